@@ -1,0 +1,1 @@
+"""Tensor Explorer: see what tensor operations do to shapes, strides and storage."""

@@ -1,0 +1,7 @@
+class TensorError(ValueError):
+    """A request that cannot be met. The message is one plain sentence, fit to show a learner."""
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    """`counted(3, "axis", "axes")` is "3 axes"."""
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

@@ -1,0 +1,172 @@
+"""Where each element of a tensor is: shape, strides and offset, with no data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import gcd, prod
+
+from .errors import TensorError, counted
+
+Shape = tuple[int, ...]
+Index = tuple[int, ...]
+
+
+def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    """Each stride is the product of the sizes to its right; an empty axis counts as 1."""
+    return tuple(prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Strides and offset count elements. An axis without a name has the name ""."""
+
+    shape: Shape
+    strides: tuple[int, ...]
+    offset: int = 0
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            object.__setattr__(self, "names", ("",) * self.order)
+        if any(size < 0 for size in self.shape):
+            raise TensorError(f"A size cannot be negative, but the shape is {self.shape}.")
+        for noun, given in (("stride", self.strides), ("name", self.names)):
+            if len(given) != self.order:
+                raise TensorError(
+                    f"Shape {self.shape} needs {counted(self.order, noun)}, one for each axis, "
+                    f"not {len(given)}."
+                )
+
+    @classmethod
+    def contiguous(cls, shape: Sequence[int], names: Sequence[str] = ()) -> Layout:
+        return cls(tuple(shape), contiguous_strides(shape), 0, tuple(names))
+
+    @property
+    def order(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether reading order walks storage one position at a time."""
+        expected = contiguous_strides(self.shape)
+        return self.size == 0 or all(
+            size == 1 or stride == wanted
+            for size, stride, wanted in zip(self.shape, self.strides, expected, strict=True)
+        )
+
+    @property
+    def reach(self) -> range:
+        """The storage positions from the lowest one read to the highest."""
+        if self.size == 0:
+            return range(self.offset, self.offset)
+        spans = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        low = self.offset + sum(span for span in spans if span < 0)
+        return range(low, self.offset + sum(span for span in spans if span > 0) + 1)
+
+    def describe_axis(self, axis: int) -> str:
+        return f"axis {axis} ({self.names[axis]})" if self.names[axis] else f"axis {axis}"
+
+    def checked_entry(self, axis: int, entry: int) -> int:
+        """One entry of an index, with a negative one counted from the end."""
+        size = self.shape[axis]
+        if not -size <= entry < size:
+            valid = f"so use 0 to {size - 1}" if size else "so no index fits it"
+            raise TensorError(
+                f"Index {entry} is out of range: {self.describe_axis(axis)} has size {size}, "
+                f"{valid}."
+            )
+        return entry % size
+
+    def checked_index(self, index: Sequence[int]) -> Index:
+        if len(index) != self.order:
+            raise TensorError(
+                f"One element of shape {self.shape} takes {counted(self.order, 'number')}, "
+                f"one for each axis, not {len(index)}."
+            )
+        return tuple(self.checked_entry(axis, entry) for axis, entry in enumerate(index))
+
+    def logical_offset(self, index: Index) -> int:
+        offset = 0
+        for entry, size in zip(index, self.shape, strict=True):
+            offset = offset * size + entry
+        return offset
+
+    def index_at(self, logical_offset: int) -> Index:
+        if not 0 <= logical_offset < self.size:
+            raise TensorError(
+                f"Logical offset {logical_offset} is out of range for "
+                f"{counted(self.size, 'element')}."
+            )
+        entries = []
+        for size in reversed(self.shape):
+            logical_offset, entry = divmod(logical_offset, size)
+            entries.append(entry)
+        return tuple(reversed(entries))
+
+    def position(self, index: Index) -> int:
+        return self.offset + sum(i * stride for i, stride in zip(index, self.strides, strict=True))
+
+    def indices_at(self, position: int) -> Iterator[Index]:
+        """Every index that reads a storage position: none, one, or many if strides overlap.
+
+        Lazy, and it never walks the whole tensor: the longest stride goes first, and takes only
+        entries that leave a distance which the other axes can still cover.
+        """
+        if self.size == 0:
+            return
+        axes = sorted(range(self.order), key=lambda axis: -abs(self.strides[axis]))
+        index = [0] * self.order
+
+        def search(depth: int, distance: int) -> Iterator[Index]:
+            if depth == self.order:
+                if distance == 0:
+                    yield tuple(index)
+                return
+            if distance % (gcd(*(self.strides[axis] for axis in axes[depth:])) or distance + 1):
+                return
+            axis = axes[depth]
+            size, stride = self.shape[axis], abs(self.strides[axis])
+            slack = sum((self.shape[a] - 1) * abs(self.strides[a]) for a in axes[depth + 1 :])
+            steps = range(size)
+            if stride:
+                steps = steps[max(0, -((slack - distance) // stride)) : distance // stride + 1]
+            for step in steps:
+                index[axis] = size - 1 - step if self.strides[axis] < 0 else step
+                yield from search(depth + 1, distance - step * stride)
+
+        if position in self.reach:
+            yield from search(0, position - self.reach.start)
+
+    def permute(self, axes: Sequence[int]) -> Layout:
+        """Axis `i` of the result is axis `axes[i]` of this layout. No value moves."""
+        axes = checked_permutation(axes, self.order)
+        return Layout(
+            tuple(self.shape[axis] for axis in axes),
+            tuple(self.strides[axis] for axis in axes),
+            self.offset,
+            tuple(self.names[axis] for axis in axes),
+        )
+
+
+def checked_permutation(axes: Sequence[int], order: int) -> tuple[int, ...]:
+    if len(axes) != order:
+        raise TensorError(
+            f"A permutation lists every axis once, so it needs {counted(order, 'number')} here, "
+            f"not {len(axes)}."
+        )
+    for axis in axes:
+        if not -order <= axis < order:
+            raise TensorError(f"There is no axis {axis}: the axes are numbered 0 to {order - 1}.")
+    resolved = tuple(axis % order for axis in axes)
+    for axis in resolved:
+        if resolved.count(axis) > 1:
+            missing = min(set(range(order)) - set(resolved))
+            raise TensorError(
+                f"Axis {axis} is repeated and axis {missing} is missing: list each axis once."
+            )
+    return resolved

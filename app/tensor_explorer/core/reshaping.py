@@ -1,0 +1,79 @@
+"""Reshaping keeps the logical order. It is a view if strides can be found that do so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+from .errors import TensorError, counted
+from .layout import Layout, Shape, contiguous_strides
+
+
+@dataclass(frozen=True)
+class Unmergeable:
+    """Two axes that a reshape has to run together, but that no single stride can walk."""
+
+    layout: Layout
+    outer: int
+    inner: int
+
+    def __str__(self) -> str:
+        strides, size = self.layout.strides, self.layout.shape[self.inner]
+        return (
+            f"Axes {self.outer} and {self.inner} cannot merge: that needs stride[{self.outer}] = "
+            f"stride[{self.inner}] × size[{self.inner}], but {strides[self.outer]} ≠ "
+            f"{strides[self.inner]} × {size} = {strides[self.inner] * size}."
+        )
+
+
+def resolve_shape(size: int, wanted: Sequence[int]) -> Shape:
+    """Check that a shape holds `size` elements, and fill in its -1."""
+    shape = tuple(wanted)
+    if any(entry < -1 for entry in shape):
+        raise TensorError(f"The only negative size allowed is -1, but the shape is {shape}.")
+    if shape.count(-1) > 1:
+        raise TensorError("Only one size can be -1, since only one can be worked out.")
+    known = prod(entry for entry in shape if entry != -1)
+    if -1 not in shape:
+        if known != size:
+            raise TensorError(
+                f"Shape {shape} holds {counted(known, 'element')}, but a reshape must keep all "
+                f"{size:,}."
+            )
+        return shape
+    if known == 0:
+        raise TensorError("Beside a size of 0, the -1 could be any size: write it out.")
+    if size % known:
+        raise TensorError(f"No size fits the -1: {size:,} is not a multiple of {known:,}.")
+    return tuple(size // known if entry == -1 else entry for entry in shape)
+
+
+def view_layout(layout: Layout, wanted: Sequence[int]) -> Layout | Unmergeable:
+    """The reshaped layout on the same storage, or the reason why there is none.
+
+    From the right, old axes join into runs that one stride walks. The new axes must divide up
+    each run exactly. Axes of size 1 get the strides that PyTorch gives them.
+    """
+    shape = resolve_shape(layout.size, wanted)
+    if layout.size == 0 or layout.order == 0:
+        kept = layout.strides if shape == layout.shape else contiguous_strides(shape)
+        return Layout(shape, kept, layout.offset)
+
+    strides = [0] * len(shape)
+    new_axis = len(shape) - 1
+    run_stride, run_size, run_start = layout.strides[-1], 1, layout.order - 1
+    for axis in reversed(range(layout.order)):
+        run_size *= layout.shape[axis]
+        if layout.shape[axis] != 1:
+            run_start = axis
+        outer = axis - 1
+        if axis and (layout.shape[outer] == 1 or layout.strides[outer] == run_size * run_stride):
+            continue
+        covered = 1
+        while new_axis >= 0 and (covered < run_size or shape[new_axis] == 1):
+            strides[new_axis] = covered * run_stride
+            covered *= shape[new_axis]
+            new_axis -= 1
+        if covered != run_size:
+            return Unmergeable(layout, outer, run_start)
+        run_stride, run_size = layout.strides[outer], 1
+    return Layout(shape, tuple(strides), layout.offset)

@@ -1,0 +1,101 @@
+"""A tensor is a layout and a dtype, looking at a storage that others may share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import TensorError
+from .indexing import KeyItem, index_layout
+from .layout import Index, Layout
+from .reshaping import resolve_shape, view_layout
+
+MAX_ELEMENTS = 20_000_000
+"""The most values that are held at once. A larger tensor can still have a layout."""
+
+
+@dataclass(eq=False)
+class Storage:
+    """A run of bytes. `data` is a flat uint8 array, or None if only the length is known."""
+
+    nbytes: int
+    data: NDArray[np.uint8] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    layout: Layout
+    storage: Storage
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def of(cls, values: ArrayLike, names: Sequence[str] = ()) -> Tensor:
+        """A contiguous tensor with its own copy of the values."""
+        array = np.array(values, order="C")
+        storage = Storage(array.nbytes, array.reshape(-1).view(np.uint8))
+        return cls(Layout.contiguous(array.shape, names), storage, array.dtype)
+
+    @classmethod
+    def meta(cls, layout: Layout, dtype: np.dtype[Any]) -> Tensor:
+        """A tensor of any size that holds no values."""
+        return cls(layout, Storage(layout.reach.stop * dtype.itemsize), dtype)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.layout.shape
+
+    @property
+    def has_values(self) -> bool:
+        return self.storage.data is not None
+
+    @property
+    def storage_size(self) -> int:
+        """How many elements of this dtype the storage has room for."""
+        return self.storage.nbytes // self.dtype.itemsize
+
+    def stored(self) -> NDArray[Any]:
+        """The whole storage in order of position, as a writeable NumPy view."""
+        if self.storage.data is None:
+            raise TensorError("This tensor has a shape and strides, but holds no values.")
+        return self.storage.data[: self.storage_size * self.dtype.itemsize].view(self.dtype)
+
+    def array(self) -> NDArray[Any]:
+        """The elements, as a writeable NumPy view of the storage."""
+        stored, itemsize = self.stored(), self.dtype.itemsize
+        if self.layout.size == 0:
+            return np.empty(self.shape, self.dtype)
+        strides = [stride * itemsize for stride in self.layout.strides]
+        return np.ndarray(self.shape, self.dtype, stored, self.layout.offset * itemsize, strides)
+
+    def value(self, index: Index) -> Any:
+        return self.stored()[self.layout.position(index)]
+
+    def with_layout(self, layout: Layout) -> Tensor:
+        """Another view of the same storage."""
+        return replace(self, layout=layout)
+
+    def __getitem__(self, key: KeyItem | tuple[KeyItem, ...]) -> Tensor:
+        return self.with_layout(index_layout(self.layout, key if isinstance(key, tuple) else [key]))
+
+    def permute(self, axes: Sequence[int]) -> Tensor:
+        return self.with_layout(self.layout.permute(axes))
+
+    def copy(self) -> Tensor:
+        """The same elements in a fresh, contiguous storage."""
+        if self.has_values:
+            return Tensor.of(self.array(), self.layout.names)
+        return Tensor.meta(Layout.contiguous(self.shape, self.layout.names), self.dtype)
+
+    def contiguous(self) -> Tensor:
+        return self if self.layout.is_contiguous else self.copy()
+
+    def reshape(self, shape: Sequence[int]) -> Tensor:
+        """A view where one exists, and otherwise a copy."""
+        viewed = view_layout(self.layout, shape)
+        if isinstance(viewed, Layout):
+            return self.with_layout(viewed)
+        return self.copy().with_layout(Layout.contiguous(resolve_shape(self.layout.size, shape)))

@@ -1,0 +1,1 @@
+"""Runs pasted NumPy and PyTorch code, and records what each operation did."""
