@@ -1,0 +1,44 @@
+"""Fetches the pinned third-party packages, with pip and npm."""
+
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+from .cache import cached, fingerprint, run_tool
+from .locations import NPM_PROJECT, PROJECT
+
+REQUIREMENTS = Path(__file__).with_name("browser-requirements.txt")
+NPM_LOCK = PROJECT / "package-lock.json"
+_PIP_DOWNLOAD = (
+    "-m pip download --no-deps --only-binary=:all: --require-hashes --python-version=3.14 "
+    "--platform=pyemscripten_2026_0_wasm32 --platform=manylinux2014_x86_64"
+)
+
+
+def site_packages() -> Path:
+    """A folder with the browser's wheels unpacked in it."""
+
+    def download(folder: Path) -> None:
+        wheels = folder.with_name("wheels")
+        run_tool([sys.executable, *_PIP_DOWNLOAD.split(), "-r", REQUIREMENTS, "-d", wheels])
+        for wheel in wheels.iterdir():
+            with zipfile.ZipFile(wheel) as archive:
+                names = [name for name in archive.namelist() if not name.endswith("linux-gnu.so")]
+                archive.extractall(folder, names)
+
+    return cached("wheels", [REQUIREMENTS], "Downloading NumPy, Panel and Bokeh", download)
+
+
+def node_modules() -> Path:
+    folder = NPM_PROJECT / "node_modules"
+    stamp = folder / f".installed-{fingerprint([NPM_LOCK])}"
+    if not stamp.exists():
+        print("Downloading Pyodide and the JavaScript tools ...", file=sys.stderr, flush=True)
+        if NPM_PROJECT != PROJECT:
+            NPM_PROJECT.mkdir(parents=True, exist_ok=True)
+            for name in ("package.json", NPM_LOCK.name):
+                shutil.copy(PROJECT / name, NPM_PROJECT)
+        run_tool(["npm", "ci", "--include=dev", "--ignore-scripts", "--no-audit"], NPM_PROJECT)
+        stamp.touch()
+    return folder
