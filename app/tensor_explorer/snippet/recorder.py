@@ -2,30 +2,153 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from dataclasses import replace
+from typing import Protocol, TypeGuard
 
 from ..core import Tensor
+from . import advice
 from .links import Link
-from .trace import Kind, Library, Note
+from .sites import Site, SourceMap
+from .snapshots import Snapshots
+from .trace import Kind, Library, Note, Operand, Step, Trace
+from .watchdog import Watchdog
+
+MAX_STEPS = 200
+_MAX_NOTES = 20
 
 
 class Traced(Protocol):
-    """An array or tensor that a snippet holds."""
+    """An array or tensor that a snippet holds. It allows weak references."""
 
     def _traced(self) -> tuple[Tensor, Library]:
         """Its live core tensor. Whatever shares memory has the same `Storage` object."""
 
 
+def is_traced(value: object) -> TypeGuard[Traced]:
+    return hasattr(type(value), "_traced")
+
+
+class Recording:
+    """The state of one run."""
+
+    def __init__(self, trace: Trace, source_map: SourceMap, watchdog: Watchdog) -> None:
+        self.trace = trace
+        self.source_map = source_map
+        self.watchdog = watchdog
+        self.snapshots = Snapshots()
+        self.depth = 0
+        self.latest: Traced | None = None
+        self.stand_ins: dict[int, tuple[object, Traced]] = {}
+        self._unnamed: list[tuple[Operand, weakref.ref[Traced]]] = []
+        self._origins: dict[int, Step] = {}
+
+    def tensors_in(self, variables: dict[str, object]) -> dict[str, Traced]:
+        found = {name: traced_for(value) for name, value in variables.items()}
+        return {name: traced for name, traced in found.items() if traced is not None}
+
+    def name_outputs(self, variables: dict[str, Traced]) -> None:
+        """An output is assigned only after its step, so its name is looked for later."""
+        names = {id(traced): name for name, traced in reversed(variables.items())}
+        for operand, reference in self._unnamed:
+            operand.name = names.get(id(reference()), "")
+        self._unnamed = [
+            (operand, reference)
+            for operand, reference in self._unnamed
+            if not operand.name and reference() is not None
+        ]
+
+    def add(self, step: Step, inputs: Sequence[Traced], output: Traced) -> None:
+        """Fill in all that the libraries do not know about a step, and keep it."""
+        site = self.source_map.current_site()
+        variables = self.tensors_in(site.variables)
+        self.name_outputs(variables)
+        step.span, step.source = site.span, site.source
+        step.inputs = [
+            self.snapshots.operand(*traced._traced(), _name(traced, variables, site), earlier=True)
+            for traced in inputs
+        ]
+        is_write = step.kind is Kind.WRITE
+        step.output.name = _name(output, variables, site) if is_write else site.assigned_name
+        if not step.output.name and not is_write:
+            self._unnamed.append((step.output, weakref.ref(output)))
+        step.aliases = [
+            self.snapshots.operand(*variables[name]._traced(), name)
+            for name in self.sharing(step.output, variables)
+            if name != step.output.name
+        ]
+        if step.kind is Kind.COPY:
+            step.bytes_copied = step.output.tensor.layout.size * step.output.tensor.dtype.itemsize
+        known = {note.text for note in step.notes}
+        derived = [*advice.for_step(step), *self._copy_trap(step, site)]
+        step.notes += [note for note in derived if note.text not in known]
+        self.trace.steps.append(step)
+
+    def sharing(self, operand: Operand, variables: dict[str, Traced]) -> list[str]:
+        return [
+            name
+            for name, traced in variables.items()
+            if self.snapshots.number(traced._traced()[0]) == operand.storage_number
+        ]
+
+    def _copy_trap(self, step: Step, site: Site) -> list[Note]:
+        number = step.output.storage_number
+        if step.kind is Kind.COPY:
+            self._origins[number] = step
+        if step.kind is not Kind.WRITE or number not in self._origins:
+            return []
+        # In `x[rows] += 1` Python itself writes the changed copy back.
+        if site.is_used or (site.writes_back and step.operation != "assign"):
+            return []
+        is_temporary = not step.output.name and not step.aliases
+        return advice.wrote_into_copy(self._origins.pop(number), is_temporary)
+
+
+def _name(traced: Traced, variables: dict[str, Traced], site: Site) -> str:
+    names = [name for name, value in variables.items() if value is traced]
+    return min(names, key=lambda name: name not in site.mentioned, default="")
+
+
+_recording: Recording | None = None
+
+
+@contextmanager
+def recording(new: Recording) -> Iterator[Recording]:
+    global _recording
+    outer, _recording = _recording, new
+    try:
+        yield new
+    finally:
+        _recording = outer
+
+
 @contextmanager
 def one_step() -> Iterator[None]:
     """Inside, `record` does nothing, so an operation can be built from others."""
-    yield
+    current = _recording
+    if current is None:
+        yield
+        return
+    current.depth += 1
+    try:
+        yield
+    finally:
+        current.depth -= 1
+
+
+def keeps_steps() -> bool:
+    """Whether the next step will be kept. If not, working out its links is wasted."""
+    return (
+        _recording is not None and not _recording.depth and _recording.trace.step_count < MAX_STEPS
+    )
 
 
 def before_write(target: Traced) -> None:
     """Call before changing a storage, also inside `one_step`: earlier steps keep their values."""
+    if _recording is not None:
+        _recording.snapshots.freeze(target._traced()[0], _recording.trace.step_count < MAX_STEPS)
 
 
 def record(
@@ -37,13 +160,57 @@ def record(
     notes: Sequence[Note] = (),
     written: Link | None = None,
 ) -> None:
-    """Report a finished operation. Does nothing when no snippet is running."""
+    """Report a finished operation. Does nothing when no snippet is running.
+
+    Links that are left out count as None. The notes of `advice.for_step` are added here.
+    """
+    current = _recording
+    if current is None:
+        return
+    current.watchdog.tick()
+    if current.depth:
+        return
+    tensor, library = output._traced()
+    current.watchdog.count_memory(tensor.storage)
+    current.latest = output
+    if current.trace.step_count < MAX_STEPS:
+        all_links = [*links, *[None] * (len(inputs) - len(links))]
+        step = Step(operation, kind, [], current.snapshots.operand(tensor, library), all_links)
+        current.add(replace(step, notes=list(notes), written=written), inputs, output)
+        if current.snapshots.end_step():
+            remark(Note("simulation", "To save memory, some large steps show no values."))
+    current.trace.step_count += 1
+
+
+def let_stand_for(value: object, traced: Traced) -> None:
+    """Follow a value that cannot report for itself, such as a NumPy scalar, by its identity."""
+    if _recording is not None and keeps_steps():
+        _recording.stand_ins[id(value)] = (value, traced)
+
+
+def traced_for(value: object) -> Traced | None:
+    """The value itself if it is an array or tensor, or else what it stands for."""
+    if is_traced(value):
+        return value
+    known = _recording.stand_ins.get(id(value)) if _recording else None
+    return known[1] if known else None
 
 
 def remark(note: Note) -> None:
     """Add a note about the run as a whole, once."""
+    if _recording is not None:
+        notes = _recording.trace.notes
+        if note not in notes and len(notes) < _MAX_NOTES:
+            notes.append(note)
 
 
 def explained(error: Exception, *notes: Note) -> Exception:
     """Attach notes to an error that is about to be raised: `raise explained(error, note)`."""
+    vars(error)["_explanation"] = tuple(dict.fromkeys([*explanation(error), *notes]))
     return error
+
+
+def explanation(error: BaseException) -> tuple[Note, ...]:
+    """The notes that `explained` attached to an error."""
+    notes: tuple[Note, ...] = vars(error).get("_explanation", ())
+    return notes

@@ -48,17 +48,22 @@ class Operand:
     """A tensor as it was at one step: later writes do not change `tensor`.
 
     Operands with the same `storage_number` (1, 2, ...) share memory. `name` is the variable that
-    held it, or "" for a temporary.
+    held it, or "" for a temporary. `byte_strides` is set only for a NumPy array that whole
+    elements cannot describe, such as one with a stride of half an element; `tensor` is then a
+    contiguous copy of its values.
     """
 
     tensor: Tensor
     library: Library
     storage_number: int
     name: str = ""
+    byte_strides: tuple[int, ...] | None = None
 
     @property
     def strides(self) -> tuple[int, ...]:
         """As its library reports them: bytes in NumPy, elements in PyTorch."""
+        if self.byte_strides is not None:
+            return self.byte_strides
         unit = self.tensor.dtype.itemsize if self.library == "numpy" else 1
         return tuple(stride * unit for stride in self.tensor.layout.strides)
 
@@ -70,7 +75,8 @@ class Step:
     `links[i]` joins `inputs[i]` to `output`, or is None if that is not traced. A view needs no
     links, since its elements are the very same stored ones. For a write, `inputs[0]` is the
     target before and `output` is the target after; `written` joins the cells that changed (as
-    its output side) to `output` (as its input side), and is None if all did. `aliases` are the
+    its output side) to `output` (as its input side), and is None if all did. The other cells
+    keep their values with no link, so `links[0]` is None for an assignment. `aliases` are the
     other variables on the output's storage, as they were after the step.
     """
 

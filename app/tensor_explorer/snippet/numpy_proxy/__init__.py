@@ -1,0 +1,13 @@
+"""The `np` that a snippet sees: real NumPy, behind a proxy that records what each call did.
+
+`as_core` and `from_core` cross between its arrays and core tensors, on one shared `Storage`.
+"""
+
+from . import methods
+from .array import adopt, as_core, from_core, ndarray
+from .calls import call
+from .modules import Wrapped, numpy_module
+
+methods.install()
+
+__all__ = ["Wrapped", "adopt", "as_core", "call", "from_core", "ndarray", "numpy_module"]

@@ -1,0 +1,60 @@
+"""Finds the kind and the links of a NumPy call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import links
+from ..index_links import assigned, indexed
+from ..links import Link
+from ..trace import Kind
+from .compute_links import COMPUTATIONS, each_element
+from .copy_links import COPIES, Array, Pairs
+
+# Options that do not change which element goes where.
+_IRRELEVANT = {"dtype", "out", "keepdims", "casting", "optimize", "ddof", "kind", "stable"}
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A call that NumPy has accepted, with its real arguments."""
+
+    name: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    operands: int
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.COPY if self.name in COPIES else Kind.COMPUTED
+
+    def links(self, out: Array) -> Pairs | None:
+        if self.operands:
+            return (
+                None if "where" in self.kwargs else each_element(out, *self.args[: self.operands])
+            )
+        tracer = COPIES.get(self.name) or COMPUTATIONS.get(self.name.rpartition(".")[2])
+        options = {key: value for key, value in self.kwargs.items() if key not in _IRRELEVANT}
+        try:
+            return tracer(out, *self.args, **options) if tracer else None
+        except (TypeError, AttributeError):
+            # The call does not fit the tracer's signature: it has an option that is not traced.
+            return None
+
+    def write_links(self, target: Array) -> tuple[Pairs | None, Link | None]:
+        """The pairs, which start with the target as it was, and the cells that were written."""
+        if self.name in ("assign", "fill", "copyto") and "where" not in self.kwargs:
+            key, value = self.args[1:] if self.name == "assign" else (..., self.args[-1])
+            if target.dtype.names:
+                return None, None
+            selection = indexed(target.shape, key)
+            return [(target, None), (value, assigned(selection, np.shape(value)))], selection
+        if "out" not in self.kwargs and not self.operands:
+            return None, None
+        pairs = self.links(target)
+        if pairs is None or pairs[0][0] is target:
+            return pairs, None
+        return [(target, None), *pairs], links.same_order(target.shape, target.shape)
