@@ -22,7 +22,7 @@ from .trace import Kind, Library, Note, NotSimulated, Step
 
 _RESHAPES = {"reshape", "reshape_as", "view", "view_as"}
 _FLATTENS = {"flatten", "ravel"}
-_QUIET_COPIES = _RESHAPES | _FLATTENS | {"index", "take", "flip", "rearrange", "contiguous"}
+_QUIET_COPIES = _RESHAPES | _FLATTENS | {"index", "take", "flip", "contiguous"}
 _MEANT_TO_PAIR = {"matmul", "einsum", "dot", "outer", "where", "index", "gather", "meshgrid"}
 
 
@@ -125,7 +125,8 @@ def _reshape_copied(step: Step) -> Iterator[Note]:
     source = step.inputs[0]
     if step.kind is not Kind.COPY or step.operation not in _RESHAPES | _FLATTENS:
         return
-    if (source.library, step.operation) == ("numpy", "flatten") or "order" in step.source:
+    has_other_order = re.search(r"""["'][FAK]["']""", step.source)
+    if (source.library, step.operation) == ("numpy", "flatten") or has_other_order:
         return
     obstacle = view_layout(source.tensor.layout, step.output.tensor.shape)
     if isinstance(obstacle, Unmergeable):
@@ -142,7 +143,8 @@ def _reshape_copied(step: Step) -> Iterator[Note]:
 
 def _reshaped_for_permute(step: Step) -> Iterator[Note]:
     old, new = step.inputs[0].tensor.shape, step.output.tensor.shape
-    if step.operation not in _RESHAPES or sorted(old) != sorted(new) or 0 in old:
+    is_einops = "->" in step.source
+    if step.operation not in _RESHAPES or sorted(old) != sorted(new) or 0 in old or is_einops:
         return
     if [size for size in old if size != 1] == [size for size in new if size != 1]:
         return

@@ -75,6 +75,8 @@ def _notes(text: str | None) -> list[Note]:
 
 
 def _text_for(step: Step) -> str | None:
+    if "->" in step.source:
+        return None  # einops means the same in both libraries.
     before, after = step.inputs[0].tensor, step.output.tensor
     match step.operation:
         case "T" if before.layout.order > 2:
@@ -91,8 +93,6 @@ def _text_for(step: Step) -> str | None:
             return _NEGATIVE_STEP
         case "index" if step.kind is Kind.COPY and _separates_integer(step.source):
             return _MIXED_INDEX
-        case "repeat" if "->" in step.source:
-            return None  # This one is einops's.
     return _BY_OPERATION.get(step.operation)
 
 

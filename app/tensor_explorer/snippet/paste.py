@@ -6,7 +6,6 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
-from os.path import commonprefix
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _FENCE = re.compile(r"\s*(```|~~~)\s*([\w+-]*)[^`]*$")
@@ -53,6 +52,9 @@ class Paste:
     def code(self) -> str:
         return "\n".join(line.text for line in self._lines)
 
+    def parse(self) -> ast.Module:
+        return _parse(self.code)
+
     def column(self, line_number: int, byte_offset: int, *, is_end: bool = False) -> int:
         """Where a position that `ast` reports lies in the line as pasted."""
         line = self._lines[line_number - 1]
@@ -60,10 +62,14 @@ class Paste:
         return line.columns[characters - 1] + 1 if is_end else line.columns[characters]
 
 
+def _parse(code: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(code)
+
+
 def _parses(code: str) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(code)
+        _parse(code)
     except (SyntaxError, ValueError):
         return False
     return True
@@ -169,9 +175,9 @@ def _dedent(lines: list[_Line]) -> None:
 
 
 def _drop_margin(lines: list[_Line]) -> None:
-    margin = commonprefix([line.text[: -len(line.text.lstrip())] for line in lines])
+    margin = min((len(line.text) - len(line.text.lstrip()) for line in lines), default=0)
     for line in lines:
-        line.drop(len(margin))
+        line.drop(margin)
 
 
 def _drop_magics(lines: list[_Line]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol, TypeGuard
@@ -42,7 +42,7 @@ class Recording:
         self.depth = 0
         self.latest: Traced | None = None
         self.stand_ins: dict[int, tuple[object, Traced]] = {}
-        self._unnamed: list[tuple[Operand, weakref.ref[Traced]]] = []
+        self._unnamed: list[tuple[Step, weakref.ref[Traced], str]] = []
         self._origins: dict[int, Step] = {}
 
     def tensors_in(self, variables: dict[str, object]) -> dict[str, Traced]:
@@ -51,14 +51,15 @@ class Recording:
 
     def name_outputs(self, variables: dict[str, Traced]) -> None:
         """An output is assigned only after its step, so its name is looked for later."""
-        names = {id(traced): name for name, traced in reversed(variables.items())}
-        for operand, reference in self._unnamed:
-            operand.name = names.get(id(reference()), "")
-        self._unnamed = [
-            (operand, reference)
-            for operand, reference in self._unnamed
-            if not operand.name and reference() is not None
-        ]
+        waiting, self._unnamed = self._unnamed, []
+        for step, reference, likely in waiting:
+            if (output := reference()) is None:
+                continue
+            step.output.name = _name(output, variables, {likely})
+            if step.output.name:
+                step.aliases = [alias for alias in step.aliases if alias.name != step.output.name]
+            else:
+                self._unnamed.append((step, reference, likely))
 
     def add(self, step: Step, inputs: Sequence[Traced], output: Traced) -> None:
         """Fill in all that the libraries do not know about a step, and keep it."""
@@ -66,14 +67,13 @@ class Recording:
         variables = self.tensors_in(site.variables)
         self.name_outputs(variables)
         step.span, step.source = site.span, site.source
-        step.inputs = [
-            self.snapshots.operand(*traced._traced(), _name(traced, variables, site), earlier=True)
-            for traced in inputs
-        ]
-        is_write = step.kind is Kind.WRITE
-        step.output.name = _name(output, variables, site) if is_write else site.assigned_name
-        if not step.output.name and not is_write:
-            self._unnamed.append((step.output, weakref.ref(output)))
+        for traced in inputs:
+            name = _name(traced, variables, site.mentioned)
+            step.inputs.append(self.snapshots.operand(*traced._traced(), name, earlier=True))
+        if step.kind is Kind.WRITE:
+            step.output.name = _name(output, variables, site.mentioned)
+        else:
+            self._unnamed.append((step, weakref.ref(output), site.assigned_name))
         step.aliases = [
             self.snapshots.operand(*variables[name]._traced(), name)
             for name in self.sharing(step.output, variables)
@@ -106,9 +106,9 @@ class Recording:
         return advice.wrote_into_copy(self._origins.pop(number), is_temporary)
 
 
-def _name(traced: Traced, variables: dict[str, Traced], site: Site) -> str:
+def _name(traced: Traced, variables: dict[str, Traced], likely: Collection[str]) -> str:
     names = [name for name, value in variables.items() if value is traced]
-    return min(names, key=lambda name: name not in site.mentioned, default="")
+    return min(names, key=lambda name: name not in likely, default="")
 
 
 _recording: Recording | None = None
@@ -179,6 +179,8 @@ def record(
         current.add(replace(step, notes=list(notes), written=written), inputs, output)
         if current.snapshots.end_step():
             remark(Note("simulation", "To save memory, some large steps show no values."))
+    elif current.trace.step_count == MAX_STEPS:
+        current.name_outputs(current.tensors_in(current.source_map.current_site().variables))
     current.trace.step_count += 1
 
 

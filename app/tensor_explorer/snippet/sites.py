@@ -35,9 +35,10 @@ class Site:
 
 
 class SourceMap:
-    """Joins running code to a syntax tree, which must be one that nothing rewrites."""
+    """Joins running code to the syntax tree of the text, before any rewriting."""
 
-    def __init__(self, paste: Paste, tree: ast.Module) -> None:
+    def __init__(self, paste: Paste) -> None:
+        tree = paste.parse()
         self._paste = paste
         self._code_lines = [line.encode() for line in paste.code.split("\n")]
         self._parents = {

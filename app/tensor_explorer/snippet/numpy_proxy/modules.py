@@ -27,6 +27,7 @@ _WRITING_FUNCTIONS = {
 }
 _MAKES_ARRAYS = {"Generator", "RandomState", "vectorize", "ufunc", "ndenumerate", "poly1d"}
 _INDEX_TRICKS = {"r_", "c_", "mgrid", "ogrid"}
+_SLOW_TO_IMPORT = {"core", "ctypeslib", "f2py", "ma", "polynomial", "test", "testing", "typing"}
 _EMPTY = Note("simulation", "np.empty gives zeros here. On your computer it holds leftover values.")
 
 
@@ -79,7 +80,7 @@ class _Module(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
-            return self._real.__all__
+            return [each for each in self._real.__all__ if each not in _SLOW_TO_IMPORT]
         value = self._offered(name, getattr(self._real, name))
         setattr(self, name, value)
         return value
@@ -120,6 +121,8 @@ def _zeroed(zeros: Callable[..., Any]) -> Callable[..., Any]:
 
 def _as_strided(*args: Any, **kwargs: Any) -> Any:
     view = np.lib.stride_tricks.as_strided(*args, **kwargs)
+    if view.dtype.hasobject:
+        raise NotSimulated("as_strided on Python objects is not simulated here: use numbers.")
     if not memory.stays_inside(view):
         raise NotSimulated(
             f"Shape {view.shape} with strides {view.strides} reaches outside the array's memory. "

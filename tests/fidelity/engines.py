@@ -1,0 +1,58 @@
+"""Calls a function either here or inside real Pyodide, with JSON for arguments and results."""
+
+import atexit
+import importlib
+import json
+import subprocess
+import traceback
+from functools import cache
+from pathlib import Path
+
+from tensor_explorer.snippet import report, runner
+
+HERE = Path(__file__).resolve().parent
+
+
+def explain(source):
+    return report.to_json(runner.run(source))
+
+
+def natively(function, *args):
+    return json.loads(json.dumps(function(*args)))
+
+
+def in_pyodide(function, *args):
+    """`function` must be at the top level of a module that needs only NumPy and this project."""
+    module = function.__globals__["__spec__"].name
+    server = _server()
+    print(json.dumps([module, function.__name__, args]), file=server.stdin, flush=True)
+    line = server.stdout.readline()
+    if not line:
+        _server.cache_clear()
+        raise RuntimeError("Pyodide crashed.")
+    reply = json.loads(line)
+    if "traceback" in reply:
+        raise RuntimeError(f"In Pyodide:\n{reply['traceback']}")
+    return reply["result"]
+
+
+@cache
+def _server():
+    """One process serves every test, since it takes seconds to start."""
+    from tensor_explorer.site.downloads import site_packages  # Not needed inside Pyodide.
+
+    command = ["node", HERE / "pyodide-server.mjs", HERE.parent.parent, site_packages()]
+    server = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    )
+    atexit.register(server.kill)
+    return server
+
+
+def answer(request):
+    """The other end of `in_pyodide`."""
+    module, name, args = json.loads(request)
+    try:
+        return json.dumps({"result": getattr(importlib.import_module(module), name)(*args)})
+    except Exception:
+        return json.dumps({"traceback": traceback.format_exc()})
