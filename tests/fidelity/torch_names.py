@@ -1,0 +1,34 @@
+"""Rewrites the list of PyTorch's public names: `python -m tests.fidelity.torch_names`."""
+
+import textwrap
+from pathlib import Path
+
+import torch
+
+TARGET = Path(__file__).parents[2] / "app/tensor_explorer/snippet/torch/real_names.py"
+OWNERS = {
+    "torch": torch,
+    "torch.Tensor": torch.Tensor,
+    "torch.UntypedStorage": torch.UntypedStorage,
+    "torch.cuda": torch.cuda,
+    "torch.nn": torch.nn,
+    "torch.nn.functional": torch.nn.functional,
+    "torch.return_types": torch.return_types,
+}
+
+
+def main():
+    lines = [
+        f'"""The public names of PyTorch {torch.__version__.partition("+")[0]}, written by '
+        'tests/fidelity/torch_names.py."""',
+        "",
+        "REAL_NAMES = {",
+    ]
+    for owner, value in OWNERS.items():
+        names = " ".join(name for name in dir(value) if not name.startswith("_"))
+        lines += [f'    "{owner}": """', *textwrap.wrap(names, 100), '""",']
+    TARGET.write_text("\n".join([*lines, "}", ""]))
+
+
+if __name__ == "__main__":
+    main()
