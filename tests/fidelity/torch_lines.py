@@ -56,6 +56,7 @@ torch.where({mask}, {x}, {operand}) | torch.where({x} > 2, {number}, {operand}) 
 {x}.where({mask}, {other}) | {x}.masked_fill({mask}, {number}) | {x}.{tril/triu}({small})
 {x}.nonzero() | {x}.nonzero(as_tuple=True) | F.pad({x}, {margins}, value={number})
 F.pad({x}, {margins}) | F.pad({x}, {margins}, mode='{reflect/replicate/circular}')
+reversed({x}) | {x}.type(torch.{Float/Long}Tensor) | {x}.type('torch.IntTensor')
 F.pixel_shuffle({x}, {1/2/2/0}) | F.pixel_unshuffle({x}, {1/2/2/0}) | F.one_hot({x} % 4, {-1/4/2})
 """
 
@@ -77,6 +78,8 @@ torch.{sum/mean/prod/max/min/argmin/any/var/norm}({x}, dim={dim}, keepdim=True)
 F.mse_loss({x}, {other}, reduction='{none/sum}') + 0 | {x}.topk({size}, {dim}).values
 {x}.sort(dim={dim}, descending={True/False}, stable=True) | {x}.argsort(dim={dim}, stable=True)
 {x} @ {factor} | {x}.mT @ {x} | torch.{matmul/mm/bmm/dot/mv}({x}, {factor})
+{x}.{std/var}(False) | {x}.var({dim}, correction=0) | {x}.clamp({other}, {other})
+F.linear({x}, {x}.new_ones(2, *{x}.shape[-1:]), {x}.new_ones(2)) | F.log_softmax({x})
 torch.outer({x}, {indices}) | F.linear({x}, {weight}) | torch.einsum({einsum})
 torch.einsum({einsum}) | einops.rearrange({x}, '{a b ... -> (b a) .../... a -> a 1 ...}')
 einops.reduce({x}, 'a ... -> ...', '{sum/max/mean/prod}') | einops.pack([{x}, {x}], 'a *')[0]
@@ -99,6 +102,7 @@ WRITES = """
 {x}[{slice}] = {x}[{slice}] | {x} {+/-/*/%}= {operand} | {x} {divide}= {operand}
 {x} {bitwise}= {operand} | {x}.{add/sub/mul}_({operand}) | {x}.fill_({number}) | {x}.zero_()
 {x}.copy_({other}) | {x}.masked_fill_({mask}, {number}) | {x}.{neg/abs/sqrt/relu}_()
+{x}.{squeeze/unsqueeze}_({dim}) | {x}.t_() | {x}.transpose_({dim}, {dim})
 {x}.clamp_(min={number}) | {x}.{tril/triu}_() | {x}.add_({x}.{T/flip(0)/data})
 """
 
@@ -174,7 +178,7 @@ class Fields:
         return self.pick(["/", "/", "//", "%"])
 
     def bitwise(self):
-        return self.pick("&|^")
+        return self.pick(["&", "|", "^", "&", "|", "<<", ">>"])
 
     def dtype(self):
         return "torch." + self.pick(DTYPES + 4 * ["int64", "float32"])

@@ -9,7 +9,7 @@ from ..trace import Kind, NotSimulated
 from . import devices, strides
 from .devices import Device
 from .dtypes import DTYPES, DType
-from .operations import entry_point, operation
+from .operations import FUNCTIONS, entry_point, operation
 from .strides import CONTIGUOUS, PRESERVE, MemoryFormat
 from .tensors import Tensor, allocate
 
@@ -61,12 +61,14 @@ def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
     return entry_point("to", convert)(input, **options)
 
 
-def _type(input: Tensor, dtype: DType | None = None) -> Any:
+def _type(input: Tensor, dtype: Any = None) -> Any:
+    """It takes a dtype, or an old name for one: torch.FloatTensor or "torch.FloatTensor"."""
     if dtype is None:
-        return f"torch.{'meta.' * input.is_meta}{input.dtype.cast.title()}Tensor"
-    if not isinstance(dtype, DType):
-        raise NotSimulated("type() is simulated only with a dtype, such as torch.float32.")
-    return entry_point("type", convert)(input, dtype)
+        return f"torch.{'meta.' * input.is_meta}{input.dtype.old_name}"
+    for known in DTYPES:
+        if dtype in (known, FUNCTIONS[known.old_name], f"torch.{known.old_name}"):
+            return entry_point("type", convert)(input, known)
+    raise NotSimulated("type() is simulated only with a dtype, such as torch.float32.")
 
 
 for _name, _method in (("to", _to), ("type", _type)):

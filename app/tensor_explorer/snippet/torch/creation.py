@@ -16,11 +16,11 @@ from . import arguments, devices, dtypes, strides
 from .arguments import Ints
 from .copying import convert
 from .devices import Device
-from .dtypes import BOOL, DTYPES, FLOAT32, INT64, DType, Number
+from .dtypes import BOOL, DTYPES, FLOAT32, INT64, Category, DType, Number
 from .operations import entry_point, operation
 from .sharing import as_proxy, from_numpy
 from .strides import PRESERVE, MemoryFormat
-from .tensors import Tensor, allocate
+from .tensors import Tensor, allocate, check_fits
 
 Filler = Callable[[Shape, DType], Any]
 
@@ -85,13 +85,14 @@ def tensor(
             raise (ValueError if shape else TypeError)("A tensor holds numbers, not strings.")
         shape.append(len(first))
         first = (np.asarray(first) if arguments.is_array(first) else first)[0] if shape[-1] else 0
+    check_fits(tuple(shape))
     leaves = [_typed_leaf(leaf) for leaf in _leaves(data, tuple(shape))]
     dtype = dtype or reduce(dtypes.promote_types, {own for _, own in leaves} or {FLOAT32})
     numbers = [number for number, _ in leaves]
     if not dtype.is_floating_point:
         for number in numbers:
             dtypes.check_range(number, dtype)
-    wide = np.float64 if any(isinstance(number, float) for number in numbers) else np.int64
+    wide = np.int64 if dtype.category is Category.INTEGER else np.float64
     values = np.array(numbers, wide).reshape(shape)
     return new(tuple(shape), dtype, device, requires_grad, lambda *_: values)
 
@@ -108,12 +109,13 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device | None = Non
 
 
 def _offer_constructor(dtype: DType) -> None:
-    @operation(f"{dtype.cast.title()}Tensor", on=["torch"])
+    @operation(dtype.old_name, on=["torch"])
     def constructor(*data: Any) -> Tensor:
         """The old spelling: whole numbers are a shape, and a list is the values."""
         if all(isinstance(size, int) for size in data):
             return new(data or (0,), dtype, None, False, _unset)
-        if len(data) == 1 and type(data[0]) in (list, tuple, range):
+        is_floats = dtype is FLOAT32 and arguments.is_array(data[0])
+        if len(data) == 1 and (is_floats or type(data[0]) in (list, tuple, range)):
             return tensor(data[0], dtype=dtype)
         raise NotSimulated("That constructor is simulated for sizes and lists. Use torch.tensor.")
 

@@ -36,6 +36,10 @@ class DType:
         return np.dtype(self.name)
 
     @property
+    def old_name(self) -> str:
+        return f"{self.cast.title()}Tensor"
+
+    @property
     def itemsize(self) -> int:
         return self.numpy.itemsize
 

@@ -14,7 +14,7 @@ from ..trace import Kind, NotSimulated
 from . import arguments, dtypes, writing
 from .arguments import Operand
 from .dtypes import BOOL, DType, Number
-from .kernels import BINARY, TRUNCATED_DIVISION, UNARY, Kernel, result_type
+from .kernels import BINARY, BOOLEANS, TRUNCATED_DIVISION, UNARY, Kernel, result_type
 from .operations import entry_point, operation
 from .tensors import Tensor, allocate
 from .views import common_shape
@@ -102,16 +102,16 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     limits = [limit for limit in (min, max) if limit is not None]
     if not limits:
         raise RuntimeError("clamp needs a min, a max or both.")
-    if len({isinstance(limit, Tensor) and limit.ndim > 0 for limit in limits}) > 1:
+    numbers = [limit for limit in limits if not isinstance(limit, Tensor)]
+    if numbers and any(isinstance(limit, Tensor) and limit.ndim for limit in limits):
         raise TypeError("The limits of clamp must both be numbers, or both be tensors.")
     common = result_type(input, *limits)
-    for limit in limits:
-        if not isinstance(limit, Tensor):
-            if common is BOOL:
-                raise dtypes.no_kernel("clamp", common)
-            dtypes.check_range(limit, common)
+    for number in numbers:
+        dtypes.check_range(number, common)
     one_sided = np.minimum if min is None else np.maximum
-    return Kernel(np.clip if limits[1:] else one_sided, sees_numbers=False)("clamp", input, *limits)
+    refuses = [BOOLEANS] if numbers or limits[1:] else []
+    kernel = Kernel(np.clip if limits[1:] else one_sided, refuses=refuses, sees_numbers=False)
+    return kernel("clamp", input, *limits)
 
 
 def _unary(name: str) -> Function:
@@ -197,6 +197,7 @@ def _operator(name: str, function: Function, reflected: bool = False) -> Callabl
 
 _ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "pow": "pow"}
 _ARITHMETIC |= {"floordiv": "floor_divide", "mod": "remainder"}
+_ARITHMETIC |= {"lshift": "bitwise_left_shift", "rshift": "bitwise_right_shift"}
 _ARITHMETIC |= {symbol: f"bitwise_{symbol}" for symbol in ("and", "or", "xor")}
 for _symbol, _name in _ARITHMETIC.items():
     _function = _FUNCTIONS[_name]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ from .tensors import Tensor, allocate, on_meta
 from .views import common_shape
 
 Array = NDArray[Any]
+BOOLEANS, FLOATS = Category.BOOL, Category.FLOAT
 
 
 def result_type(*operands: Operand) -> DType:
@@ -49,7 +50,7 @@ class Kernel:
     compute: Callable[..., Any]
     gives: DType | None = None
     floats: bool = False
-    refuses: Category | None = None
+    refuses: Sequence[Category] = ()
     # Whether a plain number takes part in choosing the strides, as a 0-d tensor would.
     sees_numbers: bool = True
 
@@ -58,7 +59,7 @@ class Kernel:
         shape, common = common_shape(*tensors), result_type(*operands)
         if self.floats:
             common = dtypes.floating(common)
-        if common.category is self.refuses:
+        if common.category in self.refuses:
             raise dtypes.no_kernel(name, common)
         seen = operands if self.sees_numbers else tensors
         result = allocate(
@@ -82,7 +83,7 @@ def _dividing(function: Callable[[Array, Array], Any]) -> Kernel:
             raise RuntimeError("ZeroDivisionError: an integer was divided by zero.")
         return function(dividend, divisor)
 
-    return Kernel(divide, refuses=Category.BOOL)
+    return Kernel(divide, refuses=[BOOLEANS])
 
 
 def _truncated_quotient(dividend: Array, divisor: Array) -> Any:
@@ -107,7 +108,7 @@ def _power(base: Array, exponent: Array) -> Any:
 
 
 def _rounding(function: Callable[[Array], Any]) -> Kernel:
-    return Kernel(function, refuses=Category.BOOL)
+    return Kernel(function, refuses=[BOOLEANS])
 
 
 def _real_function(function: Callable[[Array], Any]) -> Kernel:
@@ -115,8 +116,8 @@ def _real_function(function: Callable[[Array], Any]) -> Kernel:
 
 
 UNARY = {
-    "abs": Kernel(np.abs, refuses=Category.BOOL),
-    "bitwise_not": Kernel(np.invert, refuses=Category.FLOAT),
+    "abs": Kernel(np.abs, refuses=[BOOLEANS]),
+    "bitwise_not": Kernel(np.invert, refuses=[FLOATS]),
     "ceil": _rounding(np.ceil),
     "cos": _real_function(np.cos),
     "exp": _real_function(np.exp),
@@ -128,7 +129,7 @@ UNARY = {
     "log10": _real_function(np.log10),
     "log2": _real_function(np.log2),
     "logical_not": Kernel(np.logical_not, BOOL),
-    "neg": Kernel(np.negative, refuses=Category.BOOL),
+    "neg": Kernel(np.negative, refuses=[BOOLEANS]),
     "reciprocal": _real_function(np.reciprocal),
     "relu": Kernel(lambda x: np.where(x < 0, 0, x)),
     "round": _rounding(np.round),
@@ -142,9 +143,11 @@ UNARY = {
 
 BINARY = {
     "add": Kernel(np.add),
-    "bitwise_and": Kernel(np.bitwise_and, refuses=Category.FLOAT),
-    "bitwise_or": Kernel(np.bitwise_or, refuses=Category.FLOAT),
-    "bitwise_xor": Kernel(np.bitwise_xor, refuses=Category.FLOAT),
+    "bitwise_and": Kernel(np.bitwise_and, refuses=[FLOATS]),
+    "bitwise_left_shift": Kernel(np.left_shift, refuses=[BOOLEANS, FLOATS]),
+    "bitwise_right_shift": Kernel(np.right_shift, refuses=[BOOLEANS, FLOATS]),
+    "bitwise_or": Kernel(np.bitwise_or, refuses=[FLOATS]),
+    "bitwise_xor": Kernel(np.bitwise_xor, refuses=[FLOATS]),
     "div": Kernel(np.divide, floats=True),
     "eq": Kernel(np.equal, BOOL),
     "floor_divide": _dividing(np.floor_divide),

@@ -20,7 +20,7 @@ from .operations import operation
 from .products import Label, by_labels, matmul
 from .rearranging import read_through
 from .reductions import mean, total
-from .tensors import Tensor, allocate
+from .tensors import Tensor, allocate, check_fits
 
 _NUMPY_PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -51,6 +51,7 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
             raise RuntimeError(f"An axis of size {size} is too short for {mode} padding of {pair}.")
     if input.dtype is dtypes.BOOL and mode != "circular":
         raise dtypes.no_kernel(f"{mode} padding", input.dtype)
+    check_fits((max(shape),))
     pad_entries: Any = np.pad
     sizes = zip(input._shape, margins, strict=True)
     key = np.ix_(*(pad_entries(np.arange(n), pair, _NUMPY_PAD_MODES[mode]) for n, pair in sizes))

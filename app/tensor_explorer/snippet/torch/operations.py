@@ -29,7 +29,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {}
 FUNCTIONAL: dict[str, Callable[..., Any]] = {}
 
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
-_UNSIMULATED_KEYWORDS = {"generator", "layout", "names", "out", "pin_memory", "out_dtype", "weight"}
+_UNSIMULATED_KEYWORDS = {"generator", "layout", "names", "out", "out_dtype", "pin_memory"}
+_UNSIMULATED_KEYWORDS |= {"device", "dtype", "memory_format", "requires_grad", "implicit"}
+_UNSIMULATED_KEYWORDS |= {"axis0", "axis1", "mat2", "other", "tensor", "vec", "a", "x", "x1", "x2"}
+_UNSIMULATED_KEYWORDS |= {"reduce", "size_average", "weight"}
 _WITHOUT_GRADIENT = {"as_tensor", "data", "detach", "tensor"}
 _signature = cache(inspect.signature)
 
@@ -83,6 +86,7 @@ def _bind(
     spread: bool,
 ) -> inspect.BoundArguments:
     parameters = signature.parameters
+    usage = f"{name}({', '.join(parameters)})"
     if spread:
         last = sum(each.kind is not each.KEYWORD_ONLY for each in parameters.values()) - 1
         if args[last + 1 :] or (args[last:] and not isinstance(args[last], tuple | list)):
@@ -91,13 +95,13 @@ def _bind(
     for keyword, value in kwargs.items():
         if keyword in parameters or keyword not in _UNSIMULATED_KEYWORDS:
             keywords[_NUMPY_KEYWORDS.get(keyword, keyword)] = value
-        elif value:
-            raise NotSimulated(f"{keyword}= is not simulated here. {name}() is, without it.")
+        elif value is not None and value is not False:
+            raise NotSimulated(f"{keyword}= is not simulated here. {usage} is.")
     try:
         bound = signature.bind(*args, **keywords)
     except TypeError as error:
         advice = " It swaps two axes: permute reorders them all." * (name == "transpose")
-        refusal = TypeError(f"{name}({', '.join(parameters)}): {error}.{advice}")
+        refusal = TypeError(f"{usage}: {error}.{advice}")
         raise recorder.explained(refusal, *difference_on_failure(name)) from None
     for parameter, value in bound.arguments.items():
         annotation = parameters[parameter].annotation

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 from ...core import Shape
 from ...core.broadcasting import broadcast_shapes
 from .. import advice, links, recorder
 from ..trace import Kind, NotSimulated
 from . import dtypes, views
-from .arguments import Tensors
+from .arguments import Tensors, checked
 from .dtypes import BOOL
 from .kernels import BINARY, values_of
 from .operations import operation
@@ -23,22 +24,29 @@ Label = str | int
 """A letter of an equation, or an axis under its `...`, counted from the right."""
 
 
+def _check_types(input: Tensor, other: Tensor) -> None:
+    mixed, has_bool = input.dtype is not other.dtype, BOOL in (input.dtype, other.dtype)
+    is_empty = 0 in input._shape + other._shape
+    # Here PyTorch's error, if it gives one, depends on the routine that it picks.
+    if mixed + has_bool + is_empty > 1:
+        raise NotSimulated("This product is simulated only for numbers of a single dtype.")
+    if has_bool:
+        raise dtypes.no_kernel("matrix product", BOOL)
+    if mixed:
+        raise RuntimeError(
+            f"A matrix product does not promote: {input.dtype} and {other.dtype} must match."
+        )
+
+
 @operation()
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     left, right = input._shape, other._shape
     if notes := advice.failed_matmul(left, right):
         error = RuntimeError(f"Shapes {left} and {right} cannot be multiplied as matrices.")
         raise recorder.explained(error, *notes)
-    if 0 in left + right and (input.dtype is not other.dtype or input.dtype is BOOL):
-        raise NotSimulated("An empty product is simulated only for numbers of a single dtype.")
-    if input.dtype is not other.dtype:
-        raise RuntimeError(
-            f"A matrix product does not promote: {input.dtype} and {other.dtype} must match."
-        )
+    _check_types(input, other)
     columns = right[-1:] if len(right) > 1 else ()
     shape = broadcast_shapes(left[:-2], right[:-2]) + left[-2:-1] + columns
-    if input.dtype is BOOL:
-        raise dtypes.no_kernel("matrix product", BOOL)
     wide = dtypes.widest(input.dtype)
     result = allocate(
         shape,
@@ -151,7 +159,16 @@ def _contract(left: Tensor, right: Tensor, summed: list[int]) -> Tensor:
 
 
 @operation(on=["torch"], spread=["torch"])
-def einsum(equation: str, operands: Tensors) -> Tensor:
+def einsum(equation: Any, operands: Any) -> Tensor:
+    if isinstance(equation, Tensor):
+        raise NotSimulated('einsum is simulated only with an equation, such as "ij,jk->ik".')
+    return _einsum(
+        checked("einsum", "equation", "str", equation),
+        checked("einsum", "operands", "Tensors", operands),
+    )
+
+
+def _einsum(equation: str, operands: Tensors) -> Tensor:
     inputs, output = _parse(equation, [operand._shape for operand in operands])
     if len(operands) > 1 and any(operand.dtype is BOOL for operand in operands):
         raise NotSimulated("einsum of booleans is not simulated here. Convert with .float().")

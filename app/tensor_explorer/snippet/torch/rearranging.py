@@ -16,7 +16,7 @@ from ...core import Index, Layout, Shape
 from ...core.indexing import index_layout
 from .. import index_links, links
 from ..links import Link
-from ..trace import Kind
+from ..trace import Kind, NotSimulated
 from . import dtypes, strides, views
 from .arguments import Dims, Ints, Operand, Tensors
 from .copying import clone, contiguous
@@ -142,8 +142,14 @@ def tile(input: Tensor, dims: Ints) -> Tensor:
 
 @operation()
 def repeat_interleave(
-    input: Tensor, repeats: Operand, dim: int | None = None, *, output_size: int | None = None
+    input: Tensor,
+    repeats: Operand | None = None,
+    dim: int | None = None,
+    *,
+    output_size: int | None = None,
 ) -> Tensor:
+    if repeats is None:
+        raise NotSimulated("repeat_interleave is simulated only with both an input and repeats.")
     if isinstance(repeats, float):
         raise TypeError(f"repeats must be a whole number or a tensor, not {repeats}.")
     shape = (input.numel(),) if dim is None else input._shape

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...core import Index, Layout
-from .. import index_links, links
+from .. import index_links, links, recorder
 from ..links import Link
-from ..trace import Kind, NotSimulated
+from ..trace import Kind, Note, NotSimulated
 from . import dtypes, strides
 from .arguments import Dims, checked
 from .dtypes import BOOL, INT64, UINT8, DType, Number
@@ -108,12 +108,15 @@ def _offer_spread(name: str, power: float) -> None:
     @operation(name)
     def spread(
         input: Tensor,
-        dim: Dims | None = None,
+        dim: Any = None,
         unbiased: bool = True,
         keepdim: bool = False,
         *,
         correction: Number | None = None,
     ) -> Tensor:
+        if isinstance(dim, bool):  # The old form, x.std(False).
+            dim, unbiased = None, dim
+        dim = checked(name, "dim", "Dims | None", dim)
         _need_floats(name, input.dtype)
         lost = unbiased if correction is None else correction
 
@@ -127,6 +130,8 @@ def _offer_spread(name: str, power: float) -> None:
 
 @operation()
 def norm(input: Tensor, p: Any = 2, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    if p == "fro" and len(dim or ()) <= 2:
+        p = 2
     if p not in (1, 2):
         raise NotSimulated("norm is simulated only for p=1 and p=2.")
     _need_floats("norm", input.dtype)
@@ -154,8 +159,10 @@ def _check_not_empty(name: str, input: Tensor, axes: Axes, error: type[Exception
 def _offer_extreme(name: str) -> None:
     @operation(f"a{name}")
     def value(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
+        for each in dim:
+            _check_not_empty(name, input, _axes(input, (each,)), IndexError)
         axes = _axes(input, dim)
-        _check_not_empty(name, input, axes, IndexError if dim else RuntimeError)
+        _check_not_empty(name, input, axes, RuntimeError)
         return reduce(input, axes, keepdim, input.dtype, getattr(np, name))
 
     def position(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
@@ -288,8 +295,12 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
     axis, shape = axis_of(dim, input.ndim), list(input._shape)
     if not 0 <= k <= (size := (shape or [1])[axis]):
         raise RuntimeError(f"There is no top {k} of an axis of size {size}.")
+    if not sorted:
+        raise NotSimulated("topk is simulated only with sorted=True.")
     if input.dtype is BOOL:
         raise RuntimeError("topk does not take booleans. Convert with .int() first.")
     if shape:
         shape[axis] = k
+    text = "PyTorch leaves the order of ties in topk open. Here the earliest comes first."
+    recorder.remark(Note("simulation", text))
     return RETURN_TYPES["topk"](_ranked(input, axis, largest, Layout.contiguous(shape)))

@@ -12,7 +12,7 @@ from ...core import Index, Layout
 from .. import index_links, links
 from ..links import Link
 from ..trace import Kind
-from . import dtypes, strides, views, writing
+from . import arguments, dtypes, strides, views, writing
 from .arguments import Operand, Tensors
 from .dtypes import BOOL, INT32, INT64, UINT8
 from .kernels import layout_as, result_type, values_of
@@ -76,7 +76,9 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     _check_mask(mask)
     if isinstance(value, Tensor) and value.ndim:
         raise RuntimeError(f"masked_fill takes one value, not shape {value._shape}. Use where.")
-    filler = dtypes.fitted(value.item() if isinstance(value, Tensor) else value, input.dtype)
+    if isinstance(value, Tensor):
+        value = 0 if value.is_meta and input.is_meta else value.item()
+    filler = dtypes.fitted(arguments.number(value), input.dtype)
     shape = common_shape(input, mask)
     result = allocate(
         shape,

@@ -14,7 +14,7 @@ from ... import core
 from ...core import MAX_ELEMENTS, Layout, Shape
 from .. import recorder
 from ..links import Link
-from ..trace import Kind, Library
+from ..trace import Kind, Library, NotSimulated
 from . import dtypes, strides
 from .devices import GRADIENT_NOTE, Device
 from .dtypes import DType
@@ -66,6 +66,14 @@ class Tensor:
 
     def __getattr__(self, name: str) -> Any:
         raise missing("torch.Tensor", name, dir(Tensor))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("data", "grad"):
+            raise NotSimulated(f"Assigning to .{name} is not simulated here. copy_ is.")
+        super().__setattr__(name, value)
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> Tensor:
+        raise NotSimulated("copy.deepcopy of a tensor is not simulated here. clone() is.")
 
     def _traced(self) -> tuple[core.Tensor, Library]:
         return self._core, "torch"
@@ -231,6 +239,9 @@ class Tensor:
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self.select(0, entry) for entry in range(self.__len__()))
+
+    def __reversed__(self) -> Any:
+        return self.flip(0) if self.ndim else self
 
     def __format__(self, spec: str) -> str:
         if self.ndim == 0 and not self.is_meta:

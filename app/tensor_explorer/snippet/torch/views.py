@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import wraps
 from itertools import accumulate
+from typing import Any
 
 from ...core import Layout
 from ...core.broadcasting import broadcast_shapes
 from .. import advice, recorder
+from ..trace import Kind
 from .arguments import Dims, Ints, Tensors
 from .operations import operation
 from .tensors import Tensor, axes_of, axis_of
 
 Axis = tuple[int, int]
 """A size and a stride."""
+
+_MAX_PIECES = 20_000
 
 
 def axes(input: Tensor) -> list[Axis]:
@@ -125,6 +130,11 @@ def sliced(input: Tensor, axis: int, entries: slice) -> Tensor:
     return with_axes(input, pairs, start * stride)
 
 
+def _check_pieces(count: int) -> None:
+    if count > _MAX_PIECES:
+        raise MemoryError(f"That makes {count:,} tensors, and the limit here is {_MAX_PIECES:,}.")
+
+
 def _splittable_axis(input: Tensor, dim: int) -> int:
     if input.ndim == 0:
         raise RuntimeError("A 0-d tensor has no axis to cut along.")
@@ -161,6 +171,7 @@ def split(
     if isinstance(lengths, int):
         if lengths < 0 or (size and not lengths):
             raise RuntimeError(f"The size of a piece must be positive, not {lengths}.")
+        _check_pieces(size // (lengths or 1))
         starts = range(0, size or 1, lengths or 1)
         lengths = tuple(min(lengths, size - start) for start in starts)
     if sum(lengths) != size or min(lengths, default=0) < 0:
@@ -174,12 +185,14 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> Tensors:
     if chunks <= 0:
         raise RuntimeError(f"The number of chunks must be positive, not {chunks}.")
     size = input._shape[_splittable_axis(input, dim)]
+    _check_pieces(0 if size else chunks)
     return split(input, -(-size // chunks) if size else (0,) * chunks, dim)
 
 
 @operation()
 def unbind(input: Tensor, dim: int = 0) -> Tensors:
     size = input._shape[axis_of(dim, input.ndim, strict=True)]
+    _check_pieces(size)
     return tuple(select(input, dim, entry) for entry in range(size))
 
 
@@ -264,3 +277,16 @@ def as_strided(
             f"the storage holds only {input._core.storage_size} elements."
         )
     return input._view(layout)
+
+
+def _offer_in_place(function: Callable[..., Tensor]) -> None:
+    @operation(f"{function.__name__}_", on=["method"])
+    @wraps(function)
+    def change_layout(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        before = alias(input)
+        input._core = function(input, *args, **kwargs)._core
+        return input._from(Kind.VIEW, [before])
+
+
+for _function in (squeeze, unsqueeze, t, transpose):
+    _offer_in_place(_function)

@@ -93,7 +93,11 @@ def _same_elements(target: Tensor, source: Tensor) -> bool:
 
 
 def _repeats_positions(layout: Layout) -> bool:
-    if strides.is_dense(layout):
+    covered, interleaved = 0, False
+    for stride, size in sorted(zip(layout.strides, layout.shape, strict=True)):
+        interleaved |= size > 1 and stride <= covered
+        covered += (size - 1) * stride
+    if not interleaved or not layout.size:
         return False
     check_fits(layout.shape)
     grid = np.indices(layout.shape, np.int64, sparse=True)
