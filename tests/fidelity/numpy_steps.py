@@ -76,7 +76,7 @@ def view(random, x):
             "x.mT",
             "x.diagonal()",
             f"np.broadcast_to(x, {(2, *x.shape)})",
-            f"np.array_split(x, 2, {axis})[1]",
+            f"np.array_split(x, 2, {random.randrange(x.ndim)})[1]" if x.ndim else "x[None]",
             f"np.lib.stride_tricks.sliding_window_view(x, 2, {axis})",
             "np.lib.stride_tricks.as_strided(x, (2, *x.shape), (0, *x.strides))",
             f"x.view({random.choice(['np.uint8', 'np.int32', 'int'])})",

@@ -10,6 +10,7 @@ a list, which is empty if that is not what went wrong:
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -18,6 +19,7 @@ from ..core import MAX_ELEMENTS, Layout, Shape, TensorError
 from ..core.broadcasting import aligned, broadcast_shapes, broadcast_size
 from ..core.reshaping import Unmergeable, view_layout
 from .differences import difference
+from .sites import parsed
 from .trace import Kind, Library, Note, NotSimulated, Step
 
 _RESHAPES = {"reshape", "reshape_as", "view", "view_as"}
@@ -164,8 +166,12 @@ def _lost_batch(step: Step) -> Iterator[Note]:
     old, new = step.inputs[0].tensor.shape, step.output.tensor.shape
     if step.operation.rstrip("_") != "squeeze" or old[:1] != (1,) or 1 in new:
         return
+    call = parsed(step.source)
+    if not isinstance(call, ast.Call):
+        return
+    is_function = re.fullmatch(r"((np|numpy|torch)\.)?squeeze", ast.unparse(call.func)) is not None
     # Whoever names the axis means it.
-    if re.search(r"squeeze_?\((\s*\)|[^\d,-][^,]*\))$", step.source):
+    if len(call.args) + len(call.keywords) == is_function:
         yield Note(
             "trap",
             f"squeeze removed every axis of size 1, the first one too: {old} became {new}. If "

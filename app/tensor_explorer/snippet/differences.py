@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from .sites import parsed
 from .trace import Kind, Note, Step
 
 _FLATTEN = "NumPy's flatten always copies. PyTorch's gives a view whenever it can."
@@ -98,10 +99,7 @@ def _text_for(step: Step) -> str | None:
 
 def _separates_integer(source: str) -> bool:
     """Whether the key is like `[:, rows, :, 0]`: only a literal integer is known to be one."""
-    try:
-        node = ast.parse("x" + source if source[:1] == "[" else source, mode="eval").body
-    except SyntaxError:
-        return False
+    node = parsed(source)
     if not isinstance(node, ast.Subscript) or not isinstance(node.slice, ast.Tuple):
         return False
     kinds = "".join(map(_kind_of_item, node.slice.elts))

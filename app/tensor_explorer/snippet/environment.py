@@ -16,7 +16,8 @@ from einops import _backends
 from . import torch
 from .numpy_proxy import ndarray, numpy_module
 from .recorder import explained
-from .trace import Note
+from .torch.tensors import Tensor
+from .trace import Note, NotSimulated
 
 EINOPS_FUNCTIONS = ("rearrange", "reduce", "repeat", "einsum", "pack", "unpack", "parse_shape")
 _AVAILABLE = Note(
@@ -57,14 +58,14 @@ class Environment:
         torch.manual_seed(0)
         random_state = random.getstate()
         random.seed(0)
-        for shared in (torch, torch.nn.functional, torch.Tensor, einops, ndarray):
+        for shared in (torch, torch.nn.functional, Tensor, einops, ndarray):
             self._remember(shared)
         try:
             yield
         finally:
             random.setstate(random_state)
-            for shared, original in self._originals.items():
-                _restore(shared, original)
+            for changed, original in self._originals.items():
+                _restore(changed, original)
             self.builtins.clear()
 
     def _remember(self, shared: ModuleType | type) -> None:
@@ -79,6 +80,8 @@ class Environment:
         level: int = 0,
     ) -> object:
         library, *path = name.split(".")
+        if name.startswith("einops.layers"):
+            raise NotSimulated("einops's layers are not simulated here: use rearrange or reduce.")
         if level or library not in self._libraries:
             try:
                 module = __import__(name, {"__name__": "__main__"}, None, fromlist, level)

@@ -14,7 +14,7 @@ import operator
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -37,8 +37,6 @@ _ENDLESS = ("count", "cycle", "repeat", "product", "permutations", "combinations
 _SCALAR_TYPES = {name for name in np.sctypeDict if isinstance(name, str)} - {"int", "float", "str"}
 _WATCHED_CALLS = {"range", "pow", "factorial", "sleep", "bytearray", *_ENDLESS, *_SCALAR_TYPES}
 
-_Statement = TypeVar("_Statement", ast.For, ast.While, ast.FunctionDef)
-
 
 def guarded(tree: ast.Module) -> ast.Module:
     _Guard().visit(tree)
@@ -49,6 +47,7 @@ def helpers(watchdog: Watchdog) -> dict[str, object]:
     """What guarded code calls, under names that no snippet can spell."""
     return {
         "<tick>": watchdog.tick,
+        "<enter>": watchdog.enter,
         "<operate>": lambda name, left, right: _OPERATORS[name](left, _sized(name, left, right)),
         "<sized>": _sized,
         "<watched>": partial(_watched, watchdog),
@@ -64,18 +63,20 @@ class _Guard(ast.NodeTransformer):
     def __init__(self) -> None:
         self._looped_over: set[ast.expr] = set()
 
-    def visit_While(self, node: _Statement) -> _Statement:
+    def visit_While(self, node: ast.While | ast.For) -> ast.stmt:
         self.generic_visit(node)
-        has_docstring = isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None
-        node.body.insert(has_docstring, ast.copy_location(ast.Expr(_helper("tick", node)), node))
+        node.body.insert(0, ast.copy_location(ast.Expr(_helper("tick", node)), node))
         return node
 
-    def visit_For(self, node: ast.For) -> ast.For:
+    def visit_For(self, node: ast.For) -> ast.stmt:
         self._looped_over.add(node.iter)
         return self.visit_While(node)
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
-        return self.visit_While(node)
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+        self.generic_visit(node)
+        has_docstring = ast.get_docstring(node) is not None
+        node.body.insert(has_docstring, ast.copy_location(ast.Expr(_helper("enter", node)), node))
+        return node
 
     def visit_comprehension(self, node: ast.comprehension) -> ast.comprehension:
         self._looped_over.add(node.iter)
@@ -85,7 +86,7 @@ class _Guard(ast.NodeTransformer):
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.Lambda:
         self.generic_visit(node)
-        node.body = ast.BoolOp(ast.And(), [_helper("tick", node), node.body])
+        node.body = ast.BoolOp(ast.And(), [_helper("enter", node), node.body])
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:

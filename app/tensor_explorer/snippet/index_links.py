@@ -148,7 +148,7 @@ def taken(input_shape: Shape, indices: ArrayLike, axis: int) -> Lookup:
 def gathered(input_shape: Shape, indices: ArrayLike, axis: int) -> Lookup:
     """`torch.gather` or `np.take_along_axis`. `indices` has the shape of the output."""
     chosen = np.asarray(indices)
-    grid = list(np.indices(chosen.shape, sparse=True))
+    grid: list[NDArray[Any]] = list(np.indices(chosen.shape, sparse=True))
     grid[axis] = chosen
     return indexed(input_shape, tuple(grid))
 

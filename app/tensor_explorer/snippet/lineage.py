@@ -16,6 +16,9 @@ from .trace import Kind, Operand, Step, Trace
 MAX_FOLLOWED = 256
 """The most elements that are followed through one step, or shown in one operand."""
 
+_NEARBY_STEPS = 8
+"""Further from the selection, ever fewer are followed, so that a long trace answers quickly too."""
+
 _OPERANDS = 4
 """How many full operands the cells of one moment can hold."""
 
@@ -53,7 +56,8 @@ class Lineage:
         if trace.result is not None and trace.step_count == len(trace.steps):
             self._moments[trace.result] = len(trace.steps)
         start = step_number + (operand not in trace.steps[step_number].inputs)
-        self._earliest = self._latest = start
+        self._start = self._earliest = self._latest = start
+        self._limit = MAX_FOLLOWED
         self._cells = {start: self._cells_of(operand, [index])}
         # Where a link names the very indices, they say more than the cells do: in `x @ x`, one
         # input gives a row and the other a column.
@@ -67,12 +71,19 @@ class Lineage:
         while self._earliest > moment:
             self._earliest -= 1
             number = self._earliest
+            self._set_limit(number)
             self._cells[number] = self._before(self._steps[number], self._cells[number + 1])
         while self._latest < moment:
             number = self._latest
             self._latest += 1
+            self._set_limit(number + 1)
             self._cells[number + 1] = self._after(self._steps[number], self._cells[number])
+        self._set_limit(moment)
         return self._exact.get(operand) or self._indices_of(operand, self._cells[moment])
+
+    def _set_limit(self, moment: int) -> None:
+        distance = max(abs(moment - self._start), _NEARBY_STEPS)
+        self._limit = MAX_FOLLOWED * _NEARBY_STEPS // distance
 
     def _before(self, step: Step, cells: list[_Cell]) -> list[_Cell]:
         if step.kind is Kind.VIEW:
@@ -139,7 +150,7 @@ class Lineage:
 
     def _bounded(self, items: Iterable[_Item], shares: int = 1) -> list[_Item]:
         """The first distinct items. Repeats count towards the work, but less."""
-        limit, rest = MAX_FOLLOWED * shares, iter(items)
+        limit, rest = self._limit * shares, iter(items)
         found: dict[_Item, None] = {}
         for item in islice(rest, 4 * limit):
             found[item] = None

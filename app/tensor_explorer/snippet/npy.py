@@ -47,7 +47,7 @@ def read_npy(data: bytes) -> NDArray[Any]:
         raise TensorError(f"This array has {size:,} elements, and the limit is {MAX_ELEMENTS:,}.")
     if nbytes > (present := len(data) - file.tell()):
         raise TensorError(
-            f"This file is truncated: shape {shape} needs {nbytes:,} bytes, but only {present:,} are there."
+            f"This file is truncated: shape {shape} needs {nbytes:,} bytes, and it has {present:,}."
         )
     try:
         array = np.empty(shape, dtype, "F" if is_fortran else "C")

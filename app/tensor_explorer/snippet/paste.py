@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import ast
+import io
 import re
+import tokenize
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from keyword import iskeyword
 
+_MAX_NESTING = 150
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _FENCE = re.compile(r"\s*(```|~~~)\s*([\w+-]*)[^`]*$")
 _PROMPT = re.compile(r"\s*(>>>|In ?\[[\d *]*\]:)\s?")
@@ -64,7 +69,27 @@ class Paste:
 
 def _parse(code: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
+        if line := _line_nested_too_deeply(code):
+            message = "This expression is too long or too deeply nested: split it up."
+            raise SyntaxError(message, ("", line, 1, ""))
         return ast.parse(code)
+
+
+def _line_nested_too_deeply(code: str) -> int | None:
+    """Python's parser recurses once for each operator in a row, which can end Pyodide."""
+    rows = [0]  # Operators since the last comma, in each open bracket.
+    with suppress(SyntaxError, ValueError, tokenize.TokenError):
+        for token in tokenize.generate_tokens(io.StringIO(code).readline):
+            if token.type == tokenize.NEWLINE or token.string == ",":
+                rows[-1] = 0
+            elif token.string in (")", "]", "}"):
+                rows = rows[:-1] or [0]
+            elif token.type == tokenize.OP or iskeyword(token.string):
+                rows[-1] += 1
+                rows += [0] * (token.string in ("(", "[", "{"))
+            if sum(rows) > _MAX_NESTING:
+                return token.start[0]
+    return None
 
 
 def _parses(code: str) -> bool:

@@ -23,14 +23,9 @@ from .trace import Failure, Note, Trace
 from .watchdog import Printed, Watchdog
 
 MAX_CHARACTERS = 20_000
-# Calls that pass through C use the JavaScript stack, whose overflow would end Pyodide.
-_MAX_CALL_DEPTH = 300
 _MAX_MESSAGE = 2_000
 _PLAIN_MESSAGES: dict[type[BaseException], str] = {
-    RecursionError: (
-        f"Calls went about {_MAX_CALL_DEPTH} deep, which is the limit here. Look for a function "
-        "that calls itself without end."
-    ),
+    RecursionError: "Something here is nested too deeply, or contains itself.",
     MemoryError: (
         "That is too large for the memory here. To study shapes and strides at this size, use "
         'torch\'s expand or device="meta", which hold no values.'
@@ -81,11 +76,10 @@ def _offered(value: object) -> object:
 
 
 def _run(source: str, given: dict[str, object], trace: Trace) -> None:
-    watchdog, environment = Watchdog(), Environment()
-    printed = Printed(watchdog)
-    environment.builtins.update(guards.helpers(watchdog))
+    environment = Environment()
     namespace = {"__name__": "__main__", "__builtins__": environment.builtins, **given}
-    with _contained(printed, watchdog), environment.isolated():
+    with _watched() as (watchdog, printed), environment.isolated():
+        environment.builtins.update(guards.helpers(watchdog))
         try:
             _execute(Paste(source), namespace, trace, watchdog)
         except BaseException as error:
@@ -107,6 +101,7 @@ def _execute(paste: Paste, namespace: dict[str, object], trace: Trace, watchdog:
     final = compile(ast.Expression(ending), FILENAME, "eval", dont_inherit=True, optimize=0)
 
     with recorder.recording(Recording(trace, SourceMap(paste), watchdog)) as recording:
+        watchdog.start()
         try:
             exec(body, namespace)
             trace.last_value = eval(final, namespace)
@@ -135,10 +130,11 @@ def _set_result(recording: Recording, variables: dict[str, recorder.Traced]) -> 
 
 
 @contextmanager
-def _contained(printed: Printed, watchdog: Watchdog) -> Iterator[None]:
-    """Take over the streams, warnings and the recursion limit."""
+def _watched() -> Iterator[tuple[Watchdog, Printed]]:
+    """Take over the streams and warnings, and put back a recursion limit that was changed."""
+    watchdog = Watchdog()
+    printed = Printed(watchdog)
     stdin, limit = sys.stdin, sys.getrecursionlimit()
-    watchdog.recursion_limit = len(list(traceback.walk_stack(sys._getframe()))) + _MAX_CALL_DEPTH
     with (
         redirect_stdout(printed),
         redirect_stderr(printed),
@@ -146,9 +142,8 @@ def _contained(printed: Printed, watchdog: Watchdog) -> Iterator[None]:
     ):
         warnings.showwarning = _note_warning
         sys.stdin = io.StringIO()
-        sys.setrecursionlimit(watchdog.recursion_limit)
         try:
-            yield
+            yield watchdog, printed
         finally:
             sys.stdin = stdin
             sys.setrecursionlimit(limit)

@@ -117,6 +117,14 @@ class SourceMap:
         return line, column + found
 
 
+def parsed(source: str) -> ast.expr | None:
+    """The expression of a step's source, which may be only one link of a chain."""
+    try:
+        return ast.parse("x" + source if source[:1] in ".[" else source, mode="eval").body
+    except SyntaxError:
+        return None
+
+
 def _is_plain_name(node: ast.expr) -> bool:
     """`x` or `np.random`, but not `x.T`, which is a step of its own."""
     if isinstance(node, ast.Attribute):

@@ -7,15 +7,20 @@ each of its loops and functions.
 from __future__ import annotations
 
 import io
+import math
 import sys
 import time
+import traceback
 import weakref
+from contextlib import suppress
 from typing import NoReturn
 
 from ..core import Storage
 from .trace import NotSimulated
 
 MAX_SECONDS = 3.0
+# Calls that pass through C use the JavaScript stack, and Pyodide does not survive its overflow.
+MAX_CALL_DEPTH = 100
 MAX_PRINTED = 100_000
 _MAX_BYTES = 1_000_000_000
 _SMALL_BYTES = 20_000
@@ -28,19 +33,33 @@ class Stopped(BaseException):
 class Watchdog:
     def __init__(self) -> None:
         self.stopped: tuple[str, str] | None = None
-        self.recursion_limit = sys.getrecursionlimit()
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self._deepest = 0
+        self._deadline = math.inf
         self._counted: weakref.WeakSet[Storage] = weakref.WeakSet()
         self._most_bytes = 0
+
+    def start(self) -> None:
+        """The clock leaves out our own imports, which are slow in a first run."""
+        self._deadline = time.monotonic() + MAX_SECONDS
+        self._deepest = len(list(traceback.walk_stack(sys._getframe()))) + MAX_CALL_DEPTH
 
     def tick(self) -> bool:
         if self.stopped:
             raise Stopped
         if time.monotonic() > self._deadline:
             self.time_out()
-        if sys.getrecursionlimit() > self.recursion_limit:
-            sys.setrecursionlimit(self.recursion_limit)
         return True
+
+    def enter(self) -> bool:
+        """The tick at the start of a function."""
+        with suppress(ValueError):  # There is no frame that far back.
+            sys._getframe(self._deepest)
+            self.stop(
+                "RecursionError",
+                f"Stopped: calls went {MAX_CALL_DEPTH} deep, which is the limit here. Look for a "
+                "function that calls itself without end.",
+            )
+        return self.tick()
 
     def time_out(self) -> NoReturn:
         self.stop(

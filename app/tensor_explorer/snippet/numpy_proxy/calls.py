@@ -18,6 +18,8 @@ from .array import from_core, ndarray, wrap
 from .copy_links import Pairs
 
 _PLAIN = {int, float, bool, complex, str, slice, type(None)}
+# An array given to these is only a size or a bound.
+_CREATORS = {"arange", "empty", "eye", "linspace", "ones", "rand", "randint", "randn", "zeros"}
 _TAKE_ARRAYS = {"matmul", "dot", "inner", "outer", "vdot", "kron", "cross", "convolve", "where"}
 # Given a tensor, these call its methods or hand back a tensor.
 _DEFER_TO_TENSORS = {
@@ -95,6 +97,7 @@ def unwrap(value: Any, found: list[Traced]) -> Any:
     if isinstance(value, list | tuple):
         if _PLAIN.issuperset(map(type, value)):
             return value
+        sizes.check_list(value)
         items = [unwrap(item, found) for item in value]
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, Real):
@@ -106,7 +109,7 @@ def unwrap(value: Any, found: list[Traced]) -> Any:
     traced = recorder.traced_for(value)
     if traced is not None:
         found.append(traced)
-    if traced is value:
+    if recorder.is_traced(value):
         with recorder.one_step():
             np.asarray(value)  # Raises if the tensor refuses to become an array.
         return from_core(value._traced()[0])._array
@@ -157,7 +160,7 @@ def _record(operation: tracing.Operation, found: list[Traced], output: ndarray) 
     viewed = [traced for traced in found if _storage(traced) is output._storage]
     if viewed:
         recorder.record(name, Kind.VIEW, viewed[:1], output, notes=notes)
-    elif not found or name.endswith("_like"):
+    elif not found or name in _CREATORS or name.endswith("_like"):
         recorder.record(name, Kind.NEW, [], output, notes=notes)
     else:
         inputs, links = _linked(operation.links(output._array), found)

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from .memory import address, owner
@@ -46,14 +47,15 @@ def widened(value: Any) -> Any:
         return value
     if isinstance(value, np.dtype):
         return wide
-    if isinstance(value, np.generic) or value.base is None or not value.size:
+    if isinstance(value, np.generic) or value.base is None:
         return value.astype(wide)
     root = owner(value)
     if root.dtype != value.dtype:
         return as_int32(value)
     # Widen the owner, so that a view keeps its gaps: nonzero returns columns of one array.
-    offset, strides = address(value) - address(root), [2 * stride for stride in value.strides]
-    return np.ndarray(value.shape, wide, root.astype(wide).ravel("K"), 2 * offset, strides)
+    first = (address(value) - address(root)) // value.itemsize
+    strides = [2 * stride for stride in value.strides]
+    return as_strided(root.astype(wide).ravel("K")[first:], value.shape, strides)
 
 
 def as_int32(array: NDArray[Any]) -> NDArray[Any]:
@@ -114,8 +116,9 @@ def _with_narrow_indices(
         if isinstance(value, np.ndarray) and value.dtype == np.int64:
             limits = np.iinfo(np.intp)
             trial = given | {key: value.clip(limits.min, limits.max).astype(np.intp)}
+            positional = [trial.pop(place) for place in range(len(args))]
             try:
-                return function(*(trial.pop(place) for place in range(len(args))), **trial)
+                return function(*positional, **trial)
             except TypeError:
                 continue
     raise refusal

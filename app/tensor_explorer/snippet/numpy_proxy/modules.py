@@ -25,7 +25,7 @@ _WRITING_FUNCTIONS = {
     "shuffle",
     "at",
 }
-_MAKES_ARRAYS = {"Generator", "RandomState", "vectorize", "ufunc", "ndenumerate", "poly1d"}
+_MAKES_ARRAYS = {"Generator", "RandomState", "vectorize", "ufunc", "ndenumerate"}
 _INDEX_TRICKS = {"r_", "c_", "mgrid", "ogrid"}
 _SLOW_TO_IMPORT = {"core", "ctypeslib", "f2py", "ma", "polynomial", "test", "testing", "typing"}
 _EMPTY = Note("simulation", "np.empty gives zeros here. On your computer it holds leftover values.")

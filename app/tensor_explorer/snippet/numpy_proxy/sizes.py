@@ -15,10 +15,11 @@ from ...core.broadcasting import aligned, broadcast_shapes
 from ...core.reshaping import view_layout
 from ..advice import too_large
 from ..trace import NotSimulated
-from . import memory
 from .compute_links import einsum_labels
+from .desktop import IS_32_BIT
 
-_MAX_MULTIPLICATIONS = 2_000_000_000
+# About three seconds' worth.
+_MAX_MULTIPLICATIONS = 500_000_000 if IS_32_BIT else 5_000_000_000
 # These cost the same at any size, so they may be given a huge broadcast view.
 _FREE = {
     *("T", "mT", "transpose", "permute_dims", "matrix_transpose", "swapaxes", "moveaxis", "flip"),
@@ -57,7 +58,7 @@ def _pad(array: Any, pad_width: Any, *_: Any, **__: Any) -> int:
 def _reshape(a: Any, *shape: Any, **options: Any) -> int:
     if a.size <= MAX_ELEMENTS:
         return 0
-    wanted = shape[0] if shape and np.iterable(shape[0]) else options.get("shape", shape)
+    wanted: Any = shape[0] if shape and np.iterable(shape[0]) else options.get("shape", shape)
     return 0 if isinstance(view_layout(Layout(a.shape, a.strides), wanted), Layout) else a.size
 
 
@@ -177,10 +178,12 @@ def check(name: str, args: list[Any], kwargs: dict[str, Any], operands: int) -> 
         raise too_large(size)
 
 
+def check_list(nested: Sequence[Any]) -> None:
+    if (size := _size(nested)) > MAX_ELEMENTS:
+        raise too_large(size)
+
+
 def check_result(array: NDArray[Any]) -> None:
     """The net under `check`, for the functions that it cannot size."""
-    root = memory.owner(array)
-    if root.size > MAX_ELEMENTS and root.nbytes > MAX_ELEMENTS * 16:
-        raise too_large(root.size)
-    if root is array and root.size > MAX_ELEMENTS:
-        raise too_large(root.size)
+    if array.base is None and array.size > MAX_ELEMENTS:
+        raise too_large(array.size)
