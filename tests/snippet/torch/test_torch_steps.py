@@ -119,6 +119,7 @@ def test_a_write_keeps_the_values_before_and_marks_the_cells_that_changed(source
         ("torch.einsum('ab->ba', m)", ["einsum view"]),
         ("torch.from_numpy(y.numpy())", ["numpy view", "from_numpy view"]),
         ("rearrange(m, 'a b -> (b a)')", ["permute view", "reshape copy"]),
+        ("reduce(m, 'a b -> b', 'mean')", ["permute view", "mean computed"]),
         ("x.size(), x.stride(), repr(x), torch.equal(x, x)", []),
     ],
 )

@@ -75,4 +75,5 @@ def register_einops_backend() -> None:
 
     backend: Any = object.__new__(_backends.TorchBackend)
     backend.torch = sys.modules[__name__]
+    backend.is_float_type = Tensor.is_floating_point  # Its own test names bfloat16.
     _backends._type2backend[Tensor] = backend

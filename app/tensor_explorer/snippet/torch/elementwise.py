@@ -14,7 +14,7 @@ from ..trace import Kind, NotSimulated
 from . import arguments, dtypes, writing
 from .arguments import Operand
 from .dtypes import BOOL, DType, Number
-from .kernels import BINARY, BOOLEANS, TRUNCATED_DIVISION, UNARY, Kernel, result_type
+from .kernels import BINARY, BOOLEANS, TRUNCATED_DIVISION, UNARY, Array, Kernel, result_type
 from .operations import entry_point, operation
 from .tensors import Tensor, allocate
 from .views import common_shape
@@ -108,10 +108,15 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     common = result_type(input, *limits)
     for number in numbers:
         dtypes.check_range(number, common)
-    one_sided = np.minimum if min is None else np.maximum
+
+    def compute(values: Array, *bounds: Array) -> Array:
+        tests = [np.less] * (min is not None) + [np.greater] * (max is not None)
+        for is_beyond, bound in zip(tests, bounds, strict=True):
+            values = np.where(is_beyond(values, bound) | np.isnan(bound), bound, values)
+        return values
+
     refuses = [BOOLEANS] if numbers or limits[1:] else []
-    kernel = Kernel(np.clip if limits[1:] else one_sided, refuses=refuses, sees_numbers=False)
-    return kernel("clamp", input, *limits)
+    return Kernel(compute, refuses=refuses, sees_numbers=False)("clamp", input, *limits)
 
 
 def _unary(name: str) -> Function:

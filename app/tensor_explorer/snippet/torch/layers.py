@@ -44,8 +44,8 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
             f"The mode is constant, {', '.join(_NUMPY_PAD_MODES)}; all but constant pad every "
             "axis except the first one or two."
         )
-    if min(pad) < 0 or not input.numel() or not input.is_contiguous() or len(pad) > 6:
-        raise NotSimulated(f"{mode} padding is simulated only to grow a contiguous tensor.")
+    if min(pad) < 0 or not input.numel() or len(pad) > 6:
+        raise NotSimulated(f"{mode} padding is simulated only to grow a tensor with elements.")
     for size, pair in zip(input._shape, margins, strict=True):
         if mode != "replicate" and max(pair) > size - (mode == "reflect"):
             raise RuntimeError(f"An axis of size {size} is too short for {mode} padding of {pair}.")
@@ -55,7 +55,10 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
     pad_entries: Any = np.pad
     sizes = zip(input._shape, margins, strict=True)
     key = np.ix_(*(pad_entries(np.arange(n), pair, _NUMPY_PAD_MODES[mode]) for n, pair in sizes))
-    result = allocate(shape, input.dtype, input.is_meta, lambda: input._array()[key])
+    keeps_format = mode != "circular" and input.ndim - len(pad) // 2 == 2
+    memory_format = strides.suggested_format(input._layout) if keeps_format else strides.CONTIGUOUS
+    layout = strides.in_format(shape, memory_format)
+    result = allocate(layout, input.dtype, input.is_meta, lambda: input._array()[key])
     link = None if input.is_meta else index_links.indexed(input._shape, key)
     return result._from(Kind.COPY, [input], [link])
 

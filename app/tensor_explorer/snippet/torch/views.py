@@ -72,7 +72,7 @@ def reversed_axes(input: Tensor) -> Tensor:
 def matrix_transpose(input: Tensor) -> Tensor:
     if input.ndim == 1:
         raise RuntimeError("mT swaps the last two axes, and a vector has one. Use [:, None].")
-    return transpose(input, -2 if input.ndim else 0, -1)
+    return transpose(input, -2, -1) if input.ndim else input
 
 
 @operation("movedim", "moveaxis")
