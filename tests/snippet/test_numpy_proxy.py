@@ -34,13 +34,14 @@ print(np.apply_along_axis(lambda row: row.argmax(), 0, np.eye(2)).dtype)
 print(np.vectorize(abs)([-1]).dtype)
 
 a = np.arange(4).reshape(2, 2)
-print([*np.ndenumerate(a)], [*np.ndindex(2)], a[np.ix_([1], [0])])
+print([*np.ndenumerate(a)], [*np.ndindex(2)], a[np.ix_([1], [0])], np.ravel([a, a]))
 
 r = np.zeros(2, [('a', 'i4'), ('b', 'f8')]); r['a'] = 1
 print(r, r['a'].dtype, r['b'].strides, np.array([1, 'a', None]), np.array(['ab', 'c']).T)
 
 np.random.seed(1); a = [1, 2, 3]; np.random.shuffle(a)
 print(a, repr(np.random.permutation(4)), repr(np.random.choice(9, 2)), np.random.randint(9))
+print(np.random.permutation(np.arange(1, 30)), np.linalg.trace(np.ones((2, 3, 3))))
 
 import copy, pickle
 print(copy.deepcopy(np.eye(2).T).strides, pickle.loads(pickle.dumps(np.eye(2))))

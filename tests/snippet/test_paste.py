@@ -17,6 +17,7 @@ FORMS = {
     "indented after the first line": "x = np.arange(3)\n\t\tx - 1",
     "windows": "\ufeffx = np.arange(3)\r\n\r\nx - 1\r\n",
     "word processor": "x\u00a0=\u00a0np.arange(3, dtype=‘int64’)\nif x.any():\n\u00a0\u00a0x − 1",
+    "colour codes": "\x1b[32m>>> \x1b[0mx = np.arange(3)\n\x1b[32m>>> \x1b[0mx - 1",
     "zero width": "x\u200b = np.arange(3)\n\u200bx - 1",
 }
 

@@ -130,6 +130,8 @@ def _reshape_copied(step: Step) -> Iterator[Note]:
     has_other_order = re.search(r"""["'][FAK]["']""", step.source)
     if (source.library, step.operation) == ("numpy", "flatten") or has_other_order:
         return
+    if source.tensor.layout.size != step.output.tensor.layout.size:
+        return  # It was given a list of arrays.
     obstacle = view_layout(source.tensor.layout, step.output.tensor.shape)
     if isinstance(obstacle, Unmergeable):
         unit = " Strides here count elements, not bytes." if source.library == "numpy" else ""

@@ -13,6 +13,7 @@ from keyword import iskeyword
 
 _MAX_NESTING = 150
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _FENCE = re.compile(r"\s*(```|~~~)\s*([\w+-]*)[^`]*$")
 _PROMPT = re.compile(r"\s*(>>>|In ?\[[\d *]*\]:)\s?")
 _CONTINUATION = re.compile(r"\s*\.\.\.+(:\s?|\s|$)")
@@ -48,7 +49,7 @@ class Paste:
             self._lines[0].drop(1)
         # Valid Python stays as it is, even with a prompt in a docstring.
         if not _parses(self.code):
-            for repair in (_keep_fenced, _drop_prompts, _plain_characters, _dedent):
+            for repair in (_drop_colours, _keep_fenced, _drop_prompts, _plain_characters, _dedent):
                 repair(self._lines)
         if not _parses(self.code):
             _drop_magics(self._lines)
@@ -98,6 +99,14 @@ def _parses(code: str) -> bool:
     except (SyntaxError, ValueError):
         return False
     return True
+
+
+def _drop_colours(lines: list[_Line]) -> None:
+    """A log of a terminal session keeps its colour codes."""
+    for line in lines:
+        for code in reversed(list(_COLOUR.finditer(line.text))):
+            line.text = line.text[: code.start()] + line.text[code.end() :]
+            del line.columns[code.start() : code.end()]
 
 
 def _keep_fenced(lines: list[_Line]) -> None:

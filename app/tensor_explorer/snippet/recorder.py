@@ -5,7 +5,6 @@ from __future__ import annotations
 import weakref
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Protocol, TypeGuard
 
 from ..core import Tensor
@@ -61,17 +60,21 @@ class Recording:
             else:
                 self._unnamed.append((step, reference, likely))
 
-    def add(self, step: Step, inputs: Sequence[Traced], output: Traced) -> None:
-        """Fill in all that the libraries do not know about a step, and keep it."""
+    def new_step(
+        self, operation: str, kind: Kind, inputs: Sequence[Traced], output: Traced
+    ) -> Step:
+        """Keep a step, with all that the libraries do not know: its place, names and aliases."""
         site = self.source_map.current_site()
         variables = self.tensors_in(site.variables)
         self.name_outputs(variables)
-        step.span, step.source = site.span, site.source
-        for traced in inputs:
-            name = _name(traced, variables, site.mentioned)
-            step.inputs.append(self.snapshots.operand(*traced._traced(), name, earlier=True))
-        if step.kind is Kind.WRITE:
-            step.output.name = _name(output, variables, site.mentioned)
+        before = [
+            self.snapshots.operand(*x._traced(), _name(x, variables, site.mentioned), earlier=True)
+            for x in inputs
+        ]
+        after = self.snapshots.operand(*output._traced())
+        step = Step(operation, kind, before, after, [], site.span, site.source)
+        if kind is Kind.WRITE:
+            after.name = _name(output, variables, site.mentioned)
         else:
             self._unnamed.append((step, weakref.ref(output), site.assigned_name))
         step.aliases = [
@@ -81,10 +84,9 @@ class Recording:
         ]
         if step.kind is Kind.COPY:
             step.bytes_copied = step.output.tensor.layout.size * step.output.tensor.dtype.itemsize
-        known = {note.text for note in step.notes}
-        derived = [*advice.for_step(step), *self._copy_trap(step, site)]
-        step.notes += [note for note in derived if note.text not in known]
+        step.notes = [*advice.for_step(step), *self._copy_trap(step, site)]
         self.trace.steps.append(step)
+        return step
 
     def sharing(self, operand: Operand, variables: dict[str, Traced]) -> list[str]:
         return [
@@ -170,13 +172,13 @@ def record(
     current.watchdog.tick()
     if current.depth:
         return
-    tensor, library = output._traced()
-    current.watchdog.count_memory(tensor.storage)
+    current.watchdog.count_memory(output._traced()[0].storage)
     current.latest = output
     if current.trace.step_count < MAX_STEPS:
-        all_links = [*links, *[None] * (len(inputs) - len(links))]
-        step = Step(operation, kind, [], current.snapshots.operand(tensor, library), all_links)
-        current.add(replace(step, notes=list(notes), written=written), inputs, output)
+        step = current.new_step(operation, kind, inputs, output)
+        step.links = [*links, *[None] * (len(inputs) - len(links))]
+        step.notes = list(dict.fromkeys([*notes, *step.notes]))
+        step.written = written
         if current.snapshots.end_step():
             remark(Note("simulation", "To save memory, some large steps show no values."))
     elif current.trace.step_count == MAX_STEPS:

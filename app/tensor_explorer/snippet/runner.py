@@ -84,7 +84,9 @@ def _run(source: str, given: dict[str, object], trace: Trace) -> None:
             _execute(Paste(source), namespace, trace, watchdog)
         except BaseException as error:
             trace.error = _failure(error, watchdog)
-        trace.namespace = {name: value for name, value in namespace.items() if name[:2] != "__"}
+        trace.namespace = {
+            name: value for name, value in namespace.items() if str(name)[:2] != "__"
+        }
         # A function refers to its globals, a cycle that would keep every array until a collection.
         namespace.clear()
     trace.stdout = printed.getvalue()

@@ -140,7 +140,7 @@ COMPUTATIONS: dict[str, Tracer] = {
     "einsum": _einsum,
     "inner": partial(_dot, -1),
     "matmul": _matmul,
-    "norm": lambda out, x, ord=None, axis=None: _reduction(out, x, axis),
+    "linalg.norm": lambda out, x, ord=None, axis=None: _reduction(out, x, axis),
     "outer": _outer,
     "reduce": lambda out, array, axis=0: _reduction(out, array, axis),
     "tensordot": _tensordot,

@@ -43,7 +43,7 @@ def _why(
         case "reshape":
             wanted = kwargs["shape"] if len(args) == 1 else args[1:] if not shapes[1] else args[1]
             sizes = [int(size) for size in np.ravel(wanted)]
-            return advice.failed_view(as_core(args[0]).layout, sizes, "numpy")
+            return advice.failed_view(as_core(np.asarray(args[0])).layout, sizes, "numpy")
         case "matmul":
             return advice.failed_matmul(shapes[0], shapes[1])
         case "dot" if max(map(len, shapes)) <= 2:

@@ -91,6 +91,8 @@ def _setattr(self: ndarray, name: str, value: Any) -> None:
 
 def _resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
     """The real method would move memory that earlier steps still show, so it gets a copy."""
+    if not shape:
+        return
     before = wrap(self._array.view())
     wanted = unwrap(shape[0] if len(shape) == 1 else shape, [])
     sizes.check("resize", [self._array, wanted], {}, 0)

@@ -26,6 +26,7 @@ _WRITING_FUNCTIONS = {
     "at",
 }
 _MAKES_ARRAYS = {"Generator", "RandomState", "vectorize", "ufunc", "ndenumerate"}
+_UNPREFIXED = {"numpy", "numpy.random", "numpy.lib.stride_tricks"}
 _INDEX_TRICKS = {"r_", "c_", "mgrid", "ogrid"}
 _SLOW_TO_IMPORT = {"core", "ctypeslib", "f2py", "ma", "polynomial", "test", "testing", "typing"}
 _EMPTY = Note("simulation", "np.empty gives zeros here. On your computer it holds leftover values.")
@@ -43,8 +44,8 @@ class Wrapped(Real):
         real, name = self._real, self._name
         operands = 0
         if isinstance(real, np.ufunc):
-            if len(args) > real.nin:
-                args, kwargs = args[: real.nin], {"out": args[real.nin :], **kwargs}
+            if len(args) == real.nargs and "out" not in kwargs:
+                args, kwargs = args[: real.nin], kwargs | {"out": args[real.nin :]}
             operands = real.nin if real.signature is None else 0
         in_place = name.rpartition(".")[2] in _WRITING_FUNCTIONS
         if name == "shuffle" and args and isinstance(args[0], list):
@@ -100,7 +101,10 @@ class _Module(ModuleType):
         if name in ("default_rng", "RandomState"):
             return Wrapped(_seeded(real, self._seeds), name)
         if name in _INDEX_TRICKS or (callable(real) and self.__name__ != "numpy.typing"):
-            return Wrapped(_REPLACED.get(name, real), name)
+            # np.linalg.trace is not np.trace, and np.strings.index is not indexing.
+            is_main = self.__name__ in _UNPREFIXED
+            label = name if is_main else f"{self.__name__.removeprefix('numpy.')}.{name}"
+            return Wrapped(_REPLACED.get(label, real), label)
         return real
 
 

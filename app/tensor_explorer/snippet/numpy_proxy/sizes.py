@@ -132,7 +132,6 @@ _RESULT_SIZES: dict[str, Callable[..., int]] = {
     **dict.fromkeys(("linspace", "logspace", "geomspace"), _sized(2, "num")),
     **dict.fromkeys(("choice", "poisson", "exponential"), _sized(1, "size")),
     **dict.fromkeys(("resize", "fromfunction"), _sized(1, "shape")),
-    **dict.fromkeys(("indices", "permutation"), _sized(0, "dimensions")),
     **dict.fromkeys(("rand", "randn"), lambda *shape: _count(shape)),
     **dict.fromkeys(("eye", "identity", "tri"), lambda N, M=None, *_, **__: N * (M or N)),
     **dict.fromkeys(("outer", "kron", "meshgrid"), _every_pair),
@@ -145,8 +144,10 @@ _RESULT_SIZES: dict[str, Callable[..., int]] = {
     "diag": lambda v, k=0: (len(v) + abs(k)) ** 2 if len(shape_of(v)) == 1 else 0,
     "einsum": _einsum,
     "index": _index,
+    "indices": _sized(0, "dimensions"),
     "matmul": _matmul,
     "pad": _pad,
+    "permutation": lambda x, *_, **__: 0 if shape_of(x) else int(x),
     "repeat": lambda a, repeats, *_, **__: (
         int(_size(a) * np.sum(repeats, dtype=float)) // _size(repeats)
     ),
@@ -171,7 +172,7 @@ def check(name: str, args: list[Any], kwargs: dict[str, Any], operands: int) -> 
         if operands:
             size = max(size, _broadcast_size(args[:operands]))
         elif estimate := _RESULT_SIZES.get(name.rpartition(".")[2]):
-            size = max(size, estimate(*args, **kwargs))
+            size = estimate(*args, **kwargs) or size
         elif kwargs.get("size") is not None:
             size = _count(kwargs["size"])
     if size > MAX_ELEMENTS:

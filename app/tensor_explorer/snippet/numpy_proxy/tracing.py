@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,9 @@ from .copy_links import COPIES, Array, Pairs
 
 # Options that do not change which element goes where.
 _IRRELEVANT = {"dtype", "out", "keepdims", "casting", "optimize", "ddof", "kind", "stable"}
+_UFUNC_PREFIX = re.compile(r"\w+\.(?=(reduce|accumulate|outer)$)")
+# An option or a kind of argument that a tracer does not take leaves the call untraced.
+_UNFORESEEN = (TypeError, AttributeError, ValueError, LookupError)
 
 
 @dataclass(frozen=True)
@@ -36,19 +41,17 @@ class Operation:
             return (
                 None if "where" in self.kwargs else each_element(out, *self.args[: self.operands])
             )
-        tracer = COPIES.get(self.name) or COMPUTATIONS.get(self.name.rpartition(".")[2])
+        tracer = COPIES.get(self.name) or COMPUTATIONS.get(_UFUNC_PREFIX.sub("", self.name))
         options = {key: value for key, value in self.kwargs.items() if key not in _IRRELEVANT}
-        try:
+        with suppress(*_UNFORESEEN):
             return tracer(out, *self.args, **options) if tracer else None
-        except (TypeError, AttributeError):
-            # The call does not fit the tracer's signature: it has an option that is not traced.
-            return None
+        return None
 
     def write_links(self, target: Array) -> tuple[Pairs | None, Link | None]:
         """The pairs, which start with the target as it was, and the cells that were written."""
         if self.name in ("assign", "fill", "copyto") and "where" not in self.kwargs:
             key, value = self.args[1:] if self.name == "assign" else (..., self.args[-1])
-            if target.dtype.names:
+            if target.dtype.names or target.dtype.hasobject:
                 return None, None
             selection = indexed(target.shape, key)
             return [(target, None), (value, assigned(selection, np.shape(value)))], selection
