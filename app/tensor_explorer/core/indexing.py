@@ -18,8 +18,17 @@ class AxisChoice:
     entries: int | range
 
     @property
+    def is_old(self) -> bool:
+        return self.source_axis is not None
+
+    @property
+    def taken(self) -> range:
+        entries = self.entries
+        return range(entries, entries + 1) if isinstance(entries, int) else entries
+
+    @property
     def fate(self) -> str:
-        if self.source_axis is None:
+        if not self.is_old:
             return "added"
         return "dropped" if isinstance(self.entries, int) else "kept"
 

@@ -1,0 +1,136 @@
+"""Lays the blocks of a scene out as one picture.
+
+There are two widths, and the page scales whichever suits it. That is why a picture drawn at
+build time matches the live one exactly, on any screen.
+"""
+
+from collections.abc import Sequence
+from math import prod
+
+from .grids import JUMP_ROOM, PlacedGrid, draw_strip, text_length
+from .model import Block, Grid, Photo, Scene, Strip
+from .photos import PlacedPhoto
+from .picture import CHARACTER, LINE, Curve, Label, Picture
+from .text import plain
+
+WIDTHS = {"wide": 760, "narrow": 340}
+MARGIN = 5
+GUTTER = 22
+CELL_SIZES = (
+    *((side, side) for side in (56, 50, 45, 40, 36, 32)),
+    *((height, width) for height in (32, 28, 24) for width in (29, 26, 24, 22)),
+)
+"""As (height, width), best first."""
+WRAPPED_CELLS = 260
+"""Up to this many cells, blocks go on further lines rather than being cut."""
+
+Placed = PlacedGrid | PlacedPhoto
+
+
+def compose(scene: Scene, form: str) -> Picture:
+    picture = Picture(WIDTHS[form])
+    room = picture.width - 2 * MARGIN
+    height = _row_height(scene) if form == "wide" else 290
+
+    y = 0.0
+    for row in scene.blocks:
+        blocks = [block for block in row if not isinstance(block, Strip)]
+        for line in _lines(_place(blocks, (height, room), form == "wide"), room):
+            y = _draw_line(picture, line, y, room) + 12
+        for block in row:
+            if isinstance(block, Strip):
+                y = draw_strip(picture, block, MARGIN, y, room) + 4
+    picture.height = max(round(y - 4), 1)
+    for keys in scene.joins:
+        _join(picture, scene, *keys)
+    return picture
+
+
+def _row_height(scene: Scene) -> float:
+    """How high a row of grids may be, for the whole explorer to fit a screen 720 px high."""
+    strips = [block for row in scene.blocks for block in row if isinstance(block, Strip)]
+    rows = max(sum(any(not isinstance(block, Strip) for block in row) for row in scene.blocks), 1)
+    taken = (
+        40 * sum(map(bool, scene.controls))
+        + sum(66 if strip.jumps is None else 66 + JUMP_ROOM for strip in strips)
+        + sum(28 + 20 * (len(plain(r.text)) // 105 + len(r.figure)) for r in scene.remarks)
+    )
+    return max((520 - taken) // rows - 4 * LINE, 130)
+
+
+def _place(blocks: Sequence[Block], room: tuple[float, float], wide: bool) -> list[Placed]:
+    """Whole and side by side if possible, else whole on several lines, else cut."""
+    height, width = room
+    share = (width + GUTTER) / max(len(blocks), 1) - GUTTER if wide else width
+    characters = {block.key: text_length(block) for block in blocks if isinstance(block, Grid)}
+
+    def placed(size: tuple[int, int], limit: tuple[float, float] | None) -> list[Placed]:
+        return [
+            PlacedGrid(block, characters[block.key], size, limit)
+            if isinstance(block, Grid)
+            else PlacedPhoto(block, (height, share))
+            for block in blocks
+            if isinstance(block, Grid | Photo)
+        ]
+
+    cells = sum(prod(block.shape) for block in blocks if isinstance(block, Grid))
+    if cells <= 2 * WRAPPED_CELLS:
+        for size in CELL_SIZES:
+            items = placed(size, None)
+            if len(_lines(items, width)) <= 1 and all(_fits(item, room) for item in items):
+                return items
+    if cells <= WRAPPED_CELLS:
+        for size in CELL_SIZES[3:]:
+            items = placed(size, None)
+            if all(_fits(item, (height + (120 if size[0] < 28 else 0), width)) for item in items):
+                return items
+    return placed((26, 26), (height, share))
+
+
+def _fits(item: Placed, room: tuple[float, float]) -> bool:
+    return item.body_height <= room[0] + 4 and item.width <= room[1]
+
+
+def _lines(items: Sequence[Placed], room: float) -> list[list[Placed]]:
+    lines: list[list[Placed]] = []
+    used = room
+    for item in items:
+        if used + item.width > room + 0.01:
+            lines.append([])
+            used = 0
+        lines[-1].append(item)
+        used += item.width + GUTTER
+    return lines
+
+
+def _draw_line(picture: Picture, line: Sequence[Placed], y: float, room: float) -> float:
+    """Draw blocks side by side, their cells level with each other, and return the y below."""
+    # Spare room goes to the headings, which then need fewer lines.
+    spare = (room + GUTTER - sum(item.width + GUTTER for item in line)) // len(line)
+    widths = [item.width + max(0, min(spare, max(250 - item.width, 30))) for item in line]
+    headings = [item.heading(width) for item, width in zip(line, widths, strict=True)]
+    top = y + max(map(len, headings)) * LINE
+    # Centre what is drawn, so the last heading counts only as far as its text goes.
+    used = sum(widths[:-1]) + GUTTER * (len(line) - 1) + max(line[-1].width, _length(headings[-1]))
+    x = MARGIN + (room - used) // 2
+    for item, width, heading in zip(line, widths, headings, strict=True):
+        picture.add_text(heading, x, y)
+        item.draw(picture, x, top)
+        x += width + GUTTER
+    return top + max(item.body_height for item in line)
+
+
+def _length(heading: list[list[Label]]) -> float:
+    return max(last.x + len(last.text) * last.size * CHARACTER for *_, last in heading)
+
+
+def _join(picture: Picture, scene: Scene, upper_key: str, lower_key: str) -> None:
+    upper, lower = (
+        block and block.selected is not None and picture.targets[block.key].get(block.selected)
+        for block in map(scene.block, (upper_key, lower_key))
+    )
+    if upper and lower:
+        y0, y1 = upper.y + upper.height / 2 + 2, lower.y - lower.height / 2 - 2
+        picture.curves.append(
+            Curve(upper.x, y0, lower.x, y1, upper.x, (y0 + y1) / 2, "accent", 1.5)
+        )

@@ -1,0 +1,93 @@
+"""Draws a tensor as pictures, for any way in which its axes can be read as such."""
+
+from functools import lru_cache
+from math import ceil
+
+import numpy as np
+
+from ..core import Shape, Tensor
+from .grids import LABEL, heading
+from .model import Photo
+from .picture import Label, Picture, Raster, Target
+from .text import Run
+
+READINGS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
+MAX_SIDE = 256
+"""Longer sides are sampled, so that drawing does not depend on the size of the tensor."""
+SPACING = 8
+
+
+def readings(shape: Shape) -> list[str]:
+    """The readings that fit a shape, likeliest first: a channel axis has size 1, 3 or 4."""
+    ranks = {3: 0, 1: 1, 4: 2}
+    channels = {r: shape[r.index("C")] if "C" in r else 1 for r in READINGS if len(r) == len(shape)}
+    fitting = [reading for reading, count in channels.items() if count in ranks and all(shape)]
+    return sorted(fitting, key=lambda reading: ranks[channels[reading]])
+
+
+def tensor_readings(tensor: Tensor) -> list[str]:
+    return readings(tensor.shape) if tensor.has_values and tensor.dtype.kind in "buif" else []
+
+
+@lru_cache(maxsize=8)
+def _pixels(tensor: Tensor, reading: str, image: int) -> tuple[int, bytes]:
+    """One image's width in pixels, and its RGBA bytes."""
+    roles = reading + "".join(role for role in "NHWC" if role not in reading)
+    array = tensor.array()[(..., *[None] * (4 - len(reading)))]
+    array = array.transpose([roles.index(role) for role in "NHWC"])[image]
+    rows, columns = (ceil(side / MAX_SIDE) for side in array.shape[:2])
+    with np.errstate(all="ignore"):
+        values = array[::rows, ::columns].astype(np.float64)
+        finite = values[np.isfinite(values)]
+        low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+        if low >= 0 and high <= 255:
+            low, high = 0, 1 if high <= 1 and tensor.dtype != np.uint8 else 255
+        levels = np.nan_to_num((values - low) / ((high - low) or 1)).clip(0, 1) * 255
+    rgba = np.full((*values.shape[:2], 4), 255, np.uint8)
+    rgba[..., : max(values.shape[2], 3)] = levels.round()
+    return rgba.shape[1], rgba.tobytes()
+
+
+class PlacedPhoto:
+    """As many images of the batch as are large enough to see in `room`, (height, width)."""
+
+    def __init__(self, photo: Photo, room: tuple[float, float]) -> None:
+        self.photo = photo
+        sizes = dict(zip(photo.reading, photo.shape, strict=True))
+        self.batch, self.rows, self.columns = sizes.get("N", 1), sizes["H"], sizes["W"]
+        self.count = min(self.batch, max(int(room[1] // 170), 1))
+        share = (room[1] - SPACING * (self.count - 1)) / self.count
+        zoom = min(share / self.columns, (room[0] - LABEL) / self.rows, 48)
+        self.size = (max(round(self.columns * zoom), 12), max(round(self.rows * zoom), 12))
+        body_width = self.count * (self.size[0] + SPACING) - SPACING
+        self.width = max(body_width, min(room[1], 230))
+        self.body_height = self.size[1] + 4 + (LABEL if "N" in sizes else 0)
+
+    def heading(self, room: float) -> list[list[Label]]:
+        return heading(self.photo, [[Run(f"read as {self.photo.reading}", "muted")]], room)
+
+    def draw(self, picture: Picture, x: float, y: float) -> None:
+        photo, (width, height), y = self.photo, self.size, y + 4
+        roles, targets = photo.reading, picture.targets.setdefault(photo.key, {})
+        cursor = dict(zip(roles, photo.cursor, strict=True))
+        first = min(cursor.get("N", 0) // self.count * self.count, self.batch - self.count)
+        picture.cut_axes[photo.key] = [
+            axis
+            for axis, role in enumerate(roles)
+            if photo.shape[axis] > {"N": self.count, "C": 1}.get(role, photo.shape[axis])
+        ]
+        for image in range(first, first + self.count):
+            picture.rasters.append(
+                Raster(x, y, width, height, *_pixels(photo.tensor, roles, image))
+            )
+            index = tuple(image if role == "N" else cursor[role] for role in roles)
+            box = (x + width / 2, y + height / 2, width, height)
+            targets[index] = Target(photo, index, *box, None, roles.index("W"), roles.index("H"))
+            if "N" in roles:
+                axis = photo.axes[0]
+                picture.labels.append(Label(box[0], y + height + 10, axis.label(image), axis.tone))
+            if image == cursor.get("N", 0) and (photo.selected is not None or photo.related):
+                across, down = width / self.columns, height / self.rows
+                centre = (x + (cursor["W"] + 0.5) * across, y + (cursor["H"] + 0.5) * down)
+                picture.add_selection(*centre, max(across, 9), max(down, 9))
+            x += width + SPACING
