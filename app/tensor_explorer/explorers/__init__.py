@@ -1,0 +1,30 @@
+"""The explorers' states. They describe scenes, and need neither Panel nor Bokeh."""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from ..core import TensorError
+from .base import Explorer
+from .parsing import quoted
+
+EXPLORERS = {
+    "image-batch": "ImageBatch",
+    "slicing": "Slicing",
+    "reshape-vs-transpose": "ReshapeVsTranspose",
+    "playground": "Playground",
+}
+"""Each name's class, in the module of that name. A module loads when it is first opened."""
+
+
+def explorer_class(name: str) -> type[Explorer]:
+    if name not in EXPLORERS:
+        raise TensorError(f"There is no explorer {quoted(name)}: use {', '.join(EXPLORERS)}.")
+    module = import_module(f".{name.replace('-', '_')}", __name__)
+    found: type[Explorer] = getattr(module, EXPLORERS[name])
+    return found
+
+
+def open_explorer(name: str, settings: Mapping[str, str]) -> Explorer:
+    explorer = explorer_class(name)()
+    explorer.update(settings)
+    return explorer

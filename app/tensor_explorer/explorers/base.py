@@ -1,0 +1,114 @@
+"""What all explorers share: settings, a selection, and ways to move it."""
+
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal
+
+import param
+
+from ..core import Index, Layout, Shape, TensorError
+from ..scene.model import Field, Scene
+from .parsing import parse_key, quoted
+from .settings import Setting, numbers_setting
+
+Library = Literal["numpy", "torch"]
+
+
+class Explorer(param.Parameterized):
+    """The state of one explorer. A subclass declares its settings and describes its scene."""
+
+    title: ClassVar[str]
+    index = numbers_setting(())
+    variables: Mapping[str, Any] = MappingProxyType({})
+    """The learner's own files, as arrays by name."""
+
+    def scene(self) -> Scene:
+        raise NotImplementedError
+
+    def program(self, library: Library) -> str:
+        """A program that makes what is on screen, and prints the selected element last."""
+        raise NotImplementedError
+
+    def selection_shape(self) -> Shape:
+        """The shape of the tensor that `index` points into."""
+        raise NotImplementedError
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        """After the settings named in `given` changed, adapt the rest or raise TensorError."""
+
+    def pick(self, block: str, index: Index) -> None:
+        """Select the element at `index` of one of the scene's blocks."""
+        self.index = index
+
+    def step(self, by: int) -> None:
+        """Move the selection through the logical order, wrapping at both ends."""
+        layout = Layout.contiguous(self.selection_shape())
+        if layout.size:
+            self.index = layout.index_at((layout.logical_offset(self.index) + by) % layout.size)
+
+    def show(self, expression: str) -> None:
+        """Show an expression from a lesson's prose or the index field."""
+        self.index = element_index(expression, Layout.contiguous(self.selection_shape()))
+
+    def vetted(self, settings: Mapping[str, str]) -> Mapping[str, str]:
+        """Settings from a link, made safe to apply unasked."""
+        return settings
+
+    def details(self) -> dict[str, Any]:
+        """Anything more that the page around the explorer needs, as JSON."""
+        return {}
+
+    def index_field(self) -> Field:
+        text = ", ".join(map(str, self.index))
+        return Field("show", "Index", text, max(len(str(self.selection_shape())), 7))
+
+    @classmethod
+    def declared(cls) -> dict[str, Setting[Any]]:
+        parameters = cls.param.objects(instance=False)
+        return {name: each for name, each in parameters.items() if isinstance(each, Setting)}
+
+    def state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.declared()}
+
+    def settings(self) -> dict[str, str]:
+        """The whole state as text, which `update` restores exactly."""
+        return {name: each.write(getattr(self, name)) for name, each in self.declared().items()}
+
+    def update(self, settings: Mapping[str, str]) -> None:
+        """Apply settings given as text, and then one named `show`. It is all or nothing."""
+        declared, before = self.declared(), self.state()
+        given = {name: text for name, text in settings.items() if name != "show"}
+        for name in given.keys() - declared.keys():
+            raise TensorError(f"There is no setting {quoted(name)}: use {', '.join(declared)}.")
+        try:
+            self.param.update({name: declared[name].parse(text) for name, text in given.items()})
+            self.settle(given.keys(), before)
+            self._settle_index("index" in given)
+            if "show" in settings:
+                self.show(settings["show"])
+        except BaseException:
+            self.param.update(before)
+            raise
+
+    def _settle_index(self, typed: bool) -> None:
+        shape = self.selection_shape()
+        if typed and all(shape):
+            self.index = Layout.contiguous(shape).checked_index(self.index)
+        else:
+            self.index = nearest_index(self.index, shape)
+
+
+def nearest_index(index: Index, shape: Shape) -> Index:
+    padded = (*index, *[0] * len(shape))
+    return tuple(max(min(entry, size - 1), 0) for entry, size in zip(padded, shape, strict=False))
+
+
+def element_index(expression: str, layout: Layout) -> Index:
+    """The index in an expression that names one element, such as `X[0, 1]` or `0 1`."""
+    spaced = expression.split()
+    bare = all(word.lstrip("-").isdigit() for word in spaced)
+    _, key = parse_key(", ".join(spaced) if bare else expression)
+    entries = [item for item in key if isinstance(item, int)]
+    if len(entries) < len(key):
+        raise TensorError("One element takes a whole number for each axis, with no ranges.")
+    return layout.checked_index(entries)

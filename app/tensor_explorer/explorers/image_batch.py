@@ -1,0 +1,205 @@
+"""One batch of images in two layouts, with a selection that keeps to its element."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..core import Index, Shape, Tensor, TensorError
+from ..core.indexing import KeyItem, resolve_key
+from ..scene.model import (
+    AxisPicker,
+    Block,
+    Choice,
+    Control,
+    Field,
+    Grid,
+    Look,
+    Photo,
+    Remark,
+    Scene,
+    Strip,
+    look_of,
+)
+from ..scene.text import (
+    Axis,
+    Rich,
+    Run,
+    index_text,
+    offset_formula,
+    place_text,
+    position_formula,
+    tuple_text,
+)
+from . import samples
+from .base import Explorer, Library, element_index, nearest_index
+from .parsing import key_text, parse_key, quoted
+from .settings import Setting, choice_setting, integer_setting, numbers_setting, panels_setting
+
+PERMUTATIONS = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 3, 1, 2)}
+NAMES = {"NHWC": "X", "NCHW": "Y"}
+MAX_SIDE = 9999
+
+
+def reordered(index: Index, old: str, new: str) -> Index:
+    return tuple(index[old.index(role)] for role in new)
+
+
+class ImageBatch(Explorer):
+    title = "The image batch"
+
+    index = numbers_setting((0, 1, 2, 1))
+    n = integer_setting(2, 1, MAX_SIDE)
+    h = integer_setting(2, 1, MAX_SIDE)
+    w = integer_setting(3, 1, MAX_SIDE)
+    c = integer_setting(3, 1, MAX_SIDE)
+    layout = choice_setting(*PERMUTATIONS)
+    values = choice_setting(*samples.VALUES)
+    panels = panels_setting("sizes", "slice", "order", "storage")
+    marked: Setting[tuple[KeyItem, ...]] = Setting((), lambda text: parse_key(text)[1], key_text)
+
+    @property
+    def stored_shape(self) -> Shape:
+        return (self.n, self.h, self.w, self.c)
+
+    @property
+    def tensor(self) -> Tensor:
+        batch = samples.sample(self.stored_shape, self.values)
+        named = replace(batch.layout, names=("image", "row", "column", "channel"))
+        return batch.with_layout(named.permute(PERMUTATIONS[self.layout]))
+
+    def selection_shape(self) -> Shape:
+        return reordered(self.stored_shape, "NHWC", self.layout)
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        if "index" not in given:
+            self.index = reordered(self.index, before["layout"], self.layout)
+        if "marked" not in given:
+            self.marked = ()
+        if self.values == "photo" and "values" in given and not {"h", "w", "c"} & {*given}:
+            self.param.update(h=max(self.h, 96), w=max(self.w, 128), c=3)
+        if self.values == "photo" and self.c != 3:
+            raise TensorError("Camera frames have 3 channels: choose other values to change C.")
+        resolve_key(self.tensor.layout, self.marked)
+
+    def show(self, expression: str) -> None:
+        name, key = parse_key(expression) if "[" in expression else ("", ())
+        if name and name.upper() not in NAMES.values():
+            raise TensorError(f"The batch is called X, or Y as NCHW, not {quoted(name)}.")
+        self.update({"layout": {"X": "NHWC", "Y": "NCHW"}.get(name.upper(), self.layout)})
+        if not name or not self.tensor[key].shape:
+            self.index = element_index(expression, self.tensor.layout)
+            return
+        self.marked = key
+        if not self._is_marked(self.index):
+            firsts = tuple(entries[0] if entries else 0 for entries in self._marked_entries())
+            self.index = nearest_index(firsts, self.selection_shape())
+
+    def _marked_entries(self) -> list[range]:
+        return [
+            choice.taken for choice in resolve_key(self.tensor.layout, self.marked) if choice.is_old
+        ]
+
+    def _is_marked(self, index: Index) -> bool:
+        return all(map(range.__contains__, self._marked_entries(), index))
+
+    def pick(self, block: str, index: Index) -> None:
+        layout, self.marked = self.tensor.layout, ()
+        if block == "order":
+            index = layout.index_at(index[0])
+        elif block == "storage":
+            index = next(layout.indices_at(index[0]))
+        elif block == "slice":
+            n, c = reordered(self.index, self.layout, "NC")
+            index = reordered((n, *index, c), "NHWC", self.layout)
+        self.index = index
+
+    def step(self, by: int) -> None:
+        self.marked = ()
+        super().step(by)
+
+    def program(self, library: Library) -> str:
+        lines = samples.sample_code("X", self.stored_shape, library, self.values)
+        if self.layout == "NCHW":
+            lines.append(f"Y = {samples.permute_code('X', PERMUTATIONS['NCHW'], library)}")
+        lines.append(samples.print_code(NAMES[self.layout], self.stored_shape, self.index))
+        return "\n".join(lines) + "\n"
+
+    def scene(self) -> Scene:
+        tensor, name = self.tensor, NAMES[self.layout]
+        layout, stored_axes = tensor.layout, samples.role_axes("NHWC", self.c)
+        axes = [stored_axes[axis] for axis in PERMUTATIONS[self.layout]]
+        fill = samples.sample_fill(self.stored_shape, channels_last=True)
+        marked = self._marked_entries()
+
+        def look(index: Index) -> Look:
+            position, inside = layout.position(index), all(map(range.__contains__, marked, index))
+            return look_of(tensor, index, fill(position), "solid" if inside else "faded", position)
+
+        batch: Block = Grid("batch", name, layout.shape, axes, look, self.index)
+        if self.values == "photo":
+            batch = Photo(**vars(batch), tensor=tensor, reading=self.layout)
+        blocks, pickers = [[batch]], []
+        if "slice" in self.panels:
+            blocks[0].append(self._slice(batch, stored_axes))
+            pickers = [AxisPicker(batch, self.layout.index(role)) for role in "NC"]
+        if "order" in self.panels:
+            order = Strip(
+                "order",
+                "logical order",
+                (layout.size,),
+                [Axis("logical offset", "muted")],
+                lambda at: look(layout.index_at(at[0])),
+                (layout.logical_offset(self.index),),
+                caption=[["last index fastest"]],
+            )
+            blocks.append([order])
+        if "storage" in self.panels:
+            strides = ["strides ", *tuple_text(layout.strides, axes)]
+            blocks.append(
+                [samples.storage_strip(tensor, fill, layout.position(self.index), strides)]
+            )
+
+        switch = Choice("layout", "Layout", self.layout, {option: option for option in NAMES})
+        controls: list[list[Control]] = [[switch, self.index_field(), *pickers], self._sizes()]
+        return Scene(controls, blocks, self._readout(tensor, axes), self._remarks(tensor))
+
+    def _slice(self, batch: Block, stored_axes: tuple[Axis, ...]) -> Grid:
+        n, h, w, c = reordered(self.index, self.layout, "NHWC")
+        key = ", ".join({"N": str(n), "C": str(c)}.get(role, ":") for role in self.layout)
+
+        def look(index: Index) -> Look:
+            return batch.look(reordered((n, *index, c), "NHWC", self.layout))._replace(
+                identity=None
+            )
+
+        place = place_text((n, c), stored_axes[::3])
+        title = f"{batch.title}[{key}]"
+        return Grid("slice", title, (self.h, self.w), stored_axes[1:3], look, (h, w), (), [place])
+
+    def _sizes(self) -> list[Control]:
+        if "sizes" not in self.panels:
+            return []
+        sizes = zip("nhwc", self.stored_shape, samples.role_axes("NHWC", self.c), strict=True)
+        fields = [Field(r, r.upper(), str(n), 3, (1, MAX_SIDE), axis.tone) for r, n, axis in sizes]
+        return [*fields, Choice("values", "Values", self.values, samples.VALUES, "menu")]
+
+    def _readout(self, tensor: Tensor, axes: list[Axis]) -> list[Rich]:
+        layout, index = tensor.layout, self.index
+        element = [
+            *index_text(NAMES[self.layout], index, axes),
+            samples.equals_value(tensor, index),
+        ]
+        offset: list[str | Run] = [f"logical offset {layout.logical_offset(index)}"]
+        if "order" in self.panels:
+            offset += [" = ", *offset_formula(index, layout.shape, axes)]
+        lines: list[Rich] = [element, place_text(index, axes), offset]
+        if "storage" in self.panels:
+            formula = position_formula(index, layout.strides, 0, axes)
+            lines.append([f"storage position {layout.position(index)} = ", *formula])
+        return lines
+
+    def _remarks(self, tensor: Tensor) -> list[Remark]:
+        if not self.marked:
+            return []
+        shape = tensor[self.marked].shape
+        return [Remark([f"{NAMES[self.layout]}[{key_text(self.marked)}] has shape {shape}."])]

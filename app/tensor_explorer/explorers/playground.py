@@ -1,0 +1,206 @@
+"""The steps of a snippet, and one element followed through them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..core import Index, Shape, TensorError
+from ..scene.model import Buttons, Choice, Control, Remark, Scene
+from ..scene.photos import READINGS, tensor_readings
+from ..scene.text import Rich, bytes_text, index_text
+from ..snippet.allow_list import is_plain
+from ..snippet.lineage import Lineage, follow
+from ..snippet.paste import Paste
+from ..snippet.trace import Kind, Note, Operand, Step, Trace
+from . import samples
+from .base import Explorer, Library
+from .runs import FRAMES_SHAPE, failure_text, mentioned, printed, run_code
+from .settings import Setting, choice_setting, integer_setting
+from .step_blocks import StepBlocks, operands_of, title_of
+
+MAX_CODE = 20_000
+DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
+
+
+class Playground(Explorer):
+    """Steps count from 1, and 0 asks for the most telling one.
+
+    `operation` is the step on screen. The selection is `index` of the tensor `operand` at step
+    `anchor`, and stays there while other steps are looked at.
+    """
+
+    title = "Playground"
+
+    code = Setting(DEFAULT_CODE, lambda text: text, longest=MAX_CODE)
+    run = choice_setting("yes", "no")
+    operation = integer_setting(0, 0, 999)
+    anchor = integer_setting(0, 0, 999)
+    operand = Setting("output", str)
+    reading = choice_setting("auto", "numbers", *READINGS)
+
+    _trace = Trace()
+    _ran: tuple[str, str] | None = None
+
+    @property
+    def trace(self) -> Trace:
+        if self._ran != (self.code, self.run):
+            self._trace = run_code(self.code, self.variables) if self.run == "yes" else Trace()
+            self._ran = (self.code, self.run)
+        return self._trace
+
+    def vetted(self, settings: Mapping[str, str]) -> Mapping[str, str]:
+        source = settings.get("code", DEFAULT_CODE)
+        plain = len(source) <= MAX_CODE and is_plain(source, {"frames", *self.variables})
+        return settings if plain else {**settings, "run": "no"}
+
+    def _selected(self) -> Operand | None:
+        steps = self.trace.steps
+        return operands_of(steps[self.anchor - 1])[self.operand] if steps else None
+
+    def selection_shape(self) -> Shape:
+        selected = self._selected()
+        return selected.tensor.shape if selected else (0,)
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        if not (steps := self.trace.steps):
+            return
+        if "code" in given:
+            self.param.update({name: 0 for name in ("operation", "anchor") if name not in given})
+        traps = (n for n, step in enumerate(steps, 1) if any(x.topic == "trap" for x in step.notes))
+        self.operation = self.operation or next(traps, len(steps))
+        self.anchor = self.anchor or self.operation
+        if max(self.operation, self.anchor) > len(steps):
+            raise TensorError(f"This code has only {len(steps)} steps.")
+        if self.operand not in (names := operands_of(steps[self.anchor - 1])):
+            raise TensorError(f"The tensors of step {self.anchor} are {', '.join(names)}.")
+
+    def pick(self, block: str, index: Index) -> None:
+        key = block.removeprefix("storage-")
+        if key != block:
+            layout = operands_of(self.trace.steps[self.operation - 1])[key].tensor.layout
+            reader = next(layout.indices_at(index[0]), None)
+            if reader is None:
+                raise TensorError(f"No element of this tensor is at storage position {index[0]}.")
+            index = reader
+        self.param.update(anchor=self.operation, operand=key, index=index)
+
+    def details(self) -> dict[str, Any]:
+        trace = self.trace
+        span = trace.steps[self.operation - 1].span if trace.steps else None
+        return {
+            "output": printed(trace),
+            "failed": trace.error is not None,
+            "errorLine": trace.error and trace.error.line,
+            "span": span and asdict(span),
+        }
+
+    def program(self, library: Library) -> str:
+        """The snippet itself, whichever library is asked for, with all it takes for granted."""
+        given = {
+            "np": "import numpy as np",
+            "torch": "import torch",
+            "F": "import torch.nn.functional as F",
+            "einops": "import einops",
+            **{name: f"from einops import {name}" for name in ("rearrange", "reduce", "repeat")},
+        }
+        arrays = {name: (each.shape, each.dtype.name) for name, each in self.variables.items()}
+        arrays = mentioned(self.code, {"frames": (FRAMES_SHAPE, "uint8"), **arrays})
+        lines = [*mentioned(self.code + " np" * bool(arrays), given).values()]
+        lines += [f"{name} = np.zeros{form}  # load your own here" for name, form in arrays.items()]
+        source = Paste(self.code).code
+        return "\n".join([*(line for line in lines if line not in source.splitlines()), source])
+
+    def scene(self) -> Scene:
+        trace = self.trace
+        failure = []
+        if trace.error:
+            failure = [Remark([failure_text(trace)], "warning"), *map(_remark, trace.error.notes)]
+        if (selected := self._selected()) is None:
+            return self._empty_scene(failure)
+        step = trace.steps[self.operation - 1]
+        lineage = None
+        if selected.tensor.layout.size:
+            lineage = follow(trace, self.anchor - 1, selected, self.index)
+        blocks = StepBlocks(trace, step, lineage, self.reading)
+        rows, readout = blocks.rows(), self._readout(selected, step, lineage, blocks)
+        remarks = [*failure, *map(_remark, [*step.notes, *trace.notes]), *_limits(trace, lineage)]
+        if sharing := blocks.sharing():
+            remarks.append(Remark([sharing]))
+        return Scene(self._controls(step), rows, readout, remarks)
+
+    def _empty_scene(self, remarks: list[Remark]) -> Scene:
+        if self.run == "no":
+            why = "Read this code before you run it: code from a link can do more than tensor work."
+            button = Buttons("Run", {"Run this code": {"run": "yes"}})
+            return Scene([[button]], [], [["Waiting for Run"]], [Remark([why], "note")])
+        hint = Remark(["Make a tensor to see it here, as in x = np.arange(6).reshape(2, 3)."])
+        return Scene([], [], [["No steps to show"]], remarks or [hint])
+
+    def _controls(self, step: Step) -> list[list[Control]]:
+        cards = {str(number): _card(each) for number, each in enumerate(self.trace.steps, 1)}
+        controls: list[list[Control]] = [
+            [Choice("operation", "Steps", str(self.operation), cards, "cards")]
+        ]
+        tensors = [operand.tensor for operand in operands_of(step).values()]
+        if fitting := [reading for tensor in tensors for reading in tensor_readings(tensor)]:
+            options = {"auto": "What suits it", "numbers": "Numbers"}
+            options |= {reading: f"A picture, {reading}" for reading in fitting}
+            value = self.reading if self.reading in options else "auto"
+            controls.append([Choice("reading", "Show as", value, options, "menu")])
+        return controls
+
+    def _readout(
+        self, selected: Operand, step: Step, lineage: Lineage | None, blocks: StepBlocks
+    ) -> list[Rich]:
+        if lineage is None:
+            return [["No elements"]]
+        tensor = selected.tensor
+        element = index_text(title_of(self.operand, selected), self.index, blocks.axes(selected))
+        layout = tensor.layout
+        place = (
+            f"logical offset {layout.logical_offset(self.index)}, "
+            f"storage position {layout.position(self.index)}"
+        )
+        where = "" if self.anchor == self.operation else f"at step {self.anchor}, "
+        lines: list[Rich] = [[*element, samples.equals_value(tensor, self.index)], [where + place]]
+        for key, operand in operands_of(step).items():
+            if operand is not selected and (found := lineage.indices(operand)):
+                later = self.operation > self.anchor or (
+                    self.operation == self.anchor and operand not in step.inputs
+                )
+                same = operand.storage_number == selected.storage_number
+                verb = (
+                    "also at" if same and step.kind is not Kind.WRITE else "to" if later else "from"
+                )
+                name, axes = f"{verb} {title_of(key, operand)}", blocks.axes(operand)
+                more = f" and {len(found) - 1}{'+' * lineage.cut_short} more" * (len(found) > 1)
+                value = samples.equals_value(operand.tensor, found[0])
+                lines.append([*index_text(name, found[0], axes), more or value])
+        return lines
+
+
+def _card(step: Step) -> str:
+    copied = f", {bytes_text(step.bytes_copied).split(' (')[-1].rstrip(')')}"
+    untraced = step.kind is Kind.COMPUTED and step.links and not any(step.links)
+    kind = "computed, not traced" if untraced else step.kind.value
+    shown = step.kind in (Kind.VIEW, Kind.COPY) or step.bytes_copied
+    return f"{step.operation}\n{kind}{copied if shown else ''}"
+
+
+def _remark(note: Note) -> Remark:
+    figure = [[line] for line in note.figure]
+    if note.topic == "trap":
+        return Remark([note.text], "warning", figure)
+    return Remark([note.text], "note" if note.topic == "why" else "plain", figure)
+
+
+def _limits(trace: Trace, lineage: Lineage | None) -> list[Remark]:
+    remarks = []
+    if trace.step_count > len(trace.steps):
+        shortened = (
+            f"The row is shortened to the first {len(trace.steps)} of {trace.step_count:,} steps."
+        )
+        remarks.append(Remark([shortened], "note"))
+    if lineage and lineage.crossed_untraced:
+        remarks.append(Remark(["The element’s trail ends at a step that is not traced."]))
+    return remarks

@@ -1,0 +1,193 @@
+"""A reshape and a transpose to the same shape, and the elements on which they disagree."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..core import MAX_ELEMENTS, Index, Layout, Shape, Tensor, TensorError
+from ..core.layout import checked_permutation
+from ..core.reshaping import resolve_shape
+from ..scene.model import (
+    Block,
+    Buttons,
+    Choice,
+    Control,
+    Field,
+    Grid,
+    Look,
+    Photo,
+    Remark,
+    Scene,
+    look_of,
+)
+from ..scene.photos import readings
+from ..scene.text import Axis, Rich, index_text
+from . import samples
+from .base import Explorer, Library
+from .settings import choice_setting, numbers_setting, shape_setting
+
+PRESETS = {
+    "2×3 matrix": {"shape": "(2, 3)", "permutation": "(1, 0)", "values": "counting"},
+    "NHWC → NCHW": {"shape": "(2, 2, 3, 3)", "permutation": "(0, 3, 1, 2)", "values": "counting"},
+    "Picture to HWC": {"shape": "(3, 96, 128)", "permutation": "(1, 2, 0)", "values": "photo"},
+    "Picture to CHW": {"shape": "(96, 128, 3)", "permutation": "(2, 0, 1)", "values": "photo"},
+}
+
+
+@lru_cache(maxsize=8)
+def misplaced_count(shape: Shape, permutation: tuple[int, ...]) -> int:
+    """At how many indices the reshape and the transpose hold different elements."""
+    counting = samples.sample(shape)
+    transposed = counting.permute(permutation)
+    return int(np.count_nonzero(transposed.array() != counting.reshape(transposed.shape).array()))
+
+
+class ReshapeVsTranspose(Explorer):
+    title = "Reshape or transpose"
+
+    index = numbers_setting((0, 1))
+    shape = shape_setting((2, 3))
+    permutation = numbers_setting((1, 0))
+    target = numbers_setting((3, 2))
+    values = choice_setting(*samples.VALUES)
+    reading = choice_setting("auto", "HWC", "CHW", "NHWC", "NCHW")
+
+    def tensors(self) -> dict[str, Tensor]:
+        """All three are views of one storage, in which a position identifies an element."""
+        source = samples.sample(self.shape, self.values)
+        return {
+            "source": source,
+            "reshape": source.reshape(self.target),
+            "transpose": source.permute(self.permutation),
+        }
+
+    def selection_shape(self) -> Shape:
+        return self.shape
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        order = len(self.shape)
+        if "permutation" not in given and len(self.permutation) != order:
+            usual = {3: (2, 0, 1), 4: (0, 3, 1, 2)}
+            self.permutation = usual.get(order, tuple(reversed(range(order))))
+        self.permutation = checked_permutation(self.permutation, order)
+        if "target" not in given and {"shape", "permutation"} & {*given}:
+            self.target = tuple(self.shape[axis] for axis in self.permutation)
+        self.target = resolve_shape(prod(self.shape), self.target)
+        roles = samples.roles_of(self.shape)
+        if self.values == "photo" and "values" not in given and "C" not in roles:
+            self.values = "counting"
+        if self.reading not in readings(self.target):
+            self.reading = "auto"
+        if "index" not in given and self.values == "photo" and self.shape != before["shape"]:
+            on_the_ball = {"H": 0.75, "W": 0.25}
+            places = zip(roles, self.shape, strict=False)
+            self.index = tuple(int(on_the_ball.get(role, 0) * size) for role, size in places)
+        self.tensors()
+
+    def show(self, expression: str) -> None:
+        method, bracket, arguments = expression.partition("(")
+        if expression.strip().endswith(".T"):
+            self.update({"permutation": str(tuple(reversed(range(len(self.shape)))))})
+        elif method.endswith((".permute", ".transpose")):
+            self.update({"permutation": bracket + arguments})
+        elif method.endswith((".reshape", ".view")):
+            self.update({"target": bracket + arguments})
+        elif "." in method:
+            raise TensorError("This explorer shows X[...], X.reshape(...), X.permute(...) and X.T.")
+        else:
+            super().show(expression)
+
+    def pick(self, block: str, index: Index) -> None:
+        position = self.tensors()[block].layout.position(index)
+        self.index = Layout.contiguous(self.shape).index_at(position)
+
+    def program(self, library: Library) -> str:
+        lines = [
+            *samples.sample_code("X", self.shape, library, self.values),
+            f"reshaped = X.reshape({self.target})",
+            f"transposed = {samples.permute_code('X', self.permutation, library)}",
+            "print(reshaped.shape, transposed.shape)",
+            samples.print_code("X", self.shape, self.index),
+        ]
+        return "\n".join(lines) + "\n"
+
+    def scene(self) -> Scene:
+        tensors, source_axes = self.tensors(), samples.sample_axes(self.shape)
+        position = tensors["source"].layout.position(self.index)
+        axes: dict[str, Sequence[Axis]] = {
+            "source": source_axes,
+            # A reshape's axes are new ones, whatever their sizes suggest.
+            "reshape": [Axis(f"axis {number}", "muted") for number in range(len(self.target))],
+            "transpose": [source_axes[axis] for axis in self.permutation],
+        }
+        blocks = [self._block(key, tensors, axes[key], position) for key in tensors]
+        readout: list[Rich] = [["X has no elements"]]
+        if blocks[0].selected is not None:
+            value = samples.equals_value(tensors["source"], self.index)
+            readout = [
+                [*index_text("X", self.index, source_axes), value],
+                [f"logical offset {position}"],
+                *(index_text(f"{b.key} puts it at ", b.cursor, b.axes) for b in blocks[1:]),
+            ]
+        settings = self.settings()
+        current = (name for name, preset in PRESETS.items() if preset.items() <= settings.items())
+        choices = {reading: reading for reading in readings(self.target)}
+        reading = Choice("reading", "Results read as", self._reading(self.target), choices, "menu")
+        controls: list[list[Control]] = [
+            [Buttons("Examples", PRESETS, next(current, ""))]
+            + [reading] * (self.values == "photo" and bool(choices)),
+            [
+                Field("shape", "Shape", settings["shape"], 16),
+                Field("permutation", "Permutation", settings["permutation"], 12),
+                Field("target", "Reshape to", settings["target"], 16),
+            ],
+        ]
+        return Scene(controls, [blocks], readout, [self._verdict(tensors)])
+
+    def _reading(self, shape: Shape) -> str:
+        fitting = readings(shape)
+        return self.reading if self.reading in fitting else next(iter(fitting), "")
+
+    def _block(
+        self, key: str, tensors: Mapping[str, Tensor], axes: Sequence[Axis], position: int
+    ) -> Block:
+        tensor, fill = tensors[key], samples.sample_fill(self.shape)
+        reshaped, transposed = tensors["reshape"].layout, tensors["transpose"].layout
+        compared = key != "source" and reshaped.shape == transposed.shape
+
+        def look(index: Index) -> Look:
+            differs = compared and reshaped.position(index) != transposed.position(index)
+            at = tensor.layout.position(index)
+            cell = look_of(tensor, index, fill(at), "flagged" if differs else "solid", at)
+            return cell._replace(remark=cell.remark + ", differs" * differs)
+
+        title = {
+            "source": "X",
+            "reshape": f"X.reshape{self.target}",
+            "transpose": samples.permute_code("X", self.permutation, "torch"),
+        }[key]
+        selected = next(tensor.layout.indices_at(position), None)
+        grid = Grid(key, title, tensor.shape, axes, look, selected)
+        reading = samples.roles_of(self.shape) if key == "source" else self._reading(tensor.shape)
+        if self.values == "photo" and reading:
+            return Photo(**vars(grid), tensor=tensor, reading=reading)
+        return grid
+
+    def _verdict(self, tensors: Mapping[str, Tensor]) -> Remark:
+        size, permuted = prod(self.shape), tensors["transpose"].shape
+        if permuted != self.target:
+            return Remark(
+                [f"The shapes differ, {self.target} and {permuted}: no cells to compare."]
+            )
+        if size > MAX_ELEMENTS:
+            return Remark(
+                ["Dots mark cells that differ. There are too many to count them."], "note"
+            )
+        if not (count := misplaced_count(self.shape, self.permutation)):
+            return Remark([f"0 of {size:,} elements differ: here the two happen to agree."], "note")
+        dots = "" if self.values == "photo" else " (marked with a dot)"
+        verdict = f"Same shape and no error, yet {count:,} of {size:,} elements differ{dots}."
+        return Remark([verdict], "warning")

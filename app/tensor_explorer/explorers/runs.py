@@ -1,0 +1,43 @@
+"""Runs code as the site does: with the camera frames and the learner's files at hand."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..snippet.runner import run
+from ..snippet.trace import Trace
+from .samples import sample
+
+FRAMES_SHAPE = (4, 96, 128, 3)
+
+_latest: list[tuple[str, dict[str, Any], Trace]] = []
+"""A run is often judged and then drawn, and an endless loop should not be waited for twice."""
+
+
+def mentioned(source: str, variables: Mapping[str, Any]) -> dict[str, Any]:
+    words = set(re.findall(r"\w+", source))
+    return {name: value for name, value in variables.items() if name in words}
+
+
+def run_code(source: str, variables: Mapping[str, Any] | None = None) -> Trace:
+    given = mentioned(source, variables or {})
+    for earlier_source, earlier, trace in _latest:
+        if earlier_source == source and [*map(id, earlier.values())] == [*map(id, given.values())]:
+            return trace
+    _latest.clear()
+    frames = {"frames": sample(FRAMES_SHAPE, "photo").array()} if "frames" in source else {}
+    trace = run(source, mentioned(source, frames) | given)
+    _latest.append((source, given, trace))
+    return trace
+
+
+def failure_text(trace: Trace) -> str:
+    error = trace.error
+    if error is None:
+        return ""
+    return f"{f'Line {error.line}: ' if error.line else ''}{error.type}: {error.message}"
+
+
+def printed(trace: Trace) -> str:
+    """What a run shows as its output."""
+    return "\n".join(filter(None, [trace.stdout.rstrip("\n"), failure_text(trace)]))

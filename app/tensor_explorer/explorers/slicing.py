@@ -1,0 +1,169 @@
+"""What a key takes out of a tensor, and what it does to each axis."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..core import Index, Layout, Shape, Tensor, TensorError
+from ..core.errors import counted
+from ..core.indexing import AxisChoice, KeyItem, resolve_key
+from ..scene.model import Buttons, Field, Grid, Look, Remark, Scene, look_of
+from ..scene.text import Axis, Rich, Run, index_text, tuple_text
+from . import samples
+from .base import Explorer, Library
+from .parsing import MAX_ORDER, key_text, parse_key, quoted
+from .settings import Setting, shape_setting
+
+PRESETS = (
+    "X[0]",
+    "X[0:1]",
+    "X[0, :, :, 1]",
+    "X[0, 1, 2, :]",
+    "X[..., ::-1]",
+    "X[-1, None, :, ::2]",
+)
+
+
+def _read_key(text: str) -> tuple[KeyItem, ...]:
+    name, key = parse_key(text)
+    if name not in ("", "X", "x"):
+        raise TensorError(f"The tensor here is called X, not {quoted(name)}.")
+    return key
+
+
+class Slicing(Explorer):
+    """The selection is an element of X, which may or may not be among the chosen ones."""
+
+    title = "Slicing"
+
+    shape = shape_setting((2, 2, 3, 3))
+    expression = Setting(_read_key(PRESETS[2]), _read_key, lambda key: f"X[{key_text(key)}]")
+
+    @property
+    def source(self) -> Tensor:
+        return samples.sample(self.shape)
+
+    @property
+    def result(self) -> Tensor:
+        return self.source[self.expression]
+
+    def selection_shape(self) -> Shape:
+        return self.shape
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        if "expression" not in given and not self._fits(self.expression):
+            self.expression = (...,)
+        if self.result.layout.order > MAX_ORDER:
+            raise TensorError(f"The result would have more than the {MAX_ORDER} axes that fit.")
+        if "index" not in given and self.result.layout.size:
+            self.pick("result", (0,) * self.result.layout.order)
+
+    def _fits(self, key: tuple[KeyItem, ...]) -> bool:
+        try:
+            resolve_key(self.source.layout, key)
+        except TensorError:
+            return False
+        return True
+
+    def show(self, expression: str) -> None:
+        self.update({"expression": expression})
+
+    def _result_index(self) -> Index | None:
+        return next(self.result.layout.indices_at(self.source.layout.position(self.index)), None)
+
+    def pick(self, block: str, index: Index) -> None:
+        if block == "result":
+            index = self.source.layout.index_at(self.result.layout.position(index))
+        self.index = index
+
+    def step(self, by: int) -> None:
+        layout, index = Layout.contiguous(self.result.shape), self._result_index()
+        if layout.size:
+            offset = 0 if index is None else layout.logical_offset(index) + by
+            self.pick("result", layout.index_at(offset % layout.size))
+
+    def program(self, library: Library) -> str:
+        key, flips = list(self.expression), []
+        if library == "torch" and any(isinstance(i, slice) and (i.step or 1) < 0 for i in key):
+            # PyTorch has no negative steps: take the same entries forwards, then flip them.
+            key, kept = [], 0
+            for choice in resolve_key(self.source.layout, self.expression):
+                entries = choice.entries
+                if isinstance(entries, range) and choice.is_old:
+                    flips += [kept] * (entries.step < 0)
+                    entries = (entries[::-1] if entries.step < 0 else entries) or range(0)
+                    key.append(slice(entries.start, entries.stop, entries.step))
+                else:
+                    key.append(entries if isinstance(entries, int) else None)
+                kept += choice.fate != "dropped"
+        flipped = f".flip({flips})  # a copy: PyTorch has no negative steps" if flips else ""
+        lines = [
+            *samples.sample_code("X", self.shape, library),
+            f"result = X[{key_text(tuple(key))}]{flipped}",
+            "print(result.shape)",
+        ]
+        index = self._result_index()
+        if index is None:
+            return "\n".join([*lines, samples.print_code("X", self.shape, self.index), ""])
+        return "\n".join([*lines, samples.print_code("result", self.result.shape, index), ""])
+
+    def scene(self) -> Scene:
+        source, result = self.source, self.result
+        axes, fill = samples.sample_axes(self.shape), samples.sample_fill(self.shape)
+        choices = resolve_key(source.layout, self.expression)
+        taken = [choice.taken for choice in choices if choice.is_old]
+        result_axes = [_result_axis(c, axes) for c in choices if c.fate != "dropped"]
+        written, inside = self.settings()["expression"], self._result_index()
+
+        def source_look(index: Index) -> Look:
+            chosen = all(map(range.__contains__, taken, index))
+            colour = fill(source.layout.position(index))
+            return look_of(source, index, colour, "solid" if chosen else "faded")
+
+        def result_look(index: Index) -> Look:
+            return look_of(result, index, fill(result.layout.position(index)))
+
+        readout: list[Rich] = [["X has no elements"]]
+        if source.layout.size:
+            value = samples.equals_value(source, self.index)
+            place = (
+                ["is not chosen"]
+                if inside is None
+                else index_text("is result", inside, result_axes)
+            )
+            readout = [[*index_text("X", self.index, axes), value], place]
+        summary = [
+            f"{written} has shape ",
+            *tuple_text(result.shape, result_axes),
+            f": {counted(result.layout.size, 'element')}.",
+        ]
+        presets = {text: {"expression": text} for text in PRESETS if self._fits(_read_key(text))}
+        fields = [
+            Field("expression", "Expression", written, 22),
+            Field("shape", "Shape of X", str(self.shape), 16),
+        ]
+        grids = [
+            Grid("source", "X", self.shape, axes, source_look, self.index),
+            Grid("result", written, result.shape, result_axes, result_look, inside),
+        ]
+        fates = Remark(summary, figure=[_fate(choice, source.layout, axes) for choice in choices])
+        return Scene([fields, [Buttons("Examples", presets, written)]], [grids], readout, [fates])
+
+
+def _result_axis(choice: AxisChoice, axes: tuple[Axis, ...]) -> Axis:
+    if choice.source_axis is None:
+        return Axis("new", "muted")
+    axis = axes[choice.source_axis]
+    return Axis(
+        axis.name, axis.tone, tuple(axis.entries[i] for i in choice.taken) if axis.entries else ()
+    )
+
+
+def _fate(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> Rich:
+    axis, count = _result_axis(choice, axes), len(choice.taken)
+    if choice.source_axis is None:
+        why = "None makes an axis of size 1"
+    elif choice.fate == "dropped":
+        why = f"the integer {choice.entries} picks one entry"
+    else:
+        why = f"a range takes {count} of {layout.shape[choice.source_axis]}"
+    return [Run(f"{axis.name:<9}", axis.tone, True), Run(f"{choice.fate:<9}", bold=True), why]
