@@ -1,0 +1,133 @@
+"""Reads typed answers, and says how a wrong one differs from the right one."""
+
+import ast
+import re
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..core import TensorError
+from ..core.errors import counted
+from ..explorers.parsing import parse_numbers, quoted, tidied
+
+_TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+
+
+def simplified(value: Any) -> Any:
+    """An array as nested lists, and an order-0 array or a NumPy scalar as a Python number."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return (tuple if isinstance(value, tuple) else list)(map(simplified, value))
+    return value
+
+
+def same(given: Any, wanted: Any) -> bool:
+    """Equal, but for rounding and for the choice between a list and a tuple."""
+    if isinstance(wanted, list | tuple):
+        alike = isinstance(given, list | tuple) and len(given) == len(wanted)
+        return alike and all(map(same, given, wanted))
+    if isinstance(wanted, float | int) and isinstance(given, float | int):
+        inexact = isinstance(wanted, float) and abs(given - wanted) <= 1e-3 * abs(wanted) + 1e-6
+        return given == wanted or inexact or (given != given and wanted != wanted)
+    return type(given) is type(wanted) and bool(given == wanted)
+
+
+def written(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(written, value))}]"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def example_of(wanted: Any) -> str:
+    """What sort of answer to type, without giving it away."""
+    if isinstance(wanted, tuple):
+        return "like (4, 7)"
+    return "a list in [ ]" if isinstance(wanted, list) else "a number"
+
+
+def read_answer(text: str, wanted: Any) -> Any:
+    """Read `text` as the same sort of thing as `wanted`."""
+    text = tidied(text)
+    if not text or len(text) > 2000:
+        raise TensorError("That answer is too long." if text else "Give an answer first.")
+    if isinstance(wanted, bool):
+        if text.lower() not in _TRUTH:
+            raise TensorError("Answer yes or no.")
+        return _TRUTH[text.lower()]
+    if isinstance(wanted, str):
+        return wanted if text.lower() == wanted.lower() else text
+    if isinstance(wanted, tuple):
+        return parse_numbers(text, "(4, 7)")
+    return _read_list(text) if isinstance(wanted, list) else _read_number(text)
+
+
+def _read_number(text: str) -> float:
+    """A number, perhaps with its thousands marked or its unit after it, or a product of some."""
+    digits = re.sub(r"\s*(elements?|bytes?|axes)$", "", text)
+    if re.fullmatch(r"-?\d{1,3}([,_ ']\d{3})+", digits):
+        digits = re.sub(r"[,_ ']", "", digits)
+    factors = re.split(r"\s*[*x×·]\s*", digits)
+    if not all(
+        re.fullmatch(r"[-+]?(\d{1,18}\.?\d*|\.\d+)", part, re.ASCII) for part in factors[:9]
+    ):
+        raise TensorError(f"The answer is one number, and {quoted(text)} is not.")
+    return prod(float(part) if "." in part else int(part) for part in factors[:9])
+
+
+def _read_list(text: str) -> Any:
+    """Nested lists as Python, NumPy or PyTorch print them; the outer brackets are optional."""
+    inner = re.sub(r"^[\w.]+\((.*)\)$", r"\1", text, flags=re.DOTALL)
+    try:
+        value = ast.literal_eval(re.sub(r"(?<=[\w.\])])\s+(?=[-\w.\[(])", ", ", inner))
+        np.array(value, dtype=float)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, OverflowError):
+        raise TensorError(
+            "Write the values as a list with even rows, like [[1, 2], [3, 4]]."
+        ) from None
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def near_miss(given: Any, wanted: Any) -> str:
+    """What is wrong with an answer, in a way that does not reveal the right one."""
+    if isinstance(wanted, tuple) and isinstance(given, tuple):
+        return _tuple_miss(given, wanted)
+    if isinstance(wanted, list):
+        return values_miss(given, wanted)
+    if isinstance(wanted, bool | str):
+        return "Not this time. Work it through once more, or take the hint."
+    if abs(given - wanted) == 1:
+        return "That is off by one. Indices and offsets count from 0, and a stop is left out."
+    return f"Not yet: {written(given)} is too {'large' if given > wanted else 'small'}."
+
+
+def _tuple_miss(given: tuple[int, ...], wanted: tuple[int, ...]) -> str:
+    if len(given) != len(wanted):
+        if [n for n in given if n != 1] == [n for n in wanted if n != 1]:
+            fault = "one too many" if len(given) > len(wanted) else "one missing"
+            if abs(len(given) - len(wanted)) == 1:
+                return f"Close. An axis of size 1 is still an axis, and your answer has {fault}."
+        return f"That has {counted(len(given), 'number')}, and the answer has {len(wanted)}."
+    if sorted(given) == sorted(wanted):
+        return "Those are the right numbers, in the wrong order."
+    wrong = [axis for axis in range(len(wanted)) if given[axis] != wanted[axis]]
+    return f"Look again at {'axis' if len(wrong) == 1 else 'axes'} {', '.join(map(str, wrong))}."
+
+
+def values_miss(given: Any, wanted: Any) -> str:
+    try:
+        ours, theirs = np.array(given, dtype=float), np.array(wanted, dtype=float)
+    except (TypeError, ValueError):
+        return "That is not the right sort of value."
+    if ours.shape != theirs.shape:
+        return f"That has shape {ours.shape}, and it should have shape {theirs.shape}."
+    if not ours.shape:
+        return f"That is {written(given)}, which is not the right value."
+    wrong = np.argwhere(~np.isclose(ours, theirs, equal_nan=True))
+    shuffled = np.allclose(np.sort(ours, axis=None), np.sort(theirs, axis=None))
+    fault = "in the wrong place" if shuffled else "wrong"
+    return (
+        f"The shape is right, but {len(wrong):,} of {theirs.size:,} elements "
+        f"{'is' if len(wrong) == 1 else 'are'} {fault}, starting at {wrong[0].tolist()}."
+    )

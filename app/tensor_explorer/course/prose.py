@@ -1,0 +1,148 @@
+"""Markdown to HTML: buttons, formulas, pictures and highlighted code. Raw HTML stays text."""
+
+import json
+import re
+from hashlib import sha256
+from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from xml.etree import ElementTree
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from .fields import field_values, read_fields
+from .model import LessonError
+from .questions import PLACEHOLDER
+
+ROOT = "\ue000"
+"""Stands for the way to the site's root, which differs from page to page."""
+# Short code stays on one line, and a button keeps the punctuation that follows it.
+_UNBROKEN = re.compile(
+    r"(<button (?:(?!</button>).)*</button>|(?<!<pre>)<code>[^<\n]{1,30}</code>)[.,:;?!)]*"
+)
+PICTURE_TYPES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+
+
+def highlighted(source: str) -> str:
+    return highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n")
+
+
+def _mathml(tex: str, options: dict[str, Any]) -> str:
+    element = convert_to_element(tex, display="block" if options["display_mode"] else "inline")
+    for node in element.iter():
+        for name in node.attrib.keys() & {"href", "style"}:
+            del node.attrib[name]
+    # The converter writes symbols as character references, which must survive the escaping.
+    return re.sub(r"&amp;(#x[0-9A-Fa-f]+;)", r"&\1", ElementTree.tostring(element, "unicode"))
+
+
+class ProseRenderer:
+    """Renders the pieces of one lesson file, and collects the pictures that they use."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.pictures: dict[str, Path] = {}
+        self.markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+        self.markdown.use(
+            dollarmath_plugin, allow_space=False, allow_digits=False, renderer=_mathml
+        )
+
+    def render(self, tokens: list[Token], buttons: list[tuple[dict[str, str], int]]) -> str:
+        line = 1
+        for token in tokens:
+            line = token.map[0] + 1 if token.map else line
+            self._rewrite([token, *(token.children or [])], line, buttons)
+        html = self.markdown.renderer.render(tokens, self.markdown.options, {})
+        return _UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', html)
+
+    def render_field(self, text: str, line: int) -> str:
+        """Render a field of an exercise, leaving its placeholders as they are."""
+        found = PLACEHOLDER.findall(text)
+        hidden = PLACEHOLDER.sub(lambda match: f"\ue001{found.index(match[1])}\ue001", text)
+        html = self.render(self.markdown.parse("\n" * (line - 1) + hidden), [])
+        return re.sub(
+            "\ue001([0-9]+)\ue001", lambda n: "{{" + escape(found[int(n[1])]) + "}}", html
+        )
+
+    def _rewrite(
+        self, tokens: list[Token], line: int, buttons: list[tuple[dict[str, str], int]]
+    ) -> None:
+        for number, token in enumerate(tokens):
+            line += token.type in ("softbreak", "hardbreak")
+            if token.type == "image":
+                token.attrSet("src", ROOT + self._picture(str(token.attrs["src"]), line))
+            elif token.type.startswith("math"):
+                self._check_formula(token.content, line)
+            elif token.type == "link_open":
+                end = next(n for n in range(number, len(tokens)) if tokens[n].type == "link_close")
+                label = "".join(inner.content for inner in tokens[number:end])
+                settings = self._button_settings(unquote(str(token.attrs["href"])), label, line)
+                if settings is None:
+                    token.attrSet("href", self._address(str(token.attrs["href"]), line))
+                    continue
+                buttons.append((settings, line))
+                token.tag = tokens[end].tag = "button"
+                token.attrs = {
+                    "class": "show",
+                    "data-settings": json.dumps(settings, ensure_ascii=False),
+                }
+
+    def _button_settings(self, target: str, label: str, line: int) -> dict[str, str] | None:
+        if target == "show":
+            return {"show": label}
+        if not target.startswith("set:"):
+            return None
+        entries = [
+            entry
+            for part in target.removeprefix("set:").split(";")
+            for entry in read_fields(part.strip().replace("=", ":", 1), self.path, line)
+        ]
+        return field_values(entries, self.path)
+
+    def _address(self, address: str, line: int) -> str:
+        """A link to another lesson's file leads to its page."""
+        parts = urlsplit(address)
+        if parts.scheme or parts.netloc or not parts.path.endswith(".md"):
+            return ROOT + address if parts.path == "playground.html" else address
+        file = self.path.parent / unquote(parts.path)
+        if not file.is_file():
+            raise LessonError(self.path, line, f"the link leads to {file.name}, which is missing")
+        return f"{ROOT}lesson/{slug_of(file.stem)}.html" + f"#{parts.fragment}" * bool(
+            parts.fragment
+        )
+
+    def _picture(self, address: str, line: int) -> str:
+        if re.match(r"\w\w+:|//", address):
+            cause = "the site asks no other origin for anything: put the picture beside the lesson"
+            raise LessonError(self.path, line, cause)
+        name = unquote(address).replace("\\", "/")
+        file = (self.path.parent / name).resolve()
+        if not file.is_relative_to(self.path.parent.resolve()):
+            raise LessonError(self.path, line, f"the picture {name} is outside the lessons' folder")
+        if file.suffix.lower() not in PICTURE_TYPES:
+            raise LessonError(self.path, line, f"{name} is not one of {', '.join(PICTURE_TYPES)}")
+        if not file.is_file():
+            raise LessonError(self.path, line, f"the picture {name} is missing")
+        published = f"pictures/{sha256(file.read_bytes()).hexdigest()[:12]}{file.suffix.lower()}"
+        self.pictures[published] = file
+        return published
+
+    def _check_formula(self, tex: str, line: int) -> None:
+        try:
+            unknown = re.search(r">(\\[A-Za-z]+)<", _mathml(tex, {"display_mode": False}))
+        except Exception as error:  # The converter's errors share no base class.
+            cause = f"the formula {tex.strip()} cannot be read ({type(error).__name__})"
+            raise LessonError(self.path, line, cause) from error
+        if unknown:
+            raise LessonError(self.path, line, f"{unknown[1]} is not a known TeX command")
+
+
+def slug_of(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")
