@@ -1,6 +1,17 @@
+import pytest
 from hypothesis import settings
+
+from tensor_explorer.cli import main
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The built site's folder."""
+    folder = tmp_path_factory.mktemp("site")
+    assert main(["build", str(folder)]) == 0
+    return folder

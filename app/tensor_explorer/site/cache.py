@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .locations import CACHE
 
-KEPT_RESULTS = 4
+KEPT_RESULTS = 12
 
 
 class BuildError(Exception):

@@ -1,0 +1,44 @@
+# Every target sets up what it needs. PYTHON=... picks the interpreter for .venv.
+
+# Panel needs Python 3.12, and only the type checker needs Panel outside the browser.
+# So prefer a newer Python, wherever it is, and make do with 3.11.
+CANDIDATES = python3.14 python3.13 python3.12 python3 \
+	$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[2-9]*/bin/python)
+at_least = $(shell for python in $(CANDIDATES); do \
+	$$python -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, $(1)))' 2>/dev/null \
+	&& echo $$python && break; done)
+PYTHON ?= $(or $(call at_least,12),$(call at_least,11),$(error Python 3.11 or later is needed, with its venv module))
+
+BIN = .venv/bin
+READY = .venv/.installed
+
+.PHONY: run site test lint bench dist browser
+
+run: $(READY)
+	$(BIN)/tensor-explorer serve
+
+site: $(READY)
+	$(BIN)/tensor-explorer build build/site
+
+test: $(READY) browser
+	$(BIN)/pytest
+
+lint: site
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent lint
+
+bench: $(READY) browser
+	$(BIN)/python -m tests.bench
+
+browser: $(READY)
+	$(BIN)/python -m tests.browser.chromium
+
+$(READY): pyproject.toml
+	@command -v node >/dev/null || { echo "Node 20 or later is needed: https://nodejs.org"; exit 1; }
+	@echo "Setting up .venv ..."
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@

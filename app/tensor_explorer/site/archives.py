@@ -1,0 +1,98 @@
+"""Packs what the page downloads to start Python.
+
+An archive is gzip over: the length of an index (4 bytes, little-endian), the index as a JSON
+list of [path, size], and the files' bytes. The page unpacks it, so nothing depends on the host's
+compression or MIME types.
+"""
+
+import gzip
+import json
+import re
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from .cache import cached, run_tool
+from .downloads import NPM_LOCK, REQUIREMENTS, node_modules, site_packages
+from .locations import PACKAGE
+
+LIBRARY = "lib/python3.14"
+SITE_PACKAGES = f"{LIBRARY}/site-packages"
+_RUNNER = Path(__file__).with_name("run-in-pyodide.mjs")
+_SCRIPT = Path(__file__).with_name("inside_pyodide.py")
+_PACKERS = [Path(__file__), _RUNNER, _SCRIPT, REQUIREMENTS, NPM_LOCK]
+_INTERPRETER = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
+_VIEW_SCRIPTS = (
+    "bokeh/server/static/js/bokeh.min.js",
+    "bokeh/server/static/js/bokeh-widgets.min.js",
+    "panel/dist/panel.min.js",
+)
+_NEVER_IMPORTED = re.compile(r"(^|/)(tests|f2py|_pyinstaller|sampledata|sphinxext)/|_tests\.")
+
+
+def runtime_archives() -> Path:
+    """Third-party code only, so that its files keep their names when the project changes."""
+    doing = "Packing the runtime (once; this takes about a minute)"
+    return cached("runtime", _PACKERS, doing, _pack_runtime)
+
+
+def app_archives() -> Path:
+    sources = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent.name != "site"]
+    return cached("app", [*_PACKERS, *sources], "Compiling the app", _pack_app)
+
+
+def _pack_runtime(folder: Path) -> None:
+    pyodide, wheels = node_modules() / "pyodide", site_packages()
+    at_start = _compiled("runtime", folder)
+    packages = {path: data for path, data in at_start.items() if path.startswith(SITE_PACKAGES)}
+    interpreter = {path: data for path, data in at_start.items() if path not in packages}
+    interpreter |= {name: (pyodide / name).read_bytes() for name in _INTERPRETER}
+    # Pyodide insists on a lock file, although no package is loaded through it.
+    lock = json.loads((pyodide / "pyodide-lock.json").read_bytes()) | {"packages": {}}
+    interpreter["pyodide-lock.json"] = json.dumps(lock).encode()
+
+    with zipfile.ZipFile(pyodide / "python_stdlib.zip") as library:
+        everything = {f"{LIBRARY}/{name}": library.read(name) for name in library.namelist()}
+    everything |= {
+        f"{SITE_PACKAGES}/{path}": data
+        for path, data in _files(wheels, ("*.py", "*.so")).items()
+        if not _NEVER_IMPORTED.search(path)
+    }
+    rest = {
+        path: data
+        for path, data in everything.items()
+        if not path.endswith("/") and not {path, path + "c"} & at_start.keys()
+    }
+    view = {f"{n}.js": (wheels / path).read_bytes() for n, path in enumerate(_VIEW_SCRIPTS)}
+    write_archives(folder, interpreter=interpreter, packages=packages, view=view, rest=rest)
+
+
+def _pack_app(folder: Path) -> None:
+    files = _compiled("app", folder)
+    # The snippet engine comes with the rest of NumPy, so no snippet can run before that is there.
+    engine = {path: data for path, data in files.items() if "/snippet/" in path}
+    write_archives(
+        folder, app={p: data for p, data in files.items() if p not in engine}, engine=engine
+    )
+
+
+def _compiled(task: str, beside: Path) -> dict[str, bytes]:
+    out = beside.with_name("compiled")
+    out.mkdir()
+    run_tool(["node", _RUNNER, node_modules(), site_packages(), PACKAGE, out, _SCRIPT, task])
+    return _files(out, ("*",))
+
+
+def _files(folder: Path, patterns: tuple[str, ...]) -> dict[str, bytes]:
+    paths = (path for pattern in patterns for path in folder.rglob(pattern) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def write_archives(folder: Path, **archives: Mapping[str, bytes]) -> None:
+    for name, files in archives.items():
+        paths = sorted(files)
+        index = json.dumps([[path, len(files[path])] for path in paths]).encode()
+        content = b"".join(
+            [len(index).to_bytes(4, "little"), index, *map(files.__getitem__, paths)]
+        )
+        (folder / f"{name}.bin").write_bytes(gzip.compress(content, mtime=0))

@@ -1,0 +1,98 @@
+"""The files that every site has, whatever its lessons: scripts, styles, fonts and archives."""
+
+import json
+import shutil
+from pathlib import Path
+
+from .archives import app_archives, runtime_archives, write_archives
+from .cache import cached, fingerprint, run_tool
+from .downloads import NPM_LOCK, REQUIREMENTS, node_modules, site_packages
+from .locations import PREPACKED, PROJECT, STATIC
+
+_BUNDLER = Path(__file__).with_name("bundle.mjs")
+_FONTS = {"Inter": "inter", "JetBrains Mono": "jetbrains-mono"}
+_INLINED = ("early.js", "site.css", "readout.css")
+_PYODIDE_NOTICE = """\
+Pyodide is under the Mozilla Public License 2.0: https://mozilla.org/MPL/2.0/
+Its source is at https://github.com/pyodide/pyodide, and it is shipped here unchanged.
+It includes CPython and its standard library, copyright the Python Software Foundation, under the
+PSF License Agreement. That and the notices of the libraries within CPython are at
+https://docs.python.org/3.14/license.html. Part of the library is shipped as bytecode.
+"""
+
+
+def asset_sources() -> list[Path]:
+    """Every packed file. A wheel from `make dist` has these ready, in one folder."""
+    folders = (
+        [PREPACKED] if PREPACKED.is_dir() else [runtime_archives(), app_archives(), _bundles()]
+    )
+    return [path for folder in folders for path in sorted(folder.iterdir())]
+
+
+class Assets:
+    """`files` maps addresses to sources. A file's address holds a hash, so it can be cached."""
+
+    def __init__(self) -> None:
+        self._sources = {path.name: path for path in asset_sources()}
+        addresses = {
+            name: f"assets/{path.stem}-{fingerprint([path])}{path.suffix}"
+            for name, path in self._sources.items()
+            if name not in _INLINED
+        }
+        self.files = {address: self._sources[name] for name, address in addresses.items()}
+        self.script, self.licences = addresses["main.js"], addresses["licences.txt"]
+        self.fonts = {family: addresses[f"{name}.woff2"] for family, name in _FONTS.items()}
+        self.archives = {
+            path.stem: {"path": address, "bytes": path.stat().st_size}
+            for address, path in self.files.items()
+            if path.suffix == ".bin"
+        }
+        self.icon = (STATIC / "icon.svg").read_text("utf-8").strip()
+
+    def text(self, name: str) -> str:
+        return self._sources[name].read_text("utf-8").strip()
+
+
+def _bundles() -> Path:
+    def bundle(folder: Path) -> None:
+        modules = node_modules()
+        run_tool(["node", _BUNDLER, modules, STATIC, folder])
+        for name in ("worker", "editor"):
+            script = folder / f"{name}.js"
+            write_archives(folder, **{name: {script.name: script.read_bytes()}})
+            script.unlink()
+        for name in _FONTS.values():
+            font = modules / f"@fontsource-variable/{name}/files/{name}-latin-wght-normal.woff2"
+            shutil.copy(font, folder / f"{name}.woff2")
+        (folder / "licences.txt").write_text(_licences(modules), "utf-8-sig")
+
+    sources = sorted([*STATIC.glob("js/*.js"), *STATIC.glob("css/*.css")])
+    inputs = [Path(__file__), _BUNDLER, NPM_LOCK, REQUIREMENTS, *sources]
+    return cached("bundles", inputs, "Bundling scripts and styles", bundle)
+
+
+def _licences(modules: Path) -> str:
+    """The notices of everything that a visitor downloads."""
+    locked = json.loads(NPM_LOCK.read_bytes())["packages"]
+    folders = sorted(site_packages().glob("*.dist-info")) + [
+        modules.parent / name
+        for name, entry in locked.items()
+        if name and not entry.get("dev") and "esbuild" not in name
+    ]
+    notices = {
+        "Tensor Explorer": (PROJECT / "LICENSE").read_text("utf-8"),
+        "Pyodide": _PYODIDE_NOTICE,
+    }
+    for folder in folders:
+        files = sorted({*folder.glob("LICEN[CS]E*"), *folder.glob("licenses/**/*")})
+        texts = [path.read_text("utf-8", "replace") for path in files if path.is_file()]
+        if texts:
+            name = (
+                folder.as_posix().rpartition("node_modules/")[2]
+                if modules in folder.parents
+                else folder.stem
+            )
+            notices[name] = "\n\n".join(texts)
+    return "\n\n".join(
+        f"{'=' * 79}\n{name}\n{'=' * 79}\n\n{text}" for name, text in notices.items()
+    )

@@ -1,0 +1,74 @@
+"""The build steps that run in Pyodide, under Node, since bytecode must come from its Python.
+
+Usage: `runtime` or `app`. /app and the site-packages are mounted, and results go to /out.
+"""
+
+import json
+import marshal
+import os
+import sys
+import zipfile
+from importlib.util import MAGIC_NUMBER
+from pathlib import Path
+from typing import Any
+
+OUT = Path("/out")
+STANDARD_LIBRARY = f"/lib/python{sys.version_info.major}.{sys.version_info.minor}"
+SITE_PACKAGES = f"{STANDARD_LIBRARY}/site-packages"
+LIBRARY_ZIP = next(entry for entry in sys.path if entry.endswith(".zip"))
+
+
+def write(path: str, content: bytes) -> None:
+    """Store a file under the path that it has in the browser, as bytecode if it is Python."""
+    if path.endswith(".py"):
+        code = compile(content, path, "exec", dont_inherit=True, optimize=2)
+        path, content = path + "c", MAGIC_NUMBER + bytes(12) + marshal.dumps(code)
+    target = OUT / path.lstrip("/")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content)
+
+
+def files_used_at_start() -> set[str]:
+    opened: set[str] = set()
+
+    def listen(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            opened.add(str(arguments[0]))
+
+    def is_file(path: Any) -> bool:
+        opened.add(str(path))
+        return real_is_file(path)
+
+    sys.addaudithook(listen)
+    # param checks that some of Panel's stylesheets exist, without opening them.
+    real_is_file, os.path.isfile = os.path.isfile, is_file
+    sys.path.insert(0, "/app")
+    from tensor_explorer.live.app import Bridge
+
+    bridge = Bridge()
+    for settings in ({}, {"layout": "NCHW"}, {"values": "other"}, {"values": "photo"}):
+        bridge.apply(json.dumps({"do": "set", "settings": settings}))
+        bridge.render()
+    modules = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
+    return opened | modules
+
+
+def pack_runtime() -> None:
+    used = files_used_at_start()
+    with zipfile.ZipFile(LIBRARY_ZIP) as library:
+        for name in library.namelist():
+            if f"{LIBRARY_ZIP}/{name}" in used:
+                write(f"{STANDARD_LIBRARY}/{name}", library.read(name))
+    for path in used:
+        if path.startswith(SITE_PACKAGES) and Path(path).is_file():
+            write(path, Path(path).read_bytes())
+
+
+def pack_app() -> None:
+    for path in Path("/app").glob("tensor_explorer/**/*.py"):
+        if path.parent.name != "site":
+            write(f"{SITE_PACKAGES}/{path.relative_to('/app')}", path.read_bytes())
+
+
+if __name__ == "__main__":
+    {"runtime": pack_runtime, "app": pack_app}[sys.argv[1]]()

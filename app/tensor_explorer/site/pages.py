@@ -1,0 +1,97 @@
+"""Renders the site's pages."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..course import judging
+from ..course.model import Lesson
+from ..course.prose import ROOT, highlighted
+from ..course.questions import question
+from ..explorers import EXPLORERS
+from .assets import Assets
+from .locations import STATIC
+from .stills import Stills
+
+
+def exercise_keys(lesson: Lesson) -> list[str]:
+    """The names under which a learner's progress records a lesson's exercises."""
+    return [f"{lesson.slug}/{exercise.id}" for exercise in lesson.exercises]
+
+
+def playground_examples() -> list[dict[str, str]]:
+    examples: list[dict[str, str]] = tomllib.loads((STATIC / "examples.toml").read_text("utf-8"))[
+        "example"
+    ]
+    return examples
+
+
+def render_pages(course: Sequence[Lesson], assets: Assets) -> dict[str, str]:
+    """The HTML of each page, by address."""
+    templates = Environment(
+        loader=FileSystemLoader(STATIC / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    templates.filters["highlighted"] = highlighted
+    templates.globals.update(course=course, assets=assets, exercise_keys=exercise_keys)
+    pages = {}
+
+    def add(address: str, template: str, context: dict[str, Any]) -> None:
+        root = "../" * address.count("/")
+        pages[address] = (
+            templates.get_template(template).render(context, root=root).replace(ROOT, root)
+        )
+
+    for lesson, following in zip(course, [*course[1:], None], strict=True):
+        context = _lesson_context(lesson, is_front=lesson is course[0]) | {"following": following}
+        add(f"lesson/{lesson.slug}.html", "lesson.html", context)
+        if lesson is course[0]:
+            add("index.html", "lesson.html", context)
+    examples = playground_examples()
+    playground = _explorers_context([("playground", {"code": examples[0]["code"]})])
+    add("playground.html", "playground.html", playground | {"examples": examples})
+    add("embed.html", "embed.html", _explorers_context([(name, {}) for name in EXPLORERS]))
+    return pages
+
+
+def _explorers_context(states: Sequence[tuple[str, dict[str, str]]]) -> dict[str, Any]:
+    stills = Stills()
+    steps = [
+        {"explorer": name, "settings": settings, "still": stills.add(name, settings)}
+        for name, settings in states
+    ]
+    return {"opening": stills.frames[0], "data": {"steps": steps, **stills.packed()}}
+
+
+def _lesson_context(lesson: Lesson, is_front: bool) -> dict[str, Any]:
+    stills = Stills()
+    steps: list[dict[str, Any]] = []
+    figures = []
+    for step in lesson.steps:
+        add = stills.add_preview if is_front and not steps else stills.add
+        number = add(step.setup.explorer, step.setup.settings)
+        frame, repeated = stills.frames[number], bool(steps) and steps[-1]["still"] == number
+        figures.append("" if repeated else frame["wide"] + _without_test_id(frame["readout"]))
+        setup = {"explorer": step.setup.explorer, "settings": step.setup.settings}
+        steps.append({"id": step.id, "still": number, **setup})
+    exercises = {
+        exercise.id: {
+            "source": asdict(exercise),
+            "question": judging.presented(question(exercise, 0)),
+        }
+        for exercise in lesson.exercises
+    }
+    data = {"slug": lesson.slug, "steps": steps, "exercises": exercises, **stills.packed()}
+    return {"lesson": lesson, "opening": stills.frames[0], "figures": figures, "data": data}
+
+
+def _without_test_id(readout: str) -> str:
+    """Only the explorer's own readout may answer to the test id."""
+    return readout.replace(' data-testid="selection"', "")

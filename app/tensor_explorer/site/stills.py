@@ -1,0 +1,95 @@
+"""Renders explorers at build time, for a page to show until Python has started in it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..live.session import Json, Session
+from ..scene.compose import WIDTHS, compose
+from ..scene.model import Choice
+
+MAX_PREVIEW_STATES = 100
+
+
+class Stills:
+    """The frames of one page. They share most lines, so each is a list of line numbers."""
+
+    def __init__(self) -> None:
+        self.frames: list[Json] = []
+        self._preview: Json = {}
+
+    def add(self, explorer: str, settings: Mapping[str, str]) -> int:
+        frame = Session(explorer, settings).still_frame()
+        if frame not in self.frames:
+            self.frames.append(frame)
+        return self.frames.index(frame)
+
+    def add_preview(self, explorer: str, settings: Mapping[str, str]) -> int:
+        """Add a state with all that stepping, switches and clicks lead to, if those are few."""
+        first, states = len(self.frames), [Session(explorer, settings).explorer.settings()]
+
+        def after(state: Mapping[str, str], action: Json) -> int:
+            session = Session(explorer, state)
+            session.apply(action)
+            return number_of(session.explorer.settings())
+
+        def number_of(state: dict[str, str]) -> int:
+            if state not in states:
+                states.append(state)
+            return first + states.index(state)
+
+        moves, taps, boxes = [], [], []
+        for state in states:  # The list grows as further states are reached.
+            if len(states) > MAX_PREVIEW_STATES:
+                return self.add(explorer, settings)
+            session = Session(explorer, state)
+            moves.append({_as_key(action): after(state, action) for action in _actions(session)})
+            targets = {
+                form: [[*box, number_of(reached)] for box, reached in _taps(session, form)]
+                for form in WIDTHS
+            }
+            if targets not in boxes:
+                boxes.append(targets)
+            taps.append(boxes.index(targets))
+        self.frames += [Session(explorer, state).still_frame() for state in states]
+        self._preview = {"preview": {"first": first, "moves": moves, "taps": taps, "boxes": boxes}}
+        return first
+
+    def packed(self) -> Json:
+        numbers: dict[str, int] = {}
+        stills = [
+            [numbers.setdefault(line, len(numbers)) for line in json.dumps(frame).split("\\n")]
+            for frame in self.frames
+        ]
+        return {"lines": list(numbers), "stills": stills, **self._preview}
+
+
+def _as_key(action: Json) -> str:
+    """As JSON.stringify writes it."""
+    return json.dumps(action, separators=(",", ":"))
+
+
+def _actions(session: Session) -> Iterator[Json]:
+    yield from ({"do": "step", "by": by} for by in (1, -1))
+    for row in session.explorer.scene().controls:
+        for control in row:
+            if isinstance(control, Choice) and control.appearance == "switch":
+                for option in control.options:
+                    yield {"do": "set", "settings": {control.setting: option}}
+
+
+def _taps(session: Session, form: str) -> Iterator[tuple[list[float], dict[str, Any]]]:
+    """Each cell's edges, in units of the picture's width, with the state that a click gives."""
+    explorer = session.explorer
+    picture, before = compose(explorer.scene(), form), explorer.state()
+    for key, targets in picture.targets.items():
+        for index, cell in targets.items():
+            edges = [
+                cell.x - cell.width / 2,
+                cell.y - cell.height / 2,
+                cell.x + cell.width / 2,
+                cell.y + cell.height / 2,
+            ]
+            explorer.pick(key, index)
+            yield [round(edge / picture.width, 5) for edge in edges], explorer.settings()
+            explorer.param.update(before)

@@ -1,0 +1,9 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: [".*/", "build/", "dist/"] },
+  js.configs.recommended,
+  { languageOptions: { globals: { ...globals.browser, Bokeh: "readonly", createTensorEditor: "readonly" } } },
+  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+];

@@ -1,0 +1,86 @@
+// Small helpers that every module of the page uses.
+
+/**
+ * The element that a template is known to hold.
+ * @template {Element} [T=HTMLElement]
+ * @param {string} selector
+ * @param {ParentNode} [parent]
+ */
+export function find(selector, parent = document) {
+  const element = parent.querySelector(selector);
+  if (!element) throw new Error(`The page has no ${selector}`);
+  return /** @type {T} */ (element);
+}
+
+/**
+ * @param {string} selector
+ * @param {ParentNode} [parent]
+ */
+export function findAll(selector, parent = document) {
+  return /** @type {HTMLElement[]} */ ([...parent.querySelectorAll(selector)]);
+}
+
+/**
+ * Handle an event on whatever matches a selector inside `parent`, now or later.
+ * @template {keyof HTMLElementEventMap} K
+ * @param {Element | Document} parent
+ * @param {K} type
+ * @param {string} selector
+ * @param {(element: HTMLInputElement, event: HTMLElementEventMap[K]) => void} handler
+ */
+export function on(parent, type, selector, handler) {
+  parent.addEventListener(type, (event) => {
+    const element = event.target instanceof Element && event.target.closest(selector);
+    if (element) handler(/** @type {any} */ (element), /** @type {any} */ (event));
+  });
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Partial<HTMLElementTagNameMap[K]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/**
+ * Tell the rest of the page that something happened: "python", "frame", "pick", "step", "answer" or
+ * "progress".
+ * @param {string} name
+ * @param {unknown} [detail]
+ */
+export function emit(name, detail) {
+  document.dispatchEvent(new CustomEvent(`tensor:${name}`, { detail }));
+}
+
+/**
+ * @param {string} name
+ * @param {(detail: any) => void} handler
+ * @param {AbortSignal} [signal]
+ */
+export function listen(name, handler, signal) {
+  const pass = (/** @type {Event} */ event) => handler(/** @type {CustomEvent} */ (event).detail);
+  document.addEventListener(`tensor:${name}`, pass, { signal });
+}
+
+/**
+ * Show a message above the explorer until it is dismissed.
+ * @param {string} message
+ * @param {() => void} [retry]
+ */
+export function notify(message, retry) {
+  const button = make("button", { type: "button" }, retry ? "Retry" : "Dismiss");
+  const notice = make("p", { className: "notice" }, make("span", {}, message), button);
+  button.addEventListener("click", () => {
+    notice.remove();
+    retry?.();
+  });
+  find("#notices").replaceChildren(notice);
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,55 @@
+// Reads and writes the part of a link after the #. docs/embedding.md describes the format.
+
+const VERSION = 1;
+const MAX_LENGTH = 100_000;
+
+/**
+ * @typedef {object} Link
+ * @property {string} [step]
+ * @property {string} [explorer]
+ * @property {string} [exercise]
+ * @property {string} [seed]
+ * @property {Settings} settings
+ * @property {string} [damage] Why the link cannot be used, if it cannot.
+ */
+
+/**
+ * Shows whether a link was cut or changed. It is over the decoded text, which survives re-encoding.
+ * @param {[string, string][]} pairs
+ */
+function checksum(pairs) {
+  let hash = 0;
+  for (const byte of new TextEncoder().encode(pairs.flat().join("\0"))) {
+    hash = (hash * 257 + byte) % 1_679_609;
+  }
+  return hash.toString(36);
+}
+
+/** @param {Link} link */
+export function writeLink({ settings, ...place }) {
+  const pairs = Object.entries({ ...place, ...settings }).filter(
+    ([, value]) => value !== undefined,
+  );
+  const fields = new URLSearchParams([["v", `${VERSION}`], ["sum", checksum(pairs)], ...pairs]);
+  // Markdown reads * as emphasis, and some hosts turn + into a space and back.
+  return `#${fields}`.replaceAll("*", "%2A").replaceAll("+", "%20");
+}
+
+/**
+ * @param {string} hash
+ * @returns {Link}
+ */
+export function readLink(hash) {
+  // Jupyter's IFrame appends its query after the fragment. Our own question marks are escaped.
+  const text = hash.replace(/^#/, "").split("?")[0];
+  const damaged = (/** @type {string} */ damage) => ({ settings: {}, damage });
+  if (text.length > MAX_LENGTH) return damaged("is too long");
+  const fields = new URLSearchParams(text);
+  if (!text.includes("=")) return { step: [...fields.keys()][0], settings: {} };
+
+  const { v, sum, step, explorer, exercise, seed, ...settings } = Object.fromEntries(fields);
+  if (Number(v) > VERSION) return damaged("was made by a newer version of Tensor Explorer");
+  const pairs = [...fields].filter(([name]) => name !== "v" && name !== "sum");
+  const intact = v === `${VERSION}` && (sum === undefined || sum === checksum(pairs));
+  return intact ? { step, explorer, exercise, seed, settings } : damaged("is damaged or cut short");
+}

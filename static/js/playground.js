@@ -1,0 +1,74 @@
+// The playground: an editor, examples and the learner's own files, beside the steps of a run.
+import { CodeField, busyWith } from "./code.js";
+import { find, listen, on } from "./dom.js";
+import { acceptFiles } from "./uploads.js";
+
+export class Playground {
+  /**
+   * @param {HTMLElement} pane
+   * @param {PageData} data
+   * @param {import("./explorer.js").Explorer} explorer
+   * @param {AbortSignal} signal Aborted when the page is left.
+   */
+  constructor(pane, data, explorer, signal) {
+    this.pane = pane;
+    this.data = data;
+    this.explorer = explorer;
+    this.code = new CodeField(find(".code", pane), "playground", () => this.run(), signal);
+    this.code.activate();
+    on(pane, "click", ".run", () => this.run());
+    on(pane, "click", ".stop", () => explorer.python.stop());
+    on(pane, "change", "#examples", (menu) => {
+      if (!menu.value) return;
+      this.code.setText(menu.value);
+      menu.value = "";
+      this.run();
+    });
+    acceptFiles(pane, explorer, signal, (name) => {
+      // Only an untouched example gives way to the file. The learner's own code stays.
+      const own = this.code.text.trim() && this.code.text !== this.code.original;
+      this.code.setText(own ? `${this.code.text.trimEnd()}\n${name}\n` : `${name}\n`);
+      this.run();
+    });
+    const showOutput = (/** @type {Frame} */ { details }) => {
+      if (!this.stopped) this.#print(details.output ?? "", details.failed);
+    };
+    listen("frame", showOutput, signal);
+  }
+
+  /** True while the page's own message stands in place of the last run's output. */
+  stopped = false;
+
+  /** @param {import("./links.js").Link} link */
+  follow({ settings }) {
+    const { code } = this;
+    if (settings.code !== undefined) code.showBorrowed(settings.code);
+    const state = { explorer: "playground", settings: { ...settings, code: code.text } };
+    const isExample = code.text === this.data.steps[0].settings.code && !settings.code;
+    // Stored code is held back too, or a reload could never escape from an endless loop.
+    return this.explorer.open(state, isExample ? { still: [this.data, 0] } : { trusted: false });
+  }
+
+  async run() {
+    this.stopped = false;
+    // The address must not go on naming a link's code, or a reload would bring that back.
+    if (location.hash) history.replaceState(null, "", location.href.split("#")[0]);
+    const running = this.explorer.open({
+      explorer: "playground",
+      settings: { code: this.code.text },
+    });
+    const { error } = await busyWith(find(".run", this.pane), running);
+    if (error) this.#print(error, true);
+    this.stopped = Boolean(error);
+  }
+
+  /**
+   * @param {string} text
+   * @param {boolean} failed
+   */
+  #print(text, failed) {
+    const output = find(".output", this.pane);
+    if (output.textContent !== text) output.textContent = text;
+    output.className = `output fresh ${failed ? "failed" : ""}`;
+  }
+}

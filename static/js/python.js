@@ -1,0 +1,261 @@
+// Starts the worker, sends it actions in order, and replaces it if it hangs or dies.
+import { download, loadScripts } from "./archives.js";
+import { emit, messageOf } from "./dom.js";
+import { archives } from "./site.js";
+
+const WATCHDOG_MS = 5000;
+/** For work that is slow on an old phone but always ends: starting up and importing. */
+const PATIENCE_MS = 90_000;
+const MAX_RESTARTS = 3;
+const AT_START = ["worker", "interpreter", "packages", "app"];
+const LATER = ["rest", "engine"];
+const TITLES = { numpy: "NumPy", "bokeh.models": "Bokeh", panel: "Panel" };
+
+/**
+ * @typedef {object} Request
+ * @property {Action} action
+ * @property {Uint8Array} [attachment]
+ * @property {(result: Result) => void} [resolve] Absent for the actions that restore state.
+ * @property {boolean} [retried]
+ */
+
+/** @param {Action} action */
+const runsCode = (action) =>
+  ["run", "check"].includes(action.do) || "code" in Object(action.settings);
+
+export class Python {
+  /** @type {Request[]} */ #queue = [];
+  /** @type {Request[] | null} */ #batch = null;
+  /** @type {Worker | null} */ #worker = null;
+  /** @type {Promise<Files[]> | null} */ #later = null;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */ #watchdog;
+  #position = 0;
+  #started = false;
+  #starting = false;
+  #restarts = 0;
+
+  /**
+   * @param {() => Request[]} restore What brings a new worker to the state on screen.
+   * @param {(reply: Reply, idle: () => boolean) => Promise<void>} show
+   */
+  constructor(restore, show) {
+    this.restore = restore;
+    this.show = show;
+  }
+
+  /**
+   * Queue an action. It is never dropped, merged or overtaken, even before Python has started.
+   * @param {Action} action
+   * @param {Uint8Array} [attachment]
+   * @returns {Promise<Result>}
+   */
+  send(action, attachment) {
+    return new Promise((resolve) => {
+      this.#queue.push({ action, attachment, resolve });
+      document.documentElement.toggleAttribute("data-busy", true);
+      queueMicrotask(() => this.#flush());
+    });
+  }
+
+  async start() {
+    if (this.#starting || this.#worker) return;
+    if (location.protocol === "file:") {
+      const advice =
+        "run “python3 -m http.server” in the site’s folder, and open the address that it prints";
+      return this.#fail(`Browsers do not start Python from a file. To serve the site, ${advice}.`);
+    }
+    const total = [...AT_START, "view"].reduce((sum, name) => sum + archives[name].bytes, 0);
+    let received = 0;
+    const count = (/** @type {number} */ bytes) => {
+      received += bytes;
+      const megabytes = `${(received / 1e6).toFixed(1)} of ${(total / 1e6).toFixed(1)} MB`;
+      this.#progress(
+        received < total ? `Loading Python: ${megabytes}` : "Starting Python",
+        (0.6 * received) / total,
+      );
+    };
+    this.#starting = true;
+    this.#report("loading", this.#restarts ? "Restarting Python" : "Loading Python", 0);
+    try {
+      // One after another, so that the interpreter starts while the packages still arrive.
+      for (const name of AT_START) {
+        const files = await download(name, count);
+        if (name === "worker") this.#createWorker(files["worker.js"]);
+        else this.#deliver(name, files);
+      }
+      await loadScripts("view", count);
+      if (this.#worker && !this.#started) this.#watch(PATIENCE_MS);
+    } catch (error) {
+      this.#fail(messageOf(error));
+    }
+    this.#starting = false;
+    this.#flush();
+  }
+
+  /** End the code that is running now. */
+  stop() {
+    if (this.#batch) this.#restart("Stopped.");
+  }
+
+  /** @param {Uint8Array} source */
+  #createWorker(source) {
+    // A data: worker starts in sandboxed frames too, and has no access to the site's storage.
+    const url = `data:text/javascript,${encodeURIComponent(new TextDecoder().decode(source))}`;
+    const worker = (this.#worker = new Worker(url, { type: "module" }));
+    worker.onmessage = ({ data }) => worker === this.#worker && this.#receive(data, worker);
+    worker.onerror = (event) => worker === this.#worker && this.#crashed(event.message ?? "");
+  }
+
+  /**
+   * @param {string} name
+   * @param {Files} files
+   */
+  #deliver(name, files) {
+    this.#worker?.postMessage({ name, files }, [Object.values(files)[0].buffer]);
+  }
+
+  /**
+   * @param {any} message
+   * @param {Worker} worker
+   */
+  async #receive(message, worker) {
+    if (message.type === "importing") {
+      this.#progress(`Starting ${Object(TITLES)[message.name]}`, 0.65 + 0.3 * message.share);
+    } else if (message.type === "started") {
+      clearTimeout(this.#watchdog);
+      this.#started = true;
+      this.#queue.unshift(...this.restore());
+      this.#flush();
+    } else if (message.type === "working") {
+      this.#position = message.position;
+      this.#watch(
+        document.documentElement.dataset.python === "ready" ? WATCHDOG_MS : 3 * WATCHDOG_MS,
+      );
+    } else if (message.type === "incomplete") {
+      await this.#complete(worker);
+    } else if (message.type === "crashed") {
+      this.#crashed(message.cause);
+    } else if (message.type === "reply") {
+      await this.#finish(message.reply);
+    }
+  }
+
+  #downloadLater() {
+    const later = (this.#later ??= Promise.all(LATER.map((name) => download(name))));
+    later.catch(() => (this.#later = null));
+    return later;
+  }
+
+  /** @param {Worker} worker */
+  async #complete(worker) {
+    clearTimeout(this.#watchdog);
+    this.#progress("Loading the rest of NumPy", 0.95);
+    try {
+      const all = await this.#downloadLater();
+      if (worker !== this.#worker) return;
+      LATER.forEach((name, number) => this.#deliver(name, all[number]));
+      this.#later = null;
+      this.#watch(PATIENCE_MS);
+    } catch (error) {
+      this.#fail(messageOf(error));
+    }
+  }
+
+  #flush() {
+    if (!this.#started || this.#starting || this.#batch || !this.#queue.length) return;
+    this.#batch = this.#queue.splice(0);
+    this.#position = 0;
+    const batch = this.#batch.map(({ action, attachment }) => ({ action, attachment }));
+    this.#worker?.postMessage({ batch });
+    this.#watch(WATCHDOG_MS);
+  }
+
+  /** @param {Reply} reply */
+  async #finish(reply) {
+    clearTimeout(this.#watchdog);
+    const batch = this.#batch?.splice(0) ?? [];
+    try {
+      await this.show(reply, () => !this.#queue.length);
+    } catch (error) {
+      console.error(error);
+      return this.#fail(`The picture could not be drawn: ${messageOf(error)}`);
+    }
+    this.#batch = null;
+    this.#restarts = 0;
+    batch.forEach((request, number) => request.resolve?.(reply.results[number]));
+    if (this.#queue.length) return this.#flush();
+    document.documentElement.removeAttribute("data-busy");
+    if (document.documentElement.dataset.python !== "ready")
+      setTimeout(() => this.#downloadLater());
+    this.#report("ready", "", 1);
+  }
+
+  /** @param {number} milliseconds */
+  #watch(milliseconds) {
+    clearTimeout(this.#watchdog);
+    const cause = `Stopped after ${milliseconds / 1000} seconds without an answer.`;
+    this.#watchdog = setTimeout(
+      () => this.#restart(`${cause} Look for an endless loop or a huge number.`),
+      milliseconds,
+    );
+  }
+
+  /** @param {string} cause */
+  #crashed(cause) {
+    console.error(cause);
+    const lastLine = cause.trim().split("\n").at(-1);
+    if (this.#started) this.#restart(`Python stopped unexpectedly (${lastLine}).`);
+    else this.#fail(`Python failed while starting (${lastLine}).`);
+  }
+
+  /** @param {string} cause */
+  #restart(cause) {
+    if (!this.#started) return this.#fail("Python took too long to start.");
+    // Code that hung would hang again. Anything else gets a second try in the new worker.
+    const culprit = this.#batch?.[this.#position];
+    if (culprit && (culprit.retried || runsCode(culprit.action))) {
+      this.#batch?.splice(this.#position, 1);
+      culprit.resolve?.({ error: `${cause} Your work is kept.`, stopped: true });
+    } else if (culprit) {
+      culprit.retried = true;
+    }
+    if (++this.#restarts > MAX_RESTARTS) return this.#fail(cause);
+    this.#discardWorker();
+    this.start();
+  }
+
+  #discardWorker() {
+    clearTimeout(this.#watchdog);
+    this.#worker?.terminate();
+    this.#queue = [...(this.#batch ?? []), ...this.#queue].filter((request) => request.resolve);
+    this.#worker = this.#batch = null;
+    this.#started = false;
+  }
+
+  /** @param {string} cause */
+  #fail(cause) {
+    this.#discardWorker();
+    this.#restarts = 0;
+    this.#report("failed", cause, 0);
+  }
+
+  /**
+   * @param {string} message
+   * @param {number} share
+   */
+  #progress(message, share) {
+    const state = document.documentElement.dataset.python ?? "loading";
+    if (state !== "failed") this.#report(state, message, share);
+  }
+
+  /**
+   * @param {string} state
+   * @param {string} message
+   * @param {number} share
+   */
+  #report(state, message, share) {
+    const { dataset } = document.documentElement;
+    if (dataset.python !== state) dataset.python = state;
+    emit("python", { state, message, share });
+  }
+}

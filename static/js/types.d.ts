@@ -1,0 +1,85 @@
+type Settings = Record<string, string>;
+
+/** An explorer and its settings: the one encoding that steps, links and restarts all use. */
+interface State {
+  explorer: string;
+  settings: Settings;
+}
+
+/** What Python renders around the picture. The strings other than `selection` are HTML. */
+interface Frame extends State {
+  controls: string;
+  pickers: string;
+  twins: string;
+  selection: string;
+  details: Record<string, any>;
+}
+
+/** A frame from build time, which holds the picture at both widths and the readout too. */
+interface StillFrame extends Frame {
+  wide: string;
+  narrow: string;
+  readout: string;
+}
+
+/** `do` names a method of the Python session, and the rest are its arguments. */
+type Action = { do: string } & Record<string, any>;
+type Result = { error?: string; stopped?: boolean } & Record<string, any>;
+
+interface Reply {
+  results: Result[];
+  frame: Frame;
+  document?: object;
+  patch?: { events: object[] };
+}
+
+type Files = Record<string, Uint8Array<ArrayBuffer>>;
+
+/** A question as shown. `ask`, `hint` and `why` are HTML; the rest is text. */
+interface Question extends State {
+  ask: string;
+  hint: string;
+  why: string;
+  setup: string;
+  starter: string;
+  solution: string;
+  example: string;
+  choices: string[];
+}
+
+/** What a page's own script element holds. Frames are packed as in site/stills.py. */
+interface PageData {
+  slug?: string;
+  steps: (State & { id: string; still: number })[];
+  exercises: Record<string, { source: { kind: string }; question: Question }>;
+  lines: string[];
+  stills: number[][];
+  preview?: { first: number; moves: Record<string, number>[]; taps: number[]; boxes: Boxes[] };
+}
+type Boxes = Record<
+  string,
+  [left: number, top: number, right: number, bottom: number, still: number][]
+>;
+
+interface Span {
+  line: number;
+  column: number;
+  end_line: number;
+  end_column: number;
+}
+
+interface Editor {
+  text(): string;
+  setText(text: string): void;
+  mark(span: Span | null, errorLine: number | null): void;
+}
+
+interface EditorOptions {
+  text: string;
+  label: string;
+  onRun(): void;
+  onEdit(text: string): void;
+}
+
+declare var Bokeh: any;
+declare var createTensorEditor: (parent: Element, options: EditorOptions) => Editor;

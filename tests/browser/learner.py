@@ -1,0 +1,127 @@
+"""Drives a page of the site as a learner would."""
+
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+START_MS = 120_000
+expect.set_options(timeout=20_000)
+
+# Where the canvas has drawn the cells that show some text, in the window's coordinates.
+_CELLS = """(text) => {
+  const plot = Bokeh.index.roots.findLast((root) => root.child_views).child_views[0];
+  const { x, y, text: texts } = plot.model.document.get_model_by_name("cells").data;
+  const box = plot.canvas_view.el.getBoundingClientRect();
+  const scale = box.width / plot.model.x_range.end;
+  return texts.flatMap((each, row) =>
+    each === text ? [[box.left + x[row] * scale, box.top + y[row] * scale]] : []);
+}"""
+_NAVIGATE = """(address) => {
+  const link = Object.assign(document.createElement("a"), { href: address });
+  document.body.append(link);
+  link.click();
+  link.remove();
+}"""
+
+
+class Learner:
+    """`problems` collects console errors, exceptions and requests that leave the site."""
+
+    def __init__(self, page, base):
+        self.page, self.base, self.problems = page, base, []
+        page.on("pageerror", lambda error: self.problems.append(error.stack or str(error)))
+        page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
+        page.on("request", self._check_request)
+        self.selection = page.get_by_test_id("selection")
+        self.readout = page.locator(".stage .readout")
+        self.step = page.locator(".step.current")
+
+    def _check_request(self, request):
+        if not request.url.startswith((self.base, "data:", "blob:")):
+            self.problems.append(f"requested {request.url}")
+
+    def start(self, address="index.html"):
+        """Load a page afresh, and wait for Python."""
+        self.page.goto(self.base + address)
+        return self.settle()
+
+    def settle(self):
+        """Wait until Python has answered all input."""
+        self.page.wait_for_selector(
+            "html[data-python=ready]:not([data-busy]), html[data-python=failed]",
+            state="attached",
+            timeout=START_MS,
+        )
+        assert self.state == "ready", self.page.locator("#failure").inner_text()
+        return self
+
+    @property
+    def state(self):
+        return self.page.locator("html").get_attribute("data-python")
+
+    def go(self, address):
+        """Follow a link within the site, which keeps Python running."""
+        path = address.split("#")[0]
+        if self.page.url.split("#")[0] != self.base + path:
+            old = self.page.query_selector(".pane")
+            self.page.evaluate(_NAVIGATE, self.base + address)
+            self.page.wait_for_function("old => !old.isConnected", arg=old)
+        else:
+            self.page.evaluate(_NAVIGATE, self.base + address)
+        return self.settle()
+
+    def explore(self, explorer, **settings):
+        """Open any explorer, through a link."""
+        return self.go("index.html#" + urlencode({"v": 1, "explorer": explorer, **settings}))
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+        return self.settle()
+
+    def choose(self, name):
+        self.page.get_by_role("radio", name=name, exact=True).click()
+        return self.settle()
+
+    def type(self, label, text):
+        field = self.page.locator(".explorer").get_by_label(label, exact=True)
+        field.fill(text)
+        field.press("Enter")
+        self.settle()
+        return field
+
+    def cells(self, text):
+        return self.page.evaluate(_CELLS, str(text))
+
+    def click_cell(self, text, nth=0):
+        """A real click on the canvas, on the nth cell that shows `text`."""
+        self.page.mouse.click(*self.cells(text)[nth])
+        return self.settle()
+
+    def write_code(self, text, within=None):
+        editor = (within or self.page).locator(".cm-content")
+        editor.click()
+        editor.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(text)
+
+    def run(self, code):
+        """Run code in the playground, which must be open, and return its output."""
+        self.write_code(code)
+        self.page.keyboard.press("Control+Enter")
+        self.settle()
+        return self.page.locator(".output")
+
+    def exercise(self, name):
+        return self.page.locator(f'[data-exercise="{name}"]')
+
+    def answer(self, name, answer):
+        """Type, choose or code an answer, and return the feedback."""
+        exercise = self.exercise(name)
+        if exercise.locator(".code").count():
+            self.write_code(answer, exercise)
+            self.press("Check", exercise)
+        elif exercise.locator(".answer").count():
+            exercise.locator(".answer").fill(answer)
+            self.press("Check", exercise)
+        else:
+            self.press(answer.capitalize(), exercise)
+        return exercise.locator(".feedback")

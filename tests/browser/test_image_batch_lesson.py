@@ -1,0 +1,183 @@
+"""The front page's lesson, from its first step to its last."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+
+def reads(learner, *texts):
+    for text in texts:
+        expect(learner.selection).to_contain_text(text)
+
+
+def turn(learner, title):
+    learner.press("Next")
+    expect(learner.step.get_by_role("heading")).to_have_text(title)
+
+
+def solve(learner, name, right, wrong=None, advice=None):
+    if wrong:
+        expect(learner.answer(name, wrong)).to_contain_text(advice)
+    expect(learner.answer(name, right)).to_contain_text("Correct.")
+
+
+def test_the_whole_lesson(learner):
+    page = learner.page
+    reads(learner, "X[0, 1, 2, 1] = 16", "logical offset 16", "image 0, row 1, column 2, green")
+    expect(learner.step).to_contain_text("2 × 2 × 3 × 3 = 36")
+    reads(learner.click_cell(29), "X[1, 1, 0, 2] = 29")
+
+    turn(learner, "One element")
+    reads(learner.press("X[-1, 0, 0, -1]"), "X[1, 0, 0, 2] = 20")
+    solve(learner, "read-a-value", "23", "25", "swapped")
+
+    turn(learner, "A flat slice")
+    cells = page.locator("#twin-slice [role=gridcell]")
+    assert [text.split("= ")[1].split(",")[0] for text in cells.all_text_contents()] == [
+        *("1", "4", "7", "10", "13", "16")
+    ]
+    reads(learner.choose("blue").choose("1"), "X[1, 1, 2, 2] = 35")
+    reads(learner.click_cell(23, nth=1), "X[1, 0, 1, 2] = 23")
+
+    turn(learner, "Counting along")
+    reads(learner, "logical offset 16 = ((0×2 + 1)×3 + 2)×3 + 1")
+    reads(learner.click_cell(7, nth=1), "X[0, 0, 2, 1] = 7")
+    solve(learner, "offset", "29", "30", "off by one")
+
+    turn(learner, "A place is not a value")
+    reads(learner, "X[0, 1, 2, 1] = 68", "logical offset 16")
+
+    turn(learner, "Channels last, channels first")
+    solve(learner, "nchw-shape", "2x3x2x3", "(3, 2, 2, 3)", "wrong order")
+    reads(learner.press("switch to NCHW"), "Y[0, 1, 1, 2] = 16", "logical offset 11")
+
+    turn(learner, "Same element, new address")
+    reads(learner.press("Next element"), "Y[0, 2, 0, 0] = 2")
+    reads(learner.press("Previous element").choose("NHWC"), "X[0, 1, 2, 1] = 16")
+    reads(learner.press("Next element"), "X[0, 1, 2, 2] = 17")
+    reads(learner.press("Reset example"), "Y[0, 1, 1, 2] = 16")
+    solve(learner, "next-in-nchw", "2", "17", "next one in NHWC")
+
+    turn(learner, "Nothing moved")
+    reads(learner, "storage position 16 = 0×18 + 1×9 + 2×3 + 1×1")
+    reads(learner.choose("NCHW"), "storage position 16 = 0×18 + 1×1 + 1×9 + 2×3")
+
+    turn(learner, "Drop an axis, or keep it")
+    for expression, shape in {
+        "X[0]": (2, 3, 3),
+        "X[0, :, :, 1]": (2, 3),
+        "X[0, 1, 2, :]": (3,),
+    }.items():
+        learner.press(expression, learner.step)
+        expect(learner.readout).to_contain_text(f"{expression} has shape {shape}")
+    reads(learner, "= 15")
+    solve(learner, "keep-the-batch", "torch.Size([1, 2, 3, 3])", "2, 3, 3", "shape of X[0]")
+
+    turn(learner, "Reshape is not transpose")
+    reads(learner.click_cell(3, nth=2), "X[1, 0] = 3", "reshape puts it at [1, 1]", "at [0, 1]")
+    solve(learner, "misplaced", "32", "36", "Nearly")
+
+    turn(learner, "The silent scramble")
+    expect(learner.readout).to_contain_text("32 of 36 elements differ")
+    turn(learner, "What it does to a picture")
+    reads(learner, "X[0, 72, 32] = 228")
+
+    turn(learner, "Do it by hand")
+    learner.press("Run")
+    output = learner.step.locator(".output")
+    expect(output).to_have_text("16\n11\n[[0, 1], [2, 3], [4, 5]]\n[[0, 3], [1, 4], [2, 5]]")
+    learner.write_code("print(6 * 7)", learner.step)
+    learner.press("Run")
+    expect(output).to_have_text("42")
+
+    turn(learner, "Practice: shapes")
+    solve(learner, "size", "1,200", "26", "added the sizes")
+    solve(learner, "integer-index", "(8, 10, 3)", "(1, 8, 10, 3)", "an integer drops the axis")
+    solve(learner, "range-index", "[1 8 10 3]", "8×10×3", "a range keeps the axis")
+    for name in ("integer-index", "range-index"):
+        expect(learner.exercise(name).locator(".feedback")).to_contain_text("240 elements")
+
+    turn(learner, "Practice: follow an element")
+    reads(learner, "X[1, 0, 2, 2] = 26")
+    solve(learner, "moved-index", "Y[1, 2, 0, 2]", "1, 0, 2, 2", "its index in X")
+    solve(learner, "moved-offset", "32", "26", "its offset in X")
+    solve(learner, "reshaped-value", "32", "banana", "one number")
+    expect(page.locator(".menu li small").first).to_have_text("12 of 12 solved")
+
+
+def test_a_hint_comes_before_the_solution(learner):
+    exercise = learner.go("index.html#practice-shapes").exercise("size")
+    learner.press("Hint", exercise)
+    expect(exercise.locator(".helped")).to_have_text("Multiply all four sizes.")
+    learner.press("Show solution", exercise)
+    expect(exercise.locator(".solution pre")).to_have_text("1200")
+
+
+def test_the_browsers_back_button_returns_to_the_step(learner):
+    learner.press("Next").press("Next")
+    assert learner.page.url.endswith("#slice")
+    learner.page.go_back()
+    expect(learner.step.get_by_role("heading")).to_have_text("One element")
+    learner.press("Back")
+    expect(learner.step.get_by_role("heading")).to_have_text("Numbers in a box")
+
+
+def test_stepping_wraps_and_play_advances(learner):
+    learner.type("Index", "0 0 0 0")
+    reads(learner.press("Previous element"), "X[1, 1, 2, 2] = 35")
+    reads(learner.press("Next element"), "X[0, 0, 0, 0] = 0")
+    learner.press("Play")
+    reads(learner, "= 2")
+    learner.press("Pause")
+    shown = learner.selection.inner_text()
+    learner.page.wait_for_timeout(900)
+    assert learner.selection.inner_text() == shown
+
+
+def test_arrow_keys_follow_the_picture(learner):
+    learner.click_cell(4)
+    for key, value in [
+        ("ArrowRight", 5),
+        ("ArrowRight", 12),
+        ("ArrowDown", 15),
+        ("ArrowDown", 27),
+        ("End", 29),
+        ("ArrowRight", 29),
+        ("Control+Home", 0),
+        ("ArrowUp", 0),
+        ("Control+End", 35),
+    ]:
+        learner.page.keyboard.press(key)
+        reads(learner.settle(), f"] = {value}")
+
+
+def test_a_hundred_rapid_clicks_advance_a_hundred_elements(learner):
+    learner.explore("image-batch", n=9, index="0, 0, 0, 0")
+    box = learner.page.get_by_role("button", name="Next element").bounding_box()
+    for _ in range(100):
+        learner.page.mouse.click(box["x"] + 20, box["y"] + 10)
+    reads(learner.settle(), "] = 100", "logical offset 100 ")
+
+
+@pytest.mark.parametrize(
+    ("explorer", "label", "text", "sentence"),
+    [
+        ("image-batch", "Index", "0, 5, 0, 0", "axis 1 (row) has size 2, so use 0 to 1"),
+        ("image-batch", "Index", "<b>what</b>", "“<b>what</b>” is not an index"),
+        ("image-batch", "N", "0", "from 1 to 9,999"),
+        ("slicing", "Expression", "X[0, 0, 0, 0, 0]", "indexes 5 axes"),
+        ("reshape-vs-transpose", "Reshape to", "4x2", "holds 8 elements"),
+        ("reshape-vs-transpose", "Permutation", "0, 0", "Axis 0 is repeated"),
+        ("reshape-vs-transpose", "Shape", "two by three", "“two” is not a whole number"),
+    ],
+)
+def test_a_mistake_gets_a_sentence_and_loses_nothing(learner, explorer, label, text, sentence):
+    before = learner.explore(explorer).selection.inner_text()
+    good = learner.page.get_by_label(label, exact=True).input_value()
+    field = learner.type(label, text)
+    expect(field).to_have_accessible_description(re.compile(re.escape(sentence)))
+    expect(field).to_have_value(text)
+    assert learner.selection.inner_text() == before
+    learner.type(label, good)
+    expect(learner.page.locator("#mistake")).to_have_count(0)
