@@ -70,19 +70,20 @@ torch.{add/sub}({x}, {operand}, alpha={2/0.5}) | torch.{maximum/minimum/max/min}
 torch.{abs/neg/sign/floor/ceil/round/square/relu/sin/cos}({x}) | F.relu({x})
 {x}.{isnan/isinf/isfinite/logical_not}() | {x}.clamp({number}, {number}) | {x}.clamp(max={operand})
 torch.isclose({x}, {alike}) | torch.allclose({x}, {alike}) | torch.equal({x}, {alike})
-{x}.{sum/mean/prod/max/min/amax/argmax/argmin/any/all/std/var/norm}()
-{x}.{sum/mean/prod/max/min/amin/argmax/any/all/std}({dim}) | {x}.sum(axis={dim}, dtype={dtype})
-torch.{sum/mean/prod/max/min/argmin/any/var/norm}({x}, dim={dim}, keepdim=True)
+{x}.{sum/mean/max/min/amax/argmax/argmin/any/all/std/var/norm}()
+{x}.{sum/mean/max/min/amin/argmax/any/all/std}({dim}) | {x}.sum(axis={dim}, dtype={dtype})
+torch.{sum/mean/max/min/argmin/any/var/norm}({x}, dim={dim}, keepdim=True)
 {x}.{sum/mean/amax/all/var}(dim={dims}, keepdim={True/False}) | {x}.cumsum({dim})
 {x}.{softmax/log_softmax}({dim}) | F.softmax({x}, dim={dim}) | F.mse_loss({x}, {other}) + 0
 F.mse_loss({x}, {other}, reduction='{none/sum}') + 0 | {x}.topk({size}, {dim}).values
 {x}.sort(dim={dim}, descending={True/False}, stable=True) | {x}.argsort(dim={dim}, stable=True)
 {x} @ {factor} | {x}.mT @ {x} | torch.{matmul/mm/bmm/dot/mv}({x}, {factor})
+{short}.prod() | {short}.prod({dim}) | torch.prod({short}, dim={dim}, keepdim=True)
 {x}.{std/var}(False) | {x}.var({dim}, correction=0) | {x}.clamp({other}, {other})
 F.linear({x}, {x}.new_ones(2, *{x}.shape[-1:]), {x}.new_ones(2)) | F.log_softmax({x})
 torch.outer({x}, {indices}) | F.linear({x}, {weight}) | torch.einsum({einsum})
 torch.einsum({einsum}) | einops.rearrange({x}, '{a b ... -> (b a) .../... a -> a 1 ...}')
-einops.reduce({x}, 'a ... -> ...', '{sum/max/mean/prod}') | einops.pack([{x}, {x}], 'a *')[0]
+einops.reduce({x}, 'a ... -> ...', '{sum/max/mean/any}') | einops.pack([{x}, {x}], 'a *')[0]
 einops.repeat({x}, '{a ... -> (a k) .../... -> k ...}', k=2)
 einops.einsum({x}, {x}, '... i, ... j -> ... j i') | einops.unpack({x}, [[], [-1]], '* a')
 """
@@ -164,6 +165,10 @@ class Fields:
 
     def x(self):
         return self.subject
+
+    def short(self):
+        """Whether a long product overflows before it meets a zero depends on its order."""
+        return self.subject + ".sign()" * (math.prod(self.shape) > 12)
 
     def size(self):
         return 0 if self.rarely(0.04) else self.pick([1, 1, 2, 2, 2, 3, 3, 4])

@@ -96,7 +96,10 @@ def _image_axes(input: Tensor, factor: int) -> Ints:
 
 
 def _regrouped(input: Tensor, split: Ints, order: Ints, image: Ints) -> Tensor:
-    layout = strides.in_format(input._shape[:-3] + image, strides.suggested_format(input._layout))
+    memory_format = strides.suggested_format(input._layout)
+    if memory_format is strides.MemoryFormat.channels_last_3d:
+        raise RuntimeError(f"PyTorch cannot shuffle pixels in {memory_format}. Use contiguous().")
+    layout = strides.in_format(input._shape[:-3] + image, memory_format)
     return read_through(input, Layout.contiguous(split).permute(order), layout)
 
 
