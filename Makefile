@@ -33,6 +33,9 @@ lint: site
 bench: $(READY) browser
 	$(BIN)/python -m tests.bench
 
+dist: $(READY)
+	$(BIN)/python -m tensor_explorer.site.wheel dist
+
 browser: $(READY)
 	$(BIN)/python -m tests.browser.chromium
 

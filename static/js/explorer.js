@@ -94,7 +94,7 @@ export class Explorer {
     this.#pause();
     this.controls.forget();
     this.#preview = source ? new Preview(...source) : null;
-    if (!this.stage.live) this.#showStill(source && still(...source));
+    if (!this.stage.live) this.showStill(source && still(...source));
     this.state = { explorer, settings };
     const result = await this.python.send({ do: "open", explorer, settings, trusted });
     if (result.stopped && settings.run !== "no") {
@@ -106,7 +106,7 @@ export class Explorer {
 
   /** @param {Action} action */
   act(action) {
-    if (!this.stage.live) this.#showStill(this.#preview?.after(action, this.#viewport.form));
+    if (!this.stage.live) this.showStill(this.#preview?.after(action, this.#viewport.form));
     return this.python.send(action);
   }
 
@@ -117,7 +117,7 @@ export class Explorer {
   }
 
   /** @param {StillFrame | null | undefined} frame */
-  #showStill(frame) {
+  showStill(frame) {
     if (!frame) return this.markBehind();
     this.stage.element.classList.remove("behind");
     this.stage.showStill(frame);

@@ -4,7 +4,7 @@ import { root } from "./site.js";
 
 const VERSION = 1;
 // Several courses may share one origin.
-const KEY = `tensor-explorer:${root.pathname}`;
+let key = `tensor-explorer:${root.pathname}`;
 
 /**
  * Keys are "lesson/exercise" in `solved` and `seeds`; `typed` also has code blocks and "playground".
@@ -32,7 +32,7 @@ const validEntries = (table, isValid) =>
 /** Always read afresh, so that two tabs do not undo each other's work. */
 export function progress() {
   try {
-    const stored = storing ? JSON.parse(localStorage.getItem(KEY) ?? "null") : null;
+    const stored = storing ? JSON.parse(localStorage.getItem(key) ?? "null") : null;
     if (stored?.version > VERSION) storing = false;
     else if (stored?.version === VERSION) {
       current = {
@@ -52,11 +52,22 @@ export function progress() {
 export function record(change) {
   change(progress());
   try {
-    if (storing) localStorage.setItem(KEY, JSON.stringify(current));
+    if (storing) localStorage.setItem(key, JSON.stringify(current));
   } catch {
     storing = false;
   }
   emit("progress", current);
+}
+
+/**
+ * Take over what an LMS remembers. Only typed text is left to this browser, apart for each student.
+ * @param {string} student
+ * @param {Pick<Progress, "solved" | "seeds">} state
+ * @param {boolean} isNewAttempt
+ */
+export function resumeProgress(student, state, isNewAttempt) {
+  key += `:${student}`;
+  record((all) => Object.assign(all, isNewAttempt ? blank() : {}, state));
 }
 
 export function clearProgress() {

@@ -4,7 +4,7 @@ import { Lesson } from "./lesson.js";
 import { readLink } from "./links.js";
 import { showProgress } from "./menu.js";
 import { Playground } from "./playground.js";
-import { embedded, root } from "./site.js";
+import { embedded, query, root, scormCodes } from "./site.js";
 
 /** @param {ParentNode} pane */
 const dataOf = (pane) =>
@@ -26,11 +26,22 @@ async function fetchPage(url) {
   return page;
 }
 
+/**
+ * Leave only this exercise of the lesson, if it has one of that name.
+ * @param {string | null} name
+ */
+function isolateExercise(name) {
+  const all = findAll(".exercise");
+  const others = all.filter(({ dataset }) => dataset.exercise !== name);
+  if (others.length === all.length) return;
+  for (const other of others) other.remove();
+  find(".pane").classList.add("one-exercise");
+}
+
 export class Router {
   /** @type {Lesson | Playground | null} Null where an explorer stands alone. */ page = null;
   #path = location.pathname;
   #leaving = new AbortController();
-  #query = new URLSearchParams(embedded ? location.search : "");
 
   /** @param {import("./explorer.js").Explorer} explorer */
   constructor(explorer) {
@@ -45,29 +56,40 @@ export class Router {
       if (url.pathname === location.pathname || (within && !embedded && url.protocol !== "file:")) {
         event.preventDefault();
         this.go(url.href);
-      } else if (embedded) {
+      } else if (embedded || scormCodes) {
+        // Leaving would lose the frame, or end the session with the LMS.
         element.setAttribute("target", "_blank");
       }
     });
   }
 
-  /** Open what the address names. It can be called again to start the page afresh. */
-  async start() {
-    const lesson = this.#query.get("lesson");
-    const isSnippet = this.#query.get("explorer") === "playground";
+  /**
+   * Put on screen what the address names. It can be called again to start the page afresh.
+   * @param {string | null} [elsewhere] An address within the site to open instead.
+   */
+  async start(elsewhere) {
+    if (elsewhere) {
+      history.replaceState(null, "", elsewhere);
+      return this.reload();
+    }
+    const lesson = query.get("lesson");
+    const isSnippet = query.get("explorer") === "playground";
     if (lesson || isSnippet) {
       const path = lesson ? `lesson/${encodeURIComponent(lesson)}.html` : "playground.html";
       await this.#swap(new URL(path, root));
     }
+    isolateExercise(query.get("exercise"));
     this.#mount();
-    await this.#follow();
+    this.follow();
   }
 
   /** @param {string} address */
   go(address) {
     const url = new URL(address, location.href);
     try {
-      if (url.href !== location.href) history.pushState(null, "", url);
+      // A frame shares its history with the host, whose Back button should leave the host's page.
+      if (url.href !== location.href)
+        history[embedded ? "replaceState" : "pushState"](null, "", url);
     } catch {
       return location.assign(url); // A sandboxed frame may not rewrite its path.
     }
@@ -89,7 +111,7 @@ export class Router {
       this.#mount();
       find("h1").focus();
     }
-    await this.#follow();
+    await this.follow();
   }
 
   /** @param {URL} url */
@@ -122,9 +144,10 @@ export class Router {
     this.explorer.measure();
   }
 
-  async #follow() {
-    const link = readLink(location.hash);
-    const exercise = this.#query.get("exercise");
+  /** Restore what a link holds. It may come from anyone. */
+  async follow(hash = location.hash) {
+    const link = readLink(hash);
+    const exercise = query.get("exercise");
     if (exercise) link.exercise = exercise;
     if (link.damage) notify(`This link ${link.damage}, so the default is shown.`);
     const { error, stopped } = await (this.page?.follow(link) ?? this.#openAlone(link.settings));
@@ -137,7 +160,7 @@ export class Router {
   /** @param {Settings | null} settings Null for a default that is sure to open. */
   #openAlone(settings) {
     const data = dataOf(find(".pane"));
-    const name = this.#query.get("explorer") ?? data.steps[0].explorer;
+    const name = query.get("explorer") ?? data.steps[0].explorer;
     const known = data.steps.find(({ explorer }) => explorer === name) ?? data.steps[0];
     const state = settings ? { explorer: name, settings } : known;
     const opening = this.explorer.open(state, { still: [data, known.still], trusted: false });

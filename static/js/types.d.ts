@@ -81,5 +81,14 @@ interface EditorOptions {
   onEdit(text: string): void;
 }
 
+/** What an LMS offers under SCORM 1.2. Calls that can fail answer "true" or "false". */
+interface ScormApi {
+  LMSInitialize(nothing: ""): string;
+  LMSGetValue(name: string): string;
+  LMSSetValue(name: string, value: string): string;
+  LMSCommit(nothing: ""): string;
+  LMSFinish(nothing: ""): string;
+}
+
 declare var Bokeh: any;
 declare var createTensorEditor: (parent: Element, options: EditorOptions) => Editor;

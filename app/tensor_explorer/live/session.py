@@ -83,6 +83,10 @@ class Session:
             return {"text": self._svg(self.explorer.scene(), "wide")}
         return {"text": self.explorer.program("numpy" if format == "numpy" else "torch")}
 
+    def do_still(self) -> Json:
+        """The state as a still frame, for a preview that runs no Python."""
+        return {"frame": self.still_frame()}
+
     def _block(self, key: str) -> Block | None:
         # An action may have been queued for a scene that an earlier action has since replaced.
         block = self.explorer.scene().block(key)

@@ -11,7 +11,9 @@ from .locations import PREPACKED, PROJECT, STATIC
 
 _BUNDLER = Path(__file__).with_name("bundle.mjs")
 _FONTS = {"Inter": "inter", "JetBrains Mono": "jetbrains-mono"}
-_INLINED = ("early.js", "site.css", "readout.css")
+_INLINED = ("early.js", "site.css", "readout.css", "embed.css", "reload.js")
+ELEMENT = "tensor-explorer.js"
+"""Other sites load this script, so its address never changes."""
 _PYODIDE_NOTICE = """\
 Pyodide is under the Mozilla Public License 2.0: https://mozilla.org/MPL/2.0/
 Its source is at https://github.com/pyodide/pyodide, and it is shipped here unchanged.
@@ -38,7 +40,7 @@ class Assets:
             name: f"assets/{path.stem}-{fingerprint([path])}{path.suffix}"
             for name, path in self._sources.items()
             if name not in _INLINED
-        }
+        } | {"element.js": ELEMENT}
         self.files = {address: self._sources[name] for name, address in addresses.items()}
         self.script, self.licences = addresses["main.js"], addresses["licences.txt"]
         self.fonts = {family: addresses[f"{name}.woff2"] for family, name in _FONTS.items()}

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from ..course.reader import read_course
 from ..course.verify import problems
-from .assets import Assets
+from .assets import ELEMENT, Assets
 from .cache import BuildError
-from .pages import render_pages
+from .pages import exercise_keys, render_pages
+from .scorm import exercise_codes, manifest
 
 RECORD = ".tensor-explorer.json"
 """Lists the files that the last build wrote: the only ones that the next may replace or remove."""
 
 
-def site_files(lessons: Path) -> dict[str, bytes]:
+def site_files(lessons: Path, scorm: bool = False) -> dict[str, bytes]:
     """The whole site by address, pages last. Any mistake in a lesson stops it here."""
     course = read_course(lessons)
     if found := [str(problem) for lesson in course for problem in problems(lesson, further=False)]:
@@ -23,9 +24,14 @@ def site_files(lessons: Path) -> dict[str, bytes]:
     assets = Assets()
     sources = assets.files | {name: path for each in course for name, path in each.pictures.items()}
     files = {address: path.read_bytes() for address, path in sources.items()}
-    return files | {
-        address: html.encode() for address, html in render_pages(course, assets).items()
-    }
+    keys = [key for lesson in course for key in exercise_keys(lesson)]
+    pages = render_pages(course, assets, exercise_codes(keys) if scorm else None)
+    files |= {address: html.encode() for address, html in pages.items()}
+    if scorm:
+        del files[ELEMENT]  # Files within an LMS are private, so nothing can embed them.
+        title = course[0].title if len(course) == 1 else "Tensor Explorer"
+        files["imsmanifest.xml"] = manifest(title, files)
+    return files
 
 
 def write_site(files: Mapping[str, bytes], out: Path) -> None:

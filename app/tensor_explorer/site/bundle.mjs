@@ -4,8 +4,10 @@ import { createRequire } from "node:module";
 const [modules, source, outdir] = process.argv.slice(2);
 const { build } = createRequire(import.meta.url)(`${modules}/esbuild`);
 
-const scripts = ["main", "early", "editor", "worker"].map((name) => `${source}/js/${name}.js`);
-const styles = ["site", "readout"].map((name) => `${source}/css/${name}.css`);
+const scripts = ["main", "early", "editor", "worker", "element", "reload"].map(
+  (name) => `${source}/js/${name}.js`,
+);
+const styles = ["site", "readout", "embed"].map((name) => `${source}/css/${name}.css`);
 await build({
   entryPoints: [...scripts, ...styles],
   entryNames: "[name]",

@@ -1,20 +1,19 @@
 """Renders the site's pages."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from ..course import judging
 from ..course.model import Lesson
-from ..course.prose import ROOT, highlighted
+from ..course.prose import ROOT
 from ..course.questions import question
 from ..explorers import EXPLORERS
 from .assets import Assets
 from .locations import STATIC
 from .stills import Stills
+from .templates import templates
 
 
 def exercise_keys(lesson: Lesson) -> list[str]:
@@ -29,24 +28,18 @@ def playground_examples() -> list[dict[str, str]]:
     return examples
 
 
-def render_pages(course: Sequence[Lesson], assets: Assets) -> dict[str, str]:
-    """The HTML of each page, by address."""
-    templates = Environment(
-        loader=FileSystemLoader(STATIC / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    templates.filters["highlighted"] = highlighted
-    templates.globals.update(course=course, assets=assets, exercise_keys=exercise_keys)
+def render_pages(
+    course: Sequence[Lesson], assets: Assets, scorm: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The HTML of each page, by address. A SCORM package's pages get its exercises' codes."""
+    loader = templates()
+    loader.globals.update(course=course, assets=assets, scorm=scorm, exercise_keys=exercise_keys)
     pages = {}
 
     def add(address: str, template: str, context: dict[str, Any]) -> None:
         root = "../" * address.count("/")
         pages[address] = (
-            templates.get_template(template).render(context, root=root).replace(ROOT, root)
+            loader.get_template(template).render(context, root=root).replace(ROOT, root)
         )
 
     for lesson, following in zip(course, [*course[1:], None], strict=True):
@@ -57,7 +50,8 @@ def render_pages(course: Sequence[Lesson], assets: Assets) -> dict[str, str]:
     examples = playground_examples()
     playground = _explorers_context([("playground", {"code": examples[0]["code"]})])
     add("playground.html", "playground.html", playground | {"examples": examples})
-    add("embed.html", "embed.html", _explorers_context([(name, {}) for name in EXPLORERS]))
+    if scorm is None:
+        add("embed.html", "embed.html", _explorers_context([(name, {}) for name in EXPLORERS]))
     return pages
 
 

@@ -1,12 +1,30 @@
 """Serves a built site on this computer only."""
 
+import json
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from .templates import templates
+
+
+@dataclass
+class Draft:
+    """How the latest build of a course went. `script` is static/js/reload.js, which asks for it."""
+
+    script: str
+    built: str = ""
+    mistake: str = ""
+
 
 class SiteHandler(SimpleHTTPRequestHandler):
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # A page may close in the middle of a download.
+            super().handle()
+
     def end_headers(self) -> None:
         hashed = "/assets/" in self.path
         self.send_header("Cache-Control", "max-age=31536000" if hashed else "no-store")
@@ -16,9 +34,47 @@ class SiteHandler(SimpleHTTPRequestHandler):
         """A line for every request would bury the address and the lessons' errors."""
 
 
-def open_server(folder: Path, port: int) -> ThreadingHTTPServer:
+class DraftHandler(SiteHandler):
+    """Adds to every page the script that reloads it after a build."""
+
+    def __init__(self, *request: Any, directory: str, draft: Draft) -> None:
+        self.draft = draft
+        super().__init__(*request, directory=directory)
+
+    def do_GET(self) -> None:
+        draft, path = self.draft, Path(self.translate_path(self.path))
+        built, page = draft.built, path / "index.html" if path.is_dir() else path
+        if self.path == "/draft.json":
+            self._send(200, "application/json", json.dumps([built, draft.mistake]))
+        elif page.suffix == ".html":
+            found = page.is_file()
+            html = page.read_text("utf-8") if found else _missing_page(bool(built))
+            script = f'<script data-built="{built}">{draft.script}</script>'
+            self._send(200 if found else 404, "text/html", f"{script}</body>".join(_halves(html)))
+        else:
+            super().do_GET()
+
+    def _send(self, status: int, media_type: str, text: str) -> None:
+        content = text.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", f"{media_type}; charset=utf-8")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+
+def _halves(html: str) -> list[str]:
+    return html.rsplit("</body>", 1)
+
+
+def _missing_page(built: bool) -> str:
+    return templates().get_template("missing.html").render(built=built)
+
+
+def open_server(folder: Path, port: int, draft: Draft | None = None) -> ThreadingHTTPServer:
     """Listen on `port`, or on a free one if that is busy."""
-    handler = partial(SiteHandler, directory=str(folder))
+    kind = partial(DraftHandler, draft=draft) if draft else SiteHandler
+    handler = partial(kind, directory=str(folder))
     try:
         return ThreadingHTTPServer(("127.0.0.1", port), handler)
     except OSError:

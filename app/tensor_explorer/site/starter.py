@@ -1,0 +1,16 @@
+"""Writes the first files of a teacher's own course."""
+
+import shutil
+from pathlib import Path
+
+from .cache import BuildError
+from .locations import STATIC
+
+
+def write_starter(folder: Path) -> list[Path]:
+    copies = {source: folder / source.name for source in sorted((STATIC / "starter").iterdir())}
+    for target in copies.values():
+        if target.exists():
+            raise BuildError(f"{target} is there already, so nothing was written.")
+    folder.mkdir(parents=True, exist_ok=True)
+    return [shutil.copyfile(source, target) for source, target in copies.items()]

@@ -1,0 +1,19 @@
+"""Loads the templates in static/templates."""
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..course.prose import highlighted
+from .locations import STATIC
+
+
+def templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(STATIC / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.filters["highlighted"] = highlighted
+    return environment

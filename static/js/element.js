@@ -1,0 +1,160 @@
+// <tensor-explorer>, published as tensor-explorer.js. It frames embed.html from beside itself.
+import { writeLink } from "./links.js";
+import { accept, post } from "./messages.js";
+
+const NEAR = "300px";
+const MAX_HEIGHT = 10_000;
+const STYLE = `:host { display: block } :host([hidden]) { display: none }
+  iframe { display: block; width: 100%; height: 560px; border: 0 }`;
+
+// A script that is loaded as a module is not told its own element.
+const script = /** @type {HTMLScriptElement} */ (
+  document.currentScript ?? document.querySelector("script[src*='tensor-explorer.js']")
+);
+const embedPage = new URL("embed.html", script.src);
+
+/** @param {string} text As in `layout=NCHW; index=0, 1, 1, 2`. */
+function readSettings(text) {
+  const entries = text.split(";").filter((entry) => entry.trim());
+  const pairs = entries.map((entry) => entry.split("="));
+  return Object.fromEntries(pairs.map(([name, ...value]) => [name.trim(), value.join("=").trim()]));
+}
+
+/** @param {string} text Code that is indented to suit the HTML around it. */
+function dedent(text) {
+  const indents = text.match(/^[ \t]*(?=\S)/gm) ?? [""];
+  const least = Math.min(...indents.map((indent) => indent.length));
+  return text.replace(new RegExp(`^[ \\t]{0,${least}}`, "gm"), "").trim();
+}
+
+class TensorExplorer extends HTMLElement {
+  static observedAttributes = [
+    "explorer",
+    "lesson",
+    "exercise",
+    "step",
+    "seed",
+    "settings",
+    "theme",
+  ];
+  /** @type {Set<TensorExplorer>} */ static #all = new Set();
+
+  /** Starting Python keeps a processor busy, so the frames near the screen take turns. */
+  static #startNext() {
+    const all = [...TensorExplorer.#all];
+    const next = all.find((each) => each.#near && each.#python === "waiting");
+    if (!next || all.some((each) => each.#python === "loading")) return;
+    next.#python = "loading";
+    post(next.#frame.contentWindow, "start");
+  }
+
+  #frame = document.createElement("iframe");
+  #near = false;
+  /** As the frame last reported it, or empty until the frame listens. */ #python = "";
+  /** The query and the link that the frame was last given. */ #sent = { query: "", link: "" };
+  /** @type {Settings | null} From `show`, in place of the attribute's. */ #shown = null;
+  #watcher = new IntersectionObserver(
+    (entries) => {
+      this.#near = Boolean(entries.at(-1)?.isIntersecting);
+      this.#update();
+    },
+    { rootMargin: NEAR },
+  );
+
+  constructor() {
+    super();
+    const style = Object.assign(document.createElement("style"), { textContent: STYLE });
+    this.#frame.allow = "clipboard-write";
+    this.attachShadow({ mode: "open" }).append(style, this.#frame);
+  }
+
+  connectedCallback() {
+    this.#frame.title = this.title || "Tensor Explorer";
+    TensorExplorer.#all.add(this);
+    addEventListener("message", this.#receive);
+    document.addEventListener("DOMContentLoaded", this.#update);
+    this.#watcher.observe(this);
+  }
+
+  disconnectedCallback() {
+    TensorExplorer.#all.delete(this);
+    removeEventListener("message", this.#receive);
+    this.#watcher.disconnect();
+    this.#frame.removeAttribute("src");
+    this.#near = false;
+    this.#python = this.#sent.query = "";
+    TensorExplorer.#startNext();
+  }
+
+  /** @param {string} name */
+  attributeChangedCallback(name) {
+    if (name === "theme") return this.#sendTheme();
+    this.#shown = null;
+    this.#reopen();
+  }
+
+  /** @param {Record<string, unknown>} settings They replace the present ones. */
+  show(settings) {
+    const entries = Object.entries(settings).map(([name, value]) => [name, String(value)]);
+    this.#shown = Object.fromEntries(entries);
+    this.#reopen();
+  }
+
+  #reopen() {
+    this.#sent.link = "";
+    queueMicrotask(this.#update); // Several attributes may change together.
+  }
+
+  #sendTheme() {
+    post(this.#frame.contentWindow, "theme", { theme: this.getAttribute("theme") ?? "auto" });
+  }
+
+  /** The query of embed.html and the link that the attributes and the content stand for. */
+  #wanted() {
+    const get = (/** @type {string} */ name) => this.getAttribute(name) || undefined;
+    const [lesson, exercise, code] = ["lesson", "exercise"]
+      .map(get)
+      .concat(dedent(this.textContent));
+    const explorer = get("explorer") ?? (lesson ? undefined : code ? "playground" : "image-batch");
+    const settings = {
+      ...(explorer === "playground" && code && { code }),
+      ...(this.#shown ?? readSettings(get("settings") ?? "")),
+    };
+    const page = lesson ? { lesson, ...(exercise && { exercise }) } : { explorer: `${explorer}` };
+    const link = writeLink({ step: get("step"), seed: get("seed"), explorer, settings });
+    return { query: `${new URLSearchParams(Object.entries(page))}`, link };
+  }
+
+  #update = () => {
+    // While the page is being read, the snippet may not be all there yet.
+    if (document.readyState === "loading" || !(this.#near || this.#sent.query)) return;
+    const { query, link } = this.#wanted();
+    if (query !== this.#sent.query) {
+      const theme = encodeURIComponent(this.getAttribute("theme") ?? "auto");
+      this.#python = "";
+      this.#frame.src = `${embedPage}?${query}&theme=${theme}&start=wait${link}`;
+      this.#sent = { query, link };
+    } else if (this.#python && link !== this.#sent.link) {
+      post(this.#frame.contentWindow, "open", { link });
+      this.#sent.link = link;
+    }
+    TensorExplorer.#startNext();
+  };
+
+  #receive = (/** @type {MessageEvent} */ event) => {
+    const [type, detail] = accept(event, this.#frame.contentWindow);
+    const tell = (/** @type {string} */ name, fields = detail) =>
+      this.dispatchEvent(new CustomEvent(`tensor-${name}`, { detail: fields, bubbles: true }));
+    if (type === "select" || type === "answer") tell(type);
+    if (type === "height") this.#frame.style.height = `${Math.min(detail.height, MAX_HEIGHT)}px`;
+    if (type !== "python") return;
+    this.#python = detail.state;
+    if (detail.state === "waiting") this.#sendTheme();
+    this.#update();
+    if (detail.state === "ready") tell("ready", null);
+  };
+}
+
+// A page may include the script once for each explorer.
+if (!customElements.get("tensor-explorer"))
+  customElements.define("tensor-explorer", TensorExplorer);

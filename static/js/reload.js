@@ -1,0 +1,20 @@
+// `tensor-explorer serve DIR` adds this to each page, to reload it or show a mistake after a save.
+import { make } from "./dom.js";
+
+const POLL_MS = 600;
+const shown = document.currentScript?.dataset.built;
+const banner = make("p", { className: "notice mistake-in-lesson", role: "alert", hidden: true });
+document.body.prepend(banner);
+
+async function poll() {
+  try {
+    const [built, mistake] = await (await fetch("/draft.json")).json();
+    if (built !== shown) return location.reload();
+    banner.hidden = !mistake;
+    if (banner.textContent !== mistake) banner.textContent = mistake;
+  } catch {
+    // The server has stopped, and may be started again.
+  }
+  setTimeout(poll, POLL_MS);
+}
+poll();

@@ -1,0 +1,133 @@
+// The Share / Embed dialog.
+import { find, findAll, make, on } from "./dom.js";
+import { readLink } from "./links.js";
+import { accept } from "./messages.js";
+import { root } from "./site.js";
+import { SNIPPETS } from "./snippets.js";
+import { subjectsOf } from "./subjects.js";
+
+/** The preview is laid out as in a typical course page, and scaled to fit the dialog. */
+const PAGE_WIDTH = 860;
+const USUAL_HEIGHT = 640;
+/** For feedback and remarks that appear later, in a host that does not resize its frames. */
+const SPARE_HEIGHT = 80;
+
+/** @param {string} hash */
+function warningAbout(hash) {
+  if (readLink(hash).damage) return "This is too long for a link. Shorten the code.";
+  const local = /^(|localhost|127\.0\.0\.1|\[::1\])$/.test(root.hostname);
+  return local ? "These addresses work on this computer only, until the site is published." : "";
+}
+
+export class ShareDialog {
+  /** @type {HTMLDialogElement} */ #dialog = find("#share");
+  /** @type {import("./subjects.js").Subject[]} */ #subjects = [];
+  /** @type {StillFrame | null} The picture on screen, from this page's Python. */ #still = null;
+  #preview = make("iframe", {});
+  #height = USUAL_HEIGHT;
+
+  /**
+   * @param {import("./explorer.js").Explorer} explorer
+   * @param {import("./router.js").Router} router
+   */
+  constructor(explorer, router) {
+    this.explorer = explorer;
+    this.router = router;
+    find("#share-host").append(...Object.keys(SNIPPETS).map((name) => new Option(name)));
+    on(document, "click", "#open-share", () => this.#open());
+    on(this.#dialog, "change", "input, select", () => this.#render());
+    this.#dialog.addEventListener("close", () => this.#dialog.open || this.#preview.remove());
+    addEventListener("message", (event) => this.#hearPreview(event));
+    const box = find(".preview");
+    new ResizeObserver(() =>
+      box.style.setProperty("--scale", `${box.clientWidth / PAGE_WIDTH}`),
+    ).observe(box);
+  }
+
+  get #subject() {
+    return this.#subjects[Number(this.#chosen("subject"))];
+  }
+
+  /** @param {string} name */
+  #chosen(name) {
+    return /** @type {HTMLInputElement} */ (find(`[name=${name}]:checked`, this.#dialog)).value;
+  }
+
+  async #open() {
+    this.#still = null;
+    this.#preview.remove();
+    this.#subjects = subjectsOf(this.router.page, this.explorer.state);
+    const options = this.#subjects.map(({ label }, number) => {
+      const radio = make("input", { type: "radio", name: "subject", value: `${number}` });
+      radio.checked = number === 0;
+      return make("label", {}, radio, label);
+    });
+    find("#share-subjects").replaceChildren(...options);
+    this.#dialog.showModal();
+    this.#render();
+
+    // Python answers after any input that was still waiting, so its state is the one to share.
+    const { frame } = await this.explorer.python.send({ do: "still" });
+    if (!frame || !this.#dialog.open) return;
+    this.#still = frame;
+    this.#subjects = subjectsOf(this.router.page, frame);
+    this.#render();
+    this.#fillPreview();
+  }
+
+  /** @param {Record<string, string>} [more] */
+  #embedAddress(more) {
+    const { query, hash } = this.#subject;
+    const theme = this.#chosen("theme");
+    const fields = new URLSearchParams({ ...query, ...(theme && { theme }), ...more });
+    return new URL(`embed.html?${fields}${hash}`, root).href;
+  }
+
+  #render() {
+    find("[role=status]", this.#dialog).textContent = "";
+    find("#share-warning").textContent = warningAbout(this.#subject.hash);
+    this.#writeTexts();
+    const src = this.#embedAddress({ start: "wait" });
+    if (this.#preview.isConnected && this.#preview.src === src) return;
+    // A new frame each time, since loading into an old one adds to the browser's history.
+    this.#preview = make("iframe", { src, title: "Preview", inert: true, width: `${PAGE_WIDTH}` });
+    find(".preview").replaceChildren(this.#preview);
+  }
+
+  #writeTexts() {
+    const { path, hash, title } = this.#subject;
+    const src = this.#embedAddress();
+    const { advice, write } =
+      SNIPPETS[/** @type {HTMLSelectElement} */ (find("#share-host")).value];
+    const texts = {
+      "#share-link": new URL(path + hash, root).href,
+      "#share-text": write({ src, title, height: this.#height }),
+    };
+    for (const [selector, text] of Object.entries(texts)) find(selector).textContent = text;
+    find("#share-advice").textContent = advice;
+    find("#share-try").setAttribute("href", src);
+  }
+
+  /** @param {MessageEvent} event */
+  #hearPreview(event) {
+    const [type, fields] = accept(event, this.#preview.contentWindow);
+    if (type === "python") this.#fillPreview();
+    if (type !== "height") return;
+    find(".preview").style.setProperty("--height", `${fields.height}px`);
+    this.#height = Math.ceil((fields.height + SPARE_HEIGHT) / 20) * 20;
+    this.#writeTexts();
+  }
+
+  /** The preview runs no Python, so it is handed this page's picture and questions. */
+  #fillPreview() {
+    const page = this.#preview.contentDocument;
+    if (!page) return;
+    if (this.#still && this.#subject.asOnScreen)
+      page.dispatchEvent(new CustomEvent("tensor:still", { detail: this.#still }));
+    for (const exercise of findAll(".current .exercise", page)) {
+      const own = find(`[data-exercise="${exercise.dataset.exercise}"]`);
+      for (const part of findAll(".ask, .setup", exercise))
+        part.innerHTML = find(`.${part.className}`, own).innerHTML;
+    }
+  }
+}
