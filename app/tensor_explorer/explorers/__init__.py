@@ -11,6 +11,11 @@ EXPLORERS = {
     "image-batch": "ImageBatch",
     "slicing": "Slicing",
     "reshape-vs-transpose": "ReshapeVsTranspose",
+    "shapes": "Shapes",
+    "strides": "Strides",
+    "views": "Views",
+    "broadcasting": "Broadcasting",
+    "matmul": "Matmul",
     "playground": "Playground",
 }
 """Each name's class, in the module of that name. A module loads when it is first opened."""

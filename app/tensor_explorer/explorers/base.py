@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import param
 
 from ..core import Index, Layout, Shape, TensorError
-from ..scene.model import Field, Scene
+from ..scene.model import Buttons, Field, Scene
 from .parsing import parse_key, quoted
 from .settings import Setting, numbers_setting
 
@@ -61,6 +61,12 @@ class Explorer(param.Parameterized):
     def index_field(self) -> Field:
         text = ", ".join(map(str, self.index))
         return Field("show", "Index", text, max(len(str(self.selection_shape())), 7))
+
+    def examples(self, presets: Mapping[str, Mapping[str, str]]) -> Buttons:
+        """Buttons for presets, with the one marked whose settings are all in force."""
+        settings = self.settings().items()
+        current = (label for label, preset in presets.items() if preset.items() <= settings)
+        return Buttons("Examples", presets, next(current, ""))
 
     @classmethod
     def declared(cls) -> dict[str, Setting[Any]]:

@@ -9,6 +9,7 @@ from ..core.indexing import KeyItem
 
 MAX_ORDER = 8
 MAX_SIZE = 10**9
+MAX_MATRIX_SIDE = 6
 _DASHES = str.maketrans("−–—", "---")
 _WRAPPER = re.compile(r"^(?:[A-Za-z_][\w.]*\s*=\s*)?(?:[A-Za-z_][\w.]*(?=\s*[(\[]))?")
 
@@ -47,6 +48,30 @@ def parse_shape(text: str) -> Shape:
         if not 0 <= size <= MAX_SIZE:
             raise TensorError(f"A size must be from 0 to {MAX_SIZE:,}, so {size} cannot be one.")
     return shape
+
+
+def parse_operand_shapes(text: str, operator: str) -> dict[str, str]:
+    """The settings `a` and `b` in `(2, 3) + (3,)`, or none if the text is not of that form."""
+    match = re.fullmatch(rf"(\(.*\))\s*{re.escape(operator)}\s*(\(.*\))", tidied(text))
+    return {"a": match[1], "b": match[2]} if match else {}
+
+
+def parse_matrix(text: str) -> tuple[tuple[int, ...], ...]:
+    """Rows of whole numbers, written as [[1, 2], [3, 4]] or 1 2; 3 4."""
+    example = "[[1, 2], [3, 4]]"
+    inner = tidied(text)
+    if inner.count("[") != inner.count("]"):
+        raise TensorError(f"The brackets do not pair up, as they do in {example}.")
+    lines = [re.findall(r"[^\s,]+", line) for line in re.split(r"[\[\];]", inner)]
+    rows = [words for words in lines if words]
+    for word in (word for words in rows for word in words):
+        if not re.fullmatch(r"[-+]?[0-9]{1,4}", word):
+            raise TensorError(f"{quoted(word)} is not a whole number of up to four digits.")
+    if len({len(words) for words in rows}) != 1:
+        raise TensorError(f"A matrix has rows of one length, as in {example}.")
+    if max(len(rows), len(rows[0])) > MAX_MATRIX_SIDE:
+        raise TensorError(f"A typed matrix can have up to {MAX_MATRIX_SIDE} rows and columns.")
+    return tuple(tuple(map(int, words)) for words in rows)
 
 
 def parse_key(text: str) -> tuple[str, tuple[KeyItem, ...]]:

@@ -57,6 +57,17 @@ def integer_setting(default: int, low: int, high: int) -> Setting[int]:
     return Setting(default, read)
 
 
+def optional_setting(
+    read: Callable[[str], T], write: Callable[[Any], str] = str, default: T | None = None
+) -> Setting[T | None]:
+    """A setting that may also be "none"."""
+    return Setting(
+        default,
+        lambda text: None if tidied(text).lower() in ("", "none") else read(text),
+        lambda value: "none" if value is None else write(value),
+    )
+
+
 def _chosen(text: str, options: Collection[str]) -> str:
     for option in options:
         if option.lower() == tidied(text).lower():

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 _Colour = tuple[int, int, int]
 _SHADES = 48
+BLANK = "#e4e5ea"
+"""For a cell whose colour must give nothing away."""
 
 # Yellow to blue, with falling lightness, so the order survives every kind of colour-blindness.
 _RAMP = ((255, 240, 178), (190, 228, 178), (134, 205, 203), (140, 170, 232))

@@ -7,7 +7,7 @@ build time matches the live one exactly, on any screen.
 from collections.abc import Sequence
 from math import prod
 
-from .grids import JUMP_ROOM, PlacedGrid, draw_strip, text_length
+from .grids import JUMP_ROOM, PlacedGrid, draw_strip, least_width, text_length
 from .model import Block, Grid, Photo, Scene, Strip
 from .photos import PlacedPhoto
 from .picture import CHARACTER, LINE, Curve, Label, Picture
@@ -37,18 +37,30 @@ def compose(scene: Scene, form: str) -> Picture:
         blocks = [block for block in row if not isinstance(block, Strip)]
         for line in _lines(_place(blocks, (height, room), form == "wide"), room):
             y = _draw_line(picture, line, y, room) + 12
-        for block in row:
-            if isinstance(block, Strip):
-                y = draw_strip(picture, block, MARGIN, y, room) + 4
+        for strips in _strip_lines(row, room):
+            share = (room + GUTTER) / len(strips)
+            y = 4 + max(
+                draw_strip(picture, strip, MARGIN + number * share, y, share - GUTTER)
+                for number, strip in enumerate(strips)
+            )
     picture.height = max(round(y - 4), 1)
     for keys in scene.joins:
         _join(picture, scene, *keys)
     return picture
 
 
+def _strip_lines(row: Sequence[Block], room: float) -> list[list[Strip]]:
+    strips = [block for block in row if isinstance(block, Strip)]
+    share = (room + GUTTER) / max(len(strips), 1) - GUTTER
+    if strips and all(s.compact and max(s.shape[0], 5) * least_width(s) <= share for s in strips):
+        return [strips]
+    return [[strip] for strip in strips]
+
+
 def _row_height(scene: Scene) -> float:
     """How high a row of grids may be, for the whole explorer to fit a screen 720 px high."""
-    strips = [block for row in scene.blocks for block in row if isinstance(block, Strip)]
+    room = WIDTHS["wide"] - 2 * MARGIN
+    strips = [line[0] for row in scene.blocks for line in _strip_lines(row, room)]
     rows = max(sum(any(not isinstance(block, Strip) for block in row) for row in scene.blocks), 1)
     taken = (
         40 * sum(map(bool, scene.controls))

@@ -116,6 +116,11 @@ class PlacedGrid:
         return Label(x, y, tick, axis.tone, size if inner or number in self.across else 11)
 
 
+def least_width(strip: Strip) -> int:
+    """The narrowest that its cells can be."""
+    return max(20, text_length(strip) * 7 + 6)
+
+
 def draw_strip(picture: Picture, strip: Strip, x: float, y: float, room: float) -> float:
     """Draw a strip, on more lines where it is narrow, and return the y below it."""
     title = set_text([[Run(strip.title, bold=True)], *strip.caption], 12, room)
@@ -125,7 +130,7 @@ def draw_strip(picture: Picture, strip: Strip, x: float, y: float, room: float) 
     if not length:
         picture.labels.append(Label(x, y + 12, "no elements", "muted", align="left"))
         return y + 24
-    least = max(20, text_length(strip) * 7 + 6)
+    least = least_width(strip)
     count = length
     if length > STRIP_CELLS * 2 or (length > STRIP_CELLS and length * least > room * 2):
         count = max(int((room - 2 * facets.CUT) // least), 3)

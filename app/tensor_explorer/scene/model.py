@@ -62,9 +62,13 @@ class Grid(Block):
 
 @dataclass
 class Strip(Block):
-    """One axis on a line of its own. `jumps` are arcs from one entry to another."""
+    """One axis in a line. `jumps` are arcs from one entry to another.
+
+    The strips of a row that are all `compact` share a line, if they fit.
+    """
 
     jumps: Sequence[tuple[int, int]] | None = None
+    compact: bool = False
 
 
 @dataclass(kw_only=True)

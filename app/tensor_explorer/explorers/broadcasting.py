@@ -1,0 +1,214 @@
+"""A + B for two shapes: how they align, what stretches, and what that saves."""
+
+from collections.abc import Collection, Mapping
+from math import prod
+from typing import Any
+
+from ..core import Index, Shape, TensorError
+from ..core.broadcasting import (
+    aligned,
+    broadcast_layout,
+    broadcast_shapes,
+    broadcast_size,
+    operand_index,
+)
+from ..core.errors import counted
+from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Style
+from ..scene.text import Axis, Rich, Run, bytes_text, index_text, tuple_text
+from .base import Explorer, Library
+from .counting import (
+    MODULES,
+    Counting,
+    countable,
+    countable_setting,
+    fillable,
+    program_text,
+    say_code,
+)
+from .parsing import parse_operand_shapes
+from .samples import print_code
+from .settings import panels_setting
+
+PRESETS = {
+    label: {"a": str(a), "b": str(b)}
+    for label, (a, b) in {
+        "row": ((2, 3), (3,)),
+        "column": ((2, 3), (2, 1)),
+        "both stretch": ((3, 1), (3,)),
+        "scalar": ((2, 3), ()),
+        "clash": ((2, 3), (2,)),
+        "ten videos": ((10, 3600, 3, 1080, 1920), ()),
+    }.items()
+}
+FLOAT_BYTES = 4
+
+
+class Broadcasting(Explorer):
+    """A holds 1, 2, 3, ... and B holds 10, 20, 30, ... The selection is an element of A + B.
+
+    Shapes that clash are a state like any other: the picture then explains the clash.
+    """
+
+    title = "Broadcasting"
+
+    a = countable_setting((2, 3))
+    b = countable_setting((3,))
+    panels = panels_setting("examples", "alignment", "stretch", "result", "bytes", "uses")
+
+    @property
+    def operands(self) -> tuple[Counting, Counting]:
+        return Counting("A", self.a, 1, 1, hue=0), Counting("B", self.b, 10, 10, hue=2)
+
+    @property
+    def result_shape(self) -> Shape | None:
+        try:
+            return broadcast_shapes(self.a, self.b)
+        except TensorError:
+            return None
+
+    def selection_shape(self) -> Shape:
+        return (0,) if self.result_shape is None else self.result_shape
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        countable(self.selection_shape())
+
+    def show(self, expression: str) -> None:
+        if shapes := parse_operand_shapes(expression, "+"):
+            self.update(shapes)
+        else:
+            super().show(expression)
+
+    def pick(self, block: str, index: Index) -> None:
+        shape = self.selection_shape()
+        if not all(shape):
+            return
+        if block == "result" or "stretch" in self.panels:
+            self.index = index
+            return
+        # An operand decides only the axes along which it does not stretch.
+        sizes = aligned(getattr(self, block), shape)[0]
+        entries = zip(sizes, (*self.index[: len(shape) - len(index)], *index), strict=True)
+        self.index = tuple(
+            self.index[axis] if size == 1 else entry for axis, (size, entry) in enumerate(entries)
+        )
+
+    def program(self, library: Library) -> str:
+        lines, shape = [each.code(library) for each in self.operands], self.result_shape
+        if shape is None:
+            lines.append(say_code(f"A + B raises an error: {self.a} and {self.b} do not match."))
+        elif fillable(shape, self.a, self.b):
+            lines += ["C = A + B", "print(C.shape)", print_code("C", shape, self.index)]
+        else:
+            lines.append(f"print({MODULES[library]}.broadcast_shapes(A.shape, B.shape))")
+        return program_text(library, *lines)
+
+    def _axes(self, order: int) -> list[Axis]:
+        """Counted from the right, so that axes which meet have one name and one colour."""
+        return [Axis.numbered(back, f"axis {-1 - back}") for back in reversed(range(order))]
+
+    def scene(self) -> Scene:
+        shape = self.result_shape
+        selected = self.index if all(self.selection_shape()) else None
+        blocks: list[Block] = [self._operand_grid(each, selected) for each in self.operands]
+        if shape is not None and "result" in self.panels:
+            blocks.append(self._result_grid(shape, selected))
+        fields: list[Control] = [
+            Field("a", "Shape of A", str(self.a), 26),
+            Field("b", "Shape of B", str(self.b), 26),
+        ]
+        examples: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
+        return Scene([examples, fields], [blocks], self._readout(selected), self._remarks(shape))
+
+    def _operand_grid(self, operand: Counting, selected: Index | None) -> Grid:
+        key, shape, own = operand.name.lower(), self.result_shape, operand.shape
+        stored = None if selected is None else operand_index(own, selected)
+        if shape is None or shape == own or "stretch" not in self.panels:
+            return Grid(key, operand.name, own, self._axes(len(own)), operand.look, stored)
+        padding, axes = (0,) * (len(shape) - len(own)), self._axes(len(shape))
+
+        def look(index: Index) -> Look:
+            source = operand_index(own, index)
+            if index == (*padding, *source):
+                return operand.look(source)
+            return operand.look(source, "ghost")._replace(remark=f"stretched from {list(source)}")
+
+        caption: list[Rich] = []
+        if "bytes" in self.panels:
+            strides = broadcast_layout(operand.layout, shape).strides
+            caption.append(["strides ", *tuple_text(strides, axes)])
+        related = [] if stored is None else [(*padding, *stored)]
+        return Grid(key, f"{operand.name} {own} →", shape, axes, look, selected, related, caption)
+
+    def _total(self, index: Index) -> int:
+        return sum(each.value(operand_index(each.shape, index)) for each in self.operands)
+
+    def _result_grid(self, shape: Shape, selected: Index | None) -> Grid:
+        colouring = Counting("C", shape, hue=1)
+
+        def look(index: Index) -> Look:
+            fed = operand_index(self.b, index) == operand_index(self.b, self.index)
+            style: Style = "flagged" if fed and "uses" in self.panels else "solid"
+            return Look(str(self._total(index)), colouring.fill(index), style)
+
+        return Grid("result", "C = A + B", shape, self._axes(len(shape)), look, selected)
+
+    def _readout(self, selected: Index | None) -> list[Rich]:
+        if selected is None:
+            if "result" not in self.panels:
+                return [["A + B"]]
+            return [["A + B is an error" if self.result_shape is None else "C has no elements"]]
+        lines: list[Rich] = []
+        if "result" in self.panels:
+            result = index_text("C", selected, self._axes(len(selected)))
+            lines.append([*result, f" = {self._total(selected)}"])
+        terms: list[str | Run] = []
+        for operand in self.operands:
+            at = operand_index(operand.shape, selected)
+            terms += [" + " * bool(terms), *index_text(operand.name, at, self._axes(len(at)))]
+        values = (str(each.value(operand_index(each.shape, selected))) for each in self.operands)
+        return [*lines, [*terms, f" = {' + '.join(values)}"]]
+
+    def _remarks(self, shape: Shape | None) -> list[Remark]:
+        remarks = [self._alignment()] if "alignment" in self.panels else []
+        if shape is None:
+            return remarks
+        size = prod(shape)
+        stretched = [each for each in self.operands if prod(each.shape) < size]
+        if "bytes" in self.panels:
+            for operand in stretched:
+                view, copy = (bytes_text(FLOAT_BYTES * n) for n in (prod(operand.shape), size))
+                sentence = f"Stretched {operand.name}, in float32: {view} as a view, {copy} copied."
+                remarks.append(Remark([sentence]))
+        if "uses" in self.panels and size:
+            of_a, of_b = (size // prod(each.shape) for each in self.operands)
+            sentence = (
+                f"An element of A feeds {counted(of_a, 'result')}, and one of B feeds {of_b:,} "
+                "(dots). Those are their gradients under C.sum()."
+            )
+            remarks.append(Remark([sentence]))
+        return remarks
+
+    def _alignment(self) -> Remark:
+        """The shapes one above the other, with a verdict under each axis."""
+        padded = aligned(self.a, self.b)
+        order = len(padded[0])
+        rows: list[list[str | Run]] = [["A "], ["B "], ["C "], ["  "]]
+        for number, (axis, *sizes) in enumerate(zip(self._axes(order), *padded, strict=True)):
+            size = broadcast_size(sizes)
+            cells = [
+                axis.run(entry) if number >= order - len(own) else Run("(1)", "muted")
+                for entry, own in zip(sizes, (self.a, self.b), strict=True)
+            ]
+            if size is None:
+                cells += [Run("none", "wrong", True), Run("clash", "wrong", True)]
+            else:
+                verdict = "equal" if sizes[0] == sizes[1] else f"{'AB'[sizes[1] == 1]} stretches"
+                cells += [axis.run(size), Run(verdict, "muted")]
+            width = max(len(cell.text) for cell in cells) + 2
+            for row, cell in zip(rows, cells, strict=True):
+                row.append(cell._replace(text=cell.text.rjust(width)))
+        try:
+            found = f"Aligned from the right, the shapes give {broadcast_shapes(self.a, self.b)}."
+        except TensorError as error:
+            return Remark([str(error)], "warning", rows)
+        return Remark([found], figure=rows if order else ())

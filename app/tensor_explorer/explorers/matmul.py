@@ -1,0 +1,185 @@
+"""A @ B: each element of the result, as a sum over one row and one column."""
+
+from collections.abc import Collection, Mapping
+from math import prod
+from typing import Any
+
+from ..core import Index, Shape, TensorError
+from ..core.broadcasting import broadcast_shapes, operand_index
+from ..scene import colours
+from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene
+from ..scene.text import Axis, Rich, Run, index_text, joined, tuple_text
+from .base import Explorer, Library
+from .counting import Counting, countable, countable_setting, fillable, program_text, say_code
+from .parsing import MAX_SIZE, parse_operand_shapes
+from .samples import print_code
+from .settings import integer_setting, panels_setting
+
+PRESETS = {
+    label: {"a": str(a), "b": str(b)}
+    for label, (a, b) in {
+        "matrices": ((2, 3), (3, 4)),
+        "matrix and vector": ((2, 3), (3,)),
+        "dot product": ((3,), (3,)),
+        "outer product": ((3, 1), (1, 3)),
+        "batch": ((2, 2, 3), (3, 2)),
+        "mismatch": ((2, 3), (2, 3)),
+    }.items()
+}
+MAX_TERMS = 6
+ROW, SHARED, COLUMN = (Axis.numbered(n, name) for n, name in enumerate(("row", "shared", "column")))
+
+
+def product_shape(a: Shape, b: Shape) -> Shape:
+    """The last two axes are the matrix, and any before them broadcast."""
+    if not a or not b:
+        raise TensorError("A scalar has no axis to sum over: multiply by it with * instead.")
+    if a[-1] != (needed := b[-2:][0]):
+        raise TensorError(
+            f"The shared axis must have one size, but a row of A has {a[-1]} entries and a "
+            f"column of B has {needed}."
+        )
+    return (*broadcast_shapes(a[:-2], b[:-2]), *a[-2:-1], *b[1:][-1:])
+
+
+def _batch_axes(count: int) -> list[Axis]:
+    return [Axis.numbered(3 + back % 3, "batch") for back in reversed(range(count))]
+
+
+class Matmul(Explorer):
+    """A and B count from 1. The selection is an element of C, and one `term` of its sum."""
+
+    title = "Matrix product"
+
+    a = countable_setting((2, 3))
+    b = countable_setting((3, 4))
+    term = integer_setting(0, 0, MAX_SIZE)
+    panels = panels_setting("examples", "result")
+
+    @property
+    def operands(self) -> tuple[Counting, Counting]:
+        return Counting("A", self.a, 1, hue=0), Counting("B", self.b, 1, hue=2)
+
+    def _fault(self) -> str:
+        try:
+            product_shape(self.a, self.b)
+        except TensorError as error:
+            return str(error)
+        return ""
+
+    def selection_shape(self) -> Shape:
+        return (0,) if self._fault() else product_shape(self.a, self.b)
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        countable(self.selection_shape())
+        self.term = max(min(self.term, prod(self.a[-1:]) - 1), 0)
+
+    def show(self, expression: str) -> None:
+        if shapes := parse_operand_shapes(expression, "@"):
+            self.update(shapes)
+        else:
+            super().show(expression)
+
+    def _parts(self, index: Index) -> tuple[Index, Index, Index]:
+        """An index of C as batch, row and column. A vector has no row or no column."""
+        batch = max(len(self.a), len(self.b), 2) - 2
+        end = batch + (len(self.a) > 1)
+        return index[:batch], index[batch:end], index[end:]
+
+    def _factors(self, index: Index, term: int) -> tuple[Index, Index]:
+        batch, row, column = self._parts(index)
+        return (
+            (*operand_index(self.a[:-2], batch), *row, term),
+            (*operand_index(self.b[:-2], batch), term, *column),
+        )
+
+    def _values(self, index: Index, term: int) -> tuple[int, int]:
+        left, right = map(Counting.value, self.operands, self._factors(index, term))
+        return left, right
+
+    def _total(self, index: Index) -> int:
+        """Both factors rise evenly along the shared axis, so the sum has a closed form."""
+        count, (left, right) = self.a[-1], self._values(index, 0)
+        rise = self._values(index, 1)[1] - right
+        terms, squares = count * (count - 1) // 2, (count - 1) * count * (2 * count - 1) // 6
+        return count * left * right + (left * rise + right) * terms + rise * squares
+
+    def pick(self, block: str, index: Index) -> None:
+        if block == "result":
+            self.index = index
+        elif all(self.selection_shape()):
+            batch, row, column = self._parts(self.index)
+            if block == "a":
+                row, self.term = index[-2:-1], index[-1]
+            else:
+                column, self.term = index[1:][-1:], index[-2:][0]
+            entries = list(batch)
+            for axis in range(-1, 1 - len(index), -1):
+                if getattr(self, block)[axis - 2] > 1:
+                    entries[axis] = index[axis - 2]
+            self.index = (*entries, *row, *column)
+
+    def program(self, library: Library) -> str:
+        lines, shape = [each.code(library) for each in self.operands], self.selection_shape()
+        if fault := self._fault():
+            lines.append(say_code(f"A @ B raises an error. {fault}"))
+        elif fillable(shape, self.a, self.b):
+            lines += ["C = A @ B", "print(C.shape)", print_code("C", shape, self.index)]
+        else:
+            lines.append(say_code(f"A @ B has shape {shape}, and is too large to compute."))
+        return program_text(library, *lines)
+
+    def scene(self) -> Scene:
+        fault, shape, (a, b) = self._fault(), self.selection_shape(), self.operands
+        selected = self.index if all(shape) else None
+        in_a, in_b = (None, None)
+        if selected is not None and self.a[-1]:
+            in_a, in_b = self._factors(selected, self.term)
+        a_axes = [*_batch_axes(len(self.a) - 2), ROW, SHARED][2 - min(len(self.a), 2) :]
+        b_axes = [*_batch_axes(len(self.b) - 2), SHARED, COLUMN][: len(self.b)]
+        blocks: list[Block] = [_operand_grid(a, a_axes, in_a), _operand_grid(b, b_axes, in_b)]
+        fields: list[Control] = [
+            Field("a", "Shape of A", str(self.a), 16),
+            Field("b", "Shape of B", str(self.b), 16),
+        ]
+        examples: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
+        controls = [examples, fields]
+        if fault:
+            return Scene(controls, [blocks], [["A @ B is an error"]], [Remark([fault], "warning")])
+
+        batch, row, column = map(len, self._parts(shape))
+        axes = [*_batch_axes(batch), *[ROW] * row, *[COLUMN] * column]
+        colouring = Counting("C", shape, hue=1)
+
+        def look(index: Index) -> Look:
+            if "result" not in self.panels:
+                return Look("?", colours.BLANK)
+            return Look(str(self._total(index)), colouring.fill(index))
+
+        blocks.append(Grid("result", "C = A @ B", shape, axes, look, selected))
+        readout: list[Rich] = [["C has no elements"]]
+        if selected is not None:
+            readout = [[*index_text("C", selected, axes), f" = {look(selected).text}"]]
+            readout += [self._products(selected)] * ("result" in self.panels)
+        shapes = [*tuple_text(self.a, a_axes), " @ ", *tuple_text(self.b, b_axes), " gives "]
+        summary = [*shapes, *tuple_text(shape, axes), ": the shared axis is summed away."]
+        return Scene(controls, [blocks], readout, [Remark(summary)])
+
+    def _products(self, index: Index) -> Rich:
+        count = self.a[-1]
+        terms: list[str | Run] = [
+            Run("{}×{}".format(*self._values(index, term)), bold=term == self.term)
+            for term in range(min(count, MAX_TERMS))
+        ]
+        return ["= ", *(joined([*terms, *["…"] * (count > MAX_TERMS)], " + ") or ["no terms"])]
+
+
+def _operand_grid(operand: Counting, axes: list[Axis], factor: Index | None) -> Grid:
+    """All is faded but the line along the shared axis through `factor`."""
+
+    def look(index: Index) -> Look:
+        places = zip(axes, index, factor or index, strict=True)
+        used = all(axis is SHARED or entry == wanted for axis, entry, wanted in places)
+        return operand.look(index, "solid" if used else "faded")
+
+    return Grid(operand.name.lower(), operand.name, operand.shape, axes, look, factor)

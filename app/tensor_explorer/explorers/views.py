@@ -1,0 +1,246 @@
+"""A tensor, up to three that are made from it, and which of them see a write."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from ..core import Index, Layout, Shape, TensorError
+from ..scene import colours
+from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Strip
+from ..scene.text import Axis, Rich, Run, index_text, joined, numbered_axes, tuple_text
+from .base import Explorer, Library, element_index
+from .chains import Chain, Derived, derive, parse_chain
+from .counting import Counting, countable_setting, fillable, program_text, say_code
+from .parsing import parse_numbers, quoted, tidied
+from .samples import print_code
+from .settings import Setting, choice_setting, optional_setting, panels_setting
+
+MADE = ("a", "b", "c")
+MAX_WRITES = 12
+PRESETS = {
+    label: dict(zip(("shape", *MADE), preset, strict=True))
+    for label, preset in {
+        "views": ("(2, 2)", "t.view(4, 1)", "t.reshape(4, 1)", "t.t()"),
+        "transposed": ("(2, 2)", "t.t()", "a.view(4, 1)", "a.reshape(4, 1)"),
+        "contiguous": ("(2, 3)", "t.contiguous()", "t.t()", "b.contiguous()"),
+        "split": ("(2, 4)", "t.t()", "a.view(2, 2, 2)", "none"),
+        "sliced": ("(8,)", "t[::2]", "a.reshape(2, 2)", "none"),
+    }.items()
+}
+
+
+class Write(NamedTuple):
+    name: str
+    element: Index
+    value: int
+
+    def __str__(self) -> str:
+        return f"{self.name}[{', '.join(map(str, self.element)) or '()'}] = {self.value}"
+
+
+def _read_write(text: str) -> Write:
+    match = re.fullmatch(r"(\w+)\s*(\[.*\])\s*=(.*)", tidied(text))
+    if not match:
+        raise TensorError(f"{quoted(text)} is not a write such as t[0, 0] = -1.")
+    if not re.fullmatch(r"[-+]?[0-9]{1,16}", value := match[3].strip()):
+        raise TensorError(f"A cell here holds a whole number, and {quoted(value)} is not one.")
+    return Write(match[1], parse_numbers(match[2], "[0, 1]"), int(value))
+
+
+def _read_writes(text: str) -> tuple[Write, ...]:
+    return tuple(_read_write(part) for part in text.split(";") if part.strip())
+
+
+def _chain_setting(default: str) -> Setting[Chain | None]:
+    return optional_setting(parse_chain, default=parse_chain(default))
+
+
+class Views(Explorer):
+    """`t` counts from 1. The `writes` happen after a, b and c are made.
+
+    The selection is `index` of the tensor named `within`.
+    """
+
+    title = "Views and copies"
+
+    shape = countable_setting((2, 2))
+    a = _chain_setting("t.view(4, 1)")
+    b = _chain_setting("t.t()")
+    c = _chain_setting("b.reshape(4, 1)")
+    writes: Setting[tuple[Write, ...]] = Setting(
+        (), _read_writes, lambda writes: "; ".join(map(str, writes)), longest=2000
+    )
+    within = choice_setting("t", *MADE)
+    panels = panels_setting("examples", "fields", "storage", "why")
+
+    def outcomes(self) -> dict[str, Derived | str]:
+        """Each tensor that is asked for, or the reason why it cannot be made."""
+        made = {"t": Derived(Layout.contiguous(self.shape), "t", "t")}
+        outcomes: dict[str, Derived | str] = {**made}
+        for name in MADE:
+            if chain := getattr(self, name):
+                try:
+                    outcomes[name] = made[name] = derive(name, chain, made)
+                except TensorError as error:
+                    outcomes[name] = str(error)
+        return outcomes
+
+    def tensors(self) -> dict[str, Derived]:
+        return {name: each for name, each in self.outcomes().items() if isinstance(each, Derived)}
+
+    def _tensor(self, name: str) -> Derived:
+        if name not in (tensors := self.tensors()):
+            raise TensorError(f"There is no tensor {quoted(name)}: use {', '.join(tensors)}.")
+        return tensors[name]
+
+    def selection_shape(self) -> Shape:
+        return self._tensor(self.within).layout.shape
+
+    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        if {"shape", *MADE} & {*given}:
+            if "writes" not in given:
+                self.writes = ()
+            if "within" not in given:
+                self.within = "t"
+        if len(self.writes) > MAX_WRITES:
+            raise TensorError(f"Up to {MAX_WRITES} writes are kept: reset the example for more.")
+        self.writes = tuple(
+            write._replace(element=self._tensor(write.name).layout.checked_index(write.element))
+            for write in self.writes
+        )
+
+    def update(self, settings: Mapping[str, str]) -> None:
+        """`write`, given alone, puts a number into the selected cell."""
+        if settings.keys() == {"write"}:
+            settings = {"show": f"{self.within}[{self.index}] = {settings['write']}"}
+        super().update(settings)
+
+    def show(self, expression: str) -> None:
+        text = tidied(expression)
+        if made := re.fullmatch(r"([abc])\s*=(.*)", text):
+            self.update({made[1]: made[2]})
+        elif "=" in text:
+            name, index, value = _read_write(text)
+            write = Write(name, self._tensor(name).layout.checked_index(index), value)
+            writes = [*(each for each in self.writes if each[:2] != write[:2]), write]
+            self.update({"writes": "; ".join(map(str, writes))})
+            self.pick(name, write.element)
+        else:
+            name = text.partition("[")[0].strip() if "[" in text else ""
+            name = name or self.within
+            self.pick(name, element_index(text, self._tensor(name).layout))
+
+    def pick(self, block: str, index: Index) -> None:
+        if block in (tensors := self.tensors()):
+            self.param.update(within=block, index=index)
+            return
+        for name, tensor in tensors.items():
+            reader = next(tensor.layout.indices_at(index[0]), None)
+            if block == f"storage-{tensor.owner}" and reader is not None:
+                self.param.update(within=name, index=reader)
+                return
+
+    def program(self, library: Library) -> str:
+        if not fillable(self.shape):
+            return say_code(f"Shape {self.shape} is too large to fill and copy.") + "\n"
+        lines = [Counting("t", self.shape, 1).code(library)]
+        for name, outcome in list(self.outcomes().items())[1:]:
+            if isinstance(outcome, str):
+                lines.append(say_code(f"{name} = {getattr(self, name)} fails. {outcome}"))
+            else:
+                code = outcome.numpy if library == "numpy" else getattr(self, name)
+                lines.append(f"{name} = {code}")
+        lines += map(str, self.writes)
+        lines += [f"print({name}.tolist())" for name in self.tensors()]
+        lines.append(print_code(self.within, self.selection_shape(), self.index))
+        return program_text(library, *lines)
+
+    def scene(self) -> Scene:
+        tensors = self.tensors()
+        size, chosen = tensors["t"].layout.size, tensors[self.within]
+        written = {
+            (tensors[name].owner, tensors[name].layout.position(index)): value
+            for name, index, value in self.writes
+        }
+        origin = chosen.origin(chosen.layout.position(self.index)) if chosen.layout.size else None
+
+        def stored(tensor: Derived, position: int) -> Look:
+            first = tensor.origin(position)
+            fill, value = colours.ramp(first, size - 1), written.get((tensor.owner, position))
+            if value is None:
+                return Look(str(first + 1), fill)
+            return Look(str(value), fill, "flagged", remark="written")
+
+        def grid(name: str, tensor: Derived) -> Grid:
+            layout, axes = tensor.layout, numbered_axes(tensor.layout.order)
+            caption: list[Rich] = []
+            if "storage" in self.panels and layout.size:
+                caption.append(["strides ", *tuple_text(layout.strides, axes)])
+            return Grid(
+                name,
+                name if name == "t" else f"{name} = {getattr(self, name)}",
+                layout.shape,
+                axes,
+                lambda index: stored(tensor, layout.position(index)),
+                None if origin is None else tensor.index_of(origin),
+                caption=caption,
+            )
+
+        def strip(tensor: Derived) -> Strip:
+            position = None if origin is None else tensor.position_of(origin)
+            users = [name for name, each in tensors.items() if each.owner == tensor.owner]
+            return Strip(
+                f"storage-{tensor.owner}",
+                f"storage of {', '.join(users)}",
+                (tensor.copied.layout.size if tensor.copied else size,),
+                [Axis("storage position", "muted")],
+                lambda index: stored(tensor, index[0]),
+                None if position is None else (position,),
+                compact=True,
+            )
+
+        grids = {name: grid(name, tensor) for name, tensor in tensors.items()}
+        strips = [strip(tensor) for name, tensor in tensors.items() if tensor.owner == name]
+        rows: list[list[Block]] = [[*grids.values()], [*strips]]
+        return Scene(
+            self._controls(grids[self.within]),
+            rows if "storage" in self.panels else rows[:1],
+            self._readout(grids),
+            self._remarks(),
+            [(name, f"storage-{tensor.owner}") for name, tensor in tensors.items()],
+        )
+
+    def _controls(self, chosen: Block) -> list[list[Control]]:
+        first: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
+        if chosen.selected is not None:
+            label = f"Set {self.within}[{', '.join(map(str, self.index)) or '()'}] to"
+            first.append(Field("write", label, chosen.look(chosen.selected).text, 5))
+        fields: list[Control] = [Field("shape", "Shape of t", str(self.shape), 9)]
+        fields += [Field(name, f"{name} =", str(getattr(self, name) or ""), 16) for name in MADE]
+        return [fields if "fields" in self.panels else [], first]
+
+    def _readout(self, grids: Mapping[str, Grid]) -> list[Rich]:
+        elements: dict[str, Rich] = {
+            name: [*index_text(name, at, grid.axes), f" = {grid.look(at).text}"]
+            for name, grid in grids.items()
+            if (at := grid.selected) is not None
+        }
+        if self.within not in elements:
+            return [[f"{self.within} has no elements"]]
+        owners = {name: tensor.owner for name, tensor in self.tensors().items()}
+        lines = [elements.pop(self.within)]
+        for name, element in elements.items():
+            lines.append(["also " if owners[name] == owners[self.within] else "copy ", *element])
+        return lines
+
+    def _remarks(self) -> list[Remark]:
+        remarks = []
+        for name, outcome in list(self.outcomes().items())[1:]:
+            if isinstance(outcome, str):
+                failure = Run(f"{name} = {getattr(self, name)} is an error.", bold=True)
+                remarks.append(Remark(joined([failure, outcome], " "), "warning"))
+            elif "why" in self.panels:
+                kind = "a copy" if outcome.owner == name else f"a view of {outcome.owner}"
+                verdict = Run(f"{name} is {kind}.", bold=True)
+                remarks.append(Remark(joined([verdict, outcome.why], " ")))
+        return remarks
