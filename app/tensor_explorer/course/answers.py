@@ -98,7 +98,7 @@ def near_miss(given: Any, wanted: Any) -> str:
     if isinstance(wanted, bool | str):
         return "Not this time. Work it through once more, or take the hint."
     if abs(given - wanted) == 1:
-        return "That is off by one. Indices and offsets count from 0, and a stop is left out."
+        return "That is off by one. If you counted places, remember that the first one is 0."
     return f"Not yet: {written(given)} is too {'large' if given > wanted else 'small'}."
 
 

@@ -33,10 +33,13 @@ def question(exercise: Exercise, seed: int) -> Exercise:
 
     filled: dict[str, Any] = {name: code(getattr(exercise, name)) for name in _CODE_FIELDS}
     filled |= {name: html(getattr(exercise, name)) for name in ("ask", "hint", "why")}
+    settings = {name: code(value) for name, value in exercise.settings.items()}
+    if exercise.explorer == "playground" and exercise.starter:
+        settings.setdefault("code", filled["starter"])
     return replace(
         exercise,
         **filled,
-        settings={name: code(value) for name, value in exercise.settings.items()},
+        settings=settings,
         mistakes=[(code(wrong), html(advice)) for wrong, advice in exercise.mistakes],
     )
 
