@@ -48,18 +48,33 @@ async function decodeImage(file) {
   const [width, height] = [image.width, image.height].map((side) =>
     Math.max(Math.round(side * scale), 1),
   );
-  const context = /** @type {CanvasRenderingContext2D} */ (
-    make("canvas", { width, height }).getContext("2d")
-  );
+  const note = scale < 1 ? ` It was scaled down from ${image.width} × ${image.height} pixels.` : "";
+  const canvas = make("canvas", { width, height });
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.imageSmoothingQuality = "high";
   context.drawImage(image, 0, 0, width, height);
-  const note = scale < 1 ? ` It was scaled down from ${image.width} × ${image.height} pixels.` : "";
+  const pixels = new Uint8Array(context.getImageData(0, 0, width, height).data.buffer);
+  if (scale === 1 && pixels.some((value, at) => at % 4 === 3 && value < 255)) {
+    readExactly(image, pixels);
+  }
   image.close();
-  return {
-    pixels: new Uint8Array(context.getImageData(0, 0, width, height).data.buffer),
-    width,
-    note,
-  };
+  return { pixels, width, note };
+}
+
+/**
+ * A 2-D canvas rounds the colours of see-through pixels. WebGL, where there is one, does not.
+ * @param {ImageBitmap} image
+ * @param {Uint8Array} pixels Overwritten.
+ */
+function readExactly(image, pixels) {
+  const gl = make("canvas", {}).getContext("webgl");
+  if (!gl) return;
+  const texture = gl.createTexture();
+  gl.bindTexture(gl.TEXTURE_2D, texture);
+  gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, image);
+  gl.bindFramebuffer(gl.FRAMEBUFFER, gl.createFramebuffer());
+  gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
+  gl.readPixels(0, 0, image.width, image.height, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
 }
 
 /** @param {File} file */

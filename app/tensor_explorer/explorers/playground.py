@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ..core import Index, Shape, TensorError
+from ..core import Index, Shape, Tensor, TensorError
 from ..scene.model import Buttons, Choice, Control, Remark, Scene
 from ..scene.photos import READINGS, tensor_readings
 from ..scene.text import Rich, bytes_text, index_text
@@ -16,7 +16,7 @@ from . import samples
 from .base import Explorer, Library
 from .runs import FRAMES_SHAPE, failure_text, mentioned, printed, run_code
 from .settings import Setting, choice_setting, integer_setting
-from .step_blocks import StepBlocks, operands_of, title_of
+from .step_blocks import StepBlocks, operands_of
 
 MAX_CODE = 20_000
 DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
@@ -73,6 +73,9 @@ class Playground(Explorer):
             raise TensorError(f"This code has only {len(steps)} steps.")
         if self.operand not in (names := operands_of(steps[self.anchor - 1])):
             raise TensorError(f"The tensors of step {self.anchor} are {', '.join(names)}.")
+        if "index" not in given and ("code" in given or not before["anchor"]):
+            # The first element stays first under most operations, so it would show little.
+            self.index = tuple(size // 2 for size in self.selection_shape())
 
     def pick(self, block: str, index: Index) -> None:
         key = block.removeprefix("storage-")
@@ -124,8 +127,8 @@ class Playground(Explorer):
         blocks = StepBlocks(trace, step, lineage, self.reading)
         rows, readout = blocks.rows(), self._readout(selected, step, lineage, blocks)
         remarks = [*failure, *map(_remark, [*step.notes, *trace.notes]), *_limits(trace, lineage)]
-        if sharing := blocks.sharing():
-            remarks.append(Remark([sharing]))
+        if facts := " ".join(filter(None, [blocks.sharing(), _size(step.output.tensor)])):
+            remarks.append(Remark([facts]))
         return Scene(self._controls(step), rows, readout, remarks)
 
     def _empty_scene(self, remarks: list[Remark]) -> Scene:
@@ -138,16 +141,14 @@ class Playground(Explorer):
 
     def _controls(self, step: Step) -> list[list[Control]]:
         cards = {str(number): _card(each) for number, each in enumerate(self.trace.steps, 1)}
-        controls: list[list[Control]] = [
-            [Choice("operation", "Steps", str(self.operation), cards, "cards")]
-        ]
+        row: list[Control] = [Choice("operation", "Steps", str(self.operation), cards, "cards")]
         tensors = [operand.tensor for operand in operands_of(step).values()]
         if fitting := [reading for tensor in tensors for reading in tensor_readings(tensor)]:
-            options = {"auto": "What suits it", "numbers": "Numbers"}
-            options |= {reading: f"A picture, {reading}" for reading in fitting}
+            options = {"auto": "Automatic", "numbers": "Numbers"}
+            options |= {reading: f"{reading} picture" for reading in fitting}
             value = self.reading if self.reading in options else "auto"
-            controls.append([Choice("reading", "Show as", value, options, "menu")])
-        return controls
+            row.append(Choice("reading", "Show as", value, options, "menu"))
+        return [row]
 
     def _readout(
         self, selected: Operand, step: Step, lineage: Lineage | None, blocks: StepBlocks
@@ -155,7 +156,9 @@ class Playground(Explorer):
         if lineage is None:
             return [["No elements"]]
         tensor = selected.tensor
-        element = index_text(title_of(self.operand, selected), self.index, blocks.axes(selected))
+        element = index_text(
+            blocks.title(self.operand, selected), self.index, blocks.axes(selected)
+        )
         layout = tensor.layout
         place = (
             f"logical offset {layout.logical_offset(self.index)}, "
@@ -165,18 +168,19 @@ class Playground(Explorer):
         lines: list[Rich] = [[*element, samples.equals_value(tensor, self.index)], [where + place]]
         for key, operand in operands_of(step).items():
             if operand is not selected and (found := lineage.indices(operand)):
-                later = self.operation > self.anchor or (
-                    self.operation == self.anchor and operand not in step.inputs
-                )
-                same = operand.storage_number == selected.storage_number
-                verb = (
-                    "also at" if same and step.kind is not Kind.WRITE else "to" if later else "from"
-                )
-                name, axes = f"{verb} {title_of(key, operand)}", blocks.axes(operand)
+                verb = self._relation(selected, step, operand)
+                name, axes = f"{verb} {blocks.title(key, operand)}", blocks.axes(operand)
                 more = f" and {len(found) - 1}{'+' * lineage.cut_short} more" * (len(found) > 1)
                 value = samples.equals_value(operand.tensor, found[0])
                 lines.append([*index_text(name, found[0], axes), more or value])
         return lines
+
+    def _relation(self, selected: Operand, step: Step, operand: Operand) -> str:
+        if operand.storage_number == selected.storage_number:
+            return "was" if step.kind is Kind.WRITE and operand in step.inputs else "also at"
+        if self.operation == self.anchor:
+            return "from" if operand in step.inputs else "to"
+        return "from" if self.operation < self.anchor else "to"
 
 
 def _card(step: Step) -> str:
@@ -185,6 +189,17 @@ def _card(step: Step) -> str:
     kind = "computed, not traced" if untraced else step.kind.value
     shown = step.kind in (Kind.VIEW, Kind.COPY) or step.bytes_copied
     return f"{step.operation}\n{kind}{copied if shown else ''}"
+
+
+def _size(tensor: Tensor) -> str:
+    size = tensor.layout.size
+    if size <= 100_000:
+        return ""
+    held = f"its storage holds {bytes_text(tensor.storage.nbytes)}"
+    return (
+        f"The result’s {size:,} elements come to {bytes_text(size * tensor.dtype.itemsize)}, and "
+        f"{held if tensor.has_values else 'no values are held'}."
+    )
 
 
 def _remark(note: Note) -> Remark:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..snippet.runner import run
-from ..snippet.trace import Trace
+from ..snippet.trace import Kind, Step, Trace
 from .samples import sample
 
 FRAMES_SHAPE = (4, 96, 128, 3)
@@ -27,8 +27,18 @@ def run_code(source: str, variables: Mapping[str, Any] | None = None) -> Trace:
     _latest.clear()
     frames = {"frames": sample(FRAMES_SHAPE, "photo").array()} if "frames" in source else {}
     trace = run(source, mentioned(source, frames) | given)
+    _show_untouched_result(trace)
     _latest.append((source, given, trace))
     return trace
+
+
+def _show_untouched_result(trace: Trace) -> None:
+    """A snippet may end in a given variable, such as a file, that no operation has touched."""
+    touched = {each.storage_number for step in trace.steps for each in (*step.inputs, step.output)}
+    complete = trace.step_count == len(trace.steps)
+    if complete and trace.result and trace.result.storage_number not in touched:
+        trace.steps.append(Step("given", Kind.NEW, [], trace.result, []))
+        trace.step_count += 1
 
 
 def failure_text(trace: Trace) -> str:

@@ -1,5 +1,6 @@
 """The grids, pictures and storage strips of one step of a trace."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Index, Tensor
+from ..core import Index, Layout, Tensor
 from ..scene import colours
 from ..scene.model import Block, Grid, Look, Photo, look_of
 from ..scene.photos import tensor_readings
@@ -18,6 +19,7 @@ from .samples import storage_strip
 
 MAX_INPUTS = 3
 MAX_ALIASES = 2
+MAX_TITLE = 24
 PICTURE_SIDE = 16
 """Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
 
@@ -29,10 +31,6 @@ def operands_of(step: Step) -> dict[str, Operand]:
     return (
         inputs | {"output": step.output} | {f"alias{n}": each for n, each in enumerate(aliases, 1)}
     )
-
-
-def title_of(key: str, operand: Operand) -> str:
-    return operand.name[:24] or ("result" if key == "output" else key)
 
 
 def _sampled_range(tensor: Tensor) -> tuple[float, float]:
@@ -49,7 +47,9 @@ class _Appearance:
     def __init__(self, steps: tuple[Step, ...]) -> None:
         self.ranges: dict[tuple[int, np.dtype[Any]], tuple[float, float]] = {}
         self.tones: dict[tuple[int, int, int], str] = {}
+        self.makers: dict[tuple[int, Layout], Step] = {}
         for step in steps:
+            self.makers.setdefault((step.output.storage_number, step.output.tensor.layout), step)
             inherited = [self._adopt(operand, []) for operand in step.inputs]
             self._adopt(step.output, inherited if step.kind is Kind.COPY else [])
             for alias in step.aliases:
@@ -80,13 +80,28 @@ class StepBlocks:
             for number, axis in enumerate(zip(layout.shape, layout.strides, strict=True))
         ]
 
+    def title(self, key: str, operand: Operand) -> str:
+        """A tensor's variable, or else the short expression that made it."""
+        if operand.name:
+            return operand.name[:MAX_TITLE]
+        maker = self._appearance.makers.get((operand.storage_number, operand.tensor.layout))
+        if maker and maker.span != self._step.span and len(maker.source) <= MAX_TITLE:
+            is_chain = re.fullmatch(r"[\w.]+((\([^()]*\)|\[[^][]*\])[\w.]*)*", maker.source)
+            return maker.source if is_chain else f"({maker.source})"
+        return "result" if key == "output" else key.replace("input1", "input")
+
     def rows(self) -> list[list[Block]]:
         operands = operands_of(self._step)
         blocks = {key: self._block(key, operand) for key, operand in operands.items()}
         if any(isinstance(block, Photo) for block in blocks.values()):
             return [[*blocks.values()]]
         stored = ["input1"] * (self._step.kind is Kind.COPY and len(operands) == 2) + ["output"]
-        return [[*blocks.values()], [self._strip(operands[key], blocks[key]) for key in stored]]
+        strips = [
+            self._strip(operands[key], blocks[key])
+            for key in stored
+            if operands[key].byte_strides is None
+        ]
+        return [[*blocks.values()], strips]
 
     def sharing(self) -> str:
         """Which variables are on the result's storage, if it is not alone there."""
@@ -126,16 +141,15 @@ class StepBlocks:
             )
 
         found = self._lineage.indices(operand) if self._lineage else []
-        title = title_of(key, operand)
+        title = self.title(key, operand)
         if self._step.kind is Kind.WRITE and key in ("input1", "output"):
             title += " after" if key == "output" else " before"
         unit = " B" * (operand.library == "numpy")
         offset = tensor.layout.offset * (tensor.dtype.itemsize if unit else 1)
         caption: list[Rich] = [
             ["strides ", *tuple_text(operand.strides, axes), unit],
-            [f"offset {offset}{unit}"],
-            [f"storage {operand.storage_number}"],
             [str(tensor.dtype)],
+            [f"storage {operand.storage_number}, offset {offset}{unit}"],
         ]
         exact = found[0] if len(found) == 1 else None
         grid = Grid(

@@ -123,7 +123,7 @@ class Session:
 
 
 def _hidden_axis_pickers(scene: Scene, picture: Picture) -> list[AxisPicker]:
-    """A control for each axis that is drawn in part, of the first block that has such axes."""
+    """A control for each axis that is drawn in part, in the block that most needs them."""
     offered = {
         (control.block.key, control.axis)
         for row in scene.controls
@@ -131,7 +131,7 @@ def _hidden_axis_pickers(scene: Scene, picture: Picture) -> list[AxisPicker]:
         if isinstance(control, AxisPicker)
     }
     blocks = [block for row in scene.blocks for block in row if picture.cut_axes.get(block.key)]
-    for block in sorted(blocks, key=lambda block: block.selected is None)[:1]:
+    for block in sorted(blocks, key=lambda block: (block.selected is None, -len(block.shape)))[:1]:
         axes = picture.cut_axes[block.key]
         return [AxisPicker(block, axis) for axis in axes if (block.key, axis) not in offered]
     return []
