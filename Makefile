@@ -12,7 +12,7 @@ PYTHON ?= $(or $(call at_least,12),$(call at_least,11),$(error Python 3.11 or la
 BIN = .venv/bin
 READY = .venv/.installed
 
-.PHONY: run site test lint bench dist browser
+.PHONY: run site test lint bench dist browser fidelity
 
 run: $(READY)
 	$(BIN)/tensor-explorer serve
@@ -36,6 +36,10 @@ bench: $(READY) browser
 dist: $(READY)
 	$(BIN)/python -m tensor_explorer.site.wheel dist
 
+fidelity: $(READY) .venv-torch/.installed
+	$(BIN)/python -m tests.fidelity.numpy_chains
+	.venv-torch/bin/python -m tests.fidelity.torch_chains
+
 browser: $(READY)
 	$(BIN)/python -m tests.browser.chromium
 
@@ -44,4 +48,10 @@ $(READY): pyproject.toml
 	@echo "Setting up .venv ..."
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --editable '.[dev]'
+	touch $@
+
+# PyTorch is large, so it stays out of .venv, and only the live comparison installs it.
+.venv-torch/.installed: pyproject.toml
+	$(or $(shell python3.11 -c '' 2>/dev/null && echo python3.11),$(PYTHON)) -m venv .venv-torch
+	.venv-torch/bin/pip install torch==2.13.0 --editable .
 	touch $@

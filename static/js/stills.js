@@ -1,4 +1,5 @@
 // Frames that Python rendered at build time, to show until it is running in the page.
+import { find, findAll } from "./dom.js";
 
 /**
  * @param {PageData} data
@@ -6,7 +7,14 @@
  * @returns {StillFrame}
  */
 export function still(data, number) {
-  return JSON.parse(data.stills[number].map((line) => data.lines[line]).join("\\n"));
+  let line = 0;
+  const frame = JSON.parse(
+    data.stills[number].map((step) => data.lines[(line += step)]).join("\\n"),
+  );
+  // A step's wide picture is in the page already, as its figure for print.
+  const step = data.steps.findIndex(({ still }) => still === number);
+  frame.wide ||= find("figure svg", findAll(".step")[step]).outerHTML;
+  return frame;
 }
 
 /** Looks up what an action leads to in the front page's table of results. */

@@ -8,7 +8,7 @@ START_MS = 120_000
 expect.set_options(timeout=20_000)
 
 # Where the canvas has drawn the cells that show some text, in the window's coordinates.
-_CELLS = """(text) => {
+CELLS = """(text) => {
   const plot = Bokeh.index.roots.findLast((root) => root.child_views).child_views[0];
   const { x, y, text: texts } = plot.model.document.get_model_by_name("cells").data;
   const box = plot.canvas_view.el.getBoundingClientRect();
@@ -90,7 +90,7 @@ class Learner:
         return field
 
     def cells(self, text):
-        return self.page.evaluate(_CELLS, str(text))
+        return self.page.evaluate(CELLS, str(text))
 
     def click_cell(self, text, nth=0):
         """A real click on the canvas, on the nth cell that shows `text`."""

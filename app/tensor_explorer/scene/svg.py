@@ -43,8 +43,10 @@ def _box(mark: Cell | Ring) -> str:
 
 def _cell(cell: Cell) -> str:
     opacity = f' opacity="{cell.opacity:g}"' if cell.opacity < 1 else ""
-    digits = _label(Label(cell.x, cell.y, cell.text, cell.ink, cell.size))
-    return f'<rect {_box(cell)} fill="{_colour(cell.fill)}"{opacity}/>{digits}'
+    # With the place given once, the rest repeats from cell to cell and compresses away.
+    box = f'<rect {_box(cell._replace(x=0, y=0))} fill="{_colour(cell.fill)}"{opacity}/>'
+    digits = _label(Label(0, 0, cell.text, cell.ink, cell.size))
+    return f'<g transform="translate({cell.x:g} {cell.y:g})">{box}{digits}</g>'
 
 
 def _baseline(y: float, size: float) -> float:

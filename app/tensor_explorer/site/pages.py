@@ -82,7 +82,8 @@ def _lesson_context(lesson: Lesson, is_front: bool) -> dict[str, Any]:
         }
         for exercise in lesson.exercises
     }
-    data = {"slug": lesson.slug, "steps": steps, "exercises": exercises, **stills.packed()}
+    packed = stills.packed(in_figures={step["still"] for step in steps})
+    data = {"slug": lesson.slug, "steps": steps, "exercises": exercises, **packed}
     return {"lesson": lesson, "opening": stills.frames[0], "figures": figures, "data": data}
 
 

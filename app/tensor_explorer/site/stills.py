@@ -1,7 +1,8 @@
 """Renders explorers at build time, for a page to show until Python has started in it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from ..live.session import Json, Session
@@ -12,7 +13,11 @@ MAX_PREVIEW_STATES = 100
 
 
 class Stills:
-    """The frames of one page. They share most lines, so each is a list of line numbers."""
+    """The frames of one page.
+
+    They share most of their lines, so each is packed as the steps from one line number to the
+    next. Most steps are 1, which compresses well.
+    """
 
     def __init__(self) -> None:
         self.frames: list[Json] = []
@@ -55,13 +60,19 @@ class Stills:
         self._preview = {"preview": {"first": first, "moves": moves, "taps": taps, "boxes": boxes}}
         return first
 
-    def packed(self) -> Json:
+    def packed(self, in_figures: Collection[int] = ()) -> Json:
+        """The frames numbered in `in_figures` go without the wide picture, which the page has."""
         numbers: dict[str, int] = {}
+        frames = (
+            frame | {"wide": ""} if number in in_figures else frame
+            for number, frame in enumerate(self.frames)
+        )
         stills = [
             [numbers.setdefault(line, len(numbers)) for line in json.dumps(frame).split("\\n")]
-            for frame in self.frames
+            for frame in frames
         ]
-        return {"lines": list(numbers), "stills": stills, **self._preview}
+        steps = [[b - a for a, b in pairwise([0, *still])] for still in stills]
+        return {"lines": list(numbers), "stills": steps, **self._preview}
 
 
 def _as_key(action: Json) -> str:

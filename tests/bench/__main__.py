@@ -1,0 +1,99 @@
+"""`make bench`: the site beside a stock baseline, in one run. See docs/performance.md."""
+
+import gzip
+import shutil
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import sync_playwright
+
+from tensor_explorer.site.build import site_files, write_site
+from tensor_explorer.site.locations import LESSONS
+from tests.bench import measures
+from tests.bench.stock import build_baseline
+from tests.browser.chromium import find_chromium, launch
+
+STARTS, SLOW_STARTS, RUNS = 5, 3, 500
+
+
+def report(figure, ours, baseline=None, target="", unit="ms"):
+    ratio = f"{ours / baseline:.3f} of {baseline:,.0f} {unit}" if baseline else ""
+    print(f"{figure:<46}{ours:>11,.0f} {unit:<7}{ratio:<28}{target}", flush=True)
+
+
+def starts(browser, site, stock, count, megabits=0):
+    """Medians for the site and the baseline, which take turns so that drift affects both."""
+    runs = [
+        (
+            measures.start_up(browser, site, "firstAnswer();", megabits),
+            measures.start_up(browser, stock, "", megabits),
+        )
+        for _ in range(count)
+    ]
+    return [
+        {name: median(run[name] for run in side) for name in side[0]}
+        for side in zip(*runs, strict=True)
+    ]
+
+
+def start_up_figures(browser, site, stock):
+    size = len(gzip.compress((site / "index.html").read_bytes(), 6))
+    report("Front page HTML, gzip", size, target="< 100,000", unit="bytes")
+    ours, theirs = starts(browser, site, stock, STARTS)
+    report("First answer to a click", ours["answered"], theirs["ready"], "<= 0.05")
+    report("Python ready", ours["ready"], theirs["ready"], "<= 0.5")
+    report("Bytes until ready", ours["bytes"], theirs["bytes"], "<= 11 MB", "bytes")
+    ours, theirs = starts(browser, site, stock, SLOW_STARTS, megabits=10)
+    report("First answer at 10 Mbit/s", ours["answered"], theirs["ready"])
+    report("Python ready at 10 Mbit/s", ours["ready"], theirs["ready"])
+
+
+def click_figures(browser, site, stock):
+    with measures.visit(browser, stock) as (baseline, _):
+        click = measures.next_element_time(baseline.page)
+    with measures.visit(browser, site) as (learner, _):
+        page = learner.explore("image-batch").page
+        small = measures.next_element_time(page)
+        report("Next element, all panels", small, click, "<= 3")
+        report("Layout switch, all panels", measures.layout_switch_time(page), click, "<= 6")
+        learner.explore("image-batch", n=32, h=224, w=224)
+        report("Next element on (32, 224, 224, 3)", measures.next_element_time(page), small, "<= 2")
+        (heap, blocks), (later_heap, later_blocks) = measures.worker_memory(learner, RUNS)
+        report(f"Worker's heap after {RUNS} playground runs", later_heap, heap, "level", "bytes")
+        report("Python's live blocks after them", later_blocks, blocks, "level", "blocks")
+
+
+def returning_figure(playwright, site):
+    lessons = shutil.copytree(LESSONS, site.with_name("lessons"))
+
+    def edit_and_rebuild():
+        with (lessons / "image-batch.md").open("a") as lesson:
+            lesson.write("\nOne more sentence.\n")
+        write_site(site_files(lessons), site)
+
+    again = measures.fetched_again(playwright, find_chromium(playwright), site, edit_and_rebuild)
+    report(
+        "Archives fetched again after a lesson edit",
+        sum(".bin" in p for p in again),
+        None,
+        "0",
+        "files",
+    )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        site, stock = Path(scratch, "site"), build_baseline(Path(scratch, "stock"))
+        write_site(site_files(LESSONS), site)
+        browser = launch(playwright)
+        print(
+            f"Chromium {browser.version}. Each line: ours, its ratio to what it is held against, the target."
+        )
+        start_up_figures(browser, site, stock)
+        click_figures(browser, site, stock)
+        returning_figure(playwright, site)
+
+
+if __name__ == "__main__":
+    main()

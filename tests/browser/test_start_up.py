@@ -1,0 +1,147 @@
+"""Before Python is up, and when it goes wrong."""
+
+import gzip
+import io
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.browser.hosts import Handler, serving
+
+
+class Faulty(Handler):
+    """`faults` maps part of a file's name to what goes wrong with it. `gate` holds Python back."""
+
+    faults: dict
+    gate = None
+
+    def do_GET(self):
+        if self.gate and "/interpreter-" in self.path:
+            self.gate.wait(60)
+        fault = next((fault for name, fault in self.faults.items() if name in self.path), None)
+        if fault is None:
+            return super().do_GET()
+        if fault == "missing":
+            return self.send_error(404)
+        with self.send_head() as file:
+            content = bytearray(file.read())
+        if fault == "corrupt":
+            content[len(content) // 2] ^= 0xFF
+        return self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
+
+
+def still_cell(learner, text):
+    box = learner.page.locator(".still .wide text[fill*=on-cell]").get_by_text(text, exact=True)
+    box = box.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def stage_pixels(learner):
+    shot = learner.page.locator(".stage").screenshot()
+    return np.array(Image.open(io.BytesIO(shot)).convert("L")).astype(int)[:-40]
+
+
+def test_the_front_page_answers_before_python_which_takes_over_without_a_jump(site, visitor):
+    gate = threading.Event()
+    with serving(site, Faulty, faults={}, gate=gate) as address:
+        learner = visitor(address)
+        page = learner.page
+        page.goto(address)
+        expect(page.locator("#status")).to_contain_text("MB")
+        for act, text in [
+            (page.get_by_role("button", name="Next element").click, "X[0, 1, 2, 2] = 17"),
+            (page.get_by_role("button", name="Reset example").click, "X[0, 1, 2, 1] = 16"),
+            (page.get_by_role("radio", name="NCHW").click, "logical offset 11"),
+            (lambda: page.mouse.click(*still_cell(learner, "26")), "Y[1, 2, 0, 2] = 26"),
+            (page.get_by_role("button", name="Previous element").click, "Y[1, 2, 0, 1] = 23"),
+        ]:
+            act()
+            expect(learner.selection).to_contain_text(text)
+        assert learner.state == "loading"
+        page.evaluate("document.fonts.ready")
+        before, place = stage_pixels(learner), learner.selection.bounding_box()
+        gate.set()
+        expect(learner.settle().selection).to_contain_text("Y[1, 2, 0, 1] = 23")
+        assert learner.selection.bounding_box() == pytest.approx(place, abs=1)
+        assert (np.abs(stage_pixels(learner) - before) > 100).mean() < 0.01
+        assert learner.problems == []
+
+
+def test_the_front_page_is_small(site):
+    assert len(gzip.compress((site / "index.html").read_bytes(), 6)) < 100_000
+
+
+def test_a_lesson_reads_whole_without_javascript(visitor):
+    page = (learner := visitor(java_script_enabled=False)).page
+    page.goto(learner.base + "index.html")
+    for step in page.locator(".step").all():
+        expect(step).to_be_visible()
+    assert page.locator(".step figure svg:visible").count() >= 10
+    expect(page.get_by_role("button", name="Next")).to_have_count(0)
+
+
+def test_printing_shows_every_step_with_its_picture(learner):
+    learner.page.emulate_media(media="print")
+    assert learner.page.locator(".step:visible").count() == learner.page.locator(".step").count()
+    assert learner.page.locator("figure svg:visible").count() >= 10
+    expect(learner.page.locator(".explorer")).to_be_hidden()
+
+
+def test_each_fault_is_named_and_retry_recovers_with_nothing_lost(site, visitor):
+    faults = {"interpreter-": "cut"}
+    with serving(site, Faulty, faults=faults) as address:
+        learner = visitor(address)
+        page, failure = learner.page, learner.page.locator("#failure")
+        page.goto(address + "index.html#offset")
+        expect(failure).to_contain_text("interpreter")
+        expect(failure).to_contain_text("cut off or damaged")
+        assert learner.state == "failed"
+        # The step has its picture, and input waits for Python.
+        expect(learner.selection).to_contain_text("logical offset 16 = ")
+        page.get_by_role("button", name="Next element").click()
+        learner.exercise("offset").locator(".answer").fill("29")
+
+        for name, fault, words in [
+            ("packages-", "corrupt", "cut off or damaged"),
+            ("view-", "missing", "HTTP 404"),
+        ]:
+            faults.clear()
+            faults[name] = fault
+            failure.get_by_role("button", name="Retry").click()
+            expect(failure).to_contain_text(name)
+            expect(failure).to_contain_text(words)
+
+        faults.clear()
+        faults["rest-"] = "missing"  # It is not needed until code runs.
+        failure.get_by_role("button", name="Retry").click()
+        expect(learner.settle().selection).to_contain_text("X[0, 1, 2, 2] = 17")
+        page.get_by_role("button", name="Check").click()
+        expect(failure).to_contain_text("rest-")
+        faults.clear()
+        failure.get_by_role("button", name="Retry").click()
+        expect(learner.settle().exercise("offset")).to_contain_text("Correct.")
+        expect(learner.selection).to_contain_text("X[0, 1, 2, 2] = 17")
+
+
+def test_a_killed_worker_is_replaced_and_the_click_still_counts(learner):
+    learner.go("index.html#nchw").press("Next element")
+    learner.answer("next-in-nchw", "2")
+    [worker] = learner.page.workers
+    worker.evaluate("setTimeout(close)")
+    learner.press("Next element")
+    assert learner.page.workers != [worker]
+    expect(learner.selection).to_contain_text("Y[0, 2, 0, 1] = 5")
+    expect(learner.exercise("next-in-nchw")).to_contain_text("Solved")
+    expect(learner.click_cell(35).selection).to_contain_text("Y[1, 2, 1, 2] = 35")
+
+
+def test_without_its_script_the_page_says_so_and_reads_whole(site, visitor):
+    with serving(site, Faulty, faults={"main-": "missing"}) as address:
+        learner = visitor(address)
+        learner.page.goto(address)
+        expect(learner.page.get_by_role("link", name="Retry")).to_be_visible()
+        expect(learner.page.locator(".step").last).to_be_visible()
+        assert learner.state == "failed"
