@@ -1,6 +1,7 @@
 """The `tensor-explorer` command. Each subcommand imports what it needs, to start quickly."""
 
 import argparse
+import io
 import sys
 import tempfile
 import threading
@@ -121,6 +122,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a lesson's letters.
     try:
         return int(options.action(options))
     except (BuildError, LessonError, OSError) as error:

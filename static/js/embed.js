@@ -24,16 +24,19 @@ function keepHeightFitted() {
     if (data.action === "hello") ask();
   });
   greet();
+  ask(); // Browsers hold back the observer while a frame is off the screen.
   new ResizeObserver(() => measure() !== asked && ask()).observe(document.body);
 }
 
-function reportEvents() {
+/** @param {import("./explorer.js").Explorer} explorer */
+function reportEvents({ stage }) {
   let [lastState, lastSelection] = ["", ""];
   listen("python", ({ state }) => {
     if (state !== lastState) post(host, "python", { state });
     lastState = state;
   });
   listen("frame", (/** @type {Frame} */ { explorer, settings, selection }) => {
+    if (!stage.live) return; // A still picture may be of another state than the one asked for.
     // Code may be the learner's own, from another visit, and is no business of the host's.
     const fields = { explorer, settings: { ...settings }, selection };
     delete fields.settings.code;
@@ -54,7 +57,7 @@ export async function runEmbedded(explorer, router) {
     waiting = false;
   };
 
-  reportEvents();
+  reportEvents(explorer);
   const opening = router.start();
   if (!waiting) explorer.python.start();
   await opening;

@@ -31,7 +31,7 @@ function fill() {
   const everything = lessons.flatMap(({ keys }) => keys);
   find("#record tfoot").replaceChildren(row("In all", everything));
   const today = new Date().toLocaleDateString("en-GB", { dateStyle: "long" });
-  find("#record-source").textContent = `${today}, ${root.host}${root.pathname}`;
+  find("#record-source").textContent = `Tensor Explorer at ${root.host}${root.pathname}, ${today}`;
 }
 
 export function enableRecord() {

@@ -5,6 +5,7 @@ import { readLink } from "./links.js";
 import { showProgress } from "./menu.js";
 import { Playground } from "./playground.js";
 import { embedded, query, root, scormCodes } from "./site.js";
+import { still } from "./stills.js";
 
 /** @param {ParentNode} pane */
 const dataOf = (pane) =>
@@ -78,6 +79,7 @@ export class Router {
       const path = lesson ? `lesson/${encodeURIComponent(lesson)}.html` : "playground.html";
       await this.#swap(new URL(path, root));
     }
+    if (isSnippet) this.explorer.showStill(still(dataOf(find(".pane")), 0));
     isolateExercise(query.get("exercise"));
     this.#mount();
     this.follow();

@@ -10,7 +10,7 @@ import { subjectsOf } from "./subjects.js";
 const PAGE_WIDTH = 860;
 const USUAL_HEIGHT = 640;
 /** For feedback and remarks that appear later, in a host that does not resize its frames. */
-const SPARE_HEIGHT = 80;
+const SPARE_HEIGHT = 60;
 
 /** @param {string} hash */
 function warningAbout(hash) {
@@ -38,10 +38,7 @@ export class ShareDialog {
     on(this.#dialog, "change", "input, select", () => this.#render());
     this.#dialog.addEventListener("close", () => this.#dialog.open || this.#preview.remove());
     addEventListener("message", (event) => this.#hearPreview(event));
-    const box = find(".preview");
-    new ResizeObserver(() =>
-      box.style.setProperty("--scale", `${box.clientWidth / PAGE_WIDTH}`),
-    ).observe(box);
+    new ResizeObserver(() => this.#fitPreview()).observe(find(".preview"));
   }
 
   get #subject() {
@@ -57,12 +54,14 @@ export class ShareDialog {
     this.#still = null;
     this.#preview.remove();
     this.#subjects = subjectsOf(this.router.page, this.explorer.state);
-    const options = this.#subjects.map(({ label }, number) => {
-      const radio = make("input", { type: "radio", name: "subject", value: `${number}` });
-      radio.checked = number === 0;
-      return make("label", {}, radio, label);
-    });
-    find("#share-subjects").replaceChildren(...options);
+    const options = find("#share-subjects");
+    options.replaceChildren();
+    for (const [number, { label }] of this.#subjects.entries()) {
+      const radio = { type: "radio", name: "subject", value: `${number}`, checked: number === 0 };
+      options.append(
+        make("label", {}, Object.assign(document.createElement("input"), radio), label),
+      );
+    }
     this.#dialog.showModal();
     this.#render();
 
@@ -92,6 +91,7 @@ export class ShareDialog {
     // A new frame each time, since loading into an old one adds to the browser's history.
     this.#preview = make("iframe", { src, title: "Preview", inert: true, width: `${PAGE_WIDTH}` });
     find(".preview").replaceChildren(this.#preview);
+    this.#fitPreview();
   }
 
   #writeTexts() {
@@ -101,7 +101,11 @@ export class ShareDialog {
       SNIPPETS[/** @type {HTMLSelectElement} */ (find("#share-host")).value];
     const texts = {
       "#share-link": new URL(path + hash, root).href,
-      "#share-text": write({ src, title, height: this.#height }),
+      "#share-text": write({
+        src,
+        title,
+        height: Math.ceil((this.#height + SPARE_HEIGHT) / 20) * 20,
+      }),
     };
     for (const [selector, text] of Object.entries(texts)) find(selector).textContent = text;
     find("#share-advice").textContent = advice;
@@ -113,15 +117,22 @@ export class ShareDialog {
     const [type, fields] = accept(event, this.#preview.contentWindow);
     if (type === "python") this.#fillPreview();
     if (type !== "height") return;
-    find(".preview").style.setProperty("--height", `${fields.height}px`);
-    this.#height = Math.ceil((fields.height + SPARE_HEIGHT) / 20) * 20;
+    this.#height = fields.height;
+    this.#fitPreview();
     this.#writeTexts();
+  }
+
+  #fitPreview() {
+    const { clientWidth, clientHeight } = find(".preview");
+    this.#preview.height = `${this.#height}`;
+    this.#preview.style.scale = `${Math.min(clientWidth / PAGE_WIDTH, clientHeight / this.#height)}`;
   }
 
   /** The preview runs no Python, so it is handed this page's picture and questions. */
   #fillPreview() {
     const page = this.#preview.contentDocument;
-    if (!page) return;
+    if (!page?.querySelector(".opened")) return; // It says when it has opened.
+    page.documentElement.classList.add("previewed");
     if (this.#still && this.#subject.asOnScreen)
       page.dispatchEvent(new CustomEvent("tensor:still", { detail: this.#still }));
     for (const exercise of findAll(".current .exercise", page)) {

@@ -23,6 +23,25 @@ class Handler(SimpleHTTPRequestHandler):
         pass
 
 
+class WithCors(Handler):
+    """Lets any origin read its files, as GitHub Pages does."""
+
+    def end_headers(self):
+        self.send_header("Access-Control-Allow-Origin", "*")
+        super().end_headers()
+
+
+class WithWrongTypes(Handler):
+    """Knows the types of pages and plain scripts only, as the file store of an LMS may."""
+
+    def guess_type(self, path):
+        return super().guess_type(path) if path.endswith((".html", ".js")) else "text/plain"
+
+    def end_headers(self):
+        self.send_header("X-Content-Type-Options", "nosniff")
+        super().end_headers()
+
+
 @contextmanager
 def serving(folder, handler=Handler, **attributes):
     """Yield the address of the folder. `attributes` override those of the handler."""

@@ -19,7 +19,9 @@ def read_fields(text: str, path: Path, first_line: int) -> list[Entry]:
     found: list[tuple[str, int, list[str]]] = []
     for number, line in enumerate(text.expandtabs(4).split("\n"), start=first_line):
         if match := re.match(r"([A-Za-z][\w-]*)\s*:(.*)", line):
-            found.append((match[1].lower(), number, [match[2].strip()]))
+            first = match[2].strip()
+            # YAML announces indented lines with a bar, which is not part of the value.
+            found.append((match[1].lower(), number, ["" if first in ("|", "|-") else first]))
         elif found and not line[:1].strip():
             found[-1][2].append(line.rstrip())
         elif line.strip():

@@ -6,6 +6,7 @@ from hashlib import sha256
 from html import escape
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
@@ -27,6 +28,8 @@ ROOT = "\ue000"
 _UNBROKEN = re.compile(
     r"(<button (?:(?!</button>).)*</button>|(?<!<pre>)<code>[^<\n]{1,30}</code>)[.,:;?!)]*"
 )
+# Markdown leaves such a button, picture or link as plain text.
+_SPACED_TARGET = re.compile(r"\]\((\s*set:|[^()]* [^()]*\.(md|png|jpe?g|gif|webp|svg)\))", re.I)
 PICTURE_TYPES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 
 
@@ -49,6 +52,8 @@ class ProseRenderer:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.pictures: dict[str, Path] = {}
+        self.step_links: list[tuple[str, str, int]] = []
+        """The lesson, the step and the line of each link to a step."""
         self.markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
         self.markdown.use(
             dollarmath_plugin, allow_space=False, allow_digits=False, renderer=_mathml
@@ -78,6 +83,9 @@ class ProseRenderer:
             line += token.type in ("softbreak", "hardbreak")
             if token.type == "image":
                 token.attrSet("src", ROOT + self._picture(str(token.attrs["src"]), line))
+            elif token.type == "text" and _SPACED_TARGET.search(token.content):
+                cause = "put a target that has spaces in angle brackets, as in [text](<set: a=1>)"
+                raise LessonError(self.path, line, cause)
             elif token.type.startswith("math"):
                 self._check_formula(token.content, line)
             elif token.type == "link_open":
@@ -95,7 +103,7 @@ class ProseRenderer:
                 }
 
     def _button_settings(self, target: str, label: str, line: int) -> dict[str, str] | None:
-        if target == "show":
+        if target.lower() == "show":
             return {"show": label}
         if not target.startswith("set:"):
             return None
@@ -109,21 +117,28 @@ class ProseRenderer:
     def _address(self, address: str, line: int) -> str:
         """A link to another lesson's file leads to its page."""
         parts = urlsplit(address)
-        if parts.scheme or parts.netloc or not parts.path.endswith(".md"):
-            return ROOT + address if parts.path == "playground.html" else address
-        file = self.path.parent / unquote(parts.path)
+        if parts.scheme or address.startswith("/"):
+            return address
+        if parts.path in ("playground.html", "embed.html"):
+            return ROOT + address
+        name = unquote(parts.path)
+        file = _on_disk(self.path.parent, name) if name else self.path
+        if not is_lesson(file) or file.parent.resolve() != self.path.parent.resolve():
+            cause = "link to a lesson in this folder, or give a full address with https://"
+            raise LessonError(self.path, line, f"{name} is not part of the site: {cause}")
         if not file.is_file():
             raise LessonError(self.path, line, f"the link leads to {file.name}, which is missing")
-        return f"{ROOT}lesson/{slug_of(file.stem)}.html" + f"#{parts.fragment}" * bool(
-            parts.fragment
-        )
+        if parts.fragment and "=" not in parts.fragment:
+            self.step_links.append((lesson_slug(file), unquote(parts.fragment), line))
+        page = f"{ROOT}lesson/{lesson_slug(file)}.html" if name else ""
+        return f"{page}#{parts.fragment}".removesuffix("#")
 
     def _picture(self, address: str, line: int) -> str:
         if re.match(r"\w\w+:|//", address):
             cause = "the site asks no other origin for anything: put the picture beside the lesson"
             raise LessonError(self.path, line, cause)
-        name = unquote(address).replace("\\", "/")
-        file = (self.path.parent / name).resolve()
+        name = unquote(address)
+        file = _on_disk(self.path.parent, name).resolve()
         if not file.is_relative_to(self.path.parent.resolve()):
             raise LessonError(self.path, line, f"the picture {name} is outside the lessons' folder")
         if file.suffix.lower() not in PICTURE_TYPES:
@@ -146,3 +161,24 @@ class ProseRenderer:
 
 def slug_of(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower()).strip("-")
+
+
+def is_lesson(path: Path) -> bool:
+    """Editors keep their drafts and locks under names that start with a sign."""
+    is_markdown = path.suffix.lower() in (".md", ".markdown")
+    return is_markdown and path.stem.lower() != "readme" and path.name[0] not in "._~"
+
+
+def lesson_slug(path: Path) -> str:
+    return slug_of(normalize("NFC", path.stem)) or "lesson"
+
+
+def _on_disk(folder: Path, name: str) -> Path:
+    """The file as Windows and macOS would find it, whatever its case and its form of accents."""
+    for part in name.replace("\\", "/").split("/"):
+        others = (
+            sorted(folder.iterdir()) if folder.is_dir() and not (folder / part).exists() else []
+        )
+        alike = (each for each in others if normalize("NFC", each.name).lower() == part.lower())
+        folder = next(alike, folder / part)
+    return folder

@@ -1,8 +1,6 @@
 """Reads lesson files. docs/authoring.md describes the format."""
 
-import codecs
 import re
-import unicodedata
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import groupby
@@ -13,9 +11,10 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from ..core import TensorError
 from ..explorers import explorer_class, open_explorer
+from .decoding import read_text
 from .fields import field_values, read_fields
 from .model import Code, Exercise, Lesson, LessonError, Prose, Setup, Step
-from .prose import ProseRenderer, slug_of
+from .prose import ProseRenderer, is_lesson, lesson_slug, slug_of
 
 FORMAT = 1
 _OPTIONAL = ["id", "kind", "hint", "why", "vary", "mistake", "explorer", "settings"]
@@ -27,18 +26,16 @@ _FIELDS = {  # For each kind of exercise: the fields that it needs, and further 
     "function": (["ask", "starter", "solution", "check"], []),
 }
 _BLOCKS = ("explorer", "exercise", "python", "output")
+_ALIASES = {"py": "python", "python3": "python", "{python}": "python"}
+_FIELD_LINE = re.compile(rf"\n *({'|'.join([*_OPTIONAL, 'ask', 'answer', 'setup'])}):")
 
 
 def lesson_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise LessonError(folder, 0, "this is not a folder")
-    files = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() == ".md"
-        and path.stem.lower() != "readme"
-        and path.name[0] not in "._~"
-    ]
+    for path in folder.glob("*.md.txt"):  # Notepad adds that, and Windows hides it.
+        raise LessonError(path, 0, "to make this a lesson, remove .txt from its name")
+    files = sorted(filter(is_lesson, folder.iterdir()))
     if not files:
         raise LessonError(folder, 0, "there are no lessons (.md files) in this folder")
     return files
@@ -47,11 +44,16 @@ def lesson_files(folder: Path) -> list[Path]:
 def read_course(folder: Path) -> list[Lesson]:
     """The lessons of a folder, in order. The first is the front page."""
     lessons: dict[str, Lesson] = {}
-    for lesson in map(read_lesson, lesson_files(folder)):
+    readers = [_Reader(path) for path in lesson_files(folder)]
+    for lesson in map(_Reader.read, readers):
         if (other := lessons.setdefault(lesson.slug, lesson)) is not lesson:
             raise LessonError(
                 lesson.path, 1, f"its address is the same as that of {other.path.name}"
             )
+    for reader in readers:
+        for slug, step, line in reader.prose.step_links:
+            if step not in (known := [each.id for each in lessons[slug].steps]):
+                raise reader.fail(line, f"{slug} has no step `{step}`: use {', '.join(known)}")
     return sorted(lessons.values(), key=lambda lesson: lesson.order)
 
 
@@ -59,23 +61,19 @@ def read_lesson(path: Path) -> Lesson:
     return _Reader(path).read()
 
 
-def _decoded(data: bytes) -> str:
-    """Text as editors on any system save it."""
-    try:
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
-
-
 def _line(token: Token) -> int:
     return token.map[0] + 1 if token.map else 1
 
 
 def _block_type(token: Token) -> str:
-    word = token.info.lower().split()[:1] if token.type == "fence" else []
-    return word[0] if word and word[0] in _BLOCKS else ""
+    words = token.info.lower().split() if token.type == "fence" else []
+    word = _ALIASES.get(words[0], words[0]) if words else ""
+    return word if word in _BLOCKS else ""
+
+
+def _plain(heading: Token) -> str:
+    """Titles also stand in menus and tabs, where there is no emphasis or code."""
+    return "".join(part.content or " " * ("break" in part.type) for part in heading.children or [])
 
 
 class _Reader:
@@ -87,7 +85,7 @@ class _Reader:
         return LessonError(self.path, line, cause)
 
     def read(self) -> Lesson:
-        text = _decoded(self.path.read_bytes())
+        text = read_text(self.path)
         blank_lines = text[: len(text) - len(text.lstrip())].count("\n")
         if blank_lines and text.lstrip().startswith("---"):
             raise self.fail(1, "the `---` block must start on the first line")
@@ -100,10 +98,11 @@ class _Reader:
         starts = [
             n for n, t in enumerate(tokens) if t.tag == "h2" and t.nesting == 1 and not t.level
         ]
+        for token in tokens[3:]:
+            self._check_fence(token, text)
+            self._check_heading(token)
         if not starts:
             raise self.fail(1, "there are no steps: start each with a `## Heading`")
-        for token in tokens:
-            self._check_fence(token, text)
         steps: list[Step] = []
         for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
             steps.append(self._step(tokens[start:end], steps[-1].setup if steps else None))
@@ -111,10 +110,8 @@ class _Reader:
         if misplaced := next(filter(_block_type, lead), None):
             raise self.fail(_line(misplaced), "this block belongs in a step, below a `## Heading`")
         summary = self.prose.render(lead, steps[0].buttons)
-        slug = slug_of(unicodedata.normalize("NFC", self.path.stem)) or "lesson"
-        return Lesson(
-            slug, self.path, tokens[1].content, summary, order, steps, self.prose.pictures
-        )
+        slug, title = lesson_slug(self.path), _plain(tokens[1])
+        return Lesson(slug, self.path, title, summary, order, steps, self.prose.pictures)
 
     def _front_matter(self, token: Token | None) -> float:
         entries = read_fields(token.content if token else "", self.path, 2)
@@ -129,7 +126,7 @@ class _Reader:
     def _check_fence(self, token: Token, text: str) -> None:
         if token.type != "fence" or not token.map:
             return
-        last = re.split(r"\r\n?|\n", text)[token.map[1] - 1].strip(" \t>")
+        last = text.split("\n")[token.map[1] - 1].strip(" \t>")
         if not last.startswith(token.markup) or re.search(r"^```\w", token.content, re.MULTILINE):
             raise self.fail(_line(token), f"this block is not closed with {token.markup}")
         if token.level and _block_type(token):
@@ -137,6 +134,13 @@ class _Reader:
         word = token.info.lower().partition(" ")[0]
         for near in get_close_matches(word, _BLOCKS[:2], 1, 0.75) if word not in _BLOCKS else ():
             raise self.fail(_line(token), f"there is no `{word}` block: did you mean `{near}`?")
+
+    def _check_heading(self, token: Token) -> None:
+        if token.tag == "h1":
+            raise self.fail(_line(token), "a lesson has one title: start a step with `## Heading`")
+        if token.type == "inline" and (found := re.search(r"^##[^#\s]", token.content, re.M)):
+            line = _line(token) + token.content.count("\n", 0, found.start())
+            raise self.fail(line, "put a space after `##` to start a step")
 
     def _new_id(self, kind: str, wanted: str, line: int) -> str:
         name = slug_of(wanted) or kind
@@ -147,14 +151,16 @@ class _Reader:
 
     def _step(self, tokens: list[Token], inherited: Setup | None) -> Step:
         line, body = _line(tokens[0]), tokens[3:]
-        title, _, own_id = tokens[1].content.partition("{#")
+        title, *own_id = re.split(r"\{[: ]*#([^}]*)\}$", _plain(tokens[1]))
+        if "{#" in title or not title.strip():
+            raise self.fail(line, "write a step's heading as `## Words` or `## Words {#id}`")
         setups = [token for token in body if _block_type(token) == "explorer"]
         if len(setups) > 1:
             raise self.fail(_line(setups[1]), "a step has one explorer: start a new step")
         setup = self._setup(setups[0]) if setups else inherited
         if setup is None:
             raise self.fail(line, "the first step needs an explorer, such as ```explorer slicing")
-        step = Step(self._new_id("step", own_id or title, line), title.strip(), setup)
+        step = Step(self._new_id("step", "".join(own_id) or title, line), title.strip(), setup)
         for block_type, group in groupby(body, _block_type):
             if not block_type:
                 step.parts.append(Prose(self.prose.render(list(group), step.buttons)))
@@ -198,6 +204,11 @@ class _Reader:
         kind = next((entry.value.lower() for entry in entries if entry.name == "kind"), "predict")
         if kind not in _FIELDS:
             raise self.fail(line, f"there is no kind `{kind}`: use {', '.join(_FIELDS)}")
+        for entry in entries:
+            is_prose = entry.name in ("ask", "hint", "why", "mistake")
+            if is_prose and (inner := _FIELD_LINE.search(entry.value)):
+                cause = f"`{inner[1]}:` is indented, which makes it part of `{entry.name}`"
+                raise self.fail(entry.line, cause)
         needed, optional = _FIELDS[kind]
         single = [entry for entry in entries if entry.name != "mistake"]
         values = field_values(single, self.path, [*needed, *optional, *_OPTIONAL])

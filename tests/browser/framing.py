@@ -1,0 +1,54 @@
+"""What the tests of embedding share: a teacher's page on another site, and frames within it."""
+
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import expect
+
+from tests.browser.hosts import serving
+from tests.browser.learner import START_MS
+
+NODE_MODULES = Path(__file__).parents[2] / "node_modules"
+_AXE = """async (selector) => {
+  const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
+  const { violations } = await axe.run(selector, { runOnly: tags, iframes: false });
+  return violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id}: ${target}`));
+}"""
+
+
+@contextmanager
+def course_page(body):
+    """Yield the address of a page with this body. To a browser, localhost is not 127.0.0.1."""
+    with TemporaryDirectory() as folder:
+        html = f'<!doctype html><meta charset="utf-8"><title>Course</title><body>{body}'
+        Path(folder, "index.html").write_text(html, "utf-8")
+        with serving(folder) as address:
+            yield address.replace("127.0.0.1", "localhost")
+
+
+def ready(frame):
+    """Wait until the Python of this frame locator has answered all input."""
+    settled = "html[data-python=ready]:not([data-busy]), html[data-python=failed]"
+    frame.locator(settled).wait_for(state="attached", timeout=START_MS)
+    expect(frame.locator("#failure span")).to_be_empty(timeout=1)
+    return frame
+
+
+def steps_on(frame, before, after):
+    selection = ready(frame).get_by_test_id("selection")
+    expect(selection).to_contain_text(before)
+    frame.get_by_role("button", name="Next element").click()
+    expect(selection).to_contain_text(after)
+
+
+def withhold_python(page):
+    """For a test that does not need it: Python's first download never arrives."""
+    page.route("**/assets/interpreter-*", lambda route: route.abort())
+
+
+def violations(page, selector="html"):
+    """What axe-core finds against WCAG 2.2 AA."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text("utf-8"))
+    return page.evaluate(_AXE, selector)

@@ -1,0 +1,172 @@
+"""The SCORM package, in an LMS made of scorm-again's SCORM 1.2 runtime."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tensor_explorer.cli import main
+from tests.browser.framing import NODE_MODULES, ready, withhold_python
+from tests.browser.hosts import WithWrongTypes, serving
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SAVED = json.loads((FIXTURES / "scorm-v1.json").read_text("utf-8"))
+LAUNCH = """(cmi) => {
+  window.API = new Scorm12API({ autocommit: false, logLevel: 5 });
+  API.loadFromJSON({ cmi });
+  window.refusals = [];
+  const set = API.LMSSetValue.bind(API);
+  API.LMSSetValue = (name, value) => {
+    const answer = set(name, value);
+    if (answer !== "true") refusals.push(name);
+    return answer;
+  };
+  document.body.innerHTML = '<iframe src="package/index.html" width=1200 height=680></iframe>';
+}"""
+
+
+@pytest.fixture(scope="module")
+def lms(tmp_path_factory):
+    lessons, folder = tmp_path_factory.mktemp("lessons"), tmp_path_factory.mktemp("lms")
+    shutil.copy(FIXTURES / "lesson-v1.md", lessons)
+    assert main(["build", str(folder / "course.zip"), "--scorm", "--lessons", str(lessons)]) == 0
+    with zipfile.ZipFile(folder / "course.zip") as package:
+        package.extractall(folder / "package")
+    shutil.copy(NODE_MODULES / "scorm-again/dist/scorm12.min.js", folder)
+    (folder / "index.html").write_text(
+        '<!doctype html><script src="scorm12.min.js"></script><body>'
+    )
+    with serving(folder, WithWrongTypes) as address:
+        yield address
+
+
+def launch(page, lms, suspend_data="", **core):
+    page.goto(lms)
+    page.evaluate(LAUNCH, {"suspend_data": suspend_data, "core": {"student_id": "ada", **core}})
+    return page.frame_locator("iframe")
+
+
+def stored(page):
+    assert page.evaluate("refusals") == []
+    cmi = page.evaluate("JSON.parse(JSON.stringify(API.cmi))")
+    return cmi["core"] | {"suspend_data": cmi["suspend_data"], "raw": cmi["core"]["score"]["raw"]}
+
+
+def leave(page):
+    page.locator("iframe").evaluate("frame => frame.src = 'about:blank'")
+    page.wait_for_function("API.isTerminated()")
+    return stored(page)
+
+
+def press(frame, name, exercise=None):
+    within = frame.locator(f'[data-exercise="{exercise}"]') if exercise else frame
+    within.get_by_role("button", name=name, exact=True).click()
+    ready(frame)
+
+
+def mend(page, frame, exercise, code):
+    editor = frame.locator(f'[data-exercise="{exercise}"] .cm-content')
+    editor.press("ControlOrMeta+a")
+    page.keyboard.insert_text(code)
+    press(frame, "Check", exercise)
+
+
+def test_it_scores_resumes_on_another_computer_and_completes(visitor, lms):
+    page = visitor().page
+    frame = ready(launch(page, lms))
+    assert (stored(page)["lesson_status"], stored(page)["raw"]) == ("incomplete", "")
+    frame.get_by_label("Your answer").fill("(5,)")
+    press(frame, "Check", "row-shape")
+    press(frame, "View", "row-2")
+    assert stored(page)["raw"] == "20"
+    press(frame, "Copy", "row-2")
+    press(frame, "Another one")
+    question = frame.locator(".setup").first.inner_text()
+    press(frame, "Next")
+    left = leave(page)
+    assert (left["raw"], left["lesson_status"], left["exit"]) == ("40", "incomplete", "suspend")
+    assert left["session_time"] > "00:00:00"
+
+    page = visitor().page
+    kept = {name: left[name] for name in ("lesson_location", "lesson_status", "suspend_data")}
+    frame = ready(launch(page, lms, entry="resume", **kept))
+    expect(frame.locator(".current h2")).to_have_text("Find it")
+    frame.get_by_label("Index", exact=True).fill("0, 0, 1, 2")
+    press(frame, "Check the selected cell")
+    press(frame, "Back")
+    expect(frame.locator(".setup").first).to_have_text(question)
+    expect(frame.locator(".current .solved")).to_have_count(2)
+    frame.get_by_role("link", name="Step 3").click()
+    mend(page, frame, "last-column", "last = np.eye(2, 3)[:, 2]")
+    assert (stored(page)["raw"], stored(page)["lesson_status"]) == ("80", "incomplete")
+    mend(page, frame, "flip", "flip = np.flipud")
+    left = leave(page)
+    assert (left["raw"], left["lesson_status"]) == ("100", "completed")
+
+
+@pytest.fixture
+def page(visitor):
+    page = visitor().page
+    withhold_python(page)
+    return page
+
+
+def test_state_in_version_1_resumes_and_is_not_the_next_student_s(page, lms):
+    frame = launch(page, lms, **SAVED)
+    expect(frame.locator(".current h2")).to_have_text("In code")
+    expect(frame.locator('.solved[data-exercise="last-column"]')).to_have_count(1)
+    left = leave(page)
+    assert (left["raw"], left["suspend_data"]) == ("40", SAVED["suspend_data"])
+
+    frame = launch(page, lms, student_id="grace")
+    expect(frame.locator("#failure")).to_be_visible()
+    expect(frame.locator(".solved")).to_have_count(0)
+    assert leave(page)["suspend_data"] == "1;;"
+
+
+def test_damaged_state_starts_afresh(page, lms):
+    frame = launch(page, lms, "{]", lesson_location="../../index#<b>")
+    expect(frame.locator("#failure")).to_be_visible()
+    expect(frame.locator(".current h2")).to_have_text("One row")
+    assert leave(page)["suspend_data"] == "1;;"
+
+
+@pytest.mark.parametrize(("data", "mode"), [("2;future", "normal"), ("1;;", "review")])
+def test_newer_state_and_reviews_change_nothing(page, lms, data, mode):
+    frame = launch(page, lms, data, lesson_mode=mode, lesson_location="lesson-v1#find")
+    frame.get_by_role("button", name="Next", exact=True).click()
+    expect(frame.locator(".current h2")).to_have_text("In code")
+    left = leave(page)
+    assert (left["suspend_data"], left["lesson_location"]) == (data, "lesson-v1#find")
+
+
+def test_a_refused_save_can_be_retried(page, lms):
+    frame = launch(page, lms)
+    expect(frame.locator("#failure")).to_be_visible()
+    page.evaluate("() => { API.LMSCommit = () => 'false' }")
+    frame.get_by_role("button", name="Next", exact=True).click()
+    expect(frame.locator("#notices")).to_contain_text("did not save your progress")
+    page.evaluate("() => { API.LMSCommit = () => (window.committed = 'true') }")
+    frame.locator("#notices").get_by_role("button", name="Retry").click()
+    expect(frame.locator("#notices")).to_be_empty()
+    assert page.evaluate("committed")
+
+
+def test_a_package_in_a_window_of_its_own_finds_the_lms(page, lms):
+    launch(page, lms)
+    expect(page.frame_locator("iframe").locator("#failure")).to_be_visible()
+    leave(page)
+    page.evaluate("() => { window.API = new Scorm12API({ logLevel: 5 }) }")
+    with page.expect_popup() as opened:
+        page.evaluate("() => { open('package/index.html') }")
+    page.wait_for_function("API.cmi.core.lesson_location === 'lesson-v1#row'")
+    expect(opened.value.locator("#notices")).to_be_empty()
+
+
+def test_without_an_lms_it_says_that_nothing_is_reported(page, lms):
+    page.goto(lms + "package/index.html")
+    expect(page.locator("#notices")).to_contain_text("your score is not being reported")
+    expect(page.locator("#open-share")).to_have_count(0)
