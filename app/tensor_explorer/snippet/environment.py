@@ -87,7 +87,8 @@ class Environment:
                 module = __import__(name, {"__name__": "__main__"}, None, fromlist, level)
             except ModuleNotFoundError as error:
                 raise explained(error, _AVAILABLE) from None
-            self._remember(module)
+            if isinstance(module, ModuleType):  # Pyodide's own modules are JavaScript objects.
+                self._remember(module)
             return module
         if library == "numpy":
             importlib.import_module(name)

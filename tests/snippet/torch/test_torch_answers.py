@@ -104,7 +104,7 @@ def test_an_expanded_view_of_any_size_holds_one_value_and_prints_its_ends():
     ],
 )
 def test_a_huge_allocation_is_refused_with_advice(source):
-    with pytest.raises(MemoryError, match=r'expand.*device="meta"'):
+    with pytest.raises(NotSimulated, match=r'expand.*device="meta"'):
         evaluate(source)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import MAX_ELEMENTS, Layout, Shape, Tensor
+from ..trace import NotSimulated
 
 _OPENING = "tensor("
 _LINE_WIDTH = 80
@@ -71,7 +72,7 @@ def _ends(tensor: Tensor) -> NDArray[Any]:
         axes += [(2, (size - _EDGE) * stride), (_EDGE, stride)] if long else [(size, stride)]
     shape, strides = zip(*axes, strict=True)
     if math.prod(shape) > MAX_ELEMENTS // 100:
-        raise MemoryError(f"Shape {tensor.shape} has too many axes to print: print a slice of it.")
+        raise NotSimulated(f"Shape {tensor.shape} has too many axes to print: print a slice of it.")
     ends = tensor.with_layout(Layout(shape, strides, tensor.layout.offset)).array()
     return ends.reshape([min(size, 2 * _EDGE) for size in tensor.shape])
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ... import core
 from ...core import MAX_ELEMENTS, Layout, Shape
 from .. import recorder
+from ..advice import too_large
 from ..links import Link
 from ..trace import Kind, Library, NotSimulated
 from . import dtypes, strides
@@ -284,11 +285,7 @@ def axes_of(dims: Sequence[int], order: int) -> tuple[int, ...]:
 
 def check_fits(shape: Shape) -> None:
     if math.prod(shape) > MAX_ELEMENTS:
-        raise MemoryError(
-            f"Shape {shape} has {math.prod(shape):,} elements, and values are held for at most "
-            f'{MAX_ELEMENTS:,} here. A view made with expand, or a tensor with device="meta", '
-            "gives the shape, strides and bytes at any size."
-        )
+        raise too_large(math.prod(shape))
 
 
 def on_meta(*operands: Tensor) -> bool:

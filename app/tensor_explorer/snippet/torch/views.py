@@ -11,7 +11,7 @@ from typing import Any
 from ...core import Layout
 from ...core.broadcasting import broadcast_shapes
 from .. import advice, recorder
-from ..trace import Kind
+from ..trace import Kind, NotSimulated
 from .arguments import Dims, Ints, Tensors
 from .operations import operation
 from .tensors import Tensor, axes_of, axis_of
@@ -132,7 +132,7 @@ def sliced(input: Tensor, axis: int, entries: slice) -> Tensor:
 
 def _check_pieces(count: int) -> None:
     if count > _MAX_PIECES:
-        raise MemoryError(f"That makes {count:,} tensors, and the limit here is {_MAX_PIECES:,}.")
+        raise NotSimulated(f"That makes {count:,} tensors, and the limit here is {_MAX_PIECES:,}.")
 
 
 def _splittable_axis(input: Tensor, dim: int) -> int:
