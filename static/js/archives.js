@@ -1,8 +1,11 @@
 // Downloads and unpacks the site's archives. site/archives.py describes their format.
+import { XzReadableStream } from "xz-decompress";
+
 import { make } from "./dom.js";
 import { archives, root } from "./site.js";
 
 const STALL_MS = 30_000;
+const BREATH_MS = 30;
 
 /** Those that failed once, perhaps because the browser's cache holds a bad copy. */
 const suspect = new Set();
@@ -24,7 +27,8 @@ export async function download(name, onBytes) {
     fault = `is not on the server (HTTP ${response.status}). The site may be newer: try reloading.`;
     if (!response.ok || !response.body) throw new Error(fault);
     fault = "was cut off or damaged on the way.";
-    const counter = new TransformStream({
+    /** @type {Transformer<Uint8Array, Uint8Array>} */
+    const counting = {
       transform(chunk, output) {
         clearTimeout(timer);
         timer = setTimeout(() => stall.abort(), STALL_MS);
@@ -32,11 +36,11 @@ export async function download(name, onBytes) {
         onBytes?.(chunk.length);
         output.enqueue(chunk);
       },
-    });
-    const unzipped = response.body
-      .pipeThrough(counter)
-      .pipeThrough(new DecompressionStream("gzip"));
-    const content = await new Response(unzipped).arrayBuffer();
+      flush: () => clearTimeout(timer),
+    };
+    // Archives are unpacked one at a time, and waiting for that must not count as a stall.
+    const counter = new TransformStream(counting, {}, { highWaterMark: Infinity });
+    const content = await collect(new XzReadableStream(response.body.pipeThrough(counter)));
     if (received !== bytes) throw new Error(fault);
     return unpack(content);
   } catch (cause) {
@@ -45,6 +49,30 @@ export async function download(name, onBytes) {
   } finally {
     clearTimeout(timer);
   }
+}
+
+/**
+ * Read a stream to its end, pausing now and then so that the page still answers clicks.
+ * @param {ReadableStream<Uint8Array>} stream
+ */
+async function collect(stream) {
+  const reader = stream.getReader();
+  const chunks = [];
+  let rested = performance.now();
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    chunks.push(part.value);
+    if (performance.now() - rested < BREATH_MS) continue;
+    // Unlike a timer, a message is not slowed in a background tab.
+    const { port1, port2 } = new MessageChannel();
+    await new Promise((resolve) => {
+      port1.onmessage = resolve;
+      port2.postMessage(null);
+    });
+    rested = performance.now();
+  }
+  const content = new Uint8Array(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
+  chunks.reduce((start, chunk) => (content.set(chunk, start), start + chunk.length), 0);
+  return content.buffer;
 }
 
 /** @param {ArrayBuffer} content */

@@ -1,12 +1,12 @@
 """Packs what the page downloads to start Python.
 
-An archive is gzip over: the length of an index (4 bytes, little-endian), the index as a JSON
+An archive is xz over: the length of an index (4 bytes, little-endian), the index as a JSON
 list of [path, size], and the files' bytes. The page unpacks it, so nothing depends on the host's
 compression or MIME types.
 """
 
-import gzip
 import json
+import lzma
 import re
 import zipfile
 from collections.abc import Mapping
@@ -95,4 +95,4 @@ def write_archives(folder: Path, **archives: Mapping[str, bytes]) -> None:
         content = b"".join(
             [len(index).to_bytes(4, "little"), index, *map(files.__getitem__, paths)]
         )
-        (folder / f"{name}.bin").write_bytes(gzip.compress(content, mtime=0))
+        (folder / f"{name}.bin").write_bytes(lzma.compress(content, check=lzma.CHECK_CRC32))

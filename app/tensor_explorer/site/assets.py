@@ -69,7 +69,14 @@ def _bundles() -> Path:
         (folder / "licences.txt").write_text(_licences(modules), "utf-8-sig")
 
     sources = sorted([*STATIC.glob("js/*.js"), *STATIC.glob("css/*.css")])
-    inputs = [Path(__file__), _BUNDLER, NPM_LOCK, REQUIREMENTS, *sources]
+    inputs = [
+        Path(__file__),
+        Path(__file__).with_name("archives.py"),
+        _BUNDLER,
+        NPM_LOCK,
+        REQUIREMENTS,
+        *sources,
+    ]
     return cached("bundles", inputs, "Bundling scripts and styles", bundle)
 
 

@@ -20,7 +20,7 @@ def site_packages() -> Path:
     """A folder with the browser's wheels unpacked in it."""
 
     def download(folder: Path) -> None:
-        wheels = folder.with_name("wheels")
+        wheels = folder.with_name("downloaded")
         run_tool([sys.executable, *_PIP_DOWNLOAD.split(), "-r", REQUIREMENTS, "-d", wheels])
         for wheel in wheels.iterdir():
             with zipfile.ZipFile(wheel) as archive:
