@@ -2,6 +2,7 @@
 import { CodeField, busyWith } from "./code.js";
 import { emit, find, findAll, notify, on } from "./dom.js";
 import { Exercise } from "./exercise.js";
+import { embedded } from "./site.js";
 
 export class Lesson {
   number = -1;
@@ -54,9 +55,11 @@ export class Lesson {
     this.explorer.open(step, { still: [this.data, step.still] });
     for (const block of this.blocks) if (block.element.offsetParent) block.activate();
     const seed = /^\d{1,9}$/.test(link.seed ?? "") ? Number(link.seed) : undefined;
-    const posing = this.currentExercises.map((each) =>
-      each.activate(each === linked ? seed : undefined),
-    );
+    // The linked one comes last, so that its picture is the one that stays.
+    const others = this.currentExercises.filter((each) => each !== linked);
+    const posing = [...others.map((each) => each.activate()), linked?.activate(seed)];
+    // Within a frame, this would scroll the host's page too.
+    if (!embedded) linked?.form.scrollIntoView({ block: "nearest" });
     emit("step", { lesson: this.data.slug, step: step.id });
     if (!link.explorer) return {};
     await Promise.all(posing);

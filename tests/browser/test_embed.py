@@ -39,6 +39,7 @@ def test_an_exercise_stands_alone(visitor):
 def test_it_fits_320_pixels_and_is_accessible(visitor, query):
     learner = opened(visitor, f"{query}&theme=dark", viewport={"width": 320, "height": 192})
     page = learner.page
+    expect(learner.selection).to_be_visible()
     assert page.locator("html").evaluate("html => html.scrollWidth <= html.clientWidth")
     button = page.get_by_role("button", name="Next element")
     button.scroll_into_view_if_needed()

@@ -65,6 +65,12 @@ def test_an_exercise_comes_back_with_its_question(learner):
     expect(ask).to_have_text(asked)
 
 
+def test_a_link_to_a_step_s_last_exercise_brings_it_into_view(learner):
+    link = shared_link(learner.go("index.html#practice-shapes"), "Exercise 3")
+    learner.go("playground.html").go(link)
+    expect(learner.exercise("range-index").locator(".ask")).to_be_in_viewport(ratio=0.9)
+
+
 def test_a_snippet_comes_back_with_its_step_and_element(learner):
     code = "# é & <b> + 100%?\nx = np.arange(6).reshape(2, 3)\nx.T * 2"
     learner.go("playground.html").run(code)

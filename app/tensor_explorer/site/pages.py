@@ -48,7 +48,8 @@ def render_pages(
         if lesson is course[0]:
             add("index.html", "lesson.html", context)
     examples = playground_examples()
-    playground = _explorers_context([("playground", {"code": examples[0]["code"]})])
+    # As the editor holds it, or the page would not know its still picture to be of this code.
+    playground = _explorers_context([("playground", {"code": examples[0]["code"].rstrip("\n")})])
     add("playground.html", "playground.html", playground | {"examples": examples})
     if scorm is None:
         add("embed.html", "embed.html", _explorers_context([(name, {}) for name in EXPLORERS]))
