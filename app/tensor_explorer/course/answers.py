@@ -11,12 +11,16 @@ from ..core import TensorError
 from ..core.errors import counted
 from ..explorers.parsing import parse_numbers, quoted, tidied
 
+MAX_VALUES = 1_000_000
+"""A larger array is described and not compared, since its lists could use up the memory."""
 _TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
 
 def simplified(value: Any) -> Any:
     """An array as nested lists, and an order-0 array or a NumPy scalar as a Python number."""
     if isinstance(value, np.ndarray | np.generic):
+        if prod(max(size, 1) for size in value.shape) > MAX_VALUES:
+            return f"an array of shape {value.shape}"
         return value.tolist()
     if isinstance(value, list | tuple):
         return (tuple if isinstance(value, tuple) else list)(map(simplified, value))
@@ -29,8 +33,9 @@ def same(given: Any, wanted: Any) -> bool:
         alike = isinstance(given, list | tuple) and len(given) == len(wanted)
         return alike and all(map(same, given, wanted))
     if isinstance(wanted, float | int) and isinstance(given, float | int):
-        inexact = isinstance(wanted, float) and abs(given - wanted) <= 1e-3 * abs(wanted) + 1e-6
-        return given == wanted or inexact or (given != given and wanted != wanted)
+        slack = 1e-3 * abs(wanted) + 1e-6 if isinstance(wanted, float) else 0
+        close = wanted - slack <= given <= wanted + slack
+        return given == wanted or close or (given != given and wanted != wanted)
     return type(given) is type(wanted) and bool(given == wanted)
 
 
@@ -116,9 +121,11 @@ def _tuple_miss(given: tuple[int, ...], wanted: tuple[int, ...]) -> str:
 
 
 def values_miss(given: Any, wanted: Any) -> str:
+    if not isinstance(given, list | tuple | int | float):
+        return "That is not the right sort of value, or is far too large."
     try:
         ours, theirs = np.array(given, dtype=float), np.array(wanted, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return "That is not the right sort of value."
     if ours.shape != theirs.shape:
         return f"That has shape {ours.shape}, and it should have shape {theirs.shape}."

@@ -41,6 +41,8 @@ PRESETS = {
     }.items()
 }
 FLOAT_BYTES = 4
+WORDY_ORDER = 3
+"""With more axes than this, verdicts in whole words are too wide for a phone."""
 
 
 class Broadcasting(Explorer):
@@ -202,13 +204,15 @@ class Broadcasting(Explorer):
             if size is None:
                 cells += [Run("none", "wrong", True), Run("clash", "wrong", True)]
             else:
-                verdict = "equal" if sizes[0] == sizes[1] else f"{'AB'[sizes[1] == 1]} stretches"
+                stretching = "AB"[sizes[1] == 1] + " stretches" * (order <= WORDY_ORDER)
+                verdict = "equal" if sizes[0] == sizes[1] else stretching
                 cells += [axis.run(size), Run(verdict, "muted")]
             width = max(len(cell.text) for cell in cells) + 2
             for row, cell in zip(rows, cells, strict=True):
                 row.append(cell._replace(text=cell.text.rjust(width)))
+        key = " Below each axis is the one that stretches." * (order > WORDY_ORDER)
         try:
             found = f"Aligned from the right, the shapes give {broadcast_shapes(self.a, self.b)}."
         except TensorError as error:
-            return Remark([str(error)], "warning", rows)
-        return Remark([found], figure=rows if order else ())
+            return Remark([str(error), key], "warning", rows)
+        return Remark([found, key], figure=rows if order else ())

@@ -194,7 +194,7 @@ class Shapes(Explorer):
         readout: list[Rich] = [["X has no elements"]]
         if selected is not None:
             element = [*index_text("X", selected, axes), f" = {self._value(selected)}"]
-            readout = [element, place_text(selected, axes)]
+            readout = [element, place_text(selected, axes)] if self.names else [element]
         if self.summed is not None:
             blocks.append(self._total_grid(axes, self.summed))
             if (at := blocks[-1].selected) is not None:
@@ -203,12 +203,13 @@ class Shapes(Explorer):
 
     def _total_grid(self, axes: list[Axis], summed: int) -> Grid:
         keeps = self.keepdims == "yes"
+        shape = self._reduced(self.shape, 1)
         return Grid(
             "total",
             f"X.sum({summed}{', keepdims=True' * keeps})",
-            self._reduced(self.shape, 1),
+            shape,
             [axis for number, axis in enumerate(axes) if keeps or number != summed],
-            lambda index: Look(str(self._total(index)), colours.BLANK),
+            lambda index: Look(str(self._total(index)), Counting("total", shape).fill(index)),
             self._reduced(self.index, 0) if all(self.shape) else None,
         )
 

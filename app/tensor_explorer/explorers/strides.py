@@ -177,7 +177,6 @@ class Strides(Explorer):
             [[grid], [self._strip(selected)]],
             self._readout(selected, axes),
             self._remarks(axes),
-            [("tensor", "storage")],
         )
 
     def _walk(self) -> list[int]:
@@ -233,10 +232,11 @@ class Strides(Explorer):
         lines: list[Rich] = [
             [*index_text("T", selected, axes), value],
             [f"storage position {position} = ", *formula],
-            [f"logical offset {self.layout.logical_offset(selected)}"],
         ]
-        if "jumps" in self.panels and len(walk := self._walk()) > 1:
-            lines.append([f"jump {position - walk[-2]:+}"])
+        if "jumps" in self.panels:
+            lines.append([f"logical offset {self.layout.logical_offset(selected)}"])
+            if len(walk := self._walk()) > 1:
+                lines.append([f"jump {position - walk[-2]:+}"])
         if "marks" in self.panels and (readers := reader_count(self.layout, position)) > 1:
             lines.append([f"{readers:,} elements read this position"])
         return lines
@@ -244,7 +244,7 @@ class Strides(Explorer):
     def _remarks(self, axes: tuple[Axis, ...]) -> list[Remark]:
         if (stray := self._stray()) is not None:
             position = self.layout.position(stray)
-            fault = f"past the end of a storage of {self.storage}. Shrink the layout"
+            fault = f"past the end of a storage of {self.storage}. Enlarge that, or shrink T"
             if position < 0:
                 fault = f"before the start. Raise the offset by {-position}"
             reads = f" would read position {position}, {fault}."
@@ -254,4 +254,6 @@ class Strides(Explorer):
         if self.layout.is_contiguous:
             return [Remark(["Contiguous: the logical order walks storage one step at a time."])]
         wanted = tuple_text(contiguous_strides(self.shape), axes)
-        return [Remark(["Not contiguous: for this shape that takes strides ", *wanted, "."])]
+        return [
+            Remark(["Not contiguous: a contiguous tensor of this shape has strides ", *wanted, "."])
+        ]

@@ -196,7 +196,6 @@ class Views(Explorer):
                 [Axis("storage position", "muted")],
                 lambda index: stored(tensor, index[0]),
                 None if position is None else (position,),
-                compact=True,
             )
 
         grids = {name: grid(name, tensor) for name, tensor in tensors.items()}
@@ -228,10 +227,12 @@ class Views(Explorer):
         if self.within not in elements:
             return [[f"{self.within} has no elements"]]
         owners = {name: tensor.owner for name, tensor in self.tensors().items()}
-        lines = [elements.pop(self.within)]
+        chosen = elements.pop(self.within)
+        others: list[str | Run] = []
         for name, element in elements.items():
-            lines.append(["also " if owners[name] == owners[self.within] else "copy ", *element])
-        return lines
+            shared = owners[name] == owners[self.within]
+            others += ["; " * bool(others), "also " if shared else "copy ", *element]
+        return [chosen, others]
 
     def _remarks(self) -> list[Remark]:
         remarks = []

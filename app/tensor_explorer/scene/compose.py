@@ -4,18 +4,20 @@ There are two widths, and the page scales whichever suits it. That is why a pict
 build time matches the live one exactly, on any screen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import prod
+from typing import NamedTuple
 
 from .grids import JUMP_ROOM, PlacedGrid, draw_strip, least_width, text_length
 from .model import Block, Grid, Photo, Scene, Strip
 from .photos import PlacedPhoto
-from .picture import CHARACTER, LINE, Curve, Label, Picture
+from .picture import LINE, Curve, Picture, Target, text_width
 from .text import plain
 
 WIDTHS = {"wide": 760, "narrow": 340}
 MARGIN = 5
 GUTTER = 22
+BRACE = 9
 CELL_SIZES = (
     *((side, side) for side in (56, 50, 45, 40, 36, 32)),
     *((height, width) for height in (32, 28, 24) for width in (29, 26, 24, 22)),
@@ -23,6 +25,8 @@ CELL_SIZES = (
 """As (height, width), best first."""
 WRAPPED_CELLS = 260
 """Up to this many cells, blocks go on further lines rather than being cut."""
+PICKER_ROOM = 40
+"""A photo, or a grid that is cut, gets a row of controls for its hidden entries."""
 
 Placed = PlacedGrid | PlacedPhoto
 
@@ -37,35 +41,40 @@ def compose(scene: Scene, form: str) -> Picture:
         blocks = [block for block in row if not isinstance(block, Strip)]
         for line in _lines(_place(blocks, (height, room), form == "wide"), room):
             y = _draw_line(picture, line, y, room) + 12
-        for strips in _strip_lines(row, room):
-            share = (room + GUTTER) / len(strips)
+        for strips in _strip_lines(scene, row, room):
+            share, joined = (room + GUTTER) / len(strips), _is_joined(scene, strips[0])
             y = 4 + max(
-                draw_strip(picture, strip, MARGIN + number * share, y, share - GUTTER)
+                draw_strip(picture, strip, MARGIN + number * share, y, share - GUTTER, joined)
                 for number, strip in enumerate(strips)
             )
     picture.height = max(round(y - 4), 1)
-    for keys in scene.joins:
-        _join(picture, scene, *keys)
+    joins = [_join(picture, scene, *keys) for keys in scene.joins]
+    # With some lines left out, the rest would suggest that only their grids are joined.
+    if None not in joins:
+        picture.curves += [curve for curves in joins for curve in curves or ()]
     return picture
 
 
-def _strip_lines(row: Sequence[Block], room: float) -> list[list[Strip]]:
+def _is_joined(scene: Scene, strip: Strip) -> bool:
+    return any(key == strip.key for _, key in scene.joins)
+
+
+def _strip_lines(scene: Scene, row: Sequence[Block], room: float) -> list[list[Strip]]:
     strips = [block for block in row if isinstance(block, Strip)]
     share = (room + GUTTER) / max(len(strips), 1) - GUTTER
-    if strips and all(s.compact and max(s.shape[0], 5) * least_width(s) <= share for s in strips):
-        return [strips]
-    return [[strip] for strip in strips]
+    beside = (_is_joined(scene, s) and max(s.shape[0], 7) * least_width(s) <= share for s in strips)
+    return [strips] if strips and all(beside) else [[strip] for strip in strips]
 
 
 def _row_height(scene: Scene) -> float:
     """How high a row of grids may be, for the whole explorer to fit a screen 720 px high."""
     room = WIDTHS["wide"] - 2 * MARGIN
-    strips = [line[0] for row in scene.blocks for line in _strip_lines(row, room)]
+    strips = [line[0] for row in scene.blocks for line in _strip_lines(scene, row, room)]
     rows = max(sum(any(not isinstance(block, Strip) for block in row) for row in scene.blocks), 1)
     taken = (
         40 * sum(map(bool, scene.controls))
-        + sum(66 if strip.jumps is None else 66 + JUMP_ROOM for strip in strips)
-        + sum(28 + 20 * (len(plain(r.text)) // 105 + len(r.figure)) for r in scene.remarks)
+        + sum(66 + JUMP_ROOM * (s.jumps is not None or _is_joined(scene, s)) for s in strips)
+        + sum(28 + 20 * (len(plain(r.text)) // 95 + len(r.figure)) for r in scene.remarks)
     )
     return max((520 - taken) // rows - 4 * LINE, 130)
 
@@ -74,13 +83,14 @@ def _place(blocks: Sequence[Block], room: tuple[float, float], wide: bool) -> li
     """Whole and side by side if possible, else whole on several lines, else cut."""
     height, width = room
     share = (width + GUTTER) / max(len(blocks), 1) - GUTTER if wide else width
+    partial_room = (max(height - PICKER_ROOM * wide, 130), share)
     characters = {block.key: text_length(block) for block in blocks if isinstance(block, Grid)}
 
     def placed(size: tuple[int, int], limit: tuple[float, float] | None) -> list[Placed]:
         return [
             PlacedGrid(block, characters[block.key], size, limit)
             if isinstance(block, Grid)
-            else PlacedPhoto(block, (height, share))
+            else PlacedPhoto(block, partial_room)
             for block in blocks
             if isinstance(block, Grid | Photo)
         ]
@@ -96,7 +106,7 @@ def _place(blocks: Sequence[Block], room: tuple[float, float], wide: bool) -> li
             items = placed(size, None)
             if all(_fits(item, (height + (120 if size[0] < 28 else 0), width)) for item in items):
                 return items
-    return placed((26, 26), (height, share))
+    return placed((26, 26), partial_room)
 
 
 def _fits(item: Placed, room: tuple[float, float]) -> bool:
@@ -123,7 +133,9 @@ def _draw_line(picture: Picture, line: Sequence[Placed], y: float, room: float) 
     headings = [item.heading(width) for item, width in zip(line, widths, strict=True)]
     top = y + max(map(len, headings)) * LINE
     # Centre what is drawn, so the last heading counts only as far as its text goes.
-    used = sum(widths[:-1]) + GUTTER * (len(line) - 1) + max(line[-1].width, _length(headings[-1]))
+    used = (
+        sum(widths[:-1]) + GUTTER * (len(line) - 1) + max(line[-1].width, text_width(headings[-1]))
+    )
     x = MARGIN + (room - used) // 2
     for item, width, heading in zip(line, widths, headings, strict=True):
         picture.add_text(heading, x, y)
@@ -132,17 +144,38 @@ def _draw_line(picture: Picture, line: Sequence[Placed], y: float, room: float) 
     return top + max(item.body_height for item in line)
 
 
-def _length(heading: list[list[Label]]) -> float:
-    return max(last.x + len(last.text) * last.size * CHARACTER for *_, last in heading)
+def _join(picture: Picture, scene: Scene, grid_key: str, strip_key: str) -> list[Curve] | None:
+    """A brace under the grid and a line from it to the strip, or None if a block is in the way."""
+    strip, boxes = scene.block(strip_key), {k: _box(t.values()) for k, t in picture.targets.items()}
+    cell = strip and strip.selected and picture.targets[strip_key].get(strip.selected)
+    if not cell or grid_key not in boxes:
+        return []
+    grid, end = boxes[grid_key], cell.y - cell.height / 2 - 2
+    if any(grid.bottom < box.top and box.bottom < end for box in boxes.values()):
+        return None
+    x, y = (grid.left + grid.right) / 2, grid.bottom + BRACE
+    clear = max(box.bottom + BRACE for box in boxes.values() if box.top < grid.bottom)
+    middle = ((x + cell.x) / 2, (clear + end) / 2)
+    curves = [
+        *((side, grid.bottom + 3, x, y, side, y) for side in (grid.left + 1, grid.right - 1)),
+        (x, y, x, clear, x, clear),
+        (x, clear, *middle, x, middle[1]),
+        (*middle, cell.x, end, cell.x, middle[1]),
+    ]
+    return [Curve(*points, "accent", 1.5) for points in curves]
 
 
-def _join(picture: Picture, scene: Scene, upper_key: str, lower_key: str) -> None:
-    upper, lower = (
-        block and block.selected is not None and picture.targets[block.key].get(block.selected)
-        for block in map(scene.block, (upper_key, lower_key))
+class _Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def _box(cells: Collection[Target]) -> _Box:
+    return _Box(
+        min(cell.x - cell.width / 2 for cell in cells),
+        min(cell.y - cell.height / 2 for cell in cells),
+        max(cell.x + cell.width / 2 for cell in cells),
+        max(cell.y + cell.height / 2 for cell in cells),
     )
-    if upper and lower:
-        y0, y1 = upper.y + upper.height / 2 + 2, lower.y - lower.height / 2 - 2
-        picture.curves.append(
-            Curve(upper.x, y0, lower.x, y1, upper.x, (y0 + y1) / 2, "accent", 1.5)
-        )

@@ -1,11 +1,12 @@
 """Draws grids and strips of cells."""
 
 from math import ceil, pi, prod
+from typing import Literal
 
 from ..core import Layout
 from . import facets
 from .model import Block, Grid, Strip
-from .picture import CHARACTER, LINE, Curve, Label, Picture, Ring, set_text
+from .picture import CHARACTER, LINE, Curve, Label, Picture, Ring, set_text, text_width
 from .text import Rich, Run, tuple_text
 
 LABEL = 16
@@ -61,8 +62,8 @@ class PlacedGrid:
         )
         body = (self.left + width, self.top + height) if prod(shape) else EMPTY
         self.body_height = body[1]
-        text_width = max(len(grid.title) * 13, len(str(shape)) * 13) * CHARACTER
-        self.width = max(body[0], min(max(text_width, 130), room[1] if room else 230))
+        least = max(len(grid.title) * 13, len(str(shape)) * 13) * CHARACTER
+        self.width = max(body[0], min(max(least, 130), room[1] if room else 230))
 
     def heading(self, room: float) -> list[list[Label]]:
         legend: list[Rich] = [
@@ -121,14 +122,30 @@ def least_width(strip: Strip) -> int:
     return max(20, text_length(strip) * 7 + 6)
 
 
-def draw_strip(picture: Picture, strip: Strip, x: float, y: float, room: float) -> float:
-    """Draw a strip, on more lines where it is narrow, and return the y below it."""
+def draw_strip(
+    picture: Picture, strip: Strip, x: float, y: float, room: float, joined: bool = False
+) -> float:
+    """Draw a strip and its title, and return the y below them.
+
+    Lines come down to a `joined` strip, so it is centred and has its title underneath.
+    """
     title = set_text([[Run(strip.title, bold=True)], *strip.caption], 12, room)
-    picture.add_text(title, x, y)
-    y += len(title) * LINE + 3
+    if not joined:
+        picture.add_text(title, x, y)
+        return _draw_cells(picture, strip, x, y + len(title) * LINE + 3, room, 0)
+    y = _draw_cells(picture, strip, x, y + JUMP_ROOM * (strip.jumps is None), room, 0.5)
+    picture.add_text(title, x + (room - text_width(title)) // 2, y)
+    return y + len(title) * LINE + 3
+
+
+def _draw_cells(
+    picture: Picture, strip: Strip, x: float, y: float, room: float, indent: float
+) -> float:
+    """On more lines where it is narrow. `indent` is the share of the spare room on the left."""
     (length,) = strip.shape
     if not length:
-        picture.labels.append(Label(x, y + 12, "no elements", "muted", align="left"))
+        align: Literal["center", "left"] = "center" if indent else "left"
+        picture.labels.append(Label(x + room * indent, y + 12, "no elements", "muted", align=align))
         return y + 24
     least = least_width(strip)
     count = length
@@ -139,6 +156,7 @@ def draw_strip(picture: Picture, strip: Strip, x: float, y: float, room: float) 
     cut_room = 2 * facets.CUT if count < length else 0
     width = min((room - cut_room) / per_line, max(least, 34)) // 0.5 / 2
     places = facets.track((length,), (facets.window(length, count, strip.cursor[0]),), width)
+    x += (room - cut_room - per_line * width) * indent // 1
     headroom = 0 if strip.jumps is None else JUMP_ROOM
     pitch = headroom + 26 + LABEL
 

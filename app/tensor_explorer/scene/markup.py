@@ -14,6 +14,8 @@ from .picture import Picture
 from .text import Rich, index_text, place_text, plain
 
 MAX_SWITCH = 4
+MAX_FIELD = 24
+"""A text box grows with its value, up to this many characters."""
 TWIN_CELLS = 40
 """A twin of more cells than this holds only those next to the cursor."""
 
@@ -66,10 +68,11 @@ def _field(field: Field) -> str:
     kind = 'type="text" autocomplete="off" autocapitalize="off" spellcheck="false"'
     if field.limits:
         kind = f'type="number" min="{field.limits[0]}" max="{field.limits[1]}"'
+    width = max(field.width, min(len(field.value), MAX_FIELD))
     return (
         f'<label class="field"><span style="color:var(--{field.tone})">{escape(field.label)}</span>'
         f'<input id="set-{field.setting}" data-setting="{field.setting}" {kind} '
-        f'style="--characters:{field.width}" value="{escape(field.value)}"></label>'
+        f'style="--characters:{width}" value="{escape(field.value)}"></label>'
     )
 
 

@@ -62,13 +62,9 @@ class Grid(Block):
 
 @dataclass
 class Strip(Block):
-    """One axis in a line. `jumps` are arcs from one entry to another.
-
-    The strips of a row that are all `compact` share a line, if they fit.
-    """
+    """One axis in a line. `jumps` are arcs from one entry to another."""
 
     jumps: Sequence[tuple[int, int]] | None = None
-    compact: bool = False
 
 
 @dataclass(kw_only=True)
@@ -135,7 +131,8 @@ class Remark:
 class Scene:
     """`controls` and `blocks` are lists of rows. `readout` is lines about the selection.
 
-    Each of `joins` is a line from the selected cell of one block to that of another, by key.
+    Each of `joins` is a line from a grid to the selected cell of a strip below it, by key. Joined
+    strips stand side by side where they fit. If a line would cross a block, none is drawn.
     """
 
     controls: Sequence[Sequence[Control]]

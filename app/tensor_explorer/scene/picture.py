@@ -164,6 +164,10 @@ class Picture:
             self.labels += [label._replace(x=x + label.x, y=middle) for label in line]
 
 
+def text_width(lines: list[list[Label]]) -> float:
+    return max(last.x + len(last.text) * last.size * CHARACTER for *_, last in lines)
+
+
 def set_text(phrases: Iterable[Rich], size: float, room: float) -> list[list[Label]]:
     """Fill lines with phrases, two spaces apart. One that is too long for a line is cut short."""
     advance, limit = size * CHARACTER, int(room / (size * CHARACTER) + 0.01)
