@@ -174,7 +174,7 @@ def test_broadcasting(learner):
     n, _, w, *_ = another(learner, "gradient")
     solve(learner, "gradient", str(n * w), str(w), "padded on its left")
     turn(learner, "practice-shapes")
-    solve(learner, "result-shape", "(5, 3, 4)")
+    solve(learner, "result-shape", "(2, 5, 3)")
     turn(learner, "practice-cell")
     solve(learner, "operand-value", "23")
     turn(learner, "practice-code")

@@ -9,7 +9,7 @@ from math import prod
 from typing import NamedTuple
 
 from .grids import JUMP_ROOM, PlacedGrid, draw_strip, least_width, text_length
-from .model import Block, Grid, Photo, Scene, Strip
+from .model import Block, Choice, Control, Grid, Photo, Scene, Strip
 from .photos import PlacedPhoto
 from .picture import LINE, Curve, Picture, Target, text_width
 from .text import plain
@@ -24,7 +24,7 @@ CELL_SIZES = (
 )
 """As (height, width), best first."""
 WRAPPED_CELLS = 260
-"""Up to this many cells, blocks go on further lines rather than being cut."""
+"""Up to this many cells, blocks go on further lines, if there is room, rather than being cut."""
 PICKER_ROOM = 40
 """A photo, or a grid that is cut, gets a row of controls for its hidden entries."""
 
@@ -42,11 +42,7 @@ def compose(scene: Scene, form: str) -> Picture:
         for line in _lines(_place(blocks, (height, room), form == "wide"), room):
             y = _draw_line(picture, line, y, room) + 12
         for strips in _strip_lines(scene, row, room):
-            share, joined = (room + GUTTER) / len(strips), _is_joined(scene, strips[0])
-            y = 4 + max(
-                draw_strip(picture, strip, MARGIN + number * share, y, share - GUTTER, joined)
-                for number, strip in enumerate(strips)
-            )
+            y = _draw_strips(picture, strips, y, room, _is_joined(scene, strips[0])) + 4
     picture.height = max(round(y - 4), 1)
     joins = [_join(picture, scene, *keys) for keys in scene.joins]
     # With some lines left out, the rest would suggest that only their grids are joined.
@@ -59,11 +55,32 @@ def _is_joined(scene: Scene, strip: Strip) -> bool:
     return any(key == strip.key for _, key in scene.joins)
 
 
+def _need(strip: Strip) -> int:
+    """The width for all its cells on one line, and at least for a short title."""
+    return max(strip.shape[0], 7) * least_width(strip)
+
+
 def _strip_lines(scene: Scene, row: Sequence[Block], room: float) -> list[list[Strip]]:
     strips = [block for block in row if isinstance(block, Strip)]
-    share = (room + GUTTER) / max(len(strips), 1) - GUTTER
-    beside = (_is_joined(scene, s) and max(s.shape[0], 7) * least_width(s) <= share for s in strips)
-    return [strips] if strips and all(beside) else [[strip] for strip in strips]
+    fit = sum(_need(strip) + GUTTER for strip in strips) - GUTTER <= room
+    beside = strips and fit and all(_is_joined(scene, strip) for strip in strips)
+    return [strips] if beside else [[strip] for strip in strips]
+
+
+def _draw_strips(
+    picture: Picture, strips: Sequence[Strip], y: float, room: float, joined: bool
+) -> float:
+    """Draw strips side by side, and return the y below them."""
+    x, bottom, needs = float(MARGIN), y, sum(map(_need, strips))
+    for strip in strips:
+        share = (room - GUTTER * (len(strips) - 1)) * (_need(strip) / needs)
+        bottom = max(bottom, draw_strip(picture, strip, x, y, share, joined))
+        x += share + GUTTER
+    return bottom
+
+
+def _is_cards(control: Control) -> bool:
+    return isinstance(control, Choice) and control.appearance == "cards"
 
 
 def _row_height(scene: Scene) -> float:
@@ -72,7 +89,7 @@ def _row_height(scene: Scene) -> float:
     strips = [line[0] for row in scene.blocks for line in _strip_lines(scene, row, room)]
     rows = max(sum(any(not isinstance(block, Strip) for block in row) for row in scene.blocks), 1)
     taken = (
-        40 * sum(map(bool, scene.controls))
+        sum(60 if any(map(_is_cards, row)) else 40 for row in scene.controls if row)
         + sum(66 + JUMP_ROOM * (s.jumps is not None or _is_joined(scene, s)) for s in strips)
         + sum(28 + 20 * (len(plain(r.text)) // 95 + len(r.figure)) for r in scene.remarks)
     )
@@ -104,9 +121,17 @@ def _place(blocks: Sequence[Block], room: tuple[float, float], wide: bool) -> li
     if cells <= WRAPPED_CELLS:
         for size in CELL_SIZES[3:]:
             items = placed(size, None)
-            if all(_fits(item, (height + (120 if size[0] < 28 else 0), width)) for item in items):
+            fit = all(_fits(item, (height + 120 * (size[0] < 28), width)) for item in items)
+            # A phone scrolls anyway. A wide picture must leave the readout on screen.
+            if fit and not (wide and _stacked_height(items, width) > height + PICKER_ROOM):
                 return items
     return placed((26, 26), partial_room)
+
+
+def _stacked_height(items: Sequence[Placed], room: float) -> float:
+    """From the first cells to the last, with the headings between the lines."""
+    bodies = [max(item.body_height for item in line) for line in _lines(items, room)]
+    return sum(bodies) + 4 * LINE * (len(bodies) - 1)
 
 
 def _fits(item: Placed, room: tuple[float, float]) -> bool:
