@@ -9,7 +9,6 @@ const PATIENCE_MS = 90_000;
 const MAX_RESTARTS = 3;
 const AT_START = ["worker", "interpreter", "packages", "app"];
 const LATER = ["rest", "engine"];
-const TITLES = { numpy: "NumPy", "bokeh.models": "Bokeh", panel: "Panel" };
 
 /**
  * @typedef {object} Request
@@ -120,7 +119,7 @@ export class Python {
    */
   async #receive(message, worker) {
     if (message.type === "importing") {
-      this.#progress(`Starting ${Object(TITLES)[message.name]}`, 0.65 + 0.3 * message.share);
+      this.#progress(`Starting ${message.name}`, 0.65 + 0.3 * message.share);
     } else if (message.type === "started") {
       clearTimeout(this.#watchdog);
       this.#started = true;

@@ -1,5 +1,11 @@
 // Runs Python. The page sends every file, so the worker itself never touches the network.
 
+const LIBRARIES = Object.entries({
+  NumPy: "numpy",
+  Bokeh: "bokeh.models",
+  Panel: "tensor_explorer.live.app",
+});
+
 /** @type {Record<string, PromiseWithResolvers<Files>>} */
 const deliveries = {};
 const delivery = (/** @type {string} */ name) => (deliveries[name] ??= Promise.withResolvers());
@@ -51,9 +57,9 @@ async function start() {
   // Imports make many objects and little garbage, so collecting meanwhile only costs time.
   const collector = pyodide.pyimport("gc");
   collector.disable();
-  for (const [number, name] of ["numpy", "bokeh.models", "panel"].entries()) {
+  for (const [number, [name, module]] of LIBRARIES.entries()) {
     postMessage({ type: "importing", name, share: number / 3 });
-    pyodide.pyimport(name);
+    pyodide.pyimport(module);
   }
   bridge = pyodide.pyimport("tensor_explorer.live.app").Bridge();
   collector.freeze();

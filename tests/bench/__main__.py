@@ -53,15 +53,17 @@ def click_figures(browser, site, stock):
     with measures.visit(browser, stock) as (baseline, _):
         click = measures.next_element_time(baseline.page)
     with measures.visit(browser, site) as (learner, _):
-        page = learner.explore("image-batch").page
-        small = measures.next_element_time(page)
+        page = learner.page
+        report("Next element, opening step", measures.next_element_time(page), click, "<= 3")
+        report("Layout switch, opening step", measures.layout_switch_time(page), click, "<= 6")
+        small = measures.next_element_time(learner.explore("image-batch").page)
         report("Next element, all panels", small, click, "<= 3")
         report("Layout switch, all panels", measures.layout_switch_time(page), click, "<= 6")
         learner.explore("image-batch", n=32, h=224, w=224)
         report("Next element on (32, 224, 224, 3)", measures.next_element_time(page), small, "<= 2")
-        (heap, blocks), (later_heap, later_blocks) = measures.worker_memory(learner, RUNS)
+        (heap, objects), (later_heap, later_objects) = measures.worker_memory(learner, RUNS)
         report(f"Worker's heap after {RUNS} playground runs", later_heap, heap, "level", "bytes")
-        report("Python's live blocks after them", later_blocks, blocks, "level", "blocks")
+        report("Python's live objects after them", later_objects, objects, "level", "objects")
 
 
 def returning_figure(playwright, site):
@@ -87,9 +89,7 @@ def main():
         site, stock = Path(scratch, "site"), build_baseline(Path(scratch, "stock"))
         write_site(site_files(LESSONS), site)
         browser = launch(playwright)
-        print(
-            f"Chromium {browser.version}. Each line: ours, its ratio to what it is held against, the target."
-        )
+        print(f"Chromium {browser.version}. Columns: figure, ours, ratio, target.")
         start_up_figures(browser, site, stock)
         click_figures(browser, site, stock)
         returning_figure(playwright, site)

@@ -75,10 +75,10 @@ def layout_switch_time(page):
 
 
 def worker_memory(learner, runs):
-    """The WebAssembly heap's bytes and Python's live blocks, before and after many runs."""
+    """The WebAssembly heap's bytes and Python's live objects, before and after many runs."""
     probe = (
-        "import gc, sys, pyodide_js\ngc.collect()\n"
-        "print(pyodide_js._module.HEAP8.length, sys.getallocatedblocks())"
+        "import gc, pyodide_js\ngc.collect()\n"
+        "print(pyodide_js._module.HEAP8.length, len(gc.get_objects()))"
     )
     learner.go("playground.html")
     examples = learner.page.get_by_label("Examples")

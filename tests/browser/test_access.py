@@ -8,23 +8,18 @@ from tensor_explorer.course.questions import question
 from tensor_explorer.course.reader import read_course
 from tensor_explorer.explorers import EXPLORERS, open_explorer
 from tensor_explorer.scene.facets import row_and_column
-from tensor_explorer.site.downloads import node_modules
 from tensor_explorer.site.locations import LESSONS
+from tests.browser.framing import violations
 
 COURSE = read_course(LESSONS)
 by_lesson = pytest.mark.parametrize("lesson", COURSE, ids=lambda lesson: lesson.slug)
-RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-_AXE = """async (values) => (await axe.run({ runOnly: values, resultTypes: ["violations"] })).violations
-  .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 200)}`))"""
 
 
 def assert_accessible(learner):
     page = learner.page
-    if not page.evaluate("'axe' in window"):
-        page.evaluate((node_modules() / "axe-core/axe.min.js").read_text())
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
-        assert page.evaluate(_AXE, RULES) == [], f"{page.url}, {scheme}"
+        assert violations(page) == [], f"{page.url}, {scheme}"
 
 
 @by_lesson
@@ -69,13 +64,15 @@ def test_the_twin_announces_index_names_value_and_position(learner):
 def tab_to(learner, target):
     """Press Tab, or Shift+Tab, until `target` has the focus and shows it."""
     element = target.element_handle()
-    side = """(e) => e === document.activeElement ? "" :
-      e.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING ? "Shift+Tab" : "Tab" """
+    side = """(e) => {
+      const place = e.compareDocumentPosition(document.activeElement);
+      return !place ? "" : place & Node.DOCUMENT_POSITION_FOLLOWING ? "Shift+Tab" : "Tab";
+    }"""
     for _ in range(60):
         if not (key := element.evaluate(side)):
             break
         learner.page.keyboard.press(key)
-    outlined = "(e) => [e, e.closest('.code')].some((x) => x && getComputedStyle(x).outlineStyle !== 'none')"
+    outlined = "(e) => getComputedStyle(e.closest('.code') ?? e).outlineStyle !== 'none'"
     assert element.evaluate(side) == "" and element.evaluate(outlined)
 
 

@@ -22,7 +22,8 @@ TEXTS = [
 # Each pair of random numbers picks a control, and then a text, a key or a place.
 _ACT = """([draws, texts]) => {
   const keys = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Home", "End"];
-  const controls = ".controls :is(input, select, button), .pickers input, [data-step], #reset, .twins > *";
+  const controls =
+    ".controls :is(input, select, button), .pickers input, [data-step], #reset, .twins > *";
   const canvas = Bokeh.index.roots.findLast((root) => root.child_views).child_views[0].el;
   for (const [first, second] of draws) {
     const pick = (options, share = second) => options[Math.floor(share * options.length)];

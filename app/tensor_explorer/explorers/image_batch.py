@@ -142,6 +142,8 @@ class ImageBatch(Explorer):
         if "slice" in self.panels:
             blocks[0].append(self._slice(batch, stored_axes))
             pickers = [AxisPicker(batch, self.layout.index(role)) for role in "NC"]
+        # A long index or a slider leaves no room for the pickers on the first line.
+        crowded = layout.size > 1000 or max(self.n, self.c) > 4
         if "order" in self.panels:
             order = Strip(
                 "order",
@@ -160,7 +162,10 @@ class ImageBatch(Explorer):
             )
 
         switch = Choice("layout", "Layout", self.layout, {option: option for option in NAMES})
-        controls: list[list[Control]] = [[switch, self.index_field(), *pickers], self._sizes()]
+        first: list[Control] = [switch, self.index_field()]
+        controls: list[list[Control]] = (
+            [first, [*pickers], self._sizes()] if crowded else [[*first, *pickers], self._sizes()]
+        )
         return Scene(controls, blocks, self._readout(tensor, axes), self._remarks(tensor))
 
     def _slice(self, batch: Block, stored_axes: tuple[Axis, ...]) -> Grid:

@@ -161,9 +161,9 @@ def _result_axis(choice: AxisChoice, axes: tuple[Axis, ...]) -> Axis:
 def _fate(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> Rich:
     axis, count = _result_axis(choice, axes), len(choice.taken)
     if choice.source_axis is None:
-        why = "None makes an axis of size 1"
+        why = "None, so size 1"
     elif choice.fate == "dropped":
-        why = f"the integer {choice.entries} picks one entry"
+        why = f"the integer {choice.entries}"
     else:
-        why = f"a range takes {count} of {layout.shape[choice.source_axis]}"
+        why = f"a range: {count} of {layout.shape[choice.source_axis]}"
     return [Run(f"{axis.name:<9}", axis.tone, True), Run(f"{choice.fate:<9}", bold=True), why]

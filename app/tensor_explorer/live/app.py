@@ -8,13 +8,13 @@ outlive a restart, and cannot overtake one another as they can in Panel's stock 
 import json
 from typing import Any
 
-import panel as pn
 from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 from bokeh.document.events import DocumentChangedEvent
 
 from ..scene.compose import compose
 from ..scene.markup import readout_html
+from .lean_panel import panel as pn
 from .plot import PicturePlot
 from .session import Json, Session
 

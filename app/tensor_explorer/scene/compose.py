@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from math import prod
 from typing import NamedTuple
 
-from .grids import JUMP_ROOM, PlacedGrid, draw_strip, least_width, text_length
+from .grids import JUMP_ROOM, PlacedGrid, draw_strip, least_width
 from .model import Block, Choice, Control, Grid, Photo, Scene, Strip
 from .photos import PlacedPhoto
 from .picture import LINE, Curve, Picture, Target, text_width
@@ -101,11 +101,10 @@ def _place(blocks: Sequence[Block], room: tuple[float, float], wide: bool) -> li
     height, width = room
     share = (width + GUTTER) / max(len(blocks), 1) - GUTTER if wide else width
     partial_room = (max(height - PICKER_ROOM * wide, 130), share)
-    characters = {block.key: text_length(block) for block in blocks if isinstance(block, Grid)}
 
     def placed(size: tuple[int, int], limit: tuple[float, float] | None) -> list[Placed]:
         return [
-            PlacedGrid(block, characters[block.key], size, limit)
+            PlacedGrid(block, size, limit)
             if isinstance(block, Grid)
             else PlacedPhoto(block, partial_room)
             for block in blocks

@@ -95,6 +95,7 @@ def fitted_counts(shape: Shape, cell: tuple[float, float], room: tuple[float, fl
     return tuple(counts)
 
 
+@lru_cache(maxsize=512)
 def row_and_column(shape: Shape, index: Index) -> tuple[int, int]:
     """Where an element is if the whole nested grid is seen as one table."""
     row, column = (

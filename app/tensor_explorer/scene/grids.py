@@ -3,7 +3,6 @@
 from math import ceil, pi, prod
 from typing import Literal
 
-from ..core import Layout
 from . import facets
 from .model import Block, Grid, Strip
 from .picture import CHARACTER, LINE, Curve, Label, Picture, Ring, set_text, text_width
@@ -14,13 +13,6 @@ LABEL = 16
 EMPTY = (104, 36)
 JUMP_ROOM = 26
 STRIP_CELLS = 36
-
-
-def text_length(block: Block) -> int:
-    """How many characters cells need room for, from a sample that stepping does not change."""
-    layout = Layout.contiguous(block.shape)
-    offsets = {(layout.size - 1) * step // 7 for step in range(8)} if layout.size else set()
-    return min(max((len(block.look(layout.index_at(o)).text) for o in offsets), default=1), 9)
 
 
 def heading(block: Block, phrases: list[Rich], room: float) -> list[list[Label]]:
@@ -41,13 +33,12 @@ class PlacedGrid:
     def __init__(
         self,
         grid: Grid,
-        characters: int,
         size: tuple[int, int],
         room: tuple[float, float] | None = None,
     ) -> None:
         self.grid, shape = grid, grid.shape
         self.font_size = min(max(min(size) * 0.44, 12), 21)
-        self.cell = (size[0], max(size[1], ceil(characters * self.font_size * CHARACTER) + 7))
+        self.cell = (size[0], max(size[1], ceil(grid.text_length * self.font_size * CHARACTER) + 7))
         self.down, self.across = facets.directions(len(shape))
         self.tick_room = len(str(max(shape[-2] - 1, 0))) * 7 + 7 if self.down else 0
         self.left = self.tick_room + LABEL * len(self.down[:-1])
@@ -119,7 +110,7 @@ class PlacedGrid:
 
 def least_width(strip: Strip) -> int:
     """The narrowest that its cells can be."""
-    return max(20, text_length(strip) * 7 + 6)
+    return max(20, strip.text_length * 7 + 6)
 
 
 def draw_strip(

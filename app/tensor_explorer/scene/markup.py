@@ -5,19 +5,21 @@ All text passes through `escape`, since some of it comes from links and from lea
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from html import escape
 from itertools import groupby
 
+from ..core import Index
 from . import facets
-from .model import AxisPicker, Block, Buttons, Choice, Control, Field, Remark, Scene
+from .model import AxisPicker, Block, Buttons, Choice, Control, Field, Look, Remark, Scene
 from .picture import Picture
-from .text import Rich, index_text, place_text, plain
+from .text import Axis, Rich, index_text, place_text, plain
 
 MAX_SWITCH = 4
 MAX_FIELD = 24
 """A text box grows with its value, up to this many characters."""
 TWIN_CELLS = 40
-"""A twin of more cells than this holds only those next to the cursor."""
+"""A twin of more cells than this holds only the one at the cursor."""
 
 
 def rich_html(text: Rich) -> str:
@@ -150,15 +152,16 @@ def _twin(block: Block, picture: Picture) -> str:
         lines.append(f'<div role="row" aria-rowindex="{row + 1}">')
         for (_, column), index in cells:
             look = (index in drawn and drawn[index].look) or block.look(index)
-            words = (
-                f"{plain(index_text('', index, block.axes))} = {look.text}",
-                plain(place_text(index, block.axes)),
-                look.remark,
-            )
             lines.append(
                 f'<div role="gridcell" id="{ids[index]}" aria-colindex="{column + 1}" '
                 f'aria-selected="{str(index == block.selected).lower()}">'
-                f"{escape(', '.join(filter(None, words)))}</div>"
+                f"{_spoken(index, tuple(block.axes), look)}</div>"
             )
         lines.append("</div>")
     return "\n".join([*lines, "</div>"])
+
+
+@lru_cache(maxsize=512)  # Most cells stay the same from one click to the next.
+def _spoken(index: Index, axes: tuple[Axis, ...], look: Look) -> str:
+    element = f"{plain(index_text('', index, axes))} = {look.text}"
+    return escape(", ".join(filter(None, [element, plain(place_text(index, axes)), look.remark])))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ..core import Index, Shape, Tensor
+from ..core import Index, Layout, Shape, Tensor
 from .text import Axis, Rich, value_text
 
 Style = Literal["solid", "faded", "ghost", "flagged"]
@@ -47,6 +48,13 @@ class Block:
     selected: Index | None = None
     related: Sequence[Index] = ()
     caption: Sequence[Rich] = ()
+
+    @cached_property
+    def text_length(self) -> int:
+        """How many characters cells need room for, from a sample that stepping does not change."""
+        layout = Layout.contiguous(self.shape)
+        offsets = {(layout.size - 1) * step // 7 for step in range(8)} if layout.size else set()
+        return min(max((len(self.look(layout.index_at(o)).text) for o in offsets), default=1), 9)
 
     @property
     def cursor(self) -> Index:

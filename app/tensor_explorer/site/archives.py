@@ -20,7 +20,14 @@ LIBRARY = "lib/python3.14"
 SITE_PACKAGES = f"{LIBRARY}/site-packages"
 _RUNNER = Path(__file__).with_name("run-in-pyodide.mjs")
 _SCRIPT = Path(__file__).with_name("inside_pyodide.py")
-_PACKERS = [Path(__file__), _RUNNER, _SCRIPT, REQUIREMENTS, NPM_LOCK]
+_PACKERS = [
+    Path(__file__),
+    _RUNNER,
+    _SCRIPT,
+    PACKAGE / "live/lean_panel.py",
+    REQUIREMENTS,
+    NPM_LOCK,
+]
 _INTERPRETER = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
 _VIEW_SCRIPTS = (
     "bokeh/server/static/js/bokeh.min.js",
