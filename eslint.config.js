@@ -4,6 +4,6 @@ import globals from "globals";
 export default [
   { ignores: [".*/", "build/", "dist/"] },
   js.configs.recommended,
-  { languageOptions: { globals: { ...globals.browser, Bokeh: "readonly", createTensorEditor: "readonly" } } },
+  { languageOptions: { globals: { ...globals.browser, Bokeh: "readonly", WORKER_SOURCES: "readonly", createTensorEditor: "readonly" } } },
   { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
 ];

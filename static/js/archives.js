@@ -1,92 +1,80 @@
-// Downloads and unpacks the site's archives. site/archives.py describes their format.
-import { XzReadableStream } from "xz-decompress";
-
+// Downloads the site's archives, and has them unpacked.
 import { make } from "./dom.js";
 import { archives, root } from "./site.js";
 
 const STALL_MS = 30_000;
-const BREATH_MS = 30;
+const DAMAGED = "was cut off or damaged on the way.";
 
 /** Those that failed once, perhaps because the browser's cache holds a bad copy. */
 const suspect = new Set();
+/** @type {Worker | null} */
+let unpacker = null;
+
+/**
+ * A data: worker starts in sandboxed frames too, and has no access to the site's storage.
+ * @param {keyof typeof WORKER_SOURCES} name
+ */
+export const createWorker = (name) =>
+  new Worker(`data:text/javascript,${encodeURIComponent(WORKER_SOURCES[name])}`, {
+    type: "module",
+  });
+
+/**
+ * @param {string} name
+ * @param {string} fault
+ */
+function failure(name, fault) {
+  suspect.add(name);
+  return new Error(`The file ${archives[name].path} ${fault}`);
+}
 
 /**
  * @param {string} name
  * @param {(bytes: number) => void} [onBytes]
- * @returns {Promise<Files>}
  */
 export async function download(name, onBytes) {
-  const { path, bytes } = archives[name];
   const stall = new AbortController();
   let timer = setTimeout(() => stall.abort(), STALL_MS);
-  let received = 0;
   let fault = "could not be reached. Check your connection.";
   try {
+    unpacker ??= createWorker("unpacker");
     const cache = suspect.has(name) ? "reload" : "force-cache";
-    const response = await fetch(new URL(path, root), { cache, signal: stall.signal });
+    const response = await fetch(new URL(archives[name].path, root), {
+      cache,
+      signal: stall.signal,
+    });
     fault = `is not on the server (HTTP ${response.status}). The site may be newer: try reloading.`;
     if (!response.ok || !response.body) throw new Error(fault);
-    fault = "was cut off or damaged on the way.";
-    /** @type {Transformer<Uint8Array, Uint8Array>} */
-    const counting = {
-      transform(chunk, output) {
-        clearTimeout(timer);
-        timer = setTimeout(() => stall.abort(), STALL_MS);
-        received += chunk.length;
-        onBytes?.(chunk.length);
-        output.enqueue(chunk);
-      },
-      flush: () => clearTimeout(timer),
-    };
-    // Archives are unpacked one at a time, and waiting for that must not count as a stall.
-    const counter = new TransformStream(counting, {}, { highWaterMark: Infinity });
-    const content = await collect(new XzReadableStream(response.body.pipeThrough(counter)));
-    if (received !== bytes) throw new Error(fault);
-    return unpack(content);
-  } catch (cause) {
-    suspect.add(name);
-    throw new Error(`The file ${path} ${fault}`, { cause });
+    fault = DAMAGED;
+    const reader = response.body.getReader();
+    const chunks = [];
+    for (let part = await reader.read(); !part.done; part = await reader.read()) {
+      clearTimeout(timer);
+      timer = setTimeout(() => stall.abort(), STALL_MS);
+      chunks.push(part.value);
+      onBytes?.(part.value.length);
+    }
+    const archive = new Blob(chunks);
+    if (archive.size !== archives[name].bytes) throw new Error(fault);
+    return archive;
+  } catch {
+    throw failure(name, fault);
   } finally {
     clearTimeout(timer);
   }
 }
 
 /**
- * Read a stream to its end, pausing now and then so that the page still answers clicks.
- * @param {ReadableStream<Uint8Array>} stream
+ * @param {string} name
+ * @param {Blob} archive
+ * @returns {Promise<Files>}
  */
-async function collect(stream) {
-  const reader = stream.getReader();
-  const chunks = [];
-  let rested = performance.now();
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    chunks.push(part.value);
-    if (performance.now() - rested < BREATH_MS) continue;
-    // Unlike a timer, a message is not slowed in a background tab.
-    const { port1, port2 } = new MessageChannel();
-    await new Promise((resolve) => {
-      port1.onmessage = resolve;
-      port2.postMessage(null);
-    });
-    rested = performance.now();
-  }
-  const content = new Uint8Array(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
-  chunks.reduce((start, chunk) => (content.set(chunk, start), start + chunk.length), 0);
-  return content.buffer;
-}
-
-/** @param {ArrayBuffer} content */
-function unpack(content) {
-  const length = new DataView(content).getUint32(0, true);
-  const index = JSON.parse(new TextDecoder().decode(new Uint8Array(content, 4, length)));
-  /** @type {Files} */
-  const files = {};
-  let start = 4 + length;
-  for (const [path, size] of index) {
-    files[path] = new Uint8Array(content, start, size);
-    start += size;
-  }
-  return files;
+export function unpack(name, archive) {
+  const { port1, port2 } = new MessageChannel();
+  unpacker?.postMessage(archive, [port2]);
+  return new Promise((resolve, reject) => {
+    port1.onmessage = ({ data }) => (data ? resolve(data) : reject(failure(name, DAMAGED)));
+  });
 }
 
 /** @type {Map<string, Promise<void>>} */
@@ -98,13 +86,12 @@ const loaded = new Map();
  * @param {(bytes: number) => void} [onBytes]
  */
 export function loadScripts(name, onBytes) {
-  const loading =
-    loaded.get(name) ??
-    download(name, onBytes).then((files) => {
-      for (const source of Object.values(files)) {
-        document.head.append(make("script", { text: new TextDecoder().decode(source) }));
-      }
-    });
+  const load = async () => {
+    for (const source of Object.values(await unpack(name, await download(name, onBytes)))) {
+      document.head.append(make("script", { text: new TextDecoder().decode(source) }));
+    }
+  };
+  const loading = loaded.get(name) ?? load();
   loaded.set(name, loading);
   loading.catch(() => loaded.delete(name));
   return loading;

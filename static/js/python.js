@@ -1,5 +1,5 @@
 // Starts the worker, sends it actions in order, and replaces it if it hangs or dies.
-import { download, loadScripts } from "./archives.js";
+import { createWorker, download, loadScripts, unpack } from "./archives.js";
 import { emit, messageOf } from "./dom.js";
 import { archives } from "./site.js";
 
@@ -7,7 +7,7 @@ const WATCHDOG_MS = 5000;
 /** For work that is slow on an old phone but always ends: starting up and importing. */
 const PATIENCE_MS = 90_000;
 const MAX_RESTARTS = 3;
-const AT_START = ["worker", "interpreter", "packages", "app"];
+const AT_START = ["interpreter", "library", "packages", "app"];
 const LATER = ["rest", "engine"];
 
 /**
@@ -26,7 +26,7 @@ export class Python {
   /** @type {Request[]} */ #queue = [];
   /** @type {Request[] | null} */ #batch = null;
   /** @type {Worker | null} */ #worker = null;
-  /** @type {Promise<Files[]> | null} */ #later = null;
+  /** @type {Promise<Blob[]> | null} */ #later = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */ #watchdog;
   #position = 0;
   #started = false;
@@ -76,13 +76,15 @@ export class Python {
     this.#starting = true;
     this.#report("loading", this.#restarts ? "Restarting Python" : "Loading Python", 0);
     try {
+      this.#createWorker();
       // One after another, so that the interpreter starts while the packages still arrive.
+      /** @type {Promise<unknown>} */
+      let delivered = Promise.resolve();
       for (const name of AT_START) {
-        const files = await download(name, count);
-        if (name === "worker") this.#createWorker(files["worker.js"]);
-        else this.#deliver(name, files);
+        delivered = Promise.all([delivered, this.#deliver(name, await download(name, count))]);
+        delivered.catch(() => {}); // It is awaited below.
       }
-      await loadScripts("view", count);
+      await Promise.all([delivered, loadScripts("view", count)]);
       if (this.#worker && !this.#started) this.#watch(PATIENCE_MS);
     } catch (error) {
       this.#fail(messageOf(error));
@@ -96,20 +98,18 @@ export class Python {
     if (this.#batch) this.#restart("Stopped.");
   }
 
-  /** @param {Uint8Array} source */
-  #createWorker(source) {
-    // A data: worker starts in sandboxed frames too, and has no access to the site's storage.
-    const url = `data:text/javascript,${encodeURIComponent(new TextDecoder().decode(source))}`;
-    const worker = (this.#worker = new Worker(url, { type: "module" }));
+  #createWorker() {
+    const worker = (this.#worker = createWorker("worker"));
     worker.onmessage = ({ data }) => worker === this.#worker && this.#receive(data, worker);
     worker.onerror = (event) => worker === this.#worker && this.#crashed(event.message ?? "");
   }
 
   /**
    * @param {string} name
-   * @param {Files} files
+   * @param {Blob} archive
    */
-  #deliver(name, files) {
+  async #deliver(name, archive) {
+    const files = await unpack(name, archive);
     this.#worker?.postMessage({ name, files }, [Object.values(files)[0].buffer]);
   }
 
@@ -152,9 +152,9 @@ export class Python {
     try {
       const all = await this.#downloadLater();
       if (worker !== this.#worker) return;
-      LATER.forEach((name, number) => this.#deliver(name, all[number]));
       this.#later = null;
       this.#watch(PATIENCE_MS);
+      await Promise.all(LATER.map((name, number) => this.#deliver(name, all[number])));
     } catch (error) {
       this.#fail(messageOf(error));
     }

@@ -90,5 +90,6 @@ interface ScormApi {
   LMSFinish(nothing: ""): string;
 }
 
+declare var WORKER_SOURCES: { worker: string; unpacker: string };
 declare var Bokeh: any;
 declare var createTensorEditor: (parent: Element, options: EditorOptions) => Editor;

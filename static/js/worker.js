@@ -22,7 +22,6 @@ let complete = false;
  */
 function install(fileSystem, files) {
   for (const [path, content] of Object.entries(files)) {
-    if (!path.startsWith("lib/")) continue;
     fileSystem.mkdirTree(`/${path.slice(0, path.lastIndexOf("/"))}`);
     fileSystem.writeFile(`/${path}`, content, { canOwn: true });
   }
@@ -50,7 +49,8 @@ async function start() {
     indexURL: "file:///pyodide/",
     lockFileContents: new TextDecoder().decode(interpreter["pyodide-lock.json"]),
     env: { PYTHONPATH: "/lib/python3.14", PYTHONOPTIMIZE: "2", PYTHONDONTWRITEBYTECODE: "1" },
-    fsInit: async (/** @type {any} */ fileSystem) => install(fileSystem, interpreter),
+    fsInit: async (/** @type {any} */ fileSystem) =>
+      install(fileSystem, await delivery("library").promise),
   });
 
   for (const name of ["packages", "app"]) install(pyodide.FS, await delivery(name).promise);

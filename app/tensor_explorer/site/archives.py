@@ -52,14 +52,14 @@ def _pack_runtime(folder: Path) -> None:
     pyodide, wheels = node_modules() / "pyodide", site_packages()
     at_start = _compiled("runtime", folder)
     packages = {path: data for path, data in at_start.items() if path.startswith(SITE_PACKAGES)}
-    interpreter = {path: data for path, data in at_start.items() if path not in packages}
-    interpreter |= {name: (pyodide / name).read_bytes() for name in _INTERPRETER}
+    library = {path: data for path, data in at_start.items() if path not in packages}
+    interpreter = {name: (pyodide / name).read_bytes() for name in _INTERPRETER}
     # Pyodide insists on a lock file, although no package is loaded through it.
     lock = json.loads((pyodide / "pyodide-lock.json").read_bytes()) | {"packages": {}}
     interpreter["pyodide-lock.json"] = json.dumps(lock).encode()
 
-    with zipfile.ZipFile(pyodide / "python_stdlib.zip") as library:
-        everything = {f"{LIBRARY}/{name}": library.read(name) for name in library.namelist()}
+    with zipfile.ZipFile(pyodide / "python_stdlib.zip") as zipped:
+        everything = {f"{LIBRARY}/{name}": zipped.read(name) for name in zipped.namelist()}
     everything |= {
         f"{SITE_PACKAGES}/{path}": data
         for path, data in _files(wheels, ("*.py", "*.so")).items()
@@ -71,7 +71,9 @@ def _pack_runtime(folder: Path) -> None:
         if not path.endswith("/") and not {path, path + "c"} & at_start.keys()
     }
     view = {f"{n}.js": (wheels / path).read_bytes() for n, path in enumerate(_VIEW_SCRIPTS)}
-    write_archives(folder, interpreter=interpreter, packages=packages, view=view, rest=rest)
+    write_archives(
+        folder, interpreter=interpreter, library=library, packages=packages, view=view, rest=rest
+    )
 
 
 def _pack_app(folder: Path) -> None:

@@ -59,10 +59,9 @@ def _bundles() -> Path:
     def bundle(folder: Path) -> None:
         modules = node_modules()
         run_tool(["node", _BUNDLER, modules, STATIC, folder])
-        for name in ("worker", "editor"):
-            script = folder / f"{name}.js"
-            write_archives(folder, **{name: {script.name: script.read_bytes()}})
-            script.unlink()
+        editor = folder / "editor.js"
+        write_archives(folder, editor={editor.name: editor.read_bytes()})
+        editor.unlink()
         for name in _FONTS.values():
             font = modules / f"@fontsource-variable/{name}/files/{name}-latin-wght-normal.woff2"
             shutil.copy(font, folder / f"{name}.woff2")

@@ -4,18 +4,30 @@ import { createRequire } from "node:module";
 const [modules, source, outdir] = process.argv.slice(2);
 const { build } = createRequire(import.meta.url)(`${modules}/esbuild`);
 
-const scripts = ["main", "early", "editor", "worker", "element", "reload"].map(
-  (name) => `${source}/js/${name}.js`,
-);
-const styles = ["site", "readout", "embed"].map((name) => `${source}/css/${name}.css`);
-await build({
-  entryPoints: [...scripts, ...styles],
-  entryNames: "[name]",
-  outdir,
+const script = (/** @type {string} */ name) => `${source}/js/${name}.js`;
+const options = {
   nodePaths: [modules],
   bundle: true,
   minify: true,
   format: "iife",
   target: ["chrome123", "firefox128", "safari17.5"],
   logLevel: "warning",
+};
+
+// The page starts its workers from their text, so that goes into its own script.
+/** @type {Record<string, string>} */
+const workers = {};
+for (const name of ["worker", "unpacker"]) {
+  const { outputFiles } = await build({ ...options, entryPoints: [script(name)], write: false });
+  workers[name] = outputFiles[0].text;
+}
+
+const scripts = ["main", "early", "editor", "element", "reload"].map(script);
+const styles = ["site", "readout", "embed"].map((name) => `${source}/css/${name}.css`);
+await build({
+  ...options,
+  entryPoints: [...scripts, ...styles],
+  entryNames: "[name]",
+  outdir,
+  define: { WORKER_SOURCES: JSON.stringify(workers) },
 });
