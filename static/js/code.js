@@ -6,6 +6,9 @@ import { progress, record } from "./progress.js";
 export class CodeField {
   /** @type {Editor | null} */ #editor = null;
   /** @type {Frame | null} */ #frame = null;
+  /** @type {string | null} */ key = null;
+  original = "";
+  text = "";
 
   /**
    * @param {HTMLElement} element It holds the original text in a <pre>.
@@ -15,10 +18,8 @@ export class CodeField {
    */
   constructor(element, key, onRun, signal) {
     this.element = element;
-    this.key = key;
     this.onRun = onRun;
-    this.original = find("pre", element).textContent ?? "";
-    this.text = progress().typed[key] ?? this.original;
+    this.load(find("pre", element).textContent ?? "", key);
     listen("frame", (frame) => this.#mark(frame), signal);
   }
 
@@ -44,31 +45,30 @@ export class CodeField {
   }
 
   /**
-   * @param {string} text
-   * @param {boolean} [isOriginal] Whether it is the page's text, and so nothing to keep.
+   * Change to another text, or to the learner's version of it.
+   * @param {string} original
+   * @param {string | null} key Null for code that is not the learner's own, and is not stored.
    */
-  setText(text, isOriginal = false) {
-    if (isOriginal) this.original = text;
-    if (this.#editor) this.#editor.setText(text);
-    else this.#keep(text);
-  }
-
-  /**
-   * Show a link's code. The learner's own stays stored until they edit this.
-   * @param {string} text
-   */
-  showBorrowed(text) {
-    this.text = text.replace(/\r\n?/g, "\n");
+  load(original, key) {
+    this.key = key;
+    this.original = original.replace(/\r\n?/g, "\n");
+    this.text = (key ? progress().typed[key] : null) ?? this.original;
     this.#editor?.setText(this.text);
   }
 
   /** @param {string} text */
+  setText(text) {
+    if (this.#editor) this.#editor.setText(text);
+    else this.#keep(text);
+  }
+
+  /** @param {string} text */
   #keep(text) {
+    const { key } = this;
     if (text === this.text) return;
     this.text = text;
-    record(({ typed }) =>
-      text === this.original ? delete typed[this.key] : (typed[this.key] = text),
-    );
+    if (key)
+      record(({ typed }) => (text === this.original ? delete typed[key] : (typed[key] = text)));
   }
 
   /** @param {Frame} frame */

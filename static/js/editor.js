@@ -59,7 +59,6 @@ const createEditor = (parent, { text, label, onRun, onEdit }) => {
   }
 
   return {
-    text: () => `${view.state.doc}`,
     setText: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     mark(span, errorLine) {
       const ranges = [];

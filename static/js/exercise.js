@@ -30,7 +30,9 @@ export class Exercise {
 
     // Not a <form>: a sandboxed frame may not submit one.
     on(form, "keydown", ".answer", (_, event) => event.key === "Enter" && this.check());
-    on(form, "input", ".answer", ({ value }) => record(({ typed }) => (typed[this.key] = value)));
+    on(form, "input", ".answer", ({ value }) =>
+      record(({ typed }) => (typed[this.#typedKey] = value)),
+    );
     on(form, "click", ".check", (button) => this.check(button));
     on(form, "click", ".help", (button) => this.#help(button));
     on(form, "click", ".another", (button) => busyWith(button, this.pose(this.seed, true)));
@@ -39,14 +41,25 @@ export class Exercise {
       listen("pick", () => form.offsetParent && this.check(), signal);
   }
 
+  /** Each question keeps its own typed text, so that a link to another one loses nothing. */
+  get #typedKey() {
+    return this.seed ? `${this.key}/${this.seed}` : this.key;
+  }
+
   /**
    * Get ready, now that the exercise is on screen.
    * @param {number} [seed] The question that a link asks for.
    */
   async activate(seed = progress().seeds[this.key] ?? 0) {
     this.code?.activate();
-    if (seed !== this.seed) await this.pose(seed, false);
-    else if (this.question.explorer) this.explorer.open(this.question);
+    if (seed === this.seed) {
+      if (this.question.explorer) this.explorer.open(this.question);
+      return;
+    }
+    // Until Python has posed it, the question on screen is another one.
+    this.form.inert = true;
+    await this.pose(seed, false);
+    this.form.inert = false;
   }
 
   /**
@@ -64,16 +77,17 @@ export class Exercise {
     const { form } = this;
     /** @type {Question} */
     const question = (this.question = posed.question);
-    const typed =
-      progress().seeds[this.key] === posed.seed ? progress().typed[this.key] : undefined;
+    if (advance) {
+      record(({ seeds, typed }) => {
+        delete typed[this.#typedKey];
+        seeds[this.key] = posed.seed;
+      });
+    }
     this.seed = posed.seed;
-    record(({ seeds }) => (seeds[this.key] = this.seed));
     find(".ask", form).innerHTML = question.ask;
     for (const setup of findAll(".setup", form)) setup.textContent = question.setup;
-    this.code?.setText(question.starter, true);
-    if (typed !== undefined) this.code?.setText(typed);
-    if (this.field) this.field.value = typed ?? "";
-    if (typed === undefined) record((all) => delete all.typed[this.key]);
+    this.code?.load(question.starter, this.#typedKey);
+    if (this.field) this.field.value = progress().typed[this.#typedKey] ?? "";
     find(".helped", form).replaceChildren();
     find(".help", form).textContent = question.hint ? "Hint" : "Show solution";
     this.#say("");

@@ -63,6 +63,7 @@ export class Lesson {
     emit("step", { lesson: this.data.slug, step: step.id });
     if (!link.explorer) return {};
     await Promise.all(posing);
+    if (steps[this.number] !== step || !this.pane.isConnected) return {}; // The learner moved on.
     return this.explorer.visit(
       { explorer: link.explorer, settings: link.settings },
       { trusted: false },

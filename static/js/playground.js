@@ -1,6 +1,7 @@
 // The playground: an editor, examples and the learner's own files, beside the steps of a run.
 import { CodeField, busyWith } from "./code.js";
 import { find, listen, on } from "./dom.js";
+import { writeLink } from "./links.js";
 import { acceptFiles } from "./uploads.js";
 
 export class Playground {
@@ -14,6 +15,7 @@ export class Playground {
     this.pane = pane;
     this.data = data;
     this.explorer = explorer;
+    this.example = data.steps[0].settings.code;
     this.code = new CodeField(find(".code", pane), "playground", () => this.run(), signal);
     this.code.activate();
     on(pane, "click", ".run", () => this.run());
@@ -26,9 +28,10 @@ export class Playground {
     });
     acceptFiles(pane, explorer, signal, (name) => {
       // Only an untouched example gives way to the file. The learner's own code stays.
-      const own = this.code.text.trim() && this.code.text !== this.code.original;
+      const own = this.code.text.trim() && this.code.text !== this.example;
       this.code.setText(own ? `${this.code.text.trimEnd()}\n${name}\n` : `${name}\n`);
-      this.run();
+      // Choosing a file is no consent to run what may be a link's code, least of all on that file.
+      this.run(false);
     });
     const showOutput = (/** @type {Frame} */ { details }) => {
       if (!this.stopped) this.#print(details.output ?? "", details.failed);
@@ -42,21 +45,20 @@ export class Playground {
   /** @param {import("./links.js").Link} link */
   follow({ settings }) {
     const { code } = this;
-    if (settings.code !== undefined) code.showBorrowed(settings.code);
+    // A link's code, and any change to it, leaves the learner's own stored code alone.
+    code.load(settings.code ?? this.example, settings.code === undefined ? "playground" : null);
     const state = { explorer: "playground", settings: { ...settings, code: code.text } };
-    const isExample = code.text === this.data.steps[0].settings.code && !settings.code;
+    const isExample = code.text === this.example && !settings.code;
     // Stored code is held back too, or a reload could never escape from an endless loop.
     return this.explorer.open(state, isExample ? { still: [this.data, 0] } : { trusted: false });
   }
 
-  async run() {
+  async run(trusted = true) {
     this.stopped = false;
-    // The address must not go on naming a link's code, or a reload would bring that back.
-    if (location.hash) history.replaceState(null, "", location.href.split("#")[0]);
-    const running = this.explorer.open({
-      explorer: "playground",
-      settings: { code: this.code.text },
-    });
+    const settings = { code: this.code.text };
+    // Code that is not stored lives in the address, so that a reload brings it back as edited.
+    if (!this.code.key) history.replaceState(null, "", writeLink({ settings }));
+    const running = this.explorer.open({ explorer: "playground", settings }, { trusted });
     const { error } = await busyWith(find(".run", this.pane), running);
     if (error) this.#print(error, true);
     this.stopped = Boolean(error);

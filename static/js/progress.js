@@ -1,4 +1,4 @@
-// What the learner has done and typed, kept in the browser. docs/learning.md gives the format.
+// What the learner has done and typed, kept in the browser. docs/using.md gives the format.
 import { emit } from "./dom.js";
 import { root } from "./site.js";
 

@@ -69,12 +69,15 @@ export class Python {
       received += bytes;
       const megabytes = `${(received / 1e6).toFixed(1)} of ${(total / 1e6).toFixed(1)} MB`;
       this.#progress(
-        received < total ? `Loading Python: ${megabytes}` : "Starting Python",
+        received < total
+          ? `${this.#restarts ? "Restarting" : "Loading"} Python: ${megabytes}`
+          : "Starting Python",
         (0.6 * received) / total,
       );
     };
     this.#starting = true;
-    this.#report("loading", this.#restarts ? "Restarting Python" : "Loading Python", 0);
+    this.#report("loading", "", 0);
+    count(0);
     try {
       this.#createWorker();
       // One after another, so that the interpreter starts while the packages still arrive.

@@ -42,6 +42,7 @@ function isolateExercise(name) {
 export class Router {
   /** @type {Lesson | Playground | null} Null where an explorer stands alone. */ page = null;
   #path = location.pathname;
+  #shown = location.href;
   #leaving = new AbortController();
 
   /** @param {import("./explorer.js").Explorer} explorer */
@@ -109,10 +110,16 @@ export class Router {
       const path = (this.#path = location.pathname);
       const swapped = await this.#swap(new URL(location.href));
       if (path !== this.#path) return;
-      if (!swapped) return void (this.#path = "");
+      if (!swapped) {
+        // The page on screen stays in use, so it gets its address back.
+        history.replaceState(null, "", this.#shown);
+        this.#path = location.pathname;
+        return;
+      }
       this.#mount();
       find("h1").focus();
     }
+    this.#shown = location.href;
     await this.follow();
   }
 
@@ -129,7 +136,7 @@ export class Router {
       return true;
     } catch (error) {
       notify(`${url.pathname.split("/").at(-1)} did not load. ${messageOf(error)}`, () =>
-        embedded ? this.start() : this.reload(),
+        embedded ? this.start() : this.go(url.href),
       );
       return false;
     }

@@ -69,7 +69,6 @@ interface Span {
 }
 
 interface Editor {
-  text(): string;
   setText(text: string): void;
   mark(span: Span | null, errorLine: number | null): void;
 }

@@ -59,6 +59,10 @@ class Learner:
     def state(self):
         return self.page.locator("html").get_attribute("data-python")
 
+    @property
+    def pythons(self):
+        return [worker for worker in self.page.workers if "loadPyodide" in worker.url]
+
     def go(self, address):
         """Follow a link within the site, which keeps Python running."""
         path = address.split("#")[0]

@@ -109,7 +109,7 @@ def test_a_lesson_can_be_finished_by_keyboard_on_a_phone_sized_screen(learner, l
     page.set_viewport_size({"width": 390, "height": 844})
     learner.go(f"lesson/{lesson.slug}.html")
     for step in lesson.steps:
-        expect(learner.settle().step).to_have_id(step.id)
+        expect(learner.settle().step).to_have_attribute("data-id", step.id)
         for exercise in (part for part in step.parts if part in lesson.exercises):
             answer_by_keyboard(learner, exercise)
             expect(learner.settle().exercise(exercise.id)).to_contain_text("Correct.")

@@ -14,7 +14,7 @@ def turn(learner, *steps):
     """Press Next once for each step, and end on the last."""
     for _ in steps:
         learner.page.locator("[data-turn='1']").click()
-    expect(learner.step).to_have_id(steps[-1])
+    expect(learner.step).to_have_attribute("data-id", steps[-1])
     learner.settle()
 
 

@@ -178,3 +178,10 @@ def test_the_picture_is_saved_and_the_code_runs(learner):
     assert png.shape[1] == 2280 and where(png, (255, 212, 188))[1] < where(png, (128, 164, 245))[1]
     code = learner.page.get_by_label("As NumPy code").input_value()
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\n"
+
+
+def test_loading_a_file_does_not_run_a_links_code(learner):
+    learner.go("playground.html#v=1&code=import os; print('ran')")
+    upload(learner, "secret.npy", npy(np.ones(2)))
+    expect(learner.selection).to_contain_text("Waiting for Run")
+    expect(learner.page.locator(".output")).to_be_empty()

@@ -142,8 +142,8 @@ def test_huge_tensors_give_exact_facts_and_a_window_that_follows(playground):
 
 def test_the_code_is_there_after_a_visit_to_a_lesson(playground):
     playground.run("mine = np.eye(2)")
-    workers = playground.page.workers
+    workers = playground.pythons
     playground.go("lesson/image-batch.html").go("playground.html")
     expect(playground.page.locator(".cm-content")).to_have_text("mine = np.eye(2)")
     expect(playground.selection).to_contain_text("mine[1, 1] = 1.")
-    assert playground.page.workers == workers
+    assert playground.pythons == workers

@@ -81,3 +81,26 @@ def test_storage_that_cannot_be_written_is_left_untouched(visitor, script, left)
     learner.page.go_back()
     expect(learner.exercise("offset").locator(".answer")).to_have_value("12")
     assert (stored(learner), learner.problems) == (left, [])
+
+
+def test_a_link_to_another_question_leaves_typed_work_alone(learner):
+    code = learner.go("lesson/debugging.html#mend-heads").step.locator(".cm-content")
+    learner.write_code("mine = 1", learner.step)
+    expect(learner.go("lesson/debugging.html#v=1&exercise=heads&seed=2").step).to_contain_text(
+        "T, H"
+    )
+    learner.go("lesson/debugging.html#mend-heads")
+    expect(code).to_have_text("mine = 1")
+
+
+def test_changing_a_links_code_leaves_the_learners_own_alone(learner):
+    learner.go("playground.html").run("mine = np.arange(4)")
+    learner.go("playground.html#v=1&code=np.ones(3)").run("np.ones(5)")
+    edited, editor = (
+        learner.page.url.removeprefix(learner.base),
+        learner.page.locator(".cm-content"),
+    )
+    learner.go("playground.html")
+    expect(editor).to_have_text("mine = np.arange(4)")
+    learner.go(edited)
+    expect(editor).to_have_text("np.ones(5)")

@@ -93,7 +93,7 @@ def test_the_preview_shows_the_state_without_a_second_python(sharing):
     sharing.choose("Dark")
     expect(preview.locator("html")).to_have_attribute("data-theme", "dark")
     expect(preview.get_by_test_id("selection")).to_contain_text("Y[0, 2, 0, 0] = 2")
-    assert len(sharing.page.workers) == 1
+    assert len(sharing.pythons) == 1
     assert "theme=dark" in frame_attributes(embed_code(sharing, "Any web page"))["src"]
     sharing.choose("Automatic").page.keyboard.press("Escape")
     expect(sharing.page.locator("iframe")).to_have_count(0)

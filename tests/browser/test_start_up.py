@@ -105,8 +105,8 @@ def test_each_fault_is_named_and_retry_recovers_with_nothing_lost(site, visitor)
         learner.exercise("offset").locator(".answer").fill("29")
 
         for name, fault, words in [
-            ("packages-", "corrupt", "cut off or damaged"),
             ("view-", "missing", "HTTP 404"),
+            ("packages-", "corrupt", "cut off or damaged"),
         ]:
             faults.clear()
             faults[name] = fault
@@ -129,10 +129,10 @@ def test_each_fault_is_named_and_retry_recovers_with_nothing_lost(site, visitor)
 def test_a_killed_worker_is_replaced_and_the_click_still_counts(learner):
     learner.go("index.html#nchw").press("Next element")
     learner.answer("next-in-nchw", "2")
-    [worker] = learner.page.workers
+    [worker] = learner.pythons
     worker.evaluate("setTimeout(close)")
     learner.press("Next element")
-    assert learner.page.workers != [worker]
+    assert learner.pythons != [worker]
     expect(learner.selection).to_contain_text("Y[0, 2, 0, 1] = 5")
     expect(learner.exercise("next-in-nchw")).to_contain_text("Solved")
     expect(learner.click_cell(35).selection).to_contain_text("Y[1, 2, 1, 2] = 35")
@@ -145,3 +145,14 @@ def test_without_its_script_the_page_says_so_and_reads_whole(site, visitor):
         expect(learner.page.get_by_role("link", name="Retry")).to_be_visible()
         expect(learner.page.locator(".step").last).to_be_visible()
         assert learner.state == "failed"
+
+
+def test_a_page_that_does_not_load_leaves_the_lesson_working(learner):
+    page = learner.page
+    page.route("**/playground.html", lambda route: route.abort(), times=1)
+    page.get_by_role("link", name="Playground").click()
+    expect(page.locator("#notices")).to_contain_text("playground.html did not load")
+    expect(learner.press("Next").step.get_by_role("heading")).to_have_text("One element")
+    learner.press("Retry")
+    expect(page.get_by_role("heading", name="Playground")).to_be_visible()
+    learner.problems.remove("Failed to load resource: net::ERR_FAILED")

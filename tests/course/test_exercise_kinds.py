@@ -1,5 +1,7 @@
 """Judging of code and outcomes, where a learner's answer is far from the expected one."""
 
+from dataclasses import replace
+
 import pytest
 
 from tensor_explorer.course import judging
@@ -42,6 +44,7 @@ def test_any_container_of_the_right_values_passes(code):
         ("y = np.ones((3000, 3000))", "too large"),
         ("y = torch.ones(4) / 0 * 0", "4 of 4 elements are wrong"),
         ("y = torch.ones(4).view(3)", "Line 1: RuntimeError"),
+        ("y = []; y.append(y)", "right sort of value"),
     ],
 )
 def test_a_wild_repair_gets_a_sentence(code, advice):
@@ -62,3 +65,15 @@ def test_an_outcome_with_a_misspelt_name_is_the_authors_mistake():
     asked = Exercise("typo", "outcome", 1, "", setup="t = torch.ones(2)", answer="x.view(2)")
     with pytest.raises(judging.BrokenExercise, match="NameError"):
         judging.expected(asked)
+
+
+def test_floats_that_are_nearly_the_wanted_integers_are_told_so():
+    asked = replace(REPAIR, vary="", starter="y = 0", solution="y = np.arange(1, 3)")
+    assert "very close" in judging.judge(asked, "y = np.arange(1, 3) + 1e-9").html
+
+
+@pytest.mark.parametrize("answer", ["0.00001", "np.float64(2e6)", "((2, 3), (4,))", "(0.5, 2)"])
+def test_the_solution_that_is_shown_passes(answer):
+    asked = Exercise("any", "predict", 1, "What is it?", answer=answer)
+    assert judging.judge(asked, judging.presented(asked)["solution"]).correct
+    assert not judging.judge(asked, "7").correct

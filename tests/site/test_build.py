@@ -115,3 +115,23 @@ def test_the_largest_course_fits_the_suspend_data():
 def test_serve_names_a_missing_folder(tmp_path, capsys):
     assert main(["serve", str(tmp_path / "typo")]) == 1
     assert "typo is not a folder" in capsys.readouterr().err
+
+
+def test_a_file_that_happens_to_be_the_same_is_not_adopted(tmp_path):
+    (tmp_path / "same.txt").write_bytes(b"same")
+    write_site({"same.txt": b"same"}, tmp_path)
+    write_site({}, tmp_path)
+    assert (tmp_path / "same.txt").exists()
+
+
+def test_check_reports_a_slip_in_a_steps_own_code(lessons, capsys):
+    text = LESSON.replace("playground\n", "playground\ncode: np.arnge(6)\n")
+    (lessons / "Leçon 1.md").write_text(text, "utf-8")
+    assert main(["check", str(lessons)]) == 1
+    assert "1.md:5: the explorer's code fails" in capsys.readouterr().out
+
+
+def test_a_steps_id_cannot_clash_with_the_pages_own(lessons, tmp_path):
+    (lessons / "Leçon 1.md").write_text(LESSON.replace("## Step", "## Play"), "utf-8")
+    assert main(["build", str(tmp_path / "out"), "--lessons", str(lessons)]) == 0
+    assert (tmp_path / "out/index.html").read_text("utf-8").count(' id="play"') == 1

@@ -9,21 +9,25 @@ import numpy as np
 
 from ..core import TensorError
 from ..core.errors import counted
-from ..explorers.parsing import parse_numbers, quoted, tidied
+from ..explorers.parsing import MAX_ORDER, parse_numbers, quoted, tidied
 
 MAX_VALUES = 1_000_000
 """A larger array is described and not compared, since its lists could use up the memory."""
 _TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
 
-def simplified(value: Any) -> Any:
+def simplified(value: Any, depth: int = 0) -> Any:
     """An array as nested lists, and an order-0 array or a NumPy scalar as a Python number."""
     if isinstance(value, np.ndarray | np.generic):
         if prod(max(size, 1) for size in value.shape) > MAX_VALUES:
             return f"an array of shape {value.shape}"
         return value.tolist()
     if isinstance(value, list | tuple):
-        return (tuple if isinstance(value, tuple) else list)(map(simplified, value))
+        if depth > MAX_ORDER:
+            return "a list that is nested too deeply"
+        return (tuple if isinstance(value, tuple) else list)(
+            simplified(x, depth + 1) for x in value
+        )
     return value
 
 
@@ -45,11 +49,16 @@ def written(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
+def _is_per_axis(value: Any) -> bool:
+    """Whether it is like a shape, an index or strides."""
+    return isinstance(value, tuple) and all(isinstance(entry, int) for entry in value)
+
+
 def example_of(wanted: Any) -> str:
     """What sort of answer to type, without giving it away."""
-    if isinstance(wanted, tuple):
+    if _is_per_axis(wanted):
         return "like (4, 7)"
-    return "a list in [ ]" if isinstance(wanted, list) else "a number"
+    return "a list in [ ]" if isinstance(wanted, list | tuple) else "a number"
 
 
 def read_answer(text: str, wanted: Any) -> Any:
@@ -63,9 +72,9 @@ def read_answer(text: str, wanted: Any) -> Any:
         return _TRUTH[text.lower()]
     if isinstance(wanted, str):
         return wanted if text.lower() == wanted.lower() else text
-    if isinstance(wanted, tuple):
+    if _is_per_axis(wanted):
         return parse_numbers(text, "(4, 7)")
-    return _read_list(text) if isinstance(wanted, list) else _read_number(text)
+    return _read_list(text) if isinstance(wanted, list | tuple) else _read_number(text)
 
 
 def _read_number(text: str) -> float:
@@ -75,10 +84,11 @@ def _read_number(text: str) -> float:
         digits = re.sub(r"[,_ ']", "", digits)
     factors = re.split(r"\s*[*x×·]\s*", digits)
     if not all(
-        re.fullmatch(r"[-+]?(\d{1,18}\.?\d*|\.\d+)", part, re.ASCII) for part in factors[:9]
+        re.fullmatch(r"[-+]?(\d{1,18}\.?\d*|\.\d+)(e[-+]?\d{1,2})?", part, re.ASCII)
+        for part in factors[:9]
     ):
         raise TensorError(f"The answer is one number, and {quoted(text)} is not.")
-    return prod(float(part) if "." in part else int(part) for part in factors[:9])
+    return prod(float(part) if {".", "e"} & {*part} else int(part) for part in factors[:9])
 
 
 def _read_list(text: str) -> Any:
@@ -86,19 +96,16 @@ def _read_list(text: str) -> Any:
     inner = re.sub(r"^[\w.]+\((.*)\)$", r"\1", text, flags=re.DOTALL)
     try:
         value = ast.literal_eval(re.sub(r"(?<=[\w.\])])\s+(?=[-\w.\[(])", ", ", inner))
-        np.array(value, dtype=float)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, OverflowError):
-        raise TensorError(
-            "Write the values as a list with even rows, like [[1, 2], [3, 4]]."
-        ) from None
+        raise TensorError("Write the values as a list, like [[1, 2], [3, 4]].") from None
     return value if isinstance(value, list | tuple) else [value]
 
 
 def near_miss(given: Any, wanted: Any) -> str:
     """What is wrong with an answer, in a way that does not reveal the right one."""
-    if isinstance(wanted, tuple) and isinstance(given, tuple):
+    if _is_per_axis(wanted) and _is_per_axis(given):
         return _tuple_miss(given, wanted)
-    if isinstance(wanted, list):
+    if isinstance(wanted, list | tuple):
         return values_miss(given, wanted)
     if isinstance(wanted, bool | str):
         return "Not this time. Work it through once more, or take the hint."
@@ -126,12 +133,14 @@ def values_miss(given: Any, wanted: Any) -> str:
     try:
         ours, theirs = np.array(given, dtype=float), np.array(wanted, dtype=float)
     except (TypeError, ValueError, OverflowError):
-        return "That is not the right sort of value."
+        return "That is not the right sort of value. Look at its brackets, and its rows’ lengths."
     if ours.shape != theirs.shape:
         return f"That has shape {ours.shape}, and it should have shape {theirs.shape}."
     if not ours.shape:
         return f"That is {written(given)}, which is not the right value."
     wrong = np.argwhere(~np.isclose(ours, theirs, equal_nan=True))
+    if not len(wrong):
+        return "The values are very close, but they should be exact. Look for a needless float."
     shuffled = np.allclose(np.sort(ours, axis=None), np.sort(theirs, axis=None))
     fault = "in the wrong place" if shuffled else "wrong"
     return (

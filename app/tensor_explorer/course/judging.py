@@ -11,6 +11,8 @@ from . import answers
 from .model import Exercise
 
 OUTCOMES = ("view", "copy", "error")
+SLIPS = ("NameError", "SyntaxError", "IndentationError", "NotSimulated")
+"""Errors that are an author's mistake, and never the point of an example."""
 
 
 class Verdict(NamedTuple):
@@ -34,7 +36,7 @@ def _outcome(asked: Exercise, expression: str) -> str:
     trace = run_code(f"{asked.setup}\n{expression}")
     if trace.error is None:
         return "view" if trace.shares_storage_with else "copy"
-    if trace.error.type in ("NameError", "SyntaxError", "NotSimulated"):
+    if trace.error.type in SLIPS:
         raise BrokenExercise(f"`{expression}` fails with {trace.error.type}: {trace.error.message}")
     return "error"
 

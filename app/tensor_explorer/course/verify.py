@@ -8,6 +8,7 @@ from html import unescape
 
 from ..core import Layout, TensorError
 from ..explorers import open_explorer
+from ..explorers.playground import Playground
 from ..explorers.runs import failure_text, printed, run_code
 from ..scene.compose import WIDTHS, compose
 from . import answers, judging
@@ -39,6 +40,10 @@ def _drawing_problem(setup: Setup, settings: dict[str, str]) -> str:
             compose(explorer.scene(), form)
     except TensorError as error:
         return str(error)
+    # A step may show a wrong shape on purpose, but hardly a misspelt name.
+    trace = explorer.trace if isinstance(explorer, Playground) else None
+    if trace and trace.error and trace.error.type in (*judging.SLIPS, "AttributeError"):
+        return f"the explorer's code fails. {failure_text(trace)}"
     return ""
 
 

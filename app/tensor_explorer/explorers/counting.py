@@ -41,6 +41,12 @@ def program_text(library: Library, *lines: str) -> str:
     return "\n".join([IMPORTS[library], "", *lines, ""])
 
 
+def stand_in_code(shape: Shape, library: Library) -> str:
+    if library == "numpy":
+        return f"np.broadcast_to(0, {shape})  # too large to fill"
+    return f"torch.empty({shape}, device='meta')  # too large to fill"
+
+
 def say_code(sentence: str) -> str:
     """A line of a program that says what the library cannot do."""
     return f"print({sentence!a})"
@@ -71,10 +77,7 @@ class Counting:
 
     def code(self, library: Library) -> str:
         if not fillable(self.shape):
-            stand_in = f"torch.empty({self.shape}, device='meta')"
-            if library == "numpy":
-                stand_in = f"np.broadcast_to(0, {self.shape})"
-            return f"{self.name} = {stand_in}  # too large to fill"
+            return f"{self.name} = {stand_in_code(self.shape, library)}"
         stop = self.start + self.step * prod(self.shape)
         limits = f"{self.start}, {stop}" + f", {self.step}" * (self.step != 1)
         return f"{self.name} = {MODULES[library]}.arange({limits}).reshape({self.shape})"

@@ -23,7 +23,7 @@ def quoted(text: str) -> str:
     return f"“{text if len(text) <= 24 else text[:23] + '…'}”"
 
 
-def parse_numbers(text: str, example: str = "(2, 3)") -> tuple[int, ...]:
+def parse_numbers(text: str, example: str = "(2, 3)", most: int = MAX_ORDER) -> tuple[int, ...]:
     """Whole numbers written as (2,3), 2, 3, [2 3], 2x3, 2×3, torch.Size([2, 3]) or (3,)."""
     inner = _WRAPPER.sub("", tidied(text)).strip()
     if not inner:
@@ -37,8 +37,8 @@ def parse_numbers(text: str, example: str = "(2, 3)") -> tuple[int, ...]:
         if not re.fullmatch(r"[-+]?[0-9]{1,18}", word):
             fault = f"{quoted(word)} is not a whole number" if word else "A number is missing"
             raise TensorError(f"{fault}: write something like {example}.")
-    if len(words) > MAX_ORDER:
-        raise TensorError(f"That is {len(words)} axes, and at most {MAX_ORDER} can be drawn.")
+    if len(words) > most:
+        raise TensorError(f"That is {len(words)} axes, and at most {most} can be drawn.")
     return tuple(map(int, words))
 
 

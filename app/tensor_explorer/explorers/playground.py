@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from ..core import Index, Shape, Tensor, TensorError
@@ -9,16 +10,19 @@ from ..scene.model import Buttons, Choice, Control, Remark, Scene
 from ..scene.photos import READINGS, tensor_readings
 from ..scene.text import Rich, bytes_text, index_text
 from ..snippet.allow_list import is_plain
+from ..snippet.environment import EINOPS_FUNCTIONS
 from ..snippet.lineage import Lineage, follow
 from ..snippet.paste import Paste
 from ..snippet.trace import Kind, Note, Operand, Step, Trace
 from . import samples
 from .base import Explorer, Library
+from .parsing import parse_numbers
 from .runs import FRAMES_SHAPE, failure_text, mentioned, printed, run_code
 from .settings import Setting, choice_setting, integer_setting
 from .step_blocks import StepBlocks, operands_of
 
 MAX_CODE = 20_000
+MAX_NUMPY_ORDER = 64
 DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
 
 
@@ -31,6 +35,7 @@ class Playground(Explorer):
 
     title = "Playground"
 
+    index: Setting[Index] = Setting((0,), partial(parse_numbers, most=MAX_NUMPY_ORDER), longest=999)
     code = Setting(DEFAULT_CODE, lambda text: text, longest=MAX_CODE)
     run = choice_setting("yes", "no")
     operation = integer_setting(0, 0, 999)
@@ -104,7 +109,7 @@ class Playground(Explorer):
             "torch": "import torch",
             "F": "import torch.nn.functional as F",
             "einops": "import einops",
-            **{name: f"from einops import {name}" for name in ("rearrange", "reduce", "repeat")},
+            **{name: f"from einops import {name}" for name in EINOPS_FUNCTIONS},
         }
         arrays = {name: (each.shape, each.dtype.name) for name, each in self.variables.items()}
         arrays = mentioned(self.code, {"frames": (FRAMES_SHAPE, "uint8"), **arrays})
@@ -133,7 +138,7 @@ class Playground(Explorer):
 
     def _empty_scene(self, remarks: list[Remark]) -> Scene:
         if self.run == "no":
-            why = "Read this code before you run it: code from a link can do more than tensor work."
+            why = "This code has not been run. If it is not your own, read it before you run it."
             button = Buttons("Run", {"Run this code": {"run": "yes"}})
             return Scene([[button]], [], [["Waiting for Run"]], [Remark([why], "note")])
         hint = Remark(["Make a tensor to see it here, as in x = np.arange(6).reshape(2, 3)."])
@@ -195,11 +200,10 @@ def _size(tensor: Tensor) -> str:
     size = tensor.layout.size
     if size <= 100_000:
         return ""
-    held = f"its storage holds {bytes_text(tensor.storage.nbytes)}"
-    return (
-        f"The result’s {size:,} elements come to {bytes_text(size * tensor.dtype.itemsize)}, and "
-        f"{held if tensor.has_values else 'no values are held'}."
-    )
+    whole, held = size * tensor.dtype.itemsize, tensor.storage.nbytes
+    storage = "" if held == whole else f", and its storage holds {bytes_text(held)}"
+    ending = storage if tensor.has_values else ", and no values are held"
+    return f"The result’s {size:,} elements come to {bytes_text(whole)}{ending}."
 
 
 def _remark(note: Note) -> Remark:

@@ -12,7 +12,6 @@ from ..core.layout import checked_permutation
 from ..core.reshaping import resolve_shape
 from ..scene.model import (
     Block,
-    Buttons,
     Choice,
     Control,
     Field,
@@ -40,6 +39,8 @@ PRESETS = {
 @lru_cache(maxsize=8)
 def misplaced_count(shape: Shape, permutation: tuple[int, ...]) -> int:
     """At how many indices the reshape and the transpose hold different elements."""
+    if not prod(shape):
+        return 0  # Its other axes may be too long for a browser's NumPy.
     counting = samples.sample(shape)
     transposed = counting.permute(permutation)
     return int(np.count_nonzero(transposed.array() != counting.reshape(transposed.shape).array()))
@@ -133,12 +134,10 @@ class ReshapeVsTranspose(Explorer):
                 *(index_text(f"{b.key} puts it at ", b.cursor, b.axes) for b in blocks[1:]),
             ]
         settings = self.settings()
-        current = (name for name, preset in PRESETS.items() if preset.items() <= settings.items())
         choices = {reading: reading for reading in readings(self.target)}
         reading = Choice("reading", "Results read as", self._reading(self.target), choices, "menu")
         controls: list[list[Control]] = [
-            [Buttons("Examples", PRESETS, next(current, ""))]
-            + [reading] * (self.values == "photo" and bool(choices)),
+            [self.examples(PRESETS)] + [reading] * (self.values == "photo" and bool(choices)),
             [
                 Field("shape", "Shape", settings["shape"], 16),
                 Field("permutation", "Permutation", settings["permutation"], 12),

@@ -13,6 +13,7 @@ from ..scene.model import Look, Strip
 from ..scene.photos import readings
 from ..scene.text import Axis, Rich, numbered_axes, value_text
 from .base import Library
+from .counting import IMPORTS, MODULES, stand_in_code
 
 CHANNELS = ("red", "green", "blue", "alpha")
 VALUES = {"counting": "0, 1, 2, …", "other": "Other numbers", "photo": "Camera frames"}
@@ -51,18 +52,14 @@ def sample(shape: Shape, values: str = "counting") -> Tensor:
 
 def sample_code(name: str, shape: Shape, library: Library, values: str = "counting") -> list[str]:
     """The import and the line that makes `sample(shape, values)`."""
-    module = "np" if library == "numpy" else "torch"
-    made = f"{module}.arange({prod(shape)})"
+    made = f"{MODULES[library]}.arange({prod(shape)})"
     if prod(shape) > MAX_ELEMENTS:
-        made = f"torch.empty({shape}, device='meta')"
-        if library == "numpy":
-            made = f"np.broadcast_to(0, {shape})"
-        made += "  # too large to hold values"
+        made = stand_in_code(shape, library)
     elif values == "other":
         made = f"(({made} * 37 + 58) % 97).reshape({shape})"
     else:
         made += f".reshape({shape})" + "  # put your own pictures here" * (values == "photo")
-    return ["import numpy as np" if library == "numpy" else "import torch", "", f"{name} = {made}"]
+    return [IMPORTS[library], "", f"{name} = {made}"]
 
 
 def permute_code(name: str, axes: Sequence[int], library: Library) -> str:

@@ -16,12 +16,13 @@ from ..course import judging
 from ..course.model import Exercise
 from ..course.questions import next_seed, question
 from ..explorers.runs import printed, run_code
+from ..snippet.environment import EINOPS_FUNCTIONS
 from ..snippet.npy import read_npy
 
 if TYPE_CHECKING:
     from .session import Json, Session
 
-_TAKEN_NAMES = {"np", "numpy", "torch", "F", "einops", "rearrange", "reduce", "repeat", "frames"}
+_TAKEN_NAMES = {"np", "numpy", "torch", "einops", "frames", *EINOPS_FUNCTIONS}
 
 
 def warm_up() -> None:

@@ -28,9 +28,10 @@ def _blend(stops: Sequence[_Colour], shade: int) -> str:
 
 
 def _shade(value: float, low: float, high: float) -> int:
-    if not low < high or value != value:
+    span = high / 2 - low / 2  # In halves, since the whole may be too large for a float.
+    if not span > 0 or value != value:
         return _SHADES // 3
-    return round(min(max((value - low) / (high - low), 0), 1) * _SHADES)
+    return round(min(max((value / 2 - low / 2) / span, 0), 1) * _SHADES)
 
 
 def ramp(value: float, high: float, low: float = 0) -> str:

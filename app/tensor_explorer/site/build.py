@@ -51,12 +51,13 @@ def write_site(files: Mapping[str, bytes], out: Path) -> None:
         for address, draft in drafts.items():
             draft.write_bytes(changed[address])
             (out / address).parent.mkdir(parents=True, exist_ok=True)
-        _record(out, ours | files.keys())
+        ours |= changed.keys()
+        _record(out, ours)
         for address, draft in drafts.items():
             draft.replace(out / address)
     for address in ours - files.keys():
         (out / address).unlink(missing_ok=True)
-    _record(out, set(files))
+    _record(out, ours & files.keys())
 
 
 def _recorded(out: Path) -> set[str]:

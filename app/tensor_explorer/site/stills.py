@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from ..core import TensorError
 from ..live.session import Json, Session
 from ..scene.compose import WIDTHS, compose
 from ..scene.model import Choice
@@ -101,6 +103,7 @@ def _taps(session: Session, form: str) -> Iterator[tuple[list[float], dict[str, 
                 cell.x + cell.width / 2,
                 cell.y + cell.height / 2,
             ]
-            explorer.pick(key, index)
+            with suppress(TensorError):  # Then the click changes nothing.
+                explorer.pick(key, index)
             yield [round(edge / picture.width, 5) for edge in edges], explorer.settings()
             explorer.param.update(before)
