@@ -17,17 +17,19 @@ export class Controls {
   /** @type {Set<Element>} Fields whose text Python has not accepted yet. */ #drafts = new Set();
   /** @type {{ id: string, message: string } | null} */ #mistake = null;
   /** @type {Frame | null} */ #frame = null;
+  #example = 0;
 
   /** @param {(action: Action) => Promise<Result>} act */
   constructor(act) {
     const explorer = find(".explorer");
     on(explorer, "input", "[type=text], [type=number]", (field) => this.#drafts.add(field));
     on(explorer, "change", "[data-setting]", async (field) => {
-      const { value } = field;
+      const [{ value }, example] = [field, this.#example];
       const { error } = await act({
         do: "set",
         settings: { [String(field.dataset.setting)]: value },
       });
+      if (example !== this.#example) return; // The field has been given to another since.
       if (!error && field.value === value) this.#drafts.delete(field);
       this.explain(error, field.id);
     });
@@ -48,8 +50,12 @@ export class Controls {
     morph(find(".controls"), frame.controls, (old, fresh) => {
       if (this.#drafts.has(old) && old instanceof HTMLInputElement) {
         const movedOn = old.defaultValue !== fresh.getAttribute("value") && !old.matches(":focus");
-        if (movedOn && this.#mistake?.id === old.id) this.forget();
-        else /** @type {HTMLInputElement} */ (fresh).value = old.value;
+        if (movedOn && this.#mistake?.id === old.id) {
+          this.#drafts.delete(old);
+          this.#mistake = null;
+        } else {
+          /** @type {HTMLInputElement} */ (fresh).value = old.value;
+        }
       }
       return true;
     });
@@ -81,6 +87,7 @@ export class Controls {
 
   /** Drop drafts and their message, as when another example is opened. */
   forget() {
+    this.#example++;
     this.#drafts.clear();
     this.#mistake = null;
   }

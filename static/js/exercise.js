@@ -97,6 +97,8 @@ export class Exercise {
   /** @param {HTMLInputElement} [button] The button pressed; for a choice, it holds the answer. */
   async check(button = find(".check", this.form)) {
     const answer = this.code?.text ?? this.field?.value ?? button.value;
+    if (this.field && !answer.trim())
+      return this.#say("plain", make("p", {}, "Give an answer first."));
     this.#say("");
     const action = { do: "check", exercise: this.source, seed: this.seed, answer };
     const { correct, html, error } = await busyWith(button, this.explorer.python.send(action));

@@ -131,7 +131,8 @@ export class Explorer {
     this.#pause();
     this.measure();
     const focused = document.activeElement;
-    const { block } = await this.act({ do: "tap", ...this.stage.place(event) });
+    const { block, error } = await this.act({ do: "tap", ...this.stage.place(event) });
+    this.controls.explain(error);
     // So that the arrow keys go on from here, unless the learner has moved on meanwhile.
     if (block && document.activeElement === focused) {
       document.getElementById(`twin-${block}`)?.focus({ preventScroll: true });

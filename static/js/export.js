@@ -55,6 +55,12 @@ export function enableExport(explorer) {
   on(document, "click", "dialog .close", (button) => button.closest("dialog")?.close());
   on(document, "click", "#open-export", () => {
     find("[role=status]", dialog).textContent = "";
+    // A snippet is in whichever library it was written in, so it gets one box.
+    const isSnippet = explorer.state.explorer === "playground";
+    find("[for=code-numpy]").textContent = isSnippet
+      ? "Your code, with its imports"
+      : "As NumPy code";
+    find(".copyable:has(#code-torch)").hidden = isSnippet;
     dialog.showModal();
     for (const library of ["numpy", "torch"]) {
       const box = /** @type {HTMLTextAreaElement} */ (find(`#code-${library}`));

@@ -1,8 +1,11 @@
 // The playground: an editor, examples and the learner's own files, beside the steps of a run.
 import { CodeField, busyWith } from "./code.js";
-import { find, listen, on } from "./dom.js";
+import { find, findAll, listen, on } from "./dom.js";
 import { writeLink } from "./links.js";
+import { progress, record } from "./progress.js";
 import { acceptFiles } from "./uploads.js";
+
+const OWN = "playground/own";
 
 export class Playground {
   /**
@@ -22,10 +25,21 @@ export class Playground {
     on(pane, "click", ".stop", () => explorer.python.stop());
     on(pane, "change", "#examples", (menu) => {
       if (!menu.value) return;
-      this.code.setText(menu.value);
+      const { text } = this.code;
+      const chosen = menu.value === OWN ? progress().typed[OWN] : menu.value;
+      // The learner's own code is set aside, and the menu offers it back.
+      const isOwn =
+        text.trim() &&
+        !findAll("option", menu).some((each) => Object(each).value.trim() === text.trim());
+      if (isOwn && this.code.key) record(({ typed }) => (typed[OWN] = text));
+      this.code.setText(chosen);
       menu.value = "";
+      offerOwn();
       this.run();
     });
+    const offerOwn = () =>
+      (find(`#examples [value="${OWN}"]`, pane).hidden = !progress().typed[OWN]);
+    offerOwn();
     acceptFiles(pane, explorer, signal, (name) => {
       // Only an untouched example gives way to the file. The learner's own code stays.
       const own = this.code.text.trim() && this.code.text !== this.example;
@@ -33,7 +47,8 @@ export class Playground {
       // Choosing a file is no consent to run what may be a link's code, least of all on that file.
       this.run(false);
     });
-    const showOutput = (/** @type {Frame} */ { details }) => {
+    const showOutput = (/** @type {Frame} */ { details, settings }) => {
+      if (settings.run === "yes" && settings.code === this.code.text) this.stopped = false;
       if (!this.stopped) this.#print(details.output ?? "", details.failed);
     };
     listen("frame", showOutput, signal);

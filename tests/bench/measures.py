@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+from tensor_explorer.site.pages import playground_examples
 from tests.browser.hosts import Handler, serving
 from tests.browser.learner import Learner
 
@@ -82,10 +83,10 @@ def worker_memory(learner, runs):
     )
     learner.go("playground.html")
     examples = learner.page.get_by_label("Examples")
-    count, readings = examples.locator("option").count() - 1, []
+    count, readings = len(playground_examples()), []
     for stretch in (2 * count, runs):  # The first stretch fills the caches.
         for number in range(stretch):
-            examples.select_option(index=number % count + 1)
+            examples.select_option(label=playground_examples()[number % count]["title"])
             learner.settle()
         readings.append([*map(int, learner.run(probe).inner_text().split())])
     return readings

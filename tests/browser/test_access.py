@@ -137,6 +137,8 @@ def test_no_explorer_scrolls_sideways(learner, size):
     for explorer in EXPLORERS:
         learner.explore(explorer)
         assert learner.page.evaluate("document.documentElement.scrollWidth") <= size[0], explorer
+        expect(learner.selection).to_be_visible()
+        assert learner.selection.bounding_box()["width"] < size[0], explorer
 
 
 def test_touch_selects_and_a_swipe_over_the_picture_scrolls(visitor):

@@ -181,3 +181,10 @@ def test_a_mistake_gets_a_sentence_and_loses_nothing(learner, explorer, label, t
     assert learner.selection.inner_text() == before
     learner.type(label, good)
     expect(learner.page.locator("#mistake")).to_have_count(0)
+
+
+def test_a_mistake_does_not_follow_to_the_next_step(learner):
+    learner.page.get_by_label("Index", exact=True).fill("9, 9")
+    learner.press("Next")
+    expect(learner.page.locator("#mistake")).to_have_count(0)
+    expect(learner.page.get_by_label("Index", exact=True)).to_have_value("0, 1, 2, 1")

@@ -147,3 +147,13 @@ def test_the_code_is_there_after_a_visit_to_a_lesson(playground):
     expect(playground.page.locator(".cm-content")).to_have_text("mine = np.eye(2)")
     expect(playground.selection).to_contain_text("mine[1, 1] = 1.")
     assert playground.pythons == workers
+
+
+def test_own_code_comes_back_after_an_example(playground):
+    playground.run("mine = np.eye(2)")
+    menu = playground.page.get_by_label("Examples")
+    for example in playground_examples()[:2]:
+        menu.select_option(label=example["title"])
+    playground.go("index.html").go("playground.html")
+    menu.select_option(label="Back to my own code")
+    expect(playground.settle().selection).to_contain_text("mine[1, 1]")

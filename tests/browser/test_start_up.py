@@ -18,6 +18,10 @@ class Faulty(Handler):
     faults: dict
     gate = None
 
+    def end_headers(self):
+        self.send_header("Cache-Control", "no-store")  # Or a good copy would hide a later fault.
+        super().end_headers()
+
     def do_GET(self):
         if self.gate and "/interpreter-" in self.path:
             self.gate.wait(60)

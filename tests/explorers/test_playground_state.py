@@ -3,6 +3,7 @@
 import pytest
 
 from tensor_explorer.live.session import Session
+from tensor_explorer.scene.text import plain
 from tensor_explorer.site.stills import Stills
 
 
@@ -40,3 +41,34 @@ def test_a_storage_cell_that_no_element_reads_is_a_click_that_changes_nothing():
     stills = Stills()
     stills.add_preview("playground", {"code": "np.arange(4)[::2]"})
     assert {frame["settings"]["index"] for frame in stills.frames} >= {"(0,)", "(1,)"}
+
+
+def scene_of(code):
+    return Session("playground", {"code": code}).explorer.scene()
+
+
+def test_a_temporary_is_not_named_after_an_earlier_twin():
+    scene = scene_of("x = torch.arange(6)\nx.view(2, 3).flatten()")
+    assert [block.title for block in scene.blocks[0]] == ["x.view(2, 3)", "result"]
+
+
+def test_written_values_get_their_own_colours_and_the_selection():
+    output = scene_of("x = torch.zeros(2, 3)\nx[0, 1] = 5\nx[1, 2] = 7").block("output")
+    assert len({output.look(index).fill for index in [(0, 0), (0, 1), (1, 2)]}) == 3
+    assert output.selected == (1, 2)
+
+
+def test_tensors_that_are_not_drawn_are_counted():
+    remarks = scene_of("torch.stack([torch.ones(2) for _ in range(6)])").remarks
+    assert "no room to draw 2 more tensors" in plain(remarks[-1].text)
+
+
+def test_the_readout_has_every_digit():
+    assert plain(scene_of("np.array([1, 1000002.5, 3])").readout[0]).endswith("= 1000002.5")
+
+
+def test_a_final_value_that_is_no_tensor_is_printed():
+    session = Session(
+        "playground", {"code": "x = torch.ones(2, 3)\nprint(bytes(np.arange(1)))\nx.shape"}
+    )
+    assert session.explorer.details()["output"] == f"{bytes(8)}\ntorch.Size([2, 3])"

@@ -77,9 +77,14 @@ def read_answer(text: str, wanted: Any) -> Any:
     return _read_list(text) if isinstance(wanted, list | tuple) else _read_number(text)
 
 
+def _unwrapped(text: str) -> str:
+    """Without the tensor(...) or array(...) that a library prints around values."""
+    return re.sub(r"^[\w.]+\((.*)\)$", r"\1", text, flags=re.DOTALL)
+
+
 def _read_number(text: str) -> float:
     """A number, perhaps with its thousands marked or its unit after it, or a product of some."""
-    digits = re.sub(r"\s*(elements?|bytes?|axes)$", "", text)
+    digits = re.sub(r"\s*(elements?|bytes?|axes)$", "", _unwrapped(text))
     if re.fullmatch(r"-?\d{1,3}([,_ ']\d{3})+", digits):
         digits = re.sub(r"[,_ ']", "", digits)
     factors = re.split(r"\s*[*x×·]\s*", digits)
@@ -93,7 +98,7 @@ def _read_number(text: str) -> float:
 
 def _read_list(text: str) -> Any:
     """Nested lists as Python, NumPy or PyTorch print them; the outer brackets are optional."""
-    inner = re.sub(r"^[\w.]+\((.*)\)$", r"\1", text, flags=re.DOTALL)
+    inner = _unwrapped(text)
     try:
         value = ast.literal_eval(re.sub(r"(?<=[\w.\])])\s+(?=[-\w.\[(])", ", ", inner))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, OverflowError):

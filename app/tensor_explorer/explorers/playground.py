@@ -17,9 +17,9 @@ from ..snippet.trace import Kind, Note, Operand, Step, Trace
 from . import samples
 from .base import Explorer, Library
 from .parsing import parse_numbers
-from .runs import FRAMES_SHAPE, failure_text, mentioned, printed, run_code
+from .runs import FRAMES_SHAPE, failure_text, final_value, mentioned, printed, run_code
 from .settings import Setting, choice_setting, integer_setting
-from .step_blocks import StepBlocks, operands_of
+from .step_blocks import StepBlocks, operands_of, telling_index
 
 MAX_CODE = 20_000
 MAX_NUMPY_ORDER = 64
@@ -79,8 +79,7 @@ class Playground(Explorer):
         if self.operand not in (names := operands_of(steps[self.anchor - 1])):
             raise TensorError(f"The tensors of step {self.anchor} are {', '.join(names)}.")
         if "index" not in given and ("code" in given or not before["anchor"]):
-            # The first element stays first under most operations, so it would show little.
-            self.index = tuple(size // 2 for size in self.selection_shape())
+            self.index = telling_index(steps[self.anchor - 1])
 
     def pick(self, block: str, index: Index) -> None:
         key = block.removeprefix("storage-")
@@ -96,7 +95,7 @@ class Playground(Explorer):
         trace = self.trace
         span = trace.steps[self.operation - 1].span if trace.steps else None
         return {
-            "output": printed(trace),
+            "output": "\n".join(filter(None, [printed(trace), final_value(trace)])),
             "failed": trace.error is not None,
             "errorLine": trace.error and trace.error.line,
             "span": span and asdict(span),
@@ -132,7 +131,7 @@ class Playground(Explorer):
         blocks = StepBlocks(trace, step, lineage, self.reading)
         rows, readout = blocks.rows(), self._readout(selected, step, lineage, blocks)
         remarks = [*failure, *map(_remark, [*step.notes, *trace.notes]), *_limits(trace, lineage)]
-        if facts := " ".join(filter(None, [blocks.sharing(), _size(step.output.tensor)])):
+        if facts := " ".join(filter(None, [*blocks.sentences(), _size(step.output.tensor)])):
             remarks.append(Remark([facts]))
         return Scene(self._controls(step), rows, readout, remarks)
 

@@ -11,7 +11,7 @@ from ..scene import colours
 from ..scene.camera import camera_frames
 from ..scene.model import Look, Strip
 from ..scene.photos import readings
-from ..scene.text import Axis, Rich, numbered_axes, value_text
+from ..scene.text import Axis, Rich, exact_text, numbered_axes, value_text
 from .base import Library
 from .counting import IMPORTS, MODULES, stand_in_code
 
@@ -117,4 +117,4 @@ def storage_strip(
 
 def equals_value(tensor: Tensor, index: tuple[int, ...]) -> str:
     """The " = 16" of a readout."""
-    return f" = {value_text(tensor.value(index), 6)}" if tensor.has_values else ""
+    return f" = {exact_text(tensor.value(index))}" if tensor.has_values else ""

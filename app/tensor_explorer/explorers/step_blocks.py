@@ -2,23 +2,24 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from ..core import Index, Layout, Tensor
+from ..core import Index, Tensor
+from ..core.errors import counted
 from ..scene import colours
 from ..scene.model import Block, Grid, Look, Photo, look_of
 from ..scene.photos import tensor_readings
 from ..scene.text import Axis, Rich, tuple_text
 from ..snippet.lineage import Lineage
 from ..snippet.trace import Kind, Operand, Step, Trace
+from .appearance import appearance_of
 from .samples import storage_strip
 
-MAX_INPUTS = 3
-MAX_ALIASES = 2
+MAX_INPUTS = 4
+MAX_ALIASES = 4
+SMALL = 100_000
 MAX_TITLE = 24
 PICTURE_SIDE = 16
 """Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
@@ -33,59 +34,34 @@ def operands_of(step: Step) -> dict[str, Operand]:
     )
 
 
-def _sampled_range(tensor: Tensor) -> tuple[float, float]:
-    if not tensor.has_values or tensor.dtype.kind not in "buif" or not tensor.storage_size:
-        return 0, 0
-    values = tensor.stored()[:: tensor.storage_size // 2000 + 1].astype(np.float64)
-    finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
-
-
-class _Appearance:
-    """Colours that hold across a trace: a copy's are its source's, and an axis keeps its own."""
-
-    def __init__(self, steps: tuple[Step, ...]) -> None:
-        self.ranges: dict[tuple[int, np.dtype[Any]], tuple[float, float]] = {}
-        self.tones: dict[tuple[int, int, int], str] = {}
-        self.makers: dict[tuple[int, Layout], Step] = {}
-        for step in steps:
-            self.makers.setdefault((step.output.storage_number, step.output.tensor.layout), step)
-            inherited = [self._adopt(operand, []) for operand in step.inputs]
-            self._adopt(step.output, inherited if step.kind is Kind.COPY else [])
-            for alias in step.aliases:
-                self._adopt(alias, [])
-
-    def _adopt(self, operand: Operand, sources: list[tuple[float, float]]) -> tuple[float, float]:
-        layout, key = operand.tensor.layout, (operand.storage_number, operand.tensor.dtype)
-        for number, axis in enumerate(zip(layout.shape, layout.strides, strict=True)):
-            self.tones.setdefault((operand.storage_number, *axis), Axis.numbered(number).tone)
-        if key not in self.ranges:
-            lows, highs = zip(*sources or [_sampled_range(operand.tensor)], strict=True)
-            self.ranges[key] = (min(lows), max(highs))
-        return self.ranges[key]
-
-
-_appearance = lru_cache(maxsize=1)(_Appearance)
+def telling_index(step: Step) -> Index:
+    """An element of the result to select first: one that a write changed, or the middle one."""
+    after = step.output.tensor
+    before = step.inputs[0].tensor if step.kind is Kind.WRITE else None
+    small = after.layout.size <= SMALL and after.dtype.kind in "buifc"
+    if before and small and before.shape == after.shape and before.has_values and after.has_values:
+        for index in np.argwhere(before.array() != after.array())[:1]:
+            return tuple(index.tolist())
+    # The first element stays first under most operations, so it would show little.
+    return tuple(size // 2 for size in after.shape)
 
 
 class StepBlocks:
     def __init__(self, trace: Trace, step: Step, lineage: Lineage | None, reading: str) -> None:
-        self._appearance = _appearance(tuple(trace.steps))
+        self._appearance = appearance_of(tuple(trace.steps))
         self._step, self._lineage, self._reading = step, lineage, reading
 
     def axes(self, operand: Operand) -> list[Axis]:
-        layout = operand.tensor.layout
-        return [
-            Axis(f"axis {number}", self._appearance.tones[operand.storage_number, *axis])
-            for number, axis in enumerate(zip(layout.shape, layout.strides, strict=True))
-        ]
+        return self._appearance.axes(operand)
 
     def title(self, key: str, operand: Operand) -> str:
         """A tensor's variable, or else the short expression that made it."""
         if operand.name:
             return operand.name[:MAX_TITLE]
-        maker = self._appearance.makers.get((operand.storage_number, operand.tensor.layout))
-        if maker and maker.span != self._step.span and len(maker.source) <= MAX_TITLE:
+        maker = self._appearance.makers.get(operand)
+        # A call further along a chain has no text of its own that would name the tensor.
+        usable = maker and re.match(r"\w", maker.source) and len(maker.source) <= MAX_TITLE
+        if maker and usable and maker.span != self._step.span:
             is_chain = re.fullmatch(r"[\w.]+((\([^()]*\)|\[[^][]*\])[\w.]*)*", maker.source)
             return maker.source if is_chain else f"({maker.source})"
         return "result" if key == "output" else key.replace("input1", "input")
@@ -103,19 +79,24 @@ class StepBlocks:
         ]
         return [[*blocks.values()], strips]
 
-    def sharing(self) -> str:
-        """Which variables are on the result's storage, if it is not alone there."""
-        step = self._step
-        names = [each.name for each in (step.output, *step.aliases) if each.name]
-        if not step.aliases:
-            return ""
-        seen = " Dots mark the cells that the write reached." * (step.kind is Kind.WRITE)
-        return f"On storage {step.output.storage_number}: {', '.join(dict.fromkeys(names))}.{seen}"
+    def sentences(self) -> list[str]:
+        """What shares the result's storage, and what there is no room to draw."""
+        step, sentences = self._step, []
+        is_write = step.kind is Kind.WRITE
+        names = [step.output.name or "the result", *(alias.name for alias in step.aliases)]
+        if step.aliases:
+            sharers = ", ".join(dict.fromkeys(names))
+            sentences.append(f"On storage {step.output.storage_number}: {sharers}.")
+        if is_write:
+            sentences.append("Dots mark the cells that the write reached.")
+        if more := len(step.inputs) + 1 + is_write * len(step.aliases) - len(operands_of(step)):
+            sentences.append(f"There is no room to draw {counted(more, 'more tensor')}.")
+        return sentences
 
     def _fill(self, operand: Operand) -> Callable[[int], str]:
         """Colour follows the value, so an element keeps it through views and copies."""
         tensor = operand.tensor
-        low, high = self._appearance.ranges[operand.storage_number, tensor.dtype]
+        low, high = self._appearance.value_range(operand)
         if not tensor.has_values or tensor.dtype.kind not in "buif":
             return lambda position: colours.ramp(0, 0)
         stored = tensor.stored()

@@ -30,7 +30,9 @@ class _PageStyled(pn.reactive.Reactive):
 
 
 class _Column(_PageStyled, pn.Column):
-    pass
+    def _compute_sizing_mode(self, children: Any, props: Any) -> dict[str, Any]:
+        """Panel would take the plot's first size as a minimum, and a narrower window would clip."""
+        return {"sizing_mode": "stretch_width"}
 
 
 class _Html(_PageStyled, pn.pane.HTML):

@@ -94,11 +94,20 @@ def position_formula(
     return formula
 
 
-def value_text(value: Any, digits: int = 3) -> str:
+def value_text(value: Any) -> str:
+    """Short enough for a cell."""
     if isinstance(value, float | complex | np.inexact):
         real = float(value) if isinstance(value, float | np.floating) else 0.5
-        return f"{value:.0f}." if real.is_integer() and abs(real) < 1e5 else f"{value:.{digits}g}"
+        return f"{value:.0f}." if real.is_integer() and abs(real) < 1e8 else f"{value:.3g}"
     return str(value)
+
+
+def exact_text(value: Any) -> str:
+    """With all the digits that tell it from its neighbours."""
+    text = str(value)
+    return (
+        text.removesuffix("0") if isinstance(value, np.floating) and text.endswith(".0") else text
+    )
 
 
 def bytes_text(count: int) -> str:

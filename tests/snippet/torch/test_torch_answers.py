@@ -53,6 +53,7 @@ def test_printing(source, text):
         ("torch.bfloat16", "float16"),
         ("torch.nn.Linear", "F.linear"),
         ("F.softmin", "softmax"),
+        ("torch.unique", "indexing, reshaping"),
         ("torch.add(x, x, out=x)", "add"),
         ("torch.from_numpy(np.ones(2, np.complex64))", "float32"),
         ("x + np.ones(3)", "from_numpy"),

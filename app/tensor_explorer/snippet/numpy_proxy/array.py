@@ -30,6 +30,9 @@ class ndarray:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._array, dtype, copy=copy)
 
+    def __bytes__(self) -> bytes:
+        return self._array.tobytes()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return adopt, (self._array,)
 

@@ -29,13 +29,21 @@ _INSTEAD = {
     "strides": "x.stride()",
     "take_along_axis": "gather",
     "tensordot": "einsum",
+    "unfold": "x.unfold(dimension, size, step)",
     "view": "x.view(...) or torch.reshape",
 }
 
 
+def _similar(name: str, known: list[str]) -> list[str]:
+    """Misspellings of a name, or else its relatives: those that start or end as it does."""
+    loose = get_close_matches(name, known, n=3)
+    related = [each for each in loose if each[:4] == name[:4] or each[-4:] == name[-4:]]
+    return get_close_matches(name, known, n=3, cutoff=0.8) or related
+
+
 def missing(owner: str, name: str, simulated: Iterable[str]) -> Exception:
     public = [known for known in simulated if not known.startswith("_")]
-    near = _INSTEAD.get(name) or ", ".join(get_close_matches(name, public, n=3))
+    near = _INSTEAD.get(name) or ", ".join(_similar(name, public))
     if name in REAL_NAMES[owner].split():
         near = near or "indexing, reshaping, broadcasting, arithmetic, reductions and matmul"
         return NotSimulated(f"{owner}.{name} is not simulated here. Nearest to it: {near}.")
