@@ -7,7 +7,7 @@ const WATCHDOG_MS = 5000;
 /** For work that is slow on an old phone but always ends: starting up and importing. */
 const PATIENCE_MS = 90_000;
 const MAX_RESTARTS = 3;
-const AT_START = ["interpreter", "library", "packages", "app"];
+const AT_START = ["interpreter", "wasm", "library", "packages", "app"];
 const LATER = ["rest", "engine"];
 
 /**

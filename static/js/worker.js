@@ -38,9 +38,9 @@ async function start() {
   const emptyZip = new Uint8Array([80, 75, 5, 6, ...Array(18).fill(0)]);
   const headers = { "Content-Type": "application/wasm" };
   globalThis.fetch = async (url) =>
-    new Response(String(url).endsWith(".wasm") ? interpreter["pyodide.asm.wasm"] : emptyZip, {
-      headers,
-    });
+    String(url).endsWith(".wasm")
+      ? new Response((await delivery("wasm").promise).wasm, { headers })
+      : new Response(emptyZip);
   const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all(
     ["pyodide.mjs", "pyodide.asm.mjs"].map((name) => importSource(interpreter[name])),
   );

@@ -28,7 +28,7 @@ _PACKERS = [
     REQUIREMENTS,
     NPM_LOCK,
 ]
-_INTERPRETER = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
+_INTERPRETER = ("pyodide.mjs", "pyodide.asm.mjs")
 _VIEW_SCRIPTS = (
     "bokeh/server/static/js/bokeh.min.js",
     "bokeh/server/static/js/bokeh-widgets.min.js",
@@ -70,9 +70,17 @@ def _pack_runtime(folder: Path) -> None:
         for path, data in everything.items()
         if not path.endswith("/") and not {path, path + "c"} & at_start.keys()
     }
+    # On its own, so that the interpreter's scripts load while this is unpacked.
+    wasm = {"wasm": (pyodide / "pyodide.asm.wasm").read_bytes()}
     view = {f"{n}.js": (wheels / path).read_bytes() for n, path in enumerate(_VIEW_SCRIPTS)}
     write_archives(
-        folder, interpreter=interpreter, library=library, packages=packages, view=view, rest=rest
+        folder,
+        interpreter=interpreter,
+        wasm=wasm,
+        library=library,
+        packages=packages,
+        view=view,
+        rest=rest,
     )
 
 
