@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import EllipsisType
 
 from .errors import TensorError, counted
-from .layout import Layout
+from .layout import Index, Layout
 
 KeyItem = int | slice | EllipsisType | None
 
@@ -61,6 +61,15 @@ def resolve_key(layout: Layout, key: Sequence[KeyItem]) -> list[AxisChoice]:
             choices.append(AxisChoice(axis, layout.checked_entry(axis, item)))
         axis += 1
     return choices
+
+
+def taken_entries(layout: Layout, key: Sequence[KeyItem]) -> list[range]:
+    """For each axis of `layout`, the entries that a key takes."""
+    return [choice.taken for choice in resolve_key(layout, key) if choice.is_old]
+
+
+def is_taken(index: Index, entries: Sequence[range]) -> bool:
+    return all(map(range.__contains__, entries, index))
 
 
 def index_layout(layout: Layout, key: Sequence[KeyItem]) -> Layout:

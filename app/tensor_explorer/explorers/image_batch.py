@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..core import Index, Shape, Tensor, TensorError
-from ..core.indexing import KeyItem, resolve_key
+from ..core.indexing import KeyItem, is_taken, resolve_key, taken_entries
 from ..scene.model import (
     AxisPicker,
     Block,
@@ -90,17 +90,10 @@ class ImageBatch(Explorer):
             self.index = element_index(expression, self.tensor.layout)
             return
         self.marked = key
-        if not self._is_marked(self.index):
-            firsts = tuple(entries[0] if entries else 0 for entries in self._marked_entries())
+        marked = taken_entries(self.tensor.layout, key)
+        if not is_taken(self.index, marked):
+            firsts = tuple(entries[0] if entries else 0 for entries in marked)
             self.index = nearest_index(firsts, self.selection_shape())
-
-    def _marked_entries(self) -> list[range]:
-        return [
-            choice.taken for choice in resolve_key(self.tensor.layout, self.marked) if choice.is_old
-        ]
-
-    def _is_marked(self, index: Index) -> bool:
-        return all(map(range.__contains__, self._marked_entries(), index))
 
     def pick(self, block: str, index: Index) -> None:
         layout, self.marked = self.tensor.layout, ()
@@ -129,10 +122,10 @@ class ImageBatch(Explorer):
         layout, stored_axes = tensor.layout, samples.role_axes("NHWC", self.c)
         axes = [stored_axes[axis] for axis in PERMUTATIONS[self.layout]]
         fill = samples.sample_fill(self.stored_shape, channels_last=True)
-        marked = self._marked_entries()
+        marked = taken_entries(layout, self.marked)
 
         def look(index: Index) -> Look:
-            position, inside = layout.position(index), all(map(range.__contains__, marked, index))
+            position, inside = layout.position(index), is_taken(index, marked)
             return look_of(tensor, index, fill(position), "solid" if inside else "faded", position)
 
         batch: Block = Grid("batch", name, layout.shape, axes, look, self.index)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core import Index, Layout, Shape, Tensor, TensorError
 from ..core.errors import counted
-from ..core.indexing import AxisChoice, KeyItem, resolve_key
+from ..core.indexing import AxisChoice, KeyItem, is_taken, resolve_key, taken_entries
 from ..scene.model import Buttons, Field, Grid, Look, Remark, Scene, look_of
 from ..scene.text import Axis, Rich, Run, index_text, tuple_text
 from . import samples
@@ -110,12 +110,12 @@ class Slicing(Explorer):
         source, result = self.source, self.result
         axes, fill = samples.sample_axes(self.shape), samples.sample_fill(self.shape)
         choices = resolve_key(source.layout, self.expression)
-        taken = [choice.taken for choice in choices if choice.is_old]
+        taken = taken_entries(source.layout, self.expression)
         result_axes = [_result_axis(c, axes) for c in choices if c.fate != "dropped"]
         written, inside = self.settings()["expression"], self._result_index()
 
         def source_look(index: Index) -> Look:
-            chosen = all(map(range.__contains__, taken, index))
+            chosen = is_taken(index, taken)
             colour = fill(source.layout.position(index))
             return look_of(source, index, colour, "solid" if chosen else "faded")
 

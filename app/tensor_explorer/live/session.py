@@ -80,7 +80,8 @@ class Session:
     def do_export(self, format: str) -> Json:
         """The picture as "svg", or the state as "numpy" or "torch" code."""
         if format == "svg":
-            return {"text": self._svg(self.explorer.scene(), "wide")}
+            scene = self.explorer.scene()
+            return {"text": self._svg(scene, compose(scene, "wide"))}
         return {"text": self.explorer.program("numpy" if format == "numpy" else "torch")}
 
     def do_still(self) -> Json:
@@ -97,9 +98,9 @@ class Session:
         self.picked = block.key
         return {"block": block.key}
 
-    def _svg(self, scene: Scene, form: str) -> str:
+    def _svg(self, scene: Scene, picture: Picture) -> str:
         shown = (f"{block.title} of shape {block.shape}" for row in scene.blocks for block in row)
-        return render_svg(compose(scene, form), f"{self.explorer.title}: {', '.join(shown)}")
+        return render_svg(picture, f"{self.explorer.title}: {', '.join(shown)}")
 
     def frame(self, scene: Scene, picture: Picture) -> Json:
         """Everything around the picture and the readout, for the page to show."""
@@ -116,8 +117,9 @@ class Session:
     def still_frame(self) -> Json:
         """A frame that also holds the picture and the readout, for before Python has started."""
         scene = self.explorer.scene()
-        return self.frame(scene, compose(scene, "wide")) | {
-            **{form: self._svg(scene, form) for form in WIDTHS},
+        pictures = {form: compose(scene, form) for form in WIDTHS}
+        return self.frame(scene, pictures["wide"]) | {
+            **{form: self._svg(scene, picture) for form, picture in pictures.items()},
             "readout": markup.readout_html(scene),
         }
 
