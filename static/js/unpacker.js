@@ -11,8 +11,14 @@ async function unpack(archive) {
   return new Response(new XzReadableStream(packed)).arrayBuffer();
 }
 
+/** @type {Promise<unknown>} */
+let turn = Promise.resolve();
+
+// One at a time, since an archive that has begun would keep the one before from being sent.
 onmessage = ({ data, ports: [port] }) =>
-  unpack(data).then(
-    (content) => port.postMessage(content, [content]),
-    (error) => port.postMessage(String(error)),
-  );
+  (turn = turn
+    .then(() => unpack(data))
+    .then(
+      (content) => port.postMessage(content, [content]),
+      (error) => port.postMessage(String(error)),
+    ));

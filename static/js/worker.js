@@ -7,6 +7,9 @@ import { startPyodide } from "./runtime/snapshot.js";
 const deliveries = {};
 const delivery = (/** @type {string} */ name) => (deliveries[name] ??= Promise.withResolvers());
 
+/** @param {string} name Of something that the page sends once, and that is then forgotten. */
+const take = (name) => delivery(name).promise.finally(() => delete deliveries[name]);
+
 /** @type {import("pyodide").PyodideAPI} */
 let pyodide;
 /** @type {{ apply(action: string, attachment?: Uint8Array): string, render(svg: boolean): string }} */
@@ -20,8 +23,7 @@ let hasEngine = false;
  * @returns {Promise<Files>}
  */
 async function filesOf(name) {
-  const entries = parseTar(await delivery(name).promise);
-  delete deliveries[name];
+  const entries = parseTar(await take(name));
   const files = entries.map((each) => [each.name, each.data ?? new Uint8Array()]);
   return Object.fromEntries(files);
 }
@@ -66,27 +68,23 @@ async function start() {
     env: { PYTHONPATH: "/lib/python3.14", PYTHONOPTIMIZE: "2", PYTHONDONTWRITEBYTECODE: "1" },
     fsInit: (/** @type {any} */ fileSystem) => install(fileSystem, "library"),
   };
-  const snapshot = await delivery("snapshot").promise;
-  delete deliveries.snapshot;
+  const loading = () => pyodide.pyimport("tensor_explorer.live.loading");
   await startPyodide(
     (more) => loadPyodide({ ...options, ...more }),
-    snapshot && new Uint8Array(snapshot),
-    async (started) => {
+    await take("snapshot"),
+    async (started, isRestored) => {
       pyodide = started;
       await install(pyodide.FS, "packages");
-      // Imports make many objects and little garbage, so collecting meanwhile only costs time.
-      pyodide.runPython("import gc; gc.disable(); import dataclasses, html, json, param");
+      await install(pyodide.FS, "app");
+      if (!isRestored) loading().before_numpy();
     },
-    ({ buffer }) => postMessage({ type: "snapshot", content: buffer }, { transfer: [buffer] }),
+    (content) => postMessage({ type: "snapshot", content }, { transfer: [content] }),
   );
 
-  await install(pyodide.FS, "app");
   postMessage({ type: "importing" });
-  const loading = pyodide.pyimport("tensor_explorer.live.loading");
-  bridge = loading.Bridge();
-  pyodide.runPython("gc.freeze(); gc.enable()");
+  bridge = loading().start();
   postMessage({ type: "started" });
-  loadTheRest(loading).catch(crash);
+  loadTheRest(loading()).catch(crash);
 }
 
 /**
@@ -109,10 +107,10 @@ async function bitByBit(pieces) {
 /** @param {any} loading See live/loading.py. Each stage begins when the page sends its files. */
 async function loadTheRest(loading) {
   await install(pyodide.FS, "rest");
-  await bitByBit(loading.libraries());
   await install(pyodide.FS, "engine");
   hasEngine = true;
   engine.resolve();
+  await take("leisure");
   await bitByBit(loading.engine());
   postMessage({ type: "idle" });
   await install(pyodide.FS, "panel");

@@ -7,10 +7,12 @@ strides, sizes and sharing are exact, and only the values need a translation.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
 
 
 class Coding(NamedTuple):
@@ -39,8 +41,16 @@ def _to_upper_half(values: NDArray[Any]) -> Any:
     return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, np.uint16).view(np.float16)
 
 
+def _conjugated(values: NDArray[Any]) -> Any:
+    return np.conjugate(values)
+
+
+def _negated(values: NDArray[Any]) -> Any:
+    return np.negative(values)
+
+
 BFLOAT16 = Coding(_from_upper_half, _to_upper_half, "bfloat16")
 """The upper half of a float32: the same range, with 8 binary digits instead of 24."""
 
-CONJUGATED = Coding(np.conjugate, np.conjugate)
-NEGATED = Coding(np.negative, np.negative)
+CONJUGATED = Coding(_conjugated, _conjugated)
+NEGATED = Coding(_negated, _negated)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from .codings import Coding, coding_of
 from .errors import TensorError
@@ -15,10 +14,13 @@ from .indexing import KeyItem, index_layout
 from .layout import Index, Layout
 from .reshaping import resolve_shape, view_layout
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
 MAX_ELEMENTS = 20_000_000
 """The most values that are held at once. A larger tensor can still have a layout."""
 
-Bytes = NDArray[np.uint8]
+Bytes: TypeAlias = "NDArray[np.uint8]"
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

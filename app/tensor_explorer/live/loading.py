@@ -1,8 +1,10 @@
-"""What the worker loads once it answers, in pieces between which it can answer again.
+"""What the worker loads, in order. Once it answers, that is in pieces, between which it answers.
 
 An import cannot be interrupted, so large packages are imported from the inside out. The packer runs
-these too, which tells it what each stage reads, and whether the pieces still fit the pinned wheels.
+all this too, which tells it what each stage reads, and whether it still fits the pinned wheels.
 """
+
+from __future__ import annotations
 
 import gc
 import sys
@@ -10,8 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
+from typing import TYPE_CHECKING, Any
 
-from .bridge import Bridge
+if TYPE_CHECKING:
+    from .bridge import Bridge
 
 Pieces = Iterator[str]
 """Each turn does one piece of the work."""
@@ -28,26 +32,51 @@ def _imported(*names: str) -> Pieces:
         yield name
 
 
+def _make_empty(package: str) -> None:
+    """It then counts as imported, although its `__init__` has yet to run."""
+    module = sys.modules[package] = module_from_spec(find_spec(package))  # type: ignore[arg-type]
+    parent, _, name = package.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], name, module)
+
+
+def _fill(package: str) -> None:
+    module: Any = sys.modules[package]
+    module.__spec__.loader.exec_module(module)
+
+
 @contextmanager
 def _put_off(package: str) -> Iterator[None]:
     """Within, its modules can be imported one by one. Its own `__init__` runs at the end."""
-    spec = None if package in sys.modules else find_spec(package)
-    if spec and spec.loader:
-        module = sys.modules[package] = module_from_spec(spec)
-        parent, _, name = package.rpartition(".")
-        if parent:
-            setattr(sys.modules[parent], name, module)
+    is_new = package not in sys.modules
+    if is_new:
+        _make_empty(package)
     yield
-    if spec and spec.loader:
-        spec.loader.exec_module(module)
+    if is_new:
+        _fill(package)
 
 
-def libraries() -> Pieces:
-    """What snippets use, so that importing it does not count towards their time limit."""
-    yield from _imported("numpy.random", "einops")
+def before_numpy() -> None:
+    """What the snapshot holds. NumPy cannot be in it, so these must not use it as they load."""
+    gc.disable()
+    for name in ("param", "contextvars", "numbers", "pickle", "platform", "unicodedata"):
+        import_module(name)
+    _make_empty("numpy")
+    for name in (".bridge", "..explorers.shared.samples"):
+        import_module(name, __package__)
+
+
+def start() -> Bridge:
+    _fill("numpy")
+    bridge: Bridge = import_module(".bridge", __package__).Bridge()
+    gc.freeze()
+    gc.enable()
+    return bridge
 
 
 def engine() -> Pieces:
+    """Code that comes sooner than this imports only what it needs, as it runs."""
+    yield from _imported("numpy.random", "einops")
     yield from _imported("..traces.recorder", "..libraries.numpy", "..libraries.torch")
     yield from _imported("..running.runner", "..explorers.playground", "..course.judging")
     import_module("..explorers.playground.runs", __package__).warm_up()
@@ -67,7 +96,7 @@ def view(bridge: Bridge) -> Pieces:
         yield from _imported("panel.reactive", "panel.layout", "panel.pane")
     yield from _imported(".app")
     # A first rendering is slow, so one is made that nobody waits for.
-    trial = Bridge()
+    trial = type(bridge)()
     trial.view = import_module(".app", __package__).ExplorerView()
     yield "a view"
     trial.render()

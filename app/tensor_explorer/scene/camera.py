@@ -1,7 +1,13 @@
 """Draws what a small robot's camera might see, at any size: a table, a ball, a box and a cone."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 # For each scene: the wall, the floor, and how far across the ball, the box and the cone stand.
 _SCENES = (

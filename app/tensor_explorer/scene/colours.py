@@ -1,22 +1,26 @@
 """The fills of cells, in both themes. All but those set `APART` are light, for dark digits."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from math import isfinite
-from typing import Any
+from math import inf, isfinite
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _Colour = tuple[int, int, int]
 _SHADES = 48
 BLANK = "#e4e5ea"
 """For a cell whose colour must give nothing away."""
 NAN = "#c4183c"
-APART = (
-    (np.isneginf, "#3a3f55", "-inf is dark"),
-    (np.isposinf, "#7a34b8", "inf is violet"),
-    (np.isnan, NAN, "NaN is red"),
+APART: tuple[tuple[Callable[[Any], Any], str, str], ...] = (
+    (lambda values: values == -inf, "#3a3f55", "-inf is dark"),
+    (lambda values: values == inf, "#7a34b8", "inf is violet"),
+    (lambda values: values != values, NAN, "NaN is red"),
 )
 """The values that are on no scale: a test, a fill, and the words for a key."""
 DARK_FILLS = frozenset(fill for _, fill, _ in APART)

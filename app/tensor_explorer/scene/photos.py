@@ -1,17 +1,21 @@
 """Draws a tensor as pictures, for any way in which its axes can be read as such."""
 
+from __future__ import annotations
+
 from functools import lru_cache
 from math import ceil, inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core import MAX_ELEMENTS, Shape, Tensor
 from .model import Photo
 from .picture import Label, Picture, Raster, Target
 from .placed import LABEL, Box, Placed, Style
 from .text import Run
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 READINGS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
 MAX_SIDE = 256

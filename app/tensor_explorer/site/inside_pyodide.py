@@ -57,13 +57,14 @@ def stages() -> dict[str, set[str]]:
     real_is_file, os.path.isfile = os.path.isfile, is_file
     sys.path.insert(0, "/app")
     loading = import_module("tensor_explorer.live.loading")
-    bridge = loading.Bridge()
+    loading.before_numpy()
+    bridge = loading.start()
     try_settings()
     explorers = import_module("tensor_explorer.explorers")
     for name in explorers.EXPLORERS.keys() - {"playground"}:
         explorers.open_explorer(name, {}).scene()
     at_start = used()
-    for _ in chain(loading.libraries(), loading.engine(), loading.view(bridge)):
+    for _ in chain(loading.engine(), loading.view(bridge)):
         pass
     try_settings()
     return {"start": at_start, "later": used() - at_start}

@@ -6,9 +6,9 @@ const CACHE = "tensor-explorer-start";
 const CHECKSUM = "X-Checksum";
 const OPEN_MS = 1000;
 export const SNAPSHOT = "snapshot";
-const IN_SNAPSHOT = ["interpreter", "wasm", "library", "packages"];
+const IN_SNAPSHOT = ["interpreter", "wasm", "library", "packages", "app"];
 /** The Panel view is not among them, since no answer waits for it. */
-const KEPT = [...IN_SNAPSHOT, "app", "rest", "engine", SNAPSHOT];
+const KEPT = [...IN_SNAPSHOT, "rest", "engine", SNAPSHOT];
 
 /** @param {BufferSource} content */
 async function checksum(content) {
@@ -31,7 +31,7 @@ export class Kept {
   /** Whether the start that is under way has used any of it. */
   isUsed = false;
   /** @type {Promise<Cache | void> | null} */ #cache = null;
-  /** @type {Map<string, Blob>} Those to be stored, once nobody waits. */ #fresh = new Map();
+  /** @type {Map<string, ArrayBuffer>} Those to be stored, once nobody waits. */ #fresh = new Map();
 
   #open() {
     const open = async () => caches.open(CACHE);
@@ -54,10 +54,10 @@ export class Kept {
 
   /**
    * @param {string} name
-   * @param {BlobPart} content It is copied, so it can be handed on at once.
+   * @param {ArrayBuffer} content
    */
   offer(name, content) {
-    if (KEPT.includes(name)) this.#fresh.set(name, new Blob([content]));
+    if (KEPT.includes(name)) this.#fresh.set(name, content);
   }
 
   /** Store what was offered. What other builds have left goes first, which bounds the size. */
@@ -70,7 +70,7 @@ export class Kept {
       const wanted = await Promise.all(KEPT.map(keyOf));
       for (const { url } of await cache.keys()) if (!wanted.includes(url)) await cache.delete(url);
       for (const [name, content] of fresh) {
-        const headers = { [CHECKSUM]: await checksum(await content.arrayBuffer()) };
+        const headers = { [CHECKSUM]: await checksum(content) };
         await cache.put(await keyOf(name), new Response(content, { headers }));
       }
     } catch {

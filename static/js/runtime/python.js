@@ -204,7 +204,7 @@ export class Python {
     if (this.#queue.length) return this.#flush();
     document.documentElement.removeAttribute("data-busy");
     // If this fails, code asks again for what it needs.
-    if (!this.#hasAnswered) setTimeout(() => this.#supply?.forCode().catch(() => {}));
+    if (!this.#hasAnswered) setTimeout(() => this.#supply?.forLater().catch(() => {}));
     this.#hasAnswered = true;
     this.#report("ready", "", 1);
   }

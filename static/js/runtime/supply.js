@@ -30,6 +30,12 @@ export class Supply {
     return this.#deliver(FOR_CODE);
   }
 
+  /** Once an answer is on show, the worker may use its idle time. */
+  forLater() {
+    this.#post("leisure");
+    return this.forCode();
+  }
+
   /** One thing at a time, since each holds up a click, and the worker's view needs the scripts. */
   async forView() {
     await this.kept.store();
@@ -69,7 +75,7 @@ export class Supply {
     }
     await turn;
     const delivered = unpack(name, await download(name, onBytes)).then((unpacked) => {
-      this.kept.offer(name, unpacked);
+      this.kept.offer(name, unpacked.slice());
       this.#post(name, unpacked);
     });
     return { delivered };
