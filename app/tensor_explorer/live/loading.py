@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -67,6 +68,9 @@ def before_numpy() -> None:
 
 
 def start() -> Bridge:
+    # These only attach docstrings, which Python drops here anyway.
+    for name in ("numpy._core._add_newdocs", "numpy._core._add_newdocs_scalars"):
+        sys.modules[name] = ModuleType(name)
     _fill("numpy")
     bridge: Bridge = import_module(".bridge", __package__).Bridge()
     gc.freeze()

@@ -1,36 +1,36 @@
 // Pyodide's memory snapshot. It is a private interface, which only this module uses.
 
-const BLOCK_WORDS = 1024;
+/** In 32-bit words. */
+const BLOCK = 1024;
 
 /**
  * Much of the memory is zeros, which need not be stored, read or checked.
- * @param {Int32Array} memory
- * @returns {ArrayBuffer} The memory's length, and then each other block after its place.
+ * @param {Int32Array<ArrayBuffer>} memory It is used up, since a second copy would take time.
+ * @returns {ArrayBuffer} The other blocks, then their places, and last the memory's length.
  */
 function withoutZeros(memory) {
   const places = [];
-  for (let place = 0; place < memory.length; place += BLOCK_WORDS) {
-    const end = Math.min(place + BLOCK_WORDS, memory.length);
+  for (let place = 0; place < memory.length; place += BLOCK) {
+    const end = Math.min(place + BLOCK, memory.length);
     let at = place;
     while (at < end && !memory[at]) at++;
-    if (at < end) places.push(place);
+    if (at === end) continue;
+    memory.copyWithin(places.length * BLOCK, place, end);
+    places.push(place);
   }
-  const packed = new Int32Array(1 + places.length * (1 + BLOCK_WORDS));
-  packed[0] = memory.length;
-  for (const [number, place] of places.entries()) {
-    const at = 1 + number * (1 + BLOCK_WORDS);
-    packed[at] = place;
-    packed.set(memory.subarray(place, place + BLOCK_WORDS), at + 1);
-  }
-  return packed.buffer;
+  const [index, start] = [[...places, memory.length], places.length * BLOCK];
+  const packed = memory.buffer.transfer(4 * (start + index.length));
+  new Int32Array(packed).set(index, start);
+  return packed;
 }
 
 /** @param {Int32Array} packed */
 function withZeros(packed) {
-  const memory = new Int32Array(packed[0]);
-  for (let at = 1; at < packed.length; at += 1 + BLOCK_WORDS) {
-    const length = Math.min(BLOCK_WORDS, memory.length - packed[at]);
-    memory.set(packed.subarray(at + 1, at + 1 + length), packed[at]);
+  const count = (packed.length - 1) / (BLOCK + 1);
+  const memory = new Int32Array(packed[packed.length - 1]);
+  for (const [number, place] of packed.subarray(count * BLOCK, -1).entries()) {
+    const length = Math.min(BLOCK, memory.length - place);
+    memory.set(packed.subarray(number * BLOCK, number * BLOCK + length), place);
   }
   return memory.buffer;
 }
