@@ -40,13 +40,15 @@ async function install(fileSystem, name) {
   pyodide?.runPython("__import__('sys').path_importer_cache.clear()");
 }
 
-/** @param {Uint8Array} source */
-function importSource(source) {
-  const address = `data:text/javascript,${encodeURIComponent(new TextDecoder().decode(source))}`;
-  return import(address).catch((error) => {
-    // The browser's own message may quote the whole address.
-    throw error instanceof TypeError ? new Error("it cannot import a data: script") : error;
-  });
+/**
+ * Run one of Pyodide's scripts. Importing it from a data: address would take thrice as long.
+ * @param {Uint8Array} source
+ * @returns {any} Its default export, if it is a module.
+ */
+function evaluate(source) {
+  const text = new TextDecoder().decode(source);
+  const body = text.replaceAll("import.meta", "meta").replace("export default", "return");
+  return new Function("meta", `"use strict";${body}`)({ url: "file:///pyodide/" });
 }
 
 async function start() {
@@ -58,11 +60,9 @@ async function start() {
     String(url).endsWith(".wasm")
       ? new Response((await filesOf("wasm")).wasm, { headers })
       : new Response(emptyZip);
-  const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all(
-    ["pyodide.mjs", "pyodide.asm.mjs"].map((name) => importSource(interpreter[name])),
-  );
+  evaluate(interpreter["pyodide.js"]);
   const options = {
-    createPyodideModule,
+    createPyodideModule: evaluate(interpreter["pyodide.asm.mjs"]),
     indexURL: "file:///pyodide/",
     lockFileContents: new TextDecoder().decode(interpreter["pyodide-lock.json"]),
     env: { PYTHONPATH: "/lib/python3.14", PYTHONOPTIMIZE: "2", PYTHONDONTWRITEBYTECODE: "1" },
@@ -70,7 +70,7 @@ async function start() {
   };
   const loading = () => pyodide.pyimport("tensor_explorer.live.loading");
   await startPyodide(
-    (more) => loadPyodide({ ...options, ...more }),
+    (more) => Object(globalThis).loadPyodide({ ...options, ...more }),
     await take("snapshot"),
     async (started, isRestored) => {
       pyodide = started;

@@ -12,7 +12,6 @@ _MANUAL = (Path(__file__).parents[2] / "docs/publishing.md").read_text("utf-8")
 WORKING_POLICY = re.search(r"^Content-Security-Policy: (.*)", _MANUAL, re.MULTILINE)[1]
 BLOCKING_POLICIES = [
     "script-src 'self' 'unsafe-eval' 'unsafe-inline'",  # Canvas's, for uploaded files.
-    "script-src 'self' 'unsafe-eval' 'unsafe-inline'; worker-src data:",
     "script-src 'self' 'unsafe-inline' data:",
     "default-src 'self'",
 ]

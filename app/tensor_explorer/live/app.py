@@ -37,21 +37,18 @@ class _Mirror:
     """A Bokeh document, of which the page holds a copy. `root` makes its content."""
 
     def __init__(self, root: Callable[[Document], Model]) -> None:
-        self._root, self._document = root, Document()
+        self._document = document = Document()
         self._events: list[DocumentChangedEvent] = []
+        document.add_root(root(document))
+        self._unsent: Json = {"document": document.to_json(deferred=False)}
+        document.on_change(lambda event: self._events.append(event))
 
     def changes(self) -> Json:
-        """The whole document the first time, and a patch after that."""
-        document = self._document
-        if not document.roots:
-            document.add_root(self._root(document))
-            whole = document.to_json(deferred=False)
-            document.on_change(lambda event: self._events.append(event))
-            return {"document": whole}
-        serializer = Serializer(references=document.models.synced_references, deferred=False)
-        events = serializer.encode(self._events)
-        self._events.clear()
-        return {"events": events}
+        """A patch. The first comes with the document, as it was before anything was drawn."""
+        serializer = Serializer(references=self._document.models.synced_references, deferred=False)
+        changes = self._unsent | {"events": serializer.encode(self._events)}
+        self._unsent, self._events = {}, []
+        return changes
 
 
 class ExplorerView:

@@ -81,7 +81,8 @@ def start() -> Bridge:
 def engine() -> Pieces:
     """Code that comes sooner than this imports only what it needs, as it runs."""
     yield from _imported("numpy.random", "einops")
-    yield from _imported("..traces.recorder", "..libraries.numpy", "..libraries.torch")
+    yield from _imported("..traces.links", "..traces.recorder")
+    yield from _imported("..libraries.numpy", "..libraries.torch")
     yield from _imported("..running.runner", "..explorers.playground", "..course.judging")
     import_module("..explorers.playground.runs", __package__).warm_up()
     gc.freeze()
@@ -91,13 +92,16 @@ def view(bridge: Bridge) -> Pieces:
     yield from _imported(".lean_panel", "yaml", "jinja2", "bokeh", "bokeh.model")
     with _put_off("bokeh.models"):
         # None may import its `annotations`: the package's `from __future__` would replace it.
-        parts = ("sources", "formatters", "glyphs", "axes", "widgets")
-        yield from _imported(*(f"bokeh.models.{part}" for part in parts))
+        parts = "ranges sources formatters glyphs axes layouts widgets"
+        yield from _imported(*(f"bokeh.models.{part}" for part in parts.split()))
+    yield "bokeh.models"
     yield from _imported("bokeh.document", "bokeh.io")
     with _put_off("panel"):
         with _put_off("panel.io"):
             yield from _imported("panel.config", "panel.io.resources", "panel.io.notebook")
+        yield "panel.io"
         yield from _imported("panel.reactive", "panel.layout", "panel.pane")
+    yield "panel"
     yield from _imported(".app")
     # A first rendering is slow, so one is made that nobody waits for.
     trial = type(bridge)()

@@ -31,7 +31,7 @@ _PACKERS = [
     REQUIREMENTS,
     NPM_LOCK,
 ]
-_INTERPRETER = ("pyodide.mjs", "pyodide.asm.mjs")
+_INTERPRETER = ("pyodide.js", "pyodide.asm.mjs")
 _VIEW_SCRIPTS = (
     "bokeh/server/static/js/bokeh.min.js",
     "bokeh/server/static/js/bokeh-widgets.min.js",

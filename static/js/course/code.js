@@ -2,7 +2,7 @@
 // of that text.
 import { find, listen, messageOf, notify, withdraw } from "../page/dom.js";
 import { bringIntoView } from "../page/panes.js";
-import { loadScripts } from "../runtime/archives.js";
+import { loadEditor } from "../runtime/scripts.js";
 import { keepTyped, typedText } from "./progress.js";
 
 export class CodeField {
@@ -53,7 +53,7 @@ export class CodeField {
   async activate() {
     if (this.#editor || location.protocol === "file:") return;
     try {
-      await loadScripts("editor");
+      await loadEditor();
     } catch (error) {
       const message = `The editor did not load. ${messageOf(error)}`;
       return notify("editor", message, () => this.activate());

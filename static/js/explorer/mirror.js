@@ -1,5 +1,5 @@
 // The page's copy of one Panel pane. It is drawn unseen, and then takes the place of the still.
-import { make } from "../page/dom.js";
+import { lull, make } from "../page/dom.js";
 
 /**
  * Bokeh takes in a table over several turns, and fails if another table or a new size comes
@@ -35,7 +35,8 @@ export class Mirror {
   }
 
   /**
-   * A whole document comes from each new Python. It is drawn unseen.
+   * A whole document comes from each new Python. It is drawn unseen: first empty, and then with
+   * one held change at a time, so that a click can be answered in between.
    * @param {any} doc
    */
   async embed(doc) {
@@ -43,7 +44,14 @@ export class Mirror {
     const host = (this.#host = make("div", { className: "live arriving" }));
     this.parent.append(host);
     Bokeh.logger.set_level("warn");
+    await lull();
     const [view] = (await Bokeh.embed.embed_item({ doc, root_id: doc.roots[0].id }, host)).roots;
+    await view.ready;
+    for (const event of host === this.#host ? digestible(this.#held.splice(0)) : []) {
+      await lull();
+      view.model.document.apply_json_patch({ events: [event] });
+    }
+    await lull();
     await view.ready;
     if (host === this.#host) this.view = view;
     else remove(view);

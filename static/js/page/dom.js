@@ -96,3 +96,10 @@ export function withdraw(...topics) {
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** Before work that holds up the page: let Python's answer be shown first, unless it is slow. */
+export async function lull() {
+  const latest = performance.now() + 500;
+  do await new Promise((resolve) => setTimeout(resolve, 15));
+  while (document.documentElement.hasAttribute("data-busy") && performance.now() < latest);
+}

@@ -1,8 +1,5 @@
 // Downloads the site's archives, and has them unpacked.
-import { parseTar } from "nanotar";
-
 import { NO_WORKER, blamesPolicy } from "./blockers.js";
-import { make } from "../page/dom.js";
 import { archives, root } from "../page/site.js";
 
 const STALL_MS = 30_000;
@@ -10,8 +7,8 @@ const DAMAGED = "was cut off or damaged on the way.";
 
 /** Those that failed once, perhaps because the browser's cache holds a bad copy. */
 const suspect = new Set();
-/** @type {{ worker: Worker, broken: Promise<never> } | null} */
-let unpacker = null;
+/** @type {Record<string, { worker: Worker, broken: Promise<never> }>} */
+const unpackers = {};
 
 /**
  * A data: worker starts in sandboxed frames too, and has no access to the site's storage.
@@ -22,17 +19,23 @@ export const createWorker = (name) =>
     type: "module",
   });
 
-function startUnpacker() {
+/**
+ * The WebAssembly takes as long to unpack as all else that a start needs, so it has its own.
+ * @param {string} name
+ */
+function unpackerFor(name) {
+  const lane = name === "wasm" ? name : "others";
+  if (unpackers[lane]) return unpackers[lane];
   const worker = createWorker("unpacker");
   /** @type {Promise<never>} */
   const broken = new Promise((_, reject) => {
     worker.onerror = () => {
-      unpacker = null;
+      delete unpackers[lane];
       reject(new Error(NO_WORKER));
     };
   });
   broken.catch(() => {}); // It matters only to those who wait for an archive.
-  return { worker, broken };
+  return (unpackers[lane] = { worker, broken });
 }
 
 /**
@@ -49,7 +52,7 @@ function failure(name, fault) {
  * @param {(bytes: number) => void} [onBytes]
  */
 export async function download(name, onBytes) {
-  unpacker ??= startUnpacker(); // Now, so that it is ready when the bytes are.
+  unpackerFor(name); // Now, so that it is ready when the bytes are.
   const stall = new AbortController();
   let timer = setTimeout(() => stall.abort(), STALL_MS);
   let fault = "could not be reached. Check your connection.";
@@ -86,7 +89,7 @@ export async function download(name, onBytes) {
  * @returns {Promise<ArrayBuffer>} The tar file.
  */
 export function unpack(name, archive) {
-  const { worker, broken } = (unpacker ??= startUnpacker());
+  const { worker, broken } = unpackerFor(name);
   const { port1, port2 } = new MessageChannel();
   worker.postMessage(archive, [port2, archive]);
   /** @type {Promise<ArrayBuffer>} */
@@ -99,22 +102,3 @@ export function unpack(name, archive) {
   return Promise.race([unpacked, broken]);
 }
 
-/** @type {Map<string, Promise<void>>} */
-const loaded = new Map();
-
-/**
- * Run the scripts in an archive, once. The page can answer a click between two of them.
- * @param {string} name
- */
-export function loadScripts(name) {
-  const load = async () => {
-    for (const { text } of parseTar(await unpack(name, await download(name)))) {
-      document.head.append(make("script", { text }));
-      await new Promise((resolve) => setTimeout(resolve));
-    }
-  };
-  const loading = loaded.get(name) ?? load();
-  loaded.set(name, loading);
-  loading.catch(() => loaded.delete(name));
-  return loading;
-}

@@ -15,7 +15,7 @@ addEventListener("securitypolicyviolation", ({ disposition, effectiveDirective }
  * @param {string} cause
  */
 export const blamesPolicy = (cause) =>
-  /Content.Security.Policy|\bCSP\b|unsafe-eval|cannot import/i.test(cause);
+  /Content.Security.Policy|\bCSP\b|unsafe-eval/i.test(cause);
 
 export const BLOCKED =
   "The Content-Security-Policy of this site’s server blocks it. The policy must allow " +

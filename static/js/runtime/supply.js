@@ -1,9 +1,10 @@
 // Hands one worker its files: from the device where they are kept, and otherwise from the site.
-import { download, loadScripts, unpack } from "./archives.js";
+import { download, unpack } from "./archives.js";
 import { SNAPSHOT } from "./kept.js";
+import { loadView } from "./scripts.js";
 import { archives } from "../page/site.js";
 
-const AT_START = ["interpreter", "wasm", "library", "packages", "app"];
+const AT_START = ["wasm", "interpreter", "library", "packages", "app"];
 const FOR_CODE = ["rest", "engine"];
 export const START_BYTES = AT_START.reduce((sum, name) => sum + archives[name].bytes, 0);
 
@@ -39,7 +40,7 @@ export class Supply {
   /** One thing at a time, since each holds up a click, and the worker's view needs the scripts. */
   async forView() {
     await this.kept.store();
-    await loadScripts("view");
+    await loadView();
     await this.#deliver(["panel"]);
   }
 
