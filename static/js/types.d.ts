@@ -44,7 +44,7 @@ interface Reply {
   drawn?: { svg: string; width: number; readout: string };
 }
 
-/** A Bokeh document: whole the first time, and after that the events that have changed it. */
+/** A Bokeh document: the events that have changed it, and the first time itself before them. */
 interface Changes {
   document?: any;
   events?: BokehEvent[];

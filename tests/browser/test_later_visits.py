@@ -46,10 +46,13 @@ def test_a_second_visit_needs_no_archive_and_has_nothing_of_the_first(site, visi
         learner = visitor(address)
         learner.start("playground.html#v=1&code=print('my_secret')")
         expect(learner.page.locator(".output")).to_have_text("my_secret")
-        assert learner.page.evaluate(IN_SNAPSHOT, ["dataclasses", "my_secret"]) == [True, False]
+        assert learner.page.evaluate(IN_SNAPSHOT, ["best_arrangement", "my_secret"]) == [
+            True,
+            False,
+        ]
         sizes = kept(learner.page)
         assert set(sizes) == {*FOR_AN_ANSWER, "snapshot"}
-        assert sum(sizes.values()) < 70e6
+        assert sum(sizes.values()) < 55e6
 
         faults.update({f"/{name}-": "missing" for name in FOR_AN_ANSWER})
         learner.page.goto("about:blank")

@@ -42,6 +42,9 @@ def test_the_view_leaves_the_rest_of_panel_working(bridge):
 def test_the_view_sends_a_document_and_then_only_what_changed(bridge):
     first = json.loads(bridge.render())
     assert [root["name"] for root in first["picture"]["document"]["roots"]] == ["Plot"]
+    # The page draws it empty, and then fills it one table at a time.
+    document, events = (json.dumps(first["picture"][part]) for part in ("document", "events"))
+    assert '"16"' in events and '"16"' not in document
     assert json.loads(bridge.render())["picture"] == {"events": []}
 
     bridge.apply(json.dumps({"do": "step", "by": 1}))

@@ -81,3 +81,25 @@ def test_work_does_not_depend_on_size(step_number):
     assert min(counts) > 0
     assert max(counts) == (MAX_FOLLOWED if step_number else 10)
     assert lineage.cut_short == bool(step_number)
+
+
+@pytest.mark.parametrize("selected", [0, 5, -1])
+def test_a_kept_trail_answers_as_a_new_one_does(selected):
+    source = """x = np.arange(400.0).reshape(20, 20)
+for _ in range(3):
+    x = x @ x.T / 1e6
+    x[0] = x[1]
+    x = x + np.sort(x)[::-1]"""
+
+    def answer(trace, number):
+        step = trace.steps[number]
+        lineage = follow(trace, selected % len(trace.steps), trace.steps[selected].output, start)
+        found = [lineage.indices(each) for each in (*step.inputs, step.output)]
+        return found, lineage.cut_short, lineage.crossed_untraced
+
+    trace = run(source)
+    start, numbers = (1,) * len(trace.steps[selected].output.tensor.shape), range(len(trace.steps))
+    fresh = [answer(run(source), number) for number in numbers]
+    assert {cut_short for _, cut_short, _ in fresh} == {True, False}
+    for number in (*numbers, *numbers[::-1], *numbers[::3]):
+        assert answer(trace, number) == fresh[number]

@@ -6,7 +6,8 @@ moment n is just before `trace.steps[n]`.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
@@ -31,6 +32,22 @@ class _Cell(NamedTuple):
     storage_number: int
     first_byte: int
     itemsize: int
+
+
+class _Crossing(NamedTuple):
+    """What came of following cells through one step. `given` is all that it depended on."""
+
+    given: object
+    cells: list[_Cell]
+    exact: dict[Operand, list[Index]]
+    cut_short: bool
+    crossed_untraced: bool
+
+
+@lru_cache(maxsize=1)
+def _crossings_from(moment: int, operand: Operand, index: Index) -> dict[Step, _Crossing]:
+    """The selection stays while a learner goes from step to step, and so its trail is kept."""
+    return {}
 
 
 def follow(trace: Trace, step_number: int, operand: Operand, index: Index) -> Lineage:
@@ -63,6 +80,7 @@ class Lineage:
             self._moments[trace.result] = len(trace.steps)
         start = step_number + (operand not in trace.steps[step_number].inputs)
         self._start = self._earliest = self._latest = start
+        self._crossings = _crossings_from(start, operand, index)
         self._limit = MAX_FOLLOWED
         self._cells = {start: self._cells_of(operand, [index])}
         # Where a link names the very indices, they say more than the cells do: in `x @ x`, one
@@ -79,12 +97,12 @@ class Lineage:
             self._earliest -= 1
             number = self._earliest
             self._set_limit(number)
-            self._cells[number] = self._before(self._steps[number], self._cells[number + 1])
+            self._cells[number] = self._across(self._before, number, self._cells[number + 1])
         while self._latest < moment:
             number = self._latest
             self._latest += 1
             self._set_limit(number + 1)
-            self._cells[number + 1] = self._after(self._steps[number], self._cells[number])
+            self._cells[number + 1] = self._across(self._after, number, self._cells[number])
         self._set_limit(moment)
         return self._exact.get(operand) or self._indices_of(operand, self._cells[moment])
 
@@ -95,6 +113,23 @@ class Lineage:
             # Only a sample is left, as after a layer or two of a model, and a small one will do.
             # It dwindles to nothing, so a click at the far end of a large model stays quick.
             self._limit = MAX_FOLLOWED // distance
+
+    def _across(
+        self, cross: Callable[[Step, list[_Cell]], list[_Cell]], number: int, cells: list[_Cell]
+    ) -> list[_Cell]:
+        step, was_cut, was_lost = self._steps[number], self.cut_short, self.crossed_untraced
+        given = (cells, self._limit, [*map(self._exact.get, step.inputs)])
+        crossing = self._crossings.get(step)
+        if crossing is None or crossing.given != given:
+            self.cut_short = self.crossed_untraced = False
+            cells = cross(step, cells)
+            exact = {each: self._exact[each] for each in step.inputs if each in self._exact}
+            crossing = _Crossing(given, cells, exact, self.cut_short, self.crossed_untraced)
+            self._crossings[step] = crossing
+        self._exact |= crossing.exact
+        self.cut_short = was_cut or crossing.cut_short
+        self.crossed_untraced = was_lost or crossing.crossed_untraced
+        return crossing.cells
 
     def _before(self, step: Step, cells: list[_Cell]) -> list[_Cell]:
         if step.kind is Kind.VIEW:

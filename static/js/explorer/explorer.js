@@ -249,6 +249,7 @@ export class Explorer {
   }
 
   #pause() {
+    if (!this.#playing) return; // Rewriting the button would cost each click a layout.
     clearTimeout(this.#playing);
     this.#playing = undefined;
     find("#play span").textContent = "Play";

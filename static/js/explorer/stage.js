@@ -10,14 +10,19 @@ const FORMS = /** @type {const} */ (["narrow", "medium", "wide"]);
 const TONES = ["paper", "well", "ink", "muted", "accent", "on-cell", "flag", "wrong"];
 const AXIS_TONES = [0, 1, 2, 3, 4, 5].map((number) => `axis-${number}`);
 
+/** @type {Record<string, Record<string, string>>} By the colour of the theme's text. */
+const palettes = {};
+
 /** The theme's colours by name, for the canvas and for saved files, which cannot read CSS. */
 export function palette() {
   const probe = find("#alert");
-  const colours = [...TONES, ...AXIS_TONES].map((tone) => {
+  const colourOf = (/** @type {string} */ tone) => {
     probe.style.color = `var(--${tone})`;
-    return [tone, getComputedStyle(probe).color];
-  });
-  return /** @type {Record<string, string>} */ (Object.fromEntries(colours));
+    return getComputedStyle(probe).color;
+  };
+  return (palettes[getComputedStyle(document.body).color] ??= Object.fromEntries(
+    [...TONES, ...AXIS_TONES].map((tone) => [tone, colourOf(tone)]),
+  ));
 }
 
 export class Stage {

@@ -101,4 +101,3 @@ export function unpack(name, archive) {
   });
   return Promise.race([unpacked, broken]);
 }
-

@@ -14,8 +14,7 @@ addEventListener("securitypolicyviolation", ({ disposition, effectiveDirective }
  * A worker's violations are not reported to the page, so there the error's words must tell.
  * @param {string} cause
  */
-export const blamesPolicy = (cause) =>
-  /Content.Security.Policy|\bCSP\b|unsafe-eval/i.test(cause);
+export const blamesPolicy = (cause) => /Content.Security.Policy|\bCSP\b|unsafe-eval/i.test(cause);
 
 export const BLOCKED =
   "The Content-Security-Policy of this site’s server blocks it. The policy must allow " +
