@@ -41,7 +41,7 @@ async function install(fileSystem, name) {
 }
 
 /**
- * Run one of Pyodide's scripts. Importing it from a data: address would take thrice as long.
+ * Run one of Pyodide's scripts. Importing it from a data: address would take twice as long.
  * @param {Uint8Array} source
  * @returns {any} Its default export, if it is a module.
  */

@@ -2,6 +2,7 @@
 
 import gzip
 import threading
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -142,6 +143,14 @@ def test_a_first_snippet_with_layers_waits_for_the_rest_of_python(site, visitor)
         faults.clear()
         failure.get_by_role("button", name="Retry").click()
         expect(learner.settle().page.locator(".output")).to_have_text("torch.Size([1, 3]) 96")
+
+
+@pytest.mark.sweep
+def test_a_links_code_has_random_numbers_before_the_worker_has_had_idle_time(visitor):
+    code = "print(np.random.rand(2).round(2), torch.nn.Linear(2, 3)(torch.randn(2)).shape)"
+    learner = visitor().start("playground.html#" + urlencode({"v": 1, "code": code}))
+    expect(learner.page.locator(".output")).to_have_text("[0.55 0.72] torch.Size([3])")
+    assert learner.problems == []
 
 
 @pytest.mark.sweep

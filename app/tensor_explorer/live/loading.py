@@ -60,6 +60,7 @@ def _put_off(package: str) -> Iterator[None]:
 def before_numpy() -> None:
     """What the snapshot holds. NumPy cannot be in it, so these must not use it as they load."""
     gc.disable()
+    # param, and the parts of the standard library that NumPy will ask for.
     for name in ("param", "contextvars", "numbers", "pickle", "platform", "unicodedata"):
         import_module(name)
     _make_empty("numpy")
