@@ -1,7 +1,7 @@
 // The picture and the readout: SVG from build time at first, then SVG from Python, and last the
 // live Panel panes.
 import { morph } from "./controls.js";
-import { find, make } from "../page/dom.js";
+import { find, make, sleep } from "../page/dom.js";
 import { glide } from "./glide.js";
 import { Mirror } from "./mirror.js";
 
@@ -144,7 +144,7 @@ export class Stage {
     this.#readout.view.model.stylesheets = [find("#readout-style").textContent];
     await this.#readout.view.ready;
     // A click would be lost if what is under the pointer changed in the middle of it.
-    while (this.element.matches(":active")) await new Promise((done) => setTimeout(done, 50));
+    while (this.element.matches(":active")) await sleep(50);
     this.#isEmbedded = Boolean(this.#picture.view);
   }
 

@@ -97,9 +97,15 @@ export function withdraw(...topics) {
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
+/**
+ * @param {number} milliseconds
+ * @returns {Promise<void>}
+ */
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 /** Before work that holds up the page: let Python's answer be shown first, unless it is slow. */
 export async function lull() {
   const latest = performance.now() + 500;
-  do await new Promise((resolve) => setTimeout(resolve, 15));
+  do await sleep(15);
   while (document.documentElement.hasAttribute("data-busy") && performance.now() < latest);
 }

@@ -1,4 +1,5 @@
 // What a host's Content-Security-Policy keeps from running, in words. early.js checks the browser.
+import { sleep } from "../page/dom.js";
 
 export const NO_WORKER = "The browser would not start the Web Worker that it runs in.";
 /** A browser reports a violation a moment after the failure that it causes. */
@@ -25,6 +26,6 @@ export const BLOCKED =
  * @param {string} cause
  */
 export async function explained(cause) {
-  await new Promise((resolve) => setTimeout(resolve, REPORT_MS));
+  await sleep(REPORT_MS);
   return violated || blamesPolicy(cause) ? BLOCKED : cause;
 }

@@ -1,5 +1,6 @@
 // What a start leaves on the device for the next one: unpacked archives, and Python's memory.
 // Whatever goes wrong here, the answer is that nothing is kept, and the start is a plain one.
+import { sleep } from "../page/dom.js";
 import { archives, root } from "../page/site.js";
 
 const CACHE = "tensor-explorer-start";
@@ -8,7 +9,7 @@ const OPEN_MS = 1000;
 export const SNAPSHOT = "snapshot";
 const IN_SNAPSHOT = ["interpreter", "wasm", "library", "packages", "app"];
 /** The Panel view is not among them, since no answer waits for it. */
-const KEPT = [...IN_SNAPSHOT, "rest", "engine", SNAPSHOT];
+export const KEPT = [...IN_SNAPSHOT, "rest", "engine", SNAPSHOT];
 
 /** @param {BufferSource} content */
 async function checksum(content) {
@@ -35,8 +36,7 @@ export class Kept {
 
   #open() {
     const open = async () => caches.open(CACHE);
-    const late = () => new Promise((resolve) => setTimeout(resolve, OPEN_MS));
-    return (this.#cache ??= Promise.race([open(), late()]).catch(() => {}));
+    return (this.#cache ??= Promise.race([open(), sleep(OPEN_MS)]).catch(() => {}));
   }
 
   /** @param {string} name */
@@ -57,7 +57,7 @@ export class Kept {
    * @param {ArrayBuffer} content
    */
   offer(name, content) {
-    if (KEPT.includes(name)) this.#fresh.set(name, content);
+    this.#fresh.set(name, content);
   }
 
   /** Store what was offered. What other builds have left goes first, which bounds the size. */

@@ -1,6 +1,6 @@
 // Hands one worker its files: from the device where they are kept, and otherwise from the site.
 import { download, unpack } from "./archives.js";
-import { SNAPSHOT } from "./kept.js";
+import { KEPT, SNAPSHOT } from "./kept.js";
 import { loadView } from "./scripts.js";
 import { archives } from "../page/site.js";
 
@@ -76,7 +76,7 @@ export class Supply {
     }
     await turn;
     const delivered = unpack(name, await download(name, onBytes)).then((unpacked) => {
-      this.kept.offer(name, unpacked.slice());
+      if (KEPT.includes(name)) this.kept.offer(name, unpacked.slice());
       this.#post(name, unpacked);
     });
     return { delivered };
