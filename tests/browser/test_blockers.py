@@ -18,6 +18,15 @@ def test_the_policy_in_the_manual_works(site, visitor):
         assert learner.problems == []
 
 
+@pytest.mark.sweep
+def test_a_policy_that_allows_data_addresses_for_workers_alone_works(site, visitor):
+    policy = "script-src 'self' 'unsafe-eval' 'unsafe-inline'; worker-src data:"
+    with serving(site, WithPolicy, policy=policy) as address:
+        learner = visitor(address).start("playground.html")
+        expect(learner.run("print(np.arange(3).sum())")).to_have_text("3")
+        assert learner.problems == []
+
+
 @swept("policy", BLOCKING_POLICIES)
 def test_a_policy_that_blocks_python_is_named(site, visitor, policy):
     with serving(site, WithPolicy, policy=policy) as address:
