@@ -28,13 +28,15 @@ class Storage:
     """A run of bytes, as a flat uint8 array. Without them, only the length is known.
 
     If there is a `source`, it makes the bytes when they are first read. `is_lent` says that a
-    second library looks at the bytes, so that they cannot be swapped or dropped.
+    second library looks at the bytes, so that they cannot be swapped or dropped. `writes` counts
+    the changes that the libraries have announced.
     """
 
     nbytes: int
     held: Bytes | None = None
     source: Callable[[], Bytes] | None = None
     is_lent: bool = False
+    writes: int = 0
 
     @property
     def has_values(self) -> bool:
