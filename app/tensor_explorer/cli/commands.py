@@ -5,14 +5,29 @@ import io
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..course.model import LessonError
 from ..site.errors import BuildError
 from ..site.locations import LESSONS
 
+Command = Callable[[argparse.Namespace], int]
 
+
+def _running_lessons(command: Command) -> Command:
+    """Their code runs many times, and must neither meet its author's files nor leave any."""
+
+    def apart(options: argparse.Namespace) -> int:
+        from ..running.file_guard import scratch_folder
+
+        with scratch_folder():
+            return command(options)
+
+    return apart
+
+
+@_running_lessons
 def _build(options: argparse.Namespace) -> int:
     from ..site.build import site_files, write_site
     from ..site.destination import refuse_lessons_as_destination
@@ -38,6 +53,7 @@ def _new(options: argparse.Namespace) -> int:
     return 0
 
 
+@_running_lessons
 def _serve(options: argparse.Namespace) -> int:
     from ..site.assets import Assets
     from ..site.server import Draft, open_server
@@ -60,6 +76,7 @@ def _serve(options: argparse.Namespace) -> int:
     return 0
 
 
+@_running_lessons
 def _check(options: argparse.Namespace) -> int:
     from ..course.checking import findings
     from ..course.files import is_lesson
@@ -99,7 +116,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tensor-explorer", description="See what tensor code does.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, action: object, summary: str, more: str = "") -> argparse.ArgumentParser:
+    def command(
+        name: str, action: Command, summary: str, more: str = ""
+    ) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=f"{summary} {more}")
         subparser.set_defaults(action=action)
         return subparser

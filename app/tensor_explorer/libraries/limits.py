@@ -20,6 +20,13 @@ refusal_listener: ContextVar[Callable[[Exception], object] | None] = ContextVar(
 )
 """Hears of each refusal. Code that catches one goes where the real library would not take it."""
 
+save_listener: ContextVar[Callable[[str], object] | None] = ContextVar(
+    "save_listener", default=None
+)
+"""Hears the name of each file that `torch.save` keeps in memory instead of writing it."""
+
+USE_REAL = "To run this with the real libraries, use `tensor-explorer explain --real`."
+
 
 class NotSimulated(Exception):
     """The real library can do this, but there is no faithful answer to give here."""

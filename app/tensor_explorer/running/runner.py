@@ -27,8 +27,10 @@ from .allow_list import is_plain
 from .confinement import NOT_PLAIN, confine
 from .environment import Environment
 from .failed_step import add_failed_step
+from .file_guard import FileGuard
 from .notebooks import as_paste
 from .paste import MAX_CHARACTERS, Paste
+from .saved_files import saved_files_declined
 from .showing import final_text, provide_session, showing
 from .source_map import FILENAME, SourceMap
 from .watchdog import Printed, Watchdog
@@ -112,7 +114,13 @@ def _run(
 ) -> None:
     environment = Environment(given)
     namespace = {"__name__": "__main__", "__builtins__": environment.builtins, **given}
-    with _watched(watchdog) as printed, environment.isolated(watchdog.patience):
+    files = FileGuard(watchdog)
+    with (
+        _watched(watchdog) as printed,
+        files.watching(),
+        saved_files_declined(environment.builtins),
+        environment.isolated(watchdog.patience),
+    ):
         environment.builtins.update(guards.helpers(watchdog))
         provide_session(environment.builtins)
         try:
@@ -130,7 +138,7 @@ def _run(
         }
         # A function refers to its globals, a cycle that would keep every array until a collection.
         namespace.clear()
-    trace.stdout = printed.getvalue()
+    trace.stdout, trace.error = printed.getvalue(), files.outcome(trace.error)
 
 
 def _execute(

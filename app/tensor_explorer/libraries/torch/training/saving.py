@@ -8,7 +8,7 @@ from typing import Any
 
 from ....traces import recorder
 from ....traces.model import Kind, Note
-from ...limits import NotSimulated
+from ...limits import USE_REAL, NotSimulated, save_listener
 from ..machinery import modes
 from ..machinery.budget import Unknown
 from ..machinery.composing import tensors_in
@@ -40,8 +40,13 @@ def _name(file: Any, is_new: bool = False) -> str:
             raise EOFError("The buffer is at its end. After saving, go back with seek(0).")
         return str(line.decode(errors="replace").strip())
     if not isinstance(file, str) and not hasattr(type(file), "__fspath__"):
-        raise NotSimulated("torch.save and torch.load are simulated only with a name or a BytesIO.")
-    return str(file)
+        raise NotSimulated(
+            f"torch.save and torch.load are simulated only with a name or a BytesIO. {USE_REAL}"
+        )
+    name = file if isinstance(file, str) else str(file.__fspath__())
+    if is_new and (listener := save_listener.get()):
+        listener(name)
+    return name
 
 
 def _each_leaf(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -83,7 +88,7 @@ def load(f: Any, map_location: Device | None = None, *, weights_only: bool | Non
     files, name = modes.run.state(_Files), _name(f)
     if name not in files:
         raise NotSimulated(
-            f"There are no files here, and this run has not saved {name!r} with torch.save."
+            f"torch.load finds only what this run has saved, and {name!r} is not that. {USE_REAL}"
         )
     if map_location is not None and map_location.type == "meta":
         raise NotSimulated('Loading onto the meta device is not simulated here. Use to("meta").')
