@@ -155,7 +155,11 @@ def test_the_last_turn_of_a_long_loop_has_the_results_of_its_calls():
     trace = run(code)
     line = line_at(trace, 4, trace.steps[-1])
     assert (line.results[0].shape, line.round, line.step) == ((2,), "turn 500", trace.steps[-1])
-    assert len(trace.returns) < 200
+
+
+def test_what_is_noted_of_the_steps_that_are_not_kept_is_bounded():
+    trace = run("def f(x):\n  return x + 1\nfor i in range(3000):\n  f(np.ones(1))", seconds=30)
+    assert len(trace.returns) + len(trace.outlines) < 2500
 
 
 def test_a_trap_in_another_turn_is_not_hidden():

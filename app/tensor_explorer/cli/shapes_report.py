@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..explaining.layer_tree import LayerRow, layer_tree
 from ..explaining.lines import Line, lines_of
@@ -46,8 +47,14 @@ def code_lines(
     if not trace.steps:
         return {}
     # After an error, it is the last call or turn that matters.
-    lines = lines_of(trace).at(at or (trace.steps[-1] if trace.error else None))
-    marks = {line.number: _marks(line, trace) for line in lines if line.number in code}
+    chosen, lines = at or (trace.steps[-1] if trace.error else None), lines_of(trace)
+    shown = {line.number: line for line in lines.at(chosen)}
+    marks = {n: _marks(line, lines.varies(n)) for n, line in shown.items() if n in code}
+    # A listing has no menu of calls, so a line that only a later one ran says which that was.
+    for line in () if chosen else lines.elsewhere():
+        if line.number in code:
+            traps = shown.get(line.number, line).traps
+            marks[line.number] = _marks(replace(line, traps=traps), True)
     code = {number: _printable(text) for number, text in code.items()}
     digits, listed = len(str(max(code) - offset)), {}
     room = width - digits - 2
@@ -63,9 +70,9 @@ def code_lines(
     return listed
 
 
-def _marks(line: Line, trace: Trace) -> str:
+def _marks(line: Line, needs_round: bool) -> str:
     found = {
-        line.round: line.has_error or (line.text and lines_of(trace).varies(line.number)),
+        line.round: line.has_error or (line.text and needs_round),
         "copy": line.copies,
         "TRAP": line.traps,
         "ERROR": line.has_error,

@@ -138,7 +138,8 @@ class _Tree:
         return [*_folded([row for row in rows if row.parameters or row.children])]
 
     def _call_key(self, call: LayerCall) -> object:
-        return call.layer, call.has_failed, *(each.layout.shape for each in call.inputs)
+        sides = (call.inputs, call.outputs)
+        return call.layer, call.has_failed, *(tuple(x.layout.shape for x in xs) for xs in sides)
 
     def _merged(self, calls: list[LayerCall], seen: set[int]) -> LayerRow:
         return replace(self._row(calls[0], seen), times=sum(call.times for call in calls))

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from ..traces.model import Kind, Return, Site, Span, Step, Trace
+from ..traces.model import Kind, Return, Scope, Site, Span, Step, Trace
 from .layer_tree import layer_paths
-from .results import Events, Result, ancestors, results_of, results_text
-from .rounds import Round, Rounds
+from .results import Events, Result, ancestors, kept, results_of, results_text
+from .rounds import Event, Round, Rounds
 
 _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
 """For the calls whose steps are many, with none of them the result."""
-
-_Key = tuple[int, ast.stmt]
 
 
 @dataclass(frozen=True)
@@ -61,17 +59,19 @@ class Lines:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._rounds = trace, Rounds(trace)
-        self._firsts: dict[Round, dict[_Key, Round]] = {}
-        self._made: dict[tuple[_Key, Round], Line] = {}
+        self._made: dict[tuple[int, Round], Line] = {}
+        self._numbers: dict[Round, set[int]] = {}
+        self._varying: dict[int, bool] = {}
         self._inner: set[ast.AST | None] = set()
-        self._all: dict[_Key, list[Round]] = {}
+        self._all: dict[int, list[Round]] = {}
         self._traps: dict[int, list[Step]] = {}
         sites: dict[ast.AST | None, Site] = {}
         for each in self._rounds.statements:
             own: dict[ast.AST | None, Site] = {site.node: site for site, _ in each.events}
             sites |= own
-            for line in {_line_of(site) for site in own.values()}:
-                self._register(line, each)
+            self._numbers[each] = {_line_of(site) for site in own.values()}
+            for number in self._numbers[each]:
+                self._all.setdefault(number, []).append(each)
         for node, site in sites.items():
             outer = (sites[each] for each in ancestors(site) if each in sites)
             if any(_line_of(each) == _line_of(site) for each in outer):
@@ -81,26 +81,34 @@ class Lines:
                 self._traps.setdefault(step.span.line, []).append(step)
 
     def at(self, chosen: Step | None = None) -> list[Line]:
-        """In order. Each shows its call or turn around the chosen step, or else its first."""
-        rounds: dict[_Key, Round] = {}
-        innermost = self._rounds.around.get(chosen) if chosen else None
-        for each in reversed([*(innermost or self._rounds.whole).outwards()]):
-            rounds |= self._firsts.get(each, {})
+        """In order. All the lines of a function or a loop show the same call or turn of it.
+
+        One that did not run there has no results, and is listed only for a trap or an error.
+        """
+        around = self._rounds.round_of(chosen).outwards()
+        turns = {each.of: each.count for each in around if isinstance(each.of, Scope)}
         lines: dict[int, Line] = {}
-        for key in sorted(rounds, key=lambda key: (key[0], key[1].lineno, key[1].col_offset)):
-            line = self._line(key, rounds[key])
-            lines[line.number] = _joined(lines[line.number], line) if key[0] in lines else line
+        shown = sorted(self._rounds.shown(chosen), key=lambda pair: pair[0].start)
+        for round, is_arbitrary in shown:
+            for number in self._numbers[round]:
+                if not (is_arbitrary and self.varies(number)):
+                    line = self._line_in_turns(number, round, turns)
+                    lines[number] = _joined(lines[number], line) if number in lines else line
         for number, traps in self._traps.items():
-            if number in lines:
-                shown = {step for _, step in lines[number].spans}
-                ordered = sorted(traps, key=lambda step: step not in shown)
-                lines[number] = replace(lines[number], traps=tuple(ordered))
+            line = lines.get(number, Line(number, None))
+            own = {step for _, step in line.spans}
+            lines[number] = replace(line, traps=tuple(sorted(traps, key=lambda x: x not in own)))
         self._mark_error(lines)
         return [lines[number] for number in sorted(lines)]
 
+    def elsewhere(self, chosen: Step | None = None) -> list[Line]:
+        """The lines for which `at` has no step, each in the first call or turn that ran it."""
+        shown = {line.number for line in self.at(chosen) if line.step or line.text}
+        return [self._line(n, rounds[0]) for n, rounds in self._all.items() if n not in shown]
+
     def step_at(self, line: int, column: int | None, chosen: Step | None = None) -> Step | None:
         """The step of the innermost expression at a character, or else the step of that line."""
-        lines = self.at(chosen)
+        lines = [*self.elsewhere(chosen), *self.at(chosen)]
         around = [
             (span, step)
             for each in lines
@@ -118,15 +126,17 @@ class Lines:
 
     def varies(self, number: int) -> bool:
         """Whether a line gave different shapes in different calls or turns."""
-        for key, rounds in self._all.items():
-            lines = (self._line(key, each) for each in rounds if key[0] == number)
-            if len({tuple(x.shape for x in line.results) for line in lines if line.results}) > 1:
-                return True
-        return False
+        if number not in self._varying:
+            shapes: dict[object, set[object]] = {}
+            for round in self._all.get(number, ()):
+                if results := self._line(number, round).results:
+                    shapes.setdefault(round.of, set()).add(tuple(x.shape for x in results))
+            self._varying[number] = any(len(each) > 1 for each in shapes.values())
+        return self._varying[number]
 
     def label(self, step: Step) -> str:
         """Where in the run a step is, such as "call 3 of 12, blocks.2.attn" or "turn 7"."""
-        round = self._rounds.around.get(step, self._rounds.whole)
+        round = self._rounds.round_of(step)
         return ", ".join(filter(None, [self._rounds.label(round), self._paths.get(step)]))
 
     @cached_property
@@ -145,36 +155,46 @@ class Lines:
                 sorts.setdefault((node, step.operation, counts[key]), []).append(step)
         return {step: steps for steps in sorts.values() for step in steps}
 
-    def _register(self, line: int, statement: Round) -> None:
-        assert isinstance(statement.of, ast.stmt)
-        self._all.setdefault((line, statement.of), []).append(statement)
-        for each in statement.outwards():
-            self._firsts.setdefault(each, {}).setdefault((line, statement.of), statement)
+    def _line(self, number: int, round: Round) -> Line:
+        if (number, round) not in self._made:
+            self._made[number, round] = self._new_line(number, round, round.events)
+        return self._made[number, round]
 
-    def _line(self, key: _Key, round: Round) -> Line:
-        if (key, round) not in self._made:
-            events = [(site, event) for site, event in round.events if _line_of(site) == key[0]]
-            is_last = events[-1][1] is round.events[-1][1]
-            line = self._new_line(*key, events, is_last)
-            self._made[key, round] = replace(line, round=self._rounds.label(round))
-        return self._made[key, round]
+    def _line_in_turns(self, number: int, round: Round, turns: Mapping[Scope, int]) -> Line:
+        """Without the other turns of a comprehension, or calls of a lambda, in the statement."""
+        if turns.keys().isdisjoint(round.children):
+            return self._line(number, round)
 
-    def _new_line(self, number: int, statement: ast.stmt, events: Events, is_last: bool) -> Line:
-        steps = [event for _, event in events if isinstance(event, Step)]
-        own = [each for site, each in events if isinstance(each, Step) and each.place.site is site]
+        def is_chosen(site: Site, event: Event) -> bool:
+            inner = (x for x in site.scopes if x in turns and x.start > round.start)
+            return all(event.turns.get(scope.start, 0) == turns[scope] for scope in inner)
+
+        return self._new_line(number, round, [each for each in round.events if is_chosen(*each)])
+
+    def _new_line(self, number: int, round: Round, all_events: Events) -> Line:
+        statement, label = round.of, self._rounds.label(round)
+        assert isinstance(statement, ast.stmt)
+        events = [(site, event) for site, event in all_events if _line_of(site) == number]
+        steps = [event for _, event in events if not isinstance(event, Return)]
+        own = [x for site, x in events if not isinstance(x, Return) and x.place.site is site]
         outermost = [(site, event) for site, event in events if site.node not in self._inner]
         remark = _REMARKS.get(own[-1].operation, "") if own and own[-1] is steps[-1] else ""
-        results = [] if remark else results_of(statement, outermost, is_last)
-        step = next((each.step for each in results if each.step), steps[-1] if steps else None)
+        results = []
+        if outermost and not remark and self._rounds.is_whole(outermost[0][1], outermost[-1][1]):
+            results = results_of(statement, outermost, events[-1][1] is round.events[-1][1])
+        leads = [*(each.step for each in results), *map(kept, steps[-1:])]
         if remark:
-            step = next(each for each in own if each.operation == own[-1].operation)
+            leads = [kept(each) for each in own if each.operation == own[-1].operation]
+        step = next(filter(None, leads), None)
+        copies = (kept(each) for each in own if each.kind is Kind.COPY and not remark)
         return Line(
             number,
             step,
             tuple(results),
             remark,
-            copies=tuple(each for each in own if each.kind is Kind.COPY and not remark),
+            copies=tuple(filter(None, copies)),
             spans=tuple(_spans(statement, events, step if remark else None)),
+            round=label,
         )
 
     def _mark_error(self, lines: dict[int, Line]) -> None:
@@ -182,8 +202,7 @@ class Lines:
         if error is None or error.line is None:
             return
         for number in map(_line_of, failed.place.callers if failed else ()):
-            if number in lines:
-                lines[number] = replace(lines[number], leads_to_error=True)
+            lines[number] = replace(lines.get(number, Line(number, None)), leads_to_error=True)
         line = lines.get(error.line, Line(error.line, failed))
         lines[error.line] = replace(line, has_error=True)
 
@@ -215,14 +234,15 @@ def _size(span: Span) -> tuple[int, int]:
 
 def _spans(statement: ast.stmt, events: Events, instead: Step | None) -> list[tuple[Span, Step]]:
     """Each expression with the step of its result, or failing that with its last step."""
-    by_node: dict[ast.AST | None, list[tuple[Site, Step | Return]]] = {}
+    by_node: dict[ast.AST | None, list[tuple[Site, Event]]] = {}
     for site, event in events:
         by_node.setdefault(site.node, []).append((site, event))
     spans = []
     for group in by_node.values():
         made: Iterable[Step | None] = [each.step for each in results_of(statement, group, False)]
-        steps: Sequence[Step] = [event for _, event in group if isinstance(event, Step)]
-        step = instead if instead in steps else next(filter(None, [*made, *steps[-1:]]), None)
+        steps = [kept(event) for _, event in group if not isinstance(event, Return)]
+        made = [instead] if instead and instead in steps else made
+        step = next(filter(None, [*made, *steps[-1:]]), None)
         if step and (span := group[0][0].span):
             spans.append((span, step))
     return sorted(spans, key=lambda pair: _size(pair[0]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ..core import Shape
 from ..traces.factors import Factors, shape_text
-from ..traces.model import Handed, Kind, Operand, Return, Site, Step
+from ..traces.model import Handed, Kind, Operand, Outline, Return, Site, Step
 from .rounds import Event
 
 Events = Sequence[tuple[Site, Event]]
@@ -18,7 +18,7 @@ Events = Sequence[tuple[Site, Event]]
 class Result:
     """A tensor, and the step that made it. `step` and `operand` are None if none was kept.
 
-    `name` is what the statement assigns it to.
+    Both may be those of a kept step that is like it. `name` is what the statement assigns it to.
     """
 
     shape: Shape
@@ -46,6 +46,11 @@ def results_text(results: Sequence[Result]) -> str:
     if len(set(texts)) == 1:
         return texts[0] if len(texts) == 1 else f"{len(texts)} × {texts[0]}"
     return ", ".join(f"{each.name} {each.text}".lstrip() for each in results)
+
+
+def kept(step: Step | Outline) -> Step | None:
+    """The step itself, or one like it."""
+    return step if isinstance(step, Step) else step.like
 
 
 def ancestors(site: Site) -> Iterator[ast.AST]:
@@ -95,11 +100,17 @@ def _given(events: Events, wanted: int) -> list[Result]:
         return [Result.of(value) for each in returns for value in each.values]
     if last.place.site is not site or last.kind is Kind.FAILED:
         return []  # The function that it called gave no tensor.
-    steps = [each for _, each in events if isinstance(each, Step) and each.place is last.place]
+    steps = [x for _, x in events if not isinstance(x, Return) and x.place is last.place]
     found = _last_results(steps)
     if len(found) == 1 and len(steps) >= wanted > 1:
         found = steps[-wanted:]
-    return [Result(step.output.tensor.shape, step, step.output) for step in found]
+    return [*map(_result_of, found)]
+
+
+def _result_of(step: Step | Outline) -> Result:
+    if isinstance(step, Step):
+        return Result(step.output.tensor.shape, step, step.output)
+    return Result(step.shape, step.like, step.like.output if step.like else None)
 
 
 def _is_from(site: Site, returned: Return) -> bool:
@@ -108,7 +119,7 @@ def _is_from(site: Site, returned: Return) -> bool:
     return any(each is site for each in (place.site, *place.callers[-1:]))
 
 
-def _last_results(steps: Sequence[Step]) -> list[Step]:
+def _last_results(steps: Sequence[Step | Outline]) -> list[Step | Outline]:
     """The steps of the last operation, which are several for one such as split."""
     found = [steps[-1]]
     for step in reversed(steps[:-1]):
@@ -120,7 +131,11 @@ def _last_results(steps: Sequence[Step]) -> list[Step]:
     return found[::-1]
 
 
-def _feeds(step: Step, later: Step) -> bool:
+def _feeds(step: Step | Outline, later: Step | Outline) -> bool:
+    if isinstance(later, Outline):
+        return later.is_chained
+    if isinstance(step, Outline):
+        return any(x.tensor.shape == step.shape for x in later.inputs[:1])
     return any(each.key == step.output.key for each in later.inputs)
 
 

@@ -6,9 +6,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..traces.model import Place, Position, Return, Scope, Site, Step, Trace, Turns
+from ..traces.model import Outline, Place, Position, Return, Scope, Site, Step, Trace, Turns
 
-Event = Step | Return
+Event = Step | Outline | Return
 _Link = tuple[Scope | ast.stmt, Site | None]
 
 
@@ -18,7 +18,8 @@ class Round:
 
     `count` is a scope's count over the whole run, and `turn` a turn's number within this run of
     its loop, if that can be told. A statement's `events` are all that happened during it, each
-    with the site in the statement that led to it.
+    with the site in the statement that led to it. A loop's first line may run before each turn,
+    and then the two are `partner`s.
     """
 
     of: Scope | ast.stmt | None = None
@@ -26,6 +27,8 @@ class Round:
     count: int = 0
     turn: int | None = None
     events: list[tuple[Site, Event]] = field(default_factory=list)
+    children: dict[Scope | ast.stmt, list[Round]] = field(default_factory=dict)
+    partner: Round | None = None
     # For the loops directly in it: the count just before their first turn.
     bases: dict[Position, int | None] = field(default_factory=dict)
 
@@ -35,6 +38,17 @@ class Round:
             yield each
             each = each.parent
 
+    @property
+    def start(self) -> Position:
+        """Where its code begins. A loop's first line and its turns begin at the same place."""
+        if isinstance(self.of, ast.stmt):
+            return self.of.lineno, self.of.col_offset
+        return self.of.start if self.of else (0, 0)
+
+    @property
+    def is_call(self) -> bool:
+        return isinstance(self.of, Scope) and bool(self.of.name)
+
 
 class Rounds:
     """`statements` are in the order in which they began."""
@@ -43,14 +57,63 @@ class Rounds:
         self.whole = Round()
         self.statements: list[Round] = []
         self.around: dict[Step, Round] = {}
-        """The innermost round of each step."""
+        """The innermost round of each step that was kept."""
+        self._calls: dict[Round, dict[Scope, list[Round]]] = {}
+        self._ever_called: dict[object, set[Scope]] = {}
+        known: list[Step | Outline] = [*trace.steps, *trace.outlines]
+        self._known = {0, *(each.number for each in known), trace.step_count + 1}
         self._totals = trace.turns
         self._chains: dict[Place, list[_Link]] = {}
         self._open: list[Round] = []
         self._turns: Turns = {}
-        events: list[Event] = [*trace.steps, *trace.returns]
+        events: list[Event] = [*known, *trace.returns]
         for event in sorted(events, key=_time):
             self._add(event)
+
+    def round_of(self, step: Step | None) -> Round:
+        return self.around.get(step, self.whole) if step else self.whole
+
+    def is_whole(self, first: Event, last: Event) -> bool:
+        """Whether the steps just outside two events are known, so that none belongs with them."""
+        before = first.after if isinstance(first, Return) else first.number - 1
+        after = (last.after if isinstance(last, Return) else last.number) + 1
+        return before in self._known and after in self._known
+
+    def shown(self, chosen: Step | None) -> Iterator[tuple[Round, bool]]:
+        """The statements of one call of each function, and of one turn of each loop.
+
+        Those are the calls and turns around the step, and else the first ones nearest to it. A
+        statement comes with True if its call or turn is one of several outside the chosen one.
+        """
+        chain = [*self.round_of(chosen).outwards()]
+        near = {*chain, *(each.partner for each in chain if each.partner)}
+        own = next(each for each in chain if not isinstance(each.of, ast.stmt))
+        inside = chain[: chain.index(own) + 1]
+
+        def within(round: Round, is_outside: bool, is_any: bool) -> Iterator[tuple[Round, bool]]:
+            is_outside &= round is not own
+            if isinstance(round.of, ast.stmt):
+                yield round, is_any
+            taken = {each.start for each in near if each.parent is round}
+            for of, (first, *others) in round.children.items():
+                if first.is_call:
+                    continue
+                if found := next((each for each in (first, *others) if each in near), None):
+                    yield from within(found, is_outside, is_any)
+                elif first.start not in taken or (isinstance(of, ast.stmt) and not others):
+                    yield from within(first, is_outside, is_any or (is_outside and bool(others)))
+
+        yield from within(self.whole, True, False)
+        open_calls = {each.of: each for each in reversed(chain) if each.is_call}
+        for function in self._calls.get(self.whole, ()):
+            if call := open_calls.get(function):
+                yield from within(call, True, False)
+                continue
+            # What one block calls belongs to that block, though the chosen one did not call it.
+            home = next(x for x in chain if function in self._ever_called.get(x.of, ()))
+            calls, is_outside = self._calls.get(home, {}).get(function, []), home not in inside
+            for call in calls[:1]:
+                yield from within(call, is_outside, is_outside and len(calls) > 1)
 
     def label(self, round: Round) -> str:
         """Such as "call 3 of 12" or "turn 7", or "" for code that ran only once."""
@@ -90,10 +153,17 @@ class Rounds:
 
     def _new(self, of: Scope | ast.stmt, depth: int, event: Event, chain: list[_Link]) -> Round:
         parent = self._open[depth - 1] if depth else self.whole
-        new = Round(of, parent)
+        new, before = Round(of, parent), next(iter(self._open[depth:]), None)
+        parent.children.setdefault(of, []).append(new)
         if not isinstance(of, Scope):
             self.statements.append(new)
             return new
+        if of.name:
+            for each in parent.outwards():
+                self._calls.setdefault(each, {}).setdefault(of, []).append(new)
+                self._ever_called.setdefault(each.of, set()).add(of)
+        elif before and before.events and (before.start, self._begun(of, event)) == (of.start, 1):
+            new.partner, before.partner = before, new
         deeper = sum(each == of for each, _ in chain[depth + 1 :])
         new.count = event.turns.get(of.start, 0) - deeper
         if of.start not in parent.bases:
@@ -114,7 +184,7 @@ def statement_of(site: Site) -> ast.stmt | None:
 
 
 def _time(event: Event) -> float:
-    return event.number if isinstance(event, Step) else event.after + 0.5
+    return event.after + 0.5 if isinstance(event, Return) else event.number
 
 
 def _chain(place: Place) -> list[_Link]:

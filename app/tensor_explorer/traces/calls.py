@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import weakref
 from bisect import bisect_right
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -15,6 +15,7 @@ from typing import Any
 
 from ..core import Shape
 from .model import Handed, Layer, LayerCall, Operand, Place, Return, Step, Trace, Turns
+from .outlines import Outlines
 
 _MAX_ITEMS = 8
 """Of a tuple, list or dict, only this many items are looked at."""
@@ -23,7 +24,6 @@ _CONTAINERS: tuple[tuple[type, Callable[[Any], Iterable[object]]], ...] = (
     (list, list.__iter__),
     (dict, dict.values),
 )
-_LAST_RETURNS = 50
 _MAX_LAYER_CALLS = 5000
 _MAX_OUTERMOST_OF_A_CLASS = 200
 _ALWAYS_NOTED = 4
@@ -39,7 +39,6 @@ Reader = Callable[[object], Contents | None]
 class _Visits:
     """The calls of one layer within one call of another, or outside of all others."""
 
-    latest: LayerCall
     count: int = 0
     shapes: dict[tuple[Shape, ...], LayerCall] = field(default_factory=dict)
 
@@ -52,8 +51,7 @@ class Calls:
     ) -> None:
         self._trace, self._hand, self._early_steps = trace, hand, early_steps
         self._kept_at: dict[Place, int] = {}
-        self._last_returns: deque[tuple[int, Return]] = deque(maxlen=_LAST_RETURNS)
-        self._returns: list[tuple[int, Return]] = []
+        self.outlines = Outlines()
         self._return_count = 0
         self._layers: dict[int, tuple[weakref.ref[object], Layer]] = {}
         self._read: Reader = lambda value: None
@@ -79,16 +77,16 @@ class Calls:
         return []
 
     def note_return(self, value: object, whereabouts: Callable[[], tuple[Place, Turns]]) -> None:
-        """It stays if a step has been kept since the last one there, or if the run ends soon."""
+        """It surely stays if a step has been kept since the last one there."""
         if not (values := self.handed(value)):
             return
         place, turns = whereabouts()
         kept = len(self._trace.steps)
-        is_news = self._kept_at.get(place) != kept
-        self._kept_at[place] = kept
+        if self._kept_at.get(place) != kept:
+            self._kept_at[place] = kept
+            self.outlines.hold_near()
         self._return_count += 1
-        entry = (self._return_count, Return(place, turns, self._trace.step_count, values))
-        (self._returns if is_news else self._last_returns).append(entry)
+        self.outlines.add(Return(self._return_count, place, turns, self._trace.step_count, values))
 
     def enter_layer(self, module: object, arguments: object, read: Reader) -> None:
         """Each is followed by `leave_layer`, even if the layer fails."""
@@ -108,10 +106,10 @@ class Calls:
         """After the last steps have been added. The variables give the outermost layers names."""
         trace = self._trace
         self._hand = lambda value: None  # Or a cycle with the recording would keep every array.
-        trace.returns = [each for _, each in sorted([*self._returns, *self._last_returns])]
+        self.outlines.finish(trace)
         if trace.layer_calls:
             self._name_layers(namespace)
-        makers = _Makers(trace.steps)
+        makers = _Makers(trace)
         for step in trace.steps:
             for operand in step.inputs:
                 if maker := makers.latest(operand.key, step.number - 1):
@@ -134,7 +132,9 @@ class Calls:
                 return None  # A loop makes a new one in each turn.
         is_full = len(trace.layer_calls) >= _MAX_LAYER_CALLS
         if visits and (is_full or not self._is_news(visits, shapes, parent is None)):
-            visits.shapes.get(shapes, visits.latest).times += 1
+            if alike := visits.shapes.get(shapes):
+                alike.times += 1
+            trace.misses_layer_calls |= alike is None
             return None
         if is_full:
             trace.misses_layer_calls = True
@@ -142,9 +142,9 @@ class Calls:
         first = trace.step_count + 1
         call = LayerCall(layer, parent, range(first, first), inputs)
         trace.layer_calls.append(call)
-        visits = self._visits.setdefault((parent, layer), _Visits(call))
+        visits = self._visits.setdefault((parent, layer), _Visits())
         visits.count += 1
-        visits.latest = visits.shapes[shapes] = call
+        visits.shapes[shapes] = call
         return call
 
     def _is_news(self, visits: _Visits, shapes: tuple[Shape, ...], is_outermost: bool) -> bool:
@@ -193,7 +193,9 @@ class Calls:
 class _Makers:
     """Finds the kept step that made a tensor, by its storage and its layout."""
 
-    def __init__(self, steps: list[Step]) -> None:
+    def __init__(self, trace: Trace) -> None:
+        steps = trace.steps
+        self._alike = {each.number: each.like for each in trace.outlines}
         self._by_number = {step.number: step for step in steps}
         self._by_output: dict[object, list[Step]] = {}
         self._inputs: dict[object, Operand] = {
@@ -213,4 +215,5 @@ class _Makers:
             key = (value.storage_number, value.layout)
             value.step = self._by_number.get(value.after) if value.is_latest else None
             value.step = value.step or self.latest(key, value.after)
-            value.operand = value.step.output if value.step else self._inputs.get(key)
+            shown = value.step or (self._alike.get(value.after) if value.is_latest else None)
+            value.operand = shown.output if shown else self._inputs.get(key)

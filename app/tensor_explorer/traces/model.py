@@ -285,6 +285,24 @@ class Step:
 
 
 @dataclass(eq=False, slots=True)
+class Outline:
+    """A step that was not kept: where and when it ran, and the shape that it gave.
+
+    One that `is_chained` took the result of the step before. `like` is a kept step that gave the
+    same shape at the same place.
+    """
+
+    number: int
+    place: Place
+    turns: Turns
+    operation: str
+    kind: Kind
+    shape: Shape
+    is_chained: bool
+    like: Step | None = None
+
+
+@dataclass(eq=False, slots=True)
 class Handed:
     """A tensor that went into a call or came out of one, `after` that many steps.
 
@@ -301,8 +319,12 @@ class Handed:
 
 @dataclass(eq=False, slots=True)
 class Return:
-    """One of the snippet's functions gave back these tensors, `after` that many steps."""
+    """One of the snippet's functions gave back these tensors, `after` that many steps.
 
+    `number` counts the returns of the run.
+    """
+
+    number: int
     place: Place
     turns: Turns
     after: int
@@ -374,6 +396,7 @@ class Trace:
     # Whether it was stopped by the clock, or gave up values that more time would have allowed.
     wants_time: bool = False
     turns: Turns = field(default_factory=dict)
+    outlines: list[Outline] = field(default_factory=list)
     returns: list[Return] = field(default_factory=list)
     layer_calls: list[LayerCall] = field(default_factory=list)
     misses_layer_calls: bool = False

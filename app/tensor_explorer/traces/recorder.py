@@ -25,6 +25,7 @@ from .model import (
     Library,
     Note,
     Operand,
+    Outline,
     Paint,
     Place,
     Site,
@@ -172,6 +173,7 @@ class Recording:
         self.places[place] = step
         self.first_visits.setdefault((place, operation, after.tensor.shape), turns)
         self.trace.steps.append(step)
+        self.calls.outlines.hold_near()
         self._keep_to_budget()
         return step
 
@@ -321,12 +323,17 @@ def record(
     if snapshots.overwritten and place is not current.writer:
         snapshots.end_without_step()
     # One call may make many steps, as a layer or a backward pass does. All are its first visit.
-    is_new = current.first_visits.get((place, operation, made[0].layout.shape), turns) is turns
+    shape = made[0].layout.shape
+    is_new = current.first_visits.get((place, operation, shape), turns) is turns
     if number <= FIRST_STEPS or (is_new and current.has_room_at(place)):
         step = current.keep(operation, kind, inputs, output, links)
         step.notes, step.written, step.paint = [*notes], written, paint
-    elif is_new or trace.steps[-1].number == number - 1:
-        current.pass_over(place)
+    else:
+        is_chained = bool(inputs) and inputs[0] is current.latest
+        outline = Outline(number, place, turns, operation, kind, shape, is_chained)
+        current.calls.outlines.add(outline)
+        if is_new or trace.steps[-1].number == number - 1:
+            current.pass_over(place)
     current.latest, trace.step_count = output, number
     if overwritten := snapshots.overwritten or None:
         snapshots.overwritten = {}
