@@ -284,6 +284,7 @@ def one_step() -> Iterator[None]:
 
 def before_write(target: Traced) -> None:
     """Call before changing a storage, also inside `one_step`: earlier steps keep their values."""
+    target._traced()[0].storage.writes += 1
     if (current := _recording) is None:
         return
     place, snapshots = current.locator.whereabouts()[0], current.snapshots
