@@ -19,7 +19,7 @@ function start() {
   enablePanes();
   const explorer = new Explorer();
   const router = new Router(explorer);
-  enableExport(explorer);
+  enableExport(explorer, router);
   enableMends(explorer, router);
   enablePresenting(explorer, router);
   const resumeAt = scormCodes && connectToLms(scormCodes);

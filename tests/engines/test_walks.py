@@ -83,7 +83,7 @@ def test_a_run_a_dropped_picture_and_an_export(driver, base):
 
     driver.script(CATCH_DOWNLOADS)
     driver.press("#open-export")
-    assert "import torch" in driver.find("#code-numpy").get_property("value")
+    assert "import torch" in driver.find("#code-0").get_property("value")
     assert ElementTree.fromstring(saved("svg")).find(".//{*}image") is not None
     drawn = np.array(Image.open(io.BytesIO(saved("png"))).convert("RGB"))
     assert len(np.unique(drawn.reshape(-1, 3), axis=0)) > 500

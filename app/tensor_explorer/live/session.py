@@ -184,8 +184,12 @@ class Session:
         entry = min(to, found.shape[axis] - 1)
         return self._pick(found, (*found.cursor[:axis], entry, *found.cursor[axis + 1 :]))
 
-    def do_export(self, format: str) -> Json:
-        """The picture as "svg", or the state as "numpy" or "torch" code."""
+    def do_export(self, format: str, code: str | None = None) -> Json:
+        """The picture as "svg", or the state as "numpy" or "torch" code, or an editor's `code`."""
+        if code is not None:
+            from ..explorers.playground.export import standalone
+
+            return {"text": standalone(code, self.variables)}
         if format == "svg":
             scene = self.scene()
             return {"text": self.svg(scene, compose(scene, SLIDE))}

@@ -1,6 +1,7 @@
-// Saves the picture for slides, and offers the explorer's state as code.
+// Saves the picture for slides, and offers the editors' code and the explorer's state as programs.
 import { find, make, on } from "../page/dom.js";
 import { palette } from "../explorer/stage.js";
+import { editorsOf } from "./editors.js";
 
 const PNG_SCALE = 3;
 
@@ -42,12 +43,50 @@ async function copy(button) {
   }
 }
 
-/** @param {import("../explorer/explorer.js").Explorer} explorer */
-export function enableExport(explorer) {
+/**
+ * What there is to take away, each with its label and what to ask Python for.
+ * @param {State} state
+ * @param {import("../course/code.js").CodeField[]} editors
+ * @returns {[string, { format: string, code?: string }][]}
+ */
+function programsOf({ explorer, settings }, editors) {
+  /** @type {ReturnType<typeof programsOf>} */
+  const programs = editors.map(({ text: code }, place) => [
+    place ? `More of this step’s code (${place + 1})` : "Your code, with its imports",
+    { format: "numpy", code },
+  ]);
+  if (explorer !== "playground")
+    programs.push(["As NumPy code", { format: "numpy" }], ["As PyTorch code", { format: "torch" }]);
+  else if (!editors.some(({ isDrawn, text }) => isDrawn || text === settings.code))
+    programs.push(["The picture’s code, with its imports", { format: "numpy" }]);
+  return programs;
+}
+
+/**
+ * @param {string} id
+ * @param {string} label
+ * @param {Promise<string>} program
+ */
+function programBox(id, label, program) {
+  const template = /** @type {HTMLTemplateElement} */ (find("#program"));
+  const box = /** @type {HTMLElement} */ (template.content.children[0].cloneNode(true));
+  Object.assign(find("label", box), { id: `label-${id}`, htmlFor: id, textContent: label });
+  find("button", box).dataset.copy = id;
+  find("button", box).setAttribute("aria-describedby", `label-${id}`);
+  const area = Object.assign(find("textarea", box), { id });
+  program.then((value) => Object.assign(area, { value }));
+  return box;
+}
+
+/**
+ * @param {import("../explorer/explorer.js").Explorer} explorer
+ * @param {import("../course/router.js").Router} router
+ */
+export function enableExport(explorer, router) {
   /** @type {HTMLDialogElement} */
   const dialog = find("#export");
-  const exported = async (/** @type {string} */ format) => {
-    const { text, error } = await explorer.python.send({ do: "export", format });
+  const exported = async (/** @type {{ format: string, code?: string }} */ wanted) => {
+    const { text, error } = await explorer.python.send({ do: "export", ...wanted });
     return text ?? `# ${error}`;
   };
 
@@ -55,21 +94,18 @@ export function enableExport(explorer) {
   on(document, "click", "dialog .close", (button) => button.closest("dialog")?.close());
   on(document, "click", "#open-export", () => {
     find("[role=status]", dialog).textContent = "";
-    // A snippet is in whichever library it was written in, so it gets one box.
-    const isSnippet = explorer.state.explorer === "playground";
-    find("[for=code-numpy]").textContent = isSnippet
-      ? "Your code, with its imports"
-      : "As NumPy code";
-    find(".copyable:has(#code-torch)").hidden = isSnippet;
+    const programs = programsOf(explorer.state, editorsOf(router.page));
+    find("#programs").replaceChildren(
+      ...programs.map(([label, wanted], place) =>
+        programBox(`code-${place}`, label, exported(wanted)),
+      ),
+    );
     dialog.showModal();
-    for (const library of ["numpy", "torch"]) {
-      const box = /** @type {HTMLTextAreaElement} */ (find(`#code-${library}`));
-      box.value = "";
-      exported(library).then((code) => (box.value = code));
-    }
   });
   on(dialog, "click", "[data-save]", async ({ dataset }) => {
-    const svg = new Blob([standalone(await exported("svg"))], { type: "image/svg+xml" });
+    const svg = new Blob([standalone(await exported({ format: "svg" }))], {
+      type: "image/svg+xml",
+    });
     const href = URL.createObjectURL(dataset.save === "png" ? await asPng(svg) : svg);
     make("a", { href, download: `${explorer.state.explorer}.${dataset.save}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

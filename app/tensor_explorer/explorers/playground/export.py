@@ -3,6 +3,7 @@
 import ast
 import symtable
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -21,25 +22,32 @@ _PROVIDERS = {
     "einops": "import einops",
     **{name: f"from einops import {name}" for name in EINOPS_FUNCTIONS},
 }
+_LOADER = "load_or_stand_in"
 
 
 def standalone(source: str, variables: Variables) -> str:
     code = Paste(source).code
+    files = {name: array for name, array in variables.items() if not name.isidentifier()}
     try:
+        code, for_files = _without_loads(code, files)
         statements = ast.parse(code).body
         needed = set(_taken_for_granted(statements))
     except (SyntaxError, ValueError, RecursionError):
         return code  # It fails in the same way anywhere.
     arrays = {"frames": np.empty(FRAMES_SHAPE, np.uint8), **variables}
-    stand_ins = [_stand_in(name, array) for name, array in arrays.items() if name in needed]
-    if stand_ins:
+    stand_ins = [
+        f"{name} = {_zeros_like(array)}  # load your own here"
+        for name, array in arrays.items()
+        if name in needed
+    ]
+    if stand_ins or for_files:
         needed.add("np")
     added = [*(line for name, line in _PROVIDERS.items() if name in needed), *stand_ins]
     # Nothing may come before a __future__ import.
     futures = [each for each in statements if getattr(each, "module", "") == "__future__"]
     lines, start = code.split("\n"), (futures[-1].end_lineno or 0) if futures else 0
     rest = [line for line in lines[start:] if line not in added]
-    return "\n".join([*lines[:start], *added, *rest])
+    return "\n".join([*lines[:start], *added, *for_files, *rest])
 
 
 def _taken_for_granted(statements: list[ast.stmt]) -> Iterator[str]:
@@ -64,7 +72,68 @@ def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
         yield from _globals_read(child)
 
 
-def _stand_in(name: str, array: NDArray[Any]) -> str:
+def _without_loads(code: str, files: Variables) -> tuple[str, list[str]]:
+    """The code with stand-ins where it loads dropped files, and the lines that must precede it."""
+    nodes = [*ast.walk(ast.parse(code))]
+    calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
+    may_overwrite = any(_numpy_function("save", nodes))
+    edits: list[tuple[ast.expr, str]] = []
+    before: dict[str, None] = {}
+    for load in _numpy_function("load", nodes) if files else ():
+        name = _file_named_in(calls[load]) if load in calls else None
+        if name is None or (name in files and may_overwrite):
+            edits.append((load, _LOADER))
+            before[_loader(files)] = None
+        elif name in files:
+            edits.append((calls[load], _zeros_like(files[name])))
+            before[f"# Zeros stand in for {name!r} below. Load your own there."] = None
+    lines = [line.encode() for line in code.split("\n")]
+    for node, text in sorted(edits, key=lambda edit: (-edit[0].lineno, -edit[0].col_offset)):
+        first, last = node.lineno - 1, (node.end_lineno or 0) - 1
+        head, tail = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+        lines[first : last + 1] = [head + text.encode() + tail]
+    return b"\n".join(lines).decode(), [*before]
+
+
+def _numpy_function(name: str, nodes: list[ast.AST]) -> Iterator[ast.expr]:
+    """Each mention of it, however it was imported."""
+    modules, own = {"np", "numpy"}, set()
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            modules |= {x.asname or x.name for x in node.names if x.name == "numpy"}
+        elif isinstance(node, ast.ImportFrom) and node.module == "numpy":
+            own |= {x.asname or name for x in node.names if x.name in (name, "*")}
+    for node in nodes:
+        match node:
+            case ast.Attribute(ast.Name(module), attribute, ast.Load()) if attribute == name:
+                yield from [node] if module in modules else []
+            case ast.Name(word, ast.Load()) if word in own:
+                yield node
+
+
+def _file_named_in(call: ast.Call) -> str | None:
+    """Without its folders. It is None if only a run would tell."""
+    match [*call.args, *(each.value for each in call.keywords if each.arg == "file")]:
+        case [ast.Constant(str(path)), *_]:
+            return PureWindowsPath(path).name
+    return None
+
+
+def _loader(files: Variables) -> str:
+    choices = "".join(
+        f"    if name == {name!r}:\n        return {_zeros_like(array)}\n"
+        for name, array in files.items()
+    )
+    return (
+        f"def {_LOADER}(file, *args, **kwargs):\n"
+        '    """Zeros stand in for these files, until you put your own in place."""\n'
+        "    from pathlib import Path, PureWindowsPath\n"
+        '    name = "" if Path(str(file)).exists() else PureWindowsPath(str(file)).name\n'
+        f"{choices}    return np.load(file, *args, **kwargs)\n"
+    )
+
+
+def _zeros_like(array: NDArray[Any]) -> str:
     written = array.dtype.name if array.dtype.isnative else array.dtype.str
     order = ', order="F"' if np.isfortran(array) else ""
-    return f"{name} = np.zeros({array.shape}, {written!r}{order})  # load your own here"
+    return f"np.zeros({array.shape}, {written!r}{order})"

@@ -1,0 +1,14 @@
+// The code that is in the editors on screen, which may differ from the code that last ran.
+import { Lesson } from "../course/lesson.js";
+
+/**
+ * Those of the playground or of a lesson's step. The one that the picture is of comes first.
+ * @param {import("../course/router.js").Router["page"]} page
+ */
+export function editorsOf(page) {
+  if (!(page instanceof Lesson)) return page ? [page.code] : [];
+  const blocks = page.pane.closest(".one-exercise") ? [] : page.blocks;
+  const fields = [...blocks, ...page.exercises].flatMap(({ code }) => code ?? []);
+  const shown = fields.filter(({ element }) => element.closest(".step.current"));
+  return shown.sort((first, second) => Number(second.isDrawn) - Number(first.isDrawn));
+}
