@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import builtins
+import json
 import random
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -14,6 +16,7 @@ from einops.einops import _prepare_transformation_recipe, _reconstruct_from_shap
 from ..libraries import torch
 from ..libraries.numpy import ndarray, numpy_module
 from ..libraries.torch.machinery import modes
+from ..libraries.torch.machinery.budget import Unknown, needs_values
 from ..libraries.torch.machinery.tensors import Tensor
 from ..libraries.torch.nn import NN, F
 from .imports import Importer
@@ -29,6 +32,16 @@ class _ProxyBackend(_backends.NumpyBackend):
 
     def __init__(self) -> None:
         self.np = numpy_module({})
+
+
+_json_default = json.JSONEncoder.default
+
+
+def _refuse_for_json(encoder: json.JSONEncoder, value: object) -> object:
+    """A number that is not held declines, where json would call it a TypeError."""
+    if isinstance(value, Unknown):
+        raise needs_values("Writing this number as JSON")
+    return _json_default(encoder, value)
 
 
 class Environment:
@@ -66,16 +79,19 @@ class Environment:
         _backends._type2backend.setdefault(ndarray, _ProxyBackend())
         torch.register_einops_backend()
         modes.reset(patience)
+        modes.run.warning_settings = warnings.showwarning, [*warnings.filters]
         # They find an entry by equality, so a run's size of 2.0 would answer a later run's 2.
         _prepare_transformation_recipe.cache_clear()
         _reconstruct_from_shape.cache_clear()
         # These are at hand without an import, and can be changed through `vars` too.
         for shared in (torch.TORCH, NN, F, torch.TORCH.cuda, Tensor, einops):
             self._attributes.remember(shared)
+        self._attributes.remember(json.JSONEncoder).default = _refuse_for_json  # type: ignore[method-assign,assignment]
         with settings_restored():
             random.seed(0)
             try:
                 yield
             finally:
+                modes.run.warning_settings = None
                 self._attributes.restore()
                 self.builtins.clear()

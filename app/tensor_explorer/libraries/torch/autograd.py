@@ -15,7 +15,7 @@ from ...traces import links, recorder
 from ...traces.links import Link
 from ...traces.model import Kind, Note
 from ..limits import NotSimulated
-from .machinery import graph, modes, strides
+from .machinery import devices, doubts, graph, modes, strides
 from .machinery.accumulation import Accumulation
 from .machinery.allocating import allocate
 from .machinery.arguments import checked
@@ -34,7 +34,18 @@ def _as_tensor(node: Node, gradient: Gradient, layout: Layout | None = None) -> 
             raise NotHeld
         return gradient
 
-    return allocate(layout or node.shape, node.dtype, node.is_meta, values)
+    tensor = allocate(layout or node.shape, node.dtype, node.is_meta, values)
+    if node.is_on_gpu:
+        devices.put_on_gpu(tensor._core.storage)
+    return tensor
+
+
+def _as_passed(node: Node, gradient: Gradient) -> Tensor:
+    """A gradient that is no `.grad`. PyTorch hands it over with whatever strides it arrived in."""
+    tensor = _as_tensor(node, gradient)
+    if node.shape:
+        doubts.doubt_strides(tensor._core.storage)
+    return tensor
 
 
 def _as_gradient(tensor: Tensor) -> Gradient:
@@ -116,7 +127,7 @@ class _Pass:
             if keeps and keeper is not None and (is_goal or goals is None or node.edges):
                 shown = self._accumulate(node, gradient, keeper)
             else:
-                shown = _as_tensor(node, gradient)
+                shown = _as_passed(node, gradient)
                 self._show(node, shown, Kind.COMPUTED, self._inflows.pop(node, []))
             if is_goal:
                 found[node] = shown
@@ -128,6 +139,11 @@ class _Pass:
 
     def _accumulate(self, node: Node, gradient: Gradient, keeper: Tensor) -> Tensor:
         inflow, earlier = self._inflows.pop(node, []), keeper._grad
+        if (node.shape, node.dtype) != (keeper._shape, keeper.dtype):
+            raise NotSimulated(
+                "This tensor's shape or dtype was changed after the forward pass, and its gradient "
+                "is then not simulated here. Make the change first."
+            )
         is_dense = strides.is_dense(keeper._layout) and keeper.is_leaf
         new = _as_tensor(node, gradient, strides.like(keeper._layout) if is_dense else None)
         if earlier is not None and node in _reached and _is_nonzero(earlier):
@@ -256,7 +272,7 @@ def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Nam
     node, key = _need_node(self, "register_hook"), object()
 
     def run(gradient: Gradient) -> Gradient:
-        seen = _as_tensor(node, gradient)
+        seen = _as_passed(node, gradient)
         with modes.no_grad():
             replaced = hook(seen)
         if replaced is not None and (replaced._shape, replaced.dtype) != (node.shape, node.dtype):
@@ -272,6 +288,7 @@ def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Nam
 
 def _get_grad(self: Tensor) -> Tensor | None:
     if self._grad is None and not modes.run.depth and (reason := _why_no_grad(self)):
+        modes.run.check_warnings_unheard()
         owner = recorder.current_site().source
         subject = owner if owner.endswith(".grad") else ".grad"
         recorder.remark(Note("why" if self.is_leaf else "trap", f"{subject} is None. {reason}"))

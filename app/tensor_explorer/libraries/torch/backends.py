@@ -4,17 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...traces import recorder
-from ...traces.model import Note
 from ..limits import NotSimulated
 from .machinery import devices, modes
 from .machinery.missing import Namespace
-
-_NOT_COMPILED = Note(
-    "simulation",
-    "torch.compile returns the model itself here. PyTorch wraps it, so there it prints differently "
-    'and the keys of its state_dict start with "_orig_mod.".',
-)
 
 
 def _ignored(*args: object, **kwargs: object) -> None:
@@ -22,8 +14,9 @@ def _ignored(*args: object, **kwargs: object) -> None:
 
 
 def _compile(model: Any = None, **options: object) -> Any:
-    recorder.remark(_NOT_COMPILED)
-    return _compile if model is None else model
+    from .nn.compiled import compiled  # The layers are loaded on first use.
+
+    return _compile if model is None else compiled(model)
 
 
 def _autocast(device_type: str, dtype: object = None, enabled: bool = True, **_: object) -> Any:

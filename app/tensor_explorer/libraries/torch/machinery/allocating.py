@@ -18,6 +18,7 @@ from . import dtypes, modes
 from .budget import LARGE, NotHeld
 from .devices import MetaStorage
 from .dtypes import DType
+from .precision import without_hidden_overflow
 from .tensors import Tensor, wrap
 
 _BYTE = np.dtype(np.uint8)
@@ -54,7 +55,7 @@ def allocate(layout: Layout | Shape, dtype: DType, meta: bool, values: Callable[
     try:
         if size >= LARGE:
             budget.check(size, dtype.itemsize)
-        stored = stored_as(layout, dtype, values() if size else 0)
+        stored = stored_as(layout, dtype, without_hidden_overflow(values) if size else 0)
         storage.held, result._elements = stored[0], None if dtype.coding else stored
     except NotHeld:
         return result

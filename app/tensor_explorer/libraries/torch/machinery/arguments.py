@@ -44,7 +44,8 @@ def integer(value: Any) -> int:
 
 
 def integers(value: Any) -> Ints:
-    if isinstance(value, (tuple, list)):
+    # PyTorch looks at the type of the first entry alone.
+    if isinstance(value, (tuple, list)) and not (value and type(value[0]) is bool):
         try:
             return tuple(map(operator.index, value))
         except TypeError:

@@ -6,8 +6,11 @@ operations are free: a long loop of them meets the clock instead.
 
 from __future__ import annotations
 
+import operator
 import sys
 import weakref
+from collections.abc import Callable
+from functools import partial, partialmethod
 from typing import Any, NoReturn
 
 import numpy as np
@@ -29,6 +32,7 @@ _MULTIPLICATIONS = 250_000_000 if _IN_BROWSER else 6_000_000_000
 _BYTES = 400_000_000 if _IN_BROWSER else 900_000_000
 
 NOT_HELD = "<not held>"
+_APP = __name__.partition(".")[0] + "."
 
 
 class NotHeld(Exception):
@@ -105,35 +109,75 @@ class Budget:
 
 
 class Unknown:
-    """What `item()` gives for a value that is not held. It can be printed, but decides nothing."""
+    """What `item()` gives for a number that is not held.
+
+    It can be printed and computed with, and passes for its type. Its value decides nothing.
+    """
+
+    def __init__(self, kind: type) -> None:
+        self._kind = kind
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks for this. The app's own code is not told that it has a number."""
+        asker = sys._getframe(1).f_globals.get("__name__", "")
+        return Unknown if str(asker).startswith(_APP) else self._kind
 
     def __repr__(self) -> str:
         return NOT_HELD
 
     def __format__(self, spec: str) -> str:
+        format(self._kind(1), spec)  # A format that does not suit the type fails as usual.
         return NOT_HELD
 
-    def _still_unknown(self, other: object = 0) -> Any:
-        return self if isinstance(other, int | float | np.number | Unknown) else self._decide()
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        self._decide()
+
+    def __deepcopy__(self, copies: object = None) -> Unknown:
+        return self
+
+    __copy__ = __deepcopy__
+
+    def _through(self, function: Callable[..., Any], *others: object) -> Unknown:
+        """The same function of ones shows the type of the result."""
+        if not all(isinstance(each, int | float | complex | np.number | Unknown) for each in others):
+            self._decide()
+        ones = [each._kind(1) if isinstance(each, Unknown) else each for each in (self, *others)]
+        with np.errstate(all="ignore"):
+            result = function(*ones)
+        if isinstance(result, bool | np.bool_):
+            self._decide()
+        return Unknown(type(result))
 
     def _decide(self, *_: object) -> NoReturn:
         raise needs_values("Using this number, other than in arithmetic, print or an f-string,")
 
     def __getattr__(self, name: str) -> Any:
         """NumPy's functions, such as `log`, call the method of their name on what is no number."""
-        if isinstance(vars(np).get(name), np.ufunc):
-            return self._still_unknown
-        if not name.startswith("_") and hasattr(float, name):
+        if isinstance(function := vars(np).get(name), np.ufunc):
+            return partial(self._through, function)
+        if not name.startswith("_") and hasattr(self._kind, name):
             self._decide()
         raise AttributeError(f"A number has no attribute {name!r}.")
 
 
-for _sign in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
-    for _side in ("", "r"):
-        setattr(Unknown, f"__{_side}{_sign}__", Unknown._still_unknown)
-for _name in ("neg", "pos", "abs", "round"):
-    setattr(Unknown, f"__{_name}__", Unknown._still_unknown)
-for _name in ("bool", "int", "float", "index", "hash", "trunc", "divmod", "rdivmod"):
-    setattr(Unknown, f"__{_name}__", Unknown._decide)
-for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
+def type_of(value: object) -> type:
+    """What a snippet's `type(value)` gives."""
+    return value._kind if type(value) is Unknown else type(value)
+
+
+def _reflected(function: Callable[[Any, Any], Any], own: Any, other: Any) -> Any:
+    return function(other, own)
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    _function = getattr(operator, _name)
+    for _side, _way in (("", _function), ("r", partial(_reflected, _function))):
+        setattr(Unknown, f"__{_side}{_name}__", partialmethod(Unknown._through, _way))
+for _function in (operator.neg, operator.pos, abs, round):
+    setattr(Unknown, f"__{_function.__name__}__", partialmethod(Unknown._through, _function))
+for _name in """
+    bool int float complex index hash trunc divmod rdivmod eq ne lt le gt ge
+    invert and rand or ror xor rxor lshift rlshift rshift rrshift
+""".split():  # noqa: SIM905
     setattr(Unknown, f"__{_name}__", Unknown._decide)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -112,13 +113,15 @@ def fused(
 ) -> Tensor:
     """For what PyTorch does in one kernel, such as a convolution: `body(*inputs)`, rounded once.
 
-    The body gets float64 copies of the floats, so check their types first. To a backward pass the
-    result is one node called `name`, which `needs` what PyTorch keeps: by default, all inputs.
+    The body gets float64 copies of the floats, so check their types first. Near overflow it gets
+    float32. To a backward pass the result is one node called `name`, which `needs` what PyTorch
+    keeps: by default, all inputs.
     """
     given = [each for each in inputs if each is not None]
     meta, is_tracked = on_meta(*given), tracks(given)
     has_values = all(each._has_values for each in given)
-    copies = {id(each): _working_copy(each, has_values, is_tracked) for each in given}
+    is_wide = not (has_values and any(map(_is_extreme, given)))
+    copies = {id(each): _working_copy(each, has_values, is_tracked, is_wide) for each in given}
     arguments = [None if each is None else copies[id(each)] for each in inputs]
     originals = {id(copies[id(each)]): each for each in given}
     exact = _composed(lambda: body(*arguments), list(copies.values()))
@@ -141,7 +144,13 @@ def fused(
     return derived(result, name, *pulls)
 
 
-def _working_copy(input: Tensor, has_values: bool, is_tracked: bool) -> Tensor:
+def _is_extreme(input: Tensor) -> bool:
+    with suppress(NotHeld):
+        return input.dtype.accumulator is dtypes.FLOAT32 and dtypes.is_extreme(input._array())
+    return False
+
+
+def _working_copy(input: Tensor, has_values: bool, is_tracked: bool, is_wide: bool) -> Tensor:
     """A private one, so that the caller's later writes cannot reach the body's own history."""
 
     def values() -> Array:
@@ -149,7 +158,9 @@ def _working_copy(input: Tensor, has_values: bool, is_tracked: bool) -> Tensor:
             raise NotHeld  # The result will have none, so a parameter need not be drawn.
         return input._array()
 
-    dtype = dtypes.widest(input.dtype) if input.dtype.has_gradients else input.dtype
+    dtype = input.dtype
+    if dtype.has_gradients:
+        dtype = dtypes.widest(dtype) if is_wide else dtype.accumulator
     copy = allocate(strides.like(input._layout), dtype, input.is_meta, values)
     copy._requires_grad = is_tracked and input.requires_grad
     return copy

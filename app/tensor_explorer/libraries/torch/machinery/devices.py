@@ -1,21 +1,28 @@
-"""Devices. All but "meta" are the CPU, and code that mentions another is told so."""
+"""Devices. A tensor can be said to be on a GPU, though the CPU's rules compute it."""
 
 from __future__ import annotations
 
 from ....core import Storage
 from ....traces import recorder
 from ....traces.model import Note
+from ...limits import NotSimulated
 from . import modes
 
 DEVICE_NOTE = Note(
     "simulation",
-    "Devices are not simulated: every tensor stays on the CPU. On a real computer, a move to "
-    "another device makes a copy.",
+    "Devices are only labels here. There is no GPU, so a tensor that is moved to one is a copy "
+    "with the CPU's rounding and random numbers.",
 )
 
 
 class MetaStorage(Storage):
     """It has no values by choice. One that is merely too large stays on the CPU."""
+
+    __slots__ = ()
+
+
+class GpuStorage(Storage):
+    """It is on the run's one `gpu`."""
 
     __slots__ = ()
 
@@ -44,7 +51,7 @@ class Device:
         return hash(str(self))
 
     def __enter__(self) -> Device:
-        self._switch = modes.Switch(default_device=self.type)
+        self._switch = modes.Switch(default_device=str(self))
         self._switch.__enter__()
         return self
 
@@ -55,20 +62,43 @@ class Device:
 CPU = Device("cpu")
 
 
+def resolved(device: Device | None) -> Device:
+    """This device or else the default one, as a tensor there would name it."""
+    device = device or Device(modes.run.default_device)
+    if device.type in ("cpu", "meta"):
+        return Device(device.type)
+    recorder.remark(DEVICE_NOTE)
+    gpu = Device(device.type, device.index or 0)
+    if modes.run.gpu not in (None, gpu):
+        raise NotSimulated(f"Only one GPU is simulated here, so not {modes.run.gpu} and {gpu}.")
+    modes.run.gpu = gpu
+    return gpu
+
+
 def is_meta(device: Device | None) -> bool:
     """Whether a tensor on this device, or else on the default one, has no values."""
-    name = modes.run.default_device if device is None else device.type
-    if name not in ("cpu", "meta"):
-        recorder.remark(DEVICE_NOTE)
-    return name == "meta"
+    if device is None and modes.run.default_device == "cpu":
+        return False
+    return resolved(device).type == "meta"
+
+
+def device_of(storage: Storage) -> Device:
+    if type(storage) is GpuStorage:
+        return Device(modes.run.gpu or "cuda:0")
+    return Device("meta" if type(storage) is MetaStorage else "cpu")
+
+
+def put_on_gpu(storage: Storage) -> None:
+    if type(storage) is Storage:
+        storage.__class__ = GpuStorage
 
 
 def set_default_device(device: str | int | Device | None) -> None:
-    modes.run.default_device = "cpu" if device is None else Device(device).type
+    modes.run.default_device = "cpu" if device is None else str(Device(device))
 
 
 def get_default_device() -> Device:
-    return Device(modes.run.default_device)
+    return resolved(None)
 
 
 def has_gpu() -> bool:

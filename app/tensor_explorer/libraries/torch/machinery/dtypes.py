@@ -18,6 +18,7 @@ from ...limits import NotSimulated
 from . import modes
 
 Number = bool | int | float
+_EXTREME = 2.0**40
 
 
 class Category(IntEnum):
@@ -70,6 +71,11 @@ class DType:
     def largest(self) -> float:
         """Of a float: all digits are 1, and the exponent is the highest."""
         return math.ldexp(2 - 2.0 ** (1 - self.digits), np.finfo(self.numpy).maxexp - 1)
+
+    @property
+    def accumulator(self) -> DType:
+        """The type in which most of PyTorch's kernels add it up."""
+        return FLOAT32 if self.is_floating_point and self.itemsize <= 4 else widest(self)
 
     @property
     def is_signed(self) -> bool:
@@ -160,7 +166,22 @@ def widest(dtype: DType) -> DType:
 
 def widened(values: Any, dtype: DType) -> NDArray[Any]:
     """Rounded to a type, and ready to be added up."""
-    return converted(converted(values, dtype), widest(dtype))
+    rounded = converted(values, dtype)
+    if dtype.accumulator is FLOAT32:
+        if not modes.run.widens:
+            return converted(rounded, FLOAT32)
+        modes.run.widened_extremes |= is_extreme(rounded)
+    return converted(rounded, widest(dtype))
+
+
+def is_extreme(values: NDArray[Any]) -> bool:
+    """Whether a finite value is so large that a product of three could overflow float32."""
+    if values.itemsize < FLOAT32.itemsize:
+        return False
+    flat = values.ravel("K")
+    if np.vdot(flat, flat) < _EXTREME**2:  # The quick answer, for nearly all.
+        return False
+    return bool((np.abs(flat[np.isfinite(flat)]) >= _EXTREME).any())
 
 
 def converted(values: Any, dtype: DType) -> NDArray[Any]:

@@ -16,6 +16,7 @@ from ....traces.model import Kind
 from ...limits import NotSimulated
 from . import graph, modes
 from .allocating import allocate
+from .dtypes import DType
 from .graph import Array, Edge, Node, Rule, Saved, Watch
 from .tensors import Tensor, called
 
@@ -27,12 +28,13 @@ class Pull:
     """One input's gradient, from the result's. What was broadcast is summed afterwards.
 
     `needs` lists what PyTorch keeps for it, which must not change before the backward pass. A
-    backward step shows the `factors` beside the gradient that flows in.
+    backward step shows the `factors` beside the gradient that flows in. See `Saved` for `rereads`.
     """
 
     rule: Rule
     needs: Sequence[object] = ()
     factors: Sequence[tuple[Tensor, Link]] = ()
+    rereads: bool = False
 
 
 UNCHANGED = Pull(lambda gradient: gradient)
@@ -51,9 +53,15 @@ def tracks(inputs: Iterable[object]) -> bool:
 def reader(tensor: Tensor) -> Callable[[], Array]:
     """For a rule that reads the result: holding the tensor itself would make a cycle."""
     if tensor._twin is None:
-        tensor._twin = tensor._view(tensor._layout)
-        tensor._twin._origin = None
+        tensor._twin = aliased(tensor)
     return tensor._twin._array
+
+
+def aliased(tensor: Tensor) -> Tensor:
+    """What to keep where PyTorch keeps a view. It stays behind when `.data` is assigned."""
+    alias = tensor._view(tensor._layout)
+    alias._origin = None
+    return alias
 
 
 def derived(result: Tensor, name: str, *pulls: Pull | None) -> Tensor:
@@ -75,7 +83,7 @@ def derived(result: Tensor, name: str, *pulls: Pull | None) -> Tensor:
             link = links.untouched(result._shape, origin.written)
         edges.append(Edge(source, pull.rule, link, pull.factors))
         for needed in pull.needs:
-            saved.append(saved_for(needed, result))
+            saved.append(saved_for(needed, result, pull.rereads))
     if not edges:
         return result
     node = result._new_node(name, edges)
@@ -87,10 +95,10 @@ def derived(result: Tensor, name: str, *pulls: Pull | None) -> Tensor:
     return result
 
 
-def saved_for(needed: object, result: Tensor) -> Saved:
+def saved_for(needed: object, result: Tensor, rereads: bool = False) -> Saved:
     if not isinstance(needed, Tensor):
         return Saved(Watch())
-    return Saved(needed._writes.watch(), needed._shape, needed is result)
+    return Saved(needed._writes.watch(), needed._shape, needed is result, rereads)
 
 
 def keeping(result: Tensor, *needs: object) -> Tensor:
@@ -121,14 +129,15 @@ def picked(
     link: Link | None,
     name: str,
     needs: Sequence[object] = (),
+    adds_in: DType | None = None,
 ) -> Tensor:
     """A copy of the elements that `pick` chooses from an array. Any others that it gives are 0."""
     result = allocate(layout, input.dtype, input.is_meta, lambda: pick(input._array()))
     result._from(Kind.COPY, [input], [link])
-    return derived(result, name, Pull(graph.picking(pick, input._shape), needs))
+    return derived(result, name, Pull(graph.picking(pick, input._shape, adds_in), needs))
 
 
-def viewing(name: str) -> Callable[[_View], _View]:
+def viewing(name: str, rounds_totals: bool = False) -> Callable[[_View], _View]:
     """For a function that gives a view. Its gradient comes from doing the same to a numbering."""
 
     def decorate(function: _View) -> _View:
@@ -140,7 +149,8 @@ def viewing(name: str) -> Callable[[_View], _View]:
                 reads = function(plain, *args, **kwargs)._layout
                 pick = graph.through_storage(plain._layout, reads)
                 link = links.SameCells(plain._layout, reads)
-                edges = input._edges(graph.picking(pick, input._shape), link)
+                rule = graph.picking(pick, input._shape, input.dtype if rounds_totals else None)
+                edges = input._edges(rule, link)
                 result._node = result._new_node(name, edges)
             return result
 

@@ -23,7 +23,7 @@ from ....traces import recorder
 from ....traces.links import Link
 from ....traces.model import Note, Site
 from ...limits import NotSimulated
-from . import dtypes, modes
+from . import dtypes, modes, precision
 from .budget import NotHeld
 from .dtypes import DType
 
@@ -34,18 +34,28 @@ Rule = Callable[[Array], Any]
 
 @dataclass(eq=False, slots=True)
 class Watch:
-    """Waits for the next write to a tensor that a backward pass will need."""
+    """Waits for the next write to a tensor that a backward pass will need.
+
+    It also counts the changes through `.data`, which PyTorch does not notice: all of them, and the
+    `upheavals` among them, which no rule can follow.
+    """
 
     spoiled_by: Site | None = None
+    unnoticed: int = 0
+    upheavals: int = 0
 
 
 class Version:
-    """Counts the writes to a tensor and to all of its views."""
+    """Counts the writes to a tensor and to all of its views.
 
-    __slots__ = ("_watch", "count", "is_inference")
+    `x.data` has a count of its own, whose `owner` is that of `x`.
+    """
 
-    def __init__(self) -> None:
+    __slots__ = ("_owner", "_watch", "count", "is_inference")
+
+    def __init__(self, owner: Version | None = None) -> None:
         self.count = 0
+        self._owner: Version | None = owner and (owner._owner or owner)
         self.is_inference = modes.run.inference
         self._watch: Watch | None = None
 
@@ -62,15 +72,37 @@ class Version:
         self.count += 1
         if self._watch is not None:
             self._watch.spoiled_by, self._watch = recorder.current_site(), None
+        if self._owner is not None:
+            self._owner.change_unnoticed()
+
+    def change_unnoticed(self, is_upheaval: bool = False) -> None:
+        if self._watch is not None:
+            self._watch.unnoticed += 1
+            self._watch.upheavals += is_upheaval
 
 
 @dataclass(slots=True)
 class Saved:
-    """Values that a rule will read. `is_result` says that they are the node's own."""
+    """Values that a rule will read. `is_result` says that they are the node's own.
+
+    A rule that `rereads` just what PyTorch's does can follow a change through `.data`.
+    """
 
     watch: Watch
     shape: Shape = ()
     is_result: bool = False
+    rereads: bool = False
+    _seen: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._seen = self._changes()
+
+    def _changes(self) -> int:
+        return self.watch.upheavals if self.rereads else self.watch.unnoticed
+
+    @property
+    def is_stale(self) -> bool:
+        return self._changes() != self._seen
 
 
 @dataclass(slots=True)
@@ -97,6 +129,7 @@ class Node:
     is_meta: bool
     edges: list[Edge]
     saved: list[Saved]
+    is_on_gpu: bool = False
     is_freed: bool = False
     # The step that made it, or "" for a part of one.
     operation: str = ""
@@ -156,7 +189,7 @@ def flow(
         if edges:
             _check_saved(node)
         for edge in edges:
-            share = _share(edge, gradient) if node.has_values else None
+            share = _share(edge, gradient, node.dtype) if node.has_values else None
             if modes.run.detects_anomaly and share is not None and np.isnan(share).any():
                 raise RuntimeError(
                     f"Anomaly detection found nan in the gradient that "
@@ -183,14 +216,17 @@ def _ancestry(results: Iterable[Node], wanted: Collection[Node] | None) -> dict[
     return needed
 
 
-def _share(edge: Edge, gradient: Gradient) -> Gradient:
+def _share(edge: Edge, gradient: Gradient, dtype: DType) -> Gradient:
     if gradient is None:
         return None
     size = Layout.contiguous(edge.node.shape).size
     try:
         modes.run.budget.check(size)
         with np.errstate(all="ignore"):
-            share = _unbroadcast(np.asarray(edge.rule(gradient)), edge.node.shape)
+            share = precision.without_hidden_overflow(
+                lambda: edge.rule(gradient if modes.run.widens else dtypes.widened(gradient, dtype))
+            )
+            share = _unbroadcast(np.asarray(share), edge.node.shape)
     except NotHeld:
         return None
     modes.run.budget.charge(size)
@@ -213,7 +249,9 @@ def _add(sums: dict[Node, Gradient], node: Node, share: Gradient) -> None:
         return
     with np.errstate(all="ignore"):
         total = share + sums[node] if node in sums else share
-        sums[node] = dtypes.widened(total, node.dtype)
+        sums[node] = dtypes.converted(
+            dtypes.converted(total, node.dtype), dtypes.widest(node.dtype)
+        )
 
 
 def _check_saved(node: Node) -> None:
@@ -238,20 +276,32 @@ def _check_saved(node: Node) -> None:
             "make it on a clone(), or move it to after backward."
         )
         raise recorder.explained(error, Note("why", advice))
+    if any(saved.is_stale for saved in node.saved):
+        raise NotSimulated(
+            f"A tensor that the gradient of {maker} needs was changed through .data after the "
+            "forward pass. PyTorch does not notice, and mixes old values with new ones in a way "
+            "that is not simulated here. Make the change after backward."
+        )
 
 
-def picking(pick: Callable[[Array], Any], shape: Shape) -> Rule:
+def picking(pick: Callable[[Array], Any], shape: Shape, adds_in: DType | None = None) -> Rule:
     """The rule of every view and copy: each gradient goes back to where its element came from.
 
     `pick` does to an array what the operation did to its input. Given the numbers 1, 2, 3 ... it
-    shows where each element came from, with 0 for those that came from nowhere.
+    shows where each element came from, with 0 for those that came from nowhere. Where an
+    element was picked many times, PyTorch may round its total after each, to the type it `adds_in`.
     """
 
     def rule(gradient: Array) -> Array:
         size = Layout.contiguous(shape).size
         origins = np.reshape(pick(np.arange(1, size + 1).reshape(shape)), -1)
         sums = np.zeros(size + 1, gradient.dtype)
-        np.add.at(sums, origins, gradient.reshape(-1))
+        if adds_in is None:
+            np.add.at(sums, origins, gradient.reshape(-1))
+        else:
+            chosen = origins > 0
+            shares = gradient.reshape(-1)[chosen]
+            sums[:] = precision.combine_at(np.add, sums, origins[chosen], shares, adds_in)
         return sums[1:].reshape(shape)
 
     return rule

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from contextlib import ContextDecorator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...limits import NotSimulated
 from .budget import Budget
 
 
@@ -17,14 +19,35 @@ class Run:
     inference: bool = False
     detects_anomaly: bool = False
     default_device: str = "cpu"
+    # The device other than the CPU and "meta" that the code has used, if any.
+    gpu: Any = None
     # What `set_default_dtype` chose, if it was called: see `dtypes.default`.
     default_dtype: Any = None
     backward_passes: int = 0
     # How deep we are in operations that call others, and in those that chain their parts' links.
     depth: int = 0
     composing: int = 0
+    # See `precision.without_hidden_overflow`.
+    widens: bool = True
+    widened_extremes: bool = False
+    # How warnings were shown and filtered when the snippet started.
+    warning_settings: tuple[object, list[Any]] | None = None
     # Other modules' state, by its class: see `state`.
     states: dict[type, Any] = field(default_factory=dict)
+
+    def check_warnings_unheard(self) -> None:
+        """Call where PyTorch might warn. Here it does not, which the snippet must not notice."""
+        if self.warning_settings is None:
+            return
+        show, filters = self.warning_settings
+        if warnings.showwarning is not show or (
+            warnings.filters != filters
+            and any(each[0] == "error" and each not in filters for each in warnings.filters)
+        ):
+            raise NotSimulated(
+                "PyTorch's warnings are not issued here, so it cannot be used while warnings are "
+                "recorded or turned into errors."
+            )
 
     def state(self, kind: type) -> Any:
         """This run's instance of a class, such as the random generator."""

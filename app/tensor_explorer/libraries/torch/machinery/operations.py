@@ -20,11 +20,12 @@ from ....explaining.differences import difference_on_failure
 from ....traces import recorder
 from ....traces.model import Kind
 from ...limits import NotSimulated
-from . import modes
+from . import doubts, modes, placement
 from .arguments import Check, checker, takes_tensor
 from .budget import NotHeld, needs_values
 from .composing import tensors_in
 from .gradients import tracks, underived
+from .overloads import OVERLOADS, check_form
 from .strides import STRIDED
 from .tensors import Origin, Tensor
 
@@ -40,7 +41,9 @@ _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 _UNSIMULATED_KEYWORDS = {"generator", "layout", "names", "out", "out_dtype", "pin_memory"}
 _UNSIMULATED_KEYWORDS |= {"device", "dtype", "memory_format", "requires_grad", "implicit"}
 _UNSIMULATED_KEYWORDS |= {"axis0", "axis1", "mat2", "other", "tensor", "vec", "a", "x", "x1", "x2"}
-_UNSIMULATED_KEYWORDS |= {"from", "reduce", "size_average", "weight"}
+_UNSIMULATED_KEYWORDS |= {"from", "reduce", "size_average", "weight", "sections", "indices"}
+# For these, None asks for the default.
+_OPTIONS = ("requires_grad", "memory_format")
 
 # NumPy keeps what to do about overflow and the like in a context variable. Setting that to a value
 # made once costs a fraction of `np.errstate`, which makes a new one for each call.
@@ -65,7 +68,7 @@ def operation(
     def offer(function: Function) -> Function:
         for name in names or [function.__name__]:
             for place in on:
-                call = entry_point(name, function, place in spread, gradient)
+                call = entry_point(name, function, place in spread, gradient, place)
                 if place in ("method", "property"):
                     setattr(Tensor, name, property(call) if place == "property" else call)
                 else:
@@ -76,9 +79,17 @@ def operation(
 
 
 def entry_point(
-    name: str, function: Callable[..., Any], spread: bool = False, gradient: bool = True
+    name: str,
+    function: Callable[..., Any],
+    spread: bool = False,
+    gradient: bool = True,
+    offered_on: Place | None = None,
 ) -> Callable[..., Any]:
     forms: dict[object, _Checks] = {}
+    # An operator, or a step of a layer, may share a function's name, but not its rules.
+    names = (f"{offered_on}.{name}", name) if offered_on else ()
+    overloads = next((OVERLOADS[each] for each in names if each in OVERLOADS), None)
+    doubt_rules = doubts.rules_for(*names)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if spread:
@@ -103,6 +114,12 @@ def entry_point(
         for keyword, check in by_keyword:
             kwargs[keyword] = check(kwargs[keyword])
         run = modes.run
+        if not run.depth:
+            run.check_warnings_unheard()
+            if overloads:
+                check_form(name, overloads, args, kwargs)
+            if run.gpu:
+                placement.check_one_device(name, [*values, *kwargs.values()])
         run.depth += 1
         errors = _NUMPY_ERRORS.set(_IGNORE_ALL)
         try:
@@ -118,7 +135,11 @@ def entry_point(
             _NUMPY_ERRORS.reset(errors)
         if kwargs:
             values += kwargs.values()
+        if run.gpu:
+            placement.place(name, values, result)
         for output in (result,) if isinstance(result, Tensor) else _tensors_within(result):
+            for rule in doubt_rules:
+                rule(output._core, [each._layout for each in tensors_in(values)])
             if output._origin is None:
                 output._origin = _evident_origin(values, output)
             _record(name, output, output._origin, gradient)
@@ -168,6 +189,8 @@ def _usage(name: str, function: Callable[..., Any]) -> str:
 def _keywords(name: str, function: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
     parameters, keywords = _signature(function).parameters, {}
     for keyword, value in given.items():
+        if value is None and keyword in _OPTIONS:
+            continue
         if keyword in parameters:
             keywords[keyword] = value
         elif keyword not in _UNSIMULATED_KEYWORDS:

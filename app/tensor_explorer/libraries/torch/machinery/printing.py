@@ -14,7 +14,7 @@ from ....core import MAX_ELEMENTS, Layout, Shape, Tensor
 from ...limits import NotSimulated
 from . import dtypes, modes
 from .budget import NOT_HELD
-from .devices import MetaStorage
+from .devices import MetaStorage, device_of
 
 _OPENING = "tensor("
 
@@ -62,7 +62,7 @@ def tensor_text(tensor: Tensor, gradient: str = "") -> str:
     """`gradient` is what to say of gradients, such as "requires_grad=True"."""
     details, evident_types = [], [dtypes.default().name]
     if isinstance(tensor.storage, MetaStorage):
-        body, details = "...", ["device='meta'", f"size={tensor.shape}"]
+        body, details = "...", [f"size={tensor.shape}"]
     elif tensor.layout.size == 0:
         body, details = "[]", ([f"size={tensor.shape}"] if tensor.layout.order != 1 else [])
     elif not tensor.has_values:
@@ -71,6 +71,8 @@ def tensor_text(tensor: Tensor, gradient: str = "") -> str:
         body = _body(tensor)
         is_double = dtypes.default() is dtypes.FLOAT64
         evident_types += ["int64", "bool", "complex128" if is_double else "complex64"]
+    if (device := device_of(tensor.storage)).type != "cpu":
+        details.insert(0, f"device='{device}'")
     if tensor.dtype_name not in evident_types:
         details.append(f"dtype=torch.{tensor.dtype_name}")
     if gradient:

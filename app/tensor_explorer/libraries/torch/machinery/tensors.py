@@ -19,10 +19,10 @@ from ....traces import recorder
 from ....traces.links import Link, SameCells
 from ....traces.model import Kind, Library
 from ...limits import NotSimulated
-from . import graph, modes, strides
+from . import doubts, graph, modes, strides
 from .budget import NotHeld, Unknown, needs_values
-from .devices import Device, MetaStorage
-from .dtypes import DType
+from .devices import Device, GpuStorage, MetaStorage, device_of
+from .dtypes import BOOL, DType
 from .graph import Edge, GradFn, Node, Version
 from .missing import missing
 from .printing import tensor_text
@@ -72,8 +72,9 @@ class Tensor:
     _writes: Version
     _origin: Origin | None
     _label: str
-    # A tensor made from a NumPy slice shares the whole array's storage, but counts from the slice.
+    # A tensor made from a NumPy slice shares the whole array's storage, but sees only the slice.
     _first_byte: int
+    _end_byte: int | None
     # The storage's bytes as last seen, and the elements on them.
     _elements: tuple[object, NDArray[Any]] | None
 
@@ -162,18 +163,20 @@ class Tensor:
             layout, self._core.storage, dtype.stored if dtype else self._core.dtype
         )
         view = wrap(viewed, dtype or self.dtype, self._writes)
-        view._first_byte = self._first_byte
+        view._first_byte, view._end_byte = self._first_byte, self._end_byte
         if modes.run.composing:
             view._origin = Origin(Kind.VIEW, [self])
         return view
 
     def _become(self, other: Tensor) -> None:
         """Look at the same memory as another tensor, in the same way."""
-        if (other._shape, other.dtype) != (self._shape, self.dtype):
+        is_moved = type(other._core.storage) is not type(self._core.storage)
+        if is_moved or (other._shape, other.dtype) != (self._shape, self.dtype):
             self._leaf_node = None
         self._twin = None
         self._core, self.dtype, self._elements = other._core, other.dtype, None
-        self._layout, self._shape, self._first_byte = other._layout, other._shape, other._first_byte
+        self._layout, self._shape = other._layout, other._shape
+        self._first_byte, self._end_byte = other._first_byte, other._end_byte
 
     def _from(
         self,
@@ -212,11 +215,15 @@ class Tensor:
 
     @property
     def is_cuda(self) -> bool:
-        return False
+        return self.device.type == "cuda"
+
+    @property
+    def _is_on_gpu(self) -> bool:
+        return type(self._traced()[0].storage) is GpuStorage
 
     @property
     def device(self) -> Device:
-        return Device("meta" if self.is_meta else "cpu")
+        return device_of(self._traced()[0].storage)
 
     def _wants_gradient(self) -> bool:
         """`requires_grad`, as a method: beside `__getattr__`, a property is slow to call."""
@@ -264,7 +271,16 @@ class Tensor:
     def _new_node(self, name: str, edges: list[Edge]) -> Node:
         storage = self._core.storage
         is_meta = type(storage) is MetaStorage
-        return Node(name, self._shape, self.dtype, storage.has_values, is_meta, edges, [])
+        return Node(
+            name,
+            self._shape,
+            self.dtype,
+            storage.has_values,
+            is_meta,
+            edges,
+            [],
+            type(storage) is GpuStorage,
+        )
 
     def _set_history(self, node: Node) -> None:
         """A tensor that retains its gradient goes on doing so after a write."""
@@ -313,6 +329,7 @@ class Tensor:
         return self.shape if dim is None else self._shape[axis_of(dim, self.ndim, strict=True)]
 
     def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
+        doubts.check_strides(self._core.storage)
         steps = self._layout.strides
         return steps if dim is None else steps[axis_of(dim, self.ndim, strict=True)]
 
@@ -334,6 +351,7 @@ class Tensor:
         return self.dtype.is_floating_point
 
     def is_contiguous(self, *, memory_format: strides.MemoryFormat = strides.CONTIGUOUS) -> bool:
+        doubts.check_strides(self._core.storage)
         return strides.has_format(self._layout, memory_format)
 
     def data_ptr(self) -> int:
@@ -360,7 +378,11 @@ class Tensor:
             )
         if self.is_meta:
             raise RuntimeError("A meta tensor has a shape and strides, but no values.")
-        return self._array().item() if self._has_values else Unknown()
+        if self._has_values:
+            return self._array().item()
+        if self.dtype is BOOL:  # Nothing can stand in for it, since code may ask if it `is True`.
+            raise needs_values("This True or False")
+        return Unknown(type(self.dtype.numpy.type(1).item()))
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -421,7 +443,7 @@ def wrap(tensor: core.Tensor, dtype: DType, writes: Version | None = None) -> Te
     wrapped._core, wrapped.dtype, wrapped._writes = tensor, dtype, writes or Version()
     wrapped._layout, wrapped._shape = tensor.layout, tensor.layout.shape
     wrapped._origin = wrapped._elements = wrapped._twin = wrapped._base = None
-    wrapped._node = wrapped._leaf_node = wrapped._grad = None
+    wrapped._node = wrapped._leaf_node = wrapped._grad = wrapped._end_byte = None
     wrapped._label = wrapped._unwritable = ""
     wrapped._first_byte = wrapped._node_date = 0
     wrapped._requires_grad = False

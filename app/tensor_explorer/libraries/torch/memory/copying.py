@@ -10,6 +10,7 @@ from ....traces.model import Kind
 from ...limits import NotSimulated
 from ..machinery import devices, strides
 from ..machinery.allocating import allocate
+from ..machinery.arguments import checked
 from ..machinery.devices import Device
 from ..machinery.dtypes import DTYPES, DType
 from ..machinery.gradients import UNCHANGED, derived
@@ -43,6 +44,7 @@ def _deep_copy(input: Tensor, copies: Any) -> Tensor:
         copies.setdefault(id(copies), []).append(old)  # Its id must stay its own.
     copy = wrap(replace(input._core, storage=copies[id(old)]), input.dtype)
     copy.__class__, copy._first_byte = type(input), input._first_byte
+    copy._end_byte = input._end_byte
     copy._requires_grad, copy._label = input.requires_grad, input._label
     if input._grad is not None and type(input) is Tensor:
         copy._grad = input._grad.__deepcopy__(copies)
@@ -71,9 +73,10 @@ def convert(
 ) -> Tensor:
     """The tensor itself if nothing has to change."""
     dtype = dtype or input.dtype
-    meta = devices.is_meta(device) if device else input.is_meta
+    place = devices.resolved(device) if device else None
+    meta = place.type == "meta" if place else input.is_meta
     same_format = memory_format in (None, PRESERVE, strides.suggested_format(input._layout))
-    if same_format and dtype is input.dtype and meta == input.is_meta and not copy:
+    if same_format and dtype is input.dtype and not copy and (not place or place == input.device):
         return input
     return _copy(input, dtype, memory_format or PRESERVE, meta)
 
@@ -93,30 +96,28 @@ def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
 def _type(input: Tensor, dtype: Any = None) -> Any:
     """It takes a dtype, or an old name for one: torch.FloatTensor or "torch.FloatTensor"."""
     if dtype is None:
-        return f"{'torch.meta' if input.is_meta else 'torch'}.{input.dtype.old_name}"
+        return f"torch.{input.device.type}.{input.dtype.old_name}".replace("cpu.", "")
     for known in DTYPES:
         if dtype in (known, FUNCTIONS.get(known.old_name), f"torch.{known.old_name}"):
             return entry_point("type", convert)(input, known)
     raise NotSimulated("type() is simulated only with a dtype, such as torch.float32.")
 
 
-for _name, _method in (("to", _to), ("type", _type)):
-    setattr(Tensor, _name, _method)
+def _type_as(input: Tensor, other: Tensor) -> Any:
+    other = checked("type_as", "other", "Tensor", other)
+    return entry_point("type_as", convert)(input, other.dtype, other.device)
 
 
-@operation(on=["method"])
-def type_as(input: Tensor, other: Tensor) -> Tensor:
-    return convert(input, other.dtype, other.device)
+def _cpu(input: Tensor, memory_format: MemoryFormat | None = None) -> Any:
+    return entry_point("cpu", convert)(input, device="cpu", memory_format=memory_format)
 
 
-@operation(on=["method"])
-def cpu(input: Tensor) -> Tensor:
-    return convert(input, device=Device("cpu"))
+def _cuda(input: Tensor, device: Device | int | None = None, non_blocking: bool = False) -> Any:
+    return entry_point("cuda", convert)(input, device="cuda" if device is None else device)
 
 
-@operation(on=["method"])
-def cuda(input: Tensor, device: Device | None = None, non_blocking: bool = False) -> Tensor:
-    return convert(input, device=Device("cuda"))
+for _method in (_to, _type, _type_as, _cpu, _cuda):
+    setattr(Tensor, _method.__name__[1:], _method)
 
 
 def _offer_cast(dtype: DType) -> None:

@@ -38,6 +38,7 @@ def from_numpy(ndarray: Any) -> Tensor:
     result = wrap(numpy_proxy.as_core(proxy), dtypes.of_numpy(array.dtype))
     result._core.storage.is_lent = True
     result._first_byte = result._layout.offset * result.itemsize
+    result._end_byte = max(result._layout.reach.stop * result.itemsize, result._first_byte)
     return result._from(Kind.VIEW, [proxy])
 
 
@@ -52,6 +53,10 @@ Tensor.__array_wrap__ = entry_point("from_numpy", _from_result)
 def _check_exportable(input: Tensor, force: bool = False) -> None:
     if input.is_meta:
         raise TypeError("A meta tensor has no values to give to NumPy.")
+    if input._is_on_gpu:
+        raise (NotSimulated if force else TypeError)(
+            f"NumPy cannot read a tensor on {input.device}. Bring it back with cpu() first."
+        )
     if input.dtype.coding:
         raise TypeError(f"NumPy has no type for {input.dtype}. Convert with .float() first.")
     if input._core.coding:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from ....core import Layout
 from ...limits import NotSimulated
+from ..machinery import doubts
 from ..machinery.budget import NOT_HELD
 from ..machinery.devices import Device
 from ..machinery.dtypes import UINT8, DType
@@ -26,7 +27,8 @@ class UntypedStorage:
 
     @classmethod
     def _of(cls, owner: Tensor, dtype: DType = UINT8) -> Self:
-        first, end = owner._first_byte, owner._core.storage.nbytes
+        first, end = owner._first_byte, owner._end_byte
+        end = owner._core.storage.nbytes if end is None else end
         layout = Layout(((end - first) // dtype.itemsize,), (1,), first // dtype.itemsize)
         whole = object.__new__(cls)
         whole._flat = owner._view(layout, dtype)
@@ -37,12 +39,13 @@ class UntypedStorage:
         return self._flat.device
 
     def size(self) -> int:
+        doubts.check_size(self._flat._core.storage)
         return self._flat.numel()
 
     __len__ = size
 
     def nbytes(self) -> int:
-        return self._flat.nbytes
+        return self.size() * self._flat.itemsize
 
     def element_size(self) -> int:
         return self._flat.itemsize
@@ -51,6 +54,7 @@ class UntypedStorage:
         return self._flat.data_ptr()
 
     def tolist(self) -> Any:
+        doubts.check_size(self._flat._core.storage)
         return self._flat.tolist()
 
     def __iter__(self) -> Iterator[Any]:

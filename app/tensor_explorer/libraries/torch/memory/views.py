@@ -43,15 +43,28 @@ def detach(input: Tensor) -> Tensor:
 def _get_data(input: Tensor) -> Tensor:
     """Like detach, except that a backward pass does not notice writes to it."""
     data = detach(input)
-    data._writes = graph.Version()
+    data._writes = graph.Version(input._writes)
     return data
+
+
+def _place(input: Tensor) -> tuple[object, ...]:
+    return input._core.storage, input._layout, input._core.coding
 
 
 def _set_data(input: Tensor, data: Tensor) -> None:
     data = checked("data", "the new data", "Tensor", data)
     if data.is_meta != input.is_meta or (input.requires_grad and not data.dtype.has_gradients):
         raise RuntimeError(f"A tensor of {data.dtype} on {data.device} cannot take its place.")
+    same_kind = (data._shape, data.dtype) == (input._shape, input.dtype)
+    if same_kind and _place(data) == _place(input):
+        return  # As at the end of `w.data -= step`.
+    # PyTorch keeps an input itself for a backward pass, but of a result only the old memory.
+    twin, is_followed = input._twin, same_kind and input.is_leaf
+    input._writes.change_unnoticed(is_upheaval=not is_followed)
     input._become(data)
+    if twin is not None and is_followed:
+        twin._become(data)
+        input._twin = twin
 
 
 setattr(Tensor, "data", property(entry_point("data", _get_data), _set_data))  # noqa: B010
@@ -255,7 +268,7 @@ def broadcast_tensors(tensors: Tensors) -> Tensors:
 
 
 @operation(on=["method"])
-@viewing("UnfoldBackward0")
+@viewing("UnfoldBackward0", rounds_totals=True)
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     pairs, axis = axes(input), axis_of(dimension, input.ndim)
     length, stride = pairs[axis] if pairs else (1, 1)

@@ -243,7 +243,7 @@ def hardswish(input: Tensor, inplace: Any = False) -> Tensor:
     def slope(x: Array) -> Any:
         return np.where(x <= -3, 0, np.where(x < 3, x / 3 + 1 / 2, 1))
 
-    return _activated("hardswish", input, lambda x: x * _ramp(x), slope, inplace)
+    return _activated("hardswish", input, lambda x: x * np.clip(x + 3, 0, 6) / 6, slope, inplace)
 
 
 @_also_in_torch

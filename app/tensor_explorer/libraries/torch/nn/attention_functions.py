@@ -48,7 +48,9 @@ def attention_weights(
     shape, read_scores = scores._shape, wide(scores)
 
     def softmax() -> Any:
-        values = read_scores() + sum(_as_addend(mask, true_hides) for mask in masks)
+        if np.isinf(plain := read_scores()).any():
+            raise NotSimulated("Attention scores that overflow are not simulated here.")
+        values = plain + sum(_as_addend(mask, true_hides) for mask in masks)
         if is_causal:
             values = np.where(np.tri(shape[-2], shape[-1], dtype=np.bool_), values, -np.inf)
         top = values.max(-1, keepdims=True)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from ....core import Layout, Shape
 from ....traces import links
 from ....traces.links.windows import Convolution, Role, Slide
@@ -17,6 +15,7 @@ from ..machinery.arguments import Dims, Ints, checked
 from ..machinery.composing import composite
 from ..machinery.graph import Array
 from ..machinery.operations import operation
+from ..machinery.precision import check_terms, product
 from ..machinery.tensors import Tensor
 from .primitives import (
     Use,
@@ -39,7 +38,10 @@ class _Products:
     They take readers, so that nothing is drawn or copied if the product is too much work.
     """
 
-    def __init__(self, batch: int, weight: Shape, groups: int, slides: Sequence[Slide]) -> None:
+    def __init__(
+        self, batch: int, weight: Shape, groups: int, slides: Sequence[Slide], dtype: dtypes.DType
+    ) -> None:
+        self.dtype = dtype
         self.batch, self.weight, self.groups, self.slides = batch, weight, groups, slides
         self.counts = [each.windows for each in slides]
         self.filters, self.taps = weight[0] // groups, prod(weight[1:])
@@ -59,18 +61,22 @@ class _Products:
 
     def to_windows(self, cells: Read, taps: Read, /) -> Array:
         self._afford()
-        rows: Array = self._kernels(taps) @ self._columns(cells)
+        rows: Array = product(self._kernels(taps), self._columns(cells), self.dtype)
         return rows.reshape(self.weight[0], self.batch, *self.counts).swapaxes(0, 1)
 
     def to_cells(self, windows: Read, taps: Read, /) -> Array:
         self._afford()
         modes.run.budget.check(self.groups * self.taps * self.places)
-        columns = self._kernels(taps).mT @ self._rows(windows)
+        columns = product(self._kernels(taps).mT, self._rows(windows), self.dtype)
         return overlaid(columns, self.batch, self.weight[1] * self.groups, self.slides)
 
     def to_taps(self, cells: Read, windows: Read) -> Array:
         self._afford()
-        return np.reshape(self._rows(windows) @ self._columns(cells).mT, self.weight)
+        if self.dtype is dtypes.FLOAT16:  # PyTorch adds up the samples one by one.
+            check_terms(self.batch, self.dtype)
+        return product(self._rows(windows), self._columns(cells).mT, self.dtype).reshape(
+            self.weight
+        )
 
 
 def _convolved(
@@ -87,7 +93,7 @@ def _convolved(
         )
         return batched
     batch, (filters, channels) = input._shape[0], weight._shape[:2]
-    products = _Products(batch, weight._shape, groups, slides)
+    products = _Products(batch, weight._shape, groups, slides, input.dtype)
     link = Convolution(batch, groups, channels, filters // groups, slides).link
     x, w = wide(input), wide(weight)
     given: Role = "window" if transposed else "cell"
@@ -110,12 +116,12 @@ def _convolved(
 
     kept = [input, weight]
     uses = [
-        Use(input, link(given, made), by_input, [(weight, link("tap", given))], kept),
-        Use(weight, link("tap", made), by_weight, [(input, link(given, "tap"))], kept),
+        Use(input, link(given, made), by_input, [(weight, link("tap", given))], kept, True),
+        Use(weight, link("tap", made), by_weight, [(input, link(given, "tap"))], kept, True),
     ]
     if bias is not None:
         by_channel = links.by_labels(bias._shape, [1], shape, range(len(shape)))
-        uses.append(Use(bias, by_channel, lambda g: g.sum((0, *range(2, g.ndim))), needs=kept))
+        uses.append(Use(bias, by_channel, lambda g: g.sum((0, *range(2, g.ndim))), (), kept, True))
     return computed("ConvolutionBackward0", _layout(input, weight, shape), compute, uses)
 
 

@@ -119,8 +119,8 @@ def interpolate(
     scale_factor: Any = None,
     mode: str = "nearest",
     align_corners: bool | None = None,
-    recompute_scale_factor: bool | None = None,
-    antialias: bool = False,
+    recompute_scale_factor: Any = None,
+    antialias: Any = False,
 ) -> Tensor:
     if mode in _ROUGH_MODES and align_corners is not None:
         raise ValueError(f"align_corners is for modes that blend cells, and {mode} does not.")

@@ -16,9 +16,10 @@ from ..machinery import dtypes, modes
 from ..machinery.allocating import on_meta
 from ..machinery.budget import NotHeld
 from ..machinery.composing import composite, fused
-from ..machinery.gradients import reader, tracks
+from ..machinery.gradients import aliased, reader, tracks
 from ..machinery.graph import Array
 from ..machinery.operations import operation
+from ..machinery.precision import combine_at, product
 from ..machinery.tensors import Tensor, called
 from ..memory import writing
 from ..memory.reshaping import viewed
@@ -83,22 +84,24 @@ def _in_parts(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 def _affine(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     (outputs, features), own = weight._shape, input._shape
     rows, shape = prod(own[:-1]), (*own[:-1], outputs)
-    x, w, b = wide(input), wide(weight), wide(bias)
+    # PyTorch keeps the transposed weight, and a batch as a matrix.
+    kept = input if input.ndim == 2 else aliased(input)
+    x, w, b, dtype = reader(kept), aliased(weight)._array, reader(bias), input.dtype
 
     def afford() -> None:
         modes.run.budget.multiply(rows * features * outputs)
 
     def compute() -> Array:
         afford()
-        return np.reshape(x().reshape(rows, features) @ w().T + b(), shape)
+        return np.reshape(product(x().reshape(rows, features), w().T, dtype) + b(), shape)
 
     def by_input(g: Array) -> Array:
         afford()
-        return (g.reshape(rows, outputs) @ w()).reshape(own)
+        return product(g.reshape(rows, outputs), w(), dtype).reshape(own)
 
     def by_weight(g: Array) -> Array:
         afford()
-        return g.reshape(rows, outputs).T @ x().reshape(rows, features)
+        return product(g.reshape(rows, outputs).T, x().reshape(rows, features), dtype)
 
     batch = range(input.ndim - 1)
     sides = (own, (*batch, "in")), (weight._shape, ("out", "in")), (shape, (*batch, "out"))
@@ -107,8 +110,8 @@ def _affine(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         return links.by_labels(*sides[source], *sides[target])
 
     uses = [
-        Use(input, link(0, 2), by_input, [(weight, link(1, 0))], [weight]),
-        Use(weight, link(1, 2), by_weight, [(input, link(0, 1))], [input]),
+        Use(input, link(0, 2), by_input, [(weight, link(1, 0))], [weight], True),
+        Use(weight, link(1, 2), by_weight, [(input, link(0, 1))], [input], True),
         Use(bias, links.by_labels(bias._shape, ["out"], *sides[2]), lambda g: g),
     ]
     return computed("AddmmBackward0", shape, compute, uses)
@@ -127,11 +130,11 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
         raise RuntimeError(f"A weight of {weight._shape} cannot have a bias of {bias._shape}.")
     check_same_dtype("bilinear", input1, input2, weight)
 
-    def product(left: Tensor, right: Tensor, weight: Tensor) -> Tensor:
+    def paired(left: Tensor, right: Tensor, weight: Tensor) -> Tensor:
         pairs = left[..., :, None] * right[..., None, :]
         return pairs.flatten(-2) @ weight.flatten(1).T
 
-    result = fused("TrilinearBackward0", product, input1, input2, weight)
+    result = fused("TrilinearBackward0", paired, input1, input2, weight)
     return viewed(result, result._shape) if bias is None else result + bias
 
 
@@ -154,7 +157,7 @@ def embedding(
         raise recorder.explained(error, *layers.failed_ids(input.dtype.name))
     if sparse and tracks([weight]):
         raise NotSimulated("Sparse gradients are not simulated here. Leave out sparse=True.")
-    shape, ids = (*input._shape, width), reader(input)
+    shape, ids, dtype = (*input._shape, width), reader(input), weight.dtype
     link = links.looked_up_blindly(weight._shape, [0], 0, shape)
     meta = weight.is_meta or on_meta(input, weight)
     with suppress(NotHeld):
@@ -169,10 +172,11 @@ def embedding(
         return np.asarray(weight._array()[chosen])
 
     def by_weight(g: Array) -> Array:
-        chosen, sums = ids().reshape(-1), np.zeros((rows, width))
-        np.add.at(sums, chosen, g.reshape(chosen.size, width))
+        chosen = ids().reshape(-1).astype(np.intp)
+        shares = g.reshape(chosen.size, width)
         if scale_grad_by_freq:
-            sums /= np.bincount(chosen.astype(np.intp), minlength=rows).clip(1)[:, None]
+            shares = shares / np.bincount(chosen)[chosen, None]
+        sums = combine_at(np.add, np.zeros((rows, width), dtype.numpy), chosen, shares, dtype)
         if padding_row is not None:
             sums[padding_row] = 0
         return sums

@@ -118,7 +118,7 @@ class Movable(Tree):
         return self.to("cpu")
 
     def cuda(self, device: Any = None) -> Self:
-        return self.to("cuda")
+        return self.to("cuda" if device is None else device)
 
     def to_empty(self, *, device: Any, recurse: bool = True) -> Self:
         return self._apply(lambda tensor: FUNCTIONS["empty_like"](tensor, device=device), recurse)

@@ -21,6 +21,7 @@ from ..machinery.composing import composite
 from ..machinery.gradients import tracks
 from ..machinery.graph import Array
 from ..machinery.operations import operation
+from ..machinery.precision import check_terms
 from ..machinery.tensors import Tensor, wrap
 from ..memory import writing
 from ..memory.reshaping import viewed
@@ -58,7 +59,7 @@ class _Norm:
         others = tuple(axis for axis in everywhere if axis not in self.features)
         x, scale = wide(input), np.float64 if weight is None else wide(weight)
         fixed = [wide(each) for each in running if each is not None and is_frozen]
-        has_weight = weight is not None
+        has_weight, dtype = weight is not None, input.dtype
 
         def standardised() -> tuple[Array, Array]:
             modes.run.budget.charge(4 * prod(shape))
@@ -87,9 +88,14 @@ class _Norm:
         def per_feature(parameter: Tensor, share: Callable[[Array], Array] | None) -> Use:
             own = parameter._shape
             link = links.by_labels(own, self.features, shape, everywhere)
-            return Use(
-                parameter, link, share and (lambda g: share(g).sum(others).reshape(own)), (), kept
-            )
+
+            def total(g: Array) -> Any:
+                assert share is not None
+                if self.name == "Layer":
+                    check_terms(prod(shape[axis] for axis in others), dtype)
+                return share(g).sum(others).reshape(own)
+
+            return Use(parameter, link, share and total, (), kept)
 
         kept = [input, weight, *running, bias if self.name == "Layer" else None]
         shared = [-1 - axis if axis in self.axes and not is_frozen else axis for axis in everywhere]
@@ -123,8 +129,8 @@ def _check_dtypes(name: str, input: Tensor, *parameters: Tensor | None) -> None:
 
 
 def _check_channels(name: str, input: Tensor, setting: str, *parameters: Tensor | None) -> None:
-    if input._shape == (0,):
-        raise NotSimulated(f"{name} of an empty vector is not simulated here.")
+    if input._shape == (0,) or input._shape[1:2] == (0,):
+        raise NotSimulated(f"{name} without any channel is not simulated here.")
     if input.ndim < 2:
         error = RuntimeError if name == "group_norm" else IndexError
         raise error(f"{name} takes a batch axis and a channel axis, not shape {input._shape}.")
@@ -312,5 +318,5 @@ def rms_norm(
 
 @operation(on=["functional"])
 @composite
-def normalize(input: Tensor, p: Any = 2.0, dim: Dims = (1,), eps: float = 1e-12) -> Tensor:
+def normalize(input: Tensor, p: Any = 2.0, dim: Dims | None = (1,), eps: float = 1e-12) -> Tensor:
     return input / input.norm(p, dim, keepdim=True).clamp(min=eps).expand_as(input)

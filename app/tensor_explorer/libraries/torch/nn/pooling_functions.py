@@ -28,6 +28,8 @@ _ONE_ROW = Slide(size=1, kernel=1, stride=1, padding=0, dilation=1, windows=1)
 def _check(name: str, input: Tensor, spatial: int) -> None:
     check_axis_count(name, input, spatial)
     if 0 in input._shape[-spatial - 1 :]:
+        if name.startswith("adaptive"):  # PyTorch takes some of these.
+            raise NotSimulated(f"{name} is simulated only for samples that hold elements.")
         raise RuntimeError(
             f"Only the batch may be empty in {name}, but the shape is {input._shape}."
         )
@@ -168,7 +170,7 @@ def _offer(spatial: int) -> None:
         padding: Dims = (0,),
         dilation: Dims = (1,),
         ceil_mode: bool = False,
-        return_indices: bool = False,
+        return_indices: Any = False,
     ) -> Any:
         name = f"max_pool{spatial}d"
         slides = _slides(name, input, kernel_size, stride, padding, dilation, ceil_mode)
@@ -206,7 +208,7 @@ def _offer(spatial: int) -> None:
         return _avg_pool(input, slides, count_include_pad, divisor_override)
 
     @operation(f"adaptive_max_pool{spatial}d", on=["functional"])
-    def adaptive_max_pool(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
+    def adaptive_max_pool(input: Tensor, output_size: Any, return_indices: Any = False) -> Any:
         name = f"adaptive_max_pool{spatial}d"
         sizes = _output_sizes(name, input, output_size)
         _check(name, input, spatial)

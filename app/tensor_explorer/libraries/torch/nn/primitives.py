@@ -29,12 +29,13 @@ class Use(NamedTuple):
     rule: Rule | None = None
     factors: Sequence[tuple[Tensor, Link]] = ()
     needs: Sequence[Tensor | None] = ()
+    rereads: bool = False
 
 
 def wide(tensor: Tensor) -> Callable[[], Array]:
     """Reads a tensor's values when it is called, in the type that they are added up in."""
-    read, dtype = reader(tensor), dtypes.widest(tensor.dtype)
-    return lambda: dtypes.converted(read(), dtype)
+    read, dtype = reader(tensor), tensor.dtype
+    return lambda: dtypes.widened(read(), dtype)
 
 
 def computed(
@@ -58,7 +59,10 @@ def computed(
     result = allocate(layout, inputs[0].dtype, on_meta(*inputs), values)
     result._from(kind, inputs, [use.link for use in uses])
     pulls = [
-        use.rule and Pull(use.rule, [each for each in use.needs if each is not None], use.factors)
+        use.rule
+        and Pull(
+            use.rule, [each for each in use.needs if each is not None], use.factors, use.rereads
+        )
         for use in uses
     ]
     return derived(result, name, *pulls)

@@ -16,6 +16,7 @@ from ...limits import NotSimulated
 from ..machinery import dtypes, modes
 from ..machinery.allocating import allocate, check_fits
 from ..machinery.graph import Array
+from ..machinery.precision import check_terms
 from ..machinery.tensors import Tensor
 from .primitives import Use, computed, wide
 
@@ -48,6 +49,13 @@ def _sent_back(gradient: Array, cells: Array, size: int) -> Array:
     return np.bincount(places.astype(np.intp).ravel(), gradient.ravel(), lanes * size)
 
 
+def _check_overlap(reads: Sequence[Reads], shape: Shape, dtype: dtypes.DType) -> None:
+    """A pooling's gradient is rounded once for each window that a cell lies in."""
+    if dtype is not dtype.accumulator:
+        tables = (_table(*each, 1)[0] for each in zip(reads, shape[-len(reads) :], strict=True))
+        check_terms(prod(np.unique_counts(x[x >= 0]).counts.max(initial=0) for x in tables), dtype)
+
+
 def _spread(gradient: Array, axis: int, reads: Reads, size: int) -> Array:
     *others, count = (moved := np.moveaxis(gradient, axis, -1)).shape
     cells, weights = _table(reads, count, prod(others))
@@ -66,7 +74,7 @@ def weighted_sums(
     kind: Kind = Kind.COMPUTED,
 ) -> Tensor:
     """`reads` are for the last axes. With a `divisor` it is a pooling, which keeps its input."""
-    own, shape, axes = input._shape, layout.shape, range(-len(reads), 0)
+    own, shape, axes, dtype = input._shape, layout.shape, range(-len(reads), 0), input.dtype
 
     def compute() -> Any:
         values = wide(input)()
@@ -81,7 +89,9 @@ def weighted_sums(
     def by_input(gradient: Array) -> Array:
         if not gradient.size:
             return np.zeros(own)
-        gradient = gradient if divisor is None else gradient / divisor()
+        if divisor is not None:
+            _check_overlap(reads, shape, dtype)
+            gradient = gradient / divisor()
         for axis in axes:
             gradient = _spread(gradient, axis, reads[axis], own[axis])
         return gradient
@@ -115,13 +125,14 @@ def _winners(values: Array, reads: Sequence[Reads], shape: Shape) -> tuple[Array
 def largest(
     name: str, input: Tensor, reads: Sequence[Reads], layout: Layout, return_indices: bool
 ) -> Tensor | tuple[Tensor, Tensor]:
-    own, shape, spatial = input._shape, layout.shape, len(reads)
+    own, shape, spatial, dtype = input._shape, layout.shape, len(reads), input.dtype
     read, link = input._view(input._layout)._array, resampled(own, reads, shape)
     found = cache(lambda: _winners(read(), reads, shape))
 
     def by_input(gradient: Array) -> Array:
         if not gradient.size:
             return np.zeros(own)
+        _check_overlap(reads, shape, dtype)
         rows = (prod(own[:-spatial]), prod(shape[-spatial:]))
         sums = _sent_back(gradient.reshape(rows), found()[1].reshape(rows), prod(own[-spatial:]))
         return sums.reshape(own)

@@ -17,6 +17,7 @@ from ..machinery.allocating import check_fits
 from ..machinery.arguments import Dims, Ints
 from ..machinery.graph import Array
 from ..machinery.operations import operation
+from ..machinery.precision import check_terms
 from ..machinery.tensors import Tensor
 from .primitives import Use, check_axis_count, computed, per_axis, wide
 
@@ -104,7 +105,7 @@ class _Columns:
             per_axis("padding", padding, 2, least=0),
             per_axis("dilation", dilation, 2),
         )
-        self.image, self.batch = image, prod(image[:-3])
+        self.image, self.batch, self.dtype = image, prod(image[:-3]), input.dtype
         self.rows = image[-3] * prod(each.kernel for each in self.slides)
         self.count = prod(each.windows for each in self.slides)
         self.shape = (*image[:-3], self.rows, self.count)
@@ -116,6 +117,7 @@ class _Columns:
         return pieces.reshape(self.rows, self.batch, self.count).swapaxes(0, 1).reshape(self.shape)
 
     def fold(self, columns: Array) -> Array:
+        check_terms(prod(-(-each.kernel // each.stride) for each in self.slides), self.dtype)
         pieces = columns.reshape(self.batch, self.rows, self.count).swapaxes(0, 1)
         return overlaid(pieces, self.batch, self.image[-3], self.slides).reshape(self.image)
 

@@ -60,7 +60,13 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
     kind = {"reflect": "Reflection", "replicate": "Replication"}.get(mode)
     name, needs = (f"{kind}Pad{len(pad) // 2}DBackward0", [input]) if kind else ("CopySlices", [])
     return picked(
-        input, layout, lambda x: x[links.pad_key(own, margins, numpy_mode)], link, name, needs
+        input,
+        layout,
+        lambda x: x[links.pad_key(own, margins, numpy_mode)],
+        link,
+        name,
+        needs,
+        input.dtype,
     )
 
 
@@ -135,17 +141,17 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 
 
 @operation(on=["functional"])
-def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
-    if tensor.dtype is not INT64:
-        raise RuntimeError(f"one_hot takes int64 labels, not {tensor.dtype}. Use .long().")
+def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
+    if input.dtype is not INT64:
+        raise RuntimeError(f"one_hot takes int64 labels, not {input.dtype}. Use .long().")
     if num_classes == -1:
-        num_classes = int(tensor._array().max(initial=-1)) + 1
-    labels = tensor._array() if tensor._has_values else np.zeros(0)
+        num_classes = int(input._array().max(initial=-1)) + 1
+    labels = input._array() if input._has_values else np.zeros(0)
     if num_classes <= 0 or ((labels < 0) | (labels >= num_classes)).any():
         raise RuntimeError(f"There must be classes, and labels from 0 to {num_classes - 1}.")
-    shape = (*tensor._shape, num_classes)
+    shape = (*input._shape, num_classes)
     result = allocate(
-        shape, INT64, tensor.is_meta, lambda: tensor._array()[..., None] == np.arange(num_classes)
+        shape, INT64, input.is_meta, lambda: input._array()[..., None] == np.arange(num_classes)
     )
-    link = links.by_labels(tensor._shape, range(tensor.ndim), shape, range(len(shape)))
-    return result._from(Kind.COMPUTED, [tensor], [link])
+    link = links.by_labels(input._shape, range(input.ndim), shape, range(len(shape)))
+    return result._from(Kind.COMPUTED, [input], [link])

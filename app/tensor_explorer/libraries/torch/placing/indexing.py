@@ -199,7 +199,9 @@ def index(input: Tensor, key: Any) -> Tensor:
         with suppress(NotHeld):
             lookup.numpy_key  # noqa: B018 (Indices can be wrong where values are not held.)
     within = _selection(view, lookup.items)
-    result = picked(view, layout, lambda x: x[lookup.numpy_key], within, "IndexBackward0", needs)
+    result = picked(
+        view, layout, lambda x: x[lookup.numpy_key], within, "IndexBackward0", needs, view.dtype
+    )
     link: links.Link | None = within if view is input else _selection(input, items)
     if link is None:
         blind = links.looked_up_blindly(view._shape, lookup.indices, lookup.start, layout.shape)

@@ -21,7 +21,14 @@ from ..memory.copying import convert
 from ..memory.overwriting import also_in_place
 from .indexing import index as look_up
 from .scattering import check_reduction, check_same_type, constant, scattered
-from .selecting import check_index_type, check_mask, from_start, numbering
+from .selecting import (
+    check_index_type,
+    check_mask,
+    from_start,
+    is_scatter_add,
+    numbering,
+    slice_total_type,
+)
 
 
 def _laid_out_as(input: Tensor, result: Tensor, name: str) -> Tensor:
@@ -73,11 +80,13 @@ def index_add(
     _check_slices(input, axis, places, source, RuntimeError)
     if input.ndim != source.ndim:
         raise RuntimeError(f"The values need {input.ndim} axes, not shape {source._shape}.")
-    # PyTorch hands the commonest forms on to scatter_add, and so raises its error.
-    is_handed_on = input.ndim > 1 and axis in (0, input.ndim - 1) and index.dtype is INT64
-    error = RuntimeError if is_handed_on and alpha == 1 else IndexError
+    form = input.ndim, axis, index.dtype is INT64 and alpha == 1
+    error = RuntimeError if is_scatter_add(*form) else IndexError
+    adds_in = slice_total_type(input.dtype, *form)
     scaled = source if alpha == 1 else source * constant(alpha, input)
-    result = scattered(input, axis, places, scaled, "IndexAddBackward0", "sum", error=error)
+    result = scattered(
+        input, axis, places, scaled, "IndexAddBackward0", "sum", True, error, adds_in
+    )
     return _keeping(result, index, source)
 
 
@@ -100,7 +109,9 @@ def index_reduce(
     check_index_type(index)
     _check_slices(input, axis, places, source, RuntimeError)
     name = "IndexReduceBackward0"
-    return scattered(input, axis, places, source, name, reduce, include_self, IndexError)
+    return scattered(
+        input, axis, places, source, name, reduce, include_self, IndexError, input.dtype
+    )
 
 
 @also_in_place
@@ -137,7 +148,8 @@ def _at_positions(
 ) -> Tensor:
     """Positions count through the input in logical order, as if it were flat."""
     vectors = positions.reshape(-1), source.reshape(-1)
-    flat = scattered(input.reshape(-1), 0, *vectors, name, "sum" if accumulate else "")
+    reduce = "sum" if accumulate else ""
+    flat = scattered(input.reshape(-1), 0, *vectors, name, reduce, adds_in=input.dtype)
     return _laid_out_as(input, flat, name)
 
 

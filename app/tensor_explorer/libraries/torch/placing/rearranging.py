@@ -26,7 +26,7 @@ from ..machinery.tensors import Tensor, axes_of, axis_of, called
 from ..memory import views
 from ..memory.copying import clone, contiguous
 from ..memory.reshaping import viewed
-from .selecting import numbering
+from .selecting import numbering, slice_total_type
 
 
 def read_through(input: Tensor, reads: Layout, layout: Layout | Shape, name: str) -> Tensor:
@@ -167,7 +167,13 @@ def repeat_interleave(
     counts = counts.astype(np.intp)
     link = links.repeated(input._shape, counts, along, grown) if total <= MAX_ELEMENTS else None
     return picked(
-        input, grown, lambda x: x.repeat(counts, along), link, "IndexSelectBackward0", [0]
+        input,
+        grown,
+        lambda x: x.repeat(counts, along),
+        link,
+        "IndexSelectBackward0",
+        [0],
+        slice_total_type(input.dtype, len(shape), axis),
     )
 
 
@@ -207,7 +213,8 @@ def rot90(input: Tensor, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
 
 
 @operation()
-def roll(input: Tensor, shifts: Dims, dims: Dims = ()) -> Tensor:
+def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
+    dims = dims or ()
     if len(shifts) != (len(dims) or 1):
         raise RuntimeError(f"roll needs one shift for each axis, not {shifts} for {dims}.")
     # PyTorch rolls by cutting in two and joining, which decides the strides.

@@ -19,9 +19,10 @@ from ..machinery import dtypes
 from ..machinery.allocating import allocate, on_meta
 from ..machinery.arguments import TensorOrNumber, checked
 from ..machinery.budget import NotHeld
-from ..machinery.dtypes import BOOL, Number
+from ..machinery.dtypes import BOOL, DType, Number
 from ..machinery.gradients import Pull, derived, reader, standalone, tracks
 from ..machinery.graph import Array
+from ..machinery.precision import combine_at
 from ..machinery.tensors import Tensor, axis_of
 from ..memory.overwriting import also_in_place
 from .selecting import check_index_fits, check_index_type, entries_of
@@ -40,11 +41,15 @@ def scattered(
     reduce: str = "",
     include_self: bool = True,
     error: type[Exception] = RuntimeError,
+    adds_in: DType | None = None,
 ) -> Tensor:
-    """`index` and `source` have one shape. Without `reduce`, the last value for a place wins."""
+    """`index` and `source` have one shape. Without `reduce`, the last value for a place wins.
+
+    With it, each step is rounded to the type that it `adds_in`, by default the accumulator's.
+    """
     if not input.ndim:
         vectors = index.reshape(-1), source.reshape(-1)
-        result = scattered(input[None], 0, *vectors, name, reduce, include_self, error)
+        result = scattered(input[None], 0, *vectors, name, reduce, include_self, error, adds_in)
         return standalone(result[0], name)
     shape, dtype = input._shape, input.dtype
 
@@ -55,8 +60,9 @@ def scattered(
         return tuple(grid)
 
     def values() -> Array:
-        old, new = (dtypes.widened(each._array(), dtype) for each in (input, source))
-        return _combined(old, key(), new, reduce, include_self)
+        running = adds_in or dtype.accumulator
+        old, new = (dtypes.converted(each._array(), running) for each in (input, source))
+        return _combined(old, key(), new, reduce, include_self, running)
 
     traced: list[Link | None] = [None] * 3
     if not (meta := on_meta(input, index, source)) and index._has_values:
@@ -88,18 +94,28 @@ def scattered(
     return derived(result, name, Pull(by_input, needs), None, by_source)
 
 
-def _combined(old: Array, key: Key, new: Array, reduce: str, include_self: bool = True) -> Array:
+def _combined(
+    old: Array,
+    key: Key,
+    new: Array,
+    reduce: str,
+    include_self: bool = True,
+    dtype: DType | None = None,
+) -> Array:
     result = old.copy()
     if not reduce:
         result[key] = new
         return result
     if not include_self:  # An extreme may start from any of the values that take part.
         result[key] = new if reduce in ("amax", "amin") else _COMBINE[reduce].identity
-    _COMBINE[reduce].at(result, key, new)
+    result = combine_at(_COMBINE[reduce], result, key, new, dtype or dtypes.of_numpy(old.dtype))
     if reduce != "mean":
         return result
-    divide = np.floor_divide if result.dtype.kind == "i" else np.divide
-    return np.asarray(divide(result, _counts(old, key, new, include_self)))
+    divide = np.floor_divide if result.dtype.kind in "iu" else np.divide
+    counts = _counts(old, key, new, include_self)
+    if dtype and dtype.is_floating_point:  # PyTorch counts in that type too, where a count stalls.
+        counts = counts.clip(max=2**dtype.digits)
+    return np.asarray(divide(result, counts))
 
 
 def _counts(old: Array, key: Key, new: Array, include_self: bool) -> Array:

@@ -17,7 +17,7 @@ from ..machinery import dtypes, strides
 from ..machinery.allocating import allocate, on_meta
 from ..machinery.arguments import Dims, TensorOrNumber, Tensors
 from ..machinery.composing import composite
-from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
+from ..machinery.dtypes import BOOL, INT32, INT64, UINT8, DType
 from ..machinery.gradients import (
     Pull,
     check_writable,
@@ -136,6 +136,16 @@ def masked_fill_(input: Tensor, mask: Tensor, value: TensorOrNumber) -> Tensor:
     return input._from(Kind.WRITE, [input, mask], filled._links[:2], written=written)
 
 
+def is_scatter_add(order: int, axis: int, is_plain: bool = True) -> bool:
+    """Whether PyTorch hands `index_add` on to `scatter_add`. Plain is int64, without alpha."""
+    return is_plain and order > 1 and axis in (0, order - 1)
+
+
+def slice_total_type(dtype: DType, order: int, axis: int, is_plain: bool = True) -> DType:
+    """The type in which `index_add` adds up."""
+    return dtype.accumulator if is_scatter_add(order, axis, is_plain) else dtype
+
+
 def _taken(
     input: Tensor,
     shape: tuple[int, ...],
@@ -145,6 +155,7 @@ def _taken(
     name: str,
     needs_input: bool = False,
     axis: int | None = None,
+    adds_in: DType | None = None,
 ) -> Tensor:
     """`input[key()]`, as NumPy reads that key. `steers` is the link of the tensor behind it.
 
@@ -155,7 +166,15 @@ def _taken(
         link = links.indexed(input._shape, key())
         link = link if link.output_shape == shape else None
     needs = [steering, *[input] * needs_input]
-    result = picked(input, shape, lambda x: np.broadcast_to(x[key()], shape), link, name, needs)
+    result = picked(
+        input,
+        shape,
+        lambda x: np.broadcast_to(x[key()], shape),
+        link,
+        name,
+        needs,
+        adds_in or input.dtype,
+    )
     return result._from(Kind.COPY, [input, steering], [link, steers])
 
 
@@ -232,11 +251,18 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
         return (*[slice(None)] * axis, entries_of(index, size, error).reshape(-1))
 
     steers = links.by_labels(index._shape, [axis] * index.ndim, tuple(shape), range(len(shape)))
-    return _taken(input, tuple(shape), key, index, steers, "IndexSelectBackward0", axis=axis)
+    adds_in = slice_total_type(input.dtype, input.ndim, axis, index.dtype is dtypes.INT64)
+    return _taken(
+        input, tuple(shape), key, index, steers, "IndexSelectBackward0", False, axis, adds_in
+    )
 
 
 @operation()
 def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    return _gathered(input, dim, index, input.dtype.accumulator)
+
+
+def _gathered(input: Tensor, dim: int, index: Tensor, adds_in: DType) -> Tensor:
     axis = axis_of(dim, input.ndim)
     if not index.numel():
         nothing = picked(input, index._shape, lambda x: x.reshape(-1)[:0], None, "GatherBackward0")
@@ -252,7 +278,7 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
 
     steers = links.same_order(index._shape, index._shape)
     along = axis if input.ndim == index.ndim > 0 else None
-    return _taken(input, index._shape, key, index, steers, "GatherBackward0", True, along)
+    return _taken(input, index._shape, key, index, steers, "GatherBackward0", True, along, adds_in)
 
 
 @operation()
@@ -260,7 +286,7 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
 def take(input: Tensor, index: Tensor) -> Tensor:
     if index.dtype is not INT64:
         raise RuntimeError(f"The index must be int64, not {index.dtype}. Use .long().")
-    taken = gather(input.reshape(-1), 0, from_start(index, input.numel()).view(-1))
+    taken = _gathered(input.reshape(-1), 0, from_start(index, input.numel()).view(-1), input.dtype)
     return standalone(keeping(taken.view(index._shape), input, index), "TakeBackward0")
 
 

@@ -47,6 +47,8 @@ def _scaled(name: str, input: TensorOrNumber, other: TensorOrNumber, alpha: Numb
     if type(alpha) is int and alpha == 1:
         return BINARY[name](name, input, other)
     common = result_type(input, other)
+    if isinstance(alpha, bool) and common is not BOOL:
+        raise RuntimeError(f"For {common}, alpha must be a number, not {alpha}.")
     if not isinstance(alpha, int) and not common.has_gradients:
         raise RuntimeError(f"For {common}, alpha must be a whole number, not {alpha}.")
     if isinstance(alpha, complex) and not common.is_complex:
@@ -156,7 +158,10 @@ def relu(input: Tensor) -> Tensor:
 def rounded(input: Tensor, *, decimals: int | None = None) -> Tensor:
     if decimals is not None and not input.is_floating_point():
         raise dtypes.no_kernel("round with decimals", input.dtype)
-    kernel = replace(UNARY["round"], compute=lambda x: np.round(x, decimals or 0))
+    kernel = replace(
+        UNARY["round"],
+        compute=lambda x: np.round(dtypes.converted(x, input.dtype.accumulator), decimals or 0),
+    )
     return called(kernel("round", input), f"RoundBackward{int(decimals is not None)}")
 
 

@@ -183,13 +183,13 @@ def pull_of(
         # For complex operands, PyTorch multiplies by the conjugate of the slope.
         return gradient(g, *(map(np.conj, values) if common.is_complex else values))
 
-    return Pull(rule, needs, factors)
+    return Pull(rule, needs, factors, rereads=True)
 
 
 def _precisely(function: Callable[..., Any]) -> Callable[..., Any]:
     """In float64, so that every machine rounds to the same float32."""
     return lambda *arrays: function(
-        *(array.astype(np.result_type(array, np.float64)) for array in arrays)
+        *(dtypes.widened(array, dtypes.of_numpy(array.dtype)) for array in arrays)
     )
 
 

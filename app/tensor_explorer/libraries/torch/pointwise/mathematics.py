@@ -231,7 +231,7 @@ def addcmul(
 ) -> Tensor:
     value, tensor1, tensor2 = _in_new_order(value, tensor1, tensor2, last)
     common = result_type(input, tensor1, tensor2)
-    scale = dtypes.fitted(value, dtypes.widest(common))
+    scale = dtypes.fitted(value, common.accumulator)
     gradients: list[Callable[..., Any]] = [
         lambda g: g,
         lambda g, z: g * value * z,

@@ -94,7 +94,7 @@ def _offer_running_extreme(name: str, better: np.ufunc) -> None:
         values = allocate(input._shape, input.dtype, input.is_meta, lambda: pick(input._array()))
         for each in (values, indices):
             each._from(Kind.COMPUTED, [input], [links.running(input._shape, axis)])
-        pull = Pull(graph.picking(pick, input._shape), [input, indices])
+        pull = Pull(graph.picking(pick, input._shape, input.dtype.accumulator), [input, indices])
         return RETURN_TYPES[name]((derived(values, f"{name.title()}Backward0", pull), indices))
 
 

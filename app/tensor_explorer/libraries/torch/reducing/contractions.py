@@ -12,7 +12,7 @@ from ..machinery import dtypes
 from ..machinery.arguments import checked
 from ..machinery.composing import composite, fused
 from ..machinery.dtypes import BOOL, Number
-from ..machinery.gradients import standalone
+from ..machinery.gradients import keeping, standalone
 from ..machinery.graph import Version
 from ..machinery.operations import operation
 from ..machinery.tensors import Tensor, axes_of, axis_of, called
@@ -65,7 +65,8 @@ def addr(
 ) -> Tensor:
     if not input.is_contiguous():
         raise NotSimulated("addr is simulated only for a contiguous input.")
-    return _added("addr", input, lambda: outer(vec1, vec2), beta, alpha)
+    kept = [one for one, other in ((vec1, vec2), (vec2, vec1)) if other.requires_grad]
+    return keeping(_added("addr", input, lambda: outer(vec1, vec2), beta, alpha), *kept)
 
 
 @also_in_place

@@ -19,6 +19,7 @@ from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, Number
 from ..machinery.gradients import underived
 from ..machinery.graph import Array
 from ..machinery.operations import operation
+from ..machinery.precision import check_terms, combine_at
 from ..machinery.tensors import Tensor, axis_of
 from ..pointwise.kernels import result_type, values_of
 
@@ -70,9 +71,9 @@ def _distinct(
 @operation()
 def unique(
     input: Tensor,
-    sorted: Any = True,
-    return_inverse: Any = False,
-    return_counts: Any = False,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
     dim: int | None = None,
 ) -> Any:
     """On a CPU, PyTorch sorts whether it is asked to or not."""
@@ -82,7 +83,7 @@ def unique(
 
 @operation()
 def unique_consecutive(
-    input: Tensor, return_inverse: Any = False, return_counts: Any = False, dim: int | None = None
+    input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     return _distinct(input, dim, False, return_inverse, return_counts, "UniqueConsecutiveBackward0")
 
@@ -107,7 +108,10 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     count = max(int(entries.max(initial=-1)) + 1, minlength)
 
     def totals() -> Any:
-        return np.bincount(entries.astype(np.intp), given[1]._array() if given[1:] else None, count)
+        amounts = given[1]._array() if given[1:] else np.ones((), np.int64)
+        return combine_at(
+            np.add, np.zeros(count, dtype.numpy), entries.astype(np.intp), amounts, dtype
+        )
 
     result = allocate((count,), dtype, False, totals)
     return result._from(Kind.COMPUTED, given, [_into_bins(entries, count)] * len(given))
@@ -124,7 +128,9 @@ def _span(input: Tensor, low: float, high: float, margin: float) -> tuple[float,
 
 def _counted(input: Tensor, places: Array, count: int) -> Tensor:
     def totals() -> Any:
-        return np.bincount(places.reshape(-1), minlength=count + 1)[:count]
+        counts = np.bincount(places.reshape(-1), minlength=count + 1)[:count]
+        check_terms(counts.max(), input.dtype)
+        return counts
 
     result = allocate((count,), input.dtype, False, totals)
     return result._from(Kind.COMPUTED, [input], [_into_bins(places, count)])
@@ -139,7 +145,10 @@ def histc(input: Tensor, bins: int = 100, min: Number = 0, max: Number = 0) -> T
     x = input._array()
     ends = (float(x.min()), float(x.max())) if min == max and x.size else (min, max)
     low, high = dtypes.converted(_span(input, *ends, margin=1), input.dtype)
-    places = np.minimum((x - low) * bins / (high - low), bins - 1)
+    places = (x - low) * bins / (high - low)
+    if not np.isfinite(places[(x >= low) & (x <= high)]).all() or np.isinf(high - low):
+        raise NotSimulated(f"histc overflows {input.dtype} here. Convert with .double() first.")
+    places = np.minimum(places, bins - 1)
     places = np.where((x >= low) & (x <= high), places, bins).astype(np.intp)
     return underived(_counted(input, places, bins), "NotImplemented", "histc")
 

@@ -20,7 +20,7 @@ from ..machinery.allocating import allocate
 from ..machinery.arguments import Tensors
 from ..machinery.composing import composite, fused
 from ..machinery.dtypes import FLOAT32, FLOAT64
-from ..machinery.gradients import Pull, derived, reader
+from ..machinery.gradients import Pull, derived, keeping, reader
 from ..machinery.graph import Array
 from ..machinery.operations import Function, entry_point, operation
 from ..machinery.packages import Package, offered
@@ -98,7 +98,7 @@ def _eliminated(A: Tensor, matrices: Array) -> tuple[Array, Array]:
     """
 
     def rounded(values: Array) -> Array:
-        return dtypes.widened(values, A.dtype)
+        return dtypes.converted(values, A.dtype).astype(np.float64)
 
     size = matrices.shape[-1]
     rest = (matrices.mT if A.is_contiguous() else matrices).reshape(-1, size, size).copy()
@@ -293,7 +293,8 @@ def multi_dot(tensors: Tensors) -> Tensor:
     if len(orders) < 2 or not {orders[0], orders[-1]} <= {1, 2} or set(orders[1:-1]) - {2}:
         raise RuntimeError("multi_dot takes two or more matrices. The ends may be vectors.")
     product = reduce(products.matmul, tensors)
-    return product.view(product._shape)
+    kept = [x for x in tensors if any(other.requires_grad for other in tensors if other is not x)]
+    return keeping(product.view(product._shape), *kept)
 
 
 @operation(on=["torch"])

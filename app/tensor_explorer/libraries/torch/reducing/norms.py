@@ -15,6 +15,7 @@ from ..machinery.dtypes import FLOAT32, FLOAT64, DType, Number
 from ..machinery.gradients import keeping
 from ..machinery.graph import Array
 from ..machinery.operations import operation
+from ..machinery.precision import summed
 from ..machinery.tensors import Tensor, axes_of, called
 from ..memory.copying import convert
 from .linear_algebra import check_matrices, in_linalg, svdvals
@@ -30,10 +31,14 @@ def _widened(name: str, input: Tensor, dtype: DType | None) -> Tensor:
 
 def _length(input: Tensor, p: Number, axes: Axes, keepdim: bool, ties_share: bool = True) -> Tensor:
     def compute(values: Array, axes: Axes) -> Any:
-        sizes = np.abs(dtypes.widened(values, input.dtype))
+        sizes = np.abs(values.astype(np.float64))
         if abs(p) == inf:
             return sizes.max(axes) if p > 0 else sizes.min(axes)
-        return (sizes**p).sum(axes) ** (1 / p) if p else (sizes != 0).sum(axes)
+        if not p or all(input._shape[axis] == 1 for axis in axes):
+            return (sizes if p else sizes != 0).sum(axes)
+        # The powers and their sum overflow, or vanish, as they do in PyTorch.
+        total = summed(sizes**p, axes, input.dtype.accumulator)
+        return dtypes.converted(total, input.dtype.accumulator).astype(np.float64) ** (1 / p)
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
         if not p:

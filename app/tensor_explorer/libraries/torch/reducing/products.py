@@ -19,8 +19,9 @@ from ..machinery.allocating import allocate, on_meta
 from ..machinery.arguments import is_array
 from ..machinery.budget import NotHeld
 from ..machinery.dtypes import BOOL
-from ..machinery.gradients import Pull, derived, reader, tracks
+from ..machinery.gradients import Pull, aliased, derived, reader, tracks
 from ..machinery.operations import entry_point, operation
+from ..machinery.precision import product
 from ..machinery.tensors import Tensor, called
 from ..memory import views
 from ..memory.reshaping import reshape
@@ -57,13 +58,13 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     left, right = input._shape, other._shape
     layout, traced = _plan(left, right)
     _check_types(input, other)
-    wide, work = dtypes.widest(input.dtype), layout.size * left[-1]
+    dtype, work = input.dtype, layout.size * left[-1]
 
     def multiply(first: Callable[[], Array], second: Callable[[], Array]) -> Any:
         if not (input._core.storage.has_values and other._core.storage.has_values):
             raise NotHeld
         modes.run.budget.multiply(work)
-        return dtypes.converted(first(), wide) @ dtypes.converted(second(), wide)
+        return product(first(), second(), dtype)
 
     meta = on_meta(input, other)
     result = allocate(layout, input.dtype, meta, lambda: multiply(input._array, other._array))
@@ -75,6 +76,12 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     grid = (*broadcast_shapes(left[:-2], right[:-2]), rows[-2], across[-1])
     kept_left = _kept(input, result) if _is_copied(input, other, is_left=True) else input
     kept_right = _kept(other, result) if _is_copied(input, other, is_left=False) else other
+    # PyTorch keeps a matrix or a vector itself only if it need not reshape it.
+    if not (input.ndim == 2 >= other.ndim or input.ndim == other.ndim == 1):
+        kept_left = aliased(kept_left)
+    if other.ndim > 2:
+        kept_right = aliased(kept_right)
+    is_plain = max(input.ndim, other.ndim) <= 2
     read_left, read_right = reader(kept_left), reader(kept_right)
 
     def by_input(g: Array) -> Any:
@@ -88,8 +95,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return derived(
         result,
         _product_name(input, other),
-        Pull(by_input, [kept_right], [(other, to_left)]),
-        Pull(by_other, [kept_left], [(input, to_right)]),
+        Pull(by_input, [kept_right], [(other, to_left)], is_plain),
+        Pull(by_other, [kept_left], [(input, to_right)], is_plain),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ....core import Layout, Shape
 from ....traces import links
 from ....traces.model import Kind
-from ..machinery import dtypes, graph
+from ..machinery import dtypes, graph, precision
 from ..machinery.allocating import allocate
 from ..machinery.arguments import Dims, Ints, checked
 from ..machinery.dtypes import BOOL, INT64, UINT8, DType, Number
@@ -83,7 +83,7 @@ def total(
     axes, kind = reduced_axes(input, dim), accumulated(input, dtype)
 
     def compute(values: Array, axes: Axes) -> Any:
-        return dtypes.widened(values, kind).sum(axes)
+        return precision.summed(values, axes, kind)
 
     name = f"SumBackward{int(dim is not None or keepdim)}"
     return reduce(input, axes, keepdim, kind, compute, name, lambda g: g)
@@ -109,7 +109,11 @@ def prod(
     kind, axes = accumulated(input, dtype), reduced_axes(input, None if dim is None else (dim,))
 
     def compute(values: Array, axes: Axes) -> Any:
-        return dtypes.widened(values, kind).prod(axes)
+        """PyTorch keeps the running product in the result's own type, and so can overflow."""
+        factors = dtypes.converted(values, kind)
+        # Each factor's rounding carries over in full, so far fewer do harm than in a sum.
+        precision.check_terms(16 * np.max((abs(factors) != 1).sum(axes), initial=0), kind)
+        return factors.prod(axes)
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
         """The product of the others. Dividing would not do where there is a zero."""
@@ -136,7 +140,7 @@ def mean(
     count, name = _count(input, axes), f"MeanBackward{int(dim is not None or keepdim)}"
 
     def compute(values: Array, axes: Axes) -> Any:
-        return dtypes.widened(values, kind).sum(axes) / count
+        return precision.summed(values, axes, kind) / count
 
     return reduce(input, axes, keepdim, kind, compute, name, lambda g: g / count)
 
@@ -213,8 +217,8 @@ def chosen_along(input: Tensor, axis: int, indices: Tensor, name: str) -> Tensor
 
 def _offer_extreme(name: str) -> None:
     @operation(f"a{name}")
-    def value(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
-        for each in dim:
+    def value(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+        for each in dim or ():
             check_not_empty(name, input, reduced_axes(input, (each,)), IndexError)
         axes = reduced_axes(input, dim)
         check_not_empty(name, input, axes, RuntimeError)
@@ -259,7 +263,9 @@ _offer_extreme("min")
 
 def along(input: Tensor, dtype: DType, compute: Callable[[Array], Any]) -> Tensor:
     def values() -> Any:
-        return compute(np.atleast_1d(dtypes.widened(input._array(), dtype))).reshape(input._shape)
+        # PyTorch keeps a running total in float64 too, so there is no overflow to hide.
+        wide = dtypes.converted(dtypes.converted(input._array(), dtype), dtypes.widest(dtype))
+        return compute(np.atleast_1d(wide)).reshape(input._shape)
 
     return allocate(input._shape, dtype, input.is_meta, values)
 

@@ -92,18 +92,25 @@ class Optimizer:
             raise ValueError(f"The saved groups hold {saved} parameters, and these hold {own}.")
         numbers = [number for group in groups for number in group["params"]]
         parameters = dict(zip(numbers, self._all_parameters(), strict=True))
-        self.state = defaultdict(dict)
-        for number, kept in state_dict["state"].items():
-            parameter = parameters[number]
-            with modes.quietly():
-                self.state[parameter] = {
-                    key: value.to(parameter)
-                    if isinstance(value, Tensor) and key != "step"
-                    else value
-                    for key, value in kept.items()
-                }
-        pairs = zip(groups, self.param_groups, strict=True)
-        self.param_groups = [new | {"params": old["params"]} for new, old in pairs]
+        state: dict[Any, Any] = defaultdict(dict)
+        with modes.quietly():
+            for key, kept in state_dict["state"].items():
+                owner = parameters.get(key)
+                state[key if owner is None else owner] = (
+                    kept if owner is None else _cast(kept, owner)
+                )
+        for new, old in zip(groups, self.param_groups, strict=True):
+            new["params"] = old["params"]
+            if "param_names" in old:
+                new.setdefault("param_names", old["param_names"])
+        self.__setstate__({"state": state, "param_groups": groups})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"defaults": self.defaults, "state": self.state, "param_groups": self.param_groups}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.defaults.setdefault("differentiable", False)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("register_") and name.endswith("_hook"):
@@ -118,6 +125,18 @@ class Optimizer:
                 f"    {key}: {group[key]}\n" for key in sorted(group) if key != "params"
             )
         return f"{text})"
+
+
+def _cast(kept: Any, parameter: Tensor, key: object = None) -> Any:
+    """A parameter's saved state in new containers, with its tensors in the parameter's type."""
+    if isinstance(kept, Tensor):
+        like = parameter if parameter.is_floating_point() else parameter.device
+        return kept if key == "step" else kept.to(like)
+    if isinstance(kept, dict):
+        return {name: _cast(each, parameter, name) for name, each in kept.items()}
+    if isinstance(kept, list | tuple):
+        return type(kept)(_cast(each, parameter) for each in kept)
+    return kept
 
 
 def _check_parameter(parameter: object) -> None:

@@ -47,6 +47,16 @@ class _ByRule(Optimizer):
             raise NotSimulated("A differentiable or capturable step is not simulated here.")
         super().__init__(params, defaults)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """PyTorch fills in some of what a state from elsewhere lacks, and fails on the rest."""
+        super().__setstate__(state)
+        counts = [kept.get("step") for kept in self.state.values() if isinstance(kept, dict)]
+        lacks_settings = any(self.defaults.keys() - group.keys() for group in self.param_groups)
+        if lacks_settings or not all(isinstance(count, Tensor | None) for count in counts):
+            raise NotSimulated(
+                f"Loading is simulated only for a whole state, as a {type(self).__name__} saves it."
+            )
+
     def _remembers(self, group: Group) -> list[str]:
         """The names in a parameter's state. All but "step", a count, have its shape."""
         raise NotImplementedError
@@ -75,6 +85,8 @@ class _ByRule(Optimizer):
             raise NotSimulated(f"A step is simulated only for floats, not {parameter.dtype}.")
         names = self._remembers(group)
         state = self.state[parameter] if names else {}
+        if state and (lacking := [name for name in names if state.get(name) is None]):
+            raise NotSimulated(f"A step is not simulated for a state without {lacking[0]}.")
         count = float(state.get("step", 0)) + 1
         try:
             weights, memory = self._computed(parameter, gradient, state, count, group)
@@ -250,6 +262,11 @@ class AdamW(Adam):
             fused=fused,
             decoupled_weight_decay=True,
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            group["decoupled_weight_decay"] = True
 
 
 @offered(OPTIM, "torch.optim.rmsprop")

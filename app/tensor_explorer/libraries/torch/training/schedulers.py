@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
+from types import FunctionType
 from typing import Any
 
 from ...limits import NotSimulated
+from ..machinery import modes
 from ..machinery.packages import offered
+from ..machinery.tensors import Tensor
 from . import SCHEDULERS
 from .optimizer import Optimizer
 
@@ -17,17 +20,22 @@ _public = offered(SCHEDULERS)
 
 @_public
 class LRScheduler:
+    """Its attributes are its `state_dict`, so they have PyTorch's names and order."""
+
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         if not isinstance(optimizer, Optimizer):
             raise TypeError(f"A scheduler takes an optimizer, not {type(optimizer).__name__}.")
         if last_epoch != -1:
             raise NotSimulated("last_epoch= is not simulated here. Use load_state_dict to resume.")
+        if any(isinstance(group["lr"], Tensor) for group in optimizer.param_groups):
+            raise NotSimulated("A scheduler is simulated only for rates that are plain numbers.")
         self.optimizer = optimizer
         self.base_lrs: list[Any] = [
             x.setdefault("initial_lr", x["lr"]) for x in optimizer.param_groups
         ]
-        self.last_epoch = -1
+        self.last_epoch, self._step_count, self._is_initial = -1, 0, True
         self.step()
+        self._is_initial = False
 
     def get_lr(self) -> list[float]:
         """The rates for `last_epoch`. Most build on the present ones, so that they combine."""
@@ -42,17 +50,21 @@ class LRScheduler:
     def step(self, epoch: int | None = None) -> None:
         if epoch is not None:
             raise NotSimulated("A scheduler's step is simulated only without an epoch.")
+        modes.run.check_warnings_unheard()
+        self._step_count += 1
         self.last_epoch += 1
-        for group, rate in zip(self.optimizer.param_groups, self.get_lr(), strict=True):
+        self._get_lr_called_within_step = True
+        rates = self.get_lr()
+        self._get_lr_called_within_step = False
+        for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             group["lr"] = rate
         self._last_lr: list[float] = self._rates()
 
     def state_dict(self) -> dict[str, Any]:
-        return {"base_lrs": self.base_lrs, "last_epoch": self.last_epoch, "_last_lr": self._last_lr}
+        return {name: value for name, value in vars(self).items() if name != "optimizer"}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.base_lrs, self.last_epoch = state_dict["base_lrs"], state_dict["last_epoch"]
-        self._last_lr = state_dict["_last_lr"]
+        vars(self).update(state_dict)
 
 
 SCHEDULERS._members["_LRScheduler"] = LRScheduler
@@ -73,6 +85,22 @@ class LambdaLR(LRScheduler):
     def get_lr(self) -> list[float]:
         pairs = zip(self.base_lrs, self.lr_lambdas, strict=True)
         return [base * factor(self.last_epoch) for base, factor in pairs]
+
+    def state_dict(self) -> dict[str, Any]:
+        """A function is not saved. Of a callable object, the attributes are."""
+        state = super().state_dict()
+        state["lr_lambdas"] = [
+            None if isinstance(each, FunctionType) else dict(each.__dict__)
+            for each in state.pop("lr_lambdas")
+        ]
+        return state
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        factors, saved = self.lr_lambdas, state_dict["lr_lambdas"]
+        super().load_state_dict(state_dict | {"lr_lambdas": factors})
+        for place, attributes in enumerate(saved):
+            if attributes is not None:
+                vars(factors[place]).update(attributes)
 
 
 @_public
@@ -112,7 +140,7 @@ class ExponentialLR(LRScheduler):
         super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
-        return [rate * self.gamma if self.last_epoch else rate for rate in self._rates()]
+        return [rate if self._is_initial else rate * self.gamma for rate in self._rates()]
 
 
 @_public
@@ -125,7 +153,7 @@ class CosineAnnealingLR(LRScheduler):
 
     def get_lr(self) -> list[float]:
         epoch, period, floor = self.last_epoch, self.T_max, self.eta_min
-        if not epoch:
+        if self._is_initial:
             return self._rates()
         if (epoch - 1 - period) % (2 * period) == 0:  # It is on the floor, where no factor helps.
             rise = 1 - math.cos(math.pi / period)
