@@ -60,7 +60,11 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
         "aria-description": "After a run, Alt+Enter shows the step at the cursor.",
         tabindex: "0",
       }),
-      EditorView.updateListener.of(({ docChanged, state }) => docChanged && onEdit(`${state.doc}`)),
+      EditorView.updateListener.of(({ docChanged, changes, state }) => {
+        let removed = 0;
+        changes.iterChangedRanges((from, to) => (removed += to - from));
+        if (docChanged) onEdit(`${state.doc}`, removed);
+      }),
     ],
   });
 

@@ -4,6 +4,8 @@ import { find } from "./page/dom.js";
 import { runEmbedded } from "./sharing/embed.js";
 import { Explorer } from "./explorer/explorer.js";
 import { enableExport } from "./sharing/export.js";
+import { enableDraftSearch } from "./course/draft-list.js";
+import { resumeDrafts } from "./course/drafts.js";
 import { enableMends } from "./course/mend.js";
 import { enableMenu } from "./course/menu.js";
 import { enablePanes } from "./page/panes.js";
@@ -13,6 +15,7 @@ import { followRenames } from "./course/republished.js";
 import { Router } from "./course/router.js";
 import { connectToLms } from "./course/scorm.js";
 import { ShareDialog } from "./sharing/share.js";
+import { watchSaving } from "./course/unsaved.js";
 import { embedded, scormCodes } from "./page/site.js";
 
 function start() {
@@ -22,6 +25,9 @@ function start() {
   enableExport(explorer, router);
   enableMends(explorer, router);
   enablePresenting(explorer, router);
+  enableDraftSearch();
+  watchSaving();
+  resumeDrafts();
   const resumeAt = scormCodes && connectToLms(scormCodes);
   followRenames();
   if (embedded) return runEmbedded(explorer, router);

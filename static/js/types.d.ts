@@ -150,9 +150,17 @@ interface EditorOptions {
   text: string;
   label: string;
   onRun(): void;
-  onEdit(text: string): void;
+  /** `removed` counts the characters that the edit took out or wrote over. */
+  onEdit(text: string, removed: number): void;
   /** Asks for a step. `isFromAfar` says that its code may be out of view. */
   onChoose(action: Action, isFromAfar?: boolean): void;
+}
+
+/** One change of an editor's text, which took out or wrote over `removed` characters. */
+interface Edit {
+  before: string;
+  after: string;
+  removed: number;
 }
 
 /** What an LMS offers under SCORM 1.2. Calls that can fail answer "true" or "false". */
@@ -171,4 +179,4 @@ declare var Bokeh: any;
 declare var createTensorEditor: (parent: Element, options: EditorOptions) => Editor;
 
 /** What a notice is about. One about the `picture` holds only until that shows something else. */
-type Topic = "picture" | "page" | "editor" | "files" | "platform";
+type Topic = "picture" | "page" | "editor" | "files" | "platform" | "saving" | "unreadable";

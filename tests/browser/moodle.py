@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 
 KEY = "tensor-explorer:/package/"
 _WATCH = 'addEventListener("tensor:step", () => (window.hasShownAStep = true), true)'
-_OPEN = """([student, mode]) => {
+_OPEN = """([student, mode, package]) => {
   document.querySelector("iframe")?.remove();
   moodle.launch(student, mode ?? undefined);
-  document.body.innerHTML = '<iframe src="package/index.html" width=1200 height=680></iframe>';
+  document.body.innerHTML = `<iframe src="${package}index.html" width=1200 height=680></iframe>`;
 }"""
 _SOLVE = """([key, exercises]) => {
   const progress = JSON.parse(localStorage[key]);
@@ -33,8 +33,8 @@ class Moodle:
     def set(self, **settings):
         self.page.evaluate("settings => { Object.assign(moodle, settings) }", settings)
 
-    def launch(self, student="ada", mode=None):
-        self.page.evaluate(_OPEN, [student, mode])
+    def launch(self, student="ada", mode=None, package="package/"):
+        self.page.evaluate(_OPEN, [student, mode, package])
         self._wait_for_a_step()
 
     def reload(self, by="location.reload()"):

@@ -33,8 +33,9 @@ def test_other_origin_sub_path_wrong_types_no_compression_no_storage_and_late_qu
         frame = page.frame_locator("iframe")
         steps_on(frame, "Y[1, 2, 0, 1] = 23", "Y[1, 2, 0, 2] = 26")
         expect(frame.locator("html")).to_have_attribute("data-theme", "dark")
-        expect(answer(frame, "2")).to_contain_text("Correct.")
         expect(frame.locator("#notices")).to_be_empty()
+        expect(answer(frame, "2")).to_contain_text("Correct.")
+        expect(frame.locator("#notices")).to_contain_text("not being saved")
     assert errors == []
 
 

@@ -163,7 +163,7 @@ def test_own_code_outlasts_any_number_of_edited_examples(playground):
     menu.select_option(label="mine = np.eye(2)")
     expect(playground.settle().selection).to_contain_text("mine[1, 1]")
     kept = menu.locator("optgroup option").evaluate_all("all => all.map(({ value }) => value)")
-    assert len(kept) == 9 and kept[0].endswith("# edit 9")
+    assert len(kept) == 11 and kept[0].endswith("# edit 9")
 
 
 def test_code_that_is_pasted_over_can_be_reopened(playground):

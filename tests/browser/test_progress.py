@@ -48,7 +48,7 @@ def test_progress_is_stored_and_can_be_cleared(learner):
 
 
 @pytest.mark.parametrize("text", ["{not json", "null", '{"version":1,"solved":7,"seeds":[[]]}'])
-def test_corrupt_storage_is_ignored(learner, text):
+def test_corrupt_storage_does_not_stop_the_course(learner, text):
     store(learner, text)
     expect(learner.go("lesson/image-batch.html#offset").answer("offset", "29")).to_contain_text(
         "Correct"

@@ -291,6 +291,7 @@ def test_without_a_student_id_it_reports_but_neither_reads_nor_stores(moodle):
     moodle.launch("")
     moodle.shows(0)
     moodle.answer.fill("nobody's")
+    expect(moodle.frame.locator("#notices")).to_contain_text("not being saved")
     assert (moodle.storage(), moodle.value("suspend_data", "")) == (before, "1;;")
 
 

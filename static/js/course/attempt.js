@@ -1,5 +1,4 @@
 // Tells whether the work in this browser belongs to the attempt that an LMS has launched.
-import { root } from "../page/site.js";
 
 // SCORM 1.2 does not number attempts, so each gets a random tag in a field that goes with it.
 const TAG_FIELD = "cmi.comments";
@@ -10,38 +9,52 @@ function newTag() {
   return `Attempt tag ${number.toString(16).padStart(8, "0")}.`;
 }
 
-/** @param {string} key */
-function storedTag(key) {
+/** @param {string} owner The package's path and the student's id. */
+const keyOf = (owner) => `tensor-explorer-attempt:${owner}`;
+
+/** @param {ScormApi} api */
+export const reportedTag = (api) => `${api.LMSGetValue(TAG_FIELD)}`.match(TAG)?.[0];
+
+/** @param {string} owner */
+export function storedTag(owner) {
   try {
-    return localStorage.getItem(key)?.match(TAG)?.[0];
+    return localStorage.getItem(keyOf(owner))?.match(TAG)?.[0];
   } catch {
     return undefined; // Storage is blocked, so it holds no work either.
   }
 }
 
 /**
+ * @param {string} owner
+ * @param {string | null} tag Null removes it.
+ */
+export function storeTag(owner, tag) {
+  try {
+    if (tag) localStorage.setItem(keyOf(owner), tag);
+    else localStorage.removeItem(keyOf(owner));
+  } catch {
+    // Storage is blocked or full, so no further work is kept in it.
+  }
+}
+
+/**
  * Tag the attempt, in the LMS and in this browser.
  * @param {ScormApi} api
- * @param {string} student
+ * @param {string} owner
  * @returns {"new" | "same" | "other"} An "other" attempt was begun elsewhere, since the last here.
  */
-export function joinAttempt(api, student) {
+export function joinAttempt(api, owner) {
   // Any one of them will do, since the commit that carried the others may have been lost.
   const isResumed =
     api.LMSGetValue("cmi.core.entry") === "resume" ||
     api.LMSGetValue("cmi.suspend_data") ||
     api.LMSGetValue("cmi.core.lesson_location");
-  const key = `tensor-explorer-attempt:${root.pathname}:${student}`;
-  const here = isResumed ? storedTag(key) : undefined;
-  const there = `${api.LMSGetValue(TAG_FIELD)}`.match(TAG)?.[0];
+  const here = isResumed ? storedTag(owner) : undefined;
+  const there = reportedTag(api);
   const tag = there ?? here ?? newTag();
   // The field is optional. Without it, every resumed attempt counts as the same one.
   if (!there) api.LMSSetValue(TAG_FIELD, tag);
-  try {
-    localStorage.setItem(key, tag);
-  } catch {
-    // Storage is blocked or full, so no further work is kept in it.
-  }
+  storeTag(owner, tag);
   if (!isResumed) return "new";
   return here && here !== tag ? "other" : "same";
 }

@@ -3,6 +3,8 @@
 import { find, listen, messageOf, notify, withdraw } from "../page/dom.js";
 import { bringIntoView } from "../page/panes.js";
 import { loadEditor } from "../runtime/scripts.js";
+import { listButton } from "./draft-list.js";
+import { PLAYGROUND, keepDraft, placeOf, reviseDraft } from "./drafts.js";
 import { keepTyped, typedText } from "./progress.js";
 
 export class CodeField {
@@ -11,10 +13,17 @@ export class CodeField {
   /** @type {string | null} The text as it was last run. */ #ran = null;
   /** How many of the steps that were asked for from here are still on their way. */ #asked = 0;
   /** @type {string | null} */ key = null;
+  /** What its drafts are listed under. It stays while a link lends the field other code. */
+  place = PLAYGROUND;
   original = "";
   text = "";
-  /** @type {(before: string, typed: boolean) => void} Hears of every change of the text. */
+  /** Hears of every change of the text. */
   onChange = () => {};
+  /** Takes the draft that the learner has picked from the list. */
+  onPick = (/** @type {string} */ text) => this.setText(text);
+  /** Whether a text came from the site or a link, and so is not worth a draft. */
+  isGiven = (/** @type {string} */ text) => text === this.original;
+  #list;
 
   /**
    * @param {HTMLElement} element It holds the original text in a <pre>.
@@ -26,6 +35,7 @@ export class CodeField {
     this.explorer = explorer;
     this.element = element;
     this.onRun = onRun;
+    this.#list = listButton(this, signal);
     this.load(find("pre", element).textContent ?? "", null);
     const follow = (/** @type {Frame} */ frame) => {
       this.#frame = frame;
@@ -65,11 +75,15 @@ export class CodeField {
       text: this.text,
       label: this.element.dataset.label ?? "Code",
       onRun: this.onRun,
-      onEdit: (text) => text !== this.text && this.#edited(text),
+      onEdit: (text, removed) => text !== this.text && this.#edited(text, removed),
       onChoose: (action, isFromAfar) => this.#choose(action, isFromAfar),
     });
     const { visits, layers } = this.#editor;
     const buttons = find(".code + .buttons", this.element.parentElement ?? document);
+    const restore = this.element.parentElement?.querySelector(".restore");
+    if (restore) restore.after(this.#list.button);
+    else buttons.append(this.#list.button);
+    this.#list.update();
     buttons.append(visits);
     buttons.after(layers);
     layers.addEventListener("toggle", () => bringIntoView(layers));
@@ -83,8 +97,10 @@ export class CodeField {
    */
   load(original, key) {
     this.key = key;
+    if (key) this.place = placeOf(key);
     this.original = withUnixLines(original);
     this.show((key ? typedText(key) : null) ?? this.original);
+    this.#keepDraft();
   }
 
   /**
@@ -97,12 +113,14 @@ export class CodeField {
     if (this.text === before) return;
     this.#editor?.setText(this.text);
     this.#mark();
-    this.onChange(before, false);
+    this.#list.update();
+    this.onChange();
   }
 
   /** @param {string} text The learner's version from now on. */
   setText(text) {
     this.show(text);
+    this.#keepDraft();
     this.#store();
   }
 
@@ -156,13 +174,23 @@ export class CodeField {
     if (span && isFromAfar) this.#editor?.scrollToLine(span.line);
   }
 
-  /** @param {string} text */
-  #edited(text) {
+  /**
+   * @param {string} text
+   * @param {number} removed
+   */
+  #edited(text, removed) {
     const before = this.text;
     this.text = text;
+    // A link's code may be the learner's own, which the address has kept over a reload.
+    const isGiven = this.key !== null && this.isGiven(text);
+    reviseDraft({ before, after: text, removed }, this.place, isGiven);
     this.#store();
     this.#mark();
-    this.onChange(before, true);
+    this.onChange();
+  }
+
+  #keepDraft() {
+    if (!this.isGiven(this.text)) keepDraft(this.text, this.place);
   }
 
   #store() {

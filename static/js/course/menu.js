@@ -1,6 +1,8 @@
 // The list of lessons, with the learner's progress in each.
-import { findAll, listen, on } from "../page/dom.js";
-import { clearProgress, progress } from "./progress.js";
+import { find, findAll, listen, on } from "../page/dom.js";
+import { drafts } from "./drafts.js";
+import { clearProgress, progress, shared } from "./progress.js";
+import { downloadButton } from "./unsaved.js";
 
 export function showProgress() {
   const { solved } = progress();
@@ -14,9 +16,28 @@ export function showProgress() {
   }
 }
 
+/** @param {boolean} isArmed Whether the next press of "Clear my progress" erases. */
+function arm(isArmed) {
+  const [button, warning] = [find("#clear-progress"), find("#clear-warning")];
+  button.classList.toggle("armed", isArmed);
+  button.textContent = isArmed ? "Press again to erase answers and code" : "Clear my progress";
+  if (!isArmed) return warning.replaceChildren();
+  warning.replaceChildren(
+    "This erases your marks, your answers, and all your code from the lessons and the " +
+      `playground (${drafts().length} in “My code”), whichever tab you wrote it in.`,
+    downloadButton(),
+  );
+  warning.scrollIntoView({ block: "nearest" });
+}
+
 /** @param {() => void} onCleared */
 export function enableMenu(onCleared) {
-  const close = () => findAll("details.menu[open]").map((menu) => menu.removeAttribute("open"));
+  const close = () => {
+    for (const menu of findAll("details.menu[open]")) {
+      menu.removeAttribute("open");
+      if (menu.querySelector(".armed")) arm(false);
+    }
+  };
   listen("progress", showProgress);
   document.addEventListener("click", ({ target }) => {
     if (!(target instanceof Element && target.closest("details.menu")) || target.closest("a"))
@@ -29,13 +50,12 @@ export function enableMenu(onCleared) {
   });
   // A second press confirms, since a frame may not be allowed to show confirm().
   on(document, "click", "#clear-progress", (button) => {
-    if (!button.classList.toggle("armed")) {
-      clearProgress();
-      onCleared();
-    }
-    button.textContent = button.matches(".armed")
-      ? "Press again to erase answers and code"
-      : "Clear my progress";
+    const isConfirmed = button.matches(".armed");
+    arm(!isConfirmed);
+    if (!isConfirmed) return;
+    for (const [key] of shared.unreadable()) shared.deleteUnreadable(key);
+    clearProgress();
+    onCleared();
   });
   showProgress();
 }

@@ -4,12 +4,14 @@ import { writeLink } from "../page/links.js";
 import { bringIntoView, putKeyboardAway } from "../page/panes.js";
 import { embedded } from "../page/site.js";
 import { CodeField, busyWith, isSameCode, ofCode } from "./code.js";
-import { drafts, keepDraft, labelOf } from "./drafts.js";
+import { PLAYGROUND as KEY, drafts, labelOf, reviseDraft } from "./drafts.js";
 import { filesUsedBy } from "./files.js";
 import { LongRun } from "./long-run.js";
+import { keepTyped, typedText } from "./progress.js";
 import { acceptFiles } from "./uploads.js";
 
-const KEY = "playground";
+/** The own code that this tab had, before it changed to something else. */
+const LEFT = "playground/left";
 const NOTEBOOK = /^\s*\{[^]*"cells"\s*:/;
 
 export class Playground {
@@ -38,11 +40,10 @@ export class Playground {
     this.examples = findAll("#examples option", pane).map((option) => Object(option).value);
     this.code = new CodeField(find(".code", pane), explorer, () => this.run(), signal);
     this.longRun = new LongRun(pane, explorer, signal);
+    this.code.isGiven = (text) => text === this.code.original || this.#isExample(text);
+    this.code.onPick = (text) => this.#replace(text);
     this.code.load(this.code.original, KEY);
     this.code.activate();
-    this.code.onChange = (before, typed) => typed && keepDraft(before, this.code.text);
-    if (this.#isOwn && !drafts().some(({ text }) => text === this.code.text))
-      keepDraft("", this.code.text);
     explorer.setDiscreet(false);
     this.#offerDrafts();
     listen("progress", () => this.#offerDrafts(), signal);
@@ -59,17 +60,19 @@ export class Playground {
     acceptFiles(pane, explorer, signal, {
       code: () => this.code.text,
       onVariable: (name) => this.#showFile(name),
-      onNotebook: (text) => {
-        keepDraft("", text);
-        this.#replace(text);
-      },
+      onNotebook: (text) => this.#replace(text),
     });
     listen("frame", (frame) => this.#showRun(frame), signal);
   }
 
+  /** @param {string} text */
+  #isExample(text) {
+    return this.examples.some((example) => isSameCode(example, text));
+  }
+
   /** Whether the editor holds anything but an untouched example. */
   get #isOwn() {
-    return !this.examples.some((example) => isSameCode(example, this.code.text));
+    return !this.#isExample(this.code.text);
   }
 
   /** @param {string} code */
@@ -153,7 +156,6 @@ export class Playground {
     const { text } = await this.explorer.python.send({ do: "notebook" }, content);
     if (!text || this.code.text !== pasted) return; // The run says what is wrong with it.
     this.code.setText(text);
-    keepDraft("", text);
   }
 
   #reset() {
@@ -174,6 +176,13 @@ export class Playground {
    * @param {string} text
    */
   #replace(text) {
+    if (embedded && !this.code.key) {
+      this.code.setText(text); // The teacher's snippet stays the one that Reset brings back.
+      return void this.run(false);
+    }
+    const left = typedText(KEY);
+    if (drafts().some((draft) => draft.isOwn && draft.text === left))
+      keepTyped(LEFT, String(left), true);
     if (!this.code.key) this.#setAddress(location.pathname);
     this.code.load(this.data.steps[0].settings.code, KEY);
     this.code.setText(text);
@@ -188,8 +197,9 @@ export class Playground {
     // Only an untouched example gives way to the file. The learner's own code stays.
     if (!this.#isOwn || !filesUsedBy(text).some((file) => file.name === name)) {
       const before = this.#isOwn ? text : "";
-      this.code.setText(before ? `${before.trimEnd()}\n${name}\n` : `${name}\n`);
-      keepDraft(before, this.code.text);
+      const after = before ? `${before.trimEnd()}\n${name}\n` : `${name}\n`;
+      reviseDraft({ before, after, removed: 0 }, KEY);
+      this.code.setText(after);
       if (!before) this.#source = null;
     }
     // Choosing a file is no consent to run what may be a link's code, least of all on that file.
@@ -203,9 +213,14 @@ export class Playground {
   }
 
   #offerDrafts() {
-    const [menu, all] = [find("#examples", this.pane), drafts()];
+    const menu = find("#examples", this.pane);
+    const all = drafts().filter(({ place }) => place === KEY);
     for (const old of findAll(".draft", menu)) old.remove();
-    const own = all.find(({ isOwn }) => isOwn);
+    const texts = all.filter(({ isOwn }) => isOwn).map(({ text }) => text);
+    // This tab's own, and not whichever another tab has changed last.
+    const own = [typedText(KEY), typedText(LEFT), texts[0]].find(
+      (text) => text && texts.includes(text),
+    );
     const known = this.#draftOptions;
     this.#draftOptions = new Map(
       all.map(({ text }) => [text, known.get(text) ?? new Option(labelOf(text), text)]),
@@ -214,7 +229,7 @@ export class Playground {
     if (all.length)
       menu.append(make("optgroup", { className: "draft", label: "My earlier code" }, ...options));
     if (own) {
-      const back = make("option", { className: "draft", value: own.text }, "Back to my own code");
+      const back = make("option", { className: "draft", value: own }, "Back to my own code");
       find("option", menu).after(back);
     }
   }

@@ -29,7 +29,12 @@ function fitText() {
 function addBar() {
   const key = (/** @type {string} */ name) => make("kbd", {}, name);
   const leave = make("button", { type: "button", className: "quiet present" }, "Stop presenting");
-  const answer = make("span", { className: "for-lessons" }, key("R"), " reveals the answer.");
+  const answer = make(
+    "span",
+    { className: "for-lessons" },
+    key("R"),
+    " reveals the answer. Typed answers are not saved.",
+  );
   const keys = make("span", {}, key("←"), " ", key("→"), " move through the steps. ", answer);
   document.head.append(make("style", {}, STYLES.presenting));
   document.body.append(make("footer", { id: "presenter", lang: "en" }, keys, leave));

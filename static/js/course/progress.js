@@ -1,17 +1,13 @@
 // What the learner has done and typed, kept in the browser. docs/using.md gives the format.
 import { emit } from "../page/dom.js";
 import { root, scormCodes } from "../page/site.js";
+import { Store } from "./store.js";
 
-const VERSION = 1;
-// Several courses may share one origin.
-const SITE_KEY = `tensor-explorer:${root.pathname}`;
-/** Null while nothing is read or stored. A SCORM package has to learn whose work it is first. */
-let key = scormCodes ? null : SITE_KEY;
+export const KEY_PREFIX = "tensor-explorer:";
 
 /**
  * Keys are "lesson/exercise" in `solved` and `seeds`; `typed` also has code blocks and "playground".
  * @typedef {object} Progress
- * @property {number} version
  * @property {Record<string, true>} solved
  * @property {Record<string, number>} seeds
  * @property {Record<string, string>} typed
@@ -19,85 +15,45 @@ let key = scormCodes ? null : SITE_KEY;
 
 /** @typedef {Pick<Progress, "solved" | "seeds">} Standing The part that an LMS keeps too. */
 
-/** @returns {Progress} */
-const blank = () => ({ version: VERSION, solved: {}, seeds: {}, typed: {} });
+/** @param {string | null} key */
+export const progressStore = (key) =>
+  new Store("localStorage", key, {
+    solved: (value) => value === true,
+    seeds: (value) => Number.isSafeInteger(value) && value >= 0,
+    typed: (text) => typeof text === "string",
+  });
 
-let current = blank();
-/** False once storage has failed, or holds a newer format. Progress then lasts for this visit. */
-let storing = true;
-/** @type {string | null} `current` as it is stored. Long drafts are too slow to parse at each key. */
-let storedText = null;
+/** @param {string | null} key */
+const tabStore = (key) =>
+  new Store("sessionStorage", key, { typed: (text) => text === null || typeof text === "string" });
 
-/**
- * @param {unknown} table
- * @param {(value: any) => boolean} isValid
- */
-const validEntries = (table, isValid) =>
-  Object.fromEntries(Object.entries(Object(table)).filter(([, value]) => isValid(value)));
+// Several courses may share one origin. A SCORM package has to learn whose work it is first.
+const siteKey = scormCodes ? null : KEY_PREFIX + root.pathname;
+/** What all tabs share. Change it through `record`. */
+export let shared = progressStore(siteKey);
+/** What was typed in this tab, which lasts over a reload. Null stands for removed text. */
+let tab = tabStore(siteKey);
+/** @type {Map<string, string | null | undefined>} The text that this page last had for each name. */
+const seen = new Map();
 
-/** Always read afresh, so that two tabs do not undo each other's work. */
-export function progress() {
-  try {
-    const text = key && storing ? localStorage.getItem(key) : null;
-    if (text === storedText) return current;
-    const stored = JSON.parse(text ?? "null");
-    storedText = text;
-    if (stored?.version > VERSION) storing = false;
-    else if (stored?.version === VERSION) {
-      current = {
-        version: VERSION,
-        solved: validEntries(stored.solved, (value) => value === true),
-        seeds: validEntries(stored.seeds, (value) => Number.isSafeInteger(value) && value >= 0),
-        typed: validEntries(stored.typed, (value) => typeof value === "string"),
-      };
-    }
-  } catch {
-    // Storage is blocked or corrupt: go on with what is in memory.
-  }
-  return current;
-}
+export const progress = () => /** @type {Progress} */ (shared.read());
 
-/** @param {(progress: Progress) => void} change */
+/** @param {(progress: Progress) => void} [change] Without one, it tries again to save. */
 export function record(change) {
-  change(progress());
-  try {
-    if (key && storing) localStorage.setItem(key, (storedText = JSON.stringify(current)));
-  } catch {
-    storing = false;
-  }
-  emit("progress", current);
-}
-
-/** @type {Record<string, string | null> | undefined} Null for text that this tab has removed. */
-let tabText;
-
-/** What was typed in this tab, which lasts over a reload and which no other tab can replace. */
-function typedInTab() {
-  try {
-    const stored = tabText || !key ? null : JSON.parse(sessionStorage.getItem(key) ?? "null");
-    if (stored?.version === VERSION)
-      tabText = validEntries(stored.typed, (text) => text === null || typeof text === "string");
-  } catch {
-    // Storage is blocked or corrupt: go on with what is in memory.
-  }
-  return (tabText ??= {});
-}
-
-function storeTab() {
-  try {
-    if (key) sessionStorage.setItem(key, JSON.stringify({ version: VERSION, typed: typedInTab() }));
-  } catch {
-    // It then lasts until the page is reloaded.
-  }
+  shared.save(change);
+  emit("progress");
 }
 
 /**
  * This tab's text, or else the last that was typed in any tab.
  * @param {string} name
+ * @returns {string | undefined}
  */
 export function typedText(name) {
-  const own = typedInTab();
-  return name in own ? (own[name] ?? undefined) : progress().typed[name];
+  const own = tab.read().typed;
+  const text = name in own ? (own[name] ?? undefined) : progress().typed[name];
+  seen.set(name, text);
+  return text;
 }
 
 /**
@@ -106,29 +62,34 @@ export function typedText(name) {
  * @param {boolean} [isForTab] Whether other tabs are to know nothing of it.
  */
 export function keepTyped(name, text, isForTab = false) {
-  typedInTab()[name] = text;
-  storeTab();
-  if (!isForTab) record(({ typed }) => (text === null ? delete typed[name] : (typed[name] = text)));
+  tab.save(({ typed }) => (typed[name] = text));
+  // Or a reload would bring back an older text, in place of the one that all tabs share.
+  if (tab.problem) tab.remove();
+  if (isForTab) return;
+  const other = progress().typed[name];
+  if (other && other !== text && other !== seen.get(name)) emit("displaced", [name, other]);
+  seen.set(name, text);
+  record(({ typed }) => (text === null ? delete typed[name] : (typed[name] = text)));
 }
 
 /**
- * Take up this student's work, which is stored apart from every other's.
- * @param {string} student
+ * Go on with the work under another key, such as one student's.
+ * @param {string} key
  */
-export function storeFor(student) {
-  key = `${SITE_KEY}:${student}`;
-  [current, storedText, tabText] = [blank(), null, undefined];
+export function storeUnder(key) {
+  [shared, tab] = [progressStore(key), tabStore(key)];
 }
 
 /** Go on in memory from what is stored now, and leave that as it is. */
 export function stopStoring() {
-  progress();
-  typedInTab();
-  key = null;
+  for (const store of [shared, tab]) {
+    store.read();
+    store.key = null;
+  }
 }
 
-export function clearProgress() {
-  tabText = {};
-  storeTab();
-  record((all) => Object.assign(all, blank()));
+/** @param {Progress["typed"]} [typed] Text that is to stay. */
+export function clearProgress(typed = {}) {
+  tab.save((all) => (all.typed = {}));
+  record((all) => Object.assign(all, { solved: {}, seeds: {}, typed }));
 }

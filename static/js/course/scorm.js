@@ -1,8 +1,11 @@
 // Opens and closes the session with a SCORM 1.2 LMS, and resumes from it.
 import { joinAttempt } from "./attempt.js";
 import { findAll, notify } from "../page/dom.js";
-import { clearProgress, record, stopStoring, storeFor } from "./progress.js";
+import { startOver } from "./drafts.js";
+import { record, stopStoring } from "./progress.js";
 import { NO_SESSION, keepReporting } from "./reporting.js";
+import { followRenames } from "./republished.js";
+import { storeFor } from "./revisions.js";
 import { courseHistory, root } from "../page/site.js";
 import { readState } from "./suspend-data.js";
 
@@ -88,16 +91,17 @@ export function connectToLms(codes) {
   const [lesson, step = ""] = read("cmi.core.lesson_location").split("#");
   const whyUnrecorded = isNewer ? NEWER : UNRECORDED_MODES.get(read("cmi.core.lesson_mode"));
 
-  if (student) storeFor(student);
+  const owner = student && storeFor(api, student);
+  // What is done then must not be stored, or a later launch would merge it into an attempt.
+  if (whyUnrecorded) stopStoring();
+  followRenames(); // Before the LMS's state, which has this edition's keys, is mixed in.
   if (whyUnrecorded) {
-    // What is done now must not be stored, or a later launch would merge it into an attempt.
-    stopStoring();
     adopt(state);
     notify("platform", whyUnrecorded);
     finishOnLeaving(api);
   } else {
-    const attempt = student ? joinAttempt(api, student) : "other";
-    if (attempt === "new") clearProgress();
+    const attempt = owner ? joinAttempt(api, owner) : "other";
+    if (attempt === "new") startOver();
     else if (attempt === "same") merge(state);
     else adopt(state);
     finishOnLeaving(api, keepReporting(api, codes));

@@ -50,7 +50,7 @@ export function make(tag, properties, ...children) {
 
 /**
  * Tell the rest of the page that something happened: "python", "frame", "pick", "step", "answer",
- * "verdict", "help", "presenting" or "progress".
+ * "verdict", "help", "presenting", "progress", "displaced" or "unreadable".
  * @param {string} name
  * @param {unknown} [detail]
  */
@@ -73,10 +73,11 @@ export function listen(name, handler, signal) {
  * @param {Topic} topic A topic has one message at a time.
  * @param {string} message
  * @param {() => void} [retry]
+ * @param {HTMLElement[]} offers Further buttons.
  */
-export function notify(topic, message, retry) {
+export function notify(topic, message, retry, ...offers) {
   const button = make("button", { type: "button" }, retry ? "Retry" : "Dismiss");
-  const notice = make("p", { className: "notice" }, make("span", {}, message), button);
+  const notice = make("p", { className: "notice" }, make("span", {}, message), ...offers, button);
   notice.dataset.topic = topic;
   button.addEventListener("click", () => {
     notice.remove();
@@ -92,6 +93,16 @@ export function notify(topic, message, retry) {
  */
 export function withdraw(...topics) {
   for (const topic of topics) document.querySelector(`#notices [data-topic=${topic}]`)?.remove();
+}
+
+/**
+ * @param {Blob} content
+ * @param {string} filename
+ */
+export function download(content, filename) {
+  const href = URL.createObjectURL(content);
+  make("a", { href, download: filename }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** @param {unknown} error */

@@ -1,0 +1,67 @@
+// Tells the learner when work is not being saved or could not be read, and offers it as a file.
+import { download, listen, make, notify, on, withdraw } from "../page/dom.js";
+import { scormCodes } from "../page/site.js";
+import { drafts, isOfLesson } from "./drafts.js";
+import { progress, record, shared } from "./progress.js";
+
+const RETRY_MS = 3000;
+/** @type {Record<import("./store.js").Problem, string>} */
+const CAUSES = {
+  full: ": this browser’s storage is full.",
+  blocked: ": this browser blocks storage.",
+  newer: ": a newer version of this site has stored its own.",
+  off: " in this browser.",
+};
+
+/** Everything in one text, which reads without this site. */
+function workAsText() {
+  const { solved, typed } = progress();
+  const inLessons = Object.entries(typed).filter(([name, text]) => isOfLesson(name) && text.trim());
+  const others = drafts().filter(({ text }) => !inLessons.some(([, same]) => same === text));
+  const sections = [
+    ...others.map(({ place, text }) => [place, text]),
+    ...inLessons,
+    ["Solved exercises", Object.keys(solved).join("\n")],
+    ...shared.unreadable().map(([, text]) => ["Unreadable data", text]),
+  ];
+  return sections.flatMap(([title, text]) => (text ? `# %% ${title}\n${text}\n` : [])).join("\n");
+}
+
+function hasWorkToLose() {
+  const draftKeys = new Set(drafts().map(({ key }) => key));
+  const isWork = (/** @type {[string, string]} */ [name, text]) =>
+    text.trim() && (isOfLesson(name) || draftKeys.has(name));
+  // An LMS keeps the marks, and the page says so when it does not.
+  return (
+    shared.unsaved("typed").some(isWork) || (!scormCodes && shared.unsaved("solved").length > 0)
+  );
+}
+
+export function downloadButton() {
+  const ariaLabel = "Download my work";
+  return make("button", { type: "button", className: "download-work", ariaLabel }, "Download");
+}
+
+/** @type {(topic: Topic, message: string) => void} */
+const offerDownload = (topic, message) => notify(topic, message, undefined, downloadButton());
+
+export function watchSaving() {
+  /** @type {import("./store.js").Problem | null} So that a dismissed notice stays away. */
+  let told = null;
+  listen("progress", () => {
+    const problem = shared.problem && hasWorkToLose() ? shared.problem : null;
+    if (problem === told) return;
+    if (problem) offerDownload("saving", `Your work is not being saved${CAUSES[problem]}`);
+    else withdraw("saving");
+    told = problem;
+  });
+  listen("unreadable", () => {
+    if (!shared.unreadable().length) return;
+    offerDownload("unreadable", "Some of your saved work could not be read, and was set aside.");
+  });
+  on(document, "click", ".download-work", () => download(new Blob([workAsText()]), "my-work.txt"));
+  // No event says that there is room again.
+  const retry = () => shared.problem === "full" && record();
+  setInterval(retry, RETRY_MS);
+  addEventListener("pagehide", retry);
+}
