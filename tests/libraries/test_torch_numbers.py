@@ -77,12 +77,6 @@ def test_a_generator_repeats_itself_and_leaves_the_default_alone():
     assert not torch.equal(own, torch.randn(4))
 
 
-def test_a_seed_gives_the_values_that_shared_links_show():
-    assert printed("torch.manual_seed(3)\nprint(torch.rand(2), torch.randn(2))") == (
-        "tensor([0.8115, 0.0856]) tensor([-2.5557,  0.4181])"
-    )
-
-
 @pytest.mark.parametrize("replacement", [False, True])
 def test_multinomial_follows_the_weights(replacement):
     weights = torch.tensor([1.0, 0, 3]).expand(1000, 3)

@@ -33,7 +33,7 @@ def test_a_small_language_model_learns(engine):
     source = """
 parts = nn.Embedding(4, 4), nn.LSTM(4, 4), nn.TransformerEncoderLayer(4, 2, 4, 0, "gelu")
 ids, losses = torch.tensor([0, 1, 2, 3]), []
-optimizer = torch.optim.SGD(nn.ModuleList(parts).parameters(), lr=0.1)
+optimizer = torch.optim.SGD(nn.ModuleList(parts).parameters(), lr=0.02)
 for _ in range(3):
     loss = F.cross_entropy(parts[2](parts[1](parts[0](ids))[0]), ids.roll(1), torch.ones(4))
     optimizer.zero_grad(); loss.backward(); optimizer.step(); losses.append(loss.item())

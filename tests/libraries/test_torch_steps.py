@@ -112,7 +112,7 @@ def test_a_write_keeps_the_values_before_and_marks_the_cells_that_changed(source
     [
         ("x.contiguous().view(-1)", ["contiguous copy", "view view"]),
         ("y.contiguous().reshape_as(y)", ["contiguous view", "reshape_as view"]),
-        ("y.to(torch.long).cuda()", ["to copy", "cuda view"]),
+        ("y.to(torch.long).cuda()", ["to copy", "cuda copy"]),
         ("y.chunk(2)", ["chunk view", "chunk view"]),
         ("x.max(0)", ["max computed", "max computed"]),
         ("y += 1", ["add_ write"]),
@@ -148,7 +148,6 @@ def test_a_failure_says_why(source, words):
     ("source", "words"),
     [
         ("x.cuda()", "Devices"),
-        ("torch.rand(2)", "Random values"),
         ("torch.empty(2)", "zeros"),
     ],
 )

@@ -1,12 +1,10 @@
-"""Where random numbers come from. They are NumPy's, and so differ from PyTorch's."""
+"""`torch.Generator`, and the run's default one. With a seed, they give PyTorch's own numbers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-
-import numpy as np
 
 from ....traces import recorder
 from ....traces.model import Note
@@ -14,31 +12,33 @@ from ...limits import NotSimulated
 from ..machinery import arguments, devices, modes
 from ..machinery.devices import CPU, Device
 from ..machinery.operations import operation
-
-_RANDOM_NOTE = Note("simulation", "Random values differ from PyTorch's, even with the same seed.")
+from .distributions import Stream
+from .twister import Twister
 
 
 class Generator:
     device = CPU
-    _seed = 67280421310721  # What PyTorch starts a new generator with.
-    # NumPy's generators are imported only if a snippet draws.
-    _source: np.random.Generator | None = None
 
     def __init__(self, device: str | Device = "cpu") -> None:
         devices.is_meta(Device(device))
+        self._start(67280421310721, is_seeded=True)  # What PyTorch starts a new generator with.
+
+    def _start(self, seed: int, is_seeded: bool) -> None:
+        """`is_seeded` says that PyTorch would give the same numbers in every run."""
+        self._seed, self._is_seeded, self._stream = seed, is_seeded, Stream(Twister(seed))
 
     def manual_seed(self, seed: int) -> Generator:
         if isinstance(seed, bool) or not isinstance(seed, int):
             raise RuntimeError(f"A generator's seed is a whole number, not {seed!r}.")
         if not -(2**63) <= seed < 2**64:
             raise ValueError("A seed must fit in 64 bits.")
-        recorder.remark(_RANDOM_NOTE)
-        self._seed, self._source = seed % 2**64, None
+        self._start(seed % 2**64, is_seeded=True)
         return self
 
     def seed(self) -> int:
         """PyTorch asks the operating system. Here the same code must give the same run."""
-        return self.manual_seed(_next_seed(self)).initial_seed()
+        self._start(next_seed(self), is_seeded=False)
+        return self._seed
 
     def initial_seed(self) -> int:
         return self._seed
@@ -56,19 +56,19 @@ arguments.CHECKS["Generator"] = arguments.instance(Generator, "a torch.Generator
 class _Default:
     def __init__(self) -> None:
         self.generator = Generator()
-        self.generator._seed = 0
+        self.generator._start(0, is_seeded=False)
 
 
-def _default_generator() -> Generator:
-    generator: Generator = modes.run.state(_Default).generator
-    return generator
+def chosen(generator: Generator | None = None) -> Generator:
+    """The given generator, or else the default one."""
+    return generator or modes.run.state(_Default).generator
 
 
 @contextmanager
 def drawing_from(generator: Any) -> Iterator[None]:
     """Within the block, draws that name no generator use this one, unless it is None."""
     generator = arguments.checked("init", "generator", "Generator | None", generator)
-    state, earlier = modes.run.state(_Default), _default_generator()
+    state, earlier = modes.run.state(_Default), chosen()
     state.generator = generator or earlier
     try:
         yield
@@ -76,33 +76,39 @@ def drawing_from(generator: Any) -> Iterator[None]:
         state.generator = earlier
 
 
-def random_source(generator: Generator | None = None) -> np.random.Generator:
-    recorder.remark(_RANDOM_NOTE)
-    generator = generator or _default_generator()
-    generator._source = generator._source or np.random.default_rng(generator._seed)
-    return generator._source
+def stream_of(generator: Generator | None = None) -> Stream:
+    return chosen(generator)._stream
 
 
-def _next_seed(generator: Generator | None) -> int:
-    return int(random_source(generator).integers(2**62, dtype=np.int64))
+def next_seed(generator: Generator | None = None) -> int:
+    """What `random_` gives for one int64, which is how PyTorch seeds one generator from another."""
+    return int(stream_of(generator).integers(1, is_wide=True)()[0]) % 2**63
 
 
-def later_source(generator: Generator | None = None) -> Callable[[], np.random.Generator]:
-    """For values that are drawn when they are read: it gives the same whenever that is."""
-    seed = _next_seed(generator)
-    return lambda: np.random.default_rng(seed)
+def depart(generator: Generator | None, name: str) -> None:
+    """After a draw whose number of words was too much work to find out."""
+    generator = chosen(generator)
+    if generator._is_seeded:
+        span = recorder.current_site().span
+        text = (
+            f"To keep the generator in step through {name}{f' in line {span.line}' if span else ''}"
+            " is too much work here. So from there until the next manual_seed, random numbers are "
+            "not those that PyTorch gives."
+        )
+        recorder.remark(Note("simulation", text))
+    generator._is_seeded = False
 
 
 @operation(on=["torch"])
 def manual_seed(seed: Any) -> Generator:
-    return _default_generator().manual_seed(int(seed))
+    return chosen().manual_seed(int(seed))
 
 
 @operation(on=["torch"])
 def seed() -> int:
-    return _default_generator().seed()
+    return chosen().seed()
 
 
 @operation(on=["torch"])
 def initial_seed() -> int:
-    return _default_generator().initial_seed()
+    return chosen().initial_seed()

@@ -2,39 +2,40 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ....core import Layout, Shape
+from ....core import Layout
 from ....traces import links
 from ....traces.model import Kind
 from ...limits import NotSimulated
-from ..machinery import dtypes
+from ..machinery import dtypes, strides
 from ..machinery.allocating import allocate, on_meta
 from ..machinery.arguments import Ints, TensorOrNumber
+from ..machinery.budget import NotHeld
 from ..machinery.devices import Device
-from ..machinery.dtypes import INT64, DType
+from ..machinery.dtypes import FLOAT64, INT64, DType
 from ..machinery.gradients import ZERO, check_writable, derived
 from ..machinery.graph import Array
 from ..machinery.operations import operation
 from ..machinery.tensors import Tensor
 from ..memory import views, writing
 from ..pointwise.kernels import values_of
-from .generators import Generator, random_source
-from .sampling import check_deviation, check_floats, drawn, gaussian, redrawn
+from . import distributions, rejection
+from .distributions import Draw, Values, working_type
+from .generators import Generator, chosen, depart, stream_of
+from .sampling import check_deviation, check_floats, drawn, redrawn, taken
+
+_MOST_POISSON = 20_000
+"""PyTorch's values are made one at a time, and these take about a second."""
 
 
-def _given(
-    parameters: list[TensorOrNumber], layout: Layout | Shape, name: str, draw: Callable[..., Any]
-) -> Tensor:
-    """One draw for each element of the parameters. The first tensor among them gives the type."""
-    tensors = [each for each in parameters if isinstance(each, Tensor)]
-
-    def values() -> Any:
-        return draw(*[values_of(each, dtypes.FLOAT64) for each in parameters])
-
+def _given(tensors: list[Tensor], layout: Layout, name: str, values: Values) -> Tensor:
+    """One value for each element of a distribution's parameters. The first gives the type."""
     result = allocate(layout, tensors[0].dtype, on_meta(*tensors), values)
     traced = [links.elementwise(each._shape, result._shape) for each in tensors]
     return derived(result._from(Kind.COMPUTED, tensors, traced), name, *[ZERO] * len(tensors))
@@ -53,27 +54,41 @@ def normal(
 ) -> Tensor:
     tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
     if size is not None and not any(each.ndim for each in tensors):
-        draw, dtype = gaussian(float(mean), float(std)), dtype or dtypes.default()
+        check_deviation(float(std))
+        draw, dtype = distributions.normal(float(mean), float(std)), dtype or dtypes.default()
         check_floats("normal", dtype)
         return drawn(draw, size, dtype, device, requires_grad, generator)
     if size is not None or not tensors or dtype or device or requires_grad:
         raise TypeError("normal() takes two numbers and a size, or else a tensor for mean or std.")
     if not isinstance(std, Tensor):
         check_deviation(std)
-    shape = views.common_shape(*tensors)
-    check_floats("normal", tensors[0].dtype)
+    layout, dtype = Layout.contiguous(views.common_shape(*tensors)), tensors[0].dtype
+    check_floats("normal", dtype)
+    if isinstance(std, Tensor) and std._has_values and std.numel():
+        with suppress(NotHeld):
+            check_deviation(std._array().min())
+    draw = distributions.normal(0, 1 if isinstance(std, Tensor) else std)
+    noise = taken(draw, layout, dtype, on_meta(*tensors), generator)
 
-    def spread(means: Array, deviations: Array) -> Any:
-        check_deviation(deviations.min())
-        return random_source(generator).normal(means, deviations, shape)
+    def values() -> Any:
+        means = (
+            values_of(mean, FLOAT64) if isinstance(mean, Tensor) else dtypes.widened(mean, dtype)
+        )
+        scales = values_of(std, FLOAT64) if isinstance(std, Tensor) else 1
+        return dtypes.widened(dtypes.widened(noise(), dtype) * scales, dtype) + means
 
     form = 3 if tensors[1:] else 1 if isinstance(mean, Tensor) else 2
-    return _given([mean, std], shape, f"NormalBackward{form}", spread)
+    return _given(tensors, layout, f"NormalBackward{form}", values)
 
 
-def _coin(chances: Any, source: np.random.Generator, shape: Shape) -> Any:
-    _check_chances(chances)
-    return source.random(shape) < chances
+def _coins(chances: Tensor) -> Draw:
+    def checked() -> Array:
+        _check_chances(values := chances._array())
+        return values
+
+    if chances.numel():
+        check_floats("bernoulli", chances.dtype)
+    return distributions.bernoulli(checked, working_type(chances.dtype))
 
 
 def _check_chances(chances: Any) -> None:
@@ -87,12 +102,9 @@ def bernoulli(
 ) -> Tensor:
     if p is not None:
         raise NotSimulated("bernoulli with p is simulated in place, as x.bernoulli_(p).")
-    if input.numel():
-        check_floats("bernoulli", input.dtype)
-    shape = input._shape
-    return _given(
-        [input], shape, "BernoulliBackward0", lambda x: _coin(x, random_source(generator), shape)
-    )
+    layout = Layout.contiguous(input._shape)
+    values = taken(_coins(input), layout, input.dtype, input.is_meta, generator)
+    return _given([input], layout, "BernoulliBackward0", values)
 
 
 @operation(on=["method"])
@@ -101,27 +113,69 @@ def bernoulli_(
 ) -> Tensor:
     if not isinstance(p, Tensor):
         _check_chances(p)
-        return redrawn(
-            input, "BernoulliBackward2", lambda source, shape, _: _coin(p, source, shape), generator
-        )
+        return redrawn(input, "BernoulliBackward2", distributions.bernoulli(lambda: p), generator)
     check_writable(input, p)
     writing.check_not_expanded(input)
-    writing.store(input, bernoulli(views.expand(p, input._shape), generator=generator)._array)
+    draw = _coins(views.expand(p, input._shape))
+    writing.store(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
     input._from(Kind.WRITE, [input, p], [None, links.elementwise(p._shape, input._shape)])
     return derived(input, "BernoulliBackward1", ZERO, ZERO)
 
 
 @operation(on=["torch"])
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
-    def draw(rates: Array) -> Any:
+    def values() -> Any:
+        rates = values_of(input, FLOAT64)
         if not (rates >= 0).all():
             raise RuntimeError("The rate of a Poisson distribution cannot be negative.")
         if rates.max() > 1e9:
             raise NotSimulated("poisson is simulated for rates up to 1e9.")
-        return random_source(generator).poisson(rates)
+        stream = stream_of(generator)
+        if rates.size <= _MOST_POISSON:
+            counts = [rejection.poisson(stream, rate) for rate in rates.ravel().tolist()]
+            return np.reshape(counts, rates.shape)
+        if chosen(generator)._is_seeded:
+            raise NotSimulated(f"With a seed, poisson is simulated for {_MOST_POISSON:,} values.")
+        return np.random.default_rng(stream.integers(1)()).poisson(rates)
 
     check_floats("poisson", input.dtype)
-    return _given([input], input._shape, "PoissonBackward0", draw)
+    result = _given([input], Layout.contiguous(input._shape), "PoissonBackward0", values)
+    if not (result._has_values or result.is_meta):
+        depart(generator, "poisson")
+    return result
+
+
+def _race(generator: Generator, weights: Tensor, count: int) -> Callable[[Array], Array]:
+    """Each choice arrives at the rate of its weight, and the first ones win."""
+    dtype = weights.dtype
+    delays = distributions.exponential()(generator._stream, strides.like(weights._layout), dtype)
+
+    def winners(values: Array) -> Any:
+        speeds = dtypes.converted(values / dtypes.converted(delays(), dtype), dtype)
+        if count == 1:
+            return speeds.argmax(-1, keepdims=True)
+        order = np.argsort(-speeds, kind="stable")[..., : count + 1]
+        if generator._is_seeded and not np.diff(np.take_along_axis(speeds, order, -1)).all():
+            raise NotSimulated(
+                "These samples tie, as they do with weights of 0 or of 16 bits, and PyTorch's "
+                "order among them is not simulated here. Draw fewer, or use float64 weights."
+            )
+        return order[..., :count]
+
+    return winners
+
+
+def _roulette(generator: Generator, weights: Tensor, count: int) -> Callable[[Array], Array]:
+    """Each sample is a point on a line, which the choices share by their weights."""
+    *rows, choices = weights._shape
+    points = generator._stream.fractions(math.prod(rows) * count)
+
+    def winners(values: Array) -> Any:
+        ends = values.reshape(-1, choices).cumsum(1, dtype=working_type(weights.dtype).numpy)
+        pairs = zip(ends / ends[:, -1:], points().reshape(-1, count), strict=True)
+        return np.reshape([np.searchsorted(*pair) for pair in pairs], (*rows, count))
+
+    return winners
 
 
 @operation(gradient=False)
@@ -144,19 +198,17 @@ def multinomial(
             f"{'' if replacement else ' without replacement=True'}."
         )
     shape = (*rows, num_samples)
+    source = Generator() if input.is_meta else chosen(generator)
+    winners = (_roulette if replacement and num_samples > 1 else _race)(source, input, num_samples)
 
     def draw() -> Any:
-        weights, source = values_of(input, dtypes.FLOAT64), random_source(generator)
+        weights = input._array()
         if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any(-1).all():
             raise RuntimeError(
                 "The weights must be finite, not negative, and not all 0 in any row. If they are "
                 "logits, apply softmax first."
             )
-        if replacement:
-            shares = (weights / weights.sum(-1, keepdims=True)).reshape(-1, choices)
-            return np.reshape([source.choice(choices, num_samples, p=row) for row in shares], shape)
-        # A race in which each choice arrives at the rate of its weight.
-        return np.argsort(source.exponential(size=weights.shape) / weights)[..., :num_samples]
+        return winners(weights)
 
     batch = range(len(rows))
     link = links.by_labels(input._shape, [*batch, "choice"], shape, [*batch, "sample"])

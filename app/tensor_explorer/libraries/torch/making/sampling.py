@@ -3,44 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
 
 from ....core import Layout, Shape
 from ....traces.model import Kind
-from ..machinery import dtypes, strides
+from ...limits import NotSimulated
+from ..machinery import devices, dtypes, strides
 from ..machinery.arguments import Ints
 from ..machinery.budget import LARGE
 from ..machinery.devices import Device
-from ..machinery.dtypes import BOOL, INT64, DType
+from ..machinery.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType
 from ..machinery.gradients import ZERO, check_writable, derived
-from ..machinery.graph import Array
 from ..machinery.operations import operation
 from ..machinery.strides import PRESERVE, MemoryFormat
 from ..machinery.tensors import Tensor
 from ..memory import writing
-from .creation import Filler, new, promised
-from .generators import Generator, later_source, random_source
-
-Draw = Callable[["np.random.Generator", Shape, DType], Any]
-
-
-def uniform(source: np.random.Generator, shape: Shape, dtype: DType) -> Any:
-    # Whole multiples of the type's precision, so that rounding never reaches 1.
-    steps = 2**dtype.digits
-    return source.integers(steps, size=shape, dtype=np.int64) / steps
+from . import distributions
+from .creation import new, promised
+from .distributions import Draw, Values
+from .generators import Generator, stream_of
 
 
 def check_deviation(std: float) -> None:
     if not std >= 0:
         raise RuntimeError(f"A standard deviation cannot be negative, but it is {std}.")
-
-
-def gaussian(mean: float, std: float) -> Draw:
-    check_deviation(std)
-    return lambda source, shape, _: source.normal(mean, std, shape)
 
 
 def _integers(low: int, high: int, dtype: DType) -> Draw:
@@ -50,12 +35,28 @@ def _integers(low: int, high: int, dtype: DType) -> Draw:
     dtypes.check_range(high - 1, dtype)
     if dtype is BOOL and (low < 0 or high > 2):
         raise RuntimeError(f"Booleans are 0 or 1, so they cannot run from {low} to {high - 1}.")
-    return lambda source, shape, _: source.integers(low, high, shape, dtype=np.int64)
+    if dtype.is_floating_point:
+        above_low, below_high = map(int, dtypes.converted([low + 1, high - 1], dtype))
+        if above_low < low or below_high >= high:
+            raise NotSimulated(
+                f"Random integers from {low} to {high - 1} are not simulated in {dtype}, which "
+                "rounds the ends of that range. Use an integer type."
+            )
+    return distributions.integers(low, high)
 
 
 def check_floats(name: str, dtype: DType) -> None:
     if not dtype.is_floating_point:
         raise NotImplementedError(f"{name} is for floats, not {dtype}. For integers, use randint.")
+
+
+def taken(
+    draw: Draw, layout: Layout, dtype: DType, is_meta: bool, generator: Generator | None = None
+) -> Values:
+    """Move the generator past a tensor's values. For a meta tensor, PyTorch draws nothing."""
+    if is_meta or not layout.size:
+        return lambda: 0
+    return draw(stream_of(generator), layout, dtype)
 
 
 def drawn(
@@ -66,19 +67,14 @@ def drawn(
     requires_grad: bool = False,
     generator: Generator | None = None,
 ) -> Tensor:
-    def filler(source: Callable[[], np.random.Generator]) -> Filler:
-        return lambda shape, dtype: draw(source(), shape, dtype)
-
-    if math.prod(layout.shape if isinstance(layout, Layout) else layout) < LARGE:
-        return new(layout, dtype, device, requires_grad, filler(lambda: random_source(generator)))
-    return promised(layout, dtype, device, requires_grad, filler(later_source(generator)))
+    layout = layout if isinstance(layout, Layout) else Layout.contiguous(layout)
+    values = taken(draw, layout, dtype, devices.is_meta(device), generator)
+    make = new if layout.size < LARGE else promised
+    return make(layout, dtype, device, requires_grad, lambda *_: values())
 
 
-def _offer_floats(name: str, draw: Draw, share: float) -> None:
-    """`share` scales each part of a complex number."""
-
-    def in_both_parts(source: np.random.Generator, shape: Shape, dtype: DType) -> Any:
-        return share * (draw(source, shape, dtype) + 1j * draw(source, shape, dtype))
+def _offer_floats(name: str, draw: Draw, each_part: Draw) -> None:
+    """`each_part` is for complex numbers."""
 
     @operation(name, on=["torch"], spread=["torch"])
     def of_size(
@@ -93,7 +89,7 @@ def _offer_floats(name: str, draw: Draw, share: float) -> None:
         if name == "rand" or 0 not in (size.shape if isinstance(size, Layout) else size):
             check_floats(name, dtype.real)
         return drawn(
-            in_both_parts if dtype.is_complex else draw,
+            distributions.in_both_parts(each_part) if dtype.is_complex else draw,
             size,
             dtype,
             device,
@@ -120,8 +116,8 @@ def _offer_floats(name: str, draw: Draw, share: float) -> None:
         )
 
 
-_offer_floats("rand", uniform, 1)
-_offer_floats("randn", gaussian(0, 1), math.sqrt(1 / 2))
+_offer_floats("rand", distributions.uniform(), distributions.uniform())
+_offer_floats("randn", distributions.normal(), distributions.normal(0, 1 / math.sqrt(2)))
 
 
 @operation(on=["torch"])
@@ -170,18 +166,16 @@ def randperm(
     device: Device | None = None,
     requires_grad: bool = False,
 ) -> Tensor:
-    def draw(source: np.random.Generator, *_: object) -> Array:
-        return source.permutation(n)
-
-    return drawn(draw, (n,), dtype or INT64, device, requires_grad, generator)
+    if dtype in (FLOAT16, FLOAT32) and n - 1 > 2**dtype.digits:
+        raise RuntimeError(f"{dtype} cannot tell all the whole numbers below {n} apart.")
+    return drawn(distributions.permutation, (n,), dtype or INT64, device, requires_grad, generator)
 
 
 def redrawn(input: Tensor, name: str, draw: Draw, generator: Generator | None = None) -> Tensor:
     """Fill a tensor at random, as `normal_` does. A new one's values wait until they are read."""
     check_writable(input)
     writing.check_not_expanded(input)
-    source, shape, dtype = later_source(generator), input._shape, input.dtype
-    writing.store_lazily(input, lambda: draw(source(), shape, dtype))
+    writing.store_lazily(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
     return derived(input._from(Kind.WRITE, [input]), name, ZERO)
 
 
@@ -192,29 +186,23 @@ def uniform_(
     check_floats("uniform_", input.dtype)
     if start > to:
         raise RuntimeError(f"No number is at least {start} and below {to}.")
-    return redrawn(
-        input, "UniformBackward0", lambda *form: start + (to - start) * uniform(*form), generator
-    )
+    return redrawn(input, "UniformBackward0", distributions.uniform(start, to), generator)
 
 
 @operation(on=["method"])
 def normal_(
     input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
-    draw = gaussian(mean, std)
+    check_deviation(std)
     check_floats("normal_", input.dtype)
-    return redrawn(input, "NormalBackward0", draw, generator)
+    return redrawn(input, "NormalBackward0", distributions.normal(mean, std), generator)
 
 
 @operation(on=["method"])
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     if not lambd > 0 or not input.is_floating_point():
         raise RuntimeError(f"This needs floats and a rate above 0, not {input.dtype} and {lambd}.")
-
-    def draw(source: np.random.Generator, shape: Shape, _: DType) -> Array:
-        return source.exponential(1 / lambd, shape)
-
-    return redrawn(input, "ExponentialBackward0", draw, generator)
+    return redrawn(input, "ExponentialBackward0", distributions.exponential(lambd), generator)
 
 
 @operation(on=["method"])
@@ -228,5 +216,8 @@ def random_(
     low, high = (None, None, *given)[-2:]
     if high is None:
         high = 2**input.dtype.digits + input.is_floating_point()
-    name = f"RandomBackward{2 - len(given)}"
-    return redrawn(input, name, _integers(low or 0, high, input.dtype), generator)
+    if not given:
+        draw = distributions.integers(0, high, is_wide=input.dtype in (INT64, FLOAT64))
+    else:
+        draw = _integers(low or 0, high, input.dtype)
+    return redrawn(input, f"RandomBackward{2 - len(given)}", draw, generator)

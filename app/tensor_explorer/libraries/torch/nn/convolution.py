@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from ..machinery import modes
 from ..machinery.composing import composite
 from ..machinery.operations import entry_point
 from ..machinery.tensors import Tensor
 from .convolution_functions import same_margins
 from .lazy import LazyModuleMixin
 from .module import Module, call
-from .parameter import UninitializedParameter, empty_parameter
+from .parameter import UninitializedParameter, empty_parameter, is_lazy
 from .primitives import check_axis_count
 from .settings import draw_within_fan_in, repeated, unusual
 from .windows import span
@@ -69,7 +70,13 @@ class _ConvNd(Module):
         return (whole, split // self.groups, *self.kernel_size)
 
     def reset_parameters(self) -> None:
-        draw_within_fan_in(self.weight, self.bias)
+        if is_lazy(self.weight) or self.weight.is_contiguous():
+            draw_within_fan_in(self.weight, self.bias)
+            return
+        # The values are the same for any order in memory.
+        with modes.no_grad():
+            draw_within_fan_in(in_order := self.weight.new_empty(self.weight._shape), self.bias)
+            self.weight.copy_(in_order)
 
     def forward(self, input: Tensor) -> Any:
         return self._conv_forward(input, self.weight, self.bias)
@@ -163,6 +170,10 @@ class _LazyConvNd(LazyModuleMixin, _ConvNd):
         for name, made in self._parameters.items():
             if made is not None:
                 self.register_parameter(name, UninitializedParameter(True, made.device, made.dtype))
+
+    def reset_parameters(self) -> None:
+        if self.in_channels:
+            super().reset_parameters()
 
     def initialize_parameters(self, input: Tensor, output_size: Any = None) -> None:
         if self.has_uninitialized_params():

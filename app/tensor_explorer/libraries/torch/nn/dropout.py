@@ -14,7 +14,8 @@ from ..machinery.allocating import allocate
 from ..machinery.budget import NotHeld
 from ..machinery.operations import operation
 from ..machinery.tensors import Tensor
-from ..making.generators import random_source
+from ..making.distributions import bernoulli, working_type
+from ..making.sampling import taken
 from .module import Module, call
 from .primitives import check_axis_count, with_extra_axis
 from .settings import listed
@@ -37,11 +38,12 @@ def _dropped(input: Tensor, p: float, training: bool, inplace: bool, by_channel:
         raise RuntimeError(f"Dropout scales what it keeps, so it needs floats, not {input.dtype}.")
     shape: Shape = input._shape[:2] + (1,) * (input.ndim - 2) if by_channel else input._shape
     layout = Layout.contiguous(shape) if by_channel else strides.like(input._layout)
+    kept = taken(bernoulli(lambda: 1 - p), layout, input.dtype, input.is_meta) if p < 1 else None
 
     def draw() -> Any:
         if not input._has_values:
             raise NotHeld
-        return 0 if p == 1 else (random_source().random(shape) >= p) / (1 - p)
+        return kept() / dtypes.converted(1 - p, working_type(input.dtype)) if kept else 0
 
     mask = allocate(layout if p < 1 else (), input.dtype, input.is_meta, draw)
     link = links.elementwise(input._shape, input._shape)

@@ -9,15 +9,17 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ....core import Shape
+from ....core import Layout
 from ....traces.model import Kind
 from ..machinery import dtypes, modes
 from ..machinery.dtypes import DType, Number
 from ..machinery.operations import entry_point
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
-from ..making import sampling
-from ..making.generators import Generator, drawing_from
+from ..making import distributions, sampling
+from ..making.distributions import Draw, Stream, Values
+from ..making.generators import Generator, chosen, depart, drawing_from
+from ..making.rejection import TruncatedNormal
 from ..memory import writing
 from . import INIT
 
@@ -158,7 +160,7 @@ def kaiming_normal_(
     return tensor.normal_(0, _kaiming_std(tensor, a, mode, nonlinearity), generator=generator)
 
 
-def _drawn(tensor: Tensor, name: str, draw: sampling.Draw, generator: Generator | None) -> Tensor:
+def _drawn(tensor: Tensor, name: str, draw: Draw, generator: Generator | None) -> Tensor:
     if not tensor.is_floating_point():
         raise dtypes.no_kernel(name, tensor.dtype)
     return sampling.redrawn(tensor, name, draw, generator)
@@ -175,15 +177,15 @@ def trunc_normal_(
 ) -> Tensor:
     if a > b:
         raise RuntimeError(f"No number is at least {a} and at most {b}.")
-    low, high = (a - mean) / std, (b - mean) / std
+    truncated = TruncatedNormal(mean, std, a, b)
+    if truncated.is_plain:
+        return _drawn(tensor, "trunc_normal_", distributions.normal(mean, std), generator)
 
-    def draw(source: np.random.Generator, shape: Shape, _: DType) -> Any:
-        # The normal curve's area, tabulated between the bounds, is read backwards.
-        peak = min(max(0, low), high)
-        grid = np.linspace(max(low, peak - 8), min(high, peak + 8), 4097)
-        height = np.exp((peak**2 - grid**2) / 2)
-        area = np.cumsum(height) - height / 2
-        return mean + std * np.interp(source.uniform(area[0], area[-1], shape), area, grid)
+    def draw(stream: Stream, layout: Layout, dtype: DType) -> Values:
+        if chosen(generator)._is_seeded and (values := truncated.exactly(stream, layout, dtype)):
+            return values
+        depart(generator, "trunc_normal_")
+        return truncated.quickly(stream, layout, dtype)
 
     return _drawn(tensor, "trunc_normal_", draw, generator)
 
@@ -194,9 +196,15 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
         raise ValueError(f"orthogonal_ needs at least 2 axes, and this has shape {tensor._shape}.")
     rows, columns = tensor._shape[0], math.prod(tensor._shape[1:])
 
-    def draw(source: np.random.Generator, shape: Shape, _: DType) -> Any:
-        q, r = np.linalg.qr(source.standard_normal((max(rows, columns), min(rows, columns))))
-        q *= np.sign(np.diag(r))  # Without this, some directions would be likelier than others.
-        return gain * (q if rows >= columns else q.T).reshape(shape)
+    def draw(stream: Stream, layout: Layout, dtype: DType) -> Values:
+        noise = distributions.normal()(stream, Layout.contiguous((rows, columns)), dtype)
+
+        def values() -> Any:
+            matrix = dtypes.widened(noise(), dtype)
+            q, r = np.linalg.qr(matrix if rows >= columns else matrix.T)
+            q *= np.sign(np.diag(r))  # Without this, some directions would be likelier than others.
+            return gain * (q if rows >= columns else q.T).reshape(layout.shape)
+
+        return values
 
     return _drawn(tensor, "orthogonal_", draw, generator) if tensor.numel() else tensor

@@ -6,6 +6,6 @@ OPTIM = Package("torch.optim", ["training.optimizers"])
 SCHEDULERS = subpackage(OPTIM, "lr_scheduler", ["training.schedulers"])
 OPTIMIZER = subpackage(OPTIM, "optimizer", ["training.optimizer"])
 UTILS = Package("torch.utils")
-DATA = subpackage(UTILS, "data", ["training.datasets", "training.loading"])
+DATA = subpackage(UTILS, "data", ["training.datasets", "training.samplers", "training.loading"])
 for _name in ("dataset", "dataloader", "sampler"):
     DATA._members[_name] = Package(f"{DATA.__name__}.{_name}", DATA._files, DATA._members)

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
+from ....core import Layout
 from ...limits import check_size
+from ..machinery.dtypes import INT64
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
-from ..making.generators import Generator, random_source
+from ..making.distributions import permutation
+from ..making.generators import Generator, stream_of
 from . import DATA
 
 _public = offered(DATA, "torch.utils.data.dataset")
@@ -93,7 +96,8 @@ class ConcatDataset(Dataset):
 
 def shuffled(count: int, generator: Generator | None) -> list[int]:
     check_size(count)
-    order: list[int] = random_source(generator).permutation(count).tolist()
+    values = permutation(stream_of(generator), Layout.contiguous((count,)), INT64)
+    order: list[int] = values().tolist() if count else []
     return order
 
 

@@ -1,99 +1,31 @@
-"""`DataLoader`, and the samplers that choose its indices. All loading is done in the run itself."""
+"""`DataLoader`. All loading is done in the run itself, where any workers take turns."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+import random
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from copy import deepcopy
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
 from ....traces import links
 from ....traces.links.link import deferred
-from ...limits import NotSimulated, check_size
+from ...limits import NotSimulated
 from ..machinery.gradients import picked
 from ..machinery.operations import entry_point
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
-from ..making.generators import Generator
+from ..making.generators import Generator, chosen, next_seed
 from . import DATA
 from .collating import collated, default_collate
-from .datasets import IterableDataset, Subset, TensorDataset, shuffled
-
-_sampler = offered(DATA, "torch.utils.data.sampler")
-
-
-@_sampler
-class Sampler:
-    def __class_getitem__(cls, item: object) -> type:
-        return cls
-
-
-@_sampler
-class SequentialSampler(Sampler):
-    def __init__(self, data_source: Any) -> None:
-        self.data_source = data_source
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(range(len(self)))
-
-    def __len__(self) -> int:
-        return len(self.data_source)
-
-
-@_sampler
-class RandomSampler(Sampler):
-    def __init__(
-        self,
-        data_source: Any,
-        replacement: bool = False,
-        num_samples: int | None = None,
-        generator: Generator | None = None,
-    ) -> None:
-        if replacement or num_samples is not None:
-            raise NotSimulated("RandomSampler is simulated only as a shuffle of all the items.")
-        if not len(data_source):
-            raise ValueError("The data set is empty, so there is nothing to shuffle.")
-        self.data_source, self.generator = data_source, generator
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(shuffled(len(self), self.generator))
-
-    def __len__(self) -> int:
-        return len(self.data_source)
-
-
-@_sampler
-class SubsetRandomSampler(Sampler):
-    def __init__(self, indices: Sequence[int], generator: Generator | None = None) -> None:
-        self.indices, self.generator = indices, generator
-
-    def __iter__(self) -> Iterator[int]:
-        return (self.indices[place] for place in shuffled(len(self), self.generator))
-
-    def __len__(self) -> int:
-        return len(self.indices)
-
-
-@_sampler
-class BatchSampler(Sampler):
-    def __init__(self, sampler: Any, batch_size: int, drop_last: bool) -> None:
-        if type(batch_size) is not int or batch_size <= 0:
-            raise ValueError(f"batch_size is a whole number above 0, not {batch_size!r}.")
-        if not isinstance(drop_last, bool):
-            raise ValueError(f"drop_last is True or False, not {drop_last!r}.")
-        self.sampler, self.batch_size, self.drop_last = sampler, batch_size, drop_last
-
-    def __iter__(self) -> Iterator[list[Any]]:
-        check_size(self.batch_size)
-        entries = iter(self.sampler)
-        while batch := list(islice(entries, self.batch_size)):
-            if len(batch) == self.batch_size or not self.drop_last:
-                yield batch
-
-    def __len__(self) -> int:
-        full, rest = divmod(len(self.sampler), self.batch_size)
-        return full + (rest > 0 and not self.drop_last)
+from .datasets import IterableDataset, Subset, TensorDataset
+from .forking import Fork
+from .reachable import Reachable
+from .samplers import BatchSampler, RandomSampler, SequentialSampler
 
 
 @offered(DATA, "torch.utils.data.dataloader")
@@ -127,10 +59,10 @@ class DataLoader:
             raise ValueError("A sampler sets the order, so shuffle=True cannot be given with it.")
         if batch_sampler is not None and (is_ordered or drop_last or batch_size != 1):
             raise ValueError("A batch_sampler replaces batch_size, shuffle, sampler and drop_last.")
-        if batch_size is None or (num_workers and (worker_init_fn or is_stream)):
+        if batch_size is None or (num_workers and is_stream):
             raise NotSimulated(
-                "A DataLoader is simulated with a batch_size, and as if it had no workers: so "
-                "not with workers and a worker_init_fn or an IterableDataset."
+                "A DataLoader is simulated with a batch_size, and for an IterableDataset only "
+                "with num_workers=0."
             )
         if shuffle:
             sampler = RandomSampler(dataset, generator=generator)
@@ -143,6 +75,9 @@ class DataLoader:
             self.batch_sampler = BatchSampler(sampler, batch_size, drop_last)
         self.collate_fn = collate_fn or default_collate
         self.num_workers, self.pin_memory, self.generator = num_workers, pin_memory, generator
+        self.worker_init_fn, self.persistent_workers = worker_init_fn, persistent_workers
+        self.prefetch_factor = 2 if num_workers and prefetch_factor is None else prefetch_factor
+        self._iterator: _WorkerBatches | None = None
 
     def __class_getitem__(cls, item: object) -> type:
         return cls
@@ -151,7 +86,14 @@ class DataLoader:
         return len(self.batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
-        return _Batches(self)
+        if self._iterator is not None:
+            return self._iterator._restart()
+        if not self.num_workers:
+            return _Batches(self)
+        batches = _WorkerBatches(self)
+        if self.persistent_workers:
+            self._iterator = batches
+        return batches
 
     def _batch(self, indices: list[Any]) -> Any:
         if isinstance(self.dataset, IterableDataset):  # Then these are the items themselves.
@@ -172,6 +114,7 @@ class _Batches:
 
     def __init__(self, loader: DataLoader) -> None:
         self._loader, self._indices = loader, iter(loader.batch_sampler)
+        self._base_seed = next_seed(loader.generator)  # PyTorch draws it without workers too.
 
     def __iter__(self) -> _Batches:
         return self
@@ -181,6 +124,57 @@ class _Batches:
 
     def __len__(self) -> int:
         return len(self._loader)
+
+
+class _WorkerBatches(_Batches):
+    """A pass whose batches are dealt to the workers in turn, a few ahead of those that are read."""
+
+    __module__ = DataLoader.__module__
+
+    def __init__(self, loader: DataLoader) -> None:
+        super().__init__(loader)
+        if not loader.prefetch_factor or loader.prefetch_factor < 0:
+            raise AssertionError(f"prefetch_factor is above 0, not {loader.prefetch_factor}.")
+        generators = (chosen(), random.random, np.random.random)
+        self._state = Reachable(
+            loader.dataset, loader.collate_fn, loader.worker_init_fn, *generators
+        )
+        self._workers = [self._started(number) for number in range(loader.num_workers)]
+        self._dealt: deque[tuple[list[Any], Fork]] = deque()
+        self._restart()
+
+    def _started(self, number: int) -> Fork:
+        worker, (high, low) = Fork(self._state), divmod(self._base_seed, 2**32)
+        with worker.running():
+            random.seed(self._base_seed + number)
+            chosen().manual_seed(self._base_seed + number)
+            np.random.seed(np.random.SeedSequence([number, low, high, 0]).generate_state(4))
+            if self._loader.worker_init_fn:
+                self._loader.worker_init_fn(number)
+        return worker
+
+    def _restart(self) -> _WorkerBatches:
+        while self._dealt:  # Persistent workers finish these, which may change their state.
+            with suppress(Exception):
+                self._load(*self._dealt.popleft())
+        self._turns = zip(self._loader.batch_sampler, cycle(self._workers))
+        self._dealt += islice(self._turns, (self._loader.prefetch_factor or 0) * len(self._workers))
+        return self
+
+    def __next__(self) -> Any:
+        if not self._dealt:
+            raise StopIteration
+        self._dealt += islice(self._turns, 1)
+        return self._load(*self._dealt.popleft())
+
+    def _load(self, indices: list[Any], worker: Fork) -> Any:
+        with worker.running():
+            batch = self._loader._batch(indices)
+            if self._loader.collate_fn is default_collate or not self._state.meets(
+                Reachable(batch)
+            ):
+                return batch
+            return deepcopy(batch)  # What a worker sends is never the data set's own.
 
 
 def _rows_of(dataset: Any, indices: list[Any]) -> list[Tensor] | None:
