@@ -47,6 +47,7 @@ class Ran(NamedTuple):
 def really(code):
     names = {"np": np, "torch": torch, "F": torch.nn.functional, "rearrange": einops.rearrange}
     names["frames"] = sample(FRAMES_SHAPE, "photo").array().copy()
+    torch.manual_seed(0)  # As a run starts.
     body = ast.parse(code).body
     last = (
         body.pop().value
@@ -77,7 +78,7 @@ def same_value(code):
 
 
 def same_tensors(code):
-    """Every variable that a picture could show, and its gradient. Random values differ."""
+    """Every variable that a picture could show, and its gradient."""
     real, ours = really(code), run_code(code)
     if real.error != (ours.error and ours.error.type):
         return False
@@ -87,7 +88,7 @@ def same_tensors(code):
             if (own.shape, own.stride()) != (theirs.shape, theirs.stride()):
                 return False
             pairs = [(own, theirs), *([(own.grad, theirs.grad)] if theirs.is_leaf else [])]
-            has_values = "rand" not in code and theirs.numel() < 10**6 and not theirs.is_meta
+            has_values = theirs.numel() < 10**6 and not theirs.is_meta
             if has_values and any(difference(plain(a), as_numpy(b)) for a, b in pairs):
                 return False
     return True

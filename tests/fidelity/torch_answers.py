@@ -137,19 +137,15 @@ def _same_number(expected, actual):
     return abs(float(expected) - float(actual)) <= margin
 
 
-def same_text(expected, actual, any_values=False):
+def same_text(expected, actual):
     """Whether two printed texts differ by no more than a rounding of the last digits."""
     texts = [_INCIDENTAL.sub("", text) for text in (expected, actual)]
-    if any_values:
-        texts = [re.sub("True|False", "0", text) for text in texts]
     wanted, got = map(_NUMBER.split, texts)
     if wanted[1::2] == got[1::2]:
         return wanted == got
     # Other digits are padded and wrapped in other ways.
     wanted_words, got_words = (["".join(each.split()) for each in p[::2]] for p in (wanted, got))
-    return wanted_words == got_words and (
-        any_values or all(map(_same_number, wanted[1::2], got[1::2]))
-    )
+    return wanted_words == got_words and all(map(_same_number, wanted[1::2], got[1::2]))
 
 
 def replay(sample_text):

@@ -101,7 +101,7 @@ def _run(source, docstring):
     _fill_new_memory_with_zeros()
     variables, statements, seen = first_variables(torch, np), [], {}
     for node in ast.parse(source).body:
-        text, state = ast.unparse(node), torch.get_rng_state()
+        text = ast.unparse(node)
         outcome = run_statement(text, variables)
         if isinstance(outcome, dict) and f"{outcome['error']}:" not in docstring:
             return None
@@ -109,9 +109,7 @@ def _run(source, docstring):
         now = {name: _contents(each) for name, each in tensors.items()}
         changed = {name: each for name, each in now.items() if not _is_same(seen.get(name), each)}
         seen = now
-        # A generator of the example's own leaves no mark on PyTorch's.
-        is_random = "generator=" in text or not state.equal(torch.get_rng_state())
-        statements.append(Statement(text, outcome, changed, is_random))
+        statements.append(Statement(text, outcome, changed))
     return statements
 
 

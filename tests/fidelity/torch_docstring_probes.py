@@ -19,7 +19,6 @@ class Statement:
     source: str
     outcome: str | dict
     tensors: dict
-    is_random: bool
 
 
 def first_variables(torch, numpy):

@@ -4,8 +4,8 @@
 
 An example is one docstring: of a function in `torch`, `F` or `nn.init`, of a tensor's method, or of
 a common layer. It agrees if it prints what real PyTorch prints, to within a rounding of the last
-digit, and leaves the same tensors in its variables. After a statement that draws random numbers,
-the simulation takes over PyTorch's values. In both, `empty` gives zeros.
+digit, and leaves the same tensors in its variables. Both libraries start from one seed, and in both
+`empty` gives zeros.
 
 An example is left out only if it fails in real PyTorch here, which those for CUDA do, or if it
 needs sparse or quantised tensors, distribution, compilation or files.
@@ -36,49 +36,35 @@ KNOWN = {
     ("torch.sort", ">>> x.sort()"): "the order of ties",
     ("torch.conv1d", ">>> F.conv1d(inputs, filters)"): "the rounding of sums near zero",
     ("torch.nn.LayerNorm", ">>> layer_norm(embedding)"): "the rounding of sums near zero",
+    ("torch.Tensor.view", ">>> y = x.view(torch.int32)"): "the last bit of a normal value",
     ("torch.meshgrid", ">>> ax.plot_surface(x.numpy(), y.numpy(), z.numpy())"): "what plots return",
 }
 
 recorded = Recorded("torch_docstring_cases", "torch_docstring_probes", "torch_isolation", *SHARED)
 
 
-def _adopt(tensor, real):
-    """Whether the tensor could be given PyTorch's values."""
-    with suppress(NotSimulated, RuntimeError, KeyError):
-        values = simulated.tensor(real["values"].reshape(real["shape"]))
-        tensor.data.copy_(values)
-        return True
-    return False
-
-
-def _compare(real, tensor, with_values):
+def _compare(real, tensor):
     actual = {"shape": list(tensor.shape), "dtype": str(tensor.dtype)}
-    if with_values and "values" in real:
+    if "values" in real:
         with suppress(NotSimulated):  # Values that are not held are no wrong values.
             actual = contents(tensor)
     return disagreements({key: real[key] for key in actual}, actual)
 
 
 def first_disagreement(statements, variables):
-    in_step = True  # Whether both libraries still hold the same random values.
     for statement in statements:
         expected, outcome = statement.outcome, run_statement(statement.source, variables)
-        with_values = in_step and not statement.is_random
         are_texts = isinstance(expected, str) and isinstance(outcome, str)
         if are_texts and NOT_HELD in outcome:
             raise NotSimulated("The values are too much work to hold.")
-        if not (
-            same_text(expected, outcome, not with_values) if are_texts else expected == outcome
-        ):
+        if not (same_text(expected, outcome) if are_texts else expected == outcome):
             return f">>> {statement.source}\n    {contrast(expected, outcome)}"
         tensors = tensors_in(simulated, variables)
         for name, real in statement.tensors.items():
             if name not in tensors:
                 return f">>> {statement.source}\n    {name} is no tensor here"
-            for path, *pair in _compare(real, tensors[name], with_values):
+            for path, *pair in _compare(real, tensors[name]):
                 return f">>> {statement.source}\n    {name}.{path[-1]}: {contrast(*pair)}"
-            if statement.is_random:
-                in_step &= _adopt(tensors[name], real)
     return None
 
 
@@ -86,6 +72,7 @@ def judge(name, statements, tally):
     environment = Environment({})
     with environment.isolated(), warnings.catch_warnings(action="ignore"):
         modes.reset()
+        simulated.manual_seed(0)
         variables = first_variables(simulated, environment.builtins["np"])
         try:
             found = first_disagreement(

@@ -8,7 +8,7 @@ from torch.testing._internal.common_utils import set_rng_seed
 
 from .torch_choosing import reordered_in_memory, some
 from .torch_layer_probes import State, construct, forward, misuse, ready
-from .torch_portable import NotPortable, pack, unpack
+from .torch_portable import NotPortable, pack
 from .torch_probes import observe
 
 FEW = 3
@@ -38,11 +38,7 @@ def _forward(name, sample, dtype, mode):
         if tensor.is_floating_point():
             tensor += torch.rand_like(tensor) / 4
     arguments = name, constructor, given, dtype, mode, State(pack(torch, dict(state)))
-    case = observe(torch, dtype, forward, *arguments)
-    # Building a layer draws random numbers too, but those are replaced.
-    args, kwargs = unpack(torch, given)
-    case.is_random = observe(torch, dtype, lambda _: layer(*args, **kwargs)).is_random
-    return case
+    return observe(torch, dtype, forward, *arguments)
 
 
 def _plan(info):

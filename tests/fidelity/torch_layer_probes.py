@@ -25,7 +25,9 @@ def _is_lazy(tensor):
 
 
 def construct(torch, name, constructor):
-    return _outline(build(torch, name, constructor))
+    layer = build(torch, name, constructor)
+    first = {key: contents(each) for key, each in layer.named_parameters() if not _is_lazy(each)}
+    return _outline(layer) | {"state": first}
 
 
 class State(dict):

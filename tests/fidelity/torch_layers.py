@@ -2,9 +2,9 @@
 
     python -m tests.fidelity.torch_layers [-v] [-d] [NAME ...]
 
-It compares how a layer prints, its `state_dict` and its errors. With PyTorch's weights loaded, it
-compares results, gradients and the buffers afterwards, in training and in evaluation. Where a layer
-draws random numbers, it compares all but the values. It exits with 1 on any wrong answer.
+It compares how a layer prints, its `state_dict`, its first weights and its errors. With PyTorch's
+weights loaded, it compares results, gradients and the buffers afterwards, in training and in
+evaluation. Both libraries start from one seed. It exits with 1 on any wrong answer.
 """
 
 import sys

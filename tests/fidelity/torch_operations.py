@@ -2,8 +2,8 @@
 
     python -m tests.fidelity.torch_operations [-v] [-d] [NAME ...]
 
-It compares results, errors, gradients, and which writes spoil a backward pass. Of a random
-operation it compares all but the values. It exits with 1 on any wrong answer.
+It compares results, errors, gradients, and which writes spoil a backward pass. Both libraries
+start from one seed. It exits with 1 on any wrong answer.
 """
 
 import sys
@@ -35,23 +35,16 @@ def _has_float32_weights(case):
     return weights is not None and weights.values().dtype == np.float32
 
 
-def _starts_with_a_number(case):
-    _, args, _ = case.arguments
-    return case.expected == {"error": "TypeError"} and isinstance(args[0], int | float)
-
-
 # The "Known differences" of docs/torch.md: which operations, where in the answer, and when.
 # Idle strides are not here, since `describe` leaves them out.
 KNOWN = [
-    # Random values: new memory holds anything in PyTorch, and zeros here.
+    # New memory: it holds anything in PyTorch, and zeros here.
     (["empty*", "new_empty*", "resize_*"], ("values",), _always),
     # Ties: PyTorch promises no order among equal values.
     (["topk", "kthvalue"], ("result", "1", "values"), _has_ties),
     (["mode"], ("result", "1", "values"), _is_long),
     # Rounding: float32 weights leave their own in a float64 result.
     (["cov"], ("values",), _has_float32_weights),
-    # Wrong calls: `torch.eq(1, x)` and its like are accepted.
-    (["*"], ("outcome",), _starts_with_a_number),
 ]
 
 

@@ -19,7 +19,6 @@ class Case:
     probe: object
     arguments: tuple
     expected: dict
-    is_random: bool
 
 
 class Raised(str):
@@ -41,9 +40,12 @@ def attempt(function, *arguments):
 
 def observe(torch, dtype, probe, *arguments):
     """A case, with what real PyTorch answers."""
-    state = torch.get_rng_state()
-    expected = attempt(probe, torch, *arguments)
-    return Case(dtype, probe, arguments, expected, not state.equal(torch.get_rng_state()))
+    return Case(dtype, probe, arguments, seeded(torch, probe, *arguments))
+
+
+def seeded(torch, probe, *arguments):
+    torch.manual_seed(0)
+    return attempt(probe, torch, *arguments)
 
 
 def contents(tensor):
@@ -55,7 +57,7 @@ def contents(tensor):
 
 def describe(torch, value, inputs):
     if isinstance(value, torch.Tensor):
-        # A stride that never moves is left out: see "Idle strides" in docs/torch.md.
+        # A stride that never moves is left out, since `stride()` declines those that are in doubt.
         axes = zip(value.shape, value.stride(), strict=True)
         shares = [n for n, each in enumerate(inputs) if storage_of(each) == storage_of(value)]
         found = contents(value) | {

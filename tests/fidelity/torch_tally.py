@@ -19,7 +19,7 @@ from tensor_explorer.libraries.torch.machinery import modes
 
 from .torch_answers import TOLERANCES, disagreements
 from .torch_portable import find
-from .torch_probes import Raised, attempt
+from .torch_probes import Raised, seeded
 
 HERE = Path(__file__).parent
 CACHE = HERE.parent.parent / ".venv-torch" / "recorded"
@@ -111,13 +111,13 @@ class Tally:
         """Put a case to the simulation. `is_known` excuses a difference at a path of keys."""
         modes.reset()
         try:
-            actual = attempt(case.probe, simulated, *case.arguments)
+            actual = seeded(simulated, case.probe, *case.arguments)
         except NotSimulated as refusal:
             return self.decline(name, refusal)
         found = [
             (path, wanted, got)
             for path, wanted, got in disagreements(case.expected, actual, _TOLERANCES)
-            if not (case.is_random and path[-1] == "values") and not is_known(path)
+            if not is_known(path)
         ]
         if not found:
             return self.agree()
