@@ -103,7 +103,8 @@ class FileGuard:
 
     def check(self, event: str, arguments: tuple[Any, ...]) -> None:
         """The arguments of each event are listed in Python's "Audit events table"."""
-        match event, *arguments:
+        announced: tuple[Any, ...] = (event, *arguments)
+        match announced:
             case "open", name, _, flags if flags & (_WRITING | os.O_CREAT):
                 self._write(name, may_exist=not flags & _WRITING or bool(flags & os.O_EXCL))
             case ("os.truncate", name, _) | ("_winapi.CopyFile2", _, name, _):
@@ -152,7 +153,7 @@ class FileGuard:
 def _entry(name: Any, folder: int | None = None) -> Path:
     """The full path of a name within an open folder. If it is a symbolic link, that of the link."""
     path = Path(os.fsdecode(name))
-    with nullcontext() if folder in (None, -1) else chdir(folder):  # type: ignore[type-var]
+    with nullcontext() if folder in (None, -1) else chdir(folder):
         return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
 
 
