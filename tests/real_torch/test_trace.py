@@ -179,11 +179,36 @@ def test_copies_keep_to_their_budget():
     assert keeping.BUDGET / 2 < sum(x.nbytes for x in held if x is not None) <= keeping.BUDGET
 
 
-def test_the_attention_step_says_that_the_fused_path_is_skipped():
+@pytest.mark.parametrize("change", ["big[7, 3] = 0", "big.numpy()[[5, 9]] = big.numpy()[[9, 5]]"])
+def test_a_change_of_a_few_elements_after_the_trace_is_noticed(change):
+    with tensor_explorer.trace() as t:
+        big = torch.rand(1000, 1000)
+    assert "No values are held" not in t._repr_mimebundle_()[0]["text/html"]
+    exec(change, {"big": big})
+    assert "No values are held" in t._repr_mimebundle_()[0]["text/html"]
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize("kind", ["attention", "layer", "encoder", "padded encoder"])
+def test_attention_takes_its_fused_path_while_it_is_watched(kind):
     layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
-    with torch.no_grad(), tensor_explorer.trace() as t:
-        layer(torch.ones(2, 3, 8))
-    assert "fused path" in steps(t)[-1].notes[0].text and all(steps(t)[-1].links)
+    encoder, x = nn.TransformerEncoder(layer, 2).eval(), torch.randn(2, 3, 8)
+    padding = torch.tensor([[False, False, True], [False, False, False]])
+    call = {
+        "attention": lambda: layer.self_attn(x, x, x)[0],
+        "layer": lambda: layer(x),
+        "encoder": lambda: encoder(x),
+        "padded encoder": lambda: encoder(x, src_key_padding_mask=padding),
+    }[kind]
+    with torch.no_grad():
+        plain = call()
+        with tensor_explorer.trace() as t:
+            watched = call()
+            watched + 1
+    assert torch.equal(watched, plain) and watched.stride() == plain.stride()
+    *_, attending, adding = steps(t)
+    assert adding.operation == "add" and attending.inputs[0].tensor.shape == (2, 3, 8)
+    assert all(attending.links) or kind == "padded encoder"
 
 
 def test_gradients_are_steps_and_a_doubled_one_is_a_trap():

@@ -14,9 +14,11 @@ from typing import Any
 from ..cli.shapes_report import USUAL_WIDTH, code_lines, findings_text
 from ..cli.text_report import error_lines, joined, to_text
 from ..explorers.playground import Playground
+from ..real.keeping import check_again
 from ..real.programs import run_tree
 from ..real.sources import PACKAGE, Sources
 from ..real.watching import watching
+from ..scene.model import Scene
 from ..traces.model import Step, Trace
 from .components import LISTING_WIDTH, Component, component
 
@@ -47,6 +49,10 @@ class Recorded(Playground, Component):
     """The playground, on a trace that it did not run."""
 
     sources = Sources()
+
+    def scene(self) -> Scene:
+        check_again()
+        return super().scene()
 
     def listing(self) -> Sequence[tuple[int, str]]:
         return _listing(self.trace, self.sources, LISTING_WIDTH, self.trace.step(self.operation))

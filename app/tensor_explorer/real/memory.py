@@ -37,7 +37,6 @@ class Block(Storage):
     def __init__(self, root: weakref.ref[Any], address: int, nbytes: int) -> None:
         super().__init__(nbytes)
         self.root, self.address = root, address
-        self.writes = 0
 
     @property
     def has_values(self) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -71,12 +70,10 @@ def _check_leaf(tensor: Any) -> None:
 
 
 class TorchCall:
-    """`call` gets its arguments in `prepare`. Its steps get the `notes`."""
+    """`call` gets its arguments in `prepare`."""
 
-    def __init__(
-        self, witness: Witness, rehearsal: Rehearsal, call: Call, notes: Sequence[Note] = ()
-    ) -> None:
-        self._witness, self._rehearsal, self._call, self._notes = witness, rehearsal, call, notes
+    def __init__(self, witness: Witness, rehearsal: Rehearsal, call: Call) -> None:
+        self._witness, self._rehearsal, self._call = witness, rehearsal, call
         self._before = call.tensors
         self._targets: list[Any] = []
 
@@ -175,4 +172,4 @@ class TorchCall:
         written: Link | None = None,
     ) -> None:
         operation = self._operation(name)
-        recorder.record(operation, kind, inputs, output, traced or (), self._notes, written)
+        recorder.record(operation, kind, inputs, output, traced or (), (), written)

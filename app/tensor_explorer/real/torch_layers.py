@@ -5,13 +5,12 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
 from ..traces import recorder
 from ..traces.calls import Contents
-from ..traces.model import Note
 from .frames import Tracer
 from .memory import Watched
 from .rehearsal import Call, Likeness, Rehearsal
@@ -24,20 +23,19 @@ _SINGLE_STEPS = {
     **{"RNNCell": "rnn_cell", "GRUCell": "gru_cell", "LSTMCell": "lstm_cell"},
     "MultiheadAttention": "multi_head_attention",
     "TransformerEncoderLayer": "transformer_encoder_layer",
+    "TransformerEncoder": "transformer_encoder",
     "TransformerDecoderLayer": "transformer_decoder_layer",
 }
 """These take several calls, and are one step, as in the simulation."""
-_UNFUSED = Note(
-    "simulation",
-    "While it is watched, PyTorch does not take its fused path for attention. Unwatched, the "
-    "result may have other strides, and other values at padded positions.",
-)
 
 
 @contextmanager
-def hearing_layers(witness: Witness, rehearsal: Rehearsal) -> Iterator[None]:
-    hooks, calls = sys.modules["torch"].nn.modules.module, witness.recording.calls
-    thread, entered = threading.get_ident(), list[object]()
+def hearing_layers(witness: Witness, rehearsal: Rehearsal, mode: object) -> Iterator[None]:
+    """`mode` hears single calls. It steps aside in a layer that is one step, as PyTorch's attention
+    would otherwise skip its fused path, which gives other strides and values."""
+    torch, calls = sys.modules["torch"], witness.recording.calls
+    hooks, thread, entered = torch.nn.modules.module, threading.get_ident(), list[object]()
+    aside = ExitStack()
 
     def before(module: Any, args: Any) -> None:
         if threading.get_ident() == thread and not witness.is_busy:
@@ -45,11 +43,14 @@ def hearing_layers(witness: Witness, rehearsal: Rehearsal) -> Iterator[None]:
                 _label_parameters(witness, module)
                 calls.enter_layer(module, witness.described(args, []), _contents)
                 entered.append(module)
-            witness.is_busy = _is_single_step(module)
+            witness.is_busy = _is_single_step(module, args, sys._getframe(1))
+            if witness.is_busy and torch.overrides._get_current_function_mode() is mode:
+                aside.enter_context(torch.overrides._pop_mode_temporarily())
 
     def after(module: Any, args: Any, *rest: Any) -> None:
         """After a failure, PyTorch leaves out the keywords."""
         if threading.get_ident() == thread and entered and entered[-1] is module:
+            aside.close()
             *keywords, result = rest
             error = sys.exception() if result is None else None
             was_single, witness.is_busy = witness.is_busy, False
@@ -61,6 +62,7 @@ def hearing_layers(witness: Witness, rehearsal: Rehearsal) -> Iterator[None]:
                 calls.leave_layer(entered.pop(), witness.described(result, []), error is not None)
 
     with (
+        aside,
         hooks.register_module_forward_pre_hook(before),
         hooks.register_module_forward_hook(after, with_kwargs=True, always_call=True),
     ):
@@ -73,10 +75,19 @@ def _label_parameters(witness: Witness, module: Any) -> None:
             witness.registry.watched(parameter)._label = name
 
 
-def _is_single_step(module: Any) -> bool:
+def _is_single_step(module: Any, args: Any, caller: FrameType) -> bool:
+    if type(module).__name__ == "TransformerEncoder" and not _may_pack(module, args, caller):
+        return False
     return type(module).__name__ in _SINGLE_STEPS and all(
         type(each).__module__.startswith(_BUILT_IN) for each in module.modules()
     )
+
+
+def _may_pack(encoder: Any, args: Any, caller: FrameType) -> bool:
+    """Whether it may hand its layers a padded batch as one nested tensor, which has no shape."""
+    keywords = caller.f_locals.get("kwargs", {})  # A hook for all modules is not given these.
+    padding = args[2] if len(args) > 2 else keywords.get("src_key_padding_mask")
+    return padding is not None and not encoder.training and encoder.use_nested_tensor
 
 
 def _whole_call(
@@ -94,9 +105,7 @@ def _whole_call(
 
     name = _SINGLE_STEPS[type(module).__name__]
     args, kwargs = witness.described((args, kwargs or {}), tensors, depth=4)
-    may_fuse = name in ("multi_head_attention", "transformer_encoder_layer") and not module.training
-    call = Call(likeness(module), name, args, kwargs, tensors)
-    return TorchCall(witness, rehearsal, call, [_UNFUSED] if may_fuse else [])
+    return TorchCall(witness, rehearsal, Call(likeness(module), name, args, kwargs, tensors))
 
 
 def _contents(module: object) -> Contents | None:

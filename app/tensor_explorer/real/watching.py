@@ -15,7 +15,7 @@ from ..running.runner import failure_of, interpret, set_result
 from ..traces import recorder
 from ..traces.model import Note, Trace
 from .frames import Frames
-from .keeping import Keeping
+from .keeping import Keeping, check_again
 from .rehearsal import Rehearsal
 from .sources import Sources
 from .torch_calls import torch_mode
@@ -61,6 +61,7 @@ def watching(
                 raise
             finally:
                 with witness.working():
+                    check_again()
                     scope = namespace or {**entry.f_globals, **entry.f_locals}
                     _finish(witness, frames.variables(scope), sources, error)
                     if keeping.has_left_in_place:
@@ -87,8 +88,8 @@ def _watching_torch(witness: Witness) -> Iterator[None]:
             optimizers = sys.modules["torch.optim.optimizer"]
             stack.enter_context(optimizers.register_optimizer_step_pre_hook(gradients.before_step))
             stack.enter_context(optimizers.register_optimizer_step_post_hook(gradients.after_step))
-            stack.enter_context(hearing_layers(witness, rehearsal))
-            stack.enter_context(torch_mode(witness, rehearsal, gradients))
+            mode = stack.enter_context(torch_mode(witness, rehearsal, gradients))
+            stack.enter_context(hearing_layers(witness, rehearsal, mode))
         yield
 
 
