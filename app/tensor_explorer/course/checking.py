@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .files import is_lesson, lesson_files, unpublished, why_unpublished
+from .identity import identity_warnings
 from .model import Lesson, LessonError, LessonWarning
 from .reader import course_problems, course_warnings, in_order, read_lesson
 from .verify import code_warnings, problems
@@ -32,7 +33,8 @@ def findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
     for path in files:
         own = [each for each in found if each.path == path]
         if lesson := lessons.get(path):
-            own += [*lesson.warnings, *code_warnings(lesson), *problems(lesson)]
+            own += [*lesson.warnings, *identity_warnings(lesson), *code_warnings(lesson)]
+            own += problems(lesson)
         # Steps that share an explorer would each report its mistake.
         distinct = {str(each): each for each in own}.values()
         yield path, sorted(distinct, key=lambda each: each.line)

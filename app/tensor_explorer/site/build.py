@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..course.identity import exercise_keys
 from ..course.reader import course_title, read_course
 from ..course.verify import problems
 from .assets import ELEMENT, Assets
@@ -12,7 +11,7 @@ from .errors import BuildError
 from .locking import locked
 from .ownership import RECORD, owned, record
 from .pages import render_pages
-from .scorm import exercise_codes, manifest
+from .scorm import manifest
 
 LOCK = ".tensor-explorer.lock"
 
@@ -25,8 +24,7 @@ def site_files(lessons: Path, scorm: bool = False) -> dict[str, bytes]:
     assets = Assets()
     sources = assets.files | {name: path for each in course for name, path in each.pictures.items()}
     files = {address: path.read_bytes() for address, path in sources.items()}
-    keys = [key for lesson in course for key in exercise_keys(lesson)]
-    pages = render_pages(course, assets, exercise_codes(keys) if scorm else None)
+    pages = render_pages(course, assets, scorm)
     files |= {address: html.encode() for address, html in pages.items()}
     if scorm:
         del files[ELEMENT]  # Files within an LMS are private, so nothing can embed them.

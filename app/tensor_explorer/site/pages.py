@@ -4,11 +4,12 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
 from ..course import judging
-from ..course.identity import exercise_keys, identities, renamed_keys
+from ..course.identity import Identity, identities
 from ..course.model import Exercise, Lesson
 from ..course.prose import ROOT
 from ..course.questions import question
@@ -20,7 +21,7 @@ from ..scene.placed import Box
 from ..scene.svg import render_svg
 from .assets import Assets
 from .locations import LESSONS, STATIC
-from .scorm import code_of
+from .scorm import code_of, exercise_codes
 from .stills import Stills
 from .templates import templates
 
@@ -38,19 +39,19 @@ def playground_examples() -> list[dict[str, str]]:
     return examples
 
 
-def render_pages(
-    course: Sequence[Lesson], assets: Assets, scorm: Mapping[str, str] | None = None
-) -> dict[str, str]:
+def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> dict[str, str]:
     """The HTML of each page, by address. A SCORM package's pages get its exercises' codes."""
+    known_as = {lesson.slug: identities(lesson) for lesson in course}
+    keys = {slug: [f"{slug}/{each.name}" for each in known_as[slug].values()] for slug in known_as}
     loader = templates()
     loader.globals.update(
         course=course,
         course_title=course_title(course),
         assets=assets,
-        scorm=scorm,
-        exercise_keys=exercise_keys,
+        scorm=exercise_codes([*chain(*keys.values())]) if is_scorm else None,
+        exercise_keys=lambda lesson: keys[lesson.slug],
         forms=FORMS,
-        history=_history(course, scorm is not None),
+        history=course_history(course, known_as, is_scorm),
     )
     pages = {}
 
@@ -61,7 +62,8 @@ def render_pages(
         )
 
     for lesson, following in zip(course, [*course[1:], None], strict=True):
-        context = _lesson_context(lesson, is_front=lesson is course[0]) | {"following": following}
+        context = _lesson_context(lesson, known_as[lesson.slug], is_front=lesson is course[0])
+        context["following"] = following
         add(f"lesson/{lesson.slug}.html", "lesson.html", context)
         if lesson is course[0]:
             add("index.html", "lesson.html", context)
@@ -70,18 +72,28 @@ def render_pages(
     # As the editor holds it, or the page would not know its still picture to be of this code.
     playground = _explorers_context([("playground", {"code": examples[0]["code"].rstrip("\n")})])
     add("playground.html", "playground.html", playground | {"examples": examples})
-    if scorm is None:
+    if not is_scorm:
         add("embed.html", "embed.html", _explorers_context([(name, {}) for name in EXPLORERS]))
     return pages
 
 
-def _history(course: Sequence[Lesson], is_scorm: bool) -> dict[str, Any]:
+def course_history(
+    course: Sequence[Lesson], known_as: Mapping[str, Mapping[str, Identity]], is_scorm: bool
+) -> dict[str, Any]:
     """What pages need in order to honour work and links from before a course was changed."""
     # The built-in exercises have always had ids, and the front page has no bytes to spare.
     own = [lesson for lesson in course if lesson.path.parent != LESSONS]
-    renamed = {old: new for lesson in own for old, new in renamed_keys(lesson).items()}
+    named = [(lesson.slug, each) for lesson in own for each in known_as[lesson.slug].values()]
+    fingerprints = {f"{slug}/{each.name}": each.fingerprint for slug, each in named}
+    renamed: dict[str, str] = {}
+    # A former name may fit several. One that has an id is the least likely to have borne it.
+    for slug, each in sorted(named, key=lambda pair: pair[1].fingerprint not in pair[1].name):
+        for old in (f"{slug}/{name}" for name in each.former):
+            if old not in fingerprints:
+                renamed.setdefault(old, f"{slug}/{each.name}")
     return {
         "front": course[0].slug,
+        "fingerprints": fingerprints,
         "renamed": renamed,
         "formerCodes": {key: code_of(key) for key in renamed if is_scorm},
         "steps": {lesson.slug: [step.id for step in lesson.steps] for lesson in own},
@@ -119,7 +131,9 @@ def _explorers_context(states: Sequence[tuple[str, dict[str, str]]]) -> dict[str
     return {"opening": stills.frames[0], "data": {"steps": steps, **stills.packed()}}
 
 
-def _lesson_context(lesson: Lesson, is_front: bool) -> dict[str, Any]:
+def _lesson_context(
+    lesson: Lesson, known_as: Mapping[str, Identity], is_front: bool
+) -> dict[str, Any]:
     stills = Stills()
     steps: list[dict[str, Any]] = []
     figures = []
@@ -132,11 +146,9 @@ def _lesson_context(lesson: Lesson, is_front: bool) -> dict[str, Any]:
         figures.append("" if repeated else frame["wide"] + _without_test_id(frame["readout"]))
         setup = {"explorer": step.setup.explorer, "settings": step.setup.settings}
         steps.append({"id": step.id, "writtenId": step.written_id, "still": number, **setup})
-    known_as = identities(lesson)
     exercises: dict[str, dict[str, Any]] = {
         exercise.id: {
             "name": known_as[exercise.id].name,
-            "former": known_as[exercise.id].former,
             "source": asdict(exercise) | {"lines": {}},
             "question": judging.presented(question(exercise, 0)),
         }

@@ -3,16 +3,18 @@ import { emit, find, findAll, listen, make, on } from "../page/dom.js";
 import { bringIntoView, isPresenting } from "../page/panes.js";
 import { CodeField, busyWith, isSameCode } from "./code.js";
 import { keepTyped, progress, record, typedText } from "./progress.js";
-import { keyFor, loadSaved } from "./republished.js";
+import { followRenames, keyFor, loadSaved, presentKeys } from "./republished.js";
 
 /**
  * The id of the exercise that a link or an element means.
  * @param {PageData} data
  * @param {string | null | undefined} wanted
  */
-export function exerciseNamed({ exercises = {} }, wanted) {
-  const isMeant = (/** @type {PageData["exercises"][string]} */ { name, former, source }) =>
-    wanted && [name, former, source.written_id].includes(wanted);
+export function exerciseNamed({ slug, exercises = {} }, wanted) {
+  const key = `${slug}/${wanted}`;
+  const present = presentKeys([key])[key] ?? key;
+  const isMeant = (/** @type {PageData["exercises"][string]} */ { name, source }) =>
+    wanted && (`${slug}/${name}` === present || source.written_id === wanted);
   return Object.keys(exercises).find((id) => isMeant(exercises[id]));
 }
 
@@ -180,6 +182,7 @@ export class Exercise {
     const { correct, html, error } = await busyWith(button, this.explorer.python.send(action));
     if (correct) {
       this.form.classList.add("solved");
+      followRenames(); // Another tab may have another edition open.
       record(({ solved }) => (solved[this.key] = true));
     }
     if (typeof correct === "boolean")

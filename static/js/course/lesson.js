@@ -3,6 +3,7 @@ import { emit, find, findAll, listen, notify, on } from "../page/dom.js";
 import { bringIntoView } from "../page/panes.js";
 import { isSameCode, ofCode } from "./code.js";
 import { Exercise, exerciseNamed } from "./exercise.js";
+import { followRenames, presentKeys } from "./republished.js";
 import { Runnable } from "./runnable.js";
 
 export class Lesson {
@@ -22,6 +23,7 @@ export class Lesson {
     this.explorer = explorer;
     this.go = go;
     this.sections = findAll(".step", pane);
+    followRenames(); // Progress may have been cleared.
     this.exercises = findAll(".exercise", pane).map(
       (form) => new Exercise(form, data, explorer, signal),
     );
@@ -57,8 +59,30 @@ export class Lesson {
   #coverAnswers() {
     for (const exercise of this.exercises) exercise.cover();
     for (const output of findAll(".output.fresh", this.pane)) output.classList.remove("fresh");
-    const seed = this.currentExercises.map((each) => each.seed).join(",");
-    if (seed) this.follow({ step: this.data.steps[this.number].id, seed, settings: {} });
+    if (this.currentExercises.length) this.follow({ ...this.#place, settings: {} });
+  }
+
+  /** The step on screen and its questions, as a link names them. */
+  get #place() {
+    const seeds = this.currentExercises.map(({ linkName, seed }) => `${linkName}:${seed}`);
+    return { step: this.data.steps[this.number].id, seed: seeds.join(",") || undefined };
+  }
+
+  /**
+   * The question that a link asks for, by the key of each exercise.
+   * @param {string} text Seeds, each after its exercise's name or else in that exercise's place.
+   * @param {Exercise[]} inPlace
+   */
+  #seedsIn(text, inPlace) {
+    /** @type {Map<string, number>} */
+    const seeds = new Map();
+    for (const [place, entry] of text.split(",").entries()) {
+      const [, name, seed] = entry.match(/^(?:(.+):)?(\d{1,9})$/) ?? [];
+      const key = name ? `${this.data.slug}/${name}` : inPlace[place]?.key;
+      if (seed && key) seeds.set(key, Number(seed));
+    }
+    const renamed = presentKeys([...seeds.keys()]);
+    return new Map([...seeds].map(([key, seed]) => [renamed[key] ?? key, seed]));
   }
 
   /** The exercises of the step on screen. */
@@ -87,17 +111,15 @@ export class Lesson {
     this.#keepRemediesBack();
     this.#openStep();
 
-    const seeds = /^\d{1,9}(,\d{1,9})*$/.test(link.seed ?? "") ? link.seed?.split(",") : undefined;
-    const seedOf = (/** @type {number} */ place) => {
-      // A link's picture goes with the link's question, and not with the learner's own.
-      const seed = seeds?.[place] ?? (link.explorer ? 0 : undefined);
-      return seed === undefined ? undefined : Number(seed);
-    };
+    const seeds = this.#seedsIn(link.seed ?? "", linked ? [linked] : this.currentExercises);
+    // A link's picture goes with the link's question, and not with the learner's own.
+    const seedOf = (/** @type {Exercise} */ { key }) =>
+      seeds.get(key) ?? (link.explorer ? 0 : undefined);
     // The linked one comes last, so that its picture is the one that stays.
     const others = this.currentExercises.filter((each) => each !== linked);
     const posing = [
-      ...others.map((each, place) => each.activate(linked ? undefined : seedOf(place))),
-      linked?.activate(seedOf(0)),
+      ...others.map((each) => each.activate(linked ? undefined : seedOf(each))),
+      linked?.activate(seedOf(linked)),
     ];
     if (link.explorer) this.explorer.withhold();
     if (linked) bringIntoView(linked.form);
@@ -119,11 +141,9 @@ export class Lesson {
    * @returns {[import("../page/links.js").Link, boolean]}
    */
   linkTo(state) {
-    const exercises = this.currentExercises;
-    const seed = exercises.map((each) => each.seed).join(",") || undefined;
-    const place = { step: this.data.steps[this.number].id, seed };
+    const place = this.#place;
     // An answer is the learner's own, so the link has the question as it was posed.
-    const answer = exercises.find(({ code }) => code?.isDrawn)?.code;
+    const answer = this.currentExercises.find(({ code }) => code?.isDrawn)?.code;
     if (answer && (answer.isEdited || answer.text !== state.settings.code))
       return [{ ...place, settings: {} }, false];
     const block = this.#currentBlocks.find(({ code }) => code.isDrawn)?.code;

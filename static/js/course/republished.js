@@ -2,17 +2,37 @@
 import { make } from "../page/dom.js";
 import { hashOf } from "../page/links.js";
 import { courseHistory } from "../page/site.js";
+import { fingerprintIn, keysToRemember, successors } from "./fingerprints.js";
 import { keepTyped, progress, record, typedText } from "./progress.js";
 
-/** Move what is stored under an exercise's former key to its present one. */
+/**
+ * The present key for each former one.
+ * @param {string[]} known The keys of the exercises that an earlier edition is known to have had.
+ * @returns {Record<string, string>}
+ */
+export function presentKeys(known) {
+  const before = Object.fromEntries(known.map((key) => [key, fingerprintIn(key) ?? ""]));
+  return { ...courseHistory.renamed, ...successors(before, courseHistory.fingerprints) };
+}
+
+/**
+ * Move what is stored under an exercise's former key to its present one. For the next edition to
+ * do the same, `seeds` lists the exercises of this one that have no id.
+ */
 export function followRenames() {
-  /** @param {string} key An exercise's, perhaps followed by a seed or by a starter's hash. */
-  const present = (key) =>
-    key.replace(/^[^/]+\/[^/@]+/, (old) => courseHistory.renamed[old] ?? old);
+  const { fingerprints } = courseHistory;
   const { solved, seeds, typed } = progress();
+  const renamed = presentKeys(Object.keys(seeds));
+  /** @param {string} key An exercise's, perhaps followed by a seed or by a starter's hash. */
+  const present = (key) => key.replace(/^[^/]+\/[^/@]+/, (old) => renamed[old] ?? old);
   const moved = (/** @type {object} */ table) => Object.keys(table).filter((k) => present(k) !== k);
+  const unlisted = keysToRemember(Object.keys(fingerprints), fingerprints).filter(
+    (key) => !(key in seeds),
+  );
+  // The mark of a removed exercise waits for its return, and passes to none that is added later.
+  const removed = Object.keys(seeds).filter((key) => fingerprintIn(key) && !(key in fingerprints));
   // Marks first, since every change is reported to a gradebook.
-  if (moved({ ...solved, ...seeds }).length) {
+  if (moved({ ...solved, ...seeds }).length || unlisted.length || removed.length) {
     record((all) => {
       for (const table of [all.solved, all.seeds]) {
         for (const key of moved(table)) {
@@ -20,6 +40,8 @@ export function followRenames() {
           delete table[key];
         }
       }
+      for (const key of removed) delete all.seeds[key];
+      for (const key of unlisted) all.seeds[key] ??= 0;
     });
   }
   for (const key of moved(typed)) move(key, present(key));

@@ -8,6 +8,7 @@ import { find } from "./dom.js";
  *   scorm: Record<string, string> | null,
  *   history: {
  *     front: string,
+ *     fingerprints: Record<string, string>,
  *     renamed: Record<string, string>,
  *     formerCodes: Record<string, string>,
  *     steps: Record<string, string[]>,

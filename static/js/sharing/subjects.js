@@ -56,12 +56,12 @@ function ofLesson(page, { explorer, settings }) {
     { label: "This step", title, path, query: { lesson }, hash, asOnScreen },
     explorerAlone({ explorer, settings }),
     // Without the selection, which might give the answer away.
-    ...exercises.map(({ id, linkName, seed, question, code }, place) => ({
+    ...exercises.map(({ linkName, seed, question, code }, place) => ({
       label: exercises.length > 1 ? `Exercise ${place + 1}` : "Exercise",
       title: `Exercise: ${title}`,
       path,
-      query: { lesson, exercise: linkName ?? id },
-      hash: writeLink({ exercise: linkName ?? id, seed: `${seed}`, settings: {} }),
+      query: { lesson, exercise: linkName },
+      hash: writeLink({ exercise: linkName, seed: `${seed}`, settings: {} }),
       asOnScreen: Boolean(question.explorer) && !code?.isEdited,
     })),
   ];
