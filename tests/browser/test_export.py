@@ -42,6 +42,8 @@ def test_the_playground_exports_its_editor_with_a_stand_in_for_a_file(learner, t
 def test_a_lessons_editor_is_exported_and_shared_before_it_has_run(learner, step, tmp_path):
     learner.go(f"lesson/{step}").write_code(EDITED, learner.step)
     assert printed(exported(learner), tmp_path) == "(5, 7)\n"
+    learner.go(learner.shared_link("This code"))
+    expect(learner.page.locator(".cm-content")).to_contain_text(EDITED)
 
 
 @pytest.mark.sweep

@@ -3,6 +3,7 @@ import { find } from "../page/dom.js";
 import { Lesson } from "../course/lesson.js";
 import { writeLink } from "../page/links.js";
 import { still } from "../explorer/stills.js";
+import { editorsOf } from "./editors.js";
 
 /**
  * @typedef {object} Subject
@@ -38,6 +39,22 @@ function explorerAlone({ explorer, settings }) {
 }
 
 /**
+ * The explorer as it stands. Code is shared as it is in its editor, though that has not been run.
+ * @param {import("../course/router.js").Router["page"]} page
+ * @param {State} state
+ * @returns {Subject[]}
+ */
+function withoutLesson(page, state) {
+  const code = editorsOf(page).find(
+    ({ isDrawn, isEdited }) => isDrawn || isEdited || !(page instanceof Lesson),
+  )?.text;
+  if (code === undefined || code === state.settings.code) return [explorerAlone(state)];
+  const typed = explorerAlone({ explorer: "playground", settings: { code } });
+  const picture = state.explorer === "playground" ? [] : [explorerAlone(state)];
+  return [...picture, { ...typed, asOnScreen: false }];
+}
+
+/**
  * @param {Lesson} page
  * @param {State} state
  * @returns {Subject[]}
@@ -54,7 +71,7 @@ function ofLesson(page, { explorer, settings }) {
     : writeLink({ ...link, settings: shareable(link.settings) });
   return [
     { label: "This step", title, path, query: { lesson }, hash, asOnScreen },
-    explorerAlone({ explorer, settings }),
+    ...withoutLesson(page, { explorer, settings }),
     // Without the selection, which might give the answer away.
     ...exercises.map(({ linkName, seed, question, code }, place) => ({
       label: exercises.length > 1 ? `Exercise ${place + 1}` : "Exercise",
@@ -72,9 +89,5 @@ function ofLesson(page, { explorer, settings }) {
  * @param {State} state
  */
 export function subjectsOf(page, state) {
-  if (page instanceof Lesson) return ofLesson(page, state);
-  const code = page?.code.text;
-  if (code === undefined || code === state.settings.code) return [explorerAlone(state)];
-  // The code in the editor has not been run yet.
-  return [{ ...explorerAlone({ explorer: "playground", settings: { code } }), asOnScreen: false }];
+  return page instanceof Lesson ? ofLesson(page, state) : withoutLesson(page, state);
 }
