@@ -6,7 +6,8 @@ import io
 import numpy as np
 import pytest
 
-from tests.fidelity.engines import explain
+from tensor_explorer.running.runner import run
+from tests.fidelity.engines import explain, in_pyodide
 
 _PARAGRAPHS = """
 a = np.arange(4); b = a[1:]
@@ -66,10 +67,46 @@ print(np.fromiter(iter(a), float), np.fromfunction(lambda i: i, iter([2])))
 
 a = np.arange(2)
 print(a.view(np.ndarray), a.view(np.ndarray).base is a, issubclass(np.ma.MaskedArray, np.matrix))
+
+print(np.linalg.matrix_power([[1, 1], [1, 0]], 60)[0, 1], np.polyval([1, 0, 0], 100000))
+print(np.vander([10], 11)[0, 0], np.einsum("i,i", [100000], [100000]), np.square(100000))
+print(np.datetime64("2040-01-01", "s").astype(int), sum(np.array([1., 2.]) > 0) * 2**30)
+
+d = np.arange(2).dtype
+print(d in (int, float), int == d, np.dtype('i4') == int, np.True_ << 40, np.int32(9).cumprod())
+print(repr(np.zeros(1, [('a', int), ('b', 'i4')])), np.float64(1e10).astype('l'), np.array('int'))
+
+m = np.ma.masked_less([1, 2, 100000], 2)
+print(repr(m), repr(np.matrix([[1]])), repr(np.poly1d([1, 2])), np.array_repr(np.arange(2)))
+print(m.argmax() * 2**31, m.count() << 40, m.argsort().dtype, (m * m).sum(), m.repeat([1, 2, 1]))
+
+shape = (100000, 3, 100000)
+print(np.ravel_multi_index(([99999, 1], 2, 7), shape), np.unravel_index([2**34, 5], shape))
+print(np.ravel_multi_index((-1, 5, 7), shape, 'wrap', 'F'), np.unravel_index(2**34, shape, 'F'))
+print(np.broadcast_shapes((100000, 1), 100000))
+
+np.random.seed(3); r = np.random.default_rng(3)
+print(repr(np.random.randint(2**40, size=2)), np.random.randint(2**40), np.random.randint(9, 99, 3))
+print(repr(np.random.multinomial(9, [.5, .5])), repr(np.random.binomial(9, .5, 2)))
+print(repr(r.integers(2**40, size=2)), repr(r.choice(2**40, 2)), repr(r.permutation(3)), r.random())
+
+import sys
+a = np.zeros(1000)
+print(sys.getsizeof(a) - sys.getsizeof(a[:]), sys.getsizeof(a[:]) < 200)
+
+def grown(a, **options):
+    try: a.resize(3, **options)
+    except ValueError: return 'refused'
+a = np.arange(2); kept = [a[1:]]
+try: a.resize(4)
+except ValueError: print('refused')
+del kept; a.resize(4)
+print(a, grown(a), grown(a, refcheck=False), a)
 """
 PROGRAMS = _PARAGRAPHS.split("\n\n")
 
 
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
 @pytest.mark.parametrize("program", PROGRAMS, ids=range(len(PROGRAMS)))
 def test_prints_what_numpy_prints(engine, program):
     with contextlib.redirect_stdout(io.StringIO()) as expected:
@@ -87,3 +124,46 @@ def test_strides_of_half_an_element_are_reported_as_they_are(engine):
 def test_a_warning_becomes_a_note(engine):
     [note] = engine(explain, "import warnings\nfor _ in 'ab': warnings.warn('look')")["notes"]
     assert note["text"] == "UserWarning: look"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "for v in np.nditer(x, op_flags=['readwrite']): v[...] = 7",
+        "np.asmatrix(x)[0] = 7",
+        "np.ma.array(x)[:] = 7",
+        "x.data[0] = x.data[1] = 7",
+        "np.clip(x, 7, 7, x)",
+        "np.divmod(np.full(2, 7.0), 9, out=(np.zeros(2), x))",
+        "m = np.ma.array(x); x[0] = 1; x + 0; m[:] = 7",
+    ],
+)
+def test_a_write_by_any_route_leaves_earlier_steps_as_they_were(write):
+    trace = run(f"x = np.ones(2)\nx * 2\n{write}\nx + 1")
+    *earlier, last = [step for step in trace.steps if step.operation in ("multiply", "add")]
+    assert {tuple(step.inputs[0].tensor.array()) for step in earlier} == {(1, 1)}
+    assert last.inputs[0].tensor.array().tolist() == [7, 7]
+
+
+def test_a_late_step_shows_no_values_that_may_have_changed_unseen():
+    trace = run("x = np.ones(2); m = np.ma.array(x)\nfor i in range(300): m[0] = i; x + 0")
+    assert not trace.steps[-2].inputs[0].tensor.storage.has_values
+
+
+def test_an_array_is_a_buffer():
+    source = "import zlib\nx = np.uint8([1, 2])\nprint(memoryview(x).tolist(), zlib.adler32(x))"
+    assert in_pyodide(explain, source)["stdout"] == "[1, 2] 393220\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "np.arange(2)[[2**32]]",
+        "np.take(np.arange(2), indices=np.array([2**32]))",
+        "np.bincount([2**32])",
+        "np.broadcast_to(1, (2**20, 2**20))",
+        "np.errstate(divide='raise')",
+    ],
+)
+def test_what_a_browser_cannot_do_is_declined(source):
+    assert in_pyodide(explain, source)["error"]["type"] == "NotSimulated"

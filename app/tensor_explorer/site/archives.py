@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .cache import cached, run_tool
-from .downloads import NPM_LOCK, REQUIREMENTS, node_modules, site_packages
+from .downloads import NPM_LOCK, WHEEL_SOURCES, node_modules, site_packages
 from .inside_pyodide import NOT_SENT
 from .locations import PACKAGE
 
@@ -28,7 +28,7 @@ _PACKERS = [
     _SCRIPT,
     PACKAGE / "live/lean_panel.py",
     PACKAGE / "live/loading.py",
-    REQUIREMENTS,
+    *WHEEL_SOURCES,
     NPM_LOCK,
 ]
 _INTERPRETER = ("pyodide.js", "pyodide.asm.mjs")

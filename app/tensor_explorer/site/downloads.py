@@ -9,8 +9,11 @@ from .cache import cached, fingerprint, run_tool
 from .checksums import is_intact, seal
 from .locations import CACHE, NPM_PROJECT, PROJECT
 from .locking import locked
+from .numpy_patches import patch_numpy
 
 REQUIREMENTS = Path(__file__).with_name("browser-requirements.txt")
+WHEEL_SOURCES = [REQUIREMENTS, Path(__file__).with_name("numpy_patches.py")]
+"""What decides the content of `site_packages`."""
 NPM_LOCK = PROJECT / "package-lock.json"
 _PIP_DOWNLOAD = (
     "-m pip download --no-deps --only-binary=:all: --require-hashes --python-version=3.14 "
@@ -28,8 +31,9 @@ def site_packages() -> Path:
             with zipfile.ZipFile(wheel) as archive:
                 names = [name for name in archive.namelist() if not name.endswith("linux-gnu.so")]
                 archive.extractall(folder, names)
+        patch_numpy(folder)
 
-    return cached("wheels", [REQUIREMENTS], "Downloading NumPy, Panel and Bokeh", download)
+    return cached("wheels", WHEEL_SOURCES, "Downloading NumPy, Panel and Bokeh", download)
 
 
 def node_modules() -> Path:

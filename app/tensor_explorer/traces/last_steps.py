@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from ..core import Storage, Tensor
 from .links import Link
 from .model import Kind, Library, Note, Paint, Place, Step, Turns
-from .snapshots import Overwritten, Snapshots
+from .snapshots import Overwritten, Snapshots, exposed
 
 MAX_LAST_STEPS = 50
 LARGE_BYTES = 1_000_000
@@ -52,7 +52,8 @@ class LastSteps:
 
     def steps(self, numbers: Sequence[int]) -> Iterator[Step]:
         """Those of these steps that are still here, in order."""
-        wanted, after = [], self._snapshots.overwritten | self._snapshots.unrecorded
+        unknown = {storage: Storage(storage.nbytes, None) for storage in exposed}
+        wanted, after = [], unknown | self._snapshots.overwritten | self._snapshots.unrecorded
         for entry in reversed(self.entries):
             if not numbers or entry[0] < numbers[0]:
                 break

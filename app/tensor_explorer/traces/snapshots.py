@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
+
+import numpy as np
 
 from ..core import Storage, Tensor
 from .model import Key, Library, Operand
@@ -15,6 +17,9 @@ _CHEAP_BYTES = 32_000
 
 Overwritten = dict[Storage, Storage]
 """For each live storage that has been written to since some moment, its snapshot of that moment."""
+
+exposed: WeakSet[Storage] = WeakSet()
+"""Storages that can be written to without notice, as through `np.nditer`. Each step copies them."""
 
 
 @dataclass(eq=False, slots=True)
@@ -111,9 +116,12 @@ class Snapshots:
         return True
 
     def _snapshot(self, live: Storage) -> Storage:
-        if live not in self._current:
+        known, is_exposed = self._current.get(live), live in exposed
+        if known is None or (is_exposed and np.any(known.held != live.held)):
             self._current[live] = snapshot = Storage(live.nbytes, live.held, live.source)
             if live.held is not None:
+                if is_exposed:
+                    snapshot.held = live.held.copy()
                 self._with_values.append(snapshot)
                 self._most_bytes += snapshot.nbytes
         return self._current[live]

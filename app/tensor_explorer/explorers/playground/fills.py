@@ -84,7 +84,7 @@ def heat_map(fills: Fills, outer: Index) -> tuple[int, bytes]:
     for axis in (0, 1):
         length = mean.shape[axis]
         if length > MAX_SIDE:
-            starts = np.arange(0, length, ceil(length / MAX_SIDE))
+            starts = np.arange(0, length, ceil(length / MAX_SIDE), dtype=np.intp)
             counts = np.expand_dims(np.diff(starts, append=length), (1 - axis, 2))
             mean = np.add.reduceat(mean, starts, axis, np.float32) / counts
             is_nan = None if is_nan is None else np.logical_or.reduceat(is_nan, starts, axis)

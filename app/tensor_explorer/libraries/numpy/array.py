@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from math import prod
 from typing import Any
 from weakref import WeakValueDictionary
@@ -10,10 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Storage, Tensor, TensorError
+from ...traces import recorder, snapshots
 from ...traces.model import Library
 from ...traces.snapshots import Detached
 from ..limits import MAX_PRINTED, NotSimulated
-from . import desktop, memory
+from . import memory
+
+
+class _Slotted:
+    __slots__ = ("__weakref__", "slot")
+
+
+_HEADER_BYTES = sys.getsizeof(_Slotted()) - _Slotted().__sizeof__()
 
 
 class ndarray:
@@ -41,7 +50,16 @@ class ndarray:
         return tensor, "numpy"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self._array, dtype, copy=copy)
+        array = np.array(self._array, dtype, copy=copy)
+        return expose(self) if array is self._array else array
+
+    def __buffer__(self, flags: int) -> memoryview:
+        """Python asks for this from version 3.12."""
+        return expose(self).data
+
+    def __sizeof__(self) -> int:
+        """`sys.getsizeof` adds the collector's header to this, which a real array lacks."""
+        return sys.getsizeof(self._array) - _HEADER_BYTES
 
     def __bytes__(self) -> bytes:
         return self._array.tobytes()
@@ -50,7 +68,7 @@ class ndarray:
         return adopt, (self._array,)
 
     def __repr__(self) -> str:
-        return desktop.desktop_repr(self._printable())
+        return repr(self._printable())
 
     def __str__(self) -> str:
         return str(self._printable())
@@ -66,6 +84,14 @@ class ndarray:
         if prod(shape) > MAX_PRINTED:
             raise NotSimulated(f"{prod(shape):,} values are too many to print here: print a slice.")
         return self._array
+
+
+def expose(proxy: ndarray) -> NDArray[Any]:
+    """The real array, for what may write to it unseen. Earlier steps keep their values."""
+    if proxy._array.flags.writeable and proxy._storage not in snapshots.exposed:
+        recorder.before_write(proxy)
+        snapshots.exposed.add(proxy._storage)
+    return proxy._array
 
 
 def no_subclasses(name: str) -> NotSimulated:
@@ -93,7 +119,7 @@ def point_at(proxy: ndarray, array: NDArray[Any]) -> None:
 
 def adopt(array: NDArray[Any]) -> ndarray:
     """A proxy for an array from outside a snippet, on the same memory and with the same dtype."""
-    return wrap(desktop.as_int32(array))
+    return wrap(array)
 
 
 def as_core(array: ndarray | NDArray[Any]) -> Tensor:

@@ -14,8 +14,8 @@ from ...traces.links import Link
 from ...traces.model import Kind, Note
 from ...traces.recorder import Traced
 from ...traces.snapshots import Detached
-from . import desktop, on_tensors, reasons, sizes, tracing
-from .array import from_core, ndarray, wrap
+from . import desktop, on_tensors, reasons, sizes, tracing, unseen_writes
+from .array import expose, from_core, ndarray, wrap
 from .copy_links import Pairs
 
 _PLAIN = {int, float, bool, complex, str, slice, type(None)}
@@ -66,13 +66,16 @@ def call(
     sizes.check(name, real_args, real_kwargs, operands)
     count = operands or (len(args) if name in TAKE_ARRAYS else 0)
     if count:
-        real_args[:count] = desktop.widen_bare_integers([*map(_as_array, real_args[:count])])
+        real_args[:count] = map(_as_array, real_args[:count])
 
     out = real_kwargs.get("out")
     target = real_args[0] if in_place and real_args else out[0] if isinstance(out, tuple) else out
     target = wrap(target) if type(target) is np.ndarray else None
     if target is not None and target._array.flags.writeable:
         recorder.before_write(target)
+    suspects = [*map(wrap, unseen_writes.possible_targets(name, real_args, real_kwargs))]
+    for suspect in suspects:
+        recorder.before_write(suspect)
     try:
         with recorder.one_step():
             result = desktop.run(name, function, real_args, real_kwargs)
@@ -83,6 +86,12 @@ def call(
         return result
     operation = tracing.Operation(name, real_args, real_kwargs, operands)
     result = wrap_result(result)
+    if any(map(unseen_writes.holds_memory, (result, *real_args))):
+        for array in (*found, result):
+            if type(array) is ndarray:
+                expose(array)
+    if target is None and any(result is suspect for suspect in suspects):
+        target = result
     if target is not None:
         _record_write(operation, found, target)
     else:
@@ -141,7 +150,7 @@ def wrap_result(value: Any) -> Any:
     if type(value) is np.ndarray:
         sizes.check_result(value)
         return wrap(desktop.widened(value))
-    if isinstance(value, np.generic | np.dtype):
+    if isinstance(value, np.ndarray | np.generic | np.dtype):
         return desktop.widened(value)
     if isinstance(value, list | tuple) and not _PLAIN.issuperset(map(type, value)):
         return getattr(value, "_make", type(value))([wrap_result(item) for item in value])
@@ -149,7 +158,7 @@ def wrap_result(value: Any) -> Any:
 
 
 def _as_array(value: Any) -> Any:
-    return desktop.widened(np.asarray(value)) if isinstance(value, list | tuple | range) else value
+    return np.asarray(value) if isinstance(value, list | tuple | range) else value
 
 
 def _outputs(result: Any) -> Iterator[ndarray]:

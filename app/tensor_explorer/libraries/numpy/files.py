@@ -13,7 +13,6 @@ from numpy.lib.npyio import NpzFile
 from ...traces import recorder
 from ...traces.model import Note
 from ..limits import NotSimulated
-from . import desktop
 from .calls import Real, call
 
 _DROP_IT_FIRST = Note(
@@ -34,12 +33,12 @@ class Files:
         if dropped is not None:
             if mmap_mode is not None:
                 raise NotSimulated("A dropped file cannot be memory-mapped: leave mmap_mode out.")
-            return _as_saved(np.asarray(dropped)).copy("K")
+            return np.asarray(dropped).copy("K")
         try:
             loaded = np.load(file, mmap_mode, *args, **kwargs)
         except FileNotFoundError as error:
             raise recorder.explained(error, _DROP_IT_FIRST) from None
-        return Archive(loaded) if isinstance(loaded, NpzFile) else _as_saved(loaded)
+        return Archive(loaded) if isinstance(loaded, NpzFile) else loaded
 
     def save(self, file: Any, *args: Any, **kwargs: Any) -> None:
         """What is saved takes the place of a dropped file of that name, until the run ends."""
@@ -51,7 +50,7 @@ class Archive(Real, Mapping[str, Any]):
     """An open .npz file. Reading an array from it is a step."""
 
     def __getitem__(self, key: str) -> Any:
-        return call("load", lambda: _as_saved(self._real[key]), [], {})
+        return call("load", lambda: self._real[key], [], {})
 
     def __contains__(self, key: object) -> bool:
         return key in self._real
@@ -81,8 +80,3 @@ def _last_part(file: object) -> str:
     if not isinstance(file, str | bytes | os.PathLike):
         return ""
     return PureWindowsPath(os.fsdecode(file)).name
-
-
-def _as_saved(loaded: Any) -> Any:
-    """A file's int32 must not be taken for a browser's default integer, which is widened."""
-    return desktop.as_int32(loaded) if type(loaded) is np.ndarray else loaded

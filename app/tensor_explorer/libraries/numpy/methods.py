@@ -11,9 +11,10 @@ import numpy as np
 from ...explaining import failures
 from ...traces import recorder
 from ...traces.model import Kind
-from . import desktop, sizes
-from .array import as_core, ndarray, point_at, wrap
+from ..limits import NotSimulated
+from .array import as_core, expose, ndarray, wrap
 from .calls import Real, call, unwrap, wrap_result
+from .resizing import resize
 
 ARITHMETIC = {
     **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"},
@@ -29,9 +30,10 @@ UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "inv
 _CONVERSIONS = ("len", "bool", "int", "float", "complex", "index", "contains")
 VIEW_ATTRIBUTES = ("T", "mT", "real", "imag")
 _PLAIN_ATTRIBUTES = (
-    *("shape", "strides", "ndim", "size", "itemsize", "nbytes", "dtype", "flags", "data"),
-    *("ctypes", "device"),
+    *("shape", "strides", "ndim", "size", "itemsize", "nbytes", "dtype", "flags", "device"),
+    "__array_interface__",
 )
+_MEMORY_ATTRIBUTES = ("data", "ctypes")
 WRITING_METHODS = ("fill", "sort", "partition", "put", "setfield")
 
 
@@ -70,36 +72,26 @@ def _plain_attribute(name: str) -> property:
     return property(lambda self: getattr(self._array, name))
 
 
+def _memory_attribute(name: str) -> property:
+    return property(lambda self: getattr(expose(self), name))
+
+
 def _setattr(self: ndarray, name: str, value: Any) -> None:
     if name in ("real", "imag", "flat"):
         call(name, setattr, (self, name, value), {}, in_place=True)
         return
     before = wrap(self._array.view())
     if name == "strides":  # Setting them is the one unchecked way out of an array's memory.
-        raise AttributeError("Setting strides is deprecated in NumPy: use as_strided.")
+        raise NotSimulated("Setting strides is not simulated here: use as_strided.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            setattr(self._array, name, desktop.argument(unwrap(value, [])))
+            setattr(self._array, name, unwrap(value, []))
     except (AttributeError, ValueError) as error:
         if name == "shape":
             wanted = np.ravel(value).tolist()
             recorder.explained(error, *failures.failed_view(as_core(self).layout, wanted, "numpy"))
         raise
     recorder.record(name, Kind.VIEW, [before], self)
-
-
-def _resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
-    """The real method would move memory that earlier steps still show, so it gets a copy."""
-    if not shape:
-        return
-    before = wrap(self._array.view())
-    wanted = unwrap(shape[0] if len(shape) == 1 else shape, [])
-    sizes.check("resize", [self._array, wanted], {}, 0)
-    is_view = np.prod(wanted) == self._array.size
-    resized = self._array if is_view or self._array.base is not None else self._array.copy("K")
-    resized.resize(wanted, refcheck=False)
-    point_at(self, resized)
-    recorder.record("resize", Kind.VIEW if is_view else Kind.COPY, [before], self)
 
 
 def _iterate(self: Any) -> Iterator[Any]:
@@ -151,6 +143,7 @@ def install() -> None:
     members |= {f"__{short}__": _conversion(f"__{short}__") for short in _CONVERSIONS}
     members |= {name: _view_attribute(name) for name in VIEW_ATTRIBUTES}
     members |= {name: _plain_attribute(name) for name in _PLAIN_ATTRIBUTES}
+    members |= {name: _memory_attribute(name) for name in _MEMORY_ATTRIBUTES}
     members |= {
         "__new__": lambda _, *args, **kwargs: call("ndarray", np.ndarray, args, kwargs),
         "__class_getitem__": classmethod(lambda cls, _: cls),
@@ -164,10 +157,9 @@ def install() -> None:
         "__iter__": _iterate,
         "__setattr__": _setattr,
         "__array_ufunc__": _array_ufunc,
-        "__array_interface__": _plain_attribute("__array_interface__"),
         "base": property(lambda self: wrap_result(self._array.base)),
         "flat": property(lambda self: flatiter(self._array.flat)),
-        "resize": _resize,
+        "resize": resize,
     }
     for name, member in members.items():
         setattr(ndarray, name, member)

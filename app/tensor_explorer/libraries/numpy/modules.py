@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, NoReturn
@@ -144,11 +145,27 @@ def _as_strided(*args: Any, **kwargs: Any) -> Any:
     return view
 
 
+def _without_float_traps(setting: Callable[..., Any]) -> Callable[..., Any]:
+    """WebAssembly has no flags for floating-point errors, so NumPy would never act on one."""
+
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if any(mode in ("raise", "call", "log", "print") for mode in (*args, *kwargs.values())):
+            raise NotSimulated(
+                "A browser does not tell NumPy of floating-point errors, so it cannot act on "
+                "them. Test the result with np.isfinite."
+            )
+        return setting(*args, **kwargs)
+
+    return checked
+
+
 _REPLACED = {
     "empty": _zeroed(np.zeros),
     "empty_like": _zeroed(np.zeros_like),
     "as_strided": _as_strided,
 }
+if sys.platform == "emscripten":
+    _REPLACED |= {name: _without_float_traps(getattr(np, name)) for name in ("errstate", "seterr")}
 
 
 def numpy_module(dropped: Mapping[str, object]) -> ModuleType:

@@ -12,22 +12,13 @@ from ...explaining.differences import difference_on_failure
 from ...traces.links import indexed
 from ...traces.model import Note
 from ...traces.recorder import explained
-from ..limits import NotSimulated
 from .array import as_core
-from .desktop import IS_32_BIT
 from .sizes import shape_of
-
-_OUT_OF_ADDRESSES = ("array is too big", "iterator is too large", "Maximum allowed dimension")
 
 
 def explain(
     error: Exception, name: str, args: list[Any], kwargs: dict[str, Any], operands: int
 ) -> Exception:
-    if IS_32_BIT and any(words in str(error) for words in _OUT_OF_ADDRESSES):
-        return NotSimulated(
-            "That is too large: NumPy in a browser cannot describe more than 2 GB, even as a "
-            'view. Use torch\'s expand or device="meta", which work at any size.'
-        )
     notes: list[Note] = []
     if isinstance(error, ValueError):
         # Arguments that were wrong for NumPy may be wrong for the explanation too.
