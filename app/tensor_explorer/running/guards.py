@@ -16,16 +16,18 @@ import operator
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import BuiltinMethodType, MethodType
 from typing import Any
 
 import numpy as np
 
-from ..core import MAX_ELEMENTS
 from ..libraries.limits import NotSimulated
 from ..libraries.numpy import Wrapped
+from ..libraries.numpy.calls import wrap_result
 from ..libraries.numpy.sizes import shape_of
 from ..traces.naming.unpacking import unpackings
 from ..traces.recorder import measured, returned
+from .lengths import check_length
 from .source_map import start_of
 from .watchdog import Watchdog
 
@@ -42,7 +44,12 @@ _ENDLESS = ("count", "cycle", "repeat", "product", "permutations", "combinations
 # These must stay real types, for comparing with dtypes, so it is their calls that are traced.
 _SCALAR_TYPES = {name for name in np.sctypeDict if isinstance(name, str)} - {"int", "float", "str"}
 _CATCH_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
-_WATCHED_CALLS = {"range", "pow", "factorial", "sleep", "bytearray", *_ENDLESS, *_SCALAR_TYPES}
+# A masked array or a matrix is no proxy, and would give a browser's 32-bit indices.
+_GIVE_INDICES = {"argmax", "argmin", "argsort", "argpartition", "count", "nonzero", "searchsorted"}
+_WATCHED_CALLS = {
+    *("range", "pow", "factorial", "sleep", "bytearray"),
+    *(*_ENDLESS, *_SCALAR_TYPES, *_GIVE_INDICES),
+}
 
 
 def guarded(tree: ast.Module) -> ast.Module:
@@ -53,7 +60,7 @@ def guarded(tree: ast.Module) -> ast.Module:
 def helpers(watchdog: Watchdog) -> dict[str, object]:
     """What guarded code calls, under names that no snippet can spell."""
     return {
-        "<tick>": watchdog.tick,
+        "<caught>": watchdog.caught,
         "<turn>": watchdog.turn,
         "<enter>": watchdog.enter,
         "<returned>": returned,
@@ -61,7 +68,6 @@ def helpers(watchdog: Watchdog) -> dict[str, object]:
         "<operate>": lambda name, left, right: _OPERATORS[name](left, _sized(name, left, right)),
         "<sized>": _sized,
         "<watched>": partial(_watched, watchdog),
-        "<int64>": lambda kind: np.int64 if kind is int else kind,
     }
 
 
@@ -84,7 +90,7 @@ class _Guard(ast.NodeTransformer):
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
         self.generic_visit(node)
-        node.body.insert(0, ast.copy_location(ast.Expr(_helper("tick", node)), node))
+        node.body.insert(0, ast.copy_location(ast.Expr(_helper("caught", node)), node))
         return node
 
     def visit_For(self, node: ast.For) -> ast.AST:
@@ -170,15 +176,6 @@ class _Guard(ast.NodeTransformer):
             node.func = _helper("watched", node.func, node.func)
         return node
 
-    def visit_Compare(self, node: ast.Compare) -> ast.Compare:
-        """`x.dtype == int` holds for int64 on a desktop, and for int32 in Pyodide."""
-        self.generic_visit(node)
-        if getattr(node.left, "attr", None) == "dtype" and isinstance(
-            node.ops[0], ast.Eq | ast.NotEq
-        ):
-            node.comparators[0] = _helper("int64", node, node.comparators[0])
-        return node
-
 
 def _sized_operand(left: ast.Name, sign: ast.operator, right: ast.expr) -> ast.expr:
     name, again = ast.Constant(type(sign).__name__), ast.Name(left.id, ast.Load())
@@ -211,11 +208,11 @@ def _sized(name: str, left: Any, right: Any) -> Any:
             _check_bits(bits + (right.bit_length() if name == "Mult" else right))
     elif isinstance(left, _SEQUENCES):
         if name == "Add" and isinstance(right, _SEQUENCES):
-            _check_length(len(left) + len(right))
+            check_length(len(left) + len(right))
         elif name == "Mult" and isinstance(right, int):
-            _check_length(len(left) * right)
+            check_length(len(left) * right)
     elif name == "Mult" and isinstance(left, int) and isinstance(right, _SEQUENCES):
-        _check_length(left * len(right))
+        check_length(left * len(right))
     return right
 
 
@@ -226,17 +223,13 @@ def _check_bits(bits: int) -> None:
         )
 
 
-def _check_length(length: int) -> None:
-    if length > MAX_ELEMENTS:
-        raise NotSimulated(
-            f"That is too large: a list, string or range can have {MAX_ELEMENTS:,} items here."
-        )
-
-
 def _watched(watchdog: Watchdog, function: Any) -> Any:
     """What to call in place of `function`. Only its name has been seen so far."""
     if isinstance(function, type) and issubclass(function, np.generic):
         return partial(_cast, function)
+    is_method = type(function) in (MethodType, BuiltinMethodType)
+    if is_method and issubclass(type(function.__self__), np.ndarray | np.generic):
+        return lambda *args, **kwargs: wrap_result(function(*args, **kwargs))
     if function is time.sleep:
         return watchdog.sleep
     if any(function is getattr(itertools, name) for name in _ENDLESS):
@@ -258,12 +251,12 @@ def _ticking(watchdog: Watchdog, items: Iterator[Any]) -> Iterator[Any]:
 
 def _call_sized(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if function is range:
-        _check_length(shape_of(range(*args))[0])
+        check_length(shape_of(range(*args))[0])
     elif function is pow:
         if len(args) == 2 and not kwargs:
             _sized("Pow", *args)
     elif args and isinstance(args[0], int):
         if function is math.factorial:
             _check_bits(args[0] * args[0].bit_length())
-        _check_length(args[0])
+        check_length(args[0])
     return function(*args, **kwargs)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from ..libraries.limits import NotSimulated, announce_refusal, refusals_unheard
@@ -12,6 +14,7 @@ from ..libraries.torch.nn import EINOPS_LAYERS
 from ..libraries.uses import refuse_other_uses
 from ..traces import recorder
 from ..traces.model import Note
+from . import memory_limit
 from .process_state import Attributes
 
 _AVAILABLE = Note(
@@ -54,6 +57,10 @@ def _matplotlib() -> object:
     return matplotlib_module()
 
 
+def _is_installed(package: str) -> bool:
+    return package in sys.modules or find_spec(package) is not None
+
+
 class Importer:
     """Takes the place of `__import__`. `libraries` are the ones that the snippet gets instead."""
 
@@ -88,6 +95,8 @@ class Importer:
             elif package not in ("torch", *_PLOTTING):
                 __import__(name)
             return self._descend(self._libraries[package], name, names)
+        if not level and package not in sys.stdlib_module_names and _is_installed(package):
+            memory_limit.lift()  # It may reserve gigabytes for threads, and abort if it cannot.
         try:
             module = __import__(name, {"__name__": "__main__"}, None, names, level)
         except ModuleNotFoundError as error:

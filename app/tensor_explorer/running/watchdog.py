@@ -13,12 +13,16 @@ import sys
 import time
 import traceback
 import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import NoReturn
 
 from ..core import Storage
 from ..libraries.limits import MAX_PRINTED, NotSimulated, refusal_listener
 from ..traces import recorder
 from ..traces.model import Failure, Note, Position
+from . import memory_limit
+from .lengths import check_containers
 from .source_map import FILENAME, TurnCounter
 
 MAX_SECONDS = 3.0
@@ -27,6 +31,8 @@ MAX_SECONDS = 3.0
 MAX_CALL_DEPTH = 100
 _MAX_BYTES = 1_000_000_000
 _SMALL_BYTES = 20_000
+_SECONDS_BETWEEN_CHECKS = 0.01
+"""For those that take time. Filling a container that is near the limit takes longer than this."""
 
 
 class Stopped(BaseException):
@@ -40,29 +46,49 @@ class Watchdog:
         self.turns = TurnCounter()
         self.stopped: Failure | None = None
         self._deepest = 0
-        self._deadline = math.inf
+        self._deadline = self._next_check = self._next_renewal = math.inf
         self._counted: weakref.WeakSet[Storage] = weakref.WeakSet()
         self._most_bytes = 0
 
     def start(self) -> None:
         """The clock leaves out our own imports, which are slow in a first run."""
-        self._deadline = time.monotonic() + self.seconds
+        now = time.monotonic()
+        self._deadline = now + self.seconds
+        self._next_check = self._next_renewal = now + _SECONDS_BETWEEN_CHECKS
         self._deepest = len(list(traceback.walk_stack(sys._getframe()))) + MAX_CALL_DEPTH
         refusal_listener.set(self._hear_refusal)  # It ends with the run's context.
+
+    @contextmanager
+    def limiting_memory(self, variables: Mapping[str, object]) -> Iterator[None]:
+        try:
+            with memory_limit.limited():
+                yield
+        except MemoryError as error:
+            self._run_out_of_memory(error)
+        check_containers(variables.values())
 
     def tick(self) -> bool:
         if self.stopped:
             raise Stopped
-        if time.monotonic() > self._deadline:
-            self.time_out()
+        if (now := time.monotonic()) > self._next_check:
+            if now > self._deadline:
+                self.time_out()
+            self._next_check = now + _SECONDS_BETWEEN_CHECKS
+            check_containers(_values_in_scope())
         return True
+
+    def caught(self) -> None:
+        """The tick at the start of a handler. A computer might have had the memory."""
+        if isinstance(error := sys.exception(), MemoryError):
+            self._run_out_of_memory(error)
+        self.tick()
 
     def turn(self, loop: Position) -> bool:
         """The tick at the start of a loop's body."""
         turns = self.turns
         turns.counts[loop] = turns.counts.get(loop, 0) + 1
         turns.has_changed = True
-        if self.stopped or time.monotonic() > self._deadline:
+        if self.stopped or time.monotonic() > self._next_check:
             self.tick()
         return True
 
@@ -88,6 +114,18 @@ class Watchdog:
             "Look for a loop that never ends, or use smaller sizes.",
         )
 
+    def _run_out_of_memory(self, error: MemoryError) -> NoReturn:
+        memory_limit.lift()
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in frames if frame.f_code.co_filename == FILENAME]
+        message = (
+            "That is too large for the memory here. To study shapes and strides at this size, use "
+            'torch\'s expand or device="meta", which hold no values.'
+        )
+        line = lines[-1] if lines else None
+        self.stopped = self.stopped or Failure("NotSimulated", message, line)
+        raise Stopped
+
     def stop(self, error_type: str, message: str) -> NoReturn:
         self._mark_stopped(error_type, message)
         raise Stopped
@@ -106,8 +144,13 @@ class Watchdog:
         time.sleep(seconds)
 
     def after_operation(self, result: Storage | None) -> None:
-        if self.stopped or time.monotonic() > self._deadline:
+        now = time.monotonic()
+        if self.stopped or now > self._next_check:
             self.tick()
+        if now > self._next_renewal:
+            memory_limit.renew()
+            # That can be slow, and must not take more than a twentieth of the time.
+            self._next_renewal = now + max(_SECONDS_BETWEEN_CHECKS, 20 * (time.monotonic() - now))
         if result is not None and result.nbytes >= _SMALL_BYTES:
             self._count_memory(result)
 
@@ -127,6 +170,13 @@ class Watchdog:
                 f"That is too large: together these tensors take over {_MAX_BYTES // 10**9} GB. "
                 'Use smaller sizes, or torch\'s expand or device="meta", which hold no values.'
             )
+
+
+def _values_in_scope() -> Iterator[object]:
+    """Those of the snippet's variables, from its innermost call outwards."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code.co_filename == FILENAME:
+            yield from (value for name, value in frame.f_locals.items() if name != "__builtins__")
 
 
 class Printed(io.StringIO):
