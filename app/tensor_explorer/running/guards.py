@@ -25,6 +25,7 @@ from ..libraries.limits import NotSimulated
 from ..libraries.numpy import Wrapped
 from ..libraries.numpy.calls import wrap_result
 from ..libraries.numpy.sizes import shape_of
+from ..libraries.torch.machinery.budget import type_of
 from ..traces.naming.unpacking import unpackings
 from ..traces.recorder import measured, returned
 from .lengths import check_length
@@ -172,7 +173,9 @@ class _Guard(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.Call:
         self.generic_visit(node)
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-        if name in _WATCHED_CALLS and not (name == "range" and node in self._looped_over):
+        # With three arguments, type reads the module of the new class from its caller.
+        is_watched = name in _WATCHED_CALLS or (name == "type" and _has_one_argument(node))
+        if is_watched and not (name == "range" and node in self._looped_over):
             node.func = _helper("watched", node.func, node.func)
         return node
 
@@ -180,6 +183,10 @@ class _Guard(ast.NodeTransformer):
 def _sized_operand(left: ast.Name, sign: ast.operator, right: ast.expr) -> ast.expr:
     name, again = ast.Constant(type(sign).__name__), ast.Name(left.id, ast.Load())
     return _helper("sized", right, name, again, right)
+
+
+def _has_one_argument(call: ast.Call) -> bool:
+    return len(call.args) == 1 and not isinstance(call.args[0], ast.Starred)
 
 
 def _catches_imports(caught: ast.expr) -> bool:
@@ -225,6 +232,8 @@ def _check_bits(bits: int) -> None:
 
 def _watched(watchdog: Watchdog, function: Any) -> Any:
     """What to call in place of `function`. Only its name has been seen so far."""
+    if function is type:
+        return type_of
     if isinstance(function, type) and issubclass(function, np.generic):
         return partial(_cast, function)
     is_method = type(function) in (MethodType, BuiltinMethodType)
