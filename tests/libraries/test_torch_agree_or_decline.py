@@ -26,6 +26,9 @@ def printed(source, engine=lambda function, source: function(source)):
     [
         ("y = F.layer_norm(w, (2,)); w.data = w.data * 2", "y.sum().backward()"),
         ("y = F.layer_norm(w, (2,)); w.data.mul_(2)", "y.sum().backward()"),
+        ("y = F.glu(w); w.detach().numpy()[0] = 9", "y.sum().backward()"),
+        ("h = (w * 300).half(); y = h.atan2(h)", "y.sum().backward()"),
+        ("h = (w * 300).half()", "h.addmm(h, h, alpha=0.01)"),
         ("y = w.exp(); y.data = y.data * 2", "y.sum().backward()"),
         ("y = w * w; w.data = w.data.double()", "y.sum().backward()"),
         ("y = w + 1; w.data = torch.ones(3)", "y.sum().backward()"),

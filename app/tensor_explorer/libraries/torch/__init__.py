@@ -52,6 +52,13 @@ from .reducing import (
 from .reducing.linear_algebra import LINALG
 from .training import OPTIM, UTILS
 
+
+def _tensor(function: str, input: Any) -> Any:
+    if not isinstance(input, Tensor):
+        raise TypeError(f"{function} takes a tensor, not {type(input).__name__}.")
+    return input
+
+
 _MEMBERS: dict[str, Any] = {
     **{dtype.name: dtype for dtype in dtypes.DTYPES},
     **{dtype.cast: dtype for dtype in dtypes.DTYPES if dtype.itemsize > 1},
@@ -80,13 +87,13 @@ _MEMBERS: dict[str, Any] = {
     "is_grad_enabled": lambda: modes.run.grad_enabled,
     "set_default_device": devices.set_default_device,
     "set_grad_enabled": modes.GradSwitch,
-    "is_floating_point": Tensor.is_floating_point,
+    "is_floating_point": lambda input: _tensor("is_floating_point", input).is_floating_point(),
     "is_tensor": lambda value: isinstance(value, Tensor),
     "linalg": LINALG,
     "newaxis": None,
     "nn": NN,
     "no_grad": modes.no_grad,
-    "numel": Tensor.numel,
+    "numel": lambda input: _tensor("numel", input).numel(),
     "optim": OPTIM,
     "promote_types": dtypes.promote_types,
     "result_type": result_type,

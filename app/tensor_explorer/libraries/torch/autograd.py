@@ -127,7 +127,7 @@ class _Pass:
             if keeps and keeper is not None and (is_goal or goals is None or node.edges):
                 shown = self._accumulate(node, gradient, keeper)
             else:
-                shown = _as_passed(node, gradient)
+                shown = (_as_passed if is_goal else _as_tensor)(node, gradient)
                 self._show(node, shown, Kind.COMPUTED, self._inflows.pop(node, []))
             if is_goal:
                 found[node] = shown

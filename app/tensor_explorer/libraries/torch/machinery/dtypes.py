@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class DType:
         """Of a float: all digits are 1, and the exponent is the highest."""
         return math.ldexp(2 - 2.0 ** (1 - self.digits), np.finfo(self.numpy).maxexp - 1)
 
-    @property
+    @cached_property
     def accumulator(self) -> DType:
         """The type in which most of PyTorch's kernels add it up."""
         return FLOAT32 if self.is_floating_point and self.itemsize <= 4 else widest(self)
@@ -179,7 +179,7 @@ def is_extreme(values: NDArray[Any]) -> bool:
     if values.itemsize < FLOAT32.itemsize:
         return False
     flat = values.ravel("K")
-    if np.vdot(flat, flat) < _EXTREME**2:  # The quick answer, for nearly all.
+    if float(flat.dot(flat)) < _EXTREME**2:  # The quick answer, for nearly all.
         return False
     return bool((np.abs(flat[np.isfinite(flat)]) >= _EXTREME).any())
 

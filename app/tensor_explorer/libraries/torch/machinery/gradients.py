@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
@@ -28,7 +28,8 @@ class Pull:
     """One input's gradient, from the result's. What was broadcast is summed afterwards.
 
     `needs` lists what PyTorch keeps for it, which must not change before the backward pass. A
-    backward step shows the `factors` beside the gradient that flows in. See `Saved` for `rereads`.
+    backward step shows the `factors` beside the gradient that flows in. See `Saved` on a rule that
+    `rereads`.
     """
 
     rule: Rule
@@ -98,13 +99,16 @@ def derived(result: Tensor, name: str, *pulls: Pull | None) -> Tensor:
 def saved_for(needed: object, result: Tensor, rereads: bool = False) -> Saved:
     if not isinstance(needed, Tensor):
         return Saved(Watch())
-    return Saved(needed._writes.watch(), needed._shape, needed is result, rereads)
+    storage = None if rereads else needed._core.storage
+    saved = Saved(needed._writes.watch(), needed._shape, needed is result, storage)
+    saved.changes_seen = saved.changes()
+    return saved
 
 
-def keeping(result: Tensor, *needs: object) -> Tensor:
+def keeping(result: Tensor, *needs: object, rereads: bool = False) -> Tensor:
     """For a composite of which PyTorch keeps more for the backward pass than its parts do."""
     if result._node is not None:
-        result._node.saved += [saved_for(needed, result) for needed in needs]
+        result._node.saved += [saved_for(needed, result, rereads) for needed in needs]
     return result
 
 
@@ -201,7 +205,7 @@ def rewrite_history(target: Tensor, node: Node) -> None:
     """After a write. Through a view, it is the base that gets a new history."""
     for place, saved in enumerate(node.saved):
         if saved.is_result:
-            node.saved[place] = replace(saved, watch=target._writes.watch())
+            node.saved[place] = saved_for(target, target, rereads=saved.storage is None)
     base = target._base
     if base is None:
         target._set_history(node)

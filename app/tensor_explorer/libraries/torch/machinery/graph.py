@@ -36,26 +36,22 @@ Rule = Callable[[Array], Any]
 class Watch:
     """Waits for the next write to a tensor that a backward pass will need.
 
-    It also counts the changes through `.data`, which PyTorch does not notice: all of them, and the
-    `upheavals` among them, which no rule can follow.
+    It also counts the assignments to `.data`, which PyTorch does not notice, and the `upheavals`
+    among them, which no rule can follow.
     """
 
     spoiled_by: Site | None = None
-    unnoticed: int = 0
+    assignments: int = 0
     upheavals: int = 0
 
 
 class Version:
-    """Counts the writes to a tensor and to all of its views.
+    """Counts the writes to a tensor and to all of its views."""
 
-    `x.data` has a count of its own, whose `owner` is that of `x`.
-    """
+    __slots__ = ("_watch", "count", "is_inference")
 
-    __slots__ = ("_owner", "_watch", "count", "is_inference")
-
-    def __init__(self, owner: Version | None = None) -> None:
+    def __init__(self) -> None:
         self.count = 0
-        self._owner: Version | None = owner and (owner._owner or owner)
         self.is_inference = modes.run.inference
         self._watch: Watch | None = None
 
@@ -72,12 +68,10 @@ class Version:
         self.count += 1
         if self._watch is not None:
             self._watch.spoiled_by, self._watch = recorder.current_site(), None
-        if self._owner is not None:
-            self._owner.change_unnoticed()
 
-    def change_unnoticed(self, is_upheaval: bool = False) -> None:
+    def count_assignment(self, is_upheaval: bool) -> None:
         if self._watch is not None:
-            self._watch.unnoticed += 1
+            self._watch.assignments += 1
             self._watch.upheavals += is_upheaval
 
 
@@ -85,24 +79,21 @@ class Version:
 class Saved:
     """Values that a rule will read. `is_result` says that they are the node's own.
 
-    A rule that `rereads` just what PyTorch's does can follow a change through `.data`.
+    PyTorch does not notice a change through `.data` or NumPy. A rule that rereads just what
+    PyTorch's does can follow one. For any other, the `storage` must stay as it is.
     """
 
     watch: Watch
     shape: Shape = ()
     is_result: bool = False
-    rereads: bool = False
-    _seen: int = field(init=False)
+    storage: core.Storage | None = None
+    changes_seen: int = 0
 
-    def __post_init__(self) -> None:
-        self._seen = self._changes()
-
-    def _changes(self) -> int:
-        return self.watch.upheavals if self.rereads else self.watch.unnoticed
-
-    @property
-    def is_stale(self) -> bool:
-        return self._changes() != self._seen
+    def changes(self) -> int:
+        """How many there were that the rule cannot follow."""
+        if self.storage is None:
+            return self.watch.upheavals
+        return self.watch.assignments + self.storage.writes
 
 
 @dataclass(slots=True)
@@ -197,7 +188,7 @@ def flow(
                 )
             _add(sums, edge.node, share)
         if edges and node.saved and not retain:
-            node.is_freed = True
+            node.is_freed, node.saved = True, []
             node.edges = [Edge(edge.node, np.positive) for edge in node.edges]
 
 
@@ -263,7 +254,14 @@ def _check_saved(node: Node) -> None:
             "detach() whatever is carried over from the last turn."
         )
     for saved in node.saved:
-        if (site := saved.watch.spoiled_by) is None:
+        site = saved.watch.spoiled_by
+        if site is None and saved.changes() != saved.changes_seen:
+            raise NotSimulated(
+                f"A tensor that the gradient of {maker} needs was changed through .data or NumPy "
+                "after the forward pass. PyTorch does not notice, and mixes old values with new "
+                "ones in a way that is not simulated here. Make the change after backward."
+            )
+        if site is None:
             continue
         write = f"{site.source} on line {site.span.line}" if site.span else "an in-place write"
         error = RuntimeError(
@@ -276,12 +274,6 @@ def _check_saved(node: Node) -> None:
             "make it on a clone(), or move it to after backward."
         )
         raise recorder.explained(error, Note("why", advice))
-    if any(saved.is_stale for saved in node.saved):
-        raise NotSimulated(
-            f"A tensor that the gradient of {maker} needs was changed through .data after the "
-            "forward pass. PyTorch does not notice, and mixes old values with new ones in a way "
-            "that is not simulated here. Make the change after backward."
-        )
 
 
 def picking(pick: Callable[[Array], Any], shape: Shape, adds_in: DType | None = None) -> Rule:

@@ -38,6 +38,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {}
 FUNCTIONAL: dict[str, Callable[..., Any]] = {}
 
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+# Only the functions that PyTorch writes in C++ take those.
+_WRITTEN_IN_PYTHON = {"norm", "split", "unique", "unique_consecutive", "method.unflatten"}
+_WRITTEN_IN_PYTHON |= {f"functional.{x}" for x in ("glu", "normalize", "softmin", "softmax")}
+_WRITTEN_IN_PYTHON |= {"functional.log_softmax"}
 _UNSIMULATED_KEYWORDS = {"generator", "layout", "names", "out", "out_dtype", "pin_memory"}
 _UNSIMULATED_KEYWORDS |= {"device", "dtype", "memory_format", "requires_grad", "implicit"}
 _UNSIMULATED_KEYWORDS |= {"axis0", "axis1", "mat2", "other", "tensor", "vec", "a", "x", "x1", "x2"}
@@ -89,6 +93,7 @@ def entry_point(
     # An operator, or a step of a layer, may share a function's name, but not its rules.
     names = (f"{offered_on}.{name}", name) if offered_on else ()
     overloads = next((OVERLOADS[each] for each in names if each in OVERLOADS), None)
+    takes_numpy_keywords = _WRITTEN_IN_PYTHON.isdisjoint(names)
     doubt_rules = doubts.rules_for(*names)
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -101,7 +106,7 @@ def entry_point(
         if kwargs:
             if kwargs.get("out") is not None and FUNCTIONS.get(name) is call:
                 return _into(kwargs.pop("out"), name, partial(call, *args, **kwargs))
-            kwargs = _keywords(name, function, kwargs)
+            kwargs = _keywords(name, function, kwargs, takes_numpy_keywords)
             form = (form, *kwargs)
         if form not in forms:
             forms[form] = _checks(name, function, len(args), *kwargs)
@@ -186,7 +191,9 @@ def _usage(name: str, function: Callable[..., Any]) -> str:
     return f"{name}({', '.join(_signature(function).parameters)})"
 
 
-def _keywords(name: str, function: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
+def _keywords(
+    name: str, function: Callable[..., Any], given: dict[str, Any], takes_numpy_keywords: bool
+) -> dict[str, Any]:
     parameters, keywords = _signature(function).parameters, {}
     for keyword, value in given.items():
         if value is None and keyword in _OPTIONS:
@@ -194,7 +201,8 @@ def _keywords(name: str, function: Callable[..., Any], given: dict[str, Any]) ->
         if keyword in parameters:
             keywords[keyword] = value
         elif keyword not in _UNSIMULATED_KEYWORDS:
-            keywords[_NUMPY_KEYWORDS.get(keyword, keyword)] = value
+            own = _NUMPY_KEYWORDS.get(keyword, keyword)
+            keywords[own if takes_numpy_keywords and own not in given else keyword] = value
         elif value is not None and value is not False and value is not STRIDED:
             raise NotSimulated(f"{keyword}= is not simulated here. {_usage(name, function)} is.")
     return keywords

@@ -84,14 +84,20 @@ def without_hidden_overflow(compute: Callable[[], Any]) -> Any:
     result = compute()
     if run.widened_extremes:
         with modes.Switch(widens=False):
-            check_same(result, compute(), FLOAT32)
+            _check_same(result, compute(), FLOAT32)
     return result
 
 
-def check_same(wide: Any, narrow: Any, dtype: DType) -> None:
+def check_half_range(formula: Callable[..., Any], *arrays: Array) -> None:
+    """Decline if a formula overflows on the way in float16, as a square of 256 does."""
+    if any(np.abs(each[np.isfinite(each)]).max(initial=0) >= 256 for each in arrays):
+        _check_same(formula(*arrays), formula(*(x.astype(np.float16) for x in arrays)), FLOAT16)
+
+
+def _check_same(wide: Any, narrow: Any, dtype: DType) -> None:
     """Decline if two results differ by more than rounding to `dtype` explains."""
     wide, narrow = (dtypes.converted(each, dtype).astype(np.float64) for each in (wide, narrow))
-    margin = 0.01 * np.abs(wide[np.isfinite(wide)]).max(initial=1)
+    margin = 0.01 * np.abs(wide[np.isfinite(wide)]).max(initial=1e-3)
     if not np.allclose(wide, narrow, rtol=0, atol=margin, equal_nan=True):
         raise NotSimulated(
             f"These values are so large that they overflow {dtype} on the way, and what PyTorch's "

@@ -237,6 +237,8 @@ class Tensor:
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
+        if not isinstance(wanted, bool):
+            raise RuntimeError(f"requires_grad is True or False, not {wanted!r}.")
         if not self.is_leaf:
             raise RuntimeError(
                 "requires_grad can be changed only on a leaf, and this tensor was computed from "
@@ -249,6 +251,8 @@ class Tensor:
         self._requires_grad = wanted
 
     def requires_grad_(self, requires_grad: bool = True) -> Tensor:
+        if not isinstance(requires_grad, bool):
+            raise TypeError(f"requires_grad is True or False, not {requires_grad!r}.")
         if self.is_leaf or not requires_grad:
             self.requires_grad = requires_grad
         return self
@@ -325,7 +329,8 @@ class Tensor:
         node = self._gradient_node()
         return [] if node is None else [Edge(node, rule, link)]
 
-    def size(self, dim: int | None = None) -> Size | int:
+    def size(self, dim: int | None = None, *, axis: int | None = None) -> Size | int:
+        dim = axis if dim is None else dim
         return self.shape if dim is None else self._shape[axis_of(dim, self.ndim, strict=True)]
 
     def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
@@ -470,7 +475,7 @@ def axis_of(dim: SupportsIndex, order: int, strict: bool = False) -> int:
     """A non-negative axis. Unless `strict`, a 0-d tensor is allowed one imaginary axis."""
     if type(dim) is int and 0 <= dim < order:
         return dim
-    if not hasattr(dim, "__index__"):
+    if isinstance(dim, bool) or not hasattr(dim, "__index__"):
         raise TypeError(f"An axis is a whole number, not {dim!r}.")
     count = order if strict else max(order, 1)
     if not -count <= dim.__index__() < count:

@@ -88,8 +88,11 @@ def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
             options |= {"dtype": target.dtype, "device": target.device}
         elif isinstance(target, bool):
             options["copy" if "non_blocking" in options else "non_blocking"] = target
-        else:
-            options["device" if isinstance(target, Device | str | int) else "dtype"] = target
+        elif target is not None:
+            role = "device" if isinstance(target, Device | str | int) else "dtype"
+            if role in options or (role == "device" and target is not targets[0]):
+                raise TypeError("to() takes a device and then a dtype, or either one alone.")
+            options[role] = target
     return entry_point("to", convert)(input, **options)
 
 

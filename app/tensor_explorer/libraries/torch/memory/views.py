@@ -43,7 +43,7 @@ def detach(input: Tensor) -> Tensor:
 def _get_data(input: Tensor) -> Tensor:
     """Like detach, except that a backward pass does not notice writes to it."""
     data = detach(input)
-    data._writes = graph.Version(input._writes)
+    data._writes = graph.Version()
     return data
 
 
@@ -60,7 +60,7 @@ def _set_data(input: Tensor, data: Tensor) -> None:
         return  # As at the end of `w.data -= step`.
     # PyTorch keeps an input itself for a backward pass, but of a result only the old memory.
     twin, is_followed = input._twin, same_kind and input.is_leaf
-    input._writes.change_unnoticed(is_upheaval=not is_followed)
+    input._writes.count_assignment(is_upheaval=not is_followed)
     input._become(data)
     if twin is not None and is_followed:
         twin._become(data)

@@ -18,7 +18,7 @@ from ..machinery import dtypes, modes, strides
 from ..machinery.arguments import Dims, Ints
 from ..machinery.budget import NotHeld
 from ..machinery.composing import composite
-from ..machinery.gradients import tracks
+from ..machinery.gradients import keeping, tracks
 from ..machinery.graph import Array
 from ..machinery.operations import operation
 from ..machinery.precision import check_terms
@@ -97,7 +97,7 @@ class _Norm:
 
             return Use(parameter, link, share and total, (), kept)
 
-        kept = [input, weight, *running, bias if self.name == "Layer" else None]
+        kept = [input, weight, bias if self.name == "Layer" else None]
         shared = [-1 - axis if axis in self.axes and not is_frozen else axis for axis in everywhere]
         uses = [
             Use(
@@ -109,7 +109,8 @@ class _Norm:
             uses.append(per_feature(weight, lambda g: g * standardised()[0].reshape(shape)))
         if bias is not None:
             uses.append(per_feature(bias, np.positive))
-        return computed(f"Native{self.name}NormBackward0", layout, compute, uses)
+        result = computed(f"Native{self.name}NormBackward0", layout, compute, uses)
+        return keeping(result, *(each for each in running if each is not None), rereads=True)
 
 
 def _check_dtypes(name: str, input: Tensor, *parameters: Tensor | None) -> None:

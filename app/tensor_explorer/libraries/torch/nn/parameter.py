@@ -108,8 +108,8 @@ class Uninitialized(Tensor):
     def is_meta(self) -> bool:
         return self._placeholder().is_meta
 
-    def size(self, dim: int | None = None) -> Any:
-        return self._placeholder().size(dim)
+    def size(self, dim: int | None = None, *, axis: int | None = None) -> Any:
+        return self._placeholder().size(dim, axis=axis)
 
     def _become(self, other: Tensor) -> None:
         plain = self._placeholder()

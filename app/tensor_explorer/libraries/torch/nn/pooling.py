@@ -65,8 +65,8 @@ class _AvgPoolNd(Module):
 
     def forward(self, input: Tensor) -> Any:
         window = (self.kernel_size, self.stride, self.padding, self.ceil_mode)
-        divisor = (self.count_include_pad, self.divisor_override)
-        return call(f"avg_pool{self._spatial}d", input, *window, *divisor)
+        divisor = [self.divisor_override] if self._spatial > 1 else []
+        return call(f"avg_pool{self._spatial}d", input, *window, self.count_include_pad, *divisor)
 
     def extra_repr(self) -> str:
         return listed(kernel_size=self.kernel_size, stride=self.stride, padding=self.padding)

@@ -60,7 +60,7 @@ def scattered(
         return tuple(grid)
 
     def values() -> Array:
-        running = adds_in or dtype.accumulator
+        running = (adds_in or dtype.accumulator) if dtype.is_floating_point else dtype
         old, new = (dtypes.converted(each._array(), running) for each in (input, source))
         return _combined(old, key(), new, reduce, include_self, running)
 

@@ -25,6 +25,7 @@ from ..machinery.budget import LARGE, SLOW_EXTRA, NotHeld
 from ..machinery.composing import tensors_in
 from ..machinery.dtypes import BOOL, Category, DType
 from ..machinery.gradients import Pull, derived, reader, tracks, underived
+from ..machinery.precision import check_half_range
 from ..machinery.tensors import Tensor
 from ..memory.views import broadcast
 from . import error_function
@@ -180,6 +181,8 @@ def pull_of(
 
     def rule(g: Array) -> Any:
         values = [dtypes.widened(read(), dtype) for read, dtype in readers]
+        if common is dtypes.FLOAT16:  # Most of PyTorch's rules round each of their steps to it.
+            check_half_range(gradient, g, *values)
         # For complex operands, PyTorch multiplies by the conjugate of the slope.
         return gradient(g, *(map(np.conj, values) if common.is_complex else values))
 
@@ -221,6 +224,12 @@ def _power(base: Array, exponent: Array) -> Any:
     negative = exponent < 0
     powers = base ** np.where(negative, exponent & True, exponent)
     return np.where(negative & (np.abs(base) != 1), 0, powers)
+
+
+def _sigmoid(x: Array) -> Any:
+    """In float32 it is exactly 0 from -89 down, since the power overflows."""
+    power = _precisely(np.exp)(-x)
+    return 1 / (1 + np.where(np.isinf(power.astype(np.result_type(x, np.float32))), np.inf, power))
 
 
 def _power_by_base(g: Array, x: Array, y: Array) -> Any:
@@ -286,7 +295,7 @@ UNARY = {
     "relu": Kernel(lambda x: np.where(x < 0, 0, x), [lambda g, out: np.where(out <= 0, 0, g)]),
     "round": _rounding(np.round),
     "rsqrt": real_function(lambda x: 1 / np.sqrt(x), lambda g, out: -g * out**3 / 2),
-    "sigmoid": real_function(lambda x: 1 / (1 + np.exp(-x)), lambda g, out: g * out * (1 - out)),
+    "sigmoid": Kernel(_sigmoid, [lambda g, out: g * out * (1 - out)], floats=True, is_slow=True),
     "sign": Kernel(lambda x: (x > 0).astype(np.int8) - (x < 0), [flat]),
     "sin": real_function(np.sin, lambda g, x: g * np.cos(x)),
     "sqrt": real_function(np.sqrt, lambda g, out: g / (2 * out)),

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from ....core.reshaping import Unmergeable, view_layout
 from ...limits import NotSimulated
 from ..machinery import dtypes
@@ -35,8 +37,14 @@ def _added(
     views.expand(views.detach(input), product._shape)
     if not result_type(input, product).has_gradients and float in (type(beta), type(alpha)):
         raise NotSimulated(f"{name} of integers is simulated only with a whole beta and alpha.")
+
+    def total(made: Any, old: Any) -> Any:
+        if abs(alpha) < 1 and np.isinf(made).any():
+            raise NotSimulated(f"{name} is not simulated where it overflows before alpha applies.")
+        return alpha * made + (beta * old if beta else 0)
+
     kernel = Kernel(
-        lambda made, old: alpha * made + (beta * old if beta else 0),
+        total,
         [lambda g: alpha * g, lambda g: beta * g],
     )
     return kernel(name, product, input)

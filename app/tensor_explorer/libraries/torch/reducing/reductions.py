@@ -15,7 +15,7 @@ from ....traces.model import Kind
 from ..machinery import dtypes, graph, precision
 from ..machinery.allocating import allocate
 from ..machinery.arguments import Dims, Ints, checked
-from ..machinery.dtypes import BOOL, INT64, UINT8, DType, Number
+from ..machinery.dtypes import BOOL, FLOAT32, INT64, UINT8, DType, Number
 from ..machinery.gradients import Pull, derived, reader, tracks
 from ..machinery.named_tuples import RETURN_TYPES
 from ..machinery.operations import operation
@@ -163,8 +163,13 @@ def _offer_spread(name: str, power: float) -> None:
         count = _count(input, axes)
         free = np.maximum(count - (unbiased if correction is None else correction), 0)
 
+        is_whole = input.dtype is FLOAT32 and count == input.numel()
+
         def centred(values: Array) -> Any:
             wide = values.astype(np.float64)
+            if is_whole:  # For a single result, PyTorch takes the mean in float32.
+                whole = precision.summed(values, axes, FLOAT32) / count
+                return wide - dtypes.converted(whole, FLOAT32)
             return wide - wide.sum(axes, keepdims=True) / count
 
         def compute(values: Array, axes: Axes) -> Any:

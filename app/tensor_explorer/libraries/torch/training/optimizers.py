@@ -62,7 +62,10 @@ class _ByRule(Optimizer):
         raise NotImplementedError
 
     def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
-        """The new weights. It replaces the arrays in `memory`, which is empty the first time."""
+        """The new weights. It replaces the arrays in `memory`, which is empty the first time.
+
+        16-bit floats arrive as float32. `group["rounded"]` rounds where PyTorch stores a result.
+        """
         raise NotImplementedError
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -106,18 +109,26 @@ class _ByRule(Optimizer):
     ) -> tuple[Any, Memory]:
         if not gradient._has_values:
             raise NotHeld
-        slope, weights = gradient._array(), parameter._array()
+        dtype = parameter.dtype
+
+        def read(tensor: Tensor) -> Array:
+            return dtypes.converted(tensor._array(), dtype.accumulator)
+
+        def rounded(values: Any) -> Array:
+            return dtypes.converted(dtypes.converted(values, dtype), dtype.accumulator)
+
+        slope, weights, group = read(gradient), read(parameter), group | {"rounded": rounded}
         memory: Memory = {
-            name: kept._array() for name, kept in state.items() if isinstance(kept, Tensor)
+            name: read(kept) for name, kept in state.items() if isinstance(kept, Tensor)
         }
         memory["step"] = count
         modes.run.budget.charge(parameter.numel() * 3 * len(memory))
         slope = -slope if group["maximize"] else slope
         if decay := group["weight_decay"]:
             if group.get("decoupled_weight_decay"):
-                weights = weights * (1 - group["lr"] * decay)
+                weights = rounded(weights * (1 - group["lr"] * decay))
             else:
-                slope = slope + decay * weights
+                slope = rounded(slope + decay * weights)
         return self._rule(weights, slope, memory, group), memory
 
 
@@ -134,9 +145,16 @@ def _write(target: Tensor, values: Any) -> None:
     writing.store(target, _not_held if values is None else lambda: values)
 
 
-def _averaged(memory: Memory, name: str, news: Any, kept: float) -> Any:
+def _averaged(memory: Memory, name: str, news: Array, kept: float, group: Group) -> Any:
     """A running average that starts from 0, and keeps this share of itself at each step."""
-    memory[name] = kept * memory.get(name, 0) + (1 - kept) * news
+    memory[name] = group["rounded"](kept * memory.get(name, 0) + (1 - kept) * news)
+    return memory[name]
+
+
+def _mean_square(memory: Memory, name: str, news: Array, kept: float, group: Group) -> Any:
+    """The same of the squares. Each is scaled down first, or it could overflow."""
+    rounded = group["rounded"]
+    memory[name] = rounded(rounded(kept * memory.get(name, 0)) + (1 - kept) * news * news)
     return memory[name]
 
 
@@ -178,7 +196,8 @@ class SGD(_ByRule):
         if momentum := group["momentum"]:
             speed = gradient
             if "momentum_buffer" in memory:
-                speed = momentum * memory["momentum_buffer"] + (1 - group["dampening"]) * gradient
+                earlier = group["rounded"](momentum * memory["momentum_buffer"])
+                speed = group["rounded"](earlier + (1 - group["dampening"]) * gradient)
             memory["momentum_buffer"] = speed
             gradient = gradient + momentum * speed if group["nesterov"] else speed
         return weights - group["lr"] * gradient
@@ -202,7 +221,9 @@ class Adam(_ByRule):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        if not all(isinstance(beta, float | Tensor) and 0 <= beta < 1 for beta in betas):
+        if not all(
+            isinstance(beta, float | Tensor) and 0 <= beta < 1 for beta in (betas[0], betas[1])
+        ):
             raise ValueError(f"betas are two floats from 0.0 up to but not 1.0, not {betas}.")
         super().__init__(
             params,
@@ -224,13 +245,14 @@ class Adam(_ByRule):
 
     def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
         first, second = map(float, group["betas"])
-        mean = _averaged(memory, "exp_avg", gradient, first)
-        square = _averaged(memory, "exp_avg_sq", gradient * gradient, second)
+        mean = _averaged(memory, "exp_avg", gradient, first, group)
+        square = _mean_square(memory, "exp_avg_sq", gradient, second, group)
         if group["amsgrad"]:
             square = memory["max_exp_avg_sq"] = np.maximum(memory.get("max_exp_avg_sq", 0), square)
         # Both averages started from 0, so in the first steps they are too small by these factors.
         mean_share, square_share = 1 - first ** memory["step"], 1 - second ** memory["step"]
-        spread = np.sqrt(square) / square_share**0.5 + group["eps"]
+        rounded = group["rounded"]
+        spread = rounded(rounded(rounded(np.sqrt(square)) / square_share**0.5) + group["eps"])
         return weights - group["lr"] / mean_share * (mean / spread)
 
 
@@ -304,10 +326,10 @@ class RMSprop(_ByRule):
         return ["step", "square_avg", *(name for name, is_used in optional.items() if is_used)]
 
     def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
-        square = _averaged(memory, "square_avg", gradient * gradient, group["alpha"])
+        square = _mean_square(memory, "square_avg", gradient, group["alpha"], group)
         if group["centered"]:
-            square = square - _averaged(memory, "grad_avg", gradient, group["alpha"]) ** 2
-        move = gradient / (np.sqrt(square) + group["eps"])
+            square = square - _averaged(memory, "grad_avg", gradient, group["alpha"], group) ** 2
+        move = gradient / group["rounded"](np.sqrt(square) + group["eps"])
         if momentum := group["momentum"]:
             move = memory["momentum_buffer"] = momentum * memory.get("momentum_buffer", 0) + move
         return weights - group["lr"] * move
