@@ -1,4 +1,4 @@
-"""Rewrites a program so that it logs the shape that each line gives, in each call and turn.
+"""Rewrites a program so that it logs each line's shape and variables, in each call and turn.
 
 The log owes nothing to the recorder, so it is the truth for what a trace shows beside the code.
 """
@@ -7,7 +7,7 @@ import ast
 
 _START = """
 import collections, contextlib
-LOG, COUNTS, STACK = [], collections.Counter(), []
+LOG, VARIABLES, COUNTS, STACK = [], [], collections.Counter(), []
 
 @contextlib.contextmanager
 def entered(scope):
@@ -16,7 +16,10 @@ def entered(scope):
     yield
     STACK.pop()
 
-def logged(line, value):
+def logged(line, value, variables):
+    own = getattr(variables.get("self"), "__dict__", {})
+    numbers = [{k: v for k, v in each.items() if type(v) is int} for each in (variables, own)]
+    VARIABLES.append((line, numbers, dict(STACK)))
     if hasattr(value, "shape"):
         LOG.append((line, tuple(value.shape), dict(STACK)))
     return value
@@ -39,23 +42,25 @@ class _Logging(ast.NodeTransformer):
         is_plain = not any(isinstance(each, ast.Tuple) for each in getattr(node, "targets", ()))
         if node.value and is_plain and node.lineno == node.end_lineno:
             self.lines.add(node.lineno)
-            node.value = ast.Call(ast.Name("logged"), [ast.Constant(node.lineno), node.value], [])
+            variables = ast.parse("{**globals(), **locals()}", mode="eval").body
+            arguments = [ast.Constant(node.lineno), node.value, variables]
+            node.value = ast.Call(ast.Name("logged"), arguments, [])
         return node
 
     visit_Assign = visit_AugAssign = visit_Return
 
 
 def logging(code):
-    """The program that leaves a `LOG`, and the lines that it watches."""
+    """The program that leaves a `LOG` and its `VARIABLES`, and the lines that it watches."""
     rewriter = _Logging()
     return _START + ast.unparse(rewriter.visit(ast.parse(code))), rewriter.lines
 
 
-def possible_shapes(log, line, step):
-    """What a line gave within the innermost call or turn around a step in which it ever runs."""
-    entries = [(shape, stack) for number, shape, stack in log if number == line]
+def possible(log, line, step):
+    """What a line logged within the innermost call or turn around a step in which it ever runs."""
+    entries = [(entry, stack) for number, entry, stack in log if number == line]
     for scope in reversed(step.place.scopes):
-        if within := [(shape, stack) for shape, stack in entries if scope.start in stack]:
+        if within := [(entry, stack) for entry, stack in entries if scope.start in stack]:
             count = step.turns[scope.start]
-            return {shape for shape, stack in within if stack[scope.start] == count}
-    return {shape for shape, _ in entries}
+            return [entry for entry, stack in within if stack[scope.start] == count]
+    return [entry for entry, _ in entries]

@@ -12,7 +12,7 @@ from tensor_explorer.explaining.layer_tree import layer_tree
 from tensor_explorer.explaining.lines import lines_of
 from tensor_explorer.explorers.playground.margins import margins_of
 from tensor_explorer.running.runner import run
-from tests.explaining.line_log import logging, possible_shapes
+from tests.explaining.line_log import logging, possible
 
 MODELS = Path(__file__).parents[1] / "bench/models"
 STAGES = """\
@@ -125,8 +125,8 @@ def test_every_shape_is_that_of_the_chosen_call(name):
             n: sizes(x) for n, x in listing(trace, step).items() if sizes(x)
         }
         for number in watched & shown.keys() & by_line.keys():
-            possible = possible_shapes(by_line[number], number, step)
-            assert sizes(shown[number]) in possible, f"line {number} at step {step.number}"
+            shapes = possible(by_line[number], number, step)
+            assert sizes(shown[number]) in shapes, f"line {number} at step {step.number}"
             checked += 1
     assert checked > 2 * len(rounds)
 

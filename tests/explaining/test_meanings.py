@@ -30,7 +30,7 @@ def descriptions(source):
         ),
         (
             TENSOR + "y = x.float().mean(-1, keepdim=True)",
-            ["axis 1", "size 1", "one mean for each row", "y[1, 0] = 20 comes from input[1, :]"],
+            ["axis 1", "size 1", "one mean for each row", "[1, 0] = 20 comes from x.float()[1, :]"],
         ),
         (ARRAY + "x.argmax(1)", ["one position for each row", "[1] = 1 comes from x[1, :]"]),
         (
@@ -60,7 +60,7 @@ def descriptions(source):
         ),
         (
             TENSOR + "x[0].scatter_add(0, torch.tensor([2, 2]), x[1])",
-            ["src[i] to result[index[i]]", "src[0] = 10 is added to result[2]"],
+            ["x[1][i] to result[index[i]]", "x[1][0] = 10 is added to result[2]"],
         ),
         (ARRAY + "for n in range(3):\n    (x + n).max(0)", ["[2] = 20"]),
     ],

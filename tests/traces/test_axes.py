@@ -15,12 +15,12 @@ SETUP = "B, T, C, nh = 2, 5, 12, 3\nx = torch.randn(B, T, C)\n"
         ("x.flatten(0, 1).view(2, 5, 12)", "(B=2, T=5, C=12)"),
         ("x.view(B, T, nh, -1).transpose(1, 2)", "(B=2, nh=3, T=5, 4)"),
         ("x.view(B, T, nh, -1).flatten(2)", "(B=2, T=5, C=12)"),
-        ("x[:, :3]", "(B=2, T=3, C=12)"),
+        ("x[:, :3]", "(B=2, 3, C=12)"),
         ("x[:, -1]", "(B=2, C=12)"),
         ("x.sum(1)", "(B=2, C=12)"),
         ("x @ x.mT", "(B=2, T=5, T=5)"),
         ("y = torch.zeros(5, 12)\nx + y\ny.T", "(C=12, T=5)"),
-        ("torch.cat([x, x], 1)", "(B=2, T=10, C=12)"),
+        ("torch.cat([x, x], 1)", "(B=2, 2·T=10, C=12)"),
         ("torch.stack([x, x])", "(2, B=2, T=5, C=12)"),
         ("x.numpy().swapaxes(0, 1)", "(T=5, B=2, C=12)"),
         ("x.to('meta').softmax(-1).mean(0)", "(T=5, C=12)"),
@@ -55,4 +55,4 @@ def test_comments_patterns_and_layers_give_names(code, shape):
 @pytest.mark.parametrize("widths", ["((0, 0), (1, 2))", "{1: (1, 2)}", "{-1: (1, 2), 0: 0}"])
 def test_every_form_of_padding_keeps_the_axes(widths):
     code = f"H, W = 2, 3\nnp.pad(np.ones((H, W)), {widths})"
-    assert named_shape(code) == "(H=2, W=6)"
+    assert named_shape(code) == "(H=2, 6)"

@@ -10,6 +10,7 @@ from typing import Any
 from ..core import Index, Layout, Shape
 from ..traces.links import Link
 from ..traces.model import Description, Note, Operand, Step
+from .operand_names import input_title, output_title, unused
 
 _REDUCTIONS = {
     "sum": "sum",
@@ -47,7 +48,8 @@ def reduction(step: Step) -> Iterator[Note]:
     it = "it" if len(axes) == 1 else "them"
     fate = f"leaves {it} with size 1" if len(new) == len(old) else f"removes {it}"
     each = f", one {noun} for each {('column', 'row')[axes[0]]}" if len(old) == 2 else ""
-    example = f"{_element(step.output, made, 'result')} comes from {_place(source, lane, 'input')}"
+    result, given = output_title(step), input_title(step, 0)
+    example = f"{_element(step.output, made, result)} comes from {_place(lane, given)}"
     yield Description(
         "why",
         f"{step.operation} works along {which}, and so {fate}: {old} becomes {new}{each}. "
@@ -64,13 +66,13 @@ def gather(step: Step) -> Iterator[Note]:
     pairs = ((at, far) for at in _some_indices(step.output) for far in link.sources(at))
     if move := _first_move(pairs, source.tensor.shape):
         axis, at, far = move
-        order = len(at)
+        order, given = len(at), input_title(step, 0)
         yield Description(
             "why",
-            f"{step.operation} along axis {axis} reads {_rule(source, order, axis, 'input')} for "
+            f"{step.operation} along axis {axis} reads {_rule(step, order, axis, given)} for "
             f"each place {_letters(order)} of the index{_in_words(order, axis, 'read from')}. The "
-            f"index has {far[axis]} at {[*at]}, so {_place(step.output, at, 'result')} is "
-            f"{_element(source, far, 'input')}.",
+            f"index has {far[axis]} at {[*at]}, so {_place(at, output_title(step))} is "
+            f"{_element(source, far, given)}.",
         )
 
 
@@ -84,15 +86,17 @@ def scatter(step: Step) -> Iterator[Note]:
     pairs = ((at, far) for at in _some_indices(index) for far in link.targets(at))
     if move := _first_move(pairs, step.output.tensor.shape):
         axis, at, far = move
-        order = len(at)
-        each = f"{sources[0].name or 'src'}{_letters(order)}" if sources else "the value"
-        one = _element(sources[0], at, "src") if sources else "the value"
+        order, result = len(at), output_title(step)
+        each = one = "the value"
+        if sources:
+            given = input_title(step, 2, "src")
+            each, one = given + _letters(order), _element(sources[0], at, given)
         yield Description(
             "why",
             f"{step.operation} along axis {axis} sends {each} to "
-            f"{_rule(step.output, order, axis, 'result')} for each place {_letters(order)} of the "
+            f"{_rule(step, order, axis, result)} for each place {_letters(order)} of the "
             f"index{_in_words(order, axis, 'write to')}. The index has {far[axis]} at {[*at]}, so "
-            f"{one} is {verb} {_place(step.output, far, 'result')}.",
+            f"{one} is {verb} {_place(far, result)}.",
         )
 
 
@@ -139,9 +143,11 @@ def _letter(axis: int) -> str:
     return chr(ord("i") + axis % 18)
 
 
-def _rule(operand: Operand, order: int, axis: int, otherwise: str) -> str:
-    entries = (f"index{_letters(order)}" if a == axis else _letter(a) for a in range(order))
-    return f"{operand.name or otherwise}[{', '.join(entries)}]"
+def _rule(step: Step, order: int, axis: int, title: str) -> str:
+    # An expression in its place would bury the rule.
+    index = next((each.name for each in step.inputs[1:2]), "") or unused("index", step)
+    entries = (index + _letters(order) if a == axis else _letter(a) for a in range(order))
+    return f"{title}[{', '.join(entries)}]"
 
 
 def _in_words(order: int, axis: int, verb: str) -> str:
@@ -151,13 +157,13 @@ def _in_words(order: int, axis: int, verb: str) -> str:
     return f": the index says which {chosen} to {verb}, and the {kept} stays the same"
 
 
-def _place(operand: Operand, key: Sequence[int | slice], otherwise: str) -> str:
+def _place(key: Sequence[int | slice], title: str) -> str:
     entries = (":" if isinstance(entry, slice) else str(entry) for entry in key)
-    return f"{operand.name or otherwise}[{', '.join(entries)}]"
+    return f"{title}[{', '.join(entries)}]"
 
 
-def _element(operand: Operand, index: Index, otherwise: str) -> str:
-    place = _place(operand, index, otherwise)
+def _element(operand: Operand, index: Index, title: str) -> str:
+    place = _place(index, title)
     return f"{place} = {_number(operand.tensor.value(index))}" if _is_at_hand(operand) else place
 
 

@@ -6,10 +6,12 @@ Rules know operations by the names that users write ("reshape", "squeeze", "T", 
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from ..traces.links import TrailTooLong
 from ..traces.model import Description, Kind, Note, Span, Step, Trace
 from . import copies, differences, meanings, traps
+from .operand_names import in_own_words
 
 STEP_RULES: tuple[Callable[[Step], Iterable[Note]], ...] = (
     copies.reshape_copied,
@@ -37,6 +39,9 @@ def annotate(trace: Trace) -> None:
         )
         if note not in step.notes and not is_repeat:
             step.notes.append(note)
+    if trace.error and (failed := trace.failed_step):
+        notes = tuple(in_own_words(note, failed) for note in trace.error.notes)
+        trace.error = replace(trace.error, notes=notes)
 
 
 def _notes_on(step: Step) -> Iterator[Note]:

@@ -27,8 +27,9 @@ class Result:
     name: str = ""
 
     @classmethod
-    def of(cls, handed: Handed) -> Result:
-        return cls(handed.layout.shape, handed.step, handed.operand)
+    def of(cls, handed: Handed, is_received: bool = False) -> Result:
+        operand = handed.received if is_received else handed.operand
+        return cls(handed.layout.shape, handed.step, operand)
 
     @property
     def axes(self) -> tuple[Factors, ...]:
@@ -97,7 +98,7 @@ def _given(events: Events, wanted: int) -> list[Result]:
         if last not in returns:
             return []
         returns = returns[-wanted:] if len(last.values) == 1 else [last]
-        return [Result.of(value) for each in returns for value in each.values]
+        return [Result.of(x, each.place.site is not site) for each in returns for x in each.values]
     if last.place.site is not site or last.kind is Kind.FAILED:
         return []  # The function that it called gave no tensor.
     steps = [x for _, x in events if not isinstance(x, Return) and x.place is last.place]
@@ -110,7 +111,7 @@ def _given(events: Events, wanted: int) -> list[Result]:
 def _result_of(step: Step | Outline) -> Result:
     if isinstance(step, Step):
         return Result(step.output.tensor.shape, step, step.output)
-    return Result(step.shape, step.like, step.like.output if step.like else None)
+    return Result(step.shape, step.like, step.operand)
 
 
 def _is_from(site: Site, returned: Return) -> bool:

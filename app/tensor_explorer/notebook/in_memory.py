@@ -14,8 +14,8 @@ from typing import Any, Self
 
 from ..core import Index, Shape, TensorError
 from ..core.errors import counted
-from ..explorers.playground.notation import shortened
-from ..explorers.playground.step_blocks import MAX_TITLE, Manner, StepBlocks
+from ..explaining.operand_names import MAX_TITLE, shortened
+from ..explorers.playground.step_blocks import Manner, StepBlocks
 from ..explorers.shared.base import Explorer
 from ..explorers.shared.parsing import parse_numbers
 from ..explorers.shared.samples import equals_value

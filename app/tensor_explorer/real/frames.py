@@ -61,6 +61,9 @@ class Frames(Locator):
         variables = self.variables({**frame.f_globals, **frame.f_locals})
         return replace(self.whereabouts()[0].site, variables=variables)
 
+    def scopes(self, count: int) -> list[dict[str, object]]:
+        return [{**frame.f_globals, **frame.f_locals} for frame, _ in self._own()[:count]]
+
     def variables(self, scope: dict[str, object]) -> dict[str, object]:
         """Without those in which IPython keeps earlier results."""
         return {

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..running.failed_step import Attempt
 from ..traces import recorder
 from ..traces.model import Note, Place, Turns
-from ..traces.recorder import Recording, Traced
+from ..traces.recorder import Recording
 from .memory import Registry, Watched, is_array
 from .sources import PACKAGE, Sources
 
@@ -25,7 +25,7 @@ class Mishap(NamedTuple):
     explained: Exception
     attempt: Attempt
     whereabouts: tuple[Place, Turns]
-    variables: dict[str, Traced]
+    variables: dict[str, object]
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Witness:
 
     def failed(self, error: BaseException, explained: Exception, attempt: Attempt) -> None:
         locator = self.recording.locator
-        variables = self.recording.tensors_in(locator.current_site().variables)
+        variables = locator.current_site().variables
         self.mishap = Mishap(error, explained, attempt, locator.whereabouts(), variables)
 
 

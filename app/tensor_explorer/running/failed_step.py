@@ -18,6 +18,7 @@ from ..explaining import clashes
 from ..libraries.limits import NotSimulated
 from ..traces import recorder
 from ..traces.model import Kind, Operand, Place, Step, Turns
+from ..traces.naming.values import integers_in
 from ..traces.recorder import Recording, Traced
 from .source_map import FILENAME, SourceMap
 
@@ -42,7 +43,7 @@ def add_failed_step(error: Exception, recording: Recording, source_map: SourceMa
     attempt = _attempt([entry.tb_frame for entry in entries[entries.index(own[-1]) + 1 :]])
     if attempt is not None:
         frame = own[-1].tb_frame
-        variables = recording.tensors_in({**frame.f_globals, **frame.f_locals})
+        variables = {**frame.f_globals, **frame.f_locals}
         add_attempt(attempt, error, recording, source_map.whereabouts_of(own[::-1]), variables)
 
 
@@ -51,13 +52,14 @@ def add_attempt(
     error: Exception,
     recording: Recording,
     whereabouts: tuple[Place, Turns],
-    variables: dict[str, Traced],
+    variables: dict[str, object],
 ) -> None:
     """The notes on `error` say which axes to mark."""
     (place, turns), trace = whereabouts, recording.trace
     if not (given := list(_tensors(attempt.arguments))[:_MAX_INPUTS]):
         return
-    names = [recorder.name_of(each, variables, place.site.mentioned) for each in given]
+    tensors = recording.tensors_in(variables)
+    names = [recorder.name_of(each, tensors, place.site.mentioned) for each in given]
     inputs = [
         recording.snapshots.operand(*each._traced(), name)
         for each, name in zip(given, names, strict=True)
@@ -67,6 +69,7 @@ def add_attempt(
     step = Step.at(
         place.site, attempt.operation, Kind.FAILED, inputs, output, (), place=place, turns=turns
     )
+    step.integers = integers_in(variables)
     found = [clash for note in recorder.explanation(error) for clash in note.clashes]
     found = found or clashes.unexplained(attempt.operation, _plain(attempt.arguments), error)
     step.clashes = clashes.placed(found, [each.tensor.shape for each in inputs])

@@ -8,6 +8,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from opcode import opname
 from types import CodeType, FrameType, TracebackType
 from typing import Protocol
@@ -98,11 +99,17 @@ class SourceMap(Locator):
         return place, self._turns
 
     def current_site(self) -> Site:
-        for frame in _snippet_frames(sys._getframe())[:1]:
-            scope = {**frame.f_globals, **frame.f_locals}
+        for scope in self.scopes(1):
             variables = {name: value for name, value in scope.items() if name.isidentifier()}
             return replace(self.whereabouts()[0].site, variables=variables)
         return Site()
+
+    def scopes(self, count: int) -> list[dict[str, object]]:
+        return [{**x.f_globals, **x.f_locals} for x in _snippet_frames(sys._getframe())[:count]]
+
+    @cached_property
+    def variable_names(self) -> frozenset[str]:
+        return frozenset(node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
 
     def parent_of(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)

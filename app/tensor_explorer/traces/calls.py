@@ -15,6 +15,7 @@ from typing import Any
 
 from ..core import Shape
 from .model import Handed, Layer, LayerCall, Operand, Place, Return, Step, Trace, Turns
+from .naming.values import integers_in
 from .outlines import Outlines
 
 _MAX_ITEMS = 8
@@ -33,6 +34,8 @@ Contents = tuple[Mapping[int, int], Mapping[str, object]]
 """A layer's own parameters, as a count for each identity, and its own layers by name."""
 Reader = Callable[[object], Contents | None]
 """A library's way to look into one of its layers. It gives None for anything else."""
+Scopes = Callable[[int], list[dict[str, object]]]
+"""Gives the variables of that many of the calls that are under way, the innermost first."""
 
 
 @dataclass
@@ -76,17 +79,21 @@ class Calls:
                 return [each for item in inside for each in self.handed(item, depth - 1)]
         return []
 
-    def note_return(self, value: object, whereabouts: Callable[[], tuple[Place, Turns]]) -> None:
+    def note_return(
+        self, value: object, whereabouts: Callable[[], tuple[Place, Turns]], scopes: Scopes
+    ) -> None:
         """It surely stays if a step has been kept since the last one there."""
         if not (values := self.handed(value)):
             return
+        self._return_count += 1
         place, turns = whereabouts()
+        returned = Return(self._return_count, place, turns, self._trace.step_count, values)
         kept = len(self._trace.steps)
         if self._kept_at.get(place) != kept:
             self._kept_at[place] = kept
+            returned.integers = [*map(integers_in, scopes(2))]
             self.outlines.hold_near()
-        self._return_count += 1
-        self.outlines.add(Return(self._return_count, place, turns, self._trace.step_count, values))
+        self.outlines.add(returned)
 
     def enter_layer(self, module: object, arguments: object, read: Reader) -> None:
         """Each is followed by `leave_layer`, even if the layer fails."""
@@ -107,6 +114,7 @@ class Calls:
         trace = self._trace
         self._hand = lambda value: None  # Or a cycle with the recording would keep every array.
         self.outlines.finish(trace)
+        trace.integers = integers_in(namespace)
         if trace.layer_calls:
             self._name_layers(namespace)
         makers = _Makers(trace)

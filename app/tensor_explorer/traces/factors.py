@@ -13,6 +13,8 @@ class Factor(NamedTuple):
 
     Factors that the code lines up with each other share an `identity`. `called` has all that the
     code calls this one, and `parts` what it is split into, or merged from, somewhere in the run.
+    A slice is still `called` what the whole was. `names` are only those that hold at this size,
+    and `name` is the one to show.
     """
 
     size: int
@@ -21,6 +23,7 @@ class Factor(NamedTuple):
     name: str = ""
     called: frozenset[str] = frozenset()
     parts: tuple[Factor, ...] = ()
+    names: tuple[str, ...] = ()
 
 
 Factors = tuple[Factor, ...]

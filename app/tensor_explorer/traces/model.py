@@ -20,6 +20,8 @@ Position = tuple[int, int]
 """A line, and a column in bytes."""
 Turns = Mapping[Position, int]
 """For each loop and function, by where it starts, how many turns or calls have begun so far."""
+Integers = Mapping[str, tuple[int, ...]]
+"""For each name in reach, the integers that it stands for: as a variable, and in `self`."""
 
 
 class Kind(StrEnum):
@@ -43,6 +45,10 @@ class Span:
 
 class Syntax(Hashable, Protocol):
     """The syntax tree of the code that ran."""
+
+    @property
+    def variable_names(self) -> frozenset[str]:
+        """Those that the code mentions anywhere."""
 
     def parent_of(self, node: ast.AST) -> ast.AST | None: ...
 
@@ -235,6 +241,7 @@ class Step:
     look at the variables: it has no aliases, and its tensors may lack their names.
 
     `claims` are what the code calls its axes, and `doubted` those that contradict earlier ones.
+    `integers` are None if it is brief.
 
     A `Kind.FAILED` step is the last of its run, and may have `clashes`. It made nothing, so its
     `output` is only a stand-in, with no axes and no values.
@@ -263,6 +270,13 @@ class Step:
     doubted: Sequence[Claim] = ()
     comment: Comment | None = None
     clashes: Sequence[Clash] = ()
+    integers: Integers | None = None
+
+    @property
+    def sort(self) -> Hashable:
+        """The same for steps that do the same thing to the same shapes, at the same place."""
+        shapes = (each.tensor.shape for each in (*self.inputs, self.output))
+        return self.place, self.operation, *shapes
 
     @classmethod
     def at(
@@ -289,7 +303,7 @@ class Outline:
     """A step that was not kept: where and when it ran, and the shape that it gave.
 
     One that `is_chained` took the result of the step before. `like` is a kept step that gave the
-    same shape at the same place.
+    same shape at the same place, and `operand` shows that one's result.
     """
 
     number: int
@@ -300,6 +314,7 @@ class Outline:
     shape: Shape
     is_chained: bool
     like: Step | None = None
+    operand: Operand | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -307,6 +322,7 @@ class Handed:
     """A tensor that went into a call or came out of one, `after` that many steps.
 
     The run's end finds the `step` that made it and an `operand` that shows it, if they were kept.
+    One that was returned is also shown as it was `received`, with the caller's names for its axes.
     """
 
     layout: Layout
@@ -315,13 +331,15 @@ class Handed:
     is_latest: bool
     step: Step | None = None
     operand: Operand | None = None
+    received: Operand | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Return:
     """One of the snippet's functions gave back these tensors, `after` that many steps.
 
-    `number` counts the returns of the run.
+    `number` counts the returns of the run. `integers` are the function's and then its caller's,
+    if they were looked at.
     """
 
     number: int
@@ -329,6 +347,7 @@ class Return:
     turns: Turns
     after: int
     values: list[Handed]
+    integers: Sequence[Integers] = ()
 
 
 @dataclass(eq=False)
@@ -396,6 +415,7 @@ class Trace:
     # Whether it was stopped by the clock, or gave up values that more time would have allowed.
     wants_time: bool = False
     turns: Turns = field(default_factory=dict)
+    integers: Integers = field(default_factory=dict)
     outlines: list[Outline] = field(default_factory=list)
     returns: list[Return] = field(default_factory=list)
     layer_calls: list[LayerCall] = field(default_factory=list)

@@ -72,6 +72,10 @@ class Locator:
     def current_site(self) -> Site:
         return Site()
 
+    def scopes(self, count: int) -> list[dict[str, object]]:
+        """The variables of that many of the calls that are under way, the innermost first."""
+        return []
+
 
 class Recording:
     """The state of one run, which `finish` ends.
@@ -239,7 +243,8 @@ class Recording:
 def name_of(traced: Traced, variables: dict[str, Traced], likely: Collection[str]) -> str:
     """A variable that holds it, or else what its library calls it, such as "weight"."""
     names = [name for name, value in variables.items() if value is traced]
-    return min(names, key=lambda name: name not in likely, default=traced._label)
+    label = f"its_{traced._label}" if traced._label in variables else traced._label
+    return min(names, key=lambda name: name not in likely, default=label)
 
 
 def _borrow_names(step: Step, earlier: Step) -> None:
@@ -375,7 +380,8 @@ def constructed(layer: object) -> None:
 def returned(value: object) -> object:
     """Hear what one of the snippet's functions is about to return, and give it back."""
     if _recording is not None:
-        _recording.calls.note_return(value, _recording.locator.whereabouts)
+        locator = _recording.locator
+        _recording.calls.note_return(value, locator.whereabouts, locator.scopes)
     return value
 
 

@@ -39,12 +39,13 @@ def broadcast_trap(step: Step, history: History) -> Trap | None:
 
 
 def _unlike_target(step: Step) -> Trap:
+    prediction, target = called(step, 0, "The prediction"), called(step, 1, "its target")
     text = (
-        f"Were the shapes meant to differ? The input is {shape_of(step.inputs[0])} and the target "
-        f"{shape_of(step.inputs[1])}, so the loss is taken over their broadcast. PyTorch warns "
-        "about this: make the shapes equal."
+        f"Were the shapes meant to differ? {prediction} is {shape_of(step.inputs[0])} and "
+        f"{target} is {shape_of(step.inputs[1])}, so the loss is taken over their broadcast. "
+        "PyTorch warns about this: make the shapes equal."
     )
-    return Trap("trap", text, title="The loss broadcasts its input and its target")
+    return Trap("trap", text, title="The loss broadcasts a prediction and its target")
 
 
 def _is_loss(step: Step) -> bool:
@@ -105,7 +106,7 @@ def _means_pairs(step: Step, flat: Operand, column: Operand, history: History) -
             return True
     if history.is_counting(flat) and history.is_counting(column):
         return True
-    names = [{x.name for axis in each.axes for x in axis if x.called} for each in (flat, column)]
+    names = [{n for axis in each.axes for x in axis for n in x.called} for each in (flat, column)]
     if all(names) and not names[0] & names[1]:
         return True
     shape = step.output.tensor.shape

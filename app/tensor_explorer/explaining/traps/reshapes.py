@@ -143,7 +143,8 @@ class _Reshape:
 
     def _changes_batch(self) -> bool:
         old, new = self.old, self.new
-        is_batch = any(_BATCH.fullmatch(factor.name) for factor in self.source.axes[0])
+        names = (name for x in self.source.axes[0] for name in (*x.names, *x.called))
+        is_batch = any(map(_BATCH.fullmatch, names))
         if (
             new[0] in cuts(old)
             or old[0] in cuts(new)[2:]
@@ -208,7 +209,8 @@ class _Reshape:
         axis = (self.crossing or (self.moves[0].old.axis,))[0]
         last = (0,) * (axis + 1) + tuple(size - 1 for size in self.old[axis + 1 :])
         rows = (
-            (x, self._landing(x)) for x in (last, unit(len(self.old), axis, self.old[axis] > 1))
+            (x, self._landing(x))
+            for x in (last, unit(len(self.old), axis, min(self.old[axis] - 1, 1)))
         )
         return Trap("trap", text, table(("element", "lands at"), rows), title)
 

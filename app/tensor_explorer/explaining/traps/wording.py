@@ -11,7 +11,7 @@ from ..labels import operand_texts
 _LONGEST_NAME = 24
 
 
-def called(step: Step, number: int, otherwise: str = "the input") -> str:
+def called(step: Step, number: int, otherwise: str = "this tensor") -> str:
     """An input as the code wrote it, if that is short."""
     text = operand_texts(step)[number]
     return text if 0 < len(text) <= _LONGEST_NAME else step.inputs[number].name or otherwise

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from math import prod
 
 from ...explaining.labels import sign_of, terms_of, written_as
+from ...explaining.operand_names import shortened
 from ...scene.model import ARROW, Block, Bracket, Grid, Sign
 from ...traces.model import Kind, Step
 from ..shared.bands import banded
@@ -16,10 +17,6 @@ MAX_NUMBER = 6
 MAX_STRETCHED = 100
 """Past this many elements, ghosts would crowd out the cells that are real."""
 MAX_BRACKETS = 2
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def as_operation(step: Step, workings: Workings, blocks: Mapping[str, Block]) -> list[Block]:

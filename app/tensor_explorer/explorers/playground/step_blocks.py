@@ -1,6 +1,5 @@
 """The grids, pictures and storage strips of one step of a trace."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,7 +10,7 @@ import numpy as np
 from ...core import Index, Tensor
 from ...core.errors import counted
 from ...explaining.failures import UNMERGEABLE
-from ...explaining.labels import operand_texts
+from ...explaining.operand_names import MAX_TITLE, input_title, output_title, shortened
 from ...scene.model import Block, Diagram, Grid, Look, Photo
 from ...scene.photos import tensor_readings
 from ...scene.text import Axis, Rich, tuple_text
@@ -20,7 +19,7 @@ from ...traces.model import Kind, Operand, Step, Trace
 from ..shared.samples import storage_strip
 from .appearance import appearance_of
 from .fills import MAX_MAPPED, AxisFills, heat_map
-from .notation import as_operation, shortened
+from .notation import as_operation
 from .plots import plotted
 from .tints import Tint
 from .workings import Workings
@@ -28,12 +27,10 @@ from .workings import Workings
 MAX_INPUTS = 4
 MAX_ALIASES = 4
 SMALL = 100_000
-MAX_TITLE = 24
 PICTURE_SIDE = 16
 """Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
 ABOUT_STORAGE = (Kind.VIEW, Kind.COPY, Kind.WRITE)
 """Under any other step, a strip would only repeat the result."""
-_CHAIN = re.compile(r"…?[\w.]+((\((?:[^()]|\([^()]*\))*\)|\[[^][]*\])[\w.]*)*")
 
 
 def operands_of(step: Step) -> dict[str, Operand]:
@@ -64,21 +61,11 @@ def telling_index(step: Step) -> Index:
 
 def title_of(step: Step, key: str) -> str:
     """What the code called one of `operands_of(step)`, in a form that an index can follow."""
-    operand, text = operands_of(step)[key], ""
     if key.startswith("input"):
-        text = operand_texts(step)[int(key.removeprefix("input")) - 1]
-        maker = operand.made_at.site  # As for a tensor that a backward pass reads.
-        if not text and maker.syntax and maker.node and operand.made_at is not step.place:
-            text = maker.syntax.text_of(maker.node)
-    if len(text) > MAX_TITLE and (last := re.search(r"\.\w+(\([^()]*\))?$", text)):
-        text = f"…{last[0]}" if _CHAIN.fullmatch(text) else ""
-    if text and text != operand.name and len(text) <= MAX_TITLE:
-        return text if _CHAIN.fullmatch(text) else f"({text})"
-    if operand.name:
-        return shortened(operand.name, MAX_TITLE)
+        return input_title(step, int(key.removeprefix("input")) - 1)
     if key == "output":
-        return "picture" if step.paint else "result"
-    return key.replace("input1", "input")
+        return output_title(step)
+    return shortened(operands_of(step)[key].name, MAX_TITLE)
 
 
 class Manner(NamedTuple):

@@ -12,6 +12,7 @@ from ..model import Key, Kind, Operand, Step, Trace
 from .names import Names
 from .routes import route_of
 from .strands import Axes, Axis, Strand, Strands, size_of
+from .wording import choose_names
 
 
 def follow_axes(trace: Trace) -> None:
@@ -24,6 +25,7 @@ def follow_axes(trace: Trace) -> None:
     factors = cache(lambda axes: tuple(map(settled.factors, axes)))
     for operand, axes in follower.found.items():
         operand.axes = factors(axes)
+    choose_names(trace)
 
 
 class _Follower:
@@ -65,13 +67,21 @@ class _Follower:
             return
         axes = self._result(step)
         if step.claims:
-            named = [*axes]
-            for claim in self._believed(step, {None: axes}):
-                named[claim.axis] = self.names.hear(claim, named[claim.axis])
-            axes = tuple(named)
+            axes = self._named(step, axes)
         self._keep(step.output, axes)
         for alias in step.aliases:
             self.axes_of(alias)
+
+    def _named(self, step: Step, axes: Axes) -> Axes:
+        """Where sizes coincide, a reshape may seem to keep an axis that the code calls another."""
+        named, believed = [*axes], self._believed(step, {None: axes})
+        sizes = [x for x in step.claims if x.input is None and x.source == "size"]
+        renamed = [x for x in sizes if x in step.doubted or self.names.is_displaced(x, sizes, axes)]
+        for claim in renamed:
+            named[claim.axis] = (self._strands.new(size_of(axes[claim.axis])),)
+        for claim in (*renamed, *(x for x in believed if x not in renamed)):
+            named[claim.axis] = self.names.hear(claim, named[claim.axis])
+        return tuple(named)
 
     def _believed(self, step: Step, tensors: dict[int | None, Axes]) -> list[Claim]:
         """Of the claims on these tensors. A name for two axes, as in (T, T), need fit only one."""
@@ -103,7 +113,23 @@ class _Follower:
                 carried.append(tuple(axis if n == loan.axis else () for n in range(len(shape))))
         if len(carried) == 1 and all(carried[0]):
             return carried[0]
-        return self._filled(self._lined_up(carried, shape), shape)
+        lined_up = self._lined_up(carried, shape)
+        return self._filled(self._with_copies(step, lined_up), shape)
+
+    def _with_copies(self, step: Step, axes: list[Axis]) -> list[Axis]:
+        """Alike axes that are joined end to end gain a factor that counts them, as in 2·T."""
+        shapes, shape = {x.tensor.shape for x in step.inputs}, step.output.tensor.shape
+        count, part = len(step.inputs), next(iter(shapes), ())
+        if step.kind is not Kind.COPY or count < 2 or len(shapes) > 1 or len(part) != len(shape):
+            return axes
+        for number, (own, size) in enumerate(zip(part, shape, strict=True)):
+            first, *others = (self.found[operand][number] for operand in step.inputs)
+            is_alike = all(
+                len(x) == len(first) and all(map(self._is_like, x, first)) for x in others
+            )
+            if own > 1 and size == count * own and is_alike and all(step.links):
+                axes[number] = (self._strands.new(count), *first)
+        return axes
 
     def _carried_inputs(self, step: Step) -> list[Axes]:
         """The largest first, since that is what the result is about. A write keeps its target's."""

@@ -21,6 +21,8 @@ class Names:
     def __init__(self, strands: Strands, tensors: Collection[Axes]) -> None:
         self._strands, self._tensors = strands, tensors
         self._given: dict[Strand, dict[str, int]] = {}
+        self._stale: set[tuple[Strand, str]] = set()
+        """Names that a strand has from another of another size."""
         self._bearers: dict[str, list[Strand]] = defaultdict(list)
 
     def words(self, strand: Strand) -> set[str]:
@@ -30,8 +32,11 @@ class Names:
 
     def copy(self, source: Strand, target: Strand) -> None:
         original = self._strands.originals[source.origin]
-        for name, rank in (self._given.get(source) or self._given.get(original, {})).items():
+        named = source if source in self._given else original
+        for name, rank in self._given.get(named, {}).items():
             self._give(target, name, rank)
+            if rank > _ROLE and (named.size != target.size or (named, name) in self._stale):
+                self._stale.add((target, name))
 
     def hear(self, claim: Claim, axis: Axis) -> Axis:
         """Gives the axis, which is a new one if a result's merged factors get one name."""
@@ -56,6 +61,7 @@ class Names:
 
     def _give(self, strand: Strand, name: str, rank: int) -> None:
         own = self._given.setdefault(strand, {})
+        self._stale.discard((strand, name))
         if own.get(name, -1) < rank:
             own[name] = rank
             self._bearers[name].append(strand)
@@ -81,6 +87,14 @@ class Names:
         seen = ({*self._identities(sum(tensor, ()))} for tensor in {*self._tensors})
         return any(there & own and there & theirs for there in seen)
 
+    def is_displaced(self, claim: Claim, claims: Sequence[Claim], axes: Axes) -> bool:
+        """Whether a size renames an axis, and gives the old name to another, as `view` may."""
+        words = [set[str]().union(*map(self.words, axis)) for axis in axes]
+        own = words[claim.axis]
+        if own & {part.name for part in claim.parts} or size_of(axes[claim.axis]) == 1:
+            return False
+        return any(part.name in own - words[x.axis] for x in claims for part in x.parts)
+
     def _identities(self, strands: Axis) -> Iterator[int]:
         """One that has no name of its own stands for its parts, as `nh * hs` does."""
         for strand in strands:
@@ -95,7 +109,7 @@ class Names:
             yield from self._given.get(each, ())
 
     def settled(self) -> Settled:
-        return Settled(self._strands, self._given)
+        return Settled(self._strands, self._given, self._stale)
 
 
 @lru_cache(maxsize=256)
@@ -112,12 +126,18 @@ def _sized(parts: tuple[Part, ...], size: int) -> Sequence[Part]:
 class Settled:
     """Turns strands into factors, once all has been heard."""
 
-    def __init__(self, strands: Strands, given: dict[Strand, dict[str, int]]) -> None:
+    def __init__(
+        self, strands: Strands, given: dict[Strand, dict[str, int]], stale: set[tuple[Strand, str]]
+    ) -> None:
         self._strands, self._given = strands, given
+        self._true: set[tuple[int, int, str]] = set()
+        """Each name with the identity and the size for which the code gave it."""
         self._shared: dict[tuple[int, int], dict[str, int]] = defaultdict(dict)
         for strand, names in given.items():
             shared = self._shared[strands.identity(strand), strand.size]
             shared.update({name: max(rank, shared.get(name, 0)) for name, rank in names.items()})
+            fresh = (name for name in names if (strand, name) not in stale)
+            self._true |= {(strands.identity(strand), strand.size, name) for name in fresh}
         self.factors = cache(self._factors)
 
     def _factors(self, axis: Axis) -> tuple[Factor, ...]:
@@ -125,7 +145,8 @@ class Settled:
         if len(axis) > 1:
             return tuple(factor for strand in axis for factor in self.factors((strand,)))
         [strand] = axis
-        name, rank = self._name(strand)
+        identity, known = self._strands.identity(strand), self._known(strand)
+        name, rank = known[0] if known else ("", -1)
         parts = tuple(
             x for part in self._strands.parts.get(strand, ()) for x in self.factors((part,))
         )
@@ -133,10 +154,13 @@ class Settled:
             return parts
         names = self._given.get(strand, {}) | {name: rank}
         called = frozenset(each for each, own in names.items() if own == _WORD)
-        return (Factor(*strand, self._strands.identity(strand), name, called, parts),)
+        # A role, such as height, holds at any size. Any other name stands for one number.
+        true = (x for x, own in known if own == _ROLE or (identity, strand.size, x) in self._true)
+        shown = tuple(dict.fromkeys(true))
+        return (Factor(*strand, identity, next(iter(shown), ""), called, parts, shown),)
 
-    def _name(self, strand: Strand) -> tuple[str, int]:
-        """Its own, or that of an axis that it is lined up with, or that of what it is cut from."""
+    def _known(self, strand: Strand) -> list[tuple[str, int]]:
+        """By rank: its own names, those of axes it is lined up with, and of what it is cut from."""
         identity = self._strands.identity(strand)
         names = [
             pair
@@ -144,4 +168,4 @@ class Settled:
             for given in (self._given.get(each, {}), self._shared.get((identity, each.size), {}))
             for pair in given.items()
         ]
-        return max(names, key=lambda pair: pair[1], default=("", -1))
+        return sorted(names, key=lambda pair: -pair[1])

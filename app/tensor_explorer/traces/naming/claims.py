@@ -12,7 +12,7 @@ from .layers import constructor_claims, constructor_sizes, role_claims
 from .patterns import pattern_claims
 from .sizes import Locate, Size, SizeReader, hear_sizes, index_loans
 from .unpacking import Unpacking, unpackings
-from .values import Variables
+from .values import Variables, integers_in
 
 
 class Naming:
@@ -37,6 +37,7 @@ class Naming:
         self, step: Step, inputs: Sequence[object], variables: Variables, layer: object
     ) -> None:
         """`layer` is the innermost one that is being called, or None."""
+        step.integers = integers_in(variables)
         hear_sizes(step, variables, self._locate)
         previous = self._trace.steps[-1] if self._trace.steps else None
         step.loans = step.loans or index_loans(step, previous, variables, self._locate)
@@ -75,14 +76,9 @@ class Naming:
         """A brief step takes the claims of a step like it, for which the variables were seen."""
         steps = self._trace.steps
         if brief := [step for step in steps if step.is_brief]:
-            known = {_sort(step): step for step in steps if step.claims}
+            known = {step.sort: step for step in steps if step.claims}
             for step in brief:
-                step.claims = [*known.get(_sort(step), step).claims]
-
-
-def _sort(step: Step) -> object:
-    shapes = [each.tensor.shape for each in (*step.inputs, step.output)]
-    return step.place, step.operation, *shapes
+                step.claims = [*known.get(step.sort, step).claims]
 
 
 def _unpacking_at(place: Place) -> Unpacking | None:

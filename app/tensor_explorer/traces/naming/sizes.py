@@ -80,7 +80,9 @@ def _sizes(step: Step, variables: Variables) -> list[Size]:
         sizes = _spread(reader.entries(call.args) or [], step.operation, shape)
     if len(sizes) != len(shape):
         return []
-    fits = [size.value in (None, n) for size, n in zip(sizes, shape, strict=True)]
+    # These take counts, which are the result's sizes only where the input has size 1.
+    unknown = () if step.operation in ("tile", "repeat") else (None,)
+    fits = [size.value in (*unknown, n) for size, n in zip(sizes, shape, strict=True)]
     if step.kind is Kind.NEW and not all(fits):  # They are something else, such as bounds.
         return []
     return [size if fit else Size(None) for size, fit in zip(sizes, fits, strict=True)]

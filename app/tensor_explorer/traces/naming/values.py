@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ...core import Tensor
+from ..model import Integers
 
 Variables = Mapping[str, object]
 
@@ -76,6 +77,17 @@ def integer(value: Any) -> int | None:
     return int(value) if kind is int or kind is np.int64 or kind is np.int32 else None
 
 
+def integers_in(variables: Variables) -> Integers:
+    found: dict[str, tuple[int, ...]] = {
+        name: () if (number := integer(value)) is None else (number,)
+        for name, value in variables.items()
+    }
+    for name, value in dict.items(_own_attributes(variables.get("self"))):
+        if (number := integer(value)) is not None:
+            found[name] = (*found.get(name, ()), number)
+    return found
+
+
 def items(value: Any) -> list[object] | None:
     """Those of a tuple or list that is short enough to be a shape."""
     kind: Any
@@ -92,10 +104,17 @@ def attribute(owner: object, name: str) -> object:
     with suppress(AttributeError, TypeError):
         if issubclass(type(member), _SLOTS):
             return member.__get__(owner)
-        table = _member(type(owner), "__dict__")
-        if issubclass(type(table), (GetSetDescriptorType, MemberDescriptorType)):
-            member = dict.get(table.__get__(owner), name, member)
+        member = dict.get(_own_attributes(owner), name, member)
     return None if issubclass(type(member), property) else member
+
+
+def _own_attributes(owner: object) -> dict[str, object]:
+    table = _member(type(owner), "__dict__")
+    with suppress(AttributeError, TypeError):
+        if issubclass(type(table), (GetSetDescriptorType, MemberDescriptorType)):
+            own: dict[str, object] = table.__get__(owner)
+            return own if issubclass(type(own), dict) else {}
+    return {}
 
 
 def _member(kind: object, name: str) -> Any:
