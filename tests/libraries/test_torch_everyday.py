@@ -97,7 +97,7 @@ def test_a_count_leads_back_to_what_was_counted():
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("x.scatter(0, at, s)", "sends s[i, j] to result[index[i, j], j]"),
+        ("x.scatter(0, at, s)", "sends s[i, j] to result[at[i, j], j]"),
         ("x.scatter_add_(0, at, s)", "so s[0, 0] = 21 is added to x[2, 0]"),
         ("x.scatter_(1, at, 1)", "the index says which column to write to"),
     ],

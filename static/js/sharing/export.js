@@ -1,5 +1,5 @@
 // Saves the picture for slides, and offers the editors' code and the explorer's state as programs.
-import { find, make, on } from "../page/dom.js";
+import { download, find, make, on } from "../page/dom.js";
 import { palette } from "../explorer/stage.js";
 import { editorsOf } from "./editors.js";
 
@@ -103,11 +103,9 @@ export function enableExport(explorer, router) {
     dialog.showModal();
   });
   on(dialog, "click", "[data-save]", async ({ dataset }) => {
-    const svg = new Blob([standalone(await exported({ format: "svg" }))], {
-      type: "image/svg+xml",
-    });
-    const href = URL.createObjectURL(dataset.save === "png" ? await asPng(svg) : svg);
-    make("a", { href, download: `${explorer.state.explorer}.${dataset.save}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    const text = standalone(await exported({ format: "svg" }));
+    const svg = new Blob([text], { type: "image/svg+xml" });
+    const picture = dataset.save === "png" ? await asPng(svg) : svg;
+    download(picture, `${explorer.state.explorer}.${dataset.save}`);
   });
 }
