@@ -75,7 +75,6 @@ interface PageData {
     string,
     {
       name: string;
-      former: string;
       source: { kind: string; written_id: string };
       question: Question;
       /** The picture of its first question, if it has one of its own. */

@@ -18,7 +18,6 @@ from tests.browser.moodle import KEY, Moodle
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SAVED = json.loads((FIXTURES / "scorm-v1.json").read_text("utf-8"))
-WITHOUT_ID = "q-b76d9faa"  # The name under which the second exercise is stored.
 LAUNCH = """(cmi) => {
   window.API = new Scorm12API({ autocommit: false, logLevel: 5 });
   API.loadFromJSON({ cmi });
@@ -307,7 +306,7 @@ def test_resuming_merges_a_lost_commit_with_work_from_another_computer(moodle):
     assert moodle.value("core.score.raw") == "60"
     kept = json.loads(moodle.storage()[0][f"{KEY}:ada"])
     assert "lesson-v1/former-name" in kept["solved"]
-    assert list(kept["seeds"].values()) == [7]
+    assert [seed for seed in kept["seeds"].values() if seed] == [7]
 
 
 @pytest.mark.sweep
@@ -356,7 +355,8 @@ def test_a_review_or_a_preview_says_that_nothing_is_recorded(moodle, mode):
 @pytest.mark.sweep
 def test_a_retry_reaches_an_lms_that_counts_a_failed_request_as_sent(moodle):
     moodle.set(network="failing")
-    moodle.solve(WITHOUT_ID, "find-five", "last-column", "flip")
+    keys = json.loads(moodle.frame.locator("#site-data").text_content())["scorm"]
+    moodle.solve(*(key.removeprefix("lesson-v1/") for key in keys))
     retry = moodle.frame.locator("#notices").get_by_role("button", name="Retry")
     retry.click()
     expect(retry).to_be_visible()

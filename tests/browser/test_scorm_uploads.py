@@ -108,6 +108,16 @@ def test_work_under_several_revisions_is_taken_up_and_the_newest_wins(moodle):
 
 
 @pytest.mark.sweep
+def test_the_newest_revision_wins_where_releases_named_an_exercise_differently(moodle):
+    store(moodle, 1, {"lesson-v1/row-2": "older"})
+    store(moodle, 2, {"lesson-v1/q-b76d9faa": "newer"}, tag=TAG)
+    resume(moodle)
+    typed = json.loads(moodle.storage()[0][f"tensor-explorer:/{ACTIVITY}:ada"])["typed"]
+    assert typed.pop("lesson-v1/row-2") == "older"
+    assert list(typed.values()) == ["newer"] and "lesson-v1/q-b76d9faa" not in typed
+
+
+@pytest.mark.sweep
 def test_work_is_taken_up_where_there_is_no_room_for_a_second_copy(moodle):
     store(moodle, 1, {ANSWER: "Ada's" * 1000}, tag=TAG)
     moodle.page.evaluate(FILL)

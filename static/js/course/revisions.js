@@ -44,7 +44,8 @@ function takeUp(from, to) {
     const displaced = Object.entries(older.typed).filter(
       ([name, text]) => (all.typed[name] ?? text) !== text,
     );
-    all.typed = { ...older.typed, ...all.typed };
+    // The newer stay first, and so win where two keys turn out to name one exercise.
+    for (const [name, text] of Object.entries(older.typed)) all.typed[name] ??= text;
     Object.assign(all.typed, asDrafts(displaced, all.typed));
     if (olderTag && tag && olderTag !== tag) return; // Its marks are another attempt's.
     Object.assign(all.solved, older.solved);
