@@ -140,7 +140,7 @@ class Unknown:
 
     def _through(self, function: Callable[..., Any], *others: object) -> Unknown:
         """The same function of ones shows the type of the result."""
-        if not all(isinstance(each, int | float | complex | np.number | Unknown) for each in others):
+        if not all(isinstance(x, int | float | complex | np.number | Unknown) for x in others):
             self._decide()
         ones = [each._kind(1) if isinstance(each, Unknown) else each for each in (self, *others)]
         with np.errstate(all="ignore"):

@@ -163,7 +163,7 @@ def _offer_spread(name: str, power: float) -> None:
         count = _count(input, axes)
         free = np.maximum(count - (unbiased if correction is None else correction), 0)
 
-        is_whole = input.dtype is FLOAT32 and count == input.numel()
+        is_whole = input.dtype is FLOAT32 and count == input.numel() > 0
 
         def centred(values: Array) -> Any:
             wide = values.astype(np.float64)
