@@ -145,6 +145,14 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     return result
 
 
+def _check_weights(weights: Array) -> None:
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any(-1).all():
+        raise RuntimeError(
+            "The weights must be finite, not negative, and not all 0 in any row. If they are "
+            "logits, apply softmax first."
+        )
+
+
 def _race(generator: Generator, weights: Tensor, count: int) -> Callable[[Array], Array]:
     """Each choice arrives at the rate of its weight, and the first ones win."""
     dtype = weights.dtype
@@ -198,18 +206,12 @@ def multinomial(
             f"{'' if replacement else ' without replacement=True'}."
         )
     shape = (*rows, num_samples)
+    if input._has_values:
+        with suppress(NotHeld):
+            _check_weights(input._array())
     source = Generator() if input.is_meta else chosen(generator)
     winners = (_roulette if replacement and num_samples > 1 else _race)(source, input, num_samples)
-
-    def draw() -> Any:
-        weights = input._array()
-        if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any(-1).all():
-            raise RuntimeError(
-                "The weights must be finite, not negative, and not all 0 in any row. If they are "
-                "logits, apply softmax first."
-            )
-        return winners(weights)
-
+    result = allocate(shape, INT64, input.is_meta, lambda: winners(input._array()))
     batch = range(len(rows))
     link = links.by_labels(input._shape, [*batch, "choice"], shape, [*batch, "sample"])
-    return allocate(shape, INT64, input.is_meta, draw)._from(Kind.COMPUTED, [input], [link])
+    return result._from(Kind.COMPUTED, [input], [link])

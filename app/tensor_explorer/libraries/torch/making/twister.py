@@ -64,9 +64,12 @@ class Twister:
             return self._following(state, distance, 1)[:_SIZE]
         # The far state is a sum of near ones: those whose powers are in x**distance, reduced.
         near = self._following(state, 0, _DEGREE // _SIZE + 2)
-        powers = np.array([*f"{_power_of_x(distance):b}"[::-1]]) == "1"
-        windows = np.lib.stride_tricks.sliding_window_view(near, _SIZE)[: len(powers)]
-        summed: Array = np.bitwise_xor.reduce(windows, where=powers[:, None])
+        digits = f"{_power_of_x(distance):b}".encode()[::-1]
+        powers = np.flatnonzero(np.frombuffer(digits, np.uint8) == ord("1"))
+        windows = np.lib.stride_tricks.sliding_window_view(near, _SIZE)
+        summed = np.zeros(_SIZE, np.uint32)
+        for few in np.array_split(powers, 64):  # So that they fit in the processor's cache.
+            summed ^= np.bitwise_xor.reduce(windows[few])
         return summed
 
     def _following(self, state: Array, distance: int, count: int) -> Array:
