@@ -64,9 +64,9 @@ def test_a_number_that_is_not_held_has_its_type(engine):
 x, n = loss.item(), loss.long().item()
 for each in (x, n, n + 1, n / 2, 2.0 * n, -n, round(x), round(x, 2), n * n, copy.deepcopy(x)):
     print(int(isinstance(each, float)), int(isinstance(each, numbers.Integral)), end=" ")
-print(torch.is_tensor(x), f"{x:.2f}", torch.ones(2).view(2).shape)
+print(type(x) is float, type(n).__name__, torch.is_tensor(x), f"{x:.2f}")
 """
-    expected = "1 0 0 1 0 1 1 0 1 0 0 1 0 1 1 0 0 1 1 0 False <not held> torch.Size([2])"
+    expected = "1 0 0 1 0 1 1 0 1 0 0 1 0 1 1 0 0 1 1 0 True int False <not held>"
     assert printed(source, engine) == expected
 
 
@@ -94,6 +94,9 @@ with torch.device("cuda"):
         "tensor([1], device='cuda:0') cuda:0 cuda:0",
         "cuda:0 cpu",
     ]
+    saving = "torch.save({'w': w.cuda()}, 'a.pt')\n"
+    loading = "print(*(torch.load('a.pt', place)['w'].device for place in (None, 'cpu')))"
+    assert printed(saving + loading) == "cuda:0 cpu"
     assert explain("torch.ones(1).cuda().numpy()")["error"]["type"] == "TypeError"
 
 

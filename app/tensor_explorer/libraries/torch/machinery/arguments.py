@@ -12,7 +12,7 @@ import numpy as np
 from ...limits import NotSimulated
 from . import dtypes
 from .budget import Unknown, needs_values
-from .devices import Device
+from .devices import Device, resolved
 from .dtypes import DType, Number
 from .strides import MemoryFormat
 from .tensors import Tensor
@@ -114,7 +114,7 @@ def dtype(value: Any) -> DType:
 CHECKS: dict[str, Check] = {
     "Any": lambda value: value,
     "bool": instance(bool, "True or False"),
-    "Device": Device,
+    "Device": lambda value: resolved(Device(value)),
     "Dims": lambda value: integers(value) if isinstance(value, tuple | list) else (integer(value),),
     "DType": dtype,
     "float": lambda value: float(number(value)),

@@ -88,9 +88,9 @@ def device_of(storage: Storage) -> Device:
     return Device("meta" if type(storage) is MetaStorage else "cpu")
 
 
-def put_on_gpu(storage: Storage) -> None:
-    if type(storage) is Storage:
-        storage.__class__ = GpuStorage
+def put_on_gpu(storage: Storage, is_on_gpu: bool = True) -> None:
+    if type(storage) is not MetaStorage:
+        storage.__class__ = GpuStorage if is_on_gpu else Storage
 
 
 def set_default_device(device: str | int | Device | None) -> None:

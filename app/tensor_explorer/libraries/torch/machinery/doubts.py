@@ -72,7 +72,7 @@ _RULES: dict[Rule, str] = {
         mse_loss smooth_l1_loss huber_loss binary_cross_entropy unique unique_consecutive
         functional.unfold conv_transpose3d
     """,
-    _like_input: "deg2rad rad2deg hardtanh relu6 prelu huber_loss",
+    _like_input: "deg2rad rad2deg isinf isfinite hardtanh relu6 prelu huber_loss",
     _when_empty: "batch_norm unique unique_consecutive",
     _when_ambiguous: """
         addr ldexp binary_cross_entropy_with_logits conv1d conv_transpose1d cumulative_trapezoid

@@ -53,10 +53,10 @@ _FORMS: dict[str, list[Form]] = {
     "eq ne ge gt le lt greater greater_equal less less_equal not_equal fmod": [
         lambda input, other: _is_tensor(input)
     ],
-    "remainder bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift": [
+    "remainder xlogy bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift": [
         lambda input, other: _is_tensor(input) or _is_tensor(other)
     ],
-    "pow": [lambda input, exponent: _is_tensor(input) or _is_tensor(exponent)],
+    "pow float_power": [lambda input, exponent: _is_tensor(input) or _is_tensor(exponent)],
     "add add_ sub sub_ subtract subtract_": [
         lambda input, other, *, alpha=1: True,
         lambda input, alpha, other, /: _is_tensor(input) and _is_tensor(other),

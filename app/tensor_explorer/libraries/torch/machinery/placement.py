@@ -8,6 +8,7 @@ from ...limits import NotSimulated
 from . import devices
 from .composing import tensors_in
 from .devices import Device
+from .tensors import Tensor
 
 # These take tensors from both devices.
 _MIXING = {"copy_", "load_state_dict", "index", "assign", "new_tensor"}
@@ -34,9 +35,18 @@ def place(name: str, arguments: list[Any], result: Any) -> None:
     else:
         is_on_gpu = any(each._is_on_gpu for each in (tensors[:1] if name in _MIXING else tensors))
     given = {each._traced()[0].storage for each in tensors}
-    for output in tensors_in([result]) if is_on_gpu else ():
+    for output in _outputs(result) if is_on_gpu or named else ():
         storage = output._traced()[0].storage
         if storage not in given and not storage.is_lent:
-            devices.put_on_gpu(storage)
+            devices.put_on_gpu(storage, is_on_gpu)
             if output._node is not None:
-                output._node.is_on_gpu = True
+                output._node.is_on_gpu = is_on_gpu
+
+
+def _outputs(result: Any) -> list[Tensor]:
+    """`load` gives dicts too."""
+    if isinstance(result, dict):
+        result = [*result.values()]
+    if isinstance(result, list | tuple):
+        return [output for each in result for output in _outputs(each)]
+    return [result] if isinstance(result, Tensor) else []
