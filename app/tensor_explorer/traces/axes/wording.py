@@ -49,7 +49,8 @@ class _Wording:
         self._said: dict[ast.AST | None, set[str]] = defaultdict(set)
         self._seen: dict[Hashable, list[Integers]] = defaultdict(list)
         self._function_at, self._preferences = cache(_function_around), cache(self._preferred_in)
-        self._steady, self.output_like = cache(self._steady_at), cache(self._output_like)
+        self._common_at = cache(lambda key: _common(self._seen.get(key, ())))
+        self.output_like = cache(self._output_like)
         for step in trace.steps:
             for claim in step.claims:
                 names = {part.name for part in claim.parts}
@@ -106,8 +107,8 @@ class _Wording:
         steady = self._steady(step.sort, step.place)
         return steady if step.place.callers else _common([steady, self._final])
 
-    def _steady_at(self, sort: Hashable, otherwise: Hashable) -> Integers:
-        return _common(self._seen.get(sort) or self._seen.get(otherwise, ()))
+    def _steady(self, sort: Hashable, otherwise: Hashable) -> Integers:
+        return self._common_at(sort if sort in self._seen else otherwise)
 
     def _context(self, site: Site, integers: Integers) -> _Context:
         return _Context(integers, self._preferences(self._function(site)))
