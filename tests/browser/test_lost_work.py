@@ -122,6 +122,7 @@ def test_edits_revise_one_entry_also_after_a_reload_or_an_example(tab):
     assert tab.listed() == ["x = np.ones(5)\nz = x * 20"]
 
 
+@pytest.mark.sweep
 def test_a_paste_with_the_same_imports_is_other_code(tab):
     pastes = [f"import torch\nfrom torch import nn\nx = {last}" for last in ("a + 1", "b.t()")]
     for text in pastes:
@@ -129,6 +130,7 @@ def test_a_paste_with_the_same_imports_is_other_code(tab):
     assert tab.listed() == pastes[::-1]
 
 
+@pytest.mark.sweep
 def test_a_duplicated_tab_edits_a_copy(tab):
     tab.paste("x = 12")
     tab.page.reload()
@@ -138,6 +140,7 @@ def test_a_duplicated_tab_edits_a_copy(tab):
     assert twin.listed() == ["x = 123", "x = 12"]
 
 
+@pytest.mark.sweep
 def test_a_hundred_entries_can_be_searched_opened_and_deleted_on_a_phone(tab):
     typed = {f"playground/own/{number}": f"v{number}_ = '<b>'\n{CNN}" for number in range(100)}
     store(tab, json.dumps({"version": 1, "typed": typed}))
@@ -157,6 +160,7 @@ def test_a_hundred_entries_can_be_searched_opened_and_deleted_on_a_phone(tab):
     assert sorted(tab.open().listed()) == sorted(typed.values())
 
 
+@pytest.mark.sweep
 def test_deleted_code_does_not_come_back_with_its_lesson(tab):
     original = tab.open(BLOCK).text
     tab.paste("secret = 1")
@@ -173,6 +177,7 @@ def test_code_that_a_lesson_gives_up_can_be_had_back(tab):
     assert tab.open(BLOCK).text == "print('mine')"
 
 
+@pytest.mark.sweep
 def test_an_answer_that_another_tab_writes_over_is_kept(tab):
     other = tab.open(ANSWER).another().open(ANSWER)
     tab.step.locator(".answer").fill("first")
@@ -182,6 +187,7 @@ def test_an_answer_that_another_tab_writes_over_is_kept(tab):
     assert other.open().listed() == ["first"]
 
 
+@pytest.mark.sweep
 def test_changes_to_an_embedded_snippet_outlast_a_reload(tab):
     address = "embed.html?explorer=playground#v=1&code=t = 1"
     tab.open(address).append("23")
@@ -190,6 +196,7 @@ def test_changes_to_an_embedded_snippet_outlast_a_reload(tab):
     assert tab.text == "t = 123"
 
 
+@pytest.mark.sweep
 def test_own_code_that_came_back_in_the_address_outlasts_an_undone_edit(tab):
     tab.paste("mine = 1")
     tab.open("playground.html#v=1&code=mine = 1").append("2")
@@ -237,6 +244,7 @@ def test_full_storage_is_told_at_once_and_saving_resumes_beside_another_tab(tab)
     assert sorted(other.listed()) == ["before = 1", CNN, "meanwhile = 2"]
 
 
+@pytest.mark.sweep
 def test_a_tab_whose_own_storage_is_full_reloads_with_the_latest_text(tab):
     tab.paste("x = 1")
     tab.page.evaluate(FILL.replace("localStorage", "sessionStorage"))
@@ -261,6 +269,7 @@ def test_an_embed_that_cannot_save_says_so_once_there_is_work(tab, script, cause
     expect(tab.notices).to_be_empty()
 
 
+@pytest.mark.sweep
 def test_a_frame_does_not_bring_back_the_old_answer_of_its_neighbour(tab):
     frames = [f'<iframe src="{tab.base}embed.html?lesson=image-batch#{step}" width=600 height=600>'
               "</iframe>" for step in ("offset", "index")]  # fmt: skip
@@ -293,6 +302,7 @@ def test_unreadable_data_is_set_aside(tab, text):
     assert tab.page.evaluate("Object.keys(localStorage)") == [KEY]
 
 
+@pytest.mark.sweep
 def test_unreadable_data_stays_where_it_is_while_there_is_no_room_for_a_copy(tab):
     text = "{precious" * 100
     store(tab, text)
@@ -369,7 +379,7 @@ class Walk:
         assert len(set(kept)) == len(kept)
 
 
-@swept("seed", [1, 2, 3, 4])
+@swept("seed", [1, 2])
 def test_a_random_walk_over_two_tabs_loses_no_text(tab, seed):
     walk = Walk(tab, seed)
     acts = [walk.go, walk.back, walk.reload, walk.duplicate, walk.close, walk.trim]
