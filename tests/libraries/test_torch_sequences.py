@@ -164,7 +164,7 @@ def test_real_sizes_go_forward_and_back_with_shapes_alone(call):
         ("nn.BCELoss()(torch.rand(3, 1), torch.ones(3))", "ValueError", "reshape((3, 1))"),
         ("nn.BCELoss()(x + 9, torch.ones(2, 3, 4))", "RuntimeError", "sigmoid"),
         ("nn.LSTM(3, 2)(x)", "RuntimeError", "input_size=4"),
-        ("nn.LSTM(4, 2)(x.double())", "ValueError", "x.float()"),
+        ("nn.LSTM(4, 2)(x.double())", "ValueError", "x.double().float()"),
         ("nn.GRU(4, 5)(x, torch.zeros(1, 2, 5))", "RuntimeError", "batch_first=True"),
         ("nn.MultiheadAttention(10, 4)", "AssertionError", "(1, 2, 5, 10)"),
         ("nn.MultiheadAttention(4, 2)(x, x, x, x[..., 0] > 0)", "AssertionError", "batch_first"),
