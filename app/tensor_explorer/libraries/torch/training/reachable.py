@@ -116,7 +116,7 @@ class Reachable:
                 return [value.__wrapped__]
         return ()
 
-    def _variables(self, function: FunctionType) -> Iterator[object]:
+    def _variables(self, function: Any) -> Iterator[object]:
         yield getattr(function, "__wrapped__", None)
         variables = function.__globals__
         if _is_own(variables.get("__name__", "")):
