@@ -38,10 +38,6 @@ from .watchdog import Printed, Watchdog
 _MAX_MESSAGE = 2_000
 _PLAIN_MESSAGES: dict[type[BaseException], str] = {
     RecursionError: "Something here is nested too deeply, or contains itself.",
-    MemoryError: (
-        "That is too large for the memory here. To study shapes and strides at this size, use "
-        'torch\'s expand or device="meta", which hold no values.'
-    ),
     EOFError: "There is no input to read here: write the values into the code.",
 }
 
@@ -158,9 +154,10 @@ def _execute(
     with recorder.recording(recording):
         watchdog.start()
         try:
-            exec(body, namespace)
-            trace.last_value = eval(final, namespace)
-            trace.last_text = final_text(trace.last_value)
+            with watchdog.limiting_memory(namespace):
+                exec(body, namespace)
+                trace.last_value = eval(final, namespace)
+                trace.last_text = final_text(trace.last_value)
         except SystemExit as request:
             if request.code:
                 raise
