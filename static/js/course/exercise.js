@@ -140,7 +140,7 @@ export class Exercise {
     /** @type {Question} */
     const question = posed.question;
     if (advance && !isPresenting()) {
-      keepTyped(this.code ? keyFor(this.#typedKey, this.question.starter) : this.#typedKey, null);
+      if (this.code) keepTyped(keyFor(this.#typedKey, this.question.starter), null);
       record(({ seeds }) => (seeds[this.key] = posed.seed));
     }
     [this.seed, this.question] = [posed.seed, question];
