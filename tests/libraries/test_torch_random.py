@@ -113,3 +113,16 @@ except KeyError:
     print(seen, torch.initial_seed())
 """)
     assert trace.stdout == "[] 42\n"
+
+
+def test_a_worker_has_its_own_copy_of_another_packages_object():
+    source = """
+from PIL import Image
+picture = Image.new("L", (1, 1))
+def collate(items):
+    picture.putpixel((0, 0), picture.getpixel((0, 0)) + 1)
+    return picture.getpixel((0, 0))
+loader = torch.utils.data.DataLoader(range(4), num_workers=2, collate_fn=collate)
+print(list(loader), picture.getpixel((0, 0)))
+"""
+    assert run(source).stdout == "[1, 1, 2, 2] 0\n"

@@ -1,13 +1,15 @@
 """A forked process, within the run: it has its own contents for the objects that it can reach.
 
 The objects stay the same ones, and their contents are exchanged on the way in and out. So steps
-still name the snippet's tensors, and no data is copied.
+still name the snippet's tensors, and no data is copied. Only an object of another package, whose
+contents cannot be seen, is exchanged for a copy.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import accumulate, chain
 from operator import is_
 from typing import Any
@@ -21,15 +23,14 @@ class Fork:
 
     def __init__(self, state: Reachable) -> None:
         if state.iterators:
-            raise NotSimulated(
-                f"A worker's own copy of a {type(state.iterators[0]).__name__} is not simulated "
-                "here. Read it into a list first, or use num_workers=0."
-            )
+            raise _no_copy(state.iterators[0])
         self._state = state
         containers = [*state.containers.values()]
+        copies = {id(each): _copy_of(each) for each in state.foreign}
         # Few containers ever change, and a group in which none has is quick to pass over.
-        self._groups = [_Group(containers[at : at + 100]) for at in range(0, len(containers), 100)]
-        self._hidden = [setting.read() for setting in state.settings]
+        starts = range(0, len(containers), 100)
+        self._groups = [_Group(containers[at : at + 100], copies) for at in starts]
+        self._hidden = _replaced([setting.read() for setting in state.settings], copies)
         self._arrays = self._state_of_arrays()
 
     @contextmanager
@@ -68,10 +69,11 @@ class Fork:
 class _Group:
     """Some containers, and the items that they have in the process that is not running."""
 
-    def __init__(self, containers: list[Any]) -> None:
+    def __init__(self, containers: list[Any], copies: dict[int, object]) -> None:
         self._containers = containers
         self._views = [view for each in containers for view in _views(each)]
-        self._hidden = self._contents()
+        lengths, items = self._contents()
+        self._hidden = lengths, _replaced(items, copies)
 
     def _contents(self) -> tuple[list[int], list[Any]]:
         return [*map(len, self._views)], [*chain.from_iterable(self._views)]
@@ -86,6 +88,24 @@ class _Group:
             wanted = [next(parts) for _ in views]
             if not all(map(_are_same, views, wanted)):
                 _refill(container, *wanted)
+
+
+def _copy_of(foreign: object) -> object:
+    try:
+        return deepcopy(foreign)
+    except Exception as error:
+        raise _no_copy(foreign) from error
+
+
+def _no_copy(value: object) -> NotSimulated:
+    return NotSimulated(
+        f"A worker's own copy of a {type(value).__name__} is not simulated here. Read it into a "
+        "list first, or use num_workers=0."
+    )
+
+
+def _replaced(items: list[Any], copies: dict[int, object]) -> list[Any]:
+    return [copies.get(id(item), item) for item in items] if copies else items
 
 
 def _views(container: Any) -> tuple[Any, ...]:

@@ -44,7 +44,10 @@ class _Setting(NamedTuple):
 
 
 class Reachable:
-    """It goes through the user's objects, classes and functions, but not into other libraries."""
+    """It goes through the user's objects, classes and functions, but not into other libraries.
+
+    An object of an installed package, such as a pandas table, is only listed in `foreign`.
+    """
 
     def __init__(self, *roots: object) -> None:
         self.storages: set[Storage] = set()
@@ -52,6 +55,7 @@ class Reachable:
         self.containers: dict[int, Any] = {}
         self.settings: list[_Setting] = []
         self.iterators: list[object] = []
+        self.foreign: list[object] = []
         seen, waiting = {}, list(roots)
         while waiting:
             if type(each := waiting.pop()) not in _ATOMS and id(each) not in seen:
@@ -85,6 +89,8 @@ class Reachable:
                 yield from (self._attribute(value, name) for name in _slots(type(value)))
             elif isinstance(value, Iterator):
                 self.iterators.append(value)
+            elif str(type(value).__module__).partition(".")[0] not in _LIBRARIES:
+                self.foreign.append(value)
 
     def _parts(self, value: Any) -> Iterable[object]:
         match value:
