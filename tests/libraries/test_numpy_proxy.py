@@ -80,6 +80,9 @@ m = np.ma.masked_less([1, 2, 100000], 2)
 print(repr(m), repr(np.matrix([[1]])), repr(np.poly1d([1, 2])), np.array_repr(np.arange(2)))
 print(m.argmax() * 2**31, m.count() << 40, m.argsort().dtype, (m * m).sum(), m.repeat([1, 2, 1]))
 
+a = np.arange(4).reshape(2, 2); m = np.matrix(a)
+print(m * a, a * m, m.compress(a[0], 1), a / np.ma.array(a), np.int64(8) >> 1)
+
 shape = (100000, 3, 100000)
 print(np.ravel_multi_index(([99999, 1], 2, 7), shape), np.unravel_index([2**34, 5], shape))
 print(np.ravel_multi_index((-1, 5, 7), shape, 'wrap', 'F'), np.unravel_index(2**34, shape, 'F'))
@@ -87,7 +90,7 @@ print(np.broadcast_shapes((100000, 1), 100000))
 
 np.random.seed(3); r = np.random.default_rng(3)
 print(repr(np.random.randint(2**40, size=2)), np.random.randint(2**40), np.random.randint(9, 99, 3))
-print(repr(np.random.multinomial(9, [.5, .5])), repr(np.random.binomial(9, .5, 2)))
+print(repr(np.random.multinomial(9, [.5, .5])), repr(np.random.binomial(np.arange(9), .5)))
 print(repr(r.integers(2**40, size=2)), repr(r.choice(2**40, 2)), repr(r.permutation(3)), r.random())
 
 import sys
@@ -163,6 +166,10 @@ def test_an_array_is_a_buffer():
         "np.bincount([2**32])",
         "np.broadcast_to(1, (2**20, 2**20))",
         "np.errstate(divide='raise')",
+        "np.random.poisson(1e10)",
+        "np.int64(1) << 2**32",
+        "np.matrix([[1, 2]]).take([2**32])",
+        "np.random.hypergeometric(2**31 - 1, 2**31 - 1, 50)",
     ],
 )
 def test_what_a_browser_cannot_do_is_declined(source):

@@ -22,12 +22,11 @@ from typing import Any
 import numpy as np
 
 from ..libraries.limits import NotSimulated
-from ..libraries.numpy import Wrapped
-from ..libraries.numpy.calls import wrap_result
+from ..libraries.numpy import Wrapped, call, desktop
 from ..libraries.numpy.sizes import shape_of
 from ..libraries.torch.machinery.budget import type_of
 from ..traces.naming.unpacking import unpackings
-from ..traces.recorder import measured, returned
+from ..traces.recorder import measured, one_step, returned
 from .lengths import check_length
 from .source_map import start_of
 from .watchdog import Watchdog
@@ -40,16 +39,23 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "Mult": operator.mul,
     "Pow": operator.pow,
     "LShift": operator.lshift,
+    "RShift": operator.rshift,
 }
+_NO_PROXY = (np.generic, np.ndarray, np.poly1d)
+_SHIFTS = ("LShift", "RShift")
 _ENDLESS = ("count", "cycle", "repeat", "product", "permutations", "combinations")
 # These must stay real types, for comparing with dtypes, so it is their calls that are traced.
 _SCALAR_TYPES = {name for name in np.sctypeDict if isinstance(name, str)} - {"int", "float", "str"}
 _CATCH_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
-# A masked array or a matrix is no proxy, and would give a browser's 32-bit indices.
-_GIVE_INDICES = {"argmax", "argmin", "argsort", "argpartition", "count", "nonzero", "searchsorted"}
+# A scalar, a masked array or a matrix has no proxy. These methods need one all the same, for a
+# browser's 32-bit indices or for the arrays that they are given.
+_ARRAY_METHODS = {
+    *("argmax", "argmin", "argsort", "argpartition", "count", "nonzero", "searchsorted"),
+    *("choose", "compress", "conj", "conjugate", "dot", "partition", "put", "repeat", "take"),
+}
 _WATCHED_CALLS = {
     *("range", "pow", "factorial", "sleep", "bytearray"),
-    *(*_ENDLESS, *_SCALAR_TYPES, *_GIVE_INDICES),
+    *(*_ENDLESS, *_SCALAR_TYPES, *_ARRAY_METHODS),
 }
 
 
@@ -205,13 +211,15 @@ def _can_explode(sign: ast.operator, *operands: ast.expr) -> bool:
 
 def _sized(name: str, left: Any, right: Any) -> Any:
     """Give `right` back, if the result of the operator has a bearable size."""
+    if name in _SHIFTS and (isinstance(left, _NO_PROXY) or isinstance(right, _NO_PROXY)):
+        desktop.check_shift(right)
     if not isinstance(left, _CAN_GROW):
         return right
     if isinstance(left, int) and isinstance(right, int):
         bits = left.bit_length()
         if name == "Pow":
             _check_bits((bits - 1) * right if bits else 0)
-        elif name != "Add":
+        elif name in ("Mult", "LShift"):
             _check_bits(bits + (right.bit_length() if name == "Mult" else right))
     elif isinstance(left, _SEQUENCES):
         if name == "Add" and isinstance(right, _SEQUENCES):
@@ -237,8 +245,8 @@ def _watched(watchdog: Watchdog, function: Any) -> Any:
     if isinstance(function, type) and issubclass(function, np.generic):
         return partial(_cast, function)
     is_method = type(function) in (MethodType, BuiltinMethodType)
-    if is_method and issubclass(type(function.__self__), np.ndarray | np.generic):
-        return lambda *args, **kwargs: wrap_result(function(*args, **kwargs))
+    if is_method and issubclass(type(function.__self__), _NO_PROXY):
+        return partial(_call_method, function)
     if function is time.sleep:
         return watchdog.sleep
     if any(function is getattr(itertools, name) for name in _ENDLESS):
@@ -252,6 +260,14 @@ def _cast(scalar_type: type, *args: Any, **kwargs: Any) -> Any:
     if all(isinstance(value, int | float | str) for value in args):
         return scalar_type(*args, **kwargs)
     return Wrapped(scalar_type, "astype")(*args, **kwargs)
+
+
+def _call_method(method: MethodType, /, *args: Any, **kwargs: Any) -> Any:
+    def unbound(_: object, /, *args: Any, **kwargs: Any) -> Any:
+        return method(*args, **kwargs)
+
+    with one_step():
+        return call(method.__name__, unbound, (method.__self__, *args), kwargs)
 
 
 def _ticking(watchdog: Watchdog, items: Iterator[Any]) -> Iterator[Any]:

@@ -26,19 +26,24 @@ TYPES: dict[str, type] = {
 """NumPy's names for the types that differ."""
 
 _WIDE = {"l": np.dtype(np.int64), "L": np.dtype(np.uint64)} if IS_32_BIT else {}
-# NumPy cuts an index down to 32 bits without a word. These are the places of such arguments.
+# The places of the arguments that NumPy cuts down to 32 bits without a word.
 _INDEX_PLACES = {
     **dict.fromkeys(("index", "assign", "flat", "take", "put", "at", "reduceat", "repeat"), 1),
     **dict.fromkeys(("take_along_axis", "put_along_axis", "delete", "insert"), 1),
-    **dict.fromkeys(("partition", "argpartition"), 1),
+    **dict.fromkeys(("partition", "argpartition", "pad", "left_shift", "right_shift"), 1),
+    **dict.fromkeys(("bitwise_left_shift", "bitwise_right_shift"), 1),
     **dict.fromkeys(("choose", "bincount"), 0),
 }
 _INDEX_KEYWORDS = ("indices", "ind", "obj", "kth", "repeats", "sorter")
+_SAMPLERS = {
+    *("binomial", "negative_binomial", "multinomial", "geometric", "hypergeometric"),
+    *("logseries", "poisson", "zipf", "tomaxint"),
+}
 # What NumPy says when a size or a count does not fit, in words that a desktop uses only past 2**63.
 _LIMITS = (
     *("array is too big", "iterator is too large", "Maximum allowed", "dimensions are too large"),
     *("dimensions too large", "larger than the maximum possible size", "index-sized integer"),
-    *("C ssize_t", "lam value too large"),
+    *("C ssize_t",),
 )
 
 
@@ -60,39 +65,71 @@ def widened(value: Any) -> Any:
     return as_strided(root.astype(wide).ravel("K")[first:], value.shape, strides)
 
 
+class _TooWide(Exception):
+    """A number that 32 bits cannot hold."""
+
+
 def run(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
     """Call NumPy, and decline where a desktop would have used more than 32 bits."""
     if not IS_32_BIT:
         return function(*args, **kwargs)
     name = name.rpartition(".")[2]
     try:
+        if name in _SAMPLERS and type(getattr(function, "__self__", None)).__name__ != "Generator":
+            return _sample(name, function, args, kwargs)
         if (place := _INDEX_PLACES.get(name)) is not None:
-            _check_indices((*args[place : place + 1], *map(kwargs.get, _INDEX_KEYWORDS)))
+            _check_width((*args[place : place + 1], *map(kwargs.get, _INDEX_KEYWORDS)))
         elif name in wide_shapes.FUNCTIONS:
-            _check_indices((*args, *kwargs.values()))
-        if name == "reduceat" and len(args) > 1 and np.asarray(args[1]).dtype.kind in "iu":
-            args = [args[0], np.asarray(args[1], np.intp), *args[2:]]  # It takes no other.
+            _check_width((*args, *kwargs.values()))
+        if name == "reduceat":
+            args = [*args[:1], *map(_narrowed, args[1:2]), *args[2:]]
         return function(*args, **kwargs)
-    except (ValueError, OverflowError, IndexError) as error:
-        if not any(words in str(error) for words in _LIMITS):
+    except (_TooWide, ValueError, OverflowError, IndexError) as error:
+        if not (isinstance(error, _TooWide) or any(words in str(error) for words in _LIMITS)):
             raise
     if name in wide_shapes.FUNCTIONS:
         return wide_shapes.FUNCTIONS[name](*args, **kwargs)
     raise NotSimulated(
-        "That is too large: NumPy in a browser has 32 bits for a size or an index, and cannot "
-        'describe more than 2 GB, even as a view. Use torch\'s expand or device="meta", which '
-        "work at any size."
+        "That is too large: NumPy in a browser has 32 bits for a size, an index or a count, and "
+        "cannot describe more than 2 GB, even as a view. Use smaller numbers, or torch's expand "
+        'or device="meta", which work at any size.'
     )
 
 
-def _check_indices(indices: object) -> None:
-    if isinstance(indices, tuple):
-        for each in indices:
-            _check_indices(each)
-    elif isinstance(indices, int | np.integer):
-        if not -(2**31) <= indices < 2**31:
-            raise OverflowError("cannot fit this into an index-sized integer")
-    elif isinstance(indices, list | np.ndarray):
-        array = np.asarray(indices)
+def check_shift(bits: object) -> None:
+    """For `<<` and `>>` on what has no proxy, such as a scalar."""
+    run("left_shift", lambda *_: None, [None, bits], {})
+
+
+def _sample(name: str, draw: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """These count in a `long`, and give its largest value for any that is larger."""
+    given = (*args, *kwargs.values())
+    # zipf draws again instead, which shows only with a long tail.
+    if name == "tomaxint" or (name == "zipf" and np.any(np.less(kwargs.get("a", args[:1]), 2))):
+        raise NotSimulated(
+            f"A browser has too few bits for these numbers of np.random.{name}. Those of "
+            "np.random.default_rng() have enough."
+        )
+    _check_width(given, bits=31)  # Two of them may be added.
+    drawn = draw(*map(_narrowed, args), **{key: _narrowed(kwargs[key]) for key in kwargs})
+    _check_width(drawn, bits=31)
+    return drawn
+
+
+def _narrowed(value: Any) -> Any:
+    """For the few functions that take no other integers than a `long`."""
+    is_integer = isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+    return value.astype(np.intp) if is_integer else value
+
+
+def _check_width(value: object, bits: int = 32) -> None:
+    if isinstance(value, tuple):
+        for each in value:
+            _check_width(each, bits)
+    elif isinstance(value, int | np.integer):
+        if abs(int(value)) >> (bits - 1):
+            raise _TooWide
+    elif isinstance(value, list | np.ndarray):
+        array = np.asarray(value)
         if array.size and array.dtype.kind in "iu":
-            _check_indices((array.min(), array.max()))
+            _check_width((array.min(), array.max()), bits)

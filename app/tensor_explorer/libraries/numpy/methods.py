@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator as operators
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,7 +40,14 @@ WRITING_METHODS = ("fill", "sort", "partition", "put", "setfield")
 
 def _operator(name: str, special: str, *, reflected: bool = False, in_place: bool = False) -> Any:
     real = getattr(np.ndarray, special)
-    function = (lambda left, right: real(right, left)) if reflected else real
+    forward = f"__{special[3:]}" if reflected else special
+    as_python = divmod if name == "divmod" else getattr(operators, forward)
+
+    def function(*operands: Any) -> Any:
+        # A matrix or a masked array has operators of its own, which come first.
+        if any(type(each) is not np.ndarray and isinstance(each, np.ndarray) for each in operands):
+            return as_python(*operands)
+        return real(*operands[::-1]) if reflected else real(*operands)
 
     def operator(self: ndarray, *others: Any) -> Any:
         args = (*others, self) if reflected else (self, *others)
