@@ -45,6 +45,7 @@ dist: $(READY)
 
 fidelity: $(READY) modules .venv-torch/.installed
 	$(BIN)/python -m tests.fidelity.numpy_chains
+	$(BIN)/python -m tests.fidelity.numpy_integers
 	.venv-torch/bin/python -m tests.fidelity.numpy_on_tensors
 	.venv-torch/bin/python -m tests.fidelity.torch_chains
 	.venv-torch/bin/python -m tests.fidelity.torch_operations --verbose
@@ -52,6 +53,7 @@ fidelity: $(READY) modules .venv-torch/.installed
 	.venv-torch/bin/python -m tests.fidelity.torch_docstrings --verbose
 	.venv-torch/bin/python -m tests.fidelity.torch_textbook --verbose
 	.venv-torch/bin/python -m tests.fidelity.torch_modules
+	.venv-torch/bin/python -m tests.fidelity.torch_random
 	.venv-torch/bin/python -m tests.fidelity.lessons
 	.venv-torch/bin/python -m tests.fidelity.torch_layer_trees
 	.venv-torch/bin/python -m tests.fidelity.real_traces
