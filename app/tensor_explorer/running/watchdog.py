@@ -48,7 +48,7 @@ class Watchdog:
         self._deepest = 0
         self._deadline = self._next_check = self._next_renewal = math.inf
         self._counted: weakref.WeakSet[Storage] = weakref.WeakSet()
-        self._most_bytes = 0
+        self._most_bytes = self._bytes_since_renewal = 0
 
     def start(self) -> None:
         """The clock leaves out our own imports, which are slow in a first run."""
@@ -147,17 +147,23 @@ class Watchdog:
         now = time.monotonic()
         if self.stopped or now > self._next_check:
             self.tick()
-        if now > self._next_renewal:
-            memory_limit.renew()
-            # That can be slow, and must not take more than a twentieth of the time.
-            self._next_renewal = now + max(_SECONDS_BETWEEN_CHECKS, 20 * (time.monotonic() - now))
         if result is not None and result.nbytes >= _SMALL_BYTES:
             self._count_memory(result)
+        if now > self._next_renewal or self._bytes_since_renewal > memory_limit.HEADROOM // 10:
+            self._renew_headroom()
+
+    def _renew_headroom(self) -> None:
+        """This can be slow, so it then waits a hundred times as long as it took."""
+        start = time.monotonic()
+        memory_limit.renew()
+        self._bytes_since_renewal = 0
+        self._next_renewal = start + max(_SECONDS_BETWEEN_CHECKS, 100 * (time.monotonic() - start))
 
     def _count_memory(self, storage: Storage) -> None:
         if storage.held is None or storage in self._counted:
             return
         self._counted.add(storage)
+        self._bytes_since_renewal += storage.nbytes
         # Adding up what is still alive is slow, so it waits until the limit could be passed.
         self._most_bytes += storage.nbytes
         if self._most_bytes > _MAX_BYTES:

@@ -129,7 +129,7 @@ def _check_width(value: object, bits: int = 32) -> None:
     elif isinstance(value, int | np.integer):
         if abs(int(value)) >> (bits - 1):
             raise _TooWide
-    elif isinstance(value, list | np.ndarray):
+    elif isinstance(value, list | np.ndarray | np.poly1d):
         array = np.asarray(value)
         if array.size and array.dtype.kind in "iu":
             _check_width((array.min(), array.max()), bits)

@@ -1,0 +1,21 @@
+"""What test_growth.py runs in Pyodide, or in a process of its own."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+from tensor_explorer.running import lengths, memory_limit, runner
+
+
+def outcome(source, headroom=memory_limit.HEADROOM, items=lengths.MAX_ELEMENTS):
+    """The error and what was printed. Lower limits make a test quick."""
+    with (
+        patch.object(memory_limit, "HEADROOM", headroom),
+        patch.object(lengths, "MAX_ELEMENTS", items),
+    ):
+        trace = runner.run(source, seconds=30)
+    return trace.error and [trace.error.type, trace.error.message, trace.error.line], trace.stdout
+
+
+def peak_megabytes():
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1000
