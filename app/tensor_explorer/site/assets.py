@@ -96,6 +96,7 @@ def _licences(modules: Path) -> str:
     notices = {
         "Tensor Explorer": (PROJECT / "LICENSE").read_text("utf-8"),
         "Pyodide": _PYODIDE_NOTICE,
+        "Changes to NumPy": "This copy is patched so that its default integer has 64 bits.\n",
     }
     for folder in folders:
         files = sorted({*folder.glob("LICEN[CS]E*"), *folder.glob("licenses/**/*")})
