@@ -133,7 +133,7 @@ def test_nothing_survives_into_the_next_run(engine):
         "print(np.ones(2) / 3, np.geterr(), math.pi, hasattr(np, 'mark'), hasattr(torch, 'mark'))\n"
     )
     meddle = (
-        "np.set_printoptions(precision=2); np.seterr('raise'); math.pi = np.mark = torch.mark = 3"
+        "np.set_printoptions(precision=2); np.seterr('ignore'); math.pi = np.mark = torch.mark = 3"
     )
     first = engine(explain, show + meddle)
     assert "error" not in first
