@@ -13,6 +13,7 @@ import einops
 import numpy as np
 
 from tensor_explorer.libraries import torch as simulated
+from tensor_explorer.libraries.limits import NotSimulated
 
 SAMPLE = Path(__file__).with_name("torch_sample.json")
 TOLERANCES = {"torch.float16": 1e-2, "torch.float32": 2e-5, "torch.float64": 2e-6}
@@ -46,7 +47,10 @@ class Session:
             self.message = str(error).partition("\n")[0]
             return {"error": type(error).__name__}
         name = line.partition(" = ")[0]
-        answer = {"result": self.describe(self.variables.get(name))}
+        try:
+            answer = {"result": self.describe(self.variables.get(name))}
+        except NotSimulated:  # Reading strides that are not known is declined too.
+            return {"error": "NotSimulated"}
         for name, tensor in self.tensors().items():
             if name in before and repr(tensor.tolist()) != before[name]:
                 answer[name] = {"dtype": str(tensor.dtype), "values": _values(tensor)}
