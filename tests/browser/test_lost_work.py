@@ -241,6 +241,8 @@ def test_full_storage_is_told_at_once_and_saving_resumes_beside_another_tab(tab)
     other.paste("meanwhile = 2")
     expect(tab.notices).to_be_empty()
     tab.page.close()
+    # A write reaches another tab a moment later.
+    other.page.wait_for_function("key => localStorage[key].includes('Sequential')", arg=KEY)
     assert sorted(other.listed()) == ["before = 1", CNN, "meanwhile = 2"]
 
 

@@ -62,6 +62,11 @@ export function watchSaving() {
   on(document, "click", ".download-work", () => download(new Blob([workAsText()]), "my-work.txt"));
   // No event says that there is room again.
   const retry = () => shared.problem === "full" && record();
-  setInterval(retry, RETRY_MS);
+  let timer = setInterval(retry, RETRY_MS);
+  // Of two tabs that write at once, only one is stored. So wait until the others have come to rest.
+  addEventListener("storage", () => {
+    clearInterval(timer);
+    timer = setInterval(retry, RETRY_MS);
+  });
   addEventListener("pagehide", retry);
 }
