@@ -237,8 +237,12 @@ def test_full_storage_is_told_at_once_and_saving_resumes_beside_another_tab(tab)
     assert CNN in tab.downloaded() and "Sequential" not in stored(tab)
 
     other = tab.another().open()
-    other.page.evaluate("localStorage.removeItem('filler 0')")
+    # At first there is room only for the short text, so that the tabs write in a known order.
+    other.page.evaluate("localStorage['filler 0'] = localStorage['filler 0'].slice(110)")
     other.paste("meanwhile = 2")
+    tab.page.wait_for_function("key => localStorage[key].includes('meanwhile')", arg=KEY)
+    assert "Sequential" not in stored(tab)
+    tab.page.evaluate("localStorage.removeItem('filler 0')")
     expect(tab.notices).to_be_empty()
     tab.page.close()
     # A write reaches another tab a moment later.
