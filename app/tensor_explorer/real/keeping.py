@@ -78,8 +78,6 @@ class Keeping(Snapshots):
             self.overwritten[live] = (
                 kept if kept and self._is_fresh(kept, live) else Storage(live.nbytes)
             )
-        if isinstance(live, Block):
-            live.writes += 1
 
     def _is_fresh(self, kept: Storage, live: Storage) -> bool:
         now = live.data

@@ -26,7 +26,7 @@ from weakref import WeakKeyDictionary
 from ..libraries.limits import USE_REAL, NotSimulated
 from ..libraries.torch.machinery.budget import NOT_HELD
 from ..traces.model import Failure
-from .source_map import FILENAME
+from .source_map import running_line
 from .watchdog import Watchdog
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
@@ -136,9 +136,7 @@ class FileGuard:
 
     def _create(self, path: Path) -> None:
         if not os.path.lexists(path) and not _is_package_being_imported():
-            frames = traceback.walk_stack(sys._getframe())
-            lines = (line for frame, line in frames if frame.f_code.co_filename == FILENAME)
-            self._made[path] = next(lines, None)
+            self._made[path] = running_line()
 
     def _change(self, verb: str, path: Path) -> None:
         is_own = any(each in self._made or each in _scratch for each in (path, *path.parents))

@@ -6,7 +6,6 @@ import ast
 import contextvars
 import io
 import sys
-import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
@@ -32,7 +31,7 @@ from .notebooks import as_paste
 from .paste import MAX_CHARACTERS, Paste
 from .saved_files import saved_files_declined
 from .showing import final_text, provide_session, showing
-from .source_map import FILENAME, SourceMap
+from .source_map import FILENAME, SourceMap, raising_line
 from .watchdog import Printed, Watchdog
 
 _MAX_MESSAGE = 2_000
@@ -215,10 +214,7 @@ def note_warning(message: Warning | str, category: type[Warning], *_: Any, **__:
 def _failure(error: BaseException, watchdog: Watchdog) -> Failure:
     if watchdog.stopped:
         return watchdog.stopped
-    frames = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == FILENAME]
-    line = lines[-1] if lines else None
-    return failure_of(error, line)
+    return failure_of(error, raising_line(error))
 
 
 def failure_of(error: BaseException, line: int | None) -> Failure:

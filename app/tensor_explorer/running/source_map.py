@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
+import traceback
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -277,3 +278,16 @@ def _assigned_name(node: _Node, parent: ast.AST) -> str:
         return ""
     target = parent.targets[0]
     return target.id if isinstance(target, ast.Name) else ""
+
+
+def running_line() -> int | None:
+    """The snippet's innermost line that is running now."""
+    frames = traceback.walk_stack(sys._getframe())
+    return next((line for frame, line in frames if frame.f_code.co_filename == FILENAME), None)
+
+
+def raising_line(error: BaseException) -> int | None:
+    """The snippet's innermost line that an error came through."""
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == FILENAME]
+    return lines[-1] if lines else None

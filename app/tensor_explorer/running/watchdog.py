@@ -23,7 +23,7 @@ from ..traces import recorder
 from ..traces.model import Failure, Note, Position
 from . import memory_limit
 from .lengths import check_containers
-from .source_map import FILENAME, TurnCounter
+from .source_map import FILENAME, TurnCounter, raising_line, running_line
 
 MAX_SECONDS = 3.0
 """What a run gets unless it asks for more."""
@@ -116,14 +116,11 @@ class Watchdog:
 
     def _run_out_of_memory(self, error: MemoryError) -> NoReturn:
         memory_limit.lift()
-        frames = traceback.walk_tb(error.__traceback__)
-        lines = [line for frame, line in frames if frame.f_code.co_filename == FILENAME]
         message = (
             "That is too large for the memory here. To study shapes and strides at this size, use "
             'torch\'s expand or device="meta", which hold no values.'
         )
-        line = lines[-1] if lines else None
-        self.stopped = self.stopped or Failure("NotSimulated", message, line)
+        self.stopped = self.stopped or Failure("NotSimulated", message, raising_line(error))
         raise Stopped
 
     def stop(self, error_type: str, message: str) -> NoReturn:
@@ -134,9 +131,7 @@ class Watchdog:
         self._mark_stopped(type(error).__name__, str(error), recorder.explanation(error))
 
     def _mark_stopped(self, error_type: str, message: str, notes: tuple[Note, ...] = ()) -> None:
-        frames = traceback.walk_stack(sys._getframe())
-        lines = (line for frame, line in frames if frame.f_code.co_filename == FILENAME)
-        self.stopped = self.stopped or Failure(error_type, message, next(lines, None), notes)
+        self.stopped = self.stopped or Failure(error_type, message, running_line(), notes)
 
     def sleep(self, seconds: float) -> None:
         if time.monotonic() + seconds > self._deadline:

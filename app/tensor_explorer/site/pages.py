@@ -51,7 +51,7 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
         scorm=exercise_codes([*chain(*keys.values())]) if is_scorm else None,
         exercise_keys=lambda lesson: keys[lesson.slug],
         forms=FORMS,
-        history=course_history(course, known_as, is_scorm),
+        history=_history(course, known_as, is_scorm),
     )
     pages = {}
 
@@ -77,7 +77,7 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
     return pages
 
 
-def course_history(
+def _history(
     course: Sequence[Lesson], known_as: Mapping[str, Mapping[str, Identity]], is_scorm: bool
 ) -> dict[str, Any]:
     """What pages need in order to honour work and links from before a course was changed."""
