@@ -41,7 +41,7 @@ bench: $(READY) browser .venv-torch/.installed
 	$(BIN)/python -m tests.bench
 
 dist: $(READY)
-	$(BIN)/python -m tensor_explorer.site.wheel dist
+	$(BIN)/python -m tensor_explorer.site.packing.wheel dist
 
 fidelity: $(READY) modules .venv-torch/.installed
 	$(BIN)/python -m tests.fidelity.numpy_chains
@@ -58,7 +58,7 @@ fidelity: $(READY) modules .venv-torch/.installed
 	.venv-torch/bin/python -m tests.fidelity.torch_layer_trees
 	.venv-torch/bin/python -m tests.fidelity.real_traces
 	.venv-torch/bin/pytest --confcutdir=tests/real_torch tests/real_torch
-	.venv-torch/bin/python -m tests.explaining.more_traps
+	.venv-torch/bin/python -m tests.analysis.more_traps
 	.venv-torch/bin/python -m tests.fidelity.false_alarms
 
 browser: $(READY)
@@ -66,7 +66,7 @@ browser: $(READY)
 
 # A build that finds everything in its cache never installs the JavaScript tools.
 modules: $(READY)
-	$(BIN)/python -c 'from tensor_explorer.site.downloads import node_modules; node_modules()'
+	$(BIN)/python -c 'from tensor_explorer.site.packing.downloads import node_modules; node_modules()'
 
 $(READY): pyproject.toml
 	@command -v node >/dev/null || { echo "Node 20 or later is needed: https://nodejs.org"; exit 1; }

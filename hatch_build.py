@@ -1,6 +1,6 @@
 """Puts into a wheel the files that live beside the package in a checkout.
 
-app/tensor_explorer/site/locations.py finds them there.
+app/tensor_explorer/locations.py finds them there.
 """
 
 import os

@@ -15,7 +15,7 @@ const embedPage = new URL("embed.html", script.src);
 
 /** @param {string} text As in `layout=NCHW; index=0, 1, 1, 2`. */
 function readSettings(text) {
-  // The rules are those of a `set:` button, in course/prose.py.
+  // The rules are those of a `set:` button, in course/reading/prose.py.
   const entries = text.match(/(?:\B"[^"]*"|\B'[^']*'|[^;])+/g) ?? [];
   const pairs = entries.filter((entry) => entry.trim()).map((entry) => entry.split("="));
   const unquoted = (/** @type {string} */ value) =>

@@ -6,7 +6,7 @@ import { Explorer } from "./explorer/explorer.js";
 import { enableExport } from "./sharing/export.js";
 import { enableDraftSearch } from "./course/draft-list.js";
 import { resumeDrafts } from "./course/drafts.js";
-import { enableMends } from "./course/mend.js";
+import { enableFixes } from "./course/fix.js";
 import { enableMenu } from "./course/menu.js";
 import { enablePanes } from "./page/panes.js";
 import { enablePresenting } from "./course/presenting.js";
@@ -23,7 +23,7 @@ function start() {
   const explorer = new Explorer();
   const router = new Router(explorer);
   enableExport(explorer, router);
-  enableMends(explorer, router);
+  enableFixes(explorer, router);
   enablePresenting(explorer, router);
   enableDraftSearch();
   watchSaving();

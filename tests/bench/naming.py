@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from statistics import median
 from unittest.mock import patch
 
-from tensor_explorer.explaining import traps
+from tensor_explorer.analysis import traps
 from tensor_explorer.explorers.playground.explorer import Playground
 from tensor_explorer.running import runner
 from tensor_explorer.scene.compose import compose

@@ -5,7 +5,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from tensor_explorer.site.downloads import node_modules, site_packages
+from tensor_explorer.site.packing.downloads import node_modules, site_packages
 
 # The wheels that `panel convert` installs have no scripts or tests in them either.
 _LEFT_OUT = re.compile(r"^bokeh/server/static/|^panel/dist/(?!css/)|/tests/|\.data/|^einops")

@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tensor_explorer.course import judging
+from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import read_course
+from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.explorers import EXPLORERS, open_explorer
+from tensor_explorer.locations import LESSONS
 from tensor_explorer.scene.facets import row_and_column
-from tensor_explorer.site.locations import LESSONS
 from tests.browser.framing import violations
 from tests.sweeps import swept
 
@@ -83,7 +83,7 @@ def answer_by_keyboard(learner, exercise):
         learner.exercise(exercise.id),
         learner.page.keyboard,
     )
-    shown = judging.presented(asked)
+    shown = verdicts.presented(asked)
     if asked.starter:
         tab_to(learner, form.locator(".cm-content"))
         keyboard.press("Control+a")
@@ -91,7 +91,7 @@ def answer_by_keyboard(learner, exercise):
         return keyboard.press("Control+Enter")
     if asked.kind == "click":
         block = open_explorer(asked.explorer, asked.settings).scene().block(asked.block)
-        row, column = row_and_column(block.shape, block.directions, judging.expected(asked))
+        row, column = row_and_column(block.shape, block.directions, verdicts.expected(asked))
         tab_to(learner, learner.page.locator(f"#twin-{asked.block}"))
         for key in ["Control+Home", *["ArrowDown"] * row, *["ArrowRight"] * column]:
             keyboard.press(key)

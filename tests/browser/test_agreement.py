@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import read_course
-from tensor_explorer.site.locations import LESSONS
+from tensor_explorer.course.reading.reader import read_course
+from tensor_explorer.locations import LESSONS
 
 EXERCISES = {each.id: each for lesson in read_course(LESSONS) for each in lesson.exercises}
 REPAIRS = {"lesson/debugging.html#picture": "picture", "lesson/debugging.html#loss": "loss"}

@@ -1,4 +1,4 @@
-"""Shapes beside the code, the code as the way through a run, and traps with their mends."""
+"""Shapes beside the code, the code as the way through a run, and traps with their fixes."""
 
 from pathlib import Path
 from urllib.parse import urlencode
@@ -15,7 +15,7 @@ HEADS = """B, T, nh, hs = 1, 4, 3, 2
 x = torch.randn(B, T, nh * hs)
 q = x.view(B, nh, T, hs)
 y = q.transpose(1, 2).reshape(B, T, -1)"""
-MENDED = "q = x.view(B, T, nh, hs).transpose(1, 2)"
+FIXED = "q = x.view(B, T, nh, hs).transpose(1, 2)"
 _MARKS = """(marks) => marks.map((mark) =>
   [...mark.querySelectorAll("[data-text]")]
     .map(({ dataset, className }) => dataset.text + (className === "flag" ? " " : "")).join(""))"""
@@ -89,7 +89,7 @@ def test_a_model_is_a_tree_of_layers_that_lead_to_their_steps(playground):
 
 
 @swept("size", [(390, 720), (900, 700), (1280, 720)])
-def test_a_trap_is_opened_mended_and_undone_by_keyboard(playground, size):
+def test_a_trap_is_opened_fixed_and_undone_by_keyboard(playground, size):
     page = playground.page
     page.set_viewport_size({"width": size[0], "height": size[1]})
     playground.run(HEADS)
@@ -100,19 +100,19 @@ def test_a_trap_is_opened_mended_and_undone_by_keyboard(playground, size):
     expect(trap).to_be_focused()
     assert violations(page) == []
     page.keyboard.press("Tab")
-    expect(page.get_by_role("button", name="Mend and run")).to_be_focused()
+    expect(page.get_by_role("button", name="Fix and run")).to_be_focused()
     page.keyboard.press("Enter")
-    expect(page.locator(".cm-line").nth(2)).to_have_text(MENDED)
+    expect(page.locator(".cm-line").nth(2)).to_have_text(FIXED)
     expect(page.locator(".traps")).to_have_count(0)
     page.locator(".cm-content").press("ControlOrMeta+z")
     assert page.locator(".cm-line").all_text_contents() == HEADS.splitlines()
 
 
-def test_a_mend_lands_in_its_place_after_wide_characters(playground):
+def test_a_fix_lands_in_its_place_after_wide_characters(playground):
     playground.run(f"# 🙂 naïve 🙂\n{HEADS}")
     playground.page.get_by_role("button", name="Line 4").click()
-    playground.settle().press("Mend and run")
-    expect(playground.page.locator(".cm-line").nth(3)).to_have_text(MENDED)
+    playground.settle().press("Fix and run")
+    expect(playground.page.locator(".cm-line").nth(3)).to_have_text(FIXED)
 
 
 def test_an_open_trap_is_kept_in_a_link(playground):
@@ -121,17 +121,17 @@ def test_an_open_trap_is_kept_in_a_link(playground):
     link = playground.settle().shared_link()
     playground.run("np.ones(2)")
     playground.go("index.html").go(link)
-    expect(playground.page.get_by_role("button", name="Mend and run")).to_be_visible()
+    expect(playground.page.get_by_role("button", name="Fix and run")).to_be_visible()
 
 
-def test_an_exercise_offers_no_mend_before_its_hint(learner):
+def test_an_exercise_offers_no_fix_before_its_hint(learner):
     learner.go("lesson/debugging.html#mend-heads")
     page, exercise = learner.page, learner.exercise("heads")
     learner.press("Check", exercise)
     page.get_by_role("button", name="Line 3").click()
     expect(learner.settle().readout).to_contain_text("Ask for the hint")
     expect(page.locator(".explorer")).not_to_contain_text("transpose")
-    learner.press("Hint", exercise).press("Mend and run")
+    learner.press("Hint", exercise).press("Fix and run")
     expect(exercise.locator(".cm-content")).to_contain_text("x.view(T, H, D).transpose(0, 1)")
 
 
@@ -149,8 +149,8 @@ def test_an_embed_has_the_panels_that_the_teacher_chose(visitor):
     page = learner.start(f"embed.html?explorer=playground#{urlencode(settings)}").page
     expect(page.locator(".cards")).to_have_count(0)
     page.get_by_role("button", name="Line 3").tap()
-    learner.settle().page.get_by_role("button", name="Mend and run").tap()
-    expect(page.locator(".cm-line").nth(2)).to_have_text(MENDED)
+    learner.settle().page.get_by_role("button", name="Fix and run").tap()
+    expect(page.locator(".cm-line").nth(2)).to_have_text(FIXED)
     expect(page.locator(".traps")).to_have_count(0)
     assert marks(learner.settle())[1] == "(B=1, nh=3, T=4, hs=2)"
     assert learner.problems == []

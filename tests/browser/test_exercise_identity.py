@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tensor_explorer.cli import main
-from tensor_explorer.course.reader import read_course
-from tensor_explorer.site.assets import Assets
+from tensor_explorer.course.reading.reader import read_course
+from tensor_explorer.site.packing.assets import Assets
 from tensor_explorer.site.pages import render_pages
 from tests.browser.framing import withhold_python
 from tests.browser.hosts import serving

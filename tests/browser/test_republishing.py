@@ -12,7 +12,7 @@ from tests.browser.hosts import serving
 STEP = "# {}\n\n## {}\n\n```explorer strides\n```\n\n"
 SUM = "```exercise\nask: {} \nhint: ![A dot](dot.svg) [Other](b.md)\nanswer: 1 + 1\n```\n\n"
 NEW = "```exercise\nask: New?\nanswer: 7\n```\n\n"
-REPAIR = "```exercise\nid: mend_it\nkind: repair\nask: Mend.\nstarter: x = {}\nsolution: x = 1\n"
+REPAIR = "```exercise\nid: fix_it\nkind: repair\nask: Fix.\nstarter: x = {}\nsolution: x = 1\n"
 REPAIR += "check: x\n```\n\n"
 BLOCK = "```python\n{}\n```\n\n"
 EDITIONS = [
@@ -34,7 +34,7 @@ VERSION_1 = {
     "version": 1,
     "solved": {"a/first-1": True},
     "seeds": {},
-    "typed": {"a/first-1": "2", "a/mend-it": "x = 'mine'", "a/code/first-1": "a = 'mine'"},
+    "typed": {"a/first-1": "2", "a/fix-it": "x = 'mine'", "a/code/first-1": "a = 'mine'"},
 }
 
 
@@ -96,8 +96,8 @@ def test_marks_answers_code_and_links_stay_with_what_they_belong_to(course):
     name = link.split("exercise=")[1].split("&")[0]
     page.goto(f"{learner.base}embed.html?start=wait&lesson=a&exercise={name}")
     expect(page.locator(".ask")).to_contain_text(["Sum?"])
-    page.goto(f"{learner.base}embed.html?start=wait&lesson=a&exercise=mend_it")
-    expect(page.locator(".ask")).to_have_text(["Mend."])
+    page.goto(f"{learner.base}embed.html?start=wait&lesson=a&exercise=fix_it")
+    expect(page.locator(".ask")).to_have_text(["Fix."])
 
 
 def test_a_step_of_the_front_page_keeps_its_lesson_when_another_is_put_first(course):

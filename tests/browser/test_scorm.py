@@ -71,7 +71,7 @@ def press(frame, name, exercise=None):
     ready(frame)
 
 
-def mend(page, frame, exercise, code):
+def fix(page, frame, exercise, code):
     editor = frame.locator(f'[data-exercise="{exercise}"] .cm-content')
     editor.press("ControlOrMeta+a")
     page.keyboard.insert_text(code)
@@ -105,9 +105,9 @@ def test_it_scores_resumes_on_another_computer_and_completes(visitor, lms):
     expect(frame.locator(".setup").first).to_have_text(question)
     expect(frame.locator(".current .solved")).to_have_count(2)
     frame.get_by_role("link", name="Step 3").click()
-    mend(page, frame, "last-column", "last = np.eye(2, 3)[:, 2]")
+    fix(page, frame, "last-column", "last = np.eye(2, 3)[:, 2]")
     assert (stored(page)["raw"], stored(page)["lesson_status"]) == ("80", "incomplete")
-    mend(page, frame, "flip", "flip = np.flipud")
+    fix(page, frame, "flip", "flip = np.flipud")
     left = leave(page)
     assert (left["raw"], left["lesson_status"]) == ("100", "completed")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tensor_explorer.course.reader import read_course
-from tensor_explorer.site.locations import LESSONS
+from tensor_explorer.course.reading.reader import read_course
+from tensor_explorer.locations import LESSONS
 from tests.browser.framing import course_page, ready, violations
 from tests.browser.hosts import Faulty, serving
 from tests.browser.learner import moved_share, stage_pixels

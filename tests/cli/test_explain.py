@@ -5,8 +5,8 @@ import pytest
 
 from tensor_explorer.cli.commands import main
 from tensor_explorer.cli.explain import explain_files
-from tensor_explorer.cli.json_report import to_json
-from tensor_explorer.cli.text_report import to_text
+from tensor_explorer.reports.as_json import to_json
+from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.running.runner import run
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tensor_explorer.cli.commands import main
-from tensor_explorer.cli.json_report import to_json
-from tensor_explorer.cli.shapes_report import to_shapes
-from tensor_explorer.cli.text_report import to_text
+from tensor_explorer.reports.as_json import to_json
+from tensor_explorer.reports.as_text import to_text
+from tensor_explorer.reports.shapes import to_shapes
 from tensor_explorer.running.runner import run
 
 NAMED = "B, T = 2, 3\nx = torch.ones(B, T, 4)\ny = x.transpose(0, 1)"

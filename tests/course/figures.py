@@ -8,8 +8,8 @@ from itertools import chain
 
 from tensor_explorer.course.model import Code, Prose
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import read_course
-from tensor_explorer.site.locations import LESSONS
+from tensor_explorer.course.reading.reader import read_course
+from tensor_explorer.locations import LESSONS
 
 SETUP = """
 X = torch.arange(36).reshape(2, 2, 3, 3)

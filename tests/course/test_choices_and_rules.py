@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tensor_explorer.course import judging
 from tensor_explorer.course.checking import findings
+from tensor_explorer.course.judging import verdicts
+from tensor_explorer.course.judging.two_grids import two_grids
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import read_lesson
-from tensor_explorer.course.two_grids import two_grids
+from tensor_explorer.course.reading.reader import read_lesson
 
 VERSION_2 = Path(__file__).parents[1] / "fixtures/lesson-v2.md"
 CHOICE, OUTER = read_lesson(VERSION_2).exercises
@@ -23,10 +23,10 @@ def test_format_2_passes_the_check():
 
 def test_each_option_has_its_own_verdict_and_follows_the_question():
     asked = question(CHOICE, 0)
-    assert judging.judge(asked, "A") == (False, "<p>That forgets the factor of 2.</p>\n")
-    assert judging.judge(asked, "B") == (True, "<p>Each element counts 2 times.</p>\n")
-    assert judging.judge(asked, "Z").correct is None
-    shown = judging.presented(question(CHOICE, 1))
+    assert verdicts.judge(asked, "A") == (False, "<p>That forgets the factor of 2.</p>\n")
+    assert verdicts.judge(asked, "B") == (True, "<p>Each element counts 2 times.</p>\n")
+    assert verdicts.judge(asked, "Z").correct is None
+    shown = verdicts.presented(question(CHOICE, 1))
     assert shown["solution"] == "B" and "<code>3</code>" in shown["options"]["B"]
     assert "&amp; &lt;b&gt;" in shown["options"]["C"]
 
@@ -52,7 +52,7 @@ def test_a_mistake_in_the_new_fields_is_reported(tmp_path, old, new, cause):
 
 
 def verdict(body, before=""):
-    return judging.judge(OUTER, f"{before}def f(a, b):\n    {body}")
+    return verdicts.judge(OUTER, f"{before}def f(a, b):\n    {body}")
 
 
 @pytest.mark.parametrize(
@@ -78,13 +78,13 @@ def verdict(body, before=""):
     ],
 )
 def test_no_other_spelling_gets_round_a_rule(body, said):
-    assert judging.judge(replace(OUTER, forbid=[]), f"def f(a, b):\n    {body}").correct
+    assert verdicts.judge(replace(OUTER, forbid=[]), f"def f(a, b):\n    {body}").correct
     correct, html = verdict(body)
     assert correct is False and said in html
 
 
 def test_a_library_function_under_the_wanted_name_is_seen():
-    assert "Your code uses outer" in judging.judge(OUTER, "f = torch.outer").html
+    assert "Your code uses outer" in verdicts.judge(OUTER, "f = torch.outer").html
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_a_repair_keeps_to_its_rules_too():
     asked = replace(
         OUTER, kind="repair", starter="y = 0", solution="y = torch.ones(2, 2)", check="y"
     )
-    assert judging.judge(asked, "y = torch.ones(2, 2)").correct
-    assert "rules out" in judging.judge(asked, "v = torch.ones(2)\ny = v.outer(v)").html
+    assert verdicts.judge(asked, "y = torch.ones(2, 2)").correct
+    assert "rules out" in verdicts.judge(asked, "v = torch.ones(2)\ny = v.outer(v)").html
 
 
 def test_a_wrong_tensor_is_two_grids_with_the_differences_marked():

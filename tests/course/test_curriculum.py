@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tensor_explorer.course import answers, judging
+from tensor_explorer.course.judging import answers, verdicts
 from tensor_explorer.course.questions import question
 from tensor_explorer.explorers.playground.runs import run_code
 from tensor_explorer.running.runner import plain
+from tests.analysis.probes import traps_of
 from tests.course.figures import CLAIMS, FIGURES, SETUP, course, text_of
-from tests.explaining.probes import traps_of
 from tests.explorers.probing import drawn, opened, words
 
 
@@ -85,7 +85,7 @@ def test_a_claim_in_the_text_is_true(slug, said):
     }.items(),
 )
 def test_an_exercise_computes_its_figure(address, figure):
-    assert judging.expected(exercise(address)) == figure
+    assert verdicts.expected(exercise(address)) == figure
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_permuted_stride_catches_a_starter_that_is_sometimes_right():
     asked = exercise("strides/permuted-stride")
     first, second, *_ = asked.check.splitlines()
     assert value(f"{asked.starter}\n{first}") == [12, 4, 1]
-    assert f"{second} gives [12, 4, 1]" in judging.judge(asked, asked.starter).html
+    assert f"{second} gives [12, 4, 1]" in verdicts.judge(asked, asked.starter).html
 
 
 def test_no_solution_gets_a_trap():
@@ -210,6 +210,6 @@ READY_MADE = {
 @pytest.mark.parametrize("name", [each.id for each in course()["puzzles"].exercises])
 def test_a_puzzle_asks_for_what_the_ready_made_function_gives_and_rules_that_out(name):
     asked = exercise(f"puzzles/{name}")
-    assert judging.judge(replace(asked, forbid=[]), READY_MADE[name]).correct
-    assert "rules out" in judging.judge(asked, READY_MADE[name]).html
+    assert verdicts.judge(replace(asked, forbid=[]), READY_MADE[name]).correct
+    assert "rules out" in verdicts.judge(asked, READY_MADE[name]).html
     assert "loops" in asked.forbid

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tensor_explorer.course import judging
+from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.model import Exercise
 from tensor_explorer.course.questions import question
 
@@ -29,7 +29,7 @@ def test_a_repair_opens_its_starter_in_the_playground():
     "code", ["y = np.ones(4)", "y = [1, 1, 1, 1]", "y = [*torch.ones(4)]", "y = (1.0,) * 4"]
 )
 def test_any_container_of_the_right_values_passes(code):
-    assert judging.judge(question(REPAIR, 0), code).correct
+    assert verdicts.judge(question(REPAIR, 0), code).correct
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_any_container_of_the_right_values_passes(code):
     ],
 )
 def test_a_wild_repair_gets_a_sentence(code, advice):
-    verdict = judging.judge(question(REPAIR, 0), code)
+    verdict = verdicts.judge(question(REPAIR, 0), code)
     assert verdict.correct is False
     assert advice in verdict.html
 
@@ -57,31 +57,31 @@ def test_a_function_is_called_on_every_input_until_one_fails():
     checks = "double(0)\ndouble(2)\ndouble(3)\ndouble(4)"
     solution = "def double(n): return 2 * n"
     asked = Exercise("double", "function", 1, "", starter="pass", solution=solution, check=checks)
-    verdict = judging.judge(asked, "def double(n): return n * n")
+    verdict = verdicts.judge(asked, "def double(n): return n * n")
     assert verdict == (False, "<p>double(3) gives 9, and it should give 6.</p>")
 
 
 def test_an_outcome_with_a_misspelt_name_is_the_authors_mistake():
     asked = Exercise("typo", "outcome", 1, "", setup="t = torch.ones(2)", answer="x.view(2)")
-    with pytest.raises(judging.BrokenExercise, match="NameError"):
-        judging.expected(asked)
+    with pytest.raises(verdicts.BrokenExercise, match="NameError"):
+        verdicts.expected(asked)
 
 
 def test_floats_that_are_nearly_the_wanted_integers_are_told_so():
     asked = replace(REPAIR, vary="", starter="y = 0", solution="y = np.arange(1, 3)")
-    assert "should hold integers" in judging.judge(asked, "y = np.arange(1, 3) + 1e-9").html
+    assert "should hold integers" in verdicts.judge(asked, "y = np.arange(1, 3) + 1e-9").html
 
 
 @pytest.mark.parametrize("answer", ["0.00001", "np.float64(2e6)", "((2, 3), (4,))", "(0.5, 2)"])
 def test_the_solution_that_is_shown_passes(answer):
     asked = Exercise("any", "predict", 1, "What is it?", answer=answer)
-    assert judging.judge(asked, judging.presented(asked)["solution"]).correct
-    assert not judging.judge(asked, "7").correct
+    assert verdicts.judge(asked, verdicts.presented(asked)["solution"]).correct
+    assert not verdicts.judge(asked, "7").correct
 
 
 def repaired(solution, answer, starter="0"):
     asked = replace(REPAIR, vary="", starter=f"y = {starter}", solution=f"y = {solution}")
-    return judging.judge(asked, f"y = {answer}")
+    return verdicts.judge(asked, f"y = {answer}")
 
 
 BATCH = "torch.arange(8 * 224 * 224 * 3).reshape(8, 224, 224, 3)"
@@ -163,8 +163,8 @@ def test_tensors_too_large_to_compare_are_not_judged():
 def test_a_function_may_be_pasted_in_any_form(paste):
     solution = "def double(n): return n + n"
     asked = Exercise("f", "function", 1, "", starter="pass", solution=solution, check="double(3)")
-    assert judging.judge(asked, paste).correct
-    assert "gives 9" in judging.judge(asked, paste.replace("2 * n", "3 * n")).html
+    assert verdicts.judge(asked, paste).correct
+    assert "gives 9" in verdicts.judge(asked, paste.replace("2 * n", "3 * n")).html
 
 
 @pytest.mark.parametrize("library", ["np", "torch"])
@@ -184,4 +184,4 @@ def test_a_function_may_be_pasted_in_any_form(paste):
 )
 def test_an_outcome_is_about_what_came_before(library, setup, answer, outcome):
     setup = f"X = {library}.arange(6).reshape(2, 3)\n{setup}"
-    assert judging.expected(Exercise("o", "outcome", 1, "", setup=setup, answer=answer)) == outcome
+    assert verdicts.expected(Exercise("o", "outcome", 1, "", setup=setup, answer=answer)) == outcome

@@ -10,8 +10,8 @@ from unicodedata import normalize
 import pytest
 
 from tensor_explorer.course.model import Exercise, LessonError
-from tensor_explorer.course.prose import ProseRenderer
 from tensor_explorer.course.questions import question
+from tensor_explorer.course.reading.prose import ProseRenderer
 
 
 def rendered(text):
@@ -157,5 +157,6 @@ def test_a_value_cannot_be_tex():
 
 
 def test_questions_are_posed_without_the_converter():
-    code = "import sys; sys.modules['math_core'] = None; import tensor_explorer.course.judging, "
+    code = "import sys; sys.modules['math_core'] = None; "
+    code += "import tensor_explorer.course.judging.verdicts, "
     subprocess.run([sys.executable, "-c", code + "tensor_explorer.course.questions"], check=True)

@@ -6,7 +6,7 @@ import pytest
 
 from tensor_explorer.course.model import Code, LessonError
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import course_title, read_course, read_lesson
+from tensor_explorer.course.reading.reader import course_title, read_course, read_lesson
 from tensor_explorer.course.verify import problems
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

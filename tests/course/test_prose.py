@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tensor_explorer.course.model import LessonError
-from tensor_explorer.course.prose import ProseRenderer
-from tensor_explorer.course.reader import read_lesson
+from tensor_explorer.course.reading.prose import ProseRenderer
+from tensor_explorer.course.reading.reader import read_lesson
 
 
 def rendered(text, buttons=None):

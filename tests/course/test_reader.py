@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tensor_explorer.course.model import Code, LessonError
-from tensor_explorer.course.reader import read_course, read_lesson
+from tensor_explorer.course.reading.reader import read_course, read_lesson
 from tensor_explorer.course.verify import problems
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures/lesson-v1.md"

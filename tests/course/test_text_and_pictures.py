@@ -8,15 +8,15 @@ from html import unescape
 import numpy as np
 import pytest
 
-from tensor_explorer.course import judging
+from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.model import Code, Exercise, Prose
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import read_course
+from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.explorers import open_explorer
 from tensor_explorer.explorers.playground.runs import run_code
 from tensor_explorer.live.session import Session
+from tensor_explorer.locations import LESSONS
 from tensor_explorer.running.runner import plain
-from tensor_explorer.site.locations import LESSONS
 from tests.explorers.probing import drawn, styled, words
 
 SEEDS = range(6)
@@ -134,7 +134,7 @@ def test_slices_are_taken_from_the_whole_matrix():
     for posed in (asked(address, seed) for seed in SEEDS):
         sliced = eval(re.search(r"M\[.*\]", text(posed.ask))[0], {"M": matrix})
         assert np.array_equal(drawn(pressed(address, posed.why, "The slice"), "tensor"), sliced)
-        assert text(posed.why).endswith(f"position {judging.expected(posed)}.")
+        assert text(posed.why).endswith(f"position {verdicts.expected(posed)}.")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -142,13 +142,13 @@ def test_the_matrix_of_the_diagonal_question_does_not_read_out_the_answer(seed):
     posed = asked("strides#overlap", seed)
     [settings] = buttons(posed.ask).values()
     explorer = opening("strides#overlap").after(settings)
-    assert str(judging.expected(posed)) not in re.findall(r"\d+", words(explorer))
+    assert str(verdicts.expected(posed)) not in re.findall(r"\d+", words(explorer))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_picture_does_not_have_the_squeezed_shape(seed):
     address = "shapes#size-one"
-    assert blocks(opening(address))[0].shape != judging.expected(asked(address, seed))
+    assert blocks(opening(address))[0].shape != verdicts.expected(asked(address, seed))
 
 
 def test_only_the_run_shows_which_index_shares():
@@ -179,7 +179,7 @@ def test_the_hidden_sum_is_shown_with_the_answer(seed):
     assert opening(address).scene().block("result") is None
     posed = asked(address, seed)
     [label] = buttons(posed.why)
-    assert f"{label} = {judging.expected(posed)}\n" in words(pressed(address, posed.why, label))
+    assert f"{label} = {verdicts.expected(posed)}\n" in words(pressed(address, posed.why, label))
 
 
 def test_the_third_card_has_the_red_bar():

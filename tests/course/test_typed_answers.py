@@ -2,7 +2,7 @@
 
 import pytest
 
-from tensor_explorer.course import judging
+from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.model import Exercise
 from tests.course.test_curriculum import exercise
 
@@ -11,7 +11,7 @@ def judged(question, text):
     """`question` is a lesson's exercise, or else the code of an answer."""
     is_address = "/" in question and " " not in question
     asked = exercise(question) if is_address else Exercise("any", "predict", 1, "", answer=question)
-    return judging.judge(asked, text)
+    return verdicts.judge(asked, text)
 
 
 @pytest.mark.parametrize(

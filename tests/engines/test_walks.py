@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from selenium.webdriver import Keys
 
-from tensor_explorer.course import judging
+from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.questions import question
-from tensor_explorer.course.reader import read_lesson
-from tensor_explorer.site.locations import LESSONS
+from tensor_explorer.course.reading.reader import read_lesson
+from tensor_explorer.locations import LESSONS
 from tests.browser.framing import course_page
 from tests.browser.hosts import BLOCKING_POLICIES, WORKING_POLICY, Faulty, WithPolicy, serving
 from tests.browser.test_later_visits import ANSWER, EMBED, OPEN
@@ -53,7 +53,10 @@ def test_the_whole_lesson(driver, base):
         found = driver.script(f"const measure = {GEOMETRY} return measure()")
         assert found["heading"] == found["picture"] == found["readout"] == 1, step.id
         for exercise in (part for part in step.parts if part in lesson.exercises):
-            form, shown = f"[data-exercise={exercise.id}]", judging.presented(question(exercise, 0))
+            form, shown = (
+                f"[data-exercise={exercise.id}]",
+                verdicts.presented(question(exercise, 0)),
+            )
             driver.find(f"{form} .answer").send_keys(shown["solution"], Keys.ENTER)
             assert driver.text(f"{form} .feedback:not(:empty) strong") == "Correct."
         if step.id == "program":

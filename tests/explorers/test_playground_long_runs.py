@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from tensor_explorer.cli.json_report import to_json
-from tensor_explorer.cli.text_report import to_text
 from tensor_explorer.core import Layout, Storage, Tensor, TensorError
 from tensor_explorer.explorers.playground import Playground
 from tensor_explorer.live.session import Session
+from tensor_explorer.reports.as_json import to_json
+from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.scene import colours
 from tensor_explorer.scene.text import plain
 from tensor_explorer.traces import recorder

@@ -8,14 +8,14 @@ import traceback
 from functools import cache
 from pathlib import Path
 
-from tensor_explorer.cli import json_report
+from tensor_explorer.reports import as_json
 from tensor_explorer.running import runner
 
 HERE = Path(__file__).resolve().parent
 
 
 def explain(source):
-    return json_report.to_json(runner.run(source))
+    return as_json.to_json(runner.run(source))
 
 
 def natively(function, *args):
@@ -40,7 +40,7 @@ def in_pyodide(function, *args):
 @cache
 def _server():
     """One process serves every test, since it takes seconds to start."""
-    from tensor_explorer.site.downloads import site_packages
+    from tensor_explorer.site.packing.downloads import site_packages
 
     command = ["node", HERE / "pyodide-server.mjs", HERE.parent.parent, site_packages()]
     server = subprocess.Popen(

@@ -17,7 +17,7 @@ import numpy as np
 
 from tensor_explorer.explorers.playground.traps import trap_title
 from tensor_explorer.running.runner import run
-from tests.explaining.probes import traps_of
+from tests.analysis.probes import traps_of
 
 from . import torch_docstrings, torch_textbook_cells
 

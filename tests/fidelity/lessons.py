@@ -22,8 +22,8 @@ import einops
 import numpy as np
 import torch
 
-from tensor_explorer.course import answers, judging
-from tensor_explorer.course.comparing import difference
+from tensor_explorer.course.judging import answers, verdicts
+from tensor_explorer.course.judging.comparing import difference
 from tensor_explorer.course.model import Code, Exercise
 from tensor_explorer.course.questions import question
 from tensor_explorer.course.verify import SEEDS
@@ -132,7 +132,7 @@ def real_outcome(asked):
 
 def exercise_checks(asked):
     if asked.kind == "outcome":
-        yield real_outcome(asked) == judging.expected(asked)
+        yield real_outcome(asked) == verdicts.expected(asked)
     elif asked.starter:
         calls = asked.check.splitlines() if asked.kind == "function" else asked.check.split(",")
         for code in (asked.solution, asked.starter):

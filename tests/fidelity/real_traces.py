@@ -14,12 +14,12 @@ from pathlib import Path
 
 import torch
 
-from tensor_explorer.cli.json_report import to_json
-from tensor_explorer.explaining.lines import lines_of
+from tensor_explorer.analysis.lines import lines_of
 from tensor_explorer.real.programs import run_file
+from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.running.runner import run
-from tests.explaining.more_traps import pairs
-from tests.explaining.probes import traps_of
+from tests.analysis.more_traps import pairs
+from tests.analysis.probes import traps_of
 
 from . import torch_textbook_cells as textbook
 from .torch_answers import same_text
@@ -31,7 +31,7 @@ def cases():
     for name in ("snippets", "models"):
         for case in json.loads((TESTS / f"libraries/{name}.json").read_text("utf-8")):
             yield case["id"], case["code"]
-    for case in json.loads((TESTS / "explaining/traps.json").read_text("utf-8")):
+    for case in json.loads((TESTS / "analysis/traps.json").read_text("utf-8")):
         yield from ((f"{case['id']}-{side}", case[side]) for side in ("wrong", "right"))
     for pair in pairs():
         yield from ((f"{pair.id}-wrong", pair.wrong), (f"{pair.id}-right", pair.right))

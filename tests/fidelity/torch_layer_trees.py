@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from tensor_explorer.explaining.layer_tree import layer_tree
+from tensor_explorer.analysis.layer_tree import layer_tree
 from tensor_explorer.running.runner import run
 
 MODELS = Path(__file__).parent.parent / "bench" / "models"

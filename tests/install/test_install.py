@@ -49,7 +49,7 @@ def step_an_element(browser, address):
 
 
 def test_the_wheel_needs_neither_node_nor_downloads(browser, tmp_path):
-    run(sys.executable, "-m", "tensor_explorer.site.wheel", tmp_path / "dist")
+    run(sys.executable, "-m", "tensor_explorer.site.packing.wheel", tmp_path / "dist")
     [wheel] = (tmp_path / "dist").glob("*.whl")
     command, options = installed(python_3_11(), wheel, tmp_path)
     options["env"] |= {"PIP_NO_INDEX": "1"}

@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from tensor_explorer.cli.json_report import to_json
 from tensor_explorer.core.codings import BFLOAT16
 from tensor_explorer.libraries import torch
 from tensor_explorer.libraries.limits import NotSimulated
 from tensor_explorer.libraries.torch.machinery import modes
 from tensor_explorer.libraries.torch.pointwise import error_function
+from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.running.runner import run
 from tensor_explorer.traces.model import Kind
 

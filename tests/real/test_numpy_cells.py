@@ -7,9 +7,9 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
-from tensor_explorer.cli.json_report import to_json
 from tensor_explorer.notebook.tracing import Tracing
 from tensor_explorer.real.programs import run_file
+from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.running.runner import run
 
 
@@ -57,13 +57,13 @@ def test_an_error_is_explained_and_then_raised(shell):
     assert "a" in shell.user_ns
 
 
-def test_a_trap_opens_with_its_mend(shell):
+def test_a_trap_opens_with_its_fix(shell):
     cell = "B, T, h = 1, 4, 3\nx = np.zeros((B, T, h * 2))\nq = x.reshape(B, h, T, 2)"
     shown = []
     shell.display_formatter.ipython_display_formatter.for_type(Tracing, shown.append)
     shell.run_cell(f"%%tensors\n{cell}")
     [cautions] = shown[0]._explorer.after({"trap": "1"}).scene().controls[0]
-    assert cautions.entries[0].place == "Line 4" and "(B, T, h, 2)" in cautions.mend.new
+    assert cautions.entries[0].place == "Line 4" and "(B, T, h, 2)" in cautions.fix.new
 
 
 def test_code_and_names_stay_text(shell):

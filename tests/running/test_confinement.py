@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tensor_explorer.cli.json_report import to_json
 from tensor_explorer.explorers.playground import Playground
+from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.running.runner import run
 from tests.running.link_probes import verdict
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tensor_explorer.cli.json_report import to_json
-from tensor_explorer.cli.text_report import to_text
 from tensor_explorer.explorers.playground import Playground
+from tensor_explorer.reports.as_json import to_json
+from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.running.runner import run
 from tensor_explorer.traces.model import Kind
 
@@ -114,6 +114,6 @@ def test_an_operand_of_the_step_can_be_followed_back():
     assert playground.scene().block("output").selected == (2,)
 
 
-def test_mended_code_opens_on_its_result():
-    mended = Playground.opened({"code": "np.ones(3)[3]"}).after({"code": "np.ones(3)"})
-    assert (mended.operation, mended.operand, mended.index) == (1, "output", (1,))
+def test_fixed_code_opens_on_its_result():
+    fixed = Playground.opened({"code": "np.ones(3)[3]"}).after({"code": "np.ones(3)"})
+    assert (fixed.operation, fixed.operand, fixed.index) == (1, "output", (1,))

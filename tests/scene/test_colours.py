@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
+from tensor_explorer.locations import STATIC
 from tensor_explorer.scene.colours import channel_fill, ramp
-from tensor_explorer.site.locations import STATIC
 
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
 VISIONS = {

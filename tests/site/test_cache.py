@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tensor_explorer.site import cache, downloads
+from tensor_explorer.site.packing import cache, downloads
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tensor_explorer.cli.json_report import to_json
-from tensor_explorer.cli.text_report import to_text
+from tensor_explorer.reports.as_json import to_json
+from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.running import watchdog
 from tensor_explorer.running.runner import run
 from tensor_explorer.traces import last_steps, recorder

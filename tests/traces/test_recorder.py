@@ -1,6 +1,6 @@
 """A trace can be recorded and explained with no snippet behind it."""
 
-from tensor_explorer.explaining.notes import annotate
+from tensor_explorer.analysis.notes import annotate
 from tensor_explorer.explorers.playground import Playground
 from tensor_explorer.libraries import torch
 from tensor_explorer.traces.recorder import Recording, recording

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from tensor_explorer.explaining.lines import lines_of
+from tensor_explorer.analysis.lines import lines_of
 from tensor_explorer.explorers.playground.step_blocks import operands_of, title_of
 from tensor_explorer.running.runner import run
-from tests.explaining.line_log import logging, possible
-from tests.explaining.more_traps import pairs
-from tests.explaining.probes import traps_of
+from tests.analysis.line_log import logging, possible
+from tests.analysis.more_traps import pairs
+from tests.analysis.probes import traps_of
 
 TESTS = Path(__file__).parents[1]
 ROLES = {"batch", "channels", "features", "time", "length", "depth", "height", "width"}
@@ -74,7 +74,7 @@ def generated(seed):
 
 
 def written():
-    for name in ("libraries/snippets", "libraries/models", "explaining/traps"):
+    for name in ("libraries/snippets", "libraries/models", "analysis/traps"):
         for case in json.loads((TESTS / f"{name}.json").read_text("utf-8")):
             yield from (case[key] for key in ("code", "wrong", "right") if key in case)
     yield from (code for pair in pairs() for code in (pair.wrong, pair.right))

@@ -1,4 +1,4 @@
-"""The commands, and their reports."""
+"""The `tensor-explorer` command and its subcommands."""
 
 from .commands import main
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..course.model import LessonError
+from ..locations import LESSONS
 from ..site.errors import BuildError
-from ..site.locations import LESSONS
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -55,7 +55,7 @@ def _new(options: argparse.Namespace) -> int:
 
 @_running_lessons
 def _serve(options: argparse.Namespace) -> int:
-    from ..site.assets import Assets
+    from ..site.packing.assets import Assets
     from ..site.server import Draft, open_server
     from ..site.watching import rebuild, saves
 
@@ -79,7 +79,7 @@ def _serve(options: argparse.Namespace) -> int:
 @_running_lessons
 def _check(options: argparse.Namespace) -> int:
     from ..course.checking import findings
-    from ..course.files import is_lesson
+    from ..course.reading.files import is_lesson
 
     has_failed = False
     for path, found in findings(options.lessons):

@@ -13,12 +13,12 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from ..reports.as_json import to_json
+from ..reports.as_text import to_text
+from ..reports.shapes import USUAL_WIDTH, to_shapes
 from ..running.notebooks import as_paste, notebook_code
 from ..running.runner import run
 from ..traces.model import Failure, Trace
-from .json_report import to_json
-from .shapes_report import USUAL_WIDTH, to_shapes
-from .text_report import to_text
 
 # A notebook's outputs can make it far longer than its code.
 _MAX_FILE_BYTES = 200_000_000

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .files import is_lesson, lesson_files, unpublished, why_unpublished
 from .identity import identity_warnings
 from .model import Lesson, LessonError, LessonWarning
-from .reader import course_problems, course_warnings, in_order, read_lesson
+from .reading.files import is_lesson, lesson_files, unpublished, why_unpublished
+from .reading.reader import course_problems, course_warnings, in_order, read_lesson
 from .verify import code_warnings, problems
 
 Finding = LessonError | LessonWarning

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
-from .judging import expected
+from .judging.verdicts import expected
 from .model import Exercise, Lesson, LessonWarning
 from .questions import question
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .formula_values import value_mathml
+from .formulas.placeholders import PLACEHOLDER
+from .formulas.values import value_mathml
 from .model import Exercise
 
-PLACEHOLDER = re.compile(r"\{\{(.+?)\}\}")
 _IN_HTML = re.compile(r"(?P<power><m(?:sub)?sup>)?<mn>(?P<number>\{\{[^<]+?\}\})</mn>|\{\{.+?\}\}")
 _CODE_FIELDS = ("setup", "answer", "starter", "solution", "check")
 

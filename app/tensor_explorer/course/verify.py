@@ -15,8 +15,8 @@ from ..explorers.playground.explorer import Playground
 from ..explorers.playground.runs import failure_text, printed, run_code
 from ..scene.compose import compose
 from ..scene.forms import FORMS
-from . import answers, judging
-from .forbidding import unknown
+from .judging import answers, verdicts
+from .judging.forbidding import unknown
 from .model import Code, Exercise, Lesson, LessonError, LessonWarning, Setup
 from .questions import question
 
@@ -27,7 +27,7 @@ _REPEATS = 8
 
 
 class _Fault(Exception):
-    """What is wrong with an exercise, and the key in its `lines` of the field to mend."""
+    """What is wrong with an exercise, and the key in its `lines` of the field to fix."""
 
     def __init__(self, field: str, cause: str) -> None:
         super().__init__(cause)
@@ -77,7 +77,7 @@ def _drawing_problem(setup: Setup, settings: dict[str, str]) -> str:
         return str(error)
     # A step may show a wrong shape on purpose, but hardly a misspelt name.
     trace = explorer.trace if isinstance(explorer, Playground) else None
-    if trace and trace.error and trace.error.type in (*judging.SLIPS, "AttributeError"):
+    if trace and trace.error and trace.error.type in (*verdicts.SLIPS, "AttributeError"):
         return f"the explorer's code fails. {failure_text(trace)}"
     if isinstance(explorer, Playground) and explorer.run == "yes":
         return " ".join(Chosen(explorer.trace, explorer.tensors).problems())
@@ -178,9 +178,9 @@ def _check_question(asked: Exercise, seed: int) -> None:
         _check_picture(asked)
     for number, mistake in enumerate(asked.mistakes):
         with _blaming(field := f"mistake {number}"):
-            for value, _ in judging.mistakes(replace(asked, mistakes=[mistake])):
+            for value, _ in verdicts.mistakes(replace(asked, mistakes=[mistake])):
                 # In a further question a mistake may be right by chance, which is harmless.
-                if not seed and not asked.starter and answers.same(value, judging.expected(asked)):
+                if not seed and not asked.starter and answers.same(value, verdicts.expected(asked)):
                     cause = f"the mistake {answers.simplified(value)} is the right answer"
                     raise _Fault(field, cause)
 
@@ -198,17 +198,17 @@ def _check_picture(asked: Exercise) -> None:
         if block is None:
             raise _Fault("block", f"the explorer has no block `{asked.block}`")
         with _blaming("answer"):
-            Layout.contiguous(block.shape).checked_index(judging.expected(asked))
+            Layout.contiguous(block.shape).checked_index(verdicts.expected(asked))
 
 
 def _check_solution(asked: Exercise) -> None:
     given, judged = ("solution", "check") if asked.starter else ("setup", "answer")
     try:
         with _blaming(judged):
-            solution = judging.presented(asked)["solution"]
-            verdict = judging.judge(asked, solution)
+            solution = verdicts.presented(asked)["solution"]
+            verdict = verdicts.judge(asked, solution)
             if not verdict.correct:
-                is_ruled_out = judging.judge(replace(asked, forbid=[]), solution).correct
+                is_ruled_out = verdicts.judge(replace(asked, forbid=[]), solution).correct
                 if is_ruled_out:
                     raise _Fault("forbid", "the solution uses what is forbidden")
                 raise _Fault(judged, f"the solution does not pass: {solution}")
@@ -218,5 +218,5 @@ def _check_solution(asked: Exercise) -> None:
             raise _Fault(given, f"the {given} fails. {failure_text(trace)}") from fault
         raise
     with _blaming("starter"):
-        if asked.starter and judging.judge(asked, asked.starter).correct:
+        if asked.starter and verdicts.judge(asked, asked.starter).correct:
             raise _Fault("starter", "the starter already passes")

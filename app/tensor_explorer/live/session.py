@@ -108,27 +108,27 @@ class Session:
         return {"text": runs.printed(ran.trace), "failed": ran.trace.error is not None}
 
     def do_pose(self, exercise: Json, seed: int, advance: bool) -> Json:
-        from ..course import judging
+        from ..course.judging import verdicts
 
         source = Exercise(**exercise)
         seed = next_seed(source, seed) if advance else seed
-        return {"seed": seed, "question": judging.presented(question(source, seed))}
+        return {"seed": seed, "question": verdicts.presented(question(source, seed))}
 
     def do_check(self, exercise: Json, seed: int, answer: str) -> Json:
-        from ..course import judging
+        from ..course.judging import verdicts
         from ..explorers.playground import Playground
 
         asked = question(Exercise(**exercise), seed)
         if asked.kind == "click":
-            return judging.judge_click(asked, self._clicked(asked.block))._asdict()
+            return verdicts.judge_click(asked, self._clicked(asked.block))._asdict()
         if asked.kind == "repair" and self.name == "playground":
             kept = {
                 name: self.explorer.settings()[name] for name in ("panels", "colour", "tensors")
             }
             ran = Playground.opened({**kept, "code": answer}, self.variables)
             self.show("playground", ran)
-            return judging.judge_repair(asked, answer, ran.trace)._asdict()
-        return judging.judge(asked, answer)._asdict()
+            return verdicts.judge_repair(asked, answer, ran.trace)._asdict()
+        return verdicts.judge(asked, answer)._asdict()
 
     def do_file(self, filename: str, width: int, owners: Mapping[str, str], data: bytes) -> Json:
         """`owners` gives the file of each variable name that is taken."""

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 from param.parameterized import resolve_ref, resolve_value, transform_reference
 
-from ..cli.shapes_report import code_lines
 from ..core import TensorError
 from ..explorers import explorer_class
 from ..explorers.playground import Playground
 from ..explorers.playground.appearance import appearance_of
 from ..explorers.shared.base import Explorer
 from ..live.session import Session
+from ..reports.shapes import code_lines
 from .still import HOW_TO_GET_LIVE, still_html, still_text
 
 LISTING_WIDTH = 92

@@ -12,9 +12,9 @@ from itertools import islice
 from types import FrameType
 from typing import Any, Self
 
+from ..analysis.operand_names import MAX_TITLE, shortened
 from ..core import Index, Shape, TensorError
 from ..core.errors import counted
-from ..explaining.operand_names import MAX_TITLE, shortened
 from ..explorers.playground.step_blocks import Manner, StepBlocks
 from ..explorers.shared.base import Explorer
 from ..explorers.shared.parsing import parse_numbers

@@ -5,10 +5,10 @@ from typing import Any
 
 import panel as pn
 
-from ..cli.shapes_report import layer_lines
 from ..explorers.playground import Playground
+from ..reports.shapes import layer_lines
 from ..scene.markup import readout_html
-from ..scene.model import Cautions, Mend
+from ..scene.model import Cautions, Fix
 from ..scene.placed import Box
 from .components import Component, afresh
 from .pane import PicturePane
@@ -72,8 +72,8 @@ class View:
             steppers.append(button("Previous step", {"do": "turn", "by": -1}))
             steppers.append(button("Next step", {"do": "turn", "by": 1}))
         steppers.append(button("Reset example", {"do": "reset"}))
-        mends = (each.mend for each in controls if isinstance(each, Cautions) and each.mend)
-        words = [self._mistake_html(), readout_html(scene), *map(_mend_html, mends), self._layers()]
+        fixes = (each.fix for each in controls if isinstance(each, Cautions) and each.fix)
+        words = [self._mistake_html(), readout_html(scene), *map(_fix_html, fixes), self._layers()]
         with pn.io.hold():
             self._code.show(self._listing())
             self._controls.show([x for c in controls for x in wanted_for(c, explorer.worded)])
@@ -117,8 +117,8 @@ class View:
         )
 
 
-def _mend_html(mend: Mend) -> str:
-    return f"<p>Probably meant: <code>{escape(mend.new)}</code></p>"
+def _fix_html(fix: Fix) -> str:
+    return f"<p>Probably meant: <code>{escape(fix.new)}</code></p>"
 
 
 def bundle(explorer: Component) -> Any:

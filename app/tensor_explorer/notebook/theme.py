@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from ..site.locations import STATIC
+from ..locations import STATIC
 
 _TONE = re.compile(r"var\(--([\w-]+)\)")
 

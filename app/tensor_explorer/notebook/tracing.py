@@ -11,13 +11,13 @@ from itertools import groupby
 from types import FrameType
 from typing import Any
 
-from ..cli.shapes_report import USUAL_WIDTH, code_lines, findings_text
-from ..cli.text_report import error_lines, joined, to_text
 from ..explorers.playground import Playground
 from ..real.keeping import check_again
 from ..real.programs import run_tree
 from ..real.sources import PACKAGE, Sources
 from ..real.watching import watching
+from ..reports.as_text import error_lines, joined, to_text
+from ..reports.shapes import USUAL_WIDTH, code_lines, findings_text
 from ..scene.model import Scene
 from ..traces.model import Step, Trace
 from .components import LISTING_WIDTH, Component, component

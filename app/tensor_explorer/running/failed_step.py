@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import libraries
 from ..core import Layout, Storage, Tensor
-from ..explaining import clashes
+from ..errors import clashes
 from ..libraries.limits import NotSimulated
 from ..traces import recorder
 from ..traces.model import Kind, Operand, Place, Step, Turns

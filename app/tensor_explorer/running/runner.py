@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.notes import annotate
 from ..core.errors import TensorError
-from ..explaining.notes import annotate
 from ..libraries import numpy as numpy_proxy
 from ..traces import recorder
 from ..traces.axes.following import follow_axes

@@ -19,8 +19,8 @@ from .model import (
     Choice,
     Control,
     Field,
+    Fix,
     Look,
-    Mend,
     Remark,
     Scene,
 )
@@ -145,22 +145,22 @@ def _cautions(cautions: Cautions) -> str:
         f"<span>{escape(entry.title)}</span></button>"
         for entry in cautions.entries
     )
-    mend = _mend(cautions.mend) if cautions.mend else ""
+    fix = _fix(cautions.fix) if cautions.fix else ""
     return (
         '<div class="traps pinned" id="traps" role="group" aria-label="Possible traps">'
-        f'<div class="entries">{entries}</div>{mend}</div>'
+        f'<div class="entries">{entries}</div>{fix}</div>'
     )
 
 
-def _mend(mend: Mend) -> str:
-    if mend.start is None:
-        return f'<p class="mend">Probably meant <code><ins>{escape(mend.new)}</ins></code></p>'
-    old = f"<del>{escape(mend.old)}</del> " if mend.old else ""
-    edit = escape(json.dumps([mend.start, mend.start + len(mend.old), mend.new]))
+def _fix(fix: Fix) -> str:
+    if fix.start is None:
+        return f'<p class="fix">Probably meant <code><ins>{escape(fix.new)}</ins></code></p>'
+    old = f"<del>{escape(fix.old)}</del> " if fix.old else ""
+    edit = escape(json.dumps([fix.start, fix.start + len(fix.old), fix.new]))
     return (
-        f'<p class="mend"><code id="change">{old}<ins>{escape(mend.new)}</ins></code> '
+        f'<p class="fix"><code id="change">{old}<ins>{escape(fix.new)}</ins></code> '
         f'<button type="button" class="tinted" data-edit="{edit}" aria-describedby="change">'
-        "Mend and run</button></p>"
+        "Fix and run</button></p>"
     )
 
 

@@ -213,7 +213,7 @@ class Caution:
 
 
 @dataclass(frozen=True)
-class Mend:
+class Fix:
     """The code that was probably meant. If that is certain, it replaces `old`.
 
     `start` counts the characters before `old`.
@@ -226,10 +226,10 @@ class Mend:
 
 @dataclass(frozen=True)
 class Cautions:
-    """The warnings of a run, and the `mend` of the one that is open."""
+    """The warnings of a run, and the `fix` of the one that is open."""
 
     entries: Sequence[Caution]
-    mend: Mend | None = None
+    fix: Fix | None = None
 
 
 Control = Field | Choice | Buttons | AxisPicker | Cautions

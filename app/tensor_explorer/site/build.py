@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..course.reader import course_title, read_course
+from ..course.reading.reader import course_title, read_course
 from ..course.verify import problems
-from .assets import ELEMENT, Assets
 from .checksums import checksum
 from .errors import BuildError
 from .locking import locked
 from .ownership import RECORD, owned, record
+from .packing.assets import ELEMENT, Assets
 from .pages import render_pages
 from .scorm import manifest
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..course.files import is_lesson
+from ..course.reading.files import is_lesson
 from .errors import BuildError
 from .ownership import owned
 from .scorm import DEFAULT_NAME

@@ -8,8 +8,8 @@ from html import unescape
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
-from .assets import ELEMENT
 from .checksums import checksum
+from .packing.assets import ELEMENT
 
 RECORD = ".tensor-explorer.json"
 _PAGE_MARK = b'<script type="application/json" id="site-data">'

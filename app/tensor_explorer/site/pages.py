@@ -8,19 +8,19 @@ from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
-from ..course import judging
 from ..course.identity import Identity, identities
+from ..course.judging import verdicts
 from ..course.model import Exercise, Lesson
-from ..course.prose import ROOT
 from ..course.questions import question
-from ..course.reader import course_title
+from ..course.reading.prose import ROOT
+from ..course.reading.reader import course_title
 from ..explorers import EXPLORERS, open_explorer
+from ..locations import LESSONS, STATIC
 from ..scene.compose import compose
 from ..scene.forms import FORMS
 from ..scene.placed import Box
 from ..scene.svg import render_svg
-from .assets import Assets
-from .locations import LESSONS, STATIC
+from .packing.assets import Assets
 from .scorm import code_of, exercise_codes
 from .stills import Stills
 from .templates import templates
@@ -150,7 +150,7 @@ def _lesson_context(
         exercise.id: {
             "name": known_as[exercise.id].name,
             "source": asdict(exercise) | {"lines": {}},
-            "question": judging.presented(question(exercise, 0)),
+            "question": verdicts.presented(question(exercise, 0)),
         }
         for exercise in lesson.exercises
     }

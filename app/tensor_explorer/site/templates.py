@@ -2,8 +2,8 @@
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..course.prose import ROOT, highlighted
-from .locations import STATIC
+from ..course.reading.prose import ROOT, highlighted
+from ..locations import STATIC
 
 
 def templates() -> Environment:

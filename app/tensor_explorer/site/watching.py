@@ -9,7 +9,7 @@ from pathlib import Path
 from watchfiles import Change, watch
 
 from ..course.model import LessonError
-from ..course.prose import PICTURE_TYPES
+from ..course.reading.prose import PICTURE_TYPES
 from .build import site_files, write_site
 from .errors import BuildError
 from .server import Draft

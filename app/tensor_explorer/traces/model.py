@@ -22,6 +22,8 @@ Turns = Mapping[Position, int]
 """For each loop and function, by where it starts, how many turns or calls have begun so far."""
 Integers = Mapping[str, tuple[int, ...]]
 """For each name in reach, the integers that it stands for: as a variable, and in `self`."""
+RESHAPES = {"reshape", "reshape_as", "view", "view_as"}
+FLATTENS = {"flatten", "ravel"}
 
 
 class Kind(StrEnum):
@@ -156,7 +158,7 @@ class Edit:
 class Astray:
     """Where a step sent the `elements` of its input of that number, and where they should be.
 
-    `meant` joins that input to a result of `meant_shape`, as the mended code would.
+    `meant` joins that input to a result of `meant_shape`, as the fixed code would.
     """
 
     input: int
@@ -170,12 +172,12 @@ class Astray:
 class Trap(Note):
     """A question about code that raised no error. `title` says what happened, but no remedy.
 
-    `meant` is the code that was probably meant, and `mend` puts it in, where that is certain.
+    `meant` is the code that was probably meant, and `fix` puts it in, where that is certain.
     """
 
     title: str = ""
     meant: str = ""
-    mend: Edit | None = field(default=None, compare=False)
+    fix: Edit | None = field(default=None, compare=False)
     astray: Astray | None = field(default=None, compare=False)
 
 

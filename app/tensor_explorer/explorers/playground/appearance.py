@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ...analysis.traps.history import History
 from ...core import Tensor
-from ...explaining.traps.history import History
 from ...scene.text import Axis, Part
 from ...traces.factors import Factors, axis_name
 from ...traces.model import Kind, Operand, Step

@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from ...analysis.labels import full_label
+from ...analysis.results import Result
 from ...core.errors import counted
-from ...explaining.labels import full_label
-from ...explaining.results import Result
 from ...scene.model import Buttons, Choice, Control, Remark
 from ...scene.text import rounded_bytes
 from ...traces.folding import Fold, folded, round_text

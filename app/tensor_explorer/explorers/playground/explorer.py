@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import param
 
+from ...analysis.lines import lines_of
 from ...core import Index, Shape, Tensor, TensorError
 from ...core.broadcasting import operand_index
-from ...explaining.lines import lines_of
 from ...running.confinement import NOT_PLAIN
 from ...scene.model import Buttons, Control, Remark, Scene
 from ...scene.photos import READINGS

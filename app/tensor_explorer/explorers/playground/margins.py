@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
-from ...explaining.layer_tree import LayerRow, layer_tree
-from ...explaining.lines import Line, lines_of
-from ...explaining.results import Result
+from ...analysis.layer_tree import LayerRow, layer_tree
+from ...analysis.lines import Line, lines_of
+from ...analysis.results import Result
 from ...scene.text import Rich, Run, joined
 from ...traces.factors import axis_name
 from ...traces.model import Step, Trace

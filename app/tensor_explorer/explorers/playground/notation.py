@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from math import prod
 
-from ...explaining.labels import sign_of, terms_of, written_as
-from ...explaining.operand_names import shortened
+from ...analysis.labels import sign_of, terms_of, written_as
+from ...analysis.operand_names import shortened
 from ...scene.model import ARROW, Block, Bracket, Grid, Sign
 from ...traces.model import Kind, Step
 from ..shared.bands import banded

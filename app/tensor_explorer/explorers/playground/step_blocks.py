@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...analysis.operand_names import MAX_TITLE, input_title, output_title, shortened
 from ...core import Index, Tensor
 from ...core.errors import counted
-from ...explaining.failures import UNMERGEABLE
-from ...explaining.operand_names import MAX_TITLE, input_title, output_title, shortened
+from ...errors.failures import UNMERGEABLE
 from ...scene.model import Block, Diagram, Grid, Look, Photo
 from ...scene.photos import tensor_readings
 from ...scene.text import Axis, Rich, tuple_text

@@ -6,8 +6,8 @@ from math import prod
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ...analysis.traps.history import History
 from ...core import Layout
-from ...explaining.traps.history import History
 from ...traces.factors import Factor, Factors, axis_name
 from ...traces.links import SameCells
 from ...traces.links.courses import Restrided

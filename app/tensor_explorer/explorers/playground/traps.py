@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ...running.notebooks import is_notebook
-from ...scene.model import Caution, Cautions, Mend, Remark, Scene
+from ...scene.model import Caution, Cautions, Fix, Remark, Scene
 from ...traces.model import Note, Step, Trace, Trap
 
 
@@ -27,7 +27,7 @@ def trap_remark(note: Note) -> Remark:
 
 
 def with_traps(scene: Scene, trace: Trace, step: Step, opened: Note | None, code: str) -> Scene:
-    """The list comes before all else. A mend is no part of the veiled scene."""
+    """The list comes before all else. A fix is no part of the veiled scene."""
     entries = [*_entries(trace, step, opened)]
     if not entries:
         return scene
@@ -36,10 +36,10 @@ def with_traps(scene: Scene, trace: Trace, step: Step, opened: Note | None, code
         own = trap_remark(opened)
         remarks = [own, *(replace(each, leads=False) for each in remarks if each != own)]
 
-    def listing(base: Scene, mend: Mend | None) -> Scene:
-        return replace(base, controls=[[Cautions(entries, mend)], *base.controls], remarks=remarks)
+    def listing(base: Scene, fix: Fix | None) -> Scene:
+        return replace(base, controls=[[Cautions(entries, fix)], *base.controls], remarks=remarks)
 
-    return replace(listing(scene, _mend(opened, code)), veiled=listing(scene.veiled or scene, None))
+    return replace(listing(scene, _fix(opened, code)), veiled=listing(scene.veiled or scene, None))
 
 
 def _likeness(step: Step, note: Note) -> object:
@@ -71,13 +71,13 @@ def _entries(trace: Trace, shown: Step, opened: Note | None) -> Iterator[Caution
             yield entry(shown, note, "This run", note is opened)
 
 
-def _mend(note: Note | None, code: str) -> Mend | None:
+def _fix(note: Note | None, code: str) -> Fix | None:
     if not isinstance(note, Trap):
         return None
     # A notebook's spans are in its cells, and not in its text.
-    if note.mend is None or is_notebook(code):
-        return Mend(note.meant) if note.meant else None
-    span = note.mend.span
+    if note.fix is None or is_notebook(code):
+        return Fix(note.meant) if note.meant else None
+    span = note.fix.span
     starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", code))]
     start, end = starts[span.line - 1] + span.column, starts[span.end_line - 1] + span.end_column
-    return Mend(note.mend.text, code[start:end], start)
+    return Fix(note.fix.text, code[start:end], start)

@@ -1,7 +1,7 @@
 """Makes the indices of 32-bit NumPy, as in Pyodide, behave as they do on a 64-bit computer.
 
-`site/numpy_patches.py` has made int64 the default integer there, and int32 C's `int`. What is left
-of C's `long` is the type of an index or a count. It is widened in a result, and a call that
+`site/packing/numpy_patches.py` has made int64 the default integer there, and int32 C's `int`. What
+is left of C's `long` is the type of an index or a count. It is widened in a result, and a call that
 would need more than its 32 bits is declined.
 """
 

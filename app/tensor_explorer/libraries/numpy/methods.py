@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...explaining import failures
+from ...errors import failures
 from ...traces import recorder
 from ...traces.model import Kind
 from ..limits import NotSimulated

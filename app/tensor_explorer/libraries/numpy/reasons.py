@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...explaining import failures
-from ...explaining.differences import difference_on_failure
+from ...errors import failures
+from ...errors.other_library import difference_on_failure
 from ...traces.links import indexed
 from ...traces.model import Note
 from ...traces.recorder import explained

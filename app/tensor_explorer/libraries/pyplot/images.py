@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Layout
-from ...explaining import images as explanations
+from ...errors import images as explanations
 from ...traces import links, recorder
 from ...traces.model import Kind, Library, Note
 from ..limits import NotSimulated, check_size

@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from ....core import TensorError
-from ....explaining.differences import difference_on_failure
+from ....errors.other_library import difference_on_failure
 from ....traces import recorder
 from ....traces.model import Kind
 from ...limits import NotSimulated

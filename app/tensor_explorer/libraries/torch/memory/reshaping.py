@@ -8,7 +8,7 @@ from typing import Any
 
 from ....core import Layout, TensorError
 from ....core.reshaping import Unmergeable, resolve_shape, view_layout
-from ....explaining import failures
+from ....errors import failures
 from ....traces import links, recorder
 from ....traces.model import Kind
 from ...limits import NotSimulated

@@ -8,7 +8,7 @@ from functools import lru_cache, wraps
 from typing import Any
 
 from ....core import Layout, broadcasting
-from ....explaining import failures
+from ....errors import failures
 from ....traces import links, recorder
 from ....traces.model import Kind
 from ..machinery import graph

@@ -8,7 +8,7 @@ from functools import reduce
 from operator import eq, le
 from typing import Any, NamedTuple
 
-from ....explaining import sequences as explain
+from ....errors import sequences as explain
 from ....traces import recorder
 from ....traces.links.related import Relation, anywhere
 from ...limits import NotSimulated

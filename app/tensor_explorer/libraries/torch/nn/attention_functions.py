@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ....core import Shape
-from ....explaining import failures, sequences
+from ....errors import failures, sequences
 from ....traces import links, recorder
 from ....traces.links.related import Relation
 from ...limits import NotSimulated

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any, ClassVar
 
-from ....explaining import layers
+from ....errors import layers
 from ....traces import recorder
 from ..machinery import dtypes, modes
 from ..machinery.operations import FUNCTIONS

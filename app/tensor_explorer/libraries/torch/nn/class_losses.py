@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ....explaining import losses as explain
+from ....errors import losses as explain
 from ....traces import links, recorder
 from ..machinery import dtypes
 from ..machinery.composing import composite

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from ....explaining import layers
+from ....errors import layers
 from ....traces import links, recorder
 from ....traces.links import Label
 from ....traces.model import Kind

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....core import Layout
-from ....explaining import losses as explain
+from ....errors import losses as explain
 from ....traces import recorder
 from ....traces.model import Note
 from ...limits import NotSimulated

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ....core import Layout, Shape
-from ....explaining import layers
+from ....errors import layers
 from ....traces import links, recorder
 from ....traces.links.windows import within_groups
 from ...limits import NotSimulated

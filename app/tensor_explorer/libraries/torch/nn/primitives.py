@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ....core import Layout, Shape
-from ....explaining import layers
+from ....errors import layers
 from ....traces import recorder
 from ....traces.links import Link
 from ....traces.model import Kind

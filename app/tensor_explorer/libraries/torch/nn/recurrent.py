@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from operator import eq, ge, le
 from typing import Any
 
-from ....explaining import layers
-from ....explaining import sequences as explain
+from ....errors import layers
+from ....errors import sequences as explain
 from ....traces import recorder
 from ....traces.links.related import Relation, anywhere
 from ..machinery.arguments import checked

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ....explaining import sequences as explain
+from ....errors import sequences as explain
 from ....traces import recorder
 from ...limits import NotSimulated
 from ..machinery.composing import composite

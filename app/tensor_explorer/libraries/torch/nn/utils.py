@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
-from ....explaining.joins import failed_join
+from ....errors.joins import failed_join
 from ....traces import links, recorder
 from ....traces.model import Kind
 from ...limits import NotSimulated

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from ....core import Shape
-from ....explaining import layers
+from ....errors import layers
 from ....traces import links, recorder
 from ....traces.links.windows import Slide, Unfolded
 from ....traces.model import Kind

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ....core import Layout, Shape
 from ....core.broadcasting import broadcast_shapes
-from ....explaining import failures
+from ....errors import failures
 from ....traces import links, recorder
 from ....traces.links.courses import Restrided
 from ....traces.model import Kind

@@ -11,7 +11,7 @@ import numpy as np
 from .... import core
 from ....core import MAX_ELEMENTS, Layout, Shape
 from ....core.indexing import index_layout
-from ....explaining.joins import failed_join
+from ....errors.joins import failed_join
 from ....traces import links, recorder
 from ....traces.model import Kind
 from ..machinery import dtypes, strides

@@ -9,7 +9,7 @@ from typing import Any
 
 from ....core import Layout, Shape
 from ....core.broadcasting import broadcast_shapes
-from ....explaining import failures
+from ....errors import failures
 from ....traces import links, recorder
 from ....traces.links import Label
 from ....traces.model import Kind

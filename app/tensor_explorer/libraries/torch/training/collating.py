@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ....explaining.joins import failed_batch
+from ....errors.joins import failed_batch
 from ....traces import recorder
 from ....traces.model import Kind
 from ..machinery import arguments, dtypes, modes

@@ -1,0 +1,1 @@
+"""Finds the TeX formulas in a lesson, and renders them as MathML."""

@@ -1,0 +1,1 @@
+"""Computes the answers to exercises, and judges what learners give."""

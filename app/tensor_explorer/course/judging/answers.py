@@ -1,0 +1,165 @@
+"""Reads typed answers, and says how a wrong one differs from the right one."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from math import prod
+from typing import Any, Literal
+
+import numpy as np
+
+from ...core import TensorError
+from ...core.errors import counted
+from ...explorers.shared.parsing import (
+    MAX_ORDER,
+    parse_number,
+    parse_numbers,
+    parse_values,
+    quoted,
+    thousands_joined,
+    tidied,
+)
+from ..model import Exercise
+from .comparing import difference
+
+Meaning = Literal["shape", "permutation", "other"]
+
+MAX_VALUES = 1_000_000
+"""A larger array is not turned into lists, since they could use up the memory."""
+_TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_UNIT = re.compile(r"(?<![a-z])(elements?|values?|numbers?|bytes?|(?-i:B)|axis|axes)\.?$", re.I)
+_OTHER_READINGS: dict[str, Callable[[str], str]] = {
+    "Do you mean a comma or a space as a mark of thousands? Leave those marks out.": (
+        thousands_joined
+    ),
+    "Do you mean the point as a mark of thousands? Leave those marks out.": (
+        lambda text: re.sub(r"(?<=\d)\.(?=\d{3}\b)", "", text)
+    ),
+    "Do you mean one number for each axis? Put commas between them, since * multiplies.": (
+        lambda text: text if "," in text else text.replace("*", ",")
+    ),
+    "Do you mean a sum, or two numbers? Put a space on both sides of + and -, or on neither.": (
+        lambda text: re.sub(r"\s+(?=[-+])", "", text)
+    ),
+}
+"""What else a learner may have meant, and the question that settles it."""
+
+
+def simplified(value: Any, depth: int = 0) -> Any:
+    """An array as nested lists, and an order-0 array or a NumPy scalar as a Python number."""
+    if depth > MAX_ORDER:
+        raise TensorError("the answer is nested too deeply to type")
+    if isinstance(value, np.ndarray | np.generic):
+        if prod(max(size, 1) for size in value.shape) > MAX_VALUES:
+            raise TensorError(f"an array of shape {value.shape} is too large to type")
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        items = [simplified(item, depth + 1) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    return value
+
+
+def same(typed: Any, wanted: Any) -> bool:
+    return not difference(typed, wanted, is_typed=True)
+
+
+def written(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(written, value))}]"
+    if isinstance(value, float):
+        return f"{value:.16g}" if value.is_integer() else f"{value:.6g}"
+    return str(value)
+
+
+def _is_per_axis(value: Any) -> bool:
+    """Whether it is like a shape, an index or strides."""
+    return isinstance(value, tuple) and all(isinstance(entry, int) for entry in value)
+
+
+def example_of(wanted: Any) -> str:
+    """What sort of answer to type, without giving it away."""
+    if _is_per_axis(wanted):
+        return "like (4, 7)"
+    return "a list in [ ]" if isinstance(wanted, list | tuple) else "a number"
+
+
+def meaning_of(asked: Exercise, wanted: Any) -> Meaning:
+    """Shapes, permutations, indices and strides are all tuples, so the exercise has to tell."""
+    if not _is_per_axis(wanted):
+        return "other"
+    if re.search(r"(\.shape|\.size\(\)|broadcast_shapes\(.*\))\s*$", asked.answer):
+        return "shape"
+    lists_axes = sorted(wanted) == [*range(len(wanted))]
+    return "permutation" if lists_axes and re.search("permut|transpos", asked.ask) else "other"
+
+
+def read_answer(text: str, wanted: Any, meaning: Meaning) -> Any:
+    """Read `text` as the same sort of thing as `wanted`.
+
+    Raises TensorError if it cannot be read, or if it is right only when read in another way.
+    """
+    text = tidied(text)
+    given = _read(text, wanted)
+    if meaning == "permutation":
+        given = tuple(axis + len(wanted) if -len(wanted) <= axis < 0 else axis for axis in given)
+    if not same(given, wanted) and (question := _doubt(text, given, wanted, meaning)):
+        raise TensorError(question)
+    return given
+
+
+def _read(text: str, wanted: Any) -> Any:
+    if not text:
+        raise TensorError("Give an answer first.")
+    word = text.strip(".!'\"‘’“”").lower()
+    if isinstance(wanted, bool):
+        if word not in _TRUTH:
+            raise TensorError("Answer yes or no.")
+        return _TRUTH[word]
+    if isinstance(wanted, str):
+        return wanted if wanted.lower() in (word, text.lower()) else word
+    if _is_per_axis(wanted):
+        return parse_numbers(text, "(4, 7)", most=max(len(wanted), MAX_ORDER))
+    if isinstance(wanted, list | tuple):
+        return parse_values(text)
+    return parse_number(_UNIT.sub("", text) or text)
+
+
+def _doubt(text: str, given: Any, wanted: Any, meaning: Meaning) -> str:
+    """A question for the learner, if a wrong answer may only be written in an unusual way."""
+    for question, rewritten in _OTHER_READINGS.items():
+        with suppress(TensorError):
+            if same(_read(rewritten(text), wanted), wanted):
+                return question
+    if _is_per_axis(wanted) and len(given) == len(wanted) and meaning != "permutation":
+        pairs = zip(given, wanted, strict=True)
+        if all(ours == theirs or ours < 0 <= theirs for ours, theirs in pairs):
+            return f"What does {quoted(str(min(given)))} stand for? Write that number out."
+    return ""
+
+
+def near_miss(given: Any, wanted: Any, meaning: Meaning) -> str:
+    """What is wrong with an answer, in a way that does not reveal the right one."""
+    if _is_per_axis(wanted):
+        return _tuple_miss(given, wanted, meaning)
+    if isinstance(wanted, list | tuple):
+        return difference(given, wanted, is_typed=True)
+    if isinstance(wanted, bool | str):
+        return "Not this time. Work it through once more, or take the hint."
+    if given != given or wanted != wanted:  # A NaN is neither too large nor too small.
+        return difference(given, wanted, is_typed=True)
+    if abs(given - wanted) == 1:
+        return "That is off by one. If you counted places, remember that the first one is 0."
+    return f"Not yet: {written(given)} is too {'large' if given > wanted else 'small'}."
+
+
+def _tuple_miss(given: tuple[int, ...], wanted: tuple[int, ...], meaning: Meaning) -> str:
+    if len(given) != len(wanted):
+        if meaning == "shape" and [n for n in given if n != 1] == [n for n in wanted if n != 1]:
+            fault = "one too many" if len(given) > len(wanted) else "one missing"
+            if abs(len(given) - len(wanted)) == 1:
+                return f"Close. An axis of size 1 is still an axis, and your answer has {fault}."
+        return f"That has {counted(len(given), 'number')}, and the answer has {len(wanted)}."
+    if sorted(given) == sorted(wanted):
+        return "Those are the right numbers, in the wrong order."
+    wrong = [axis for axis in range(len(wanted)) if given[axis] != wanted[axis]]
+    return f"Look again at {'axis' if len(wrong) == 1 else 'axes'} {', '.join(map(str, wrong))}."

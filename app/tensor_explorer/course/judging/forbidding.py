@@ -1,0 +1,142 @@
+"""Finds what an exercise forbids in what a run did, so that no other name for it slips through."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from ...analysis.labels import plain_name, written_as
+from ...libraries.torch.machinery.real_names import REAL_NAMES
+from ...running.paste import Paste
+from ...running.source_map import start_of
+from ...traces.model import Step, Trace
+
+LOOPS = "loops"
+SYNONYMS = (
+    "matmul mm bmm mv dot vdot inner tensordot matvec vecmat vecdot addmm addmv baddbmm linear",
+    "outer ger addr kron",
+    "cat concat concatenate hstack vstack dstack column_stack append",
+    "flip fliplr flipud rot90",
+    "eye identity",
+    "diag diagonal diagflat diag_embed",
+    "tril triu tri",
+    "cumsum cumulative_sum accumulate",
+    "repeat tile",
+    "clamp clip",
+    "permute transpose swapaxes swapdims movedim moveaxis t T mT",
+    "gather take_along_dim take_along_axis",
+    "unfold sliding_window_view",
+    "conv1d convolve correlate",
+    "cdist pdist pairwise_distance",
+    "max_pool2d adaptive_max_pool2d",
+    "avg_pool1d adaptive_avg_pool1d",
+    "avg_pool2d adaptive_avg_pool2d",
+    "interpolate upsample",
+)
+"""To forbid one name of a line is to forbid them all."""
+_LOOPING = {
+    "vectorize",
+    "apply_along_axis",
+    "apply_over_axes",
+    "frompyfunc",
+    "apply",
+    "map",
+    "vmap",
+}
+_Function = ast.FunctionDef | ast.Lambda
+
+
+def _family(name: str) -> str:
+    """The same for an operation, its synonyms, its in-place form and its dotted forms."""
+    bare = name.rpartition(".")[2].strip("_")
+    return next((line for line in SYNONYMS if bare in line.split()), bare)
+
+
+def unknown(forbidden: Sequence[str]) -> list[str]:
+    """Names that nothing could ever be found under."""
+    known = {LOOPS, *dir(np), *dir(np.linalg), *dir(np.ndarray)}
+    known.update(*(names.split() for names in (*REAL_NAMES.values(), *SYNONYMS)))
+    return [name for name in forbidden if name.rpartition(".")[2] not in known]
+
+
+def breach(forbidden: Sequence[str], code: str, trace: Trace, checks: Collection[Step] = ()) -> str:
+    """A sentence on the first forbidden thing that `code` did in this run, or "".
+
+    The run may go on below the code, with a check. What that does in `checks` is not held against
+    the code, but a library's function under a name of the code's own is.
+    """
+    if not forbidden:
+        return ""
+    last_line = Paste(code).source.count("\n") + 1
+    given = {(step.operation, step.source) for step in checks}
+    steps = [
+        step
+        for step in trace.steps
+        if _line(step) <= last_line or (step.operation, step.source) not in given
+    ]
+
+    def said(line: int, what: str) -> str:
+        who = f"Line {line}" if 0 < line <= last_line else "Your code"
+        return f"{who} {what}, which this exercise rules out."
+
+    if LOOPS in forbidden:
+        for line, what in (*_turns(Paste(code).parse(), trace), *_hidden_loops(steps)):
+            return said(line, what)
+    families = {_family(name): name for name in forbidden}
+    for step in steps:
+        if name := families.get(_family(step.operation)):
+            written = written_as(step)
+            is_other = written.rpartition(".")[2] != name
+            return said(_line(step), f"uses {name} ({written})" if is_other else f"uses {name}")
+    return ""
+
+
+def _line(step: Step) -> int:
+    return step.span.line if step.span else 0
+
+
+def _hidden_loops(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
+    """Such as `sum(x)` or `map(f, x)`, which take a tensor apart in Python, row by row."""
+    walks = Counter(step.place for step in steps if step.operation in ("index", "select"))
+    for step in steps:
+        if plain_name(step) in _LOOPING:
+            yield _line(step), f"runs a loop inside {plain_name(step)}"
+        elif walks[step.place] > 1 and written_as(step) != "unpack":
+            yield _line(step), "loops over a tensor"
+
+
+def _turns(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
+    """Loops that turned, and functions that ran more often than the code spells out."""
+    mentions: list[tuple[str | _Function, tuple[_Function, ...]]] = []
+    names: dict[_Function, str] = {}
+
+    def visit(node: ast.AST, within: tuple[_Function, ...]) -> Iterator[tuple[int, str]]:
+        match node:
+            case ast.For() | ast.While() | ast.comprehension() if trace.turns.get(start_of(node)):
+                yield start_of(node)[0], "runs a loop"
+            case ast.Assign([ast.Name(name)], ast.Lambda() as function):
+                names[function] = name
+            case ast.FunctionDef(name):
+                names[node], within = name, (*within, node)
+            case ast.Lambda():
+                mentions.append((node, within))
+                names[node], within = names.get(node, ""), (*within, node)
+            case ast.Name(name) | ast.Attribute(_, name):
+                mentions.append((name, within))
+        for child in ast.iter_child_nodes(node):
+            yield from visit(child, within)
+
+    def calls(function: _Function) -> int:
+        return trace.turns.get(start_of(function), 0)
+
+    yield from visit(tree, ())
+    for function, name in names.items():
+        places = (
+            within
+            for what, within in mentions
+            if what in (name, function) and function not in within
+        )
+        # The check calls one of them, once.
+        if calls(function) > 1 + sum(calls(within[-1]) if within else 1 for within in places):
+            yield function.lineno, "has a function that is called as a loop would call it"

@@ -1,0 +1,60 @@
+"""Tells what a fenced block is, in our own spelling and in those of other tools."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+from markdown_it.token import Token
+
+from ..model import LessonError
+
+_BLOCKS = ("explorer", "exercise", "python", "output")
+_ALIASES = {"py": "python", "python3": "python", "{python}": "python"}
+_PYTHON = r"(i?python3?|py3?|pycon3?|python-repl)(?![\w-])"
+_FOREIGN_PYTHON = re.compile(
+    rf"""(\{{\s*)?{_PYTHON}                          # pycon, {{python echo=false}}
+    | \{{([^}}]*\s)?\.{_PYTHON}                      # Pandoc
+    | \{{code-cell\}}\s*$                            # MyST
+    | \{{(code-cell|code-block|code)\}}\s*{_PYTHON}""",
+    re.VERBOSE,
+)
+_MYST_OPTIONS = re.compile(r"\A(---\n.*?^---\n|(:[\w-]+:[^\n]*\n)+)\n*", re.DOTALL | re.MULTILINE)
+
+
+def line_of(token: Token) -> int:
+    return token.map[0] + 1 if token.map else 1
+
+
+def own_block_type(token: Token) -> str:
+    words = token.info.lower().split() if token.type == "fence" else []
+    word = _ALIASES.get(words[0], words[0]) if words else ""
+    return word if word in _BLOCKS else ""
+
+
+def is_foreign_python(token: Token) -> bool:
+    is_foreign = token.type == "fence" and not own_block_type(token)
+    return is_foreign and bool(_FOREIGN_PYTHON.match(token.info.lower().strip()))
+
+
+def block_type(token: Token) -> str:
+    """In a list or a quotation, another tool's Python is prose."""
+    return "python" if is_foreign_python(token) and not token.level else own_block_type(token)
+
+
+def code_in(token: Token) -> str:
+    is_myst = token.info.strip().startswith("{code")
+    return (_MYST_OPTIONS.sub("", token.content) if is_myst else token.content).rstrip()
+
+
+def check_fence(token: Token, lines: list[str], path: Path) -> None:
+    if token.type != "fence" or not token.map:
+        return
+    line, last = line_of(token), lines[token.map[1] - 1].strip(" \t>")
+    swallows_another = re.search(rf"^{token.markup}[\w{{]", token.content, re.MULTILINE)
+    if not last.startswith(token.markup) or swallows_another:
+        raise LessonError(path, line, f"this block is not closed with {token.markup}")
+    if token.level and own_block_type(token):
+        raise LessonError(path, line, "this block cannot be inside a list or a quotation")
+    word = token.info.lower().partition(" ")[0]
+    for near in get_close_matches(word, _BLOCKS[:2], 1, 0.75) if word not in _BLOCKS else ():
+        raise LessonError(path, line, f"there is no `{word}` block: did you mean `{near}`?")

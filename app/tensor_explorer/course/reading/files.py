@@ -1,0 +1,71 @@
+"""Which files of a folder are lessons, and which only look as if they were."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..model import LessonError, LessonWarning
+
+_MARKDOWN = (".md", ".markdown")
+_OTHER_DOCUMENTS = (".qmd", ".rmd", ".mdx", ".ipynb")
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|copying|notice|authors|citation|changelog|changes|contributing"
+    r"|contributors|code[-_]of[-_]conduct|security)($|[-_. ])",
+    re.IGNORECASE,
+)
+_EXPLORER_BLOCK = re.compile(rb"(```|~~~)\s*explorer\b", re.IGNORECASE)
+
+
+def is_lesson(path: Path) -> bool:
+    return path.suffix.lower() in _MARKDOWN and not _is_set_aside(path) and not path.is_dir()
+
+
+def lesson_files(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        cause = "this is not a folder" if folder.exists() else "there is no such file or folder"
+        raise LessonError(folder, 0, cause)
+    for path in folder.glob("*.md.txt"):  # Notepad adds that, and Windows hides it.
+        raise LessonError(path, 0, "to make this a lesson, remove .txt from its name")
+    files = sorted(filter(is_lesson, folder.iterdir()))
+    if not files:
+        raise LessonError(folder, 0, "there are no lessons (.md files) in this folder")
+    return files
+
+
+def unpublished(folder: Path) -> Iterator[LessonWarning]:
+    """Documents that an author may take for lessons. They may hold solutions, so they stay out."""
+    for place, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _belongs_to_a_tool(Path(place, name)))
+        for path in (Path(place, name) for name in sorted(names)):
+            if path.suffix.lower() not in (*_MARKDOWN, *_OTHER_DOCUMENTS) or _is_set_aside(path):
+                continue
+            if path.parent != folder:
+                cause = "this file is not published, because it is in a sub-folder"
+                yield LessonWarning(path, 1, cause)
+            elif not is_lesson(path):
+                yield why_unpublished(path)
+
+
+def why_unpublished(path: Path) -> LessonWarning:
+    is_markdown = path.suffix.lower() in _MARKDOWN
+    reason = "its name marks it as no lesson" if is_markdown else "only .md files are lessons"
+    return LessonWarning(path, 1, f"this file is not published, because {reason}")
+
+
+def _is_set_aside(path: Path) -> bool:
+    """Editors keep their drafts and locks under names that start with a sign."""
+    if path.name.startswith((".", "_", "~")) or path.stem.lower() == "readme":
+        return True
+    # A lesson may well be called changes.md, and every lesson has an explorer.
+    return bool(_PAPERWORK.match(path.stem)) and not _has_explorer(path)
+
+
+def _has_explorer(path: Path) -> bool:
+    # Without its zero bytes, UTF-16 can be searched like the other encodings.
+    return path.is_file() and bool(_EXPLORER_BLOCK.search(path.read_bytes().replace(b"\0", b"")))
+
+
+def _belongs_to_a_tool(folder: Path) -> bool:
+    is_hidden = folder.name.startswith((".", "_")) or folder.name == "node_modules"
+    return is_hidden or os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110 (Path's can raise.)

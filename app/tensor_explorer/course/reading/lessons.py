@@ -1,0 +1,174 @@
+"""Reads one lesson file. docs/authoring.md describes the format."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from markdown_it.token import Token
+
+from ...core import TensorError
+from ...explorers import explorer_class, open_explorer
+from ..model import Code, Lesson, LessonError, LessonWarning, Prose, Setup, Step
+from .addresses import lesson_slug
+from .decoding import read_text
+from .exercises import ExerciseReader
+from .fences import block_type, check_fence, code_in, is_foreign_python, line_of, own_block_type
+from .fields import Entry, field_values, read_fields
+from .foreign_markdown import Remark, markdown_habits, yaml_habits
+from .front_matter import FrontMatter, split_front_matter
+from .headings import StepHeading, drop_attributes, step_headings, title_of
+from .prose import ProseRenderer
+
+_HEADING_TOKENS = 3
+
+
+class LessonReader:
+    def __init__(self, path: Path) -> None:
+        self.path, self.prose = path, ProseRenderer(path)
+        self.exercises = ExerciseReader(path, self.prose)
+        self.warnings: list[LessonWarning] = []
+
+    def fail(self, line: int, cause: str) -> LessonError:
+        return LessonError(self.path, line, cause)
+
+    def warn(self, remarks: Iterable[Remark]) -> None:
+        self.warnings += [LessonWarning(self.path, line, cause) for line, cause in remarks]
+
+    def read(self) -> Lesson:
+        matter, text = split_front_matter(read_text(self.path), self.path)
+        title, tokens = self._title(matter, self.prose.markdown.parse(text))
+        lines = text.split("\n")
+        for token in tokens:
+            check_fence(token, lines, self.path)
+            self._check_heading(token)
+            self.warn(markdown_habits(token))
+        openings = [place for place, token in enumerate(tokens) if token.type == "heading_open"]
+        starts = [n for n in openings if tokens[n].tag == "h2" and not tokens[n].level]
+        if not starts:
+            raise self.fail(1, "there are no steps: start each with a `## Heading`")
+        for place in {*openings} - {*starts}:
+            drop_attributes(tokens[place + 1])
+        steps = self._steps(tokens, starts)
+        return Lesson(
+            slug=lesson_slug(self.path),
+            path=self.path,
+            title=title,
+            summary=self._summary(tokens[: starts[0]], steps[0]),
+            order=matter.order,
+            steps=steps,
+            pictures=self.prose.pictures,
+            lang=matter.lang,
+            course=matter.course,
+            lines=matter.lines,
+            step_links=self.prose.step_links,
+            warnings=[*matter.warnings, *self.warnings],
+        )
+
+    def _title(self, matter: FrontMatter, tokens: list[Token]) -> tuple[str, list[Token]]:
+        """The title, and the tokens below it."""
+        if tokens and tokens[0].tag == "h1":
+            title = title_of(tokens[1])
+            if matter.title not in ("", title, tokens[1].content):
+                cause = f"`title` is ignored, because the heading `# {title}` is the title"
+                self.warn([(matter.lines["title"], cause)])
+            return title, tokens[_HEADING_TOKENS:]
+        if not matter.title:
+            raise self.fail(line_of(tokens[0]) if tokens else 1, "start with the title: `# Title`")
+        return title_of(self.prose.markdown.parseInline(matter.title)[0]), tokens
+
+    def _check_heading(self, token: Token) -> None:
+        line = line_of(token)
+        if token.tag == "h1":
+            raise self.fail(line, "a lesson has one title: start a step with `## Heading`")
+        if token.type == "inline" and (found := re.search(r"^##[^#\s]", token.content, re.M)):
+            line += token.content.count("\n", 0, found.start())
+            raise self.fail(line, "put a space after `##` to start a step")
+
+    def _summary(self, tokens: list[Token], first: Step) -> str:
+        if misplaced := next(filter(own_block_type, tokens), None):
+            cause = "this block belongs in a step, below a `## Heading`"
+            raise self.fail(line_of(misplaced), cause)
+        cause = "this code cannot be run, because it is above the first `## Heading`"
+        self.warn((line_of(token), cause) for token in filter(block_type, tokens))
+        return self.prose.render(tokens, first.buttons)
+
+    def _steps(self, tokens: list[Token], starts: list[int]) -> list[Step]:
+        headings = step_headings([tokens[start + 1] for start in starts], self.path)
+        steps: list[Step] = []
+        for heading, start, end in zip(headings, starts, [*starts[1:], len(tokens)], strict=True):
+            name = heading.written_id
+            if name != heading.id and name and sum(name in each[:2] for each in headings) > 1:
+                cause = f"links to `#{name}` may lead to another step, which has the same id"
+                self.warn([(line_of(tokens[start]), cause)])
+            steps.append(self._step(heading, tokens[start:end], steps[-1].setup if steps else None))
+        return steps
+
+    def _step(self, heading: StepHeading, tokens: list[Token], inherited: Setup | None) -> Step:
+        body = tokens[_HEADING_TOKENS:]
+        setups = [token for token in body if block_type(token) == "explorer"]
+        if len(setups) > 1:
+            raise self.fail(line_of(setups[1]), "a step has one explorer: start a new step")
+        setup = self._setup(setups[0]) if setups else inherited
+        if setup is None:
+            cause = "the first step needs an explorer, such as ```explorer slicing"
+            raise self.fail(line_of(tokens[0]), cause)
+        step = Step(heading.id, heading.title, setup, written_id=heading.written_id)
+        for kind, group in groupby(body, block_type):
+            if not kind:
+                step.parts.append(Prose(self.prose.render(list(group), step.buttons)))
+            elif kind != "explorer":
+                for token in group:
+                    self._add_block(step, token)
+        blocks = [part for part in step.parts if isinstance(part, Code)]
+        if setup.explorer == "playground" and setups and blocks and "code" not in setup.settings:
+            first = min(blocks, key=lambda code: code.is_foreign)
+            step.setup = replace(setup, settings={"code": first.source, **setup.settings})
+        if problem := _opening_problem(step.setup):
+            raise self.fail(step.setup.line_at_fault(_opening_problem), problem)
+        return step
+
+    def _entries(self, token: Token) -> list[Entry]:
+        entries = read_fields(token.content, self.path, line_of(token) + 1)
+        self.warn(yaml_habits(entries))
+        return entries
+
+    def _setup(self, token: Token) -> Setup:
+        line, name = line_of(token), " ".join(token.info.lower().split()[1:])
+        try:
+            known = [*explorer_class(name).declared(), "show"]
+        except TensorError as error:
+            raise self.fail(line, str(error)) from error
+        entries = self._entries(token)
+        lines = {entry.name: entry.line for entry in entries}
+        return Setup(name, field_values(entries, self.path, known), line, lines)
+
+    def _add_block(self, step: Step, token: Token) -> None:
+        kind, line = block_type(token), line_of(token)
+        if kind == "exercise":
+            step.parts.append(self.exercises.read(self._entries(token), step, line))
+        elif kind == "python":
+            step.parts.append(_code(step, token))
+        elif step.parts and isinstance(code := step.parts[-1], Code) and code.output is None:
+            code.output = token.content.rstrip()
+        else:
+            raise self.fail(line, "an `output` block must come right after a `python` block")
+
+
+def _code(step: Step, token: Token) -> Code:
+    """Other tools' blocks are counted apart, because saved ids count only the `python` blocks."""
+    is_foreign = is_foreign_python(token)
+    number = 1 + sum(
+        isinstance(each, Code) and each.is_foreign == is_foreign for each in step.parts
+    )
+    name = f"{step.id}-cell{number}" if is_foreign else f"{step.id}-{number}"
+    return Code(name, code_in(token), line_of(token), is_foreign=is_foreign)
+
+
+def _opening_problem(setup: Setup) -> str:
+    try:
+        open_explorer(setup.explorer, setup.settings)
+    except TensorError as error:
+        return str(error)
+    return ""

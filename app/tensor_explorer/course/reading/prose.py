@@ -1,0 +1,159 @@
+"""Markdown to HTML: buttons, formulas, pictures and highlighted code. Raw HTML stays text."""
+
+import json
+import re
+from hashlib import sha256
+from pathlib import Path
+from unicodedata import normalize
+from urllib.parse import unquote, urlsplit
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from ..formulas.converting import Formulas
+from ..formulas.placeholders import hide_placeholders, restore_placeholders
+from ..model import LessonError
+from .addresses import lesson_slug
+from .comments import comments_plugin
+from .fields import field_values, read_fields
+from .files import is_lesson
+
+ROOT = "\ue000"
+"""Stands for the way to the site's root, which differs from page to page."""
+# Short code stays on one line, and a button keeps the punctuation that follows it.
+_UNBROKEN = re.compile(
+    r"(<button (?:(?!</button>).)*</button>|(?<!<pre>)<code>[^<\n]{1,30}</code>)[.,:;?!)]*"
+)
+# Markdown leaves such a button, picture or link as plain text.
+_SPACED_TARGET = re.compile(r"\]\((\s*set:|[^()]* [^()]*\.(md|png|jpe?g|gif|webp|svg)\))", re.I)
+# A quote straight after a letter is an apostrophe. readSettings in element.js has the same rule.
+_SETTING = re.compile(r"""(?:\B"[^"]*"|\B'[^']*'|[^;])+""")
+PICTURE_TYPES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+
+
+def highlighted(source: str) -> str:
+    return highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n")
+
+
+def _unquoted(setting: str) -> str:
+    """Quotes round a value that has no `;` belong to the value, which may be a Python string."""
+    name, equals, value = setting.strip().partition("=")
+    if ";" in value and re.fullmatch(r"\"[^\"]*\"|'[^']*'", value.strip()):
+        value = value.strip()[1:-1]
+    return f"{name}:{value}" if equals else name
+
+
+class ProseRenderer:
+    """Renders the pieces of one lesson file, and collects the pictures that they use."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.pictures: dict[str, Path] = {}
+        self.step_links: list[tuple[str, str, int]] = []
+        """The lesson, the step and the line of each link to a step."""
+        self.markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+        self.markdown.use(comments_plugin, path)
+        Formulas(path).add_to(self.markdown)
+
+    def render(self, tokens: list[Token], buttons: list[tuple[dict[str, str], int]]) -> str:
+        line = 1
+        for token in tokens:
+            line = token.map[0] + 1 if token.map else line
+            lines = [row + 1 for row in token.meta.get("lines", [])] or [line]
+            self._rewrite([token, *(token.children or [])], lines, buttons)
+        html = self.markdown.renderer.render(tokens, self.markdown.options, {})
+        return _UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', html)
+
+    def render_field(self, text: str, line: int) -> str:
+        """Render a field of an exercise, leaving its placeholders as they are."""
+        hidden, expressions = hide_placeholders(text)
+        html = self.render(self.markdown.parse("\n" * (line - 1) + hidden), [])
+        return restore_placeholders(html, expressions)
+
+    def _rewrite(
+        self, tokens: list[Token], lines: list[int], buttons: list[tuple[dict[str, str], int]]
+    ) -> None:
+        row = 0
+        for number, token in enumerate(tokens):
+            row += token.type in ("softbreak", "hardbreak")
+            row += token.content.count("\n") if token.type == "math_inline" else 0
+            line = lines[min(row, len(lines) - 1)]
+            if token.type == "image":
+                token.attrSet("src", ROOT + self._picture(str(token.attrs["src"]), line))
+            elif token.type == "text" and _SPACED_TARGET.search(token.content):
+                cause = "put a target that has spaces in angle brackets, as in [text](<set: a=1>)"
+                raise LessonError(self.path, line, cause)
+            elif token.type == "link_open":
+                end = next(n for n in range(number, len(tokens)) if tokens[n].type == "link_close")
+                label = "".join(inner.content for inner in tokens[number:end])
+                settings = self._button_settings(unquote(str(token.attrs["href"])), label, line)
+                if settings is None:
+                    token.attrSet("href", self._address(str(token.attrs["href"]), line))
+                    continue
+                buttons.append((settings, line))
+                token.tag = tokens[end].tag = "button"
+                token.attrs = {
+                    "class": "show",
+                    "data-settings": json.dumps(settings, ensure_ascii=False),
+                }
+
+    def _button_settings(self, target: str, label: str, line: int) -> dict[str, str] | None:
+        if target.lower() == "show":
+            return {"show": label}
+        if not target.startswith("set:"):
+            return None
+        entries = [
+            entry
+            for part in _SETTING.findall(target.removeprefix("set:"))
+            for entry in read_fields(_unquoted(part), self.path, line)
+        ]
+        return field_values(entries, self.path)
+
+    def _address(self, address: str, line: int) -> str:
+        """A link to another lesson's file leads to its page."""
+        parts = urlsplit(address)
+        if parts.scheme or address.startswith("/"):
+            return address
+        if parts.path in ("playground.html", "contents.html", "embed.html"):
+            return ROOT + address
+        name = unquote(parts.path)
+        file = _on_disk(self.path.parent, name) if name else self.path
+        if not is_lesson(file) or file.parent.resolve() != self.path.parent.resolve():
+            cause = "link to a lesson in this folder, or give a full address with https://"
+            raise LessonError(self.path, line, f"{name} is not part of the site: {cause}")
+        if not file.is_file():
+            raise LessonError(self.path, line, f"the link leads to {file.name}, which is missing")
+        if parts.fragment and "=" not in parts.fragment:
+            self.step_links.append((lesson_slug(file), unquote(parts.fragment), line))
+        page = f"{ROOT}lesson/{lesson_slug(file)}.html" if name else ""
+        return f"{page}#{parts.fragment}".removesuffix("#")
+
+    def _picture(self, address: str, line: int) -> str:
+        if re.match(r"\w\w+:|//", address):
+            cause = "the site asks no other origin for anything: put the picture beside the lesson"
+            raise LessonError(self.path, line, cause)
+        name = unquote(address)
+        file = _on_disk(self.path.parent, name).resolve()
+        if not file.is_relative_to(self.path.parent.resolve()):
+            raise LessonError(self.path, line, f"the picture {name} is outside the lessons' folder")
+        if file.suffix.lower() not in PICTURE_TYPES:
+            raise LessonError(self.path, line, f"{name} is not one of {', '.join(PICTURE_TYPES)}")
+        if not file.is_file():
+            raise LessonError(self.path, line, f"the picture {name} is missing")
+        published = f"pictures/{sha256(file.read_bytes()).hexdigest()[:12]}{file.suffix.lower()}"
+        self.pictures[published] = file
+        return published
+
+
+def _on_disk(folder: Path, name: str) -> Path:
+    """The file as Windows and macOS would find it, whatever its case and its form of accents."""
+    for part in name.replace("\\", "/").split("/"):
+        others = (
+            sorted(folder.iterdir()) if folder.is_dir() and not (folder / part).exists() else []
+        )
+        alike = (each for each in others if normalize("NFC", each.name).lower() == part.lower())
+        folder = next(alike, folder / part)
+    return folder

@@ -1,0 +1,127 @@
+"""A trace as text for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from ..analysis.labels import full_label, operand_texts
+from ..core.errors import counted
+from ..traces.factors import shape_text
+from ..traces.folding import Fold, folded, round_text
+from ..traces.model import Failure, Kind, Note, Operand, Skipped, Step, Trace, Trap
+from .as_json import offset_of, shows_values
+
+_WIDTH = 96
+_TOPICS = {"why": "Why", "trap": "Careful", "libraries": "NumPy vs PyTorch", "simulation": "Note"}
+
+
+def to_text(trace: Trace, unfold: bool = False) -> str:
+    said: set[Note] = set()
+    blocks: list[Iterator[str]] = []
+    for part in folded(trace):
+        for each in part.opened() if unfold and isinstance(part, Fold) else [part]:
+            blocks.append(_step_lines(each, said) if isinstance(each, Step) else _fold_lines(each))
+    if trace.skipped:
+        blocks.append(skipped_lines(trace.skipped))
+    if trace.stdout:
+        blocks.append(iter(["Printed:", textwrap.indent(trace.stdout.rstrip("\n"), "   ")]))
+    if trace.error is not None:
+        blocks.append(error_lines(trace.error))
+    elif trace.result is not None:
+        blocks.append(_result_lines(trace.result, trace.shares_storage_with))
+    else:
+        blocks.append(iter(["This made no array or tensor."]))
+    blocks.append(note_lines(trace.notes, ""))
+    return joined(blocks)
+
+
+def joined(blocks: Iterable[Iterable[str]]) -> str:
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
+
+
+def _fold_lines(fold: Fold) -> Iterator[str]:
+    yield f"... {fold.sentence}"
+    if fold.steps:
+        yield "    --unfold shows the steps that were kept."
+
+
+def _step_lines(step: Step, said: set[Note]) -> Iterator[str]:
+    place = f"line {step.span.line}: " if step.span else ""
+    within = f"   ({text})" if (text := round_text(step)) else ""
+    yield f"{step.number}. {place}{step.source or full_label(step)}{within}"
+    if step.kind is Kind.FAILED:
+        yield from _failed_lines(step)
+        return
+    output = step.output
+    kind = step.kind.value
+    if step.kind is Kind.COPY:
+        kind += f" of {counted(step.bytes_copied, 'byte')}"
+    name = f" {output.name} is" if output.name else ""
+    yield f"   {full_label(step)}, {kind}:{name} {_describe(output)}"
+    if step.aliases:
+        verb = "Written on the storage of" if step.kind is Kind.WRITE else "Shares storage with"
+        yield f"   {verb} {', '.join(alias.name for alias in step.aliases)}."
+    # In a loop, once is enough.
+    yield from note_lines([note for note in step.notes if note not in said], "   ")
+    said.update(step.notes)
+
+
+def _failed_lines(step: Step) -> Iterator[str]:
+    yield f"   {full_label(step)}, failed. It was given:"
+    for number, (operand, text) in enumerate(zip(step.inputs, operand_texts(step), strict=True)):
+        name, tensor = text or f"input {number + 1}", operand.tensor
+        marks = [
+            clash.text if clash.axis is None else f"axis {clash.axis}: {clash.text}"
+            for clash in step.clashes
+            if clash.input == number
+        ]
+        described = f"{name} {shape_text(tensor.shape, operand.axes)} {tensor.dtype_name}"
+        yield f"      {'; '.join([described, *marks])}"
+
+
+def _describe(operand: Operand) -> str:
+    unit = " bytes" if operand.library == "numpy" else ""
+    offset = f", offset {offset_of(operand)}{unit}" if offset_of(operand) else ""
+    return (
+        f"{shape_text(operand.tensor.shape, operand.axes)} {operand.tensor.dtype_name}, "
+        f"strides {operand.strides}{unit}{offset}, "
+        f"storage {operand.storage_number}"
+    )
+
+
+def skipped_lines(skipped: list[Skipped]) -> Iterator[str]:
+    """Neighbouring lines with one reason share a row."""
+    yield "Skipped:"
+    runs = groupby(enumerate(skipped), lambda pair: (pair[1].line - pair[0], pair[1].reason))
+    for (_, reason), run in runs:
+        first, *rest = (each.line for _, each in run)
+        yield f"   lines {first} to {rest[-1]}: {reason}" if rest else f"   line {first}: {reason}"
+
+
+def error_lines(error: Failure) -> Iterator[str]:
+    place = f" on line {error.line}" if error.line else ""
+    yield f"{error.type}{place}: {error.message}"
+    yield from note_lines(error.notes, "   ")
+    if error.type == "TimeoutError":
+        yield "   To allow more time, use --seconds, as in --seconds 60."
+
+
+def _result_lines(result: Operand, sharing: list[str]) -> Iterator[str]:
+    yield f"Result: {_describe(result)}"
+    if sharing:
+        yield f"   Variables on this storage: {', '.join(sharing)}."
+    if shows_values(result.tensor):
+        yield textwrap.indent(np.array2string(result.tensor.array(), threshold=200), "   ")
+
+
+def note_lines(notes: Iterable[Note], indent: str, with_topic: bool = True) -> Iterator[str]:
+    for note in notes:
+        text = f"{_TOPICS[note.topic]}: {note.text}" if with_topic else note.text
+        yield textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent=indent + "  ")
+        yield from (f"{indent}    {line}" for line in note.figure)
+        if isinstance(note, Trap) and note.meant and note.meant not in note.text:
+            yield f"{indent}  Probably meant: {note.meant}"

@@ -1,0 +1,95 @@
+"""The build steps that run in Pyodide, under Node, since bytecode must come from its Python.
+
+Usage: `runtime` or `app`. /app and the site-packages are mounted, and results go to /out.
+"""
+
+import json
+import marshal
+import os
+import sys
+import zipfile
+from importlib import import_module
+from importlib.util import MAGIC_NUMBER
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+OUT = Path("/out")
+NOT_SENT = ("cli", "notebook", "real", "reports", "site")
+"""The packages that never run in a browser."""
+STANDARD_LIBRARY = f"/lib/python{sys.version_info.major}.{sys.version_info.minor}"
+SITE_PACKAGES = f"{STANDARD_LIBRARY}/site-packages"
+LIBRARY_ZIP = next((entry for entry in sys.path if entry.endswith(".zip")), "")
+
+
+def write(path: str, content: bytes, stage: str = "") -> None:
+    """Store a file under the path that it has in the browser, as bytecode if it is Python."""
+    if path.endswith(".py"):
+        code = compile(content, path, "exec", dont_inherit=True, optimize=2)
+        path, content = path + "c", MAGIC_NUMBER + bytes(12) + marshal.dumps(code)
+    target = OUT / stage / path.lstrip("/")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content)
+
+
+def stages() -> dict[str, set[str]]:
+    """Go through what the worker does, and give the files that it reads at its start and later."""
+    opened: set[str] = set()
+
+    def listen(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            opened.add(str(arguments[0]))
+
+    def is_file(path: Any) -> bool:
+        opened.add(str(path))
+        return real_is_file(path)
+
+    def used() -> set[str]:
+        return opened | {getattr(each, "__file__", None) or "" for each in [*sys.modules.values()]}
+
+    def try_settings() -> None:
+        for settings in ({}, {"layout": "NCHW"}, {"values": "other"}, {"values": "photo"}):
+            bridge.apply(json.dumps({"do": "set", "settings": settings}))
+            bridge.render()
+
+    sys.addaudithook(listen)
+    # param checks that some of Panel's stylesheets exist, without opening them.
+    real_is_file, os.path.isfile = os.path.isfile, is_file
+    sys.path.insert(0, "/app")
+    loading = import_module("tensor_explorer.live.loading")
+    loading.before_numpy()
+    bridge = loading.start()
+    try_settings()
+    explorers = import_module("tensor_explorer.explorers")
+    for name in explorers.EXPLORERS.keys() - {"playground"}:
+        explorers.open_explorer(name, {}).scene()
+    at_start = used()
+    for _ in chain(loading.engine(), loading.view(bridge)):
+        pass
+    try_settings()
+    return {"start": at_start, "later": used() - at_start}
+
+
+def pack_runtime() -> None:
+    for stage, used in stages().items():
+        with zipfile.ZipFile(LIBRARY_ZIP) as library:
+            for name in library.namelist():
+                if f"{LIBRARY_ZIP}/{name}" in used:
+                    write(f"{STANDARD_LIBRARY}/{name}", library.read(name), stage)
+        for path in used:
+            if path.startswith(SITE_PACKAGES) and Path(path).is_file():
+                write(path, Path(path).read_bytes(), stage)
+
+
+def sent_files(package: Path) -> list[Path]:
+    paths = sorted(package.rglob("*.py"))
+    return [path for path in paths if path.relative_to(package).parts[0] not in NOT_SENT]
+
+
+def pack_app() -> None:
+    for path in sent_files(Path("/app/tensor_explorer")):
+        write(f"{SITE_PACKAGES}/{path.relative_to('/app')}", path.read_bytes())
+
+
+if __name__ == "__main__":
+    {"runtime": pack_runtime, "app": pack_app}[sys.argv[1]]()

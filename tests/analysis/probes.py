@@ -1,0 +1,47 @@
+"""What tests also ask inside Pyodide, whose Python places instructions otherwise."""
+
+from tensor_explorer.analysis.labels import terms_of, written_as
+from tensor_explorer.analysis.lines import lines_of
+from tensor_explorer.running.runner import run
+
+
+def last_label(source):
+    trace = run(source)
+    step = trace.steps[-1]
+    return [written_as(step), *(term.text for term in terms_of(step))]
+
+
+def shapes_by_line(source):
+    trace = run(source)
+    assert trace.error is None, trace.error
+    return {
+        line.number: line.remark or [result.shape for result in line.results]
+        for line in lines_of(trace).at()
+    }
+
+
+def traps_of(trace):
+    """Each with its line. One about the whole run has line 0."""
+    found = [(step.span.line, note) for step in trace.steps for note in step.notes if step.span]
+    found += [(0, note) for note in trace.notes]
+    return [(line, note) for line, note in found if note.topic == "trap"]
+
+
+def trap_lines(source):
+    trace = run(source)
+    assert trace.error is None, trace.error
+    return sorted({line for line, _ in traps_of(trace)})
+
+
+def fixed(source):
+    """The code after each fix that is offered."""
+    lines = source.splitlines(keepends=True)
+    edits = filter(None, (getattr(trap, "fix", None) for _, trap in traps_of(run(source))))
+    return [
+        "".join(lines[: edit.span.line - 1])
+        + lines[edit.span.line - 1][: edit.span.column]
+        + edit.text
+        + lines[edit.span.end_line - 1][edit.span.end_column :]
+        + "".join(lines[edit.span.end_line :])
+        for edit in edits
+    ]
