@@ -84,7 +84,8 @@ def engine() -> Pieces:
     yield from _imported("numpy.random", "einops")
     yield from _imported("..traces.links", "..traces.recorder")
     yield from _imported("..libraries.numpy", "..libraries.torch")
-    yield from _imported("..running.runner", "..explorers.playground", "..course.judging")
+    yield from _imported("..running.runner", "..explorers.playground")
+    yield from _imported("..course.judging.verdicts")
     import_module("..explorers.playground.runs", __package__).warm_up()
     gc.freeze()
 
