@@ -33,27 +33,27 @@ from ..machinery.real_names import LAYER_FILES
 
 # They are loaded in this order, until the name is found.
 FILES = [
-    "nn.activations",
-    "nn.losses",
-    "nn.class_losses",
+    "nn.functions.activations",
+    "nn.functions.losses",
+    "nn.functions.class_losses",
     "nn.parameter",
     "nn.module",
-    "nn.function_layers",
+    "nn.layers.function_layers",
     "nn.containers",
-    "nn.linear",
-    "nn.convolution",
-    "nn.pooling",
-    "nn.norms",
-    "nn.batch_norms",
-    "nn.dropout",
-    "nn.resizing",
-    "nn.padding",
-    "nn.attention_functions",
-    "nn.attention",
-    "nn.transformer",
-    "nn.transformer_stacks",
-    "nn.recurrent",
-    "nn.recurrent_cells",
+    "nn.layers.linear",
+    "nn.layers.convolution",
+    "nn.layers.pooling",
+    "nn.layers.norms",
+    "nn.layers.batch_norms",
+    "nn.layers.dropout",
+    "nn.layers.resizing",
+    "nn.layers.padding",
+    "nn.functions.attention",
+    "nn.layers.attention",
+    "nn.layers.transformer",
+    "nn.layers.transformer_stacks",
+    "nn.layers.recurrent",
+    "nn.layers.recurrent_cells",
 ]
 
 NN = Package("torch.nn", FILES)
@@ -66,4 +66,4 @@ for _file in LAYER_FILES:
 MODULE_UTILS = subpackage(MODULES, "utils", ["nn.utils"])
 UTILS = subpackage(NN, "utils", ["nn.utils"])
 RNN_UTILS = subpackage(UTILS, "rnn", ["nn.utils"])
-EINOPS_LAYERS = Package("einops.layers.torch", ["nn.einops_layers"])
+EINOPS_LAYERS = Package("einops.layers.torch", ["nn.layers.einops_layers"])

@@ -1,0 +1,1 @@
+"""The functions of `torch.nn.functional`, and what the layers compute with."""

@@ -1,0 +1,1 @@
+"""The layers of `torch.nn`. Each keeps its settings and parameters, and calls a function."""

@@ -1,0 +1,69 @@
+"""`einops.layers.torch`. einops's own mixins do the work, on the simulated Module."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from einops.layers import RearrangeMixin, ReduceMixin
+from einops.layers._einmix import _EinmixMixin
+
+from ...machinery.operations import FUNCTIONS
+from ...machinery.packages import offered
+from ...machinery.tensors import Tensor
+from .. import EINOPS_LAYERS, init
+from ..module import Module, single_step
+from ..parameter import Parameter, empty_parameter
+
+_public = offered(EINOPS_LAYERS)
+
+
+@_public
+class Rearrange(RearrangeMixin, Module):
+    @single_step("Rearrange")
+    def forward(self, input: Tensor) -> Any:
+        return _applied(self, input)
+
+
+@_public
+class Reduce(ReduceMixin, Module):
+    @single_step("Reduce")
+    def forward(self, input: Tensor) -> Any:
+        return _applied(self, input)
+
+
+def _applied(layer: Any, input: Tensor) -> Any:
+    if input.ndim not in layer._multirecipe:
+        raise KeyError(f"The pattern {layer.pattern!r} does not fit shape {input._shape}.")
+    return layer._apply_recipe(input)
+
+
+@_public
+class EinMix(_EinmixMixin, Module):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """It is here so that, like every built-in constructor, it makes no steps."""
+        super().__init__(*args, **kwargs)
+
+    def _create_parameters(
+        self, weight_shape: Any, weight_bound: float, bias_shape: Any, bias_bound: float
+    ) -> None:
+        self.weight = _uniform(weight_shape, weight_bound)
+        self.bias = None if bias_shape is None else _uniform(bias_shape, bias_bound)
+
+    def _create_rearrange_layers(
+        self, before: Any, lengths_before: Any, after: Any, lengths_after: Any
+    ) -> None:
+        self.pre_rearrange = None if before is None else Rearrange(before, **lengths_before)
+        self.post_rearrange = None if after is None else Rearrange(after, **lengths_after)
+
+    @single_step("EinMix")
+    def forward(self, input: Tensor) -> Any:
+        split = input if self.pre_rearrange is None else self.pre_rearrange(input)
+        mixed = FUNCTIONS["einsum"](self.einsum_pattern, split, self.weight)
+        mixed = mixed if self.bias is None else mixed + self.bias
+        return mixed if self.post_rearrange is None else self.post_rearrange(mixed)
+
+
+def _uniform(shape: Any, bound: float) -> Parameter:
+    parameter = empty_parameter(shape)
+    init.uniform_(parameter, -bound, bound)
+    return parameter
