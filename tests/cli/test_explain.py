@@ -60,6 +60,23 @@ def test_reads_files_as_editors_save_them(tmp_path, capsys, encoding):
     assert json.loads(capsys.readouterr().out)["stdout"] == "café\n"
 
 
+@pytest.mark.parametrize(
+    ("first_line", "word", "encoding"),
+    [
+        ("# -*- coding: cp1251 -*-", "Тензор", "cp1251"),
+        ("# vim: set fileencoding=shift_jis :", "テンソル", "shift_jis"),
+        ("# coding: utf-8", "é", "cp1252"),
+        ("mode = dict(encoding='latin-1')", "€", "utf-8"),
+        ("", "\x1b[1mbold", "ascii"),
+    ],
+)
+def test_reads_short_files_and_coding_lines(tmp_path, capsys, first_line, word, encoding):
+    path = tmp_path / "snippet.py"
+    path.write_bytes(f"{first_line}\nprint('{word}')\n".encode(encoding))
+    assert explain_files([str(path)], as_json=True) == 0
+    assert json.loads(capsys.readouterr().out)["stdout"] == f"{word}\n"
+
+
 def test_later_files_run_after_an_error(tmp_path, capsys, monkeypatch):
     (tmp_path / "bad.py").write_text("np.ones(2)[5]")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"np.ones(2)")))

@@ -52,6 +52,7 @@ def test_a_lesson_in_format_1_keeps_its_meaning():
 SAVED_AS = {
     "Notepad's UTF-8": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": TEXT.encode("utf-16-le"),
     "Windows-1252": TEXT.encode("cp1252"),
     "old Mac line ends": TEXT.replace("\n", "\r"),
     "separate accents": unicodedata.normalize("NFD", TEXT),
@@ -67,6 +68,23 @@ SAVED_AS = {
 @pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
 def test_other_ways_to_save_it_read_the_same(read, content):
     assert replace(read(content), path=VERSION_1) == read_lesson(VERSION_1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("letter", "€éñÑßœ×")
+def test_a_single_letter_beyond_ascii_is_read_as_it_was_written(read, letter, encoding):
+    lesson = read((START + letter).encode(encoding))
+    assert html_of(lesson) == f"<p>{letter}</p>\n"
+    assert len(lesson.warnings) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [("Тензор".encode("cp1251"), "Òåíçîð"), ("Café\n".encode() + b"Caf\xe9\n", "CafÃ©")],
+)
+def test_letters_that_are_read_as_windows_1252_are_shown_in_a_warning(read, words, shown):
+    [warning] = read(START.encode() + words).warnings
+    assert warning.line == 8 and f"`{shown}`: save the file as UTF-8" in warning.cause
 
 
 EXERCISE = START + "```exercise\nask: Why?\nanswer: 1\n"
@@ -100,8 +118,8 @@ MISTAKES = [
     (START + "[Back](#stop)", 8, "has no step `stop`"),
     (START + r"$\alhpa$", 8, r"\alhpa is not a known TeX command"),
     (START + "\x1b[1mBold", 8, "invisible character U+001B"),
-    ((START + "Тензор").encode("cp1251"), 8, "save the file as UTF-8"),
     ((START + "Café\n").encode() + "Café".encode("cp1252"), 9, "save the file as UTF-8"),
+    (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", 1, "unknown encoding"),
 ]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 import shutil
@@ -13,6 +12,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from ..course.reading.decoding import decode_text
 from ..reports.as_json import to_json
 from ..reports.as_text import to_text
 from ..reports.shapes import USUAL_WIDTH, to_shapes
@@ -22,13 +22,6 @@ from ..traces.model import Failure, Trace
 
 # A notebook's outputs can make it far longer than its code.
 _MAX_FILE_BYTES = 200_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 def explain_files(
@@ -88,21 +81,18 @@ def _read(path: str) -> str:
         data = file.read(_MAX_FILE_BYTES + 1)
     if len(data) > _MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {_MAX_FILE_BYTES // 10**6} MB")
-    text = _decoded(data)
+    text, _ = decode_text(data, "replace", _coding_line(data))
     if "\0" in text:
         raise ValueError("it is not a text file")
     return notebook_code(text) if path.lower().endswith(".ipynb") else as_paste(text)
 
 
-def _decoded(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    with suppress(SyntaxError, UnicodeError, LookupError):
-        return data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
-    return data.decode("cp1252", "replace")
+def _coding_line(data: bytes) -> list[str]:
+    """The encoding that a Python file names in a `coding` comment, as a list of one or none."""
+    try:
+        return [tokenize.detect_encoding(io.BytesIO(data).readline)[0]]
+    except SyntaxError:
+        return []
 
 
 def _width() -> int:

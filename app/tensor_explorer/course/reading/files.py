@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..model import LessonError, LessonWarning
+from .decoding import decode_text
 
 _MARKDOWN = (".md", ".markdown")
 _OTHER_DOCUMENTS = (".qmd", ".rmd", ".mdx", ".ipynb")
@@ -14,7 +15,7 @@ _PAPERWORK = re.compile(
     r"|contributors|code[-_]of[-_]conduct|security)($|[-_. ])",
     re.IGNORECASE,
 )
-_EXPLORER_BLOCK = re.compile(rb"(```|~~~)\s*explorer\b", re.IGNORECASE)
+_EXPLORER_BLOCK = re.compile(r"(```|~~~)\s*explorer\b", re.IGNORECASE)
 
 
 def is_lesson(path: Path) -> bool:
@@ -62,8 +63,8 @@ def _is_set_aside(path: Path) -> bool:
 
 
 def _has_explorer(path: Path) -> bool:
-    # Without its zero bytes, UTF-16 can be searched like the other encodings.
-    return path.is_file() and bool(_EXPLORER_BLOCK.search(path.read_bytes().replace(b"\0", b"")))
+    text = decode_text(path.read_bytes(), "replace")[0] if path.is_file() else ""
+    return bool(_EXPLORER_BLOCK.search(text))
 
 
 def _belongs_to_a_tool(folder: Path) -> bool:

@@ -12,13 +12,13 @@ from ...core import TensorError
 from ...explorers import explorer_class, open_explorer
 from ..model import Code, Lesson, LessonError, LessonWarning, Prose, Setup, Step
 from .addresses import lesson_slug
-from .decoding import read_text
 from .exercises import ExerciseReader
 from .fences import block_type, check_fence, code_in, is_foreign_python, line_of, own_block_type
 from .fields import Entry, field_values, read_fields
 from .foreign_markdown import Remark, markdown_habits, yaml_habits
 from .front_matter import FrontMatter, split_front_matter
 from .headings import StepHeading, drop_attributes, step_headings, title_of
+from .lesson_text import read_lesson_text
 from .prose import ProseRenderer
 
 _HEADING_TOKENS = 3
@@ -37,7 +37,8 @@ class LessonReader:
         self.warnings += [LessonWarning(self.path, line, cause) for line, cause in remarks]
 
     def read(self) -> Lesson:
-        matter, text = split_front_matter(read_text(self.path), self.path)
+        text, self.warnings = read_lesson_text(self.path)
+        matter, text = split_front_matter(text, self.path)
         title, tokens = self._title(matter, self.prose.markdown.parse(text))
         lines = text.split("\n")
         for token in tokens:
