@@ -1,4 +1,4 @@
-"""SGD, Adam and their kin. Each is a rule on arrays, and a step is one write to each parameter."""
+"""SGD, Adam, AdamW and RMSprop. Each is a formula on arrays, traced as one write per parameter."""
 
 from __future__ import annotations
 
@@ -13,17 +13,13 @@ from ...limits import NotSimulated
 from ..machinery import dtypes, modes
 from ..machinery.accumulation import Accumulation
 from ..machinery.budget import NotHeld
-from ..machinery.graph import Array
 from ..machinery.operations import FUNCTIONS
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
 from ..memory import writing
 from . import OPTIM
-from .optimizer import Group, Optimizer
+from .optimizer_base import Group, Optimizer
 
-Memory = dict[str, Any]
-
-_NEVER_NEGATIVE = ("lr", "eps", "momentum", "weight_decay", "alpha")
 _NO_GRADIENTS = Note(
     "trap",
     "step() changed nothing, since none of the optimizer's parameters has a gradient. Call "
@@ -32,13 +28,42 @@ _NO_GRADIENTS = Note(
 )
 
 
-def _not_held() -> NoReturn:
-    raise NotHeld
+class _Update:
+    """One parameter's weights, gradient and optimizer state as arrays, during a step.
+
+    16-bit floats are computed in float32, and rounded wherever PyTorch stores a result.
+    """
+
+    def __init__(self, parameter: Tensor, gradient: Tensor, state: dict[str, Any]) -> None:
+        if not gradient._has_values:
+            raise NotHeld
+        self._dtype = parameter.dtype
+        self.gradient, self.weights = self._read(gradient), self._read(parameter)
+        self.state = {name: self._read(x) for name, x in state.items() if isinstance(x, Tensor)}
+
+    def _read(self, tensor: Tensor) -> Any:
+        return dtypes.converted(tensor._array(), self._dtype.accumulator)
+
+    def round(self, values: Any) -> Any:
+        return dtypes.converted(dtypes.converted(values, self._dtype), self._dtype.accumulator)
+
+    def running_mean(self, name: str, decay: float) -> Any:
+        """Update and return the moving average of the gradient, which starts from 0."""
+        self.state[name] = self.round(decay * self.state.get(name, 0) + (1 - decay) * self.gradient)
+        return self.state[name]
+
+    def running_mean_square(self, name: str, decay: float) -> Any:
+        """Update and return the moving average of the squared gradient."""
+        square = (1 - decay) * self.gradient * self.gradient  # Scaled first, or it could overflow.
+        self.state[name] = self.round(self.round(decay * self.state.get(name, 0)) + square)
+        return self.state[name]
 
 
-class _ByRule(Optimizer):
+class _BuiltInOptimizer(Optimizer):
+    """The checks and the step that all four share. A subclass names its state and its formula."""
+
     def __init__(self, params: Any, **defaults: Any) -> None:
-        for setting in _NEVER_NEGATIVE:
+        for setting in ("lr", "eps", "momentum", "weight_decay", "alpha"):
             if not defaults.get(setting, 0) >= 0:
                 raise ValueError(f"{setting} cannot be negative, but it is {defaults[setting]}.")
         if defaults.get("fused") and defaults["foreach"]:
@@ -48,118 +73,97 @@ class _ByRule(Optimizer):
         super().__init__(params, defaults)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """PyTorch fills in some of what a state from elsewhere lacks, and fails on the rest."""
+        """Decline an incomplete state. PyTorch fills in some gaps, and fails on others."""
         super().__setstate__(state)
-        counts = [kept.get("step") for kept in self.state.values() if isinstance(kept, dict)]
+        counts = [each.get("step") for each in self.state.values() if isinstance(each, dict)]
         lacks_settings = any(self.defaults.keys() - group.keys() for group in self.param_groups)
         if lacks_settings or not all(isinstance(count, Tensor | None) for count in counts):
             raise NotSimulated(
                 f"Loading is simulated only for a whole state, as a {type(self).__name__} saves it."
             )
 
-    def _remembers(self, group: Group) -> list[str]:
-        """The names in a parameter's state. All but "step", a count, have its shape."""
+    def _state_names(self, group: Group) -> list[str]:
+        """The keys of a parameter's state. All have its shape, except for the count "step"."""
         raise NotImplementedError
 
-    def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
-        """The new weights. It replaces the arrays in `memory`, which is empty the first time.
-
-        16-bit floats arrive as float32. `group["rounded"]` rounds where PyTorch stores a result.
-        """
+    def _new_weights(self, update: _Update, group: Group) -> Any:
+        """Apply the formula, and replace the arrays in `update.state`, which starts empty."""
         raise NotImplementedError
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None if closure is None else modes.enable_grad(closure)()
-        has_moved = False
+        has_changed = False
         with np.errstate(all="ignore"):
             for group in self.param_groups:
                 settings = group | {"lr": float(group["lr"])}
                 for parameter in group["params"]:
                     if parameter._grad is not None:
                         modes.run.state(Accumulation).stepped(parameter._leaf_node)
-                        self._move(parameter, parameter._grad, settings)
-                        has_moved = True
-        if not has_moved:
+                        self._step_parameter(parameter, parameter._grad, settings)
+                        has_changed = True
+        if not has_changed:
             recorder.remark(_NO_GRADIENTS)
         return loss
 
-    def _move(self, parameter: Tensor, gradient: Tensor, group: Group) -> None:
+    def _step_parameter(self, parameter: Tensor, gradient: Tensor, group: Group) -> None:
         if not parameter.is_floating_point():
             raise NotSimulated(f"A step is simulated only for floats, not {parameter.dtype}.")
-        names = self._remembers(group)
+        names = self._state_names(group)
         state = self.state[parameter] if names else {}
         if state and (lacking := [name for name in names if state.get(name) is None]):
             raise NotSimulated(f"A step is not simulated for a state without {lacking[0]}.")
         count = float(state.get("step", 0)) + 1
         try:
-            weights, memory = self._computed(parameter, gradient, state, count, group)
+            update = _Update(parameter, gradient, state)
+            update.state["step"] = count
+            modes.run.budget.charge(parameter.numel() * 3 * len(update.state))
+            _apply_shared_settings(update, group)
+            weights, new_state = self._new_weights(update, group), update.state
         except NotHeld:
-            weights, memory = None, {}
+            weights, new_state = None, {"step": count}
         for name in names:
             if name not in state:
-                state[name] = _new_memory(name, parameter)
-            _write(state[name], count if name == "step" else memory.get(name))
+                state[name] = _initial_state(name, parameter)
+            _write(state[name], new_state.get(name))
         _write(parameter, weights)
         if not modes.run.depth:
             link = links.same_order(parameter._shape, parameter._shape)
             recorder.record("step", Kind.WRITE, [parameter, gradient], parameter, [link, link])
 
-    def _computed(
-        self, parameter: Tensor, gradient: Tensor, state: Memory, count: float, group: Group
-    ) -> tuple[Any, Memory]:
-        if not gradient._has_values:
-            raise NotHeld
-        dtype = parameter.dtype
 
-        def read(tensor: Tensor) -> Array:
-            return dtypes.converted(tensor._array(), dtype.accumulator)
-
-        def rounded(values: Any) -> Array:
-            return dtypes.converted(dtypes.converted(values, dtype), dtype.accumulator)
-
-        slope, weights, group = read(gradient), read(parameter), group | {"rounded": rounded}
-        memory: Memory = {
-            name: read(kept) for name, kept in state.items() if isinstance(kept, Tensor)
-        }
-        memory["step"] = count
-        modes.run.budget.charge(parameter.numel() * 3 * len(memory))
-        slope = -slope if group["maximize"] else slope
-        if decay := group["weight_decay"]:
-            if group.get("decoupled_weight_decay"):
-                weights = rounded(weights * (1 - group["lr"] * decay))
-            else:
-                slope = rounded(slope + decay * weights)
-        return self._rule(weights, slope, memory, group), memory
+def _apply_shared_settings(update: _Update, group: Group) -> None:
+    if group["maximize"]:
+        update.gradient = -update.gradient
+    if (decay := group["weight_decay"]) and group.get("decoupled_weight_decay"):
+        update.weights = update.round(update.weights * (1 - group["lr"] * decay))
+    elif decay:
+        update.gradient = update.round(update.gradient + decay * update.weights)
 
 
-def _new_memory(name: str, parameter: Tensor) -> Any:
+def _initial_state(name: str, parameter: Tensor) -> Any:
     with modes.quietly():
         if name == "step":
             return FUNCTIONS["zeros"]((), dtype=dtypes.FLOAT32, device="cpu")
-        memory = FUNCTIONS["zeros_like"](parameter)
-    memory._label = name
-    return memory
+        zeros = FUNCTIONS["zeros_like"](parameter)
+    zeros._label = name
+    return zeros
+
+
+def _not_held() -> NoReturn:
+    raise NotHeld
 
 
 def _write(target: Tensor, values: Any) -> None:
     writing.store(target, _not_held if values is None else lambda: values)
 
 
-def _averaged(memory: Memory, name: str, news: Array, kept: float, group: Group) -> Any:
-    """A running average that starts from 0, and keeps this share of itself at each step."""
-    memory[name] = group["rounded"](kept * memory.get(name, 0) + (1 - kept) * news)
-    return memory[name]
-
-
-def _mean_square(memory: Memory, name: str, news: Array, kept: float, group: Group) -> Any:
-    """The same of the squares. Each is scaled down first, or it could overflow."""
-    rounded = group["rounded"]
-    memory[name] = rounded(rounded(kept * memory.get(name, 0)) + (1 - kept) * news * news)
-    return memory[name]
+def _arguments(variables: dict[str, Any]) -> dict[str, Any]:
+    """A constructor's arguments, from its `locals()`. Their order is that of `param_groups`."""
+    return {name: value for name, value in variables.items() if name not in ("self", "__class__")}
 
 
 @offered(OPTIM, "torch.optim.sgd")
-class SGD(_ByRule):
+class SGD(_BuiltInOptimizer):
     def __init__(
         self,
         params: Any,
@@ -176,35 +180,24 @@ class SGD(_ByRule):
     ) -> None:
         if nesterov and (momentum <= 0 or dampening):
             raise ValueError("nesterov=True needs a momentum above 0, and no dampening.")
-        super().__init__(
-            params,
-            lr=lr,
-            momentum=momentum,
-            dampening=dampening,
-            weight_decay=weight_decay,
-            nesterov=nesterov,
-            maximize=maximize,
-            foreach=foreach,
-            differentiable=differentiable,
-            fused=fused,
-        )
+        super().__init__(**_arguments(locals()))
 
-    def _remembers(self, group: Group) -> list[str]:
+    def _state_names(self, group: Group) -> list[str]:
         return ["momentum_buffer"] if group["momentum"] else []
 
-    def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
+    def _new_weights(self, update: _Update, group: Group) -> Any:
+        direction = velocity = update.gradient
         if momentum := group["momentum"]:
-            speed = gradient
-            if "momentum_buffer" in memory:
-                earlier = group["rounded"](momentum * memory["momentum_buffer"])
-                speed = group["rounded"](earlier + (1 - group["dampening"]) * gradient)
-            memory["momentum_buffer"] = speed
-            gradient = gradient + momentum * speed if group["nesterov"] else speed
-        return weights - group["lr"] * gradient
+            if "momentum_buffer" in update.state:
+                earlier = update.round(momentum * update.state["momentum_buffer"])
+                velocity = update.round(earlier + (1 - group["dampening"]) * update.gradient)
+            update.state["momentum_buffer"] = velocity
+            direction = update.gradient + momentum * velocity if group["nesterov"] else velocity
+        return update.weights - group["lr"] * direction
 
 
 @offered(OPTIM, "torch.optim.adam")
-class Adam(_ByRule):
+class Adam(_BuiltInOptimizer):
     def __init__(
         self,
         params: Any,
@@ -214,51 +207,36 @@ class Adam(_ByRule):
         weight_decay: float = 0,
         amsgrad: bool = False,
         *,
-        foreach: bool | None = None,
         maximize: bool = False,
+        foreach: bool | None = None,
         capturable: bool = False,
         differentiable: bool = False,
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        if not all(
-            isinstance(beta, float | Tensor) and 0 <= beta < 1 for beta in (betas[0], betas[1])
-        ):
+        if not all(isinstance(x, float | Tensor) and 0 <= x < 1 for x in (betas[0], betas[1])):
             raise ValueError(f"betas are two floats from 0.0 up to but not 1.0, not {betas}.")
-        super().__init__(
-            params,
-            lr=lr,
-            betas=tuple(betas),
-            eps=eps,
-            weight_decay=weight_decay,
-            amsgrad=amsgrad,
-            maximize=maximize,
-            foreach=foreach,
-            capturable=capturable,
-            differentiable=differentiable,
-            fused=fused,
-            decoupled_weight_decay=decoupled_weight_decay,
-        )
+        super().__init__(**_arguments(locals()) | {"betas": tuple(betas)})
 
-    def _remembers(self, group: Group) -> list[str]:
+    def _state_names(self, group: Group) -> list[str]:
         return ["step", "exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])]
 
-    def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
-        first, second = map(float, group["betas"])
-        mean = _averaged(memory, "exp_avg", gradient, first, group)
-        square = _mean_square(memory, "exp_avg_sq", gradient, second, group)
+    def _new_weights(self, update: _Update, group: Group) -> Any:
+        beta1, beta2 = map(float, group["betas"])
+        state, rounded = update.state, update.round
+        mean = update.running_mean("exp_avg", beta1)
+        square = update.running_mean_square("exp_avg_sq", beta2)
         if group["amsgrad"]:
-            square = memory["max_exp_avg_sq"] = np.maximum(memory.get("max_exp_avg_sq", 0), square)
+            square = state["max_exp_avg_sq"] = np.maximum(state.get("max_exp_avg_sq", 0), square)
         # Both averages started from 0, so in the first steps they are too small by these factors.
-        mean_share, square_share = 1 - first ** memory["step"], 1 - second ** memory["step"]
-        rounded = group["rounded"]
-        spread = rounded(rounded(rounded(np.sqrt(square)) / square_share**0.5) + group["eps"])
-        return weights - group["lr"] / mean_share * (mean / spread)
+        correction1, correction2 = 1 - beta1 ** state["step"], 1 - beta2 ** state["step"]
+        denominator = rounded(rounded(rounded(np.sqrt(square)) / correction2**0.5) + group["eps"])
+        return update.weights - group["lr"] / correction1 * (mean / denominator)
 
 
 @offered(OPTIM, "torch.optim.adamw")
 class AdamW(Adam):
-    """Adam, whose weight decay shrinks the weights themselves and is no part of the gradient."""
+    """Adam with a weight decay that shrinks the weights, instead of adding to the gradient."""
 
     def __init__(
         self,
@@ -275,15 +253,7 @@ class AdamW(Adam):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        super().__init__(
-            *(params, lr, betas, eps, weight_decay, amsgrad),
-            maximize=maximize,
-            foreach=foreach,
-            capturable=capturable,
-            differentiable=differentiable,
-            fused=fused,
-            decoupled_weight_decay=True,
-        )
+        super().__init__(**_arguments(locals()), decoupled_weight_decay=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -292,7 +262,7 @@ class AdamW(Adam):
 
 
 @offered(OPTIM, "torch.optim.rmsprop")
-class RMSprop(_ByRule):
+class RMSprop(_BuiltInOptimizer):
     def __init__(
         self,
         params: Any,
@@ -307,29 +277,20 @@ class RMSprop(_ByRule):
         maximize: bool = False,
         differentiable: bool = False,
     ) -> None:
-        super().__init__(
-            params,
-            lr=lr,
-            momentum=momentum,
-            alpha=alpha,
-            eps=eps,
-            centered=centered,
-            weight_decay=weight_decay,
-            capturable=capturable,
-            foreach=foreach,
-            maximize=maximize,
-            differentiable=differentiable,
-        )
+        arguments = _arguments(locals())
+        listed_first = dict.fromkeys(["lr", "momentum", "alpha", "eps", "centered"])
+        super().__init__(**listed_first | arguments)
 
-    def _remembers(self, group: Group) -> list[str]:
+    def _state_names(self, group: Group) -> list[str]:
         optional = {"momentum_buffer": group["momentum"], "grad_avg": group["centered"]}
         return ["step", "square_avg", *(name for name, is_used in optional.items() if is_used)]
 
-    def _rule(self, weights: Array, gradient: Array, memory: Memory, group: Group) -> Any:
-        square = _mean_square(memory, "square_avg", gradient, group["alpha"], group)
+    def _new_weights(self, update: _Update, group: Group) -> Any:
+        square = update.running_mean_square("square_avg", group["alpha"])
         if group["centered"]:
-            square = square - _averaged(memory, "grad_avg", gradient, group["alpha"], group) ** 2
-        move = gradient / group["rounded"](np.sqrt(square) + group["eps"])
+            square = square - update.running_mean("grad_avg", group["alpha"]) ** 2
+        direction = update.gradient / update.round(np.sqrt(square) + group["eps"])
         if momentum := group["momentum"]:
-            move = memory["momentum_buffer"] = momentum * memory.get("momentum_buffer", 0) + move
-        return weights - group["lr"] * move
+            direction = momentum * update.state.get("momentum_buffer", 0) + direction
+            update.state["momentum_buffer"] = direction
+        return update.weights - group["lr"] * direction

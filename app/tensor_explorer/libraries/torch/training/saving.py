@@ -25,15 +25,15 @@ _IN_MEMORY = Note(
 _PLAIN = (bool, int, float, str, bytes, type(None), Unknown, Size, DType, Device)
 
 
-class _Files(dict[str, Any]):
+class _SavedFiles(dict[str, Any]):
     """What this run has saved, by name."""
 
 
-def _name(file: Any, is_new: bool = False) -> str:
-    """A BytesIO is given only a name to hold, in place of what is saved."""
+def _file_key(file: Any, is_new: bool = False) -> str:
+    """The key under which a file is saved. A BytesIO holds such a key in place of the data."""
     if (type(file).__module__, type(file).__name__) == ("_io", "BytesIO"):
         if is_new:
-            name = f"<saved {len(modes.run.state(_Files))}>"
+            name = f"<saved {len(modes.run.state(_SavedFiles))}>"
             file.write(f"{name}\n".encode())
             return name
         if not (line := file.readline()):
@@ -49,20 +49,20 @@ def _name(file: Any, is_new: bool = False) -> str:
     return name
 
 
-def _each_leaf(value: Any, change: Callable[[Any], Any]) -> Any:
-    """The same dicts, lists and tuples, around changed contents."""
+def _map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Copy nested dicts, lists and tuples, applying `change` to everything else in them."""
     if type(value) in (list, tuple):
-        return type(value)(_each_leaf(entry, change) for entry in value)
+        return type(value)(_map_leaves(entry, change) for entry in value)
     if not isinstance(value, dict):
         return change(value)
-    twin = copy.copy(value)
+    mapped = copy.copy(value)
     for key, entry in value.items():
-        twin[key] = _each_leaf(entry, change)
-    return twin
+        mapped[key] = _map_leaves(entry, change)
+    return mapped
 
 
-def _copied(value: Any) -> Any:
-    """Tensors that share memory go on sharing it. Histories and gradients are left behind."""
+def _snapshot(value: Any) -> Any:
+    """Deep-copy a value without its gradients. Tensors that share memory still share it."""
     copies: dict[int, Any] = {}
 
     def leaf(entry: Any) -> Any:
@@ -74,18 +74,18 @@ def _copied(value: Any) -> Any:
             copies[id(entry)] = copy.deepcopy(bare, copies)
         return copies[id(entry)]
 
-    return _each_leaf(value, leaf)
+    return _map_leaves(value, leaf)
 
 
 @operation(on=["torch"])
 def save(obj: Any, f: Any) -> None:
     recorder.remark(_IN_MEMORY)
-    modes.run.state(_Files)[_name(f, is_new=True)] = _copied(obj)
+    modes.run.state(_SavedFiles)[_file_key(f, is_new=True)] = _snapshot(obj)
 
 
 @operation(on=["torch"], gradient=False)
 def load(f: Any, map_location: Device | None = None, *, weights_only: bool | None = None) -> Any:
-    files, name = modes.run.state(_Files), _name(f)
+    files, name = modes.run.state(_SavedFiles), _file_key(f)
     if name not in files:
         raise NotSimulated(
             f"torch.load finds only what this run has saved, and {name!r} is not that. {USE_REAL}"
@@ -93,8 +93,8 @@ def load(f: Any, map_location: Device | None = None, *, weights_only: bool | Non
     if map_location is not None and map_location.type == "meta":
         raise NotSimulated('Loading onto the meta device is not simulated here. Use to("meta").')
     if weights_only is not False:
-        _each_leaf(files[name], _check_is_weight)
-    loaded = _copied(files[name])
+        _map_leaves(files[name], _check_is_weight)
+    loaded = _snapshot(files[name])
     for tensor in tensors_in([loaded]):
         tensor._from(Kind.NEW, [])
     return loaded

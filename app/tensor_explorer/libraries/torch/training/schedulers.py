@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
@@ -13,14 +13,14 @@ from ..machinery import modes
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
 from . import SCHEDULERS
-from .optimizer import Optimizer
+from .optimizer_base import Optimizer
 
-_public = offered(SCHEDULERS)
+_export = offered(SCHEDULERS)
 
 
-@_public
+@_export
 class LRScheduler:
-    """Its attributes are its `state_dict`, so they have PyTorch's names and order."""
+    """The base of all schedulers. Its attributes, in PyTorch's order, are its `state_dict`."""
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         if not isinstance(optimizer, Optimizer):
@@ -30,15 +30,13 @@ class LRScheduler:
         if any(isinstance(group["lr"], Tensor) for group in optimizer.param_groups):
             raise NotSimulated("A scheduler is simulated only for rates that are plain numbers.")
         self.optimizer = optimizer
-        self.base_lrs: list[Any] = [
-            x.setdefault("initial_lr", x["lr"]) for x in optimizer.param_groups
-        ]
+        self.base_lrs = [x.setdefault("initial_lr", x["lr"]) for x in optimizer.param_groups]
         self.last_epoch, self._step_count, self._is_initial = -1, 0, True
         self.step()
         self._is_initial = False
 
     def get_lr(self) -> list[float]:
-        """The rates for `last_epoch`. Most build on the present ones, so that they combine."""
+        """The rates for `last_epoch`. Most scale the current ones, so schedulers can be chained."""
         raise NotImplementedError(f"{type(self).__name__} has no get_lr method.")
 
     def _rates(self) -> list[float]:
@@ -70,14 +68,12 @@ class LRScheduler:
 SCHEDULERS._members["_LRScheduler"] = LRScheduler
 
 
-@_public
+@_export
 class LambdaLR(LRScheduler):
     def __init__(self, optimizer: Optimizer, lr_lambda: Any, last_epoch: int = -1) -> None:
         count = len(optimizer.param_groups)
         is_several = isinstance(lr_lambda, list | tuple)
-        self.lr_lambdas: list[Callable[[int], float]] = (
-            list(lr_lambda) if is_several else [lr_lambda] * count
-        )
+        self.lr_lambdas = list(lr_lambda) if is_several else [lr_lambda] * count
         if len(self.lr_lambdas) != count:
             raise ValueError(f"There are {count} groups, and {len(self.lr_lambdas)} functions.")
         super().__init__(optimizer, last_epoch)
@@ -87,7 +83,7 @@ class LambdaLR(LRScheduler):
         return [base * factor(self.last_epoch) for base, factor in pairs]
 
     def state_dict(self) -> dict[str, Any]:
-        """A function is not saved. Of a callable object, the attributes are."""
+        """Save the attributes of each callable object, and None for each plain function."""
         state = super().state_dict()
         state["lr_lambdas"] = [
             None if isinstance(each, FunctionType) else dict(each.__dict__)
@@ -103,7 +99,7 @@ class LambdaLR(LRScheduler):
                 vars(factors[place]).update(attributes)
 
 
-@_public
+@_export
 class StepLR(LRScheduler):
     def __init__(
         self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1
@@ -116,7 +112,7 @@ class StepLR(LRScheduler):
         return [rate * self.gamma if is_due else rate for rate in self._rates()]
 
 
-@_public
+@_export
 class MultiStepLR(LRScheduler):
     def __init__(
         self,
@@ -133,7 +129,7 @@ class MultiStepLR(LRScheduler):
         return [rate * self.gamma**times if times else rate for rate in self._rates()]
 
 
-@_public
+@_export
 class ExponentialLR(LRScheduler):
     def __init__(self, optimizer: Optimizer, gamma: float, last_epoch: int = -1) -> None:
         self.gamma = gamma
@@ -143,7 +139,7 @@ class ExponentialLR(LRScheduler):
         return [rate if self._is_initial else rate * self.gamma for rate in self._rates()]
 
 
-@_public
+@_export
 class CosineAnnealingLR(LRScheduler):
     def __init__(
         self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, last_epoch: int = -1
@@ -155,7 +151,7 @@ class CosineAnnealingLR(LRScheduler):
         epoch, period, floor = self.last_epoch, self.T_max, self.eta_min
         if self._is_initial:
             return self._rates()
-        if (epoch - 1 - period) % (2 * period) == 0:  # It is on the floor, where no factor helps.
+        if (epoch - 1 - period) % (2 * period) == 0:  # At the minimum, no factor can raise it.
             rise = 1 - math.cos(math.pi / period)
             pairs = zip(self._rates(), self.base_lrs, strict=True)
             return [rate + (base - floor) * rise / 2 for rate, base in pairs]

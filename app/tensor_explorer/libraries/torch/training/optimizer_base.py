@@ -1,4 +1,4 @@
-"""What every optimizer has: groups of parameters with their settings, and a state for each."""
+"""`torch.optim.Optimizer`: groups of parameters with their settings, and each one's state."""
 
 from __future__ import annotations
 
@@ -54,7 +54,17 @@ class Optimizer:
             param_group["param_names"] = names
         known = set(self._all_parameters())
         for parameter in param_group["params"]:
-            _check_parameter(parameter)
+            if not isinstance(parameter, Tensor):
+                raise TypeError(
+                    f"An optimizer changes tensors, and this is a {type(parameter).__name__}. For "
+                    "a model, write model.parameters()."
+                )
+            if not (parameter.is_leaf or bool(parameter.retains_grad)):
+                raise ValueError(
+                    "An optimizer changes only leaves, and this tensor was computed from another, "
+                    "as by view, to or a product. Make it first, and call requires_grad_() on the "
+                    "result."
+                )
             if parameter in known:
                 raise ValueError("A parameter is in two groups. Each may be in only one.")
         if len(set(param_group["params"])) < len(given):
@@ -75,30 +85,30 @@ class Optimizer:
         raise NotImplementedError(f"{type(self).__name__} has no step method.")
 
     def state_dict(self) -> dict[str, Any]:
-        """Parameters go by their numbers."""
+        """The state and the groups, with each parameter replaced by its number."""
         numbers = {each: number for number, each in reversed([*enumerate(self._all_parameters())])}
         groups = [
             {key: value for key, value in group.items() if key != "params"}
             | {"params": [numbers[each] for each in group["params"]]}
             for group in self.param_groups
         ]
-        state = {numbers.get(each, each): kept for each, kept in self.state.items()}
+        state = {numbers.get(each, each): saved for each, saved in self.state.items()}
         return {"state": state, "param_groups": groups}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         groups = copy.deepcopy(state_dict["param_groups"])
-        own, saved = ([len(x["params"]) for x in side] for side in (self.param_groups, groups))
-        if own != saved:
-            raise ValueError(f"The saved groups hold {saved} parameters, and these hold {own}.")
+        own, other = ([len(x["params"]) for x in side] for side in (self.param_groups, groups))
+        if own != other:
+            raise ValueError(f"The saved groups hold {other} parameters, and these hold {own}.")
         numbers = [number for group in groups for number in group["params"]]
         parameters = dict(zip(numbers, self._all_parameters(), strict=True))
         state: dict[Any, Any] = defaultdict(dict)
         with modes.quietly():
-            for key, kept in state_dict["state"].items():
-                owner = parameters.get(key)
-                state[key if owner is None else owner] = (
-                    kept if owner is None else _cast(kept, owner)
-                )
+            for key, saved in state_dict["state"].items():
+                if key in parameters:
+                    state[parameters[key]] = _cast_state(saved, parameters[key])
+                else:
+                    state[key] = saved
         for new, old in zip(groups, self.param_groups, strict=True):
             new["params"] = old["params"]
             if "param_names" in old:
@@ -121,32 +131,18 @@ class Optimizer:
         text = f"{type(self).__name__} ("
         for number, group in enumerate(self.param_groups):
             text += f"\nParameter Group {number}\n"
-            text += "".join(
-                f"    {key}: {group[key]}\n" for key in sorted(group) if key != "params"
-            )
+            for key in sorted(group.keys() - {"params"}):
+                text += f"    {key}: {group[key]}\n"
         return f"{text})"
 
 
-def _cast(kept: Any, parameter: Tensor, key: object = None) -> Any:
-    """A parameter's saved state in new containers, with its tensors in the parameter's type."""
-    if isinstance(kept, Tensor):
+def _cast_state(saved: Any, parameter: Tensor, key: object = None) -> Any:
+    """Copy a parameter's saved state, converting its tensors to the parameter's dtype."""
+    if isinstance(saved, Tensor):
         like = parameter if parameter.is_floating_point() else parameter.device
-        return kept if key == "step" else kept.to(like)
-    if isinstance(kept, dict):
-        return {name: _cast(each, parameter, name) for name, each in kept.items()}
-    if isinstance(kept, list | tuple):
-        return type(kept)(_cast(each, parameter) for each in kept)
-    return kept
-
-
-def _check_parameter(parameter: object) -> None:
-    if not isinstance(parameter, Tensor):
-        raise TypeError(
-            f"An optimizer changes tensors, and this is a {type(parameter).__name__}. For a model, "
-            "write model.parameters()."
-        )
-    if not (parameter.is_leaf or bool(parameter.retains_grad)):
-        raise ValueError(
-            "An optimizer changes only leaves, and this tensor was computed from another, as by "
-            "view, to or a product. Make it first, and call requires_grad_() on the result."
-        )
+        return saved if key == "step" else saved.to(like)
+    if isinstance(saved, dict):
+        return {name: _cast_state(each, parameter, name) for name, each in saved.items()}
+    if isinstance(saved, list | tuple):
+        return type(saved)(_cast_state(each, parameter) for each in saved)
+    return saved
