@@ -1,4 +1,4 @@
-"""Switches for speed and for other hardware, which model files set. None changes a result here."""
+"""Stand-ins for `torch.cuda`, `amp`, `backends` and `compile`. None changes a result here."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _cuda_autocast(enabled: bool = True, **options: Any) -> Any:
 
 
 class GradScaler:
-    """Without a GPU, PyTorch turns a scaler for one off, and it passes everything through."""
+    """A disabled gradient scaler, which is what PyTorch gives for CUDA when there is no GPU."""
 
     def __init__(self, device: str = "cuda", *, enabled: bool = True, **options: object) -> None:
         if enabled and device != "cuda":

@@ -1,7 +1,7 @@
-"""When values are too much work, tensors go on with shapes alone.
+"""Limits the work and memory that a run spends on values. Past that, tensors have only shapes.
 
 Work is counted and never timed, so that the same code always holds the same values. Small
-operations are free: a long loop of them meets the clock instead.
+operations are free: the time limit stops a long loop of them.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from ....traces.model import Note
 from ...limits import NotSimulated
 
 LARGE = 250_000
+"""A tensor with fewer elements than this costs nothing."""
 SLOW_EXTRA = 5
 """What a random number or a function such as exp costs, beyond the element itself."""
 _LARGE_PRODUCT = 20_000_000
@@ -36,7 +37,7 @@ _APP = __name__.partition(".")[0] + "."
 
 
 class NotHeld(Exception):
-    """Values were asked for that are not held. Whatever is made from them holds none either."""
+    """Raised on reading a tensor that has only a shape. What is made from it has only one too."""
 
 
 def needs_values(use: str) -> NotSimulated:
@@ -47,13 +48,15 @@ def needs_values(use: str) -> NotSimulated:
 
 
 class Budget:
+    """The work that a run may still do, as a share of its limit, and the bytes that it holds."""
+
     def __init__(self, patience: float = 1) -> None:
         self._left = patience
         self._bytes = 0
         self._has_declined = False
 
     def check(self, elements: int, itemsize: int = 0) -> None:
-        """Call before making or reading this many values."""
+        """Raise NotHeld if making or reading this many values would be too much."""
         if elements < LARGE:
             return
         if elements > MAX_ELEMENTS:
@@ -66,19 +69,19 @@ class Budget:
             self._decline("The values are too much work to compute here", wants_time=True)
 
     def charge(self, elements: int, times: int = 1) -> None:
-        """For values that were made or read."""
+        """Count the work of making or reading this many values."""
         if elements >= LARGE:
             self._left -= times * elements / _ELEMENTS
 
     def multiply(self, count: int) -> None:
-        """Call before a product with this many multiplications."""
+        """Check and charge for a product with this many multiplications."""
         if count >= _LARGE_PRODUCT:
             if count > self._left * _MULTIPLICATIONS:
                 self._decline("The products are too much work to compute here", wants_time=True)
             self._left -= count / _MULTIPLICATIONS
 
     def draw(self, storage: Storage, itemsize: int) -> None:
-        """Call before the first read of values that were put off. Random ones are slow."""
+        """Check and charge for the first read of a lazy storage, at the price of random values."""
         elements = storage.nbytes // itemsize
         self.check(elements, itemsize)
         if elements >= LARGE:
@@ -109,9 +112,9 @@ class Budget:
 
 
 class Unknown:
-    """What `item()` gives for a number that is not held.
+    """A placeholder for a number that is not held, which `item()` returns.
 
-    It can be printed and computed with, and passes for its type. Its value decides nothing.
+    It can be printed and used in arithmetic. Any use that depends on its value is declined.
     """
 
     def __init__(self, kind: type) -> None:
@@ -119,9 +122,9 @@ class Unknown:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """`isinstance` asks for this. The app's own code is not told that it has a number."""
-        asker = sys._getframe(1).f_globals.get("__name__", "")
-        return Unknown if str(asker).startswith(_APP) else self._kind
+        """Make `isinstance` see an int or a float in a snippet, but an Unknown in the app."""
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        return Unknown if str(caller).startswith(_APP) else self._kind
 
     def __repr__(self) -> str:
         return NOT_HELD
@@ -131,33 +134,33 @@ class Unknown:
         return NOT_HELD
 
     def __reduce_ex__(self, protocol: object) -> NoReturn:
-        self._decide()
+        self._decline_use()
 
     def __deepcopy__(self, copies: object = None) -> Unknown:
         return self
 
     __copy__ = __deepcopy__
 
-    def _through(self, function: Callable[..., Any], *others: object) -> Unknown:
-        """The same function of ones shows the type of the result."""
+    def _apply(self, function: Callable[..., Any], *others: object) -> Unknown:
+        """Return another Unknown, of the type that `function` gives when each unknown is 1."""
         if not all(isinstance(x, int | float | complex | np.number | Unknown) for x in others):
-            self._decide()
+            self._decline_use()
         ones = [each._kind(1) if isinstance(each, Unknown) else each for each in (self, *others)]
         with np.errstate(all="ignore"):
             result = function(*ones)
         if isinstance(result, bool | np.bool_):
-            self._decide()
+            self._decline_use()
         return Unknown(type(result))
 
-    def _decide(self, *_: object) -> NoReturn:
+    def _decline_use(self, *_: object) -> NoReturn:
         raise needs_values("Using this number, other than in arithmetic, print or an f-string,")
 
     def __getattr__(self, name: str) -> Any:
-        """NumPy's functions, such as `log`, call the method of their name on what is no number."""
+        """Support ufuncs such as `np.log`, which call the method of that name on an object."""
         if isinstance(function := vars(np).get(name), np.ufunc):
-            return partial(self._through, function)
+            return partial(self._apply, function)
         if not name.startswith("_") and hasattr(self._kind, name):
-            self._decide()
+            self._decline_use()
         raise AttributeError(f"A number has no attribute {name!r}.")
 
 
@@ -172,12 +175,12 @@ def _reflected(function: Callable[[Any, Any], Any], own: Any, other: Any) -> Any
 
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
     _function = getattr(operator, _name)
-    for _side, _way in (("", _function), ("r", partial(_reflected, _function))):
-        setattr(Unknown, f"__{_side}{_name}__", partialmethod(Unknown._through, _way))
+    for _side, _method in (("", _function), ("r", partial(_reflected, _function))):
+        setattr(Unknown, f"__{_side}{_name}__", partialmethod(Unknown._apply, _method))
 for _function in (operator.neg, operator.pos, abs, round):
-    setattr(Unknown, f"__{_function.__name__}__", partialmethod(Unknown._through, _function))
+    setattr(Unknown, f"__{_function.__name__}__", partialmethod(Unknown._apply, _function))
 for _name in """
     bool int float complex index hash trunc divmod rdivmod eq ne lt le gt ge
     invert and rand or ror xor rxor lshift rlshift rshift rrshift
 """.split():  # noqa: SIM905
-    setattr(Unknown, f"__{_name}__", Unknown._decide)
+    setattr(Unknown, f"__{_name}__", Unknown._decline_use)

@@ -1,4 +1,4 @@
-"""PyTorch's subpackages, as a snippet sees them. A file is loaded when a name is asked for."""
+"""The module objects that a snippet imports, such as `torch.nn`, which load lazily."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ _Member = TypeVar("_Member", bound=Callable[..., Any])
 
 
 class Package(ModuleType):
-    """Its members lie outside its attributes, which are put back after each run."""
+    """A module that imports its `files` one by one, until one has added the name that is wanted.
+
+    Members are kept apart from attributes, since attributes are restored after each run.
+    """
 
     __slots__ = ("_files", "_members")
 
@@ -28,13 +31,12 @@ class Package(ModuleType):
             return [each for each in dir(self) if not each.startswith("_")]
         if name not in self._members and name.startswith("__"):
             raise AttributeError(name)  # Python probes for these, which is no use of PyTorch.
-        if not self._finds(name):
+        if not self._load_until_found(name):
             raise missing(self.__name__, name, self._members)
         member = vars(self)[name] = self._members[name]  # So that the next use is quick.
         return member
 
-    def _finds(self, name: str) -> bool:
-        """Load files, which add to the members, until the name is among them."""
+    def _load_until_found(self, name: str) -> bool:
         for file in self._files:
             if name in self._members:
                 break
@@ -42,12 +44,12 @@ class Package(ModuleType):
         return name in self._members
 
     def __dir__(self) -> list[str]:
-        self._finds("")
+        self._load_until_found("")
         return list(self._members)
 
 
 def offered(package: Package, module: str = "") -> Callable[[_Member], _Member]:
-    """Put a function or a class in a package. It prints as if from PyTorch's `module`."""
+    """A decorator that adds a function or class to a package, with `module` as its `__module__`."""
 
     def offer(member: _Member) -> _Member:
         member.__module__ = module or package.__name__

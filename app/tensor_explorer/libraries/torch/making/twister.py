@@ -21,7 +21,7 @@ _LONGEST_WALK = 2**20
 
 
 class Twister:
-    """The words that follow from a seed. Reading changes nothing, so it may come in any order."""
+    """The sequence of random words for one seed. Its parts can be read in any order."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed % 2**32
@@ -31,7 +31,7 @@ class Twister:
         self._states: dict[int, Array] = {}
 
     def words(self, start: int, count: int) -> Array:
-        """As uint64. The last few that were read are at hand, since they are often read again."""
+        """`count` words from position `start`, as uint64. The last few are cached for rereading."""
         offset = start - self._position + len(self._recent)
         if 0 <= offset <= len(self._recent) - count:
             return self._recent[offset : offset + count]
@@ -52,18 +52,18 @@ class Twister:
         if position not in self._states:
             if position:
                 distance = position & -position
-                found = self._advanced(self._state_at(position - distance), distance)
+                found = self._jump(self._state_at(position - distance), distance)
             else:
-                found = _seeded_state(self._seed)
+                found = np.random.RandomState(self._seed).get_state(legacy=False)["state"]["key"]
             self._states[position] = found
         return self._states[position]
 
-    def _advanced(self, state: Array, distance: int) -> Array:
-        """`distance` is a power of 2."""
+    def _jump(self, state: Array, distance: int) -> Array:
+        """The state `distance` words later, where `distance` is a power of 2."""
         if distance <= _LONGEST_WALK:
-            return self._following(state, distance, 1)[:_SIZE]
+            return self._untempered_words(state, distance, 1)[:_SIZE]
         # The far state is a sum of near ones: those whose powers are in x**distance, reduced.
-        near = self._following(state, 0, _DEGREE // _SIZE + 2)
+        near = self._untempered_words(state, 0, _DEGREE // _SIZE + 2)
         digits = f"{_power_of_x(distance):b}".encode()[::-1]
         powers = np.flatnonzero(np.frombuffer(digits, np.uint8) == ord("1"))
         windows = np.lib.stride_tricks.sliding_window_view(near, _SIZE)
@@ -72,7 +72,7 @@ class Twister:
             summed ^= np.bitwise_xor.reduce(windows[few])
         return summed
 
-    def _following(self, state: Array, distance: int, count: int) -> Array:
+    def _untempered_words(self, state: Array, distance: int, count: int) -> Array:
         """Untempered words, for `count` states in a row from that distance on."""
         self._load(state)
         rounds, rest = divmod(distance, _SIZE)
@@ -82,13 +82,6 @@ class Twister:
             states.append(self._engine.state["state"]["key"])
             self._engine.random_raw(_SIZE, output=False)
         return np.concatenate(states)[rest:]
-
-
-def _seeded_state(seed: int) -> Array:
-    words = [seed]
-    for place in range(1, _SIZE):
-        words.append((1812433253 * (words[-1] ^ words[-1] >> 30) + place) % 2**32)
-    return np.array(words, np.uint32)
 
 
 # A polynomial over GF(2) is an int, with a bit for each power.
@@ -106,7 +99,7 @@ def _power_of_x(exponent: int) -> int:
 
 
 def _times_characteristic(factor: int) -> int:
-    """By Horner's rule, over the bits of the twist."""
+    """Multiply by the characteristic polynomial, by Horner's rule over the bits of the twist."""
     product = factor
     for bit in range(32):
         product = (product << _SIZE ^ product << _MIDDLE) >> (bit < 31)
