@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensor_explorer.core import TensorError
-from tensor_explorer.explorers.views import PRESETS
+from tensor_explorer.explorers.views.explorer import PRESETS
 from tensor_explorer.scene.compose import compose
 from tensor_explorer.scene.forms import FORMS
 from tests.explorers.probing import (

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tensor_explorer.core import Layout, Tensor
-from tensor_explorer.scene.photos import _pixels
+from tensor_explorer.scene.blocks.photos import _pixels
 
 
 def drawn(tensor, reading):

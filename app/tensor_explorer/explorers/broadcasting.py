@@ -16,19 +16,12 @@ from ..core.errors import counted
 from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Sign, Style
 from ..scene.text import Axis, Rich, Run, bytes_text, index_text, tuple_text
 from .shared.base import Explorer, Library
-from .shared.counting import (
-    MODULES,
-    Counting,
-    countable,
-    countable_setting,
-    fillable,
-    program_text,
-    say_code,
-)
+from .shared.counting import Counting
 from .shared.parsing import parse_operand_shapes
-from .shared.samples import print_code
+from .shared.programs import MODULES, fillable, print_code, program_text, say_code
 from .shared.settings import Panels
 from .shared.settling import one_change
+from .shared.sizes import countable, countable_setting
 from .shared.stretching import stretched
 
 PRESETS = {

@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..core import Index, Layout, Shape, Storage, Tensor, TensorError
+from ..core import Index, Shape, Tensor, TensorError
 from ..core.indexing import KeyItem, is_taken, resolve_key, taken_entries
-from ..scene.camera import tiny_pictures
 from ..scene.model import (
     AxisPicker,
     Block,
@@ -33,7 +32,9 @@ from ..scene.text import (
 )
 from .shared import samples
 from .shared.base import Explorer, Library, element_index, nearest_index
+from .shared.camera import tiny_pictures
 from .shared.parsing import key_text, parse_key, quoted
+from .shared.programs import permute_code, print_code, program_text
 from .shared.settings import OneOf, Panels, Parsed, Whole, numbers_setting
 from .shared.settling import one_change
 
@@ -121,11 +122,11 @@ class ImageBatch(Explorer):
         super().step(by)
 
     def program(self, library: Library) -> str:
-        lines = samples.sample_code("X", self.stored_shape, library, self.values)
+        lines = [samples.sample_code("X", self.stored_shape, library, self.values)]
         if self.layout == "NCHW":
-            lines.append(f"Y = {samples.permute_code('X', PERMUTATIONS['NCHW'], library)}")
-        lines.append(samples.print_code(NAMES[self.layout], self.stored_shape, self.index))
-        return "\n".join(lines) + "\n"
+            lines.append(f"Y = {permute_code('X', PERMUTATIONS['NCHW'], library)}")
+        lines.append(print_code(NAMES[self.layout], self.stored_shape, self.index))
+        return program_text(library, *lines)
 
     def scene(self) -> Scene:
         tensor, name = self.tensor, NAMES[self.layout]
@@ -177,8 +178,6 @@ class ImageBatch(Explorer):
 
     def _pixels(self, batch: Block, stored_axes: tuple[Axis, ...]) -> Photo:
         """Pictures of the batch's size, as the eye sees them. Its values only stand for theirs."""
-        colours = tiny_pictures(self.n, self.h, self.w).reshape(-1)
-        storage = Storage(colours.nbytes, colours)
         return Photo(
             "pixels",
             "the pictures",
@@ -186,7 +185,7 @@ class ImageBatch(Explorer):
             stored_axes,
             lambda index: batch.look(reordered(index, "NHWC", self.layout)),
             reordered(self.index, self.layout, "NHWC"),
-            tensor=Tensor(Layout.contiguous(self.stored_shape), storage, colours.dtype),
+            tensor=Tensor.of(tiny_pictures(self.n, self.h, self.w)),
             reading="NHWC",
             technical=False,
         )

@@ -11,18 +11,12 @@ from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Sign
 from ..scene.text import Axis, Rich, Run, index_text, joined, tuple_text
 from .shared.bands import banded
 from .shared.base import Explorer, Library
-from .shared.counting import (
-    Counting,
-    countable,
-    countable_setting,
-    fillable,
-    program_text,
-    say_code,
-)
+from .shared.counting import Counting
 from .shared.parsing import MAX_SIZE, parse_operand_shapes
-from .shared.samples import print_code
+from .shared.programs import fillable, print_code, program_text, say_code
 from .shared.settings import Panels, Whole
 from .shared.settling import one_change
+from .shared.sizes import countable, countable_setting
 
 PRESETS = {
     label: {"a": str(a), "b": str(b)}

@@ -11,10 +11,11 @@ from ..core import MAX_ELEMENTS, Index, Layout, Shape, Tensor, TensorError
 from ..core.layout import checked_permutation
 from ..core.reshaping import resolve_shape
 from ..scene.model import Block, Choice, Control, Field, Grid, Look, Photo, Remark, Scene, look_of
-from ..scene.photos import readings
+from ..scene.readings import readings
 from ..scene.text import Axis, Rich, index_text
 from .shared import samples
 from .shared.base import Explorer, Library
+from .shared.programs import permute_code, print_code, program_text
 from .shared.settings import OneOf, numbers_setting, shape_setting
 from .shared.settling import one_change
 
@@ -99,13 +100,13 @@ class ReshapeVsTranspose(Explorer):
 
     def program(self, library: Library) -> str:
         lines = [
-            *samples.sample_code("X", self.shape, library, self.values),
+            samples.sample_code("X", self.shape, library, self.values),
             f"reshaped = X.reshape({self.target})",
-            f"transposed = {samples.permute_code('X', self.permutation, library)}",
+            f"transposed = {permute_code('X', self.permutation, library)}",
             "print(reshaped.shape, transposed.shape)",
-            samples.print_code("X", self.shape, self.index),
+            print_code("X", self.shape, self.index),
         ]
-        return "\n".join(lines) + "\n"
+        return program_text(library, *lines)
 
     def scene(self) -> Scene:
         tensors, source_axes = self.tensors(), samples.sample_axes(self.shape)
@@ -164,7 +165,7 @@ class ReshapeVsTranspose(Explorer):
         title = {
             "source": "X",
             "reshape": f"X.reshape{self.target}",
-            "transpose": samples.permute_code("X", self.permutation, "torch"),
+            "transpose": permute_code("X", self.permutation, "torch"),
         }[key]
         selected = next(tensor.layout.indices_at(position), None)
         grid = Grid(key, title, tensor.shape, axes, look, selected, paired=key == "reshape")

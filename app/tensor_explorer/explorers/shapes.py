@@ -13,11 +13,12 @@ from ..scene import colours
 from ..scene.model import Block, Buttons, Choice, Control, Field, Grid, Look, Remark, Scene
 from ..scene.text import Axis, Rich, Run, bytes_text, index_text, joined, place_text, tuple_text
 from .shared.base import Explorer, Library
-from .shared.counting import MODULES, Counting, countable_setting, fillable, program_text
+from .shared.counting import Counting
 from .shared.parsing import MAX_MATRIX_SIDE, MAX_ORDER, parse_matrix, parse_whole, quoted, tidied
-from .shared.samples import print_code
+from .shared.programs import MODULES, fillable, print_code, program_text
 from .shared.settings import OneOf, Panels, Parsed, Whole
 from .shared.settling import one_change
+from .shared.sizes import countable_setting
 
 DTYPES = ("int64", "int32", "uint8", "float64", "float32", "float16", "bool")
 LADDER = {

@@ -12,6 +12,7 @@ from ..scene.text import Axis, Rich, Run, index_text, tuple_text
 from .shared import samples
 from .shared.base import Explorer, Library
 from .shared.parsing import MAX_ORDER, key_text, parse_key, quoted
+from .shared.programs import print_code, program_text
 from .shared.settings import Parsed, shape_setting
 from .shared.settling import one_change
 
@@ -103,14 +104,14 @@ class Slicing(Explorer):
                 kept += choice.fate != "dropped"
         flipped = f".flip({flips})  # a copy: PyTorch has no negative steps" if flips else ""
         lines = [
-            *samples.sample_code("X", self.shape, library),
+            samples.sample_code("X", self.shape, library),
             f"result = X[{key_text(tuple(key))}]{flipped}",
             "print(result.shape)",
         ]
         index = self._result_index()
         if index is None:
-            return "\n".join([*lines, samples.print_code("X", self.shape, self.index), ""])
-        return "\n".join([*lines, samples.print_code("result", self.result.shape, index), ""])
+            return program_text(library, *lines, print_code("X", self.shape, self.index))
+        return program_text(library, *lines, print_code("result", self.result.shape, index))
 
     def scene(self) -> Scene:
         source, result = self.source, self.result

@@ -14,10 +14,11 @@ from ..scene import colours
 from ..scene.model import Control, Field, Grid, Look, Remark, Scene, Strip, Style
 from ..scene.text import Axis, Rich, index_text, numbered_axes, position_formula, tuple_text
 from .shared.base import Explorer, Library
-from .shared.counting import MAX_COUNT, MODULES, countable_setting, fillable, program_text, say_code
-from .shared.samples import print_code
+from .shared.programs import MODULES, fillable, print_code, program_text, say_code
+from .shared.samples import STORAGE_AXIS
 from .shared.settings import Panels, Whole, numbers_setting
 from .shared.settling import one_change
+from .shared.sizes import MAX_COUNT, countable_setting
 
 PRESETS = {
     label: dict(zip(("shape", "strides", "offset", "storage"), map(str, preset), strict=True))
@@ -206,7 +207,7 @@ class Strides(Explorer):
             "storage",
             "storage",
             (self.storage,),
-            [Axis("storage position", "muted")],
+            [STORAGE_AXIS],
             look,
             (position,) if position is not None and 0 <= position < self.storage else None,
             caption=[["grey: never read"], ["dot: read repeatedly"]] if marks else [],

@@ -4,12 +4,14 @@ from collections.abc import Collection
 from math import ceil
 from typing import NamedTuple
 
-from .arranging import Arrangement, Line, best_arrangement
+from .arranging import Arrangement, best_arrangement
+from .arranging.flow import Line
+from .blocks.signs import bracket_room, draw_brackets, draw_sign, sign_room, words_width
+from .blocks.tags import draw_tags
 from .model import Grid, Scene
-from .picture import Curve, Flight, Picture, Ring, Target, text_width
+from .picture import Curve, Flight, Picture, Ring, Target
 from .placed import Box
-from .signs import bracket_room, draw_brackets, draw_sign, sign_room, words_width
-from .tags import draw_tags
+from .typesetting import text_width
 
 BRACE = 9
 MAX_ZOOM = 1.15
@@ -81,10 +83,8 @@ def add_flights(picture: Picture) -> None:
 
 def _join(picture: Picture, scene: Scene, grid_key: str, strip_key: str) -> list[Curve] | None:
     """A brace under the grid and a line from it to the strip, or None if a block is in the way."""
-    strip, boxes = (
-        scene.block(strip_key),
-        {k: _edges(t.values()) for k, t in picture.targets.items()},
-    )
+    strip = scene.block(strip_key)
+    boxes = {key: _edges(targets.values()) for key, targets in picture.targets.items()}
     cell = strip and strip.selected and picture.targets[strip_key].get(strip.selected)
     if not cell or grid_key not in boxes:
         return []

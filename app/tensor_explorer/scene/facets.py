@@ -110,6 +110,15 @@ def track(sizes: Shape, windows: tuple[Index, ...], pitch: Pitch) -> Track:
     return result
 
 
+def build_tracks(
+    shape: Shape, placed: Directions, windows: Sequence[Index], pitches: tuple[Pitch, Pitch]
+) -> list[Track]:
+    return [
+        track(tuple(shape[a] for a in axes), tuple(windows[a] for a in axes), pitch)
+        for axes, pitch in zip(placed, pitches, strict=True)
+    ]
+
+
 @lru_cache(maxsize=256)
 def fitted_counts(
     shape: Shape,

@@ -3,23 +3,20 @@
 A colour is either "#rrggbb" or a tone, which the page's theme resolves.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from itertools import product
 from typing import Literal, NamedTuple
 
 from ..core import Index
 from .colours import DARK_FILLS
 from .model import AxisPicker, Block, Look
-from .text import Rich, Run
 
 CHARACTER = 0.6
 """The width of a character in the fixed-width font, as a share of the font size."""
 SMALLEST = 11
 """The size of the smallest type."""
 LINE = 16
-_BREAKS = re.compile(r"(?<=[^,] )|(?<=[)\]])(?=\.)|(?<=, )(?=[\w·]+=)")
 
 
 class Cell(NamedTuple):
@@ -204,56 +201,3 @@ class Picture:
         for number, line in enumerate(lines):
             middle = y + (number + 0.5) * LINE
             self.labels += [label._replace(x=x + label.x, y=middle) for label in line]
-
-
-def small_width(text: str) -> float:
-    """In the smallest type."""
-    return len(text) * SMALLEST * CHARACTER
-
-
-def text_width(lines: list[list[Label]]) -> float:
-    ends = (last.x + len(last.text) * last.size * CHARACTER for *_, last in lines)
-    return max(ends, default=0)
-
-
-def longest_word(text: str) -> int:
-    """The most characters between two places where a line may break."""
-    return max(len(word.strip()) for word in _BREAKS.split(text))
-
-
-def set_text(phrases: Iterable[Rich], size: float, room: float) -> list[list[Label]]:
-    """Fill lines with phrases, two spaces apart. Only one that is longer than a line is broken."""
-    advance, limit = size * CHARACTER, max(int(room / (size * CHARACTER) + 0.01), 1)
-    lines: list[list[Label]] = []
-    column = limit
-    for phrase in phrases:
-        runs = [Run(part, "muted") if isinstance(part, str) else part for part in phrase]
-        if not (whole := "".join(run.text for run in runs)).strip():
-            continue
-        for start, end in _pieces(whole, limit):
-            if start or column + len(whole) > limit:
-                lines.append([])
-                column = 0
-            at = 0
-            for run in runs:
-                text, at = run.text[max(start - at, 0) : max(end - at, 0)], at + len(run.text)
-                left = limit - column
-                text = text if len(text.rstrip()) <= left else text[: max(left - 1, 0)] + "…"
-                if left > 0 and text.strip():
-                    x = round((column + len(text) - len(text.lstrip())) * advance, 1)
-                    weight: Literal["normal", "bold"] = "bold" if run.bold else "normal"
-                    lines[-1].append(Label(x, 0, text.strip(), run.tone, size, "left", weight))
-                column += len(text)
-        column += 2
-    return [line for line in lines if line]
-
-
-def _pieces(text: str, limit: int) -> list[tuple[int, int]]:
-    """The start and the end of each of up to three lines. A longer text is cut short later."""
-    starts, end = [0], 0
-    if len(text) > limit:
-        for word in _BREAKS.split(text):
-            if end > starts[-1] and end + len(word.rstrip()) - starts[-1] > limit:
-                starts.append(end)
-            end += len(word)
-    return list(pairwise([*starts[:3], len(text)]))

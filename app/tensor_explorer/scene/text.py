@@ -79,26 +79,30 @@ def numbered_axes(order: int) -> tuple[Axis, ...]:
     return tuple(Axis.numbered(number) for number in range(order))
 
 
-def _per_axis(numbers: Sequence[int], axes: Sequence[Axis]) -> list[str | Run]:
-    return joined(axis.run(number) for number, axis in zip(numbers, axes, strict=True))
+def _per_axis(numbers: Sequence[int], axes: Sequence[Axis]) -> list[Run]:
+    return [axis.run(number) for number, axis in zip(numbers, axes, strict=True)]
+
+
+def as_tuple(items: Sequence[Run]) -> list[str | Run]:
+    return ["(", *joined(items), ",)" if len(items) == 1 else ")"]
 
 
 def tuple_text(numbers: Sequence[int], axes: Sequence[Axis]) -> list[str | Run]:
     """A shape or strides, as Python prints them."""
-    return ["(", *_per_axis(numbers, axes), ",)" if len(numbers) == 1 else ")"]
+    return as_tuple(_per_axis(numbers, axes))
 
 
 def named_shape(shape: Sequence[int], axes: Sequence[Axis]) -> list[str | Run]:
     """Such as (B=2, T=5, 12)."""
-    entries = (
+    sizes = [
         axis.run(f"{axis.name}={size}" if axis.is_named else size)
         for size, axis in zip(shape, axes, strict=True)
-    )
-    return ["(", *joined(entries), ",)" if len(shape) == 1 else ")"]
+    ]
+    return as_tuple(sizes)
 
 
 def index_text(name: str, index: Sequence[int], axes: Sequence[Axis]) -> list[str | Run]:
-    return [f"{name}[", *(_per_axis(index, axes) or ["()"]), "]"]
+    return [f"{name}[", *(joined(_per_axis(index, axes)) or ["()"]), "]"]
 
 
 def place_text(index: Sequence[int], axes: Sequence[Axis]) -> list[str | Run]:

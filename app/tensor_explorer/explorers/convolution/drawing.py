@@ -7,7 +7,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from ...core import Index, Layout, Storage, Tensor
+from ...core import Index, Tensor
 from ...scene import colours
 from ...scene.model import ARROW, Block, Grid, Look, Photo, Remark, Sign, Style
 from ...scene.text import Axis, Rich, Run, index_text, joined
@@ -157,5 +157,4 @@ def _picture(layer: Layer, which: str) -> Tensor:
     values = np.nan_to_num(layer.padded[0] if which == "input" else layer.plane(0), neginf=0)
     reach = max(np.abs(values).max(), 255)
     shades = values / reach if values.min() >= 0 else (values / reach + 1) / 2
-    data = (255 * shades).round().astype(np.uint8).reshape(-1)
-    return Tensor(Layout.contiguous(values.shape), Storage(data.nbytes, data), data.dtype)
+    return Tensor.of((255 * shades).round().astype(np.uint8))

@@ -6,8 +6,7 @@ from typing import Any
 from ...core import Index, Layout, Shape, TensorError
 from ...scene.model import Choice, Control, Field, Scene
 from ..shared.base import Explorer, Library
-from ..shared.counting import program_text, say_code
-from ..shared.samples import print_code
+from ..shared.programs import print_code, program_text, say_code
 from ..shared.settings import OneOf, Panels, Whole
 from ..shared.settling import one_change
 from .drawing import Drawing

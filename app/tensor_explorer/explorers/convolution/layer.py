@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Index, Shape
-from ...scene.camera import camera_frames
 from ..shared.base import Library
-from ..shared.counting import MODULES
+from ..shared.camera import camera_frames
+from ..shared.programs import MODULES
 from .sliding import Sliding
 
 WEIGHTS = {

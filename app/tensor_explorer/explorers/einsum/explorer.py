@@ -14,18 +14,11 @@ from ...scene import colours
 from ...scene.model import ARROW, Block, Control, Field, Grid, Look, Remark, Scene, Sign
 from ...scene.text import Axis, Rich, Run, index_text, joined, numbered_axes, tuple_text
 from ..shared.base import Explorer, Library
-from ..shared.counting import (
-    MAX_COUNT,
-    MODULES,
-    Counting,
-    countable,
-    countable_setting,
-    program_text,
-    say_code,
-)
-from ..shared.samples import print_code
+from ..shared.counting import Counting
+from ..shared.programs import MODULES, print_code, program_text, say_code
 from ..shared.settings import Panels, Parsed, Whole
 from ..shared.settling import one_change
+from ..shared.sizes import MAX_COUNT, countable, countable_setting
 from .pattern import NAMES, Contraction, Term, parse_pattern
 
 PRESETS = {

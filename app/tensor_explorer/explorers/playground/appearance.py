@@ -11,9 +11,9 @@ from ...core import Tensor
 from ...scene.text import Axis, Part
 from ...traces.factors import Factors, axis_name
 from ...traces.model import Kind, Operand, Step
-from .fills import AxisFills, Fills, ValueFills
-from .tints import Tint, entries_in
-from .tones import Tones
+from .colouring.axis_colours import Tones
+from .colouring.colour_by import Tint, entries_in
+from .colouring.fills import AxisFills, Fills, ValueFills
 
 
 def _extremes(tensor: Tensor) -> list[float]:

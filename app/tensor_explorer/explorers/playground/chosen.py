@@ -14,7 +14,8 @@ from ...traces.lineage import Lineage, follow
 from ...traces.model import Operand, Step, Trace
 from ..shared.parsing import quoted
 from ..shared.samples import equals_value
-from .step_blocks import Manner, StepBlocks, operands_of
+from .operands import operands_of
+from .step_blocks import Manner, StepBlocks
 
 MAX_CHOSEN = 8
 _ENTRY = re.compile(r"\s*([-+*/@=→|,]?)\s*([^\W\d][\w.]*)\s*(?:\(([\w\s,]*)\))?\s*")
@@ -131,7 +132,7 @@ class Chosen:
         blocks: dict[str, Block] = {}
         tones: dict[str, str] = {}
         for key, (wanted, step, own_key, _) in self.found.items():
-            block = StepBlocks(self._trace, step, lineage, manner).apart(own_key)
+            block = StepBlocks(self._trace, step, lineage, manner).block(own_key, in_step=False)
             if wanted.before == "|" and rows[-1]:
                 rows.append([])
             has_sign = wanted.before not in ("", ",", "|")

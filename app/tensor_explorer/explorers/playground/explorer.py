@@ -1,7 +1,7 @@
 """The steps of a snippet, and one element followed through them."""
 
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from types import MappingProxyType
@@ -10,33 +10,30 @@ from typing import Any, Self
 import param
 
 from ...analysis.lines import lines_of
-from ...core import Index, Shape, Tensor, TensorError
+from ...core import Index, Shape, TensorError
 from ...core.broadcasting import operand_index
 from ...running.confinement import NOT_PLAIN
 from ...scene.model import Buttons, Control, Remark, Scene
-from ...scene.photos import READINGS
-from ...scene.text import Rich, bytes_text, index_text
-from ...traces.lineage import Lineage, follow
-from ...traces.model import Description, Kind, Note, Operand, Step, Trace
-from ..shared import samples
+from ...scene.readings import READINGS
+from ...traces.lineage import follow
+from ...traces.model import Kind, Note, Step, Trace
 from ..shared.base import Explorer, Library, Variables
 from ..shared.parsing import parse_numbers, tidied
 from ..shared.settings import GrowingPanels, OneOf, Parsed, Whole
 from ..shared.settling import one_change
-from .astray import Comparison, comparison_of
-from .cards import position_remarks, step_controls
 from .chosen import Chosen, Wanted, parse_wanted, wanted_text
+from .controls.cards import step_controls
+from .controls.menus import chosen_tint, colour_menu, reading_menu
+from .defaults import default_step, telling_index
 from .export import standalone
 from .margins import margins_of
-from .menus import chosen_tint, colour_menu, reading_menu
-from .runs import (
-    failure_text,
-    printed,
-    run_code,
-    step_showing_result,
-)
-from .step_blocks import Manner, StepBlocks, operands_of, telling_index, title_of
-from .traps import trap_remark, traps_at, with_traps
+from .operands import Selection, operands_of
+from .readout import selection_readout
+from .remarks import failure_remarks, step_remarks
+from .runs import printed, run_code
+from .step_blocks import Manner, StepBlocks
+from .trap_comparison import Comparison, comparison_of
+from .traps import traps_at, with_traps
 
 MAX_NUMPY_ORDER = 64
 MAX_STEP = 999_999_999
@@ -125,12 +122,11 @@ class Playground(Explorer):
             raise TensorError(f"This code has only {self.trace.step_count:,} steps.")
         raise TensorError(f"Step {number:,} of this long run was not kept.")
 
-    def _selected(self) -> Operand | None:
-        return operands_of(self._step(self.anchor))[self.operand] if self.trace.steps else None
+    def _selection(self) -> Selection:
+        return Selection(self._step(self.anchor), self.operand, self.index)
 
     def selection_shape(self) -> Shape:
-        selected = self._selected()
-        return selected.tensor.shape if selected else (0,)
+        return self._selection().operand.tensor.shape if self.trace.steps else (0,)
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
         if not self.trace.steps:
@@ -184,7 +180,7 @@ class Playground(Explorer):
                 (self.anchor, self.operand), self.index = place, comparison.elements[0]
 
     def _telling_step(self) -> int:
-        return _telling_step(self.trace, _trapped(self.trace) if "traps" in self.panels else [])
+        return default_step(self.trace, "traps" in self.panels)
 
     def _opened_trap(self) -> Note | None:
         traps = traps_at(self.trace, self._step(self.operation)) if "traps" in self.panels else []
@@ -261,22 +257,23 @@ class Playground(Explorer):
 
     def scene(self) -> Scene:
         trace = self.trace
-        failure = self._failure()
-        if (selected := self._selected()) is None:
-            return self._empty_scene(failure)
-        step = self._step(self.operation)
+        if not trace.steps:
+            return self._empty_scene(failure_remarks(trace, leads=True))
+        step, selection = self._step(self.operation), self._selection()
+        selected = selection.operand
         tint = chosen_tint(self.colour, step, self._opened_trap(), "traps" in self.panels)
         manner = Manner(self.reading, tint, "inputs" in self.panels, "storage" in self.panels)
         if (chosen := self._chosen()) and (key := chosen.key_of(selected)):
             return replace(chosen.scene(key, self.index, manner), controls=[self._view_switch()])
         lineage = None
         if selected.tensor.layout.size:
-            lineage = follow(
-                trace, trace.steps.index(self._step(self.anchor)), selected, self.index
-            )
+            lineage = follow(trace, trace.steps.index(selection.step), selected, self.index)
         blocks = StepBlocks(trace, step, lineage, manner)
-        rows, readout = blocks.rows(), self._readout(selected, step, lineage, blocks)
-        remarks = [*failure, *self._remarks(step, lineage, blocks)]
+        rows, readout = blocks.rows(), selection_readout(selection, step, lineage, blocks)
+        # A failure takes the picture's room only at the step that the run opens on.
+        leads = trace.error is not None and self.operation == self._telling_step()
+        remarks = failure_remarks(trace, leads)
+        remarks += step_remarks(trace, step, lineage, blocks, self.panels)
         scene = Scene(self._controls(step), rows, readout, remarks, focus=self.operand)
         if comparison := self._comparison():
             blocks_of = partial(StepBlocks, lineage=None, manner=manner)
@@ -284,26 +281,6 @@ class Playground(Explorer):
         if "traps" not in self.panels:
             return scene
         return with_traps(scene, trace, step, self._opened_trap(), self.code)
-
-    def _remarks(self, step: Step, lineage: Lineage | None, blocks: StepBlocks) -> list[Remark]:
-        def of(notes: Sequence[Note]) -> list[Remark]:
-            return [_remark(note) for note in notes if _panel_of(note) in self.panels]
-
-        trace = self.trace
-        if "notes" not in self.panels:
-            return of([*step.notes, *trace.notes])
-        remarks = [*of(step.notes), *position_remarks(trace, step), *_lost_trail(lineage)]
-        facts = " ".join(filter(None, [*blocks.sentences(), _size(step.output.tensor)]))
-        return [*remarks, *of(trace.notes), *([Remark([facts])] if facts else [])]
-
-    def _failure(self) -> list[Remark]:
-        """It leads at the step that a run opens on. The other steps keep their room."""
-        trace = self.trace
-        if not trace.error:
-            return []
-        leads = not trace.steps or self.operation == self._telling_step()
-        remarks = [Remark([failure_text(trace)], "warning"), *map(_remark, trace.error.notes)]
-        return [replace(remark, leads=leads) for remark in remarks]
 
     def _empty_scene(self, remarks: list[Remark]) -> Scene:
         if self.run == "no":
@@ -326,92 +303,3 @@ class Playground(Explorer):
             return []
         presets = {label: {"view": view} for view, label in VIEWS.items()}
         return [Buttons("View", presets, VIEWS[self.view], pinned=True)]
-
-    def _readout(
-        self, selected: Operand, step: Step, lineage: Lineage | None, blocks: StepBlocks
-    ) -> list[Rich]:
-        if lineage is None:
-            return [["No elements"]]
-        tensor = selected.tensor
-        element = index_text(
-            title_of(self._step(self.anchor), self.operand), self.index, blocks.axes(selected)
-        )
-        layout = tensor.layout
-        place = (
-            f"logical offset {layout.logical_offset(self.index)}, "
-            f"storage position {layout.position(self.index)}"
-        )
-        where = "" if self.anchor == self.operation else f"at step {self.anchor:,}, "
-        lines: list[Rich] = [[*element, samples.equals_value(tensor, self.index)], [where + place]]
-        if selected is step.output:
-            lines[1:1] = blocks.sums()
-        for key, operand in operands_of(step).items():
-            if operand is not selected and (found := lineage.indices(operand)):
-                verb = self._relation(selected, step, operand)
-                name, axes = f"{verb} {title_of(step, key)}", blocks.axes(operand)
-                ending = samples.equals_value(operand.tensor, found[0])
-                if len(found) > 1:
-                    others = f"{len(found) - 1}+" if lineage.cut_short else len(found) - 1
-                    ending = f" and {others} more"
-                lines.append([*index_text(name, found[0], axes), ending])
-        return lines
-
-    def _relation(self, selected: Operand, step: Step, operand: Operand) -> str:
-        if operand.storage_number == selected.storage_number:
-            return "was" if step.kind is Kind.WRITE and operand in step.inputs else "also at"
-        if self.operation == self.anchor:
-            return "from" if operand in step.inputs else "to"
-        return "from" if self.operation < self.anchor else "to"
-
-
-def _trapped(trace: Trace) -> list[int]:
-    return [step.number for step in trace.steps if any(x.topic == "trap" for x in step.notes)]
-
-
-def _telling_step(trace: Trace, trapped: list[int]) -> int:
-    """The one that shows a variable which the code ends in, or the first trap, or the last.
-
-    A failure comes before all. The last picture comes before a step that only happens to be last.
-    """
-    if trace.failed_step:
-        return trace.failed_step.number
-    showing = step_showing_result(trace)
-    if showing and trace.result and trace.result.name:
-        return showing
-    pictures = [step for step in trace.steps if step.paint and not trace.error]
-    return next(iter(trapped), showing or (pictures or trace.steps)[-1].number)
-
-
-def _size(tensor: Tensor) -> str:
-    size = tensor.layout.size
-    if size <= 100_000:
-        return ""
-    whole, held = size * tensor.dtype.itemsize, tensor.storage.nbytes
-    total = f"The result’s {size:,} elements come to {bytes_text(whole)}"
-    if held == whole or not tensor.has_values:
-        return f"{total}."
-    return f"{total}, and its storage holds {bytes_text(held)}."
-
-
-def _panel_of(note: Note) -> str:
-    return "traps" if note.topic == "trap" else "notes"
-
-
-def _remark(note: Note) -> Remark:
-    figure = [[line] for line in note.figure]
-    if note.topic == "trap":
-        return trap_remark(note)
-    if isinstance(note, Description):
-        return Remark([note.text], veiled="Click an element to see where it came from.")
-    return Remark([note.text], "note" if note.topic == "why" else "plain", figure)
-
-
-def _lost_trail(lineage: Lineage | None) -> list[Remark]:
-    if lineage and lineage.met_gap:
-        text = "The element’s trail is cut by steps that were not kept. Select one here instead."
-        return [Remark([text], "note")]
-    if lineage and lineage.crossed_untraced:
-        return [Remark(["The element’s trail ends at a step that is not traced."])]
-    if lineage and lineage.cut_short:
-        return [Remark(["More elements are involved than have rings."])]
-    return []

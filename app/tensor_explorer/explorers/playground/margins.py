@@ -7,7 +7,7 @@ from typing import Any
 from ...analysis.layer_tree import LayerRow, layer_tree
 from ...analysis.lines import Line, lines_of
 from ...analysis.results import Result
-from ...scene.text import Rich, Run, joined
+from ...scene.text import Rich, Run, as_tuple
 from ...traces.factors import axis_name
 from ...traces.model import Step, Trace
 from .appearance import appearance_of
@@ -65,7 +65,7 @@ class Margins:
                 map(axis_name, result.axes), result.shape, tones, strict=True
             )
         ]
-        return ["(", *joined(entries), ",)" if len(entries) == 1 else ")"]
+        return as_tuple(entries)
 
     def _shapes(self, results: Sequence[Result]) -> Rich:
         """As `results_text` words them."""

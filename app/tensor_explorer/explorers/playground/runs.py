@@ -52,14 +52,9 @@ def step_showing_result(trace: Trace) -> int:
     if result is None or not _ends_in_tensor(trace):
         return 0
     for step in reversed(trace.steps):
-        made, wanted = step.output.tensor, result.tensor
+        made, wanted = ((x.storage, x.layout, x.dtype) for x in (step.output.tensor, result.tensor))
         # A write gives a storage a new snapshot, so the same one means the same values.
-        is_same = (made.storage, made.layout, made.dtype) == (
-            wanted.storage,
-            wanted.layout,
-            wanted.dtype,
-        )
-        if is_same and step.output.name == result.name:
+        if made == wanted and step.output.name == result.name:
             return step.number
     return 0
 

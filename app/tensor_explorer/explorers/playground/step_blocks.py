@@ -7,65 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...analysis.operand_names import MAX_TITLE, input_title, output_title, shortened
 from ...core import Index, Tensor
 from ...core.errors import counted
 from ...errors.failures import UNMERGEABLE
 from ...scene.model import Block, Diagram, Grid, Look, Photo
-from ...scene.photos import tensor_readings
+from ...scene.readings import tensor_readings
 from ...scene.text import Axis, Rich, tuple_text
 from ...traces.lineage import Lineage
 from ...traces.model import Kind, Operand, Step, Trace
 from ..shared.samples import storage_strip
 from .appearance import appearance_of
-from .fills import MAX_MAPPED, AxisFills, heat_map
-from .notation import as_operation
-from .plots import plotted
-from .tints import Tint
-from .workings import Workings
+from .colouring.colour_by import Tint
+from .colouring.fills import MAX_MAPPED, AxisFills, heat_map
+from .drawing.notation import as_operation
+from .drawing.plots import plotted
+from .drawing.step_structure import Workings
+from .operands import operands_of, title_of
 
-MAX_INPUTS = 4
-MAX_ALIASES = 4
-SMALL = 100_000
 PICTURE_SIDE = 16
 """Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
 ABOUT_STORAGE = (Kind.VIEW, Kind.COPY, Kind.WRITE)
 """Under any other step, a strip would only repeat the result."""
-
-
-def operands_of(step: Step) -> dict[str, Operand]:
-    """The tensors that are drawn for a step, by the key of their block."""
-    numbers = [*range(len(step.inputs))]
-    if step.clashes:  # A bias, or the many tensors of a cat that fit, would only take room.
-        numbers = sorted({*numbers[:2], *(clash.input for clash in step.clashes)})
-    inputs = {f"input{number + 1}": step.inputs[number] for number in numbers[:MAX_INPUTS]}
-    if step.kind is Kind.FAILED:
-        return inputs
-    aliases = step.aliases[:MAX_ALIASES] if step.kind is Kind.WRITE else []
-    return (
-        inputs | {"output": step.output} | {f"alias{n}": each for n, each in enumerate(aliases, 1)}
-    )
-
-
-def telling_index(step: Step) -> Index:
-    """An element of the result to select first: one that a write changed, or the middle one."""
-    after = (step.inputs[0] if step.kind is Kind.FAILED else step.output).tensor
-    before = step.inputs[0].tensor if step.kind is Kind.WRITE else None
-    small = after.layout.size <= SMALL and after.dtype.kind in "buifc"
-    if before and small and before.shape == after.shape and before.has_values and after.has_values:
-        for index in np.argwhere(before.array() != after.array())[:1]:
-            return tuple(index.tolist())
-    # The first element stays first under most operations, so it would show little.
-    return tuple(size // 2 for size in after.shape)
-
-
-def title_of(step: Step, key: str) -> str:
-    """What the code called one of `operands_of(step)`, in a form that an index can follow."""
-    if key.startswith("input"):
-        return input_title(step, int(key.removeprefix("input")) - 1)
-    if key == "output":
-        return output_title(step)
-    return shortened(operands_of(step)[key].name, MAX_TITLE)
 
 
 class Manner(NamedTuple):
@@ -89,7 +51,7 @@ class StepBlocks:
 
     def rows(self) -> list[list[Block]]:
         operands = operands_of(self._step)
-        blocks = {key: self._block(key, operand) for key, operand in operands.items()}
+        blocks = {key: self.block(key) for key in operands}
         row = as_operation(self._step, self._workings, blocks)
         if not self._manner.inputs and "output" in blocks:
             row = [replace(blocks["output"], sign=None)]
@@ -104,14 +66,6 @@ class StepBlocks:
             if operands[key].byte_strides is None
         ]
         return [row, strips]
-
-    def block(self, key: str) -> Block:
-        """One tensor by itself, without the signs and marks of the operation."""
-        return self._block(key, operands_of(self._step)[key])
-
-    def apart(self, key: str) -> Block:
-        """One tensor away from its step, so with no word of storage or of what was written."""
-        return self._block(key, operands_of(self._step)[key], in_step=False)
 
     def sums(self) -> list[Rich]:
         """For a product, how the selected element of the result adds up."""
@@ -133,12 +87,8 @@ class StepBlocks:
             sentences.append(f"No values are held{which} at this step.")
         if is_write:
             sentences.append("Dots mark the cells that the write reached.")
-        if (
-            more := len(step.inputs)
-            + ("output" in drawn)
-            + is_write * len(step.aliases)
-            - len(drawn)
-        ):
+        total = len(step.inputs) + ("output" in drawn) + is_write * len(step.aliases)
+        if more := total - len(drawn):
             start = "The picture leaves out" if step.clashes else "There is no room to draw"
             sentences.append(f"{start} {counted(more, 'more tensor')}.")
         return sentences
@@ -153,7 +103,8 @@ class StepBlocks:
         written = step.written
         return any(not written or next(written.targets(each), None) is not None for each in readers)
 
-    def _block(self, key: str, operand: Operand, in_step: bool = True) -> Block:
+    def block(self, key: str, in_step: bool = True) -> Block:
+        operand = operands_of(self._step)[key]
         tensor, axes = operand.tensor, self.axes(operand)
         fills = self._appearance.fills(operand, self._manner.tint)
 

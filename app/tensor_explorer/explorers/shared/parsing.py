@@ -38,6 +38,12 @@ def quoted(text: str) -> str:
     return f"“{text if len(text) <= 24 else text[:23] + '…'}”"
 
 
+def check_length(text: str, longest: int) -> str:
+    if len(text) > longest:
+        raise TensorError(f"That is {len(text):,} characters, and the limit is {longest:,}.")
+    return text
+
+
 def thousands_joined(text: str) -> str:
     return _THOUSANDS.sub(lambda number: number[0].replace(number[1], ""), text)
 
@@ -55,10 +61,7 @@ def comma_separated(text: str) -> str:
 
 def _bare(text: str) -> str:
     """On one line, without a leading `name =` or the details that a library prints."""
-    if len(text) > _MAX_CHARACTERS:
-        raise TensorError(
-            f"That is {len(text):,} characters, and the limit is {_MAX_CHARACTERS:,}."
-        )
+    check_length(text, _MAX_CHARACTERS)
     return _PRINTED_DETAIL.sub("", _ASSIGNMENT.sub("", " ".join(tidied(text).split())))
 
 

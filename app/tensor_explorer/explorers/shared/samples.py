@@ -1,22 +1,23 @@
 """The tensors that explorers start from, their colours, and the code that makes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 
 import numpy as np
 
-from ...core import MAX_ELEMENTS, Layout, Shape, Storage, Tensor, TensorError
+from ...core import MAX_ELEMENTS, Index, Layout, Shape, Storage, Tensor, TensorError
 from ...scene import colours
-from ...scene.camera import camera_frames
 from ...scene.model import Look, Strip
-from ...scene.photos import readings
+from ...scene.readings import readings
 from ...scene.text import Axis, Rich, exact_text, numbered_axes, value_text
 from .base import Library
-from .counting import IMPORTS, MODULES, stand_in_code
+from .camera import camera_frames
+from .programs import MODULES, stand_in_code
 
 CHANNELS = ("red", "green", "blue", "alpha")
 VALUES = {"counting": "0, 1, 2, …", "other": "Other numbers", "photo": "Camera frames"}
+STORAGE_AXIS = Axis("storage position", "muted")
 _AXIS_NAMES = {"N": "image", "H": "row", "W": "column", "C": "channel"}
 
 
@@ -50,7 +51,7 @@ def sample(shape: Shape, values: str = "counting") -> Tensor:
     return Tensor(layout, Storage(numbers.nbytes, numbers.view(np.uint8)), numbers.dtype)
 
 
-def sample_code(name: str, shape: Shape, library: Library, values: str = "counting") -> list[str]:
+def sample_code(name: str, shape: Shape, library: Library, values: str = "counting") -> str:
     """The import and the line that makes `sample(shape, values)`."""
     made = f"{MODULES[library]}.arange({prod(shape)})"
     if prod(shape) > MAX_ELEMENTS:
@@ -61,19 +62,7 @@ def sample_code(name: str, shape: Shape, library: Library, values: str = "counti
         made += f".reshape({shape})"
         if values == "photo":
             made += "  # put your own pictures here"
-    return [IMPORTS[library], "", f"{name} = {made}"]
-
-
-def permute_code(name: str, axes: Sequence[int], library: Library) -> str:
-    method = "transpose" if library == "numpy" else "permute"
-    return f"{name}.{method}({', '.join(map(str, axes)) or '()'})"
-
-
-def print_code(name: str, shape: Shape, index: Sequence[int]) -> str:
-    """Print the selected element, or the tensor if it has none."""
-    return (
-        f"print({name}[{', '.join(map(str, index)) or '()'}])" if all(shape) else f"print({name})"
-    )
+    return f"{name} = {made}"
 
 
 def role_axes(roles: str, channels: int) -> tuple[Axis, ...]:
@@ -107,7 +96,7 @@ def sample_fill(shape: Shape, channels_last: bool = False) -> Callable[[int], st
 def storage_strip(
     tensor: Tensor, fill: Callable[[int], str], selected: int | None, caption: Rich = ()
 ) -> Strip:
-    def look(index: tuple[int, ...]) -> Look:
+    def look(index: Index) -> Look:
         text = value_text(tensor.stored(index[0])) if tensor.has_values else "·"
         return Look(text, fill(index[0]))
 
@@ -115,13 +104,13 @@ def storage_strip(
         "storage",
         "storage",
         (tensor.storage_size,),
-        [Axis("storage position", "muted")],
+        [STORAGE_AXIS],
         look,
         None if selected is None else (selected,),
         caption=[caption],
     )
 
 
-def equals_value(tensor: Tensor, index: tuple[int, ...]) -> str:
+def equals_value(tensor: Tensor, index: Index) -> str:
     """The " = 16" of a readout."""
     return f" = {exact_text(tensor.value(index))}" if tensor.has_values else ""

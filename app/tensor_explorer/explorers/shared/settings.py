@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import param
 
 from ...core import Shape, TensorError
-from .parsing import parse_numbers, parse_shape, parse_whole, quoted, tidied
+from .parsing import check_length, parse_numbers, parse_shape, parse_whole, quoted, tidied
 
 T = TypeVar("T")
 MAX_TEXT = 300
@@ -23,12 +23,6 @@ class Setting(Protocol):
         """Raises TensorError, with a sentence for whoever typed the text."""
 
     def to_text(self, value: Any) -> str: ...
-
-
-def _within_limit(text: str, longest: int = MAX_TEXT) -> str:
-    if len(text) > longest:
-        raise TensorError(f"That is {len(text):,} characters, and the limit is {longest:,}.")
-    return text
 
 
 def _is_none(text: str) -> bool:
@@ -49,7 +43,7 @@ class Whole(param.Integer[T]):
         super().__init__(default, bounds=(low, high))  # type: ignore[call-overload, misc]
 
     def from_text(self, text: str) -> int | None:
-        typed = tidied(_within_limit(text))
+        typed = tidied(check_length(text, MAX_TEXT))
         low, high = self.bounds  # type: ignore[misc]
         if self.allow_None and _is_none(text):
             return None
@@ -70,7 +64,7 @@ class OneOf(param.Selector[str]):
         super().__init__(default=options[0], objects=list(options))
 
     def from_text(self, text: str) -> str:
-        return _chosen(_within_limit(text), self.objects)
+        return _chosen(check_length(text, MAX_TEXT), self.objects)
 
     def to_text(self, value: str) -> str:
         return value
@@ -83,7 +77,7 @@ class Panels(param.ListSelector):
         super().__init__(default=list(options), objects=list(options), instantiate=True)
 
     def from_text(self, text: str) -> list[str]:
-        words = _within_limit(text).replace(",", " ").split()
+        words = check_length(text, MAX_TEXT).replace(",", " ").split()
         chosen = {_chosen(word, (*self.objects, "all", "none")) for word in words}
         return [option for option in self.objects if chosen & {option, "all"}]
 
@@ -115,7 +109,7 @@ class Parsed(param.Parameter[T]):
         super().__init__(default=default, allow_None=optional)  # type: ignore[call-overload]
 
     def from_text(self, text: str) -> T | None:
-        text = _within_limit(text, self.longest)
+        text = check_length(text, self.longest)
         return None if self.allow_None and _is_none(text) else self.read(text)
 
     def to_text(self, value: T | None) -> str:

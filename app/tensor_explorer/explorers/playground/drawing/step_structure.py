@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import islice
 from math import isclose, prod
 
-from ...core import Index, Shape, TensorError
-from ...core.broadcasting import broadcast_shapes, operand_index
-from ...scene.text import value_text
-from ...traces.links import TrailTooLong
-from ...traces.model import Kind, Step
+from ....core import Index, Shape, TensorError
+from ....core.broadcasting import broadcast_shapes, operand_index
+from ....scene.text import value_text
+from ....traces.links import TrailTooLong
+from ....traces.model import Kind, Step
 
 _TRIED = 40
 MAX_TERMS = 6

@@ -2,12 +2,13 @@
 
 from math import ceil
 
-from ..core import Index
-from . import facets
-from .model import Strip
-from .picture import CHARACTER, SMALLEST, Curve, Label, Picture
-from .placed import LABEL, Box, Placed, Style
-from .text import Run
+from ...core import Index
+from .. import facets
+from ..model import Strip
+from ..picture import CHARACTER, SMALLEST, Curve, Label, Picture
+from ..placed import Box, Style
+from ..text import Run
+from .base import LABEL, Placed
 
 JUMP_ROOM = 24
 MAX_CELLS = 72

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from math import ceil, pi, prod
 from typing import NamedTuple
 
-from ..core import Index
-from . import facets
-from .model import Grid
-from .picture import CHARACTER, SMALLEST, Label, Picture, Ring, small_width
-from .placed import LABEL, Box, Placed, Style
-from .text import Rich, Run
+from ...core import Index
+from .. import facets
+from ..model import Grid
+from ..picture import CHARACTER, SMALLEST, Label, Picture, Ring
+from ..placed import Box, Style
+from ..text import Rich, Run
+from ..typesetting import small_width
+from .base import LABEL, Placed
 
 EMPTY = Box(104, 36)
 
@@ -116,19 +118,14 @@ class PlacedGrid(Placed):
         windows = list(map(facets.window, shape, self.counts, grid.cursor))
         for line in range(self.lines):
             if self.lines > 1:
-                entries, count = (
-                    range(shape[self.across[0]]),
-                    ceil(shape[self.across[0]] / self.lines),
-                )
+                entries = range(shape[self.across[0]])
+                count = ceil(len(entries) / self.lines)
                 windows[self.across[0]] = tuple(entries[line * count : (line + 1) * count])
             self._draw_line(picture, windows, x + self.left, y + self.top + line * self.line_height)
 
     def _draw_line(self, picture: Picture, windows: list[Index], x: float, y: float) -> None:
         grid, shape = self.grid, self.grid.shape
-        rows, columns = (
-            facets.track(tuple(shape[a] for a in axes), tuple(windows[a] for a in axes), pitch)
-            for axes, pitch in zip(grid.directions, self.pitches, strict=True)
-        )
+        rows, columns = facets.build_tracks(shape, grid.directions, windows, self.pitches)
         centres = [
             (grid.directions.joined(down, across), x + at_x, y + at_y)
             for down, at_y in rows.cells

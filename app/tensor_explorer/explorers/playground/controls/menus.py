@@ -1,10 +1,10 @@
 """The choices of how a step is drawn, and what they come to."""
 
-from ...scene.model import Choice
-from ...scene.photos import tensor_readings
-from ...traces.model import Kind, Note, Step, Trap
-from .step_blocks import operands_of
-from .tints import Tint, tints_among
+from ....scene.model import Choice
+from ....scene.readings import tensor_readings
+from ....traces.model import Kind, Note, Step, Trap
+from ..colouring.colour_by import Tint, tints_among
+from ..operands import operands_of
 
 FEW = 24
 """A tensor with no more values than this is always drawn as numbers."""

@@ -9,15 +9,16 @@ from itertools import islice
 import numpy as np
 
 from ...core import Index, Layout, Shape, Tensor, TensorError
+from ...scene.blocks.tags import LETTERS
 from ...scene.model import ARROW, Block, Look, Scene, Sign
-from ...scene.tags import LETTERS
 from ...scene.text import Rich, Run, index_text
 from ...traces.factors import Factors
 from ...traces.lineage import MAX_FOLLOWED
 from ...traces.links import Link, SameCells, TrailTooLong
 from ...traces.model import Astray, Kind, Note, Operand, Step, Trace, Trap
 from ..shared import samples
-from .step_blocks import StepBlocks, operands_of, title_of
+from .operands import input_key, operands_of, title_of
+from .step_blocks import StepBlocks
 
 MAX_SPREAD = 2_000_000
 MAX_LINES = 20_000
@@ -31,7 +32,7 @@ class Comparison:
     """
 
     def __init__(self, trace: Trace, step: Step, astray: Astray, made: Link) -> None:
-        self.key, self.elements = f"input{astray.input + 1}", astray.elements
+        self.key, self.elements = input_key(astray.input), astray.elements
         self._step, self._source = step, step.inputs[astray.input]
         self.links = {"made": made, "meant": astray.meant}
         output = step.output
@@ -129,7 +130,7 @@ class Comparison:
 @lru_cache(maxsize=1)
 def comparison_of(trace: Trace, step: Step, note: Note) -> Comparison | None:
     astray = note.astray if isinstance(note, Trap) else None
-    if astray is None or f"input{astray.input + 1}" not in operands_of(step):
+    if astray is None or input_key(astray.input) not in operands_of(step):
         return None
     layouts = step.inputs[astray.input].tensor.layout, step.output.tensor.layout
     made = SameCells(*layouts) if step.kind is Kind.VIEW else step.links[astray.input]

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
-from ...scene.text import AXIS_TONES
-from ...traces.factors import Factors, axis_name
+from ....scene.text import AXIS_TONES
+from ....traces.factors import Factors, axis_name
 
 
 class Tones:

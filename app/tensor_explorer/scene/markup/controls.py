@@ -1,62 +1,23 @@
-"""The controls, the readout and the grids' twins for screen readers, as HTML.
-
-All text passes through `escape`, since some of it comes from links and from learners' code.
-"""
+"""x"""
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
 from html import escape
-from itertools import groupby
 
-from ..core import Index
-from . import facets
-from .model import (
+from ..model import (
     AxisPicker,
-    Block,
     Buttons,
     Cautions,
     Choice,
     Control,
     Field,
     Fix,
-    Look,
-    Remark,
-    Scene,
 )
-from .picture import Picture
-from .text import Axis, Rich, index_text, place_text, plain
+from .readout import rich_html
 
 MAX_SWITCH = 4
 MAX_FIELD = 24
 """A text box grows with its value, up to this many characters."""
-TWIN_CELLS = 40
-"""A twin of more cells than this holds only the one at the cursor."""
-
-
-def rich_html(text: Rich) -> str:
-    parts = []
-    for part in text:
-        if isinstance(part, str):
-            parts.append(escape(part))
-        else:
-            tag = "b" if part.bold else "span"
-            parts.append(f'<{tag} style="color:var(--{part.tone})">{escape(part.text)}</{tag}>')
-    return "".join(parts)
-
-
-def readout_html(scene: Scene) -> str:
-    lines = "\n".join(f"<p>{rich_html(line)}</p>" for line in scene.readout)
-    above = "".join(remark_html(remark) + "\n" for remark in scene.remarks if remark.leads)
-    below = "\n".join(remark_html(remark) for remark in scene.remarks if not remark.leads)
-    selection = f'<div class="selection" data-testid="selection">\n{lines}\n</div>'
-    return f'<div class="readout">{above}{selection}\n{below}</div>'
-
-
-def remark_html(remark: Remark) -> str:
-    figure = "\n".join(map(rich_html, remark.figure))
-    body = f"<p>{rich_html(remark.text)}</p>" + (f"<pre>{figure}</pre>" if figure else "")
-    return f'<div class="remark {remark.kind}">{body}</div>'
 
 
 def controls_html(rows: Sequence[Sequence[Control]]) -> str:
@@ -176,49 +137,3 @@ def _picker(picker: AxisPicker) -> str:
         f'<input type="range" id="set-{name}" {action} min="0" max="{size - 1}" value="{entry}">'
         f'<b aria-hidden="true" style="--characters:{len(str(size))}">{entry}</b></label>'
     )
-
-
-def twins_html(scene: Scene, picture: Picture, most: int = TWIN_CELLS) -> str:
-    blocks = (block for row in scene.blocks for block in row if block.key in picture.targets)
-    return "\n".join(_twin(block, picture, most) for block in blocks)
-
-
-def _twin(block: Block, picture: Picture, most: int) -> str:
-    """A WAI-ARIA grid with one tab stop. Its rows and columns are those of the nested picture."""
-    cursor, drawn = block.cursor, picture.targets[block.key]
-    shape, placed = block.shape, block.directions
-    indices = set(drawn) if len(drawn) <= most else set()
-    indices |= {cursor}
-    places = sorted((facets.row_and_column(shape, placed, i), i) for i in indices)
-    rows, columns = facets.table_size(shape, placed)
-    title = escape(block.title)
-    sign = escape(" ".join([*filter(None, reversed(block.sign or ())), ""]))
-    marks = "".join(
-        escape(f", {text}" if axis is None else f", axis {axis}: {text}")
-        for axis, text, _ in block.brackets
-    )
-    # The id changes with the index, or a screen reader would not notice that the cursor moved.
-    ids = {index: f"cell-{block.key}-{row}-{column}" for (row, column), index in places}
-    lines = [
-        f'<div role="grid" tabindex="0" id="twin-{block.key}" data-block="{block.key}" '
-        f'aria-label="{sign}{title}, shape {block.shape}{marks}" data-title="{title}" '
-        f'aria-rowcount="{rows}" aria-colcount="{columns}" '
-        f'aria-activedescendant="{ids[cursor]}">'
-    ]
-    for row, cells in groupby(places, key=lambda place: place[0][0]):
-        lines.append(f'<div role="row" aria-rowindex="{row + 1}">')
-        for (_, column), index in cells:
-            look = (index in drawn and drawn[index].look) or block.look(index)
-            lines.append(
-                f'<div role="gridcell" id="{ids[index]}" aria-colindex="{column + 1}" '
-                f'aria-selected="{str(index == block.selected).lower()}">'
-                f"{_spoken(index, tuple(block.axes), look)}</div>"
-            )
-        lines.append("</div>")
-    return "\n".join([*lines, "</div>"])
-
-
-@lru_cache(maxsize=512)  # Most cells stay the same from one click to the next.
-def _spoken(index: Index, axes: tuple[Axis, ...], look: Look) -> str:
-    element = f"{plain(index_text('', index, axes))} = {look.text}"
-    return escape(", ".join(filter(None, [element, plain(place_text(index, axes)), look.remark])))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ...core import Index, Layout, TensorError
 from ...core.indexing import index_layout
 from ...core.reshaping import resolve_shape, view_layout
-from .arithmetic import syntax_tree
-from .counting import countable
-from .parsing import parse_key, quoted, tidied, whole_arguments
+from ..shared.arithmetic import syntax_tree
+from ..shared.parsing import parse_key, quoted, tidied, whole_arguments
+from ..shared.sizes import countable
 
 MAX_LENGTH = 80
 _ARGUMENT_COUNTS = {
@@ -150,9 +150,8 @@ def _applied(call: Call, layout: Layout) -> tuple[Layout, Layout | None, str]:
             return layout, None, "It is contiguous already, so there is nothing to do."
         return Layout.contiguous(layout.shape), layout, "Its elements had to be put in order."
     if call.method == "clone":
-        return *_cloned(
-            layout
-        ), "A clone always has its own storage, filled in the old one’s order."
+        why = "A clone always has its own storage, filled in the old one’s order."
+        return *_cloned(layout), why
     if call.method in ("view", "reshape", "flatten"):
         wanted = (layout.size,) if call.method == "flatten" else call.numbers
         shape = countable(resolve_shape(layout.size, wanted))

@@ -3,12 +3,14 @@
 from itertools import product
 from math import prod
 
-from ..core import Index
-from . import facets
+from ...core import Index
+from .. import facets
+from ..model import Grid
+from ..picture import Label, Picture, Raster, Ring, Target
+from ..placed import Box, Style
+from ..typesetting import small_width
+from .base import LABEL, Placed
 from .grids import NestedLabels, direction_legend
-from .model import Grid
-from .picture import Label, Picture, Raster, Ring, Target, small_width
-from .placed import LABEL, Box, Placed, Style
 
 MAX_PANELS = 24
 LEAST_PANEL = 44
@@ -65,10 +67,7 @@ class PlacedMap(Placed):
     def draw(self, picture: Picture, x: float, y: float) -> None:
         shape, x, y = self.grid.shape, x + self.left, y + self.top
         windows = list(map(facets.window, shape, self.counts, self.grid.cursor))
-        rows, columns = (
-            facets.track(tuple(shape[a] for a in axes), tuple(windows[a] for a in axes), pitch)
-            for axes, pitch in zip(self.outer, self.pitches, strict=True)
-        )
+        rows, columns = facets.build_tracks(shape, self.outer, windows, self.pitches)
         corners = {
             self.outer.joined(down, across): (x + at_x - self.width / 2, y + at_y - self.height / 2)
             for (down, at_y), (across, at_x) in product(rows.cells, columns.cells)

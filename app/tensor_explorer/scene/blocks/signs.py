@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 from math import ceil, pi
 
-from .model import ARROW, Block, Bracket, Sign
-from .picture import CHARACTER, SMALLEST, Curve, Label, Picture, Target
-from .placed import Box, Placed, Style
+from ..model import ARROW, Block, Bracket, Sign
+from ..picture import CHARACTER, SMALLEST, Curve, Label, Picture, Target
+from ..placed import Box, Style
+from .base import Placed
 
 BRACKET = 24
 """The room for a bracket and its words."""

@@ -2,9 +2,11 @@
 
 from math import log2
 
-from .model import Diagram
-from .picture import SMALLEST, Cell, Label, Picture, Ring, Target, small_width
-from .placed import LABEL, Box, Placed, Style
+from ..model import Diagram
+from ..picture import SMALLEST, Cell, Label, Picture, Ring, Target
+from ..placed import Box, Style
+from ..typesetting import small_width
+from .base import LABEL, Placed
 
 INSET = 7
 SHEET = 3

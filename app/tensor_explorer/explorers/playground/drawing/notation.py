@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from math import prod
 
-from ...analysis.labels import sign_of, terms_of, written_as
-from ...analysis.operand_names import shortened
-from ...scene.model import ARROW, Block, Bracket, Grid, Sign
-from ...traces.model import Kind, Step
-from ..shared.bands import banded
-from ..shared.stretching import stretched
-from .workings import Workings
+from ....analysis.labels import sign_of, terms_of, written_as
+from ....analysis.operand_names import shortened
+from ....scene.model import ARROW, Block, Bracket, Grid, Sign
+from ....traces.model import Kind, Step
+from ...shared.bands import banded
+from ...shared.stretching import stretched
+from ..operands import input_key
+from .step_structure import Workings
 
 MAX_LABEL = 14
 MAX_NUMBER = 6
@@ -84,5 +85,5 @@ def _mark_lane(workings: Workings, number: int, block: Block, result: Block) -> 
 
 def _mark_clashes(step: Step, blocks: Mapping[str, Block]) -> None:
     for clash in step.clashes:
-        if block := blocks.get(f"input{clash.input + 1}"):
+        if block := blocks.get(input_key(clash.input)):
             block.brackets = [*block.brackets, Bracket(clash.axis, clash.text, "wrong")]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..core import Index
-from .picture import Label, Picture, Ring, Target
+from ...core import Index
+from ..picture import Label, Picture, Ring, Target
 
 LETTERS = "ABCD"
 _BADGE = 14

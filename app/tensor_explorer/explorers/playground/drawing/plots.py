@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from ...core import Tensor
-from ...scene.model import Block, Grid, Photo
-from ...traces.model import Step
+from ....core import Tensor
+from ....scene.model import Block, Grid, Photo
+from ....traces.model import Step
 
 
 def plotted(step: Step, grid: Grid) -> Block:

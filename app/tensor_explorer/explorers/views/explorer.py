@@ -4,17 +4,19 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from ..core import Index, Layout, Shape, TensorError
-from ..scene import colours
-from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Strip
-from ..scene.text import Axis, Rich, Run, index_text, joined, numbered_axes, tuple_text
-from .shared.base import Explorer, Library, element_index
-from .shared.chains import Chain, Derived, derive, parse_chain
-from .shared.counting import Counting, countable_setting, fillable, program_text, say_code
-from .shared.parsing import parse_numbers, parse_whole, quoted, tidied
-from .shared.samples import print_code
-from .shared.settings import OneOf, Panels, Parsed
-from .shared.settling import one_change
+from ...core import Index, Layout, Shape, TensorError
+from ...scene import colours
+from ...scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Strip
+from ...scene.text import Rich, Run, index_text, joined, numbered_axes, tuple_text
+from ..shared.base import Explorer, Library, element_index
+from ..shared.counting import Counting
+from ..shared.parsing import key_text, parse_numbers, parse_whole, quoted, tidied
+from ..shared.programs import fillable, print_code, program_text, say_code
+from ..shared.samples import STORAGE_AXIS
+from ..shared.settings import OneOf, Panels, Parsed
+from ..shared.settling import one_change
+from ..shared.sizes import countable_setting
+from .chains import Chain, Derived, derive, parse_chain
 
 MADE = ("a", "b", "c")
 MAX_WRITES = 12
@@ -37,7 +39,7 @@ class Write(NamedTuple):
     value: int
 
     def __str__(self) -> str:
-        return f"{self.name}[{', '.join(map(str, self.element)) or '()'}] = {self.value}"
+        return f"{self.name}[{key_text(self.element)}] = {self.value}"
 
 
 def _read_write(text: str) -> Write:
@@ -203,7 +205,7 @@ class Views(Explorer):
                 f"storage-{tensor.owner}",
                 f"storage of {', '.join(users)}",
                 (tensor.copied.layout.size if tensor.copied else size,),
-                [Axis("storage position", "muted")],
+                [STORAGE_AXIS],
                 lambda index: stored(tensor, index[0]),
                 None if position is None else (position,),
             )
@@ -223,7 +225,7 @@ class Views(Explorer):
     def _controls(self, chosen: Block) -> list[list[Control]]:
         first: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
         if chosen.selected is not None:
-            label = f"Set {self.within}[{', '.join(map(str, self.index)) or '()'}] to"
+            label = f"Set {self.within}[{key_text(self.index)}] to"
             first.append(Field("write", label, chosen.look(chosen.selected).text, 5))
         fields: list[Control] = [Field("shape", "Shape of t", str(self.shape), 9)]
         fields += [Field(name, f"{name} =", str(getattr(self, name) or ""), 16) for name in MADE]

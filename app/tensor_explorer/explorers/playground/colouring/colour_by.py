@@ -6,12 +6,12 @@ from math import prod
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ...analysis.traps.history import History
-from ...core import Layout
-from ...traces.factors import Factor, Factors, axis_name
-from ...traces.links import SameCells
-from ...traces.links.courses import Restrided
-from ...traces.model import Kind, Operand, Step
+from ....analysis.traps.history import History
+from ....core import Layout
+from ....traces.factors import Factor, Factors, axis_name
+from ....traces.links import SameCells
+from ....traces.links.courses import Restrided
+from ....traces.model import Kind, Operand, Step
 
 Entries = Callable[[Sequence[Any]], Any]
 """From an index to an entry. It works on numbers, and on NumPy arrays of them."""

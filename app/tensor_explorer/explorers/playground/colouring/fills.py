@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Index, Tensor
-from ...scene import colours
-from ...scene.model import Look, look_of
-from ...scene.photos import MAX_SIDE
-from ...scene.text import Rich
-from .tints import Entries, Tint
+from ....core import Index, Tensor
+from ....scene import colours
+from ....scene.blocks.photos import MAX_SIDE
+from ....scene.model import Look, look_of
+from ....scene.text import Rich
+from .colour_by import Entries, Tint
 
 MAX_MAPPED = 2**20
 """A heat map of more elements than this would take too long to make."""

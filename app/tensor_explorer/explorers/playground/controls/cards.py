@@ -2,15 +2,15 @@
 
 from functools import lru_cache
 
-from ...analysis.labels import full_label
-from ...analysis.results import Result
-from ...core.errors import counted
-from ...scene.model import Buttons, Choice, Control, Remark
-from ...scene.text import rounded_bytes
-from ...traces.folding import Fold, folded, round_text
-from ...traces.links import AxesOnly, Link
-from ...traces.model import Kind, Step, Trace
-from .margins import margins_of
+from ....analysis.labels import full_label
+from ....analysis.results import Result
+from ....core.errors import counted
+from ....scene.model import Buttons, Choice, Control, Remark
+from ....scene.text import rounded_bytes
+from ....traces.folding import Fold, folded, round_text
+from ....traces.links import AxesOnly, Link
+from ....traces.model import Kind, Step, Trace
+from ..margins import margins_of
 
 PAGE = 20
 """A row of more than twice as many cards shows this many at a time, which keeps a click quick."""

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import MAX_ELEMENTS, Shape, Tensor
-from .model import Photo
-from .picture import Label, Picture, Raster, Target
-from .placed import LABEL, Box, Placed, Style
-from .text import Run
+from ...core import MAX_ELEMENTS, Tensor
+from ..model import Photo
+from ..picture import Label, Picture, Raster, Target
+from ..placed import Box, Style
+from ..text import Run
+from .base import LABEL, Placed
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-READINGS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
 MAX_SIDE = 256
 """Longer sides are shrunk by averaging. Sampling could fall in step with a wrong reshape."""
 MAX_IMAGES = 4
@@ -25,18 +25,6 @@ _DIM_LEVEL = 16
 """Floats that stay below this would be all but black on a scale to 255."""
 CELLS_A_SIDE = 5.5
 """An image is as large as this many cells would be."""
-
-
-def readings(shape: Shape) -> list[str]:
-    """The readings that fit a shape, likeliest first: a channel axis has size 1, 3 or 4."""
-    ranks = {3: 0, 1: 1, 4: 2}
-    channels = {r: shape[r.index("C")] if "C" in r else 1 for r in READINGS if len(r) == len(shape)}
-    fitting = [reading for reading, count in channels.items() if count in ranks and all(shape)]
-    return sorted(fitting, key=lambda reading: ranks[channels[reading]])
-
-
-def tensor_readings(tensor: Tensor) -> list[str]:
-    return readings(tensor.shape) if tensor.has_values and tensor.dtype.kind in "buif" else []
 
 
 def _shrunk(array: NDArray[Any]) -> NDArray[np.float64]:

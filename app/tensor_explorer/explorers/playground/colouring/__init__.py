@@ -1,0 +1,1 @@
+"""Chooses the colours of a trace's axes and cells."""

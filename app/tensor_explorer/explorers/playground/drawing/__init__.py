@@ -1,0 +1,1 @@
+"""Turns a trace's tensors into blocks: those of one step, of a trap, or side by side."""

@@ -1,0 +1,47 @@
+"""x"""
+
+from typing import NamedTuple
+
+from ...analysis.operand_names import MAX_TITLE, input_title, output_title, shortened
+from ...core import Index
+from ...traces.model import Kind, Operand, Step
+
+MAX_INPUTS = 4
+MAX_ALIASES = 4
+
+
+class Selection(NamedTuple):
+    step: Step
+    key: str
+    element: Index
+
+    @property
+    def operand(self) -> Operand:
+        return operands_of(self.step)[self.key]
+
+
+def input_key(number: int) -> str:
+    return f"input{number + 1}"
+
+
+def operands_of(step: Step) -> dict[str, Operand]:
+    """The tensors that are drawn for a step, by the key of their block."""
+    numbers = [*range(len(step.inputs))]
+    if step.clashes:  # A bias, or the many tensors of a cat that fit, would only take room.
+        numbers = sorted({*numbers[:2], *(clash.input for clash in step.clashes)})
+    inputs = {input_key(number): step.inputs[number] for number in numbers[:MAX_INPUTS]}
+    if step.kind is Kind.FAILED:
+        return inputs
+    aliases = step.aliases[:MAX_ALIASES] if step.kind is Kind.WRITE else []
+    return (
+        inputs | {"output": step.output} | {f"alias{n}": each for n, each in enumerate(aliases, 1)}
+    )
+
+
+def title_of(step: Step, key: str) -> str:
+    """What the code called one of `operands_of(step)`, in a form that an index can follow."""
+    if key.startswith("input"):
+        return input_title(step, int(key.removeprefix("input")) - 1)
+    if key == "output":
+        return output_title(step)
+    return shortened(operands_of(step)[key].name, MAX_TITLE)

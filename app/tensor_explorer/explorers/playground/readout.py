@@ -1,0 +1,42 @@
+"""x"""
+
+from ...scene.text import Rich, index_text
+from ...traces.lineage import Lineage
+from ...traces.model import Kind, Operand, Step
+from ..shared.samples import equals_value
+from .operands import Selection, operands_of, title_of
+from .step_blocks import StepBlocks
+
+
+def selection_readout(
+    selection: Selection, step: Step, lineage: Lineage | None, blocks: StepBlocks
+) -> list[Rich]:
+    if lineage is None:
+        return [["No elements"]]
+    selected, index = selection.operand, selection.element
+    element = index_text(title_of(selection.step, selection.key), index, blocks.axes(selected))
+    layout = selected.tensor.layout
+    place = (
+        f"logical offset {layout.logical_offset(index)}, storage position {layout.position(index)}"
+    )
+    where = "" if selection.step is step else f"at step {selection.step.number:,}, "
+    lines: list[Rich] = [[*element, equals_value(selected.tensor, index)], [where + place]]
+    if selected is step.output:
+        lines[1:1] = blocks.sums()
+    for key, operand in operands_of(step).items():
+        if operand is not selected and (found := lineage.indices(operand)):
+            name = f"{_relation(selection, step, operand)} {title_of(step, key)}"
+            ending = equals_value(operand.tensor, found[0])
+            if len(found) > 1:
+                others = f"{len(found) - 1}+" if lineage.cut_short else len(found) - 1
+                ending = f" and {others} more"
+            lines.append([*index_text(name, found[0], blocks.axes(operand)), ending])
+    return lines
+
+
+def _relation(selection: Selection, step: Step, operand: Operand) -> str:
+    if operand.storage_number == selection.operand.storage_number:
+        return "was" if step.kind is Kind.WRITE and operand in step.inputs else "also at"
+    if step is selection.step:
+        return "from" if operand in step.inputs else "to"
+    return "from" if step.number < selection.step.number else "to"

@@ -1,0 +1,64 @@
+"""x"""
+
+from functools import lru_cache
+from html import escape
+from itertools import groupby
+
+from ...core import Index
+from .. import facets
+from ..model import (
+    Block,
+    Look,
+    Scene,
+)
+from ..picture import Picture
+from ..text import Axis, index_text, place_text, plain
+
+TWIN_CELLS = 40
+"""A twin of more cells than this holds only the one at the cursor."""
+
+
+def twins_html(scene: Scene, picture: Picture, most: int = TWIN_CELLS) -> str:
+    blocks = (block for row in scene.blocks for block in row if block.key in picture.targets)
+    return "\n".join(_twin(block, picture, most) for block in blocks)
+
+
+def _twin(block: Block, picture: Picture, most: int) -> str:
+    """A WAI-ARIA grid with one tab stop. Its rows and columns are those of the nested picture."""
+    cursor, drawn = block.cursor, picture.targets[block.key]
+    shape, placed = block.shape, block.directions
+    indices = set(drawn) if len(drawn) <= most else set()
+    indices |= {cursor}
+    places = sorted((facets.row_and_column(shape, placed, i), i) for i in indices)
+    rows, columns = facets.table_size(shape, placed)
+    title = escape(block.title)
+    sign = escape(" ".join([*filter(None, reversed(block.sign or ())), ""]))
+    marks = "".join(
+        escape(f", {text}" if axis is None else f", axis {axis}: {text}")
+        for axis, text, _ in block.brackets
+    )
+    # The id changes with the index, or a screen reader would not notice that the cursor moved.
+    ids = {index: f"cell-{block.key}-{row}-{column}" for (row, column), index in places}
+    lines = [
+        f'<div role="grid" tabindex="0" id="twin-{block.key}" data-block="{block.key}" '
+        f'aria-label="{sign}{title}, shape {block.shape}{marks}" data-title="{title}" '
+        f'aria-rowcount="{rows}" aria-colcount="{columns}" '
+        f'aria-activedescendant="{ids[cursor]}">'
+    ]
+    for row, cells in groupby(places, key=lambda place: place[0][0]):
+        lines.append(f'<div role="row" aria-rowindex="{row + 1}">')
+        for (_, column), index in cells:
+            look = (index in drawn and drawn[index].look) or block.look(index)
+            lines.append(
+                f'<div role="gridcell" id="{ids[index]}" aria-colindex="{column + 1}" '
+                f'aria-selected="{str(index == block.selected).lower()}">'
+                f"{_spoken(index, tuple(block.axes), look)}</div>"
+            )
+        lines.append("</div>")
+    return "\n".join([*lines, "</div>"])
+
+
+@lru_cache(maxsize=512)  # Most cells stay the same from one click to the next.
+def _spoken(index: Index, axes: tuple[Axis, ...], look: Look) -> str:
+    element = f"{plain(index_text('', index, axes))} = {look.text}"
+    return escape(", ".join(filter(None, [element, plain(place_text(index, axes)), look.remark])))

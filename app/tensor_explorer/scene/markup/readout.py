@@ -1,0 +1,34 @@
+"""x"""
+
+from html import escape
+
+from ..model import (
+    Remark,
+    Scene,
+)
+from ..text import Rich
+
+
+def rich_html(text: Rich) -> str:
+    parts = []
+    for part in text:
+        if isinstance(part, str):
+            parts.append(escape(part))
+        else:
+            tag = "b" if part.bold else "span"
+            parts.append(f'<{tag} style="color:var(--{part.tone})">{escape(part.text)}</{tag}>')
+    return "".join(parts)
+
+
+def readout_html(scene: Scene) -> str:
+    lines = "\n".join(f"<p>{rich_html(line)}</p>" for line in scene.readout)
+    above = "".join(remark_html(remark) + "\n" for remark in scene.remarks if remark.leads)
+    below = "\n".join(remark_html(remark) for remark in scene.remarks if not remark.leads)
+    selection = f'<div class="selection" data-testid="selection">\n{lines}\n</div>'
+    return f'<div class="readout">{above}{selection}\n{below}</div>'
+
+
+def remark_html(remark: Remark) -> str:
+    figure = "\n".join(map(rich_html, remark.figure))
+    body = f"<p>{rich_html(remark.text)}</p>" + (f"<pre>{figure}</pre>" if figure else "")
+    return f'<div class="remark {remark.kind}">{body}</div>'

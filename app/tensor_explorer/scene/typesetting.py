@@ -1,0 +1,64 @@
+"""x"""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Literal
+
+from .picture import CHARACTER, SMALLEST, Label
+from .text import Rich, Run
+
+_BREAKS = re.compile(r"(?<=[^,] )|(?<=[)\]])(?=\.)|(?<=, )(?=[\w·]+=)")
+
+
+def small_width(text: str) -> float:
+    """In the smallest type."""
+    return len(text) * SMALLEST * CHARACTER
+
+
+def text_width(lines: list[list[Label]]) -> float:
+    ends = (last.x + len(last.text) * last.size * CHARACTER for *_, last in lines)
+    return max(ends, default=0)
+
+
+def longest_word(text: str) -> int:
+    """The most characters between two places where a line may break."""
+    return max(len(word.strip()) for word in _BREAKS.split(text))
+
+
+def set_text(phrases: Iterable[Rich], size: float, room: float) -> list[list[Label]]:
+    """Fill lines with phrases, two spaces apart. Only one that is longer than a line is broken."""
+    advance, limit = size * CHARACTER, max(int(room / (size * CHARACTER) + 0.01), 1)
+    lines: list[list[Label]] = []
+    column = limit
+    for phrase in phrases:
+        runs = [Run(part, "muted") if isinstance(part, str) else part for part in phrase]
+        if not (whole := "".join(run.text for run in runs)).strip():
+            continue
+        for start, end in _pieces(whole, limit):
+            if start or column + len(whole) > limit:
+                lines.append([])
+                column = 0
+            at = 0
+            for run in runs:
+                text, at = run.text[max(start - at, 0) : max(end - at, 0)], at + len(run.text)
+                left = limit - column
+                text = text if len(text.rstrip()) <= left else text[: max(left - 1, 0)] + "…"
+                if left > 0 and text.strip():
+                    x = round((column + len(text) - len(text.lstrip())) * advance, 1)
+                    weight: Literal["normal", "bold"] = "bold" if run.bold else "normal"
+                    lines[-1].append(Label(x, 0, text.strip(), run.tone, size, "left", weight))
+                column += len(text)
+        column += 2
+    return [line for line in lines if line]
+
+
+def _pieces(text: str, limit: int) -> list[tuple[int, int]]:
+    """The start and the end of each of up to three lines. A longer text is cut short later."""
+    starts, end = [0], 0
+    if len(text) > limit:
+        for word in _BREAKS.split(text):
+            if end > starts[-1] and end + len(word.rstrip()) - starts[-1] > limit:
+                starts.append(end)
+            end += len(word)
+    return list(pairwise([*starts[:3], len(text)]))
