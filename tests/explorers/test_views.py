@@ -56,7 +56,7 @@ def test_a_view_that_cannot_be_says_why():
 
 def test_each_tensor_is_joined_to_its_own_storage():
     scene = opened("views", show="c[1, 0]").scene()
-    assert dict(scene.joins) == {**dict.fromkeys("tab", "storage-t"), "c": "storage-c"}
+    assert dict(scene.connectors) == {**dict.fromkeys("tab", "storage-t"), "c": "storage-c"}
     selected = [scene.block(key).selected for key in ("t", "b", "storage-t", "storage-c")]
     assert selected == [(1, 0), (0, 1), (2,), (1,)]
 

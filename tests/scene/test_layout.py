@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tensor_explorer.explorers import EXPLORERS, open_explorer
 from tensor_explorer.live.screen import Screen
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.facets import directions, window
+from tensor_explorer.scene.facets import assign_directions, visible_entries
 from tensor_explorer.scene.model import Grid, Look, Scene, Strip
 from tensor_explorer.scene.placed import Box
 from tensor_explorer.scene.svg import render_svg
@@ -24,7 +24,7 @@ boxes = st.builds(Box, st.integers(280, 2400), st.integers(60, 1400))
 def test_a_window_has_both_ends_and_the_focus():
     for size, count in itertools.product(range(1, 14), repeat=2):
         for focus in range(size):
-            entries = window(size, count, focus)
+            entries = visible_entries(size, count, focus)
             assert focus in entries and len(set(entries)) == min(size, count)
             assert count < 3 or (entries[0], entries[-1]) == (0, size - 1)
 
@@ -94,7 +94,7 @@ def test_a_projector_gets_larger_cells_and_larger_type_and_a_low_box_another_lay
     ],
 )
 def test_rows_run_down_and_columns_across(roles, down, across):
-    placed = directions(tuple(roles))
+    placed = assign_directions(tuple(roles))
     assert ["".join(roles[axis] for axis in axes) for axes in placed] == [down, across]
 
 

@@ -1,4 +1,7 @@
-"""The explorers' states. They describe scenes, and need neither Panel nor Bokeh."""
+"""The explorers: interactive examples, each of which holds settings and describes a scene.
+
+None of them needs Panel or Bokeh.
+"""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -20,7 +23,7 @@ EXPLORERS = {
     "einsum": "Einsum",
     "playground": "Playground",
 }
-"""Each name's class, in the module of that name. A module loads when it is first opened."""
+"""The class of each explorer. It is in the module of the same name, which is imported on demand."""
 
 
 def explorer_class(name: str) -> type[Explorer]:

@@ -1,4 +1,4 @@
-"""A + B for two shapes: how they align, what stretches, and what that saves."""
+"""The broadcasting explorer: how the shapes in A + B align, what stretches, and the bytes saved."""
 
 from collections.abc import Collection, Mapping
 from math import prod
@@ -13,16 +13,16 @@ from ..core.broadcasting import (
     operand_index,
 )
 from ..core.errors import counted
-from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Sign, Style
-from ..scene.text import Axis, Rich, Run, bytes_text, index_text, tuple_text
+from ..scene.model import Block, CellStyle, Control, Field, Grid, Look, Remark, Scene, Sign
+from ..scene.text import Axis, Rich, TextRun, bytes_text, index_text, tuple_text
 from .shared.base import Explorer, Library
-from .shared.counting import Counting
+from .shared.counting import CountingTensor
 from .shared.parsing import parse_operand_shapes
-from .shared.programs import MODULES, fillable, print_code, program_text, say_code
-from .shared.settings import Panels
+from .shared.programs import MODULES, can_fill, message_code, print_code, program_text
+from .shared.settings import PanelsSetting
 from .shared.settling import one_change
-from .shared.sizes import countable, countable_setting
-from .shared.stretching import stretched
+from .shared.sizes import bounded_shape_setting, check_size
+from .shared.stretching import stretch_grid
 
 PRESETS = {
     label: {"a": str(a), "b": str(b)}
@@ -36,25 +36,25 @@ PRESETS = {
     }.items()
 }
 FLOAT_BYTES = 4
-WORDY_ORDER = 3
-"""With more axes than this, verdicts in whole words are too wide for a phone."""
+MAX_VERBOSE_ORDER = 3
+"""With more axes than this, the alignment table is abbreviated to fit a phone."""
 
 
 class Broadcasting(Explorer):
-    """A holds 1, 2, 3, ... and B holds 10, 20, 30, ... The selection is an element of A + B.
+    """Shows C = A + B, where A holds 1, 2, 3, ... and B holds 10, 20, 30, ...
 
-    Shapes that clash are a state like any other: the picture then explains the clash.
+    The selection is an element of C. Shapes that clash are a valid state, whose scene explains why.
     """
 
     title = "Broadcasting"
 
-    a = countable_setting((2, 3))
-    b = countable_setting((3,))
-    panels = Panels("examples", "alignment", "stretch", "result", "bytes", "uses")
+    a = bounded_shape_setting((2, 3))
+    b = bounded_shape_setting((3,))
+    panels = PanelsSetting("examples", "alignment", "stretch", "result", "bytes", "uses")
 
     @property
-    def operands(self) -> tuple[Counting, Counting]:
-        return Counting("A", self.a, 1, 1, hue=0), Counting("B", self.b, 10, 10, hue=2)
+    def operands(self) -> tuple[CountingTensor, CountingTensor]:
+        return CountingTensor("A", self.a, 1, 1, hue=0), CountingTensor("B", self.b, 10, 10, hue=2)
 
     @property
     def result_shape(self) -> Shape | None:
@@ -67,7 +67,7 @@ class Broadcasting(Explorer):
         return (0,) if self.result_shape is None else self.result_shape
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        countable(self.selection_shape())
+        check_size(self.selection_shape())
 
     @one_change
     def show(self, expression: str) -> None:
@@ -84,7 +84,7 @@ class Broadcasting(Explorer):
         if block == "result" or "stretch" in self.panels:
             self.index = index
             return
-        # An operand decides only the axes along which it does not stretch.
+        # A click on an operand moves the selection only along the axes that it does not stretch.
         sizes = aligned(getattr(self, block), shape)[0]
         entries = zip(sizes, (*self.index[: len(shape) - len(index)], *index), strict=True)
         self.index = tuple(
@@ -94,15 +94,17 @@ class Broadcasting(Explorer):
     def program(self, library: Library) -> str:
         lines, shape = [each.code(library) for each in self.operands], self.result_shape
         if shape is None:
-            lines.append(say_code(f"A + B raises an error: {self.a} and {self.b} do not match."))
-        elif fillable(shape, self.a, self.b):
+            lines.append(
+                message_code(f"A + B raises an error: {self.a} and {self.b} do not match.")
+            )
+        elif can_fill(shape, self.a, self.b):
             lines += ["C = A + B", "print(C.shape)", print_code("C", shape, self.index)]
         else:
             lines.append(f"print({MODULES[library]}.broadcast_shapes(A.shape, B.shape))")
         return program_text(library, *lines)
 
     def _axes(self, order: int) -> list[Axis]:
-        """Counted from the right, so that axes which meet have one name and one colour."""
+        """Axes numbered from the right, so that those which line up share a name and a colour."""
         return [Axis.numbered(back, f"axis {-1 - back}") for back in reversed(range(order))]
 
     def scene(self) -> Scene:
@@ -119,7 +121,7 @@ class Broadcasting(Explorer):
         readout, remarks = self._readout(selected), self._remarks(shape)
         return Scene([examples, fields], [blocks], readout, remarks, focus="result")
 
-    def _operand_grid(self, operand: Counting, selected: Index | None) -> Grid:
+    def _operand_grid(self, operand: CountingTensor, selected: Index | None) -> Grid:
         key, shape, own = operand.name.lower(), self.result_shape, operand.shape
         stored = None if selected is None else operand_index(own, selected)
         grid = Grid(key, operand.name, own, self._axes(len(own)), operand.look, stored)
@@ -130,17 +132,17 @@ class Broadcasting(Explorer):
         if "bytes" in self.panels:
             strides = broadcast_layout(operand.layout, shape).strides
             grid.caption = [["strides ", *tuple_text(strides, axes)]]
-        return stretched(grid, shape, axes, selected)
+        return stretch_grid(grid, shape, axes, selected)
 
     def _total(self, index: Index) -> int:
         return sum(each.value(operand_index(each.shape, index)) for each in self.operands)
 
     def _result_grid(self, shape: Shape, selected: Index | None) -> Grid:
-        colouring = Counting("C", shape, hue=1)
+        colouring = CountingTensor("C", shape, hue=1)
 
         def look(index: Index) -> Look:
             fed = operand_index(self.b, index) == operand_index(self.b, self.index)
-            style: Style = "flagged" if fed and "uses" in self.panels else "solid"
+            style: CellStyle = "flagged" if fed and "uses" in self.panels else "solid"
             return Look(str(self._total(index)), colouring.fill(index), style)
 
         return Grid("result", "C", shape, self._axes(len(shape)), look, selected, sign=Sign("="))
@@ -154,7 +156,7 @@ class Broadcasting(Explorer):
         if "result" in self.panels:
             result = index_text("C", selected, self._axes(len(selected)))
             lines.append([*result, f" = {self._total(selected)}"])
-        terms: list[str | Run] = []
+        terms: list[str | TextRun] = []
         for operand in self.operands:
             at = operand_index(operand.shape, selected)
             if terms:
@@ -184,28 +186,28 @@ class Broadcasting(Explorer):
         return remarks
 
     def _alignment(self) -> Remark:
-        """The shapes one above the other, with a verdict under each axis."""
+        """A table of the shapes, right-aligned, which says under each axis what happens to it."""
         padded = aligned(self.a, self.b)
         order = len(padded[0])
-        rows: list[list[str | Run]] = [["A "], ["B "], ["C "], ["  "]]
+        rows: list[list[str | TextRun]] = [["A "], ["B "], ["C "], ["  "]]
         for number, (axis, *sizes) in enumerate(zip(self._axes(order), *padded, strict=True)):
             size = broadcast_size(sizes)
             cells = [
-                axis.run(entry) if number >= order - len(own) else Run("(1)", "muted")
+                axis.highlight(entry) if number >= order - len(own) else TextRun("(1)", "muted")
                 for entry, own in zip(sizes, (self.a, self.b), strict=True)
             ]
             if size is None:
-                cells += [Run("none", "wrong", True), Run("clash", "wrong", True)]
+                cells += [TextRun("none", "wrong", True), TextRun("clash", "wrong", True)]
             else:
                 stretching = "B" if sizes[1] == 1 else "A"
-                if order <= WORDY_ORDER:
+                if order <= MAX_VERBOSE_ORDER:
                     stretching = f"{stretching} stretches"
                 verdict = "equal" if sizes[0] == sizes[1] else stretching
-                cells += [axis.run(size), Run(verdict, "muted")]
+                cells += [axis.highlight(size), TextRun(verdict, "muted")]
             width = max(len(cell.text) for cell in cells) + 2
             for row, cell in zip(rows, cells, strict=True):
                 row.append(cell._replace(text=cell.text.rjust(width)))
-        key = " Below each axis is the one that stretches." if order > WORDY_ORDER else ""
+        key = " Below each axis is the one that stretches." if order > MAX_VERBOSE_ORDER else ""
         try:
             found = f"Aligned from the right, the shapes give {broadcast_shapes(self.a, self.b)}."
         except TensorError as error:

@@ -1,4 +1,4 @@
-"""One batch of images in two layouts, with a selection that keeps to its element."""
+"""The image-batch explorer: one batch of images, laid out as NHWC or as NCHW."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -18,15 +18,15 @@ from ..scene.model import (
     Remark,
     Scene,
     Strip,
-    look_of,
+    element_look,
 )
 from ..scene.text import (
     Axis,
     Rich,
-    Run,
+    TextRun,
+    index_in_words,
     index_text,
     offset_formula,
-    place_text,
     position_formula,
     tuple_text,
 )
@@ -35,7 +35,7 @@ from .shared.base import Explorer, Library, element_index, nearest_index
 from .shared.camera import tiny_pictures
 from .shared.parsing import key_text, parse_key, quoted
 from .shared.programs import permute_code, print_code, program_text
-from .shared.settings import OneOf, Panels, Parsed, Whole, numbers_setting
+from .shared.settings import OneOf, PanelsSetting, Parsed, Whole, numbers_setting
 from .shared.settling import one_change
 
 PERMUTATIONS = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 3, 1, 2)}
@@ -44,11 +44,17 @@ MAX_SIDE = 9999
 MAX_PIXELS = 200
 
 
-def reordered(index: Index, old: str, new: str) -> Index:
+def reorder(index: Index, old: str, new: str) -> Index:
+    """Rearrange an index or a shape from one order of roles, such as "NHWC", to another."""
     return tuple(index[old.index(role)] for role in new)
 
 
 class ImageBatch(Explorer):
+    """Shows a batch as X (NHWC) or as its permuted view Y (NCHW), with its order and storage.
+
+    The selection stays on the same element when the layout changes.
+    """
+
     title = "The image batch"
 
     index = numbers_setting((0, 1, 2, 1))
@@ -59,7 +65,7 @@ class ImageBatch(Explorer):
     layout = OneOf(*PERMUTATIONS)
     values = OneOf(*samples.VALUES)
     pixels = OneOf("no", "yes")
-    panels = Panels("sizes", "slice", "order", "storage")
+    panels = PanelsSetting("sizes", "slice", "order", "storage")
     marked: Parsed[tuple[KeyItem, ...]] = Parsed((), lambda text: parse_key(text)[1], key_text)
 
     @property
@@ -73,11 +79,11 @@ class ImageBatch(Explorer):
         return batch.with_layout(named.permute(PERMUTATIONS[self.layout]))
 
     def selection_shape(self) -> Shape:
-        return reordered(self.stored_shape, "NHWC", self.layout)
+        return reorder(self.stored_shape, "NHWC", self.layout)
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
         if "index" not in given:
-            self.index = reordered(self.index, before["layout"], self.layout)
+            self.index = reorder(self.index, before["layout"], self.layout)
         if "marked" not in given:
             self.marked = ()
         if self.values == "photo" and "values" in given and not {"h", "w", "c"} & {*given}:
@@ -110,10 +116,10 @@ class ImageBatch(Explorer):
             index = next(layout.indices_at(index[0]))
         elif block == "pixels":
             channel = self.index[self.layout.index("C")]
-            index = reordered((*index[:3], channel), "NHWC", self.layout)
+            index = reorder((*index[:3], channel), "NHWC", self.layout)
         elif block == "slice":
-            n, c = reordered(self.index, self.layout, "NC")
-            index = reordered((n, *index, c), "NHWC", self.layout)
+            n, c = reorder(self.index, self.layout, "NC")
+            index = reorder((n, *index, c), "NHWC", self.layout)
         self.index = index
 
     @one_change
@@ -137,11 +143,13 @@ class ImageBatch(Explorer):
 
         def look(index: Index) -> Look:
             position, inside = layout.position(index), is_taken(index, marked)
-            return look_of(tensor, index, fill(position), "solid" if inside else "faded", position)
+            return element_look(
+                tensor, index, fill(position), "solid" if inside else "faded", position
+            )
 
         batch: Block = Grid("batch", name, layout.shape, axes, look, self.index)
         if self.values == "photo":
-            batch = Photo.of(batch, tensor=tensor, reading=self.layout)
+            batch = Photo.from_block(batch, tensor=tensor, reading=self.layout)
         blocks, pickers = [[batch]], []
         if "slice" in self.panels:
             blocks[0].append(self._slice(batch, stored_axes))
@@ -177,29 +185,28 @@ class ImageBatch(Explorer):
         return Scene(controls, blocks, self._readout(tensor, axes), self._remarks(tensor))
 
     def _pixels(self, batch: Block, stored_axes: tuple[Axis, ...]) -> Photo:
-        """Pictures of the batch's size, as the eye sees them. Its values only stand for theirs."""
+        """Small example pictures of the batch's size, whose pixels the cells stand for."""
         return Photo(
             "pixels",
             "the pictures",
             self.stored_shape,
             stored_axes,
-            lambda index: batch.look(reordered(index, "NHWC", self.layout)),
-            reordered(self.index, self.layout, "NHWC"),
+            lambda index: batch.look(reorder(index, "NHWC", self.layout)),
+            reorder(self.index, self.layout, "NHWC"),
             tensor=Tensor.of(tiny_pictures(self.n, self.h, self.w)),
             reading="NHWC",
-            technical=False,
+            show_shape=False,
         )
 
     def _slice(self, batch: Block, stored_axes: tuple[Axis, ...]) -> Grid:
-        n, h, w, c = reordered(self.index, self.layout, "NHWC")
+        """The plane of the selected image and channel."""
+        n, h, w, c = reorder(self.index, self.layout, "NHWC")
         key = ", ".join({"N": str(n), "C": str(c)}.get(role, ":") for role in self.layout)
 
         def look(index: Index) -> Look:
-            return batch.look(reordered((n, *index, c), "NHWC", self.layout))._replace(
-                identity=None
-            )
+            return batch.look(reorder((n, *index, c), "NHWC", self.layout))._replace(identity=None)
 
-        place = place_text((n, c), stored_axes[::3])
+        place = index_in_words((n, c), stored_axes[::3])
         title = f"{batch.title}[{key}]"
         return Grid("slice", title, (self.h, self.w), stored_axes[1:3], look, (h, w), (), [place])
 
@@ -207,7 +214,9 @@ class ImageBatch(Explorer):
         if "sizes" not in self.panels:
             return []
         sizes = zip("nhwc", self.stored_shape, samples.role_axes("NHWC", self.c), strict=True)
-        fields = [Field(r, r.upper(), str(n), 3, (1, MAX_SIDE), axis.tone) for r, n, axis in sizes]
+        fields = [
+            Field(r, r.upper(), str(n), 3, (1, MAX_SIDE), axis.colour) for r, n, axis in sizes
+        ]
         return [*fields, Choice("values", "Values", self.values, samples.VALUES, "menu")]
 
     def _readout(self, tensor: Tensor, axes: list[Axis]) -> list[Rich]:
@@ -216,10 +225,10 @@ class ImageBatch(Explorer):
             *index_text(NAMES[self.layout], index, axes),
             samples.equals_value(tensor, index),
         ]
-        offset: list[str | Run] = [f"logical offset {layout.logical_offset(index)}"]
+        offset: list[str | TextRun] = [f"logical offset {layout.logical_offset(index)}"]
         if "order" in self.panels:
             offset += [" = ", *offset_formula(index, layout.shape, axes)]
-        lines: list[Rich] = [element, place_text(index, axes), offset]
+        lines: list[Rich] = [element, index_in_words(index, axes), offset]
         if "storage" in self.panels:
             formula = position_formula(index, layout.strides, 0, axes)
             lines.append([f"storage position {layout.position(index)} = ", *formula])

@@ -1,4 +1,4 @@
-"""A @ B: each element of the result, as a sum over one row and one column."""
+"""The matrix-product explorer: each element of A @ B as a sum over one row and one column."""
 
 from collections.abc import Collection, Mapping
 from math import prod
@@ -8,15 +8,15 @@ from ..core import Index, Shape, TensorError
 from ..core.broadcasting import broadcast_shapes, operand_index
 from ..scene import colours
 from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Sign
-from ..scene.text import Axis, Rich, Run, index_text, joined, tuple_text
-from .shared.bands import banded
+from ..scene.text import Axis, Rich, TextRun, index_text, join_text, tuple_text
+from .shared.bands import fade_outside_band
 from .shared.base import Explorer, Library
-from .shared.counting import Counting
+from .shared.counting import CountingTensor
 from .shared.parsing import MAX_SIZE, parse_operand_shapes
-from .shared.programs import fillable, print_code, program_text, say_code
-from .shared.settings import Panels, Whole
+from .shared.programs import can_fill, message_code, print_code, program_text
+from .shared.settings import PanelsSetting, Whole
 from .shared.settling import one_change
-from .shared.sizes import countable, countable_setting
+from .shared.sizes import bounded_shape_setting, check_size
 
 PRESETS = {
     label: {"a": str(a), "b": str(b)}
@@ -34,7 +34,7 @@ ROW, SHARED, COLUMN = (Axis.numbered(n, name) for n, name in enumerate(("row", "
 
 
 def product_shape(a: Shape, b: Shape) -> Shape:
-    """The last two axes are the matrix, and any before them broadcast."""
+    """The shape of A @ B. The last two axes are the matrix, and any before them broadcast."""
     if not a or not b:
         raise TensorError("A scalar has no axis to sum over: multiply by it with * instead.")
     if a[-1] != (needed := b[-2:][0]):
@@ -50,20 +50,24 @@ def _batch_axes(count: int) -> list[Axis]:
 
 
 class Matmul(Explorer):
-    """A and B count from 1. The selection is an element of C, and one `term` of its sum."""
+    """Shows C = A @ B, where A and B count from 1.
+
+    The selection is an element of C, and one `term` of its sum.
+    """
 
     title = "Matrix product"
 
-    a = countable_setting((2, 3))
-    b = countable_setting((3, 4))
+    a = bounded_shape_setting((2, 3))
+    b = bounded_shape_setting((3, 4))
     term = Whole(0, 0, MAX_SIZE)
-    panels = Panels("examples", "result")
+    panels = PanelsSetting("examples", "result")
 
     @property
-    def operands(self) -> tuple[Counting, Counting]:
-        return Counting("A", self.a, 1, hue=0), Counting("B", self.b, 1, hue=2)
+    def operands(self) -> tuple[CountingTensor, CountingTensor]:
+        return CountingTensor("A", self.a, 1, hue=0), CountingTensor("B", self.b, 1, hue=2)
 
-    def _fault(self) -> str:
+    def _error(self) -> str:
+        """Why the shapes cannot be multiplied, or ""."""
         try:
             product_shape(self.a, self.b)
         except TensorError as error:
@@ -71,10 +75,10 @@ class Matmul(Explorer):
         return ""
 
     def selection_shape(self) -> Shape:
-        return (0,) if self._fault() else product_shape(self.a, self.b)
+        return (0,) if self._error() else product_shape(self.a, self.b)
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        countable(self.selection_shape())
+        check_size(self.selection_shape())
         self.term = max(min(self.term, prod(self.a[-1:]) - 1), 0)
 
     @one_change
@@ -85,12 +89,13 @@ class Matmul(Explorer):
             super().show(expression)
 
     def _parts(self, index: Index) -> tuple[Index, Index, Index]:
-        """An index of C as batch, row and column. A vector has no row or no column."""
+        """Split an index of C into batch, row and column. With a vector, one of them is empty."""
         batch = max(len(self.a), len(self.b), 2) - 2
         end = batch + (len(self.a) > 1)
         return index[:batch], index[batch:end], index[end:]
 
     def _factors(self, index: Index, term: int) -> tuple[Index, Index]:
+        """The indices in A and in B of one term of an element of C."""
         batch, row, column = self._parts(index)
         return (
             (*operand_index(self.a[:-2], batch), *row, term),
@@ -98,11 +103,11 @@ class Matmul(Explorer):
         )
 
     def _values(self, index: Index, term: int) -> tuple[int, int]:
-        left, right = map(Counting.value, self.operands, self._factors(index, term))
+        left, right = map(CountingTensor.value, self.operands, self._factors(index, term))
         return left, right
 
     def _total(self, index: Index) -> int:
-        """Both factors rise evenly along the shared axis, so the sum has a closed form."""
+        """An element of C, in closed form: both factors rise evenly along the shared axis."""
         count, (left, right) = self.a[-1], self._values(index, 0)
         rise = self._values(index, 1)[1] - right
         terms, squares = count * (count - 1) // 2, (count - 1) * count * (2 * count - 1) // 6
@@ -126,16 +131,16 @@ class Matmul(Explorer):
 
     def program(self, library: Library) -> str:
         lines, shape = [each.code(library) for each in self.operands], self.selection_shape()
-        if fault := self._fault():
-            lines.append(say_code(f"A @ B raises an error. {fault}"))
-        elif fillable(shape, self.a, self.b):
+        if error := self._error():
+            lines.append(message_code(f"A @ B raises an error. {error}"))
+        elif can_fill(shape, self.a, self.b):
             lines += ["C = A @ B", "print(C.shape)", print_code("C", shape, self.index)]
         else:
-            lines.append(say_code(f"A @ B has shape {shape}, and is too large to compute."))
+            lines.append(message_code(f"A @ B has shape {shape}, and is too large to compute."))
         return program_text(library, *lines)
 
     def scene(self) -> Scene:
-        fault, shape, (a, b) = self._fault(), self.selection_shape(), self.operands
+        error, shape, (a, b) = self._error(), self.selection_shape(), self.operands
         selected = self.index if all(shape) else None
         in_a, in_b = (None, None)
         if selected is not None and self.a[-1]:
@@ -150,12 +155,12 @@ class Matmul(Explorer):
         ]
         examples: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
         controls = [examples, fields]
-        if fault:
-            return Scene(controls, [blocks], [["A @ B is an error"]], [Remark([fault], "warning")])
+        if error:
+            return Scene(controls, [blocks], [["A @ B is an error"]], [Remark([error], "warning")])
 
         batch, row, column = map(len, self._parts(shape))
         axes = [*_batch_axes(batch), *[ROW] * row, *[COLUMN] * column]
-        colouring = Counting("C", shape, hue=1)
+        colouring = CountingTensor("C", shape, hue=1)
 
         def look(index: Index) -> Look:
             if "result" not in self.panels:
@@ -174,16 +179,16 @@ class Matmul(Explorer):
 
     def _products(self, index: Index) -> Rich:
         count = self.a[-1]
-        terms: list[str | Run] = [
-            Run("{}×{}".format(*self._values(index, term)), bold=term == self.term)
+        terms: list[str | TextRun] = [
+            TextRun("{}×{}".format(*self._values(index, term)), bold=term == self.term)
             for term in range(min(count, MAX_TERMS))
         ]
         if count > MAX_TERMS:
             terms.append("…")
-        return ["= ", *(joined(terms, " + ") or ["no terms"])]
+        return ["= ", *(join_text(terms, " + ") or ["no terms"])]
 
 
-def _operand_grid(operand: Counting, axes: list[Axis], factor: Index | None) -> Grid:
+def _operand_grid(operand: CountingTensor, axes: list[Axis], factor: Index | None) -> Grid:
     along = [number for number, axis in enumerate(axes) if axis is SHARED]
-    look = banded(operand.look, factor, along) if factor else operand.look
+    look = fade_outside_band(operand.look, factor, along) if factor else operand.look
     return Grid(operand.name.lower(), operand.name, operand.shape, axes, look, factor)

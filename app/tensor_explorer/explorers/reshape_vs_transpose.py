@@ -1,4 +1,4 @@
-"""A reshape and a transpose to the same shape, and the elements on which they disagree."""
+"""The explorer that compares a reshape with a transpose to the same shape."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
@@ -10,8 +10,19 @@ import numpy as np
 from ..core import MAX_ELEMENTS, Index, Layout, Shape, Tensor, TensorError
 from ..core.layout import checked_permutation
 from ..core.reshaping import resolve_shape
-from ..scene.model import Block, Choice, Control, Field, Grid, Look, Photo, Remark, Scene, look_of
-from ..scene.readings import readings
+from ..scene.model import (
+    Block,
+    Choice,
+    Control,
+    Field,
+    Grid,
+    Look,
+    Photo,
+    Remark,
+    Scene,
+    element_look,
+)
+from ..scene.readings import shape_readings
 from ..scene.text import Axis, Rich, index_text
 from .shared import samples
 from .shared.base import Explorer, Library
@@ -29,7 +40,7 @@ PRESETS = {
 
 @lru_cache(maxsize=8)
 def misplaced_count(shape: Shape, permutation: tuple[int, ...]) -> int:
-    """At how many indices the reshape and the transpose hold different elements."""
+    """The number of indices at which the reshape and the transpose hold different elements."""
     if not prod(shape):
         return 0  # Its other axes may be too long for a browser's NumPy.
     counting = samples.sample(shape)
@@ -38,6 +49,11 @@ def misplaced_count(shape: Shape, permutation: tuple[int, ...]) -> int:
 
 
 class ReshapeVsTranspose(Explorer):
+    """Shows X, its reshape to `target` and its transpose, and marks the cells that differ.
+
+    The selection is an element of X.
+    """
+
     title = "Reshape or transpose"
 
     index = numbers_setting((0, 1))
@@ -48,7 +64,7 @@ class ReshapeVsTranspose(Explorer):
     reading = OneOf("auto", "HWC", "CHW", "NHWC", "NCHW")
 
     def tensors(self) -> dict[str, Tensor]:
-        """All three are views of one storage, in which a position identifies an element."""
+        """X and both results. They share a storage, so a position identifies an element in all."""
         source = samples.sample(self.shape, self.values)
         return {
             "source": source,
@@ -71,7 +87,7 @@ class ReshapeVsTranspose(Explorer):
         roles = samples.roles_of(self.shape)
         if self.values == "photo" and "values" not in given and "C" not in roles:
             self.values = "counting"
-        if self.reading not in readings(self.target):
+        if self.reading not in shape_readings(self.target):
             self.reading = "auto"
         if "index" not in given and self.values == "photo" and self.shape != before["shape"]:
             on_the_ball = {"H": 0.75, "W": 0.25}
@@ -131,7 +147,7 @@ class ReshapeVsTranspose(Explorer):
                 *(index_text(f"{b.key} puts it at ", b.cursor, b.axes) for b in blocks[1:]),
             ]
         settings = self.settings()
-        choices = {reading: reading for reading in readings(self.target)}
+        choices = {reading: reading for reading in shape_readings(self.target)}
         reading = Choice("reading", "Results read as", self._reading(self.target), choices, "menu")
         controls: list[list[Control]] = [
             [self.examples(PRESETS)],
@@ -146,7 +162,7 @@ class ReshapeVsTranspose(Explorer):
         return Scene(controls, [blocks], readout, [self._verdict(tensors)])
 
     def _reading(self, shape: Shape) -> str:
-        fitting = readings(shape)
+        fitting = shape_readings(shape)
         return self.reading if self.reading in fitting else next(iter(fitting), "")
 
     def _block(
@@ -159,8 +175,8 @@ class ReshapeVsTranspose(Explorer):
         def look(index: Index) -> Look:
             differs = compared and reshaped.position(index) != transposed.position(index)
             at = tensor.layout.position(index)
-            cell = look_of(tensor, index, fill(at), "flagged" if differs else "solid", at)
-            return cell._replace(remark=f"{cell.remark}, differs") if differs else cell
+            cell = element_look(tensor, index, fill(at), "flagged" if differs else "solid", at)
+            return cell._replace(description=f"{cell.description}, differs") if differs else cell
 
         title = {
             "source": "X",
@@ -171,7 +187,7 @@ class ReshapeVsTranspose(Explorer):
         grid = Grid(key, title, tensor.shape, axes, look, selected, paired=key == "reshape")
         reading = samples.roles_of(self.shape) if key == "source" else self._reading(tensor.shape)
         if self.values == "photo" and reading:
-            return Photo.of(grid, tensor=tensor, reading=reading)
+            return Photo.from_block(grid, tensor=tensor, reading=reading)
         return grid
 
     def _verdict(self, tensors: Mapping[str, Tensor]) -> Remark:

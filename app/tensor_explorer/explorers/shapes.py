@@ -1,4 +1,4 @@
-"""A shape to edit, and what follows from it: order, size, bytes, matrix rank and sums."""
+"""The shapes explorer: an editable shape, with its order, size, bytes, matrix rank and sums."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -11,17 +11,26 @@ from ..core import Index, Layout, Shape, TensorError
 from ..core.errors import counted
 from ..scene import colours
 from ..scene.model import Block, Buttons, Choice, Control, Field, Grid, Look, Remark, Scene
-from ..scene.text import Axis, Rich, Run, bytes_text, index_text, joined, place_text, tuple_text
+from ..scene.text import (
+    Axis,
+    Rich,
+    TextRun,
+    bytes_text,
+    index_in_words,
+    index_text,
+    join_text,
+    tuple_text,
+)
 from .shared.base import Explorer, Library
-from .shared.counting import Counting
+from .shared.counting import CountingTensor
 from .shared.parsing import MAX_MATRIX_SIDE, MAX_ORDER, parse_matrix, parse_whole, quoted, tidied
-from .shared.programs import MODULES, fillable, print_code, program_text
-from .shared.settings import OneOf, Panels, Parsed, Whole
+from .shared.programs import MODULES, can_fill, print_code, program_text
+from .shared.settings import OneOf, PanelsSetting, Parsed, Whole
 from .shared.settling import one_change
-from .shared.sizes import countable_setting
+from .shared.sizes import bounded_shape_setting
 
 DTYPES = ("int64", "int32", "uint8", "float64", "float32", "float16", "bool")
-LADDER = {
+PRESETS = {
     label: {"shape": str(shape)}
     for label, shape in {
         "scalar": (),
@@ -49,7 +58,7 @@ _CALL = re.compile(r"X\.(sum|squeeze|unsqueeze)\((?:(?:axis|dim)=)?([^,=]+)?(.*)
 
 
 def matrix_rank(matrix: Sequence[Sequence[int]]) -> int:
-    """By elimination in whole numbers, which is exact."""
+    """The rank of an integer matrix, by Gaussian elimination in exact integer arithmetic."""
     rows, rank = [list(row) for row in matrix], 0
     while rows := [row for row in rows if any(row)]:
         pivot, rank = rows.pop(), rank + 1
@@ -69,7 +78,7 @@ def _read_names(text: str) -> tuple[str, ...]:
 
 
 def _role(name: str, names: Sequence[str]) -> str:
-    """Axes are placed as a picture's once the names include rows and columns."""
+    """An axis's role in an image, from its name, or "" unless `names` has rows and columns."""
     roles = {each: ROLES.get(each.lower().removesuffix("s"), "") for each in names}
     return roles[name] if {"H", "W"} <= {*roles.values()} else ""
 
@@ -79,17 +88,17 @@ def _matrix_text(rows: Sequence[Sequence[int]]) -> str:
 
 
 class Shapes(Explorer):
-    """X counts from 0, unless a `matrix` is typed. `summed` is the axis to add up along."""
+    """Shows a tensor X that counts from 0, or a typed `matrix`, and its sum along axis `summed`."""
 
     title = "Shapes"
 
-    shape = countable_setting((2, 3))
+    shape = bounded_shape_setting((2, 3))
     names: Parsed[tuple[str, ...]] = Parsed((), _read_names, ", ".join)
     dtype = OneOf(*DTYPES)
     matrix = Parsed[Matrix | None](None, parse_matrix, _matrix_text, optional=True)
     summed = Whole[int | None](None, 0, MAX_ORDER - 1)
     keepdims = OneOf("no", "yes")
-    panels = Panels("examples", "axes", "bytes", "rank", "sum")
+    panels = PanelsSetting("examples", "axes", "bytes", "rank", "sum")
 
     def selection_shape(self) -> Shape:
         return self.shape
@@ -119,7 +128,7 @@ class Shapes(Explorer):
     def show(self, expression: str) -> None:
         text = tidied(expression)
         if call := _CALL.fullmatch(text.replace(" ", "")):
-            self.update(self._called(call[1], call[2], call[3]))
+            self.update(self._settings_for_call(call[1], call[2], call[3]))
         elif text.startswith(("(", "[[")):
             self.update({"shape" if text[0] == "(" else "matrix": text})
         elif text.startswith("X."):
@@ -127,10 +136,10 @@ class Shapes(Explorer):
         else:
             super().show(expression)
 
-    def _called(self, method: str, number: str | None, rest: str) -> dict[str, str]:
-        """The settings that show a call of one of X's methods."""
+    def _settings_for_call(self, method: str, number: str | None, rest: str) -> dict[str, str]:
+        """The settings that show a call of X.sum, X.squeeze or X.unsqueeze."""
         if method == "squeeze" and number is None and not rest:
-            return self._without(*(axis for axis, size in enumerate(self.shape) if size == 1))
+            return self._without_axes(*(axis for axis, size in enumerate(self.shape) if size == 1))
         places = len(self.shape) + (method == "unsqueeze")
         keeps = method == "sum" and rest in (",keepdims=True", ",keepdim=True")
         if number is None or (rest and not keeps) or not -places <= parse_whole(number) < places:
@@ -139,7 +148,7 @@ class Shapes(Explorer):
         if method == "sum":
             return {"summed": str(axis), "keepdims": "yes" if keeps else "no"}
         if method == "squeeze":
-            return self._without(axis) if self.shape[axis] == 1 else self._without()
+            return self._without_axes(axis) if self.shape[axis] == 1 else self._without_axes()
         return self._with_axis(axis, 1)
 
     def _named_sizes(self) -> list[tuple[str, int]]:
@@ -149,21 +158,22 @@ class Shapes(Explorer):
         axes = self._named_sizes()
         return _axes_settings([*axes[:place], (UNNAMED, size), *axes[place:]])
 
-    def _without(self, *removed: int) -> dict[str, str]:
+    def _without_axes(self, *removed: int) -> dict[str, str]:
         return _axes_settings([a for n, a in enumerate(self._named_sizes()) if n not in removed])
 
     def _value(self, index: Index) -> int:
         if self.matrix:
             return self.matrix[index[0]][index[1]]
-        return Counting("X", self.shape).value(index)
+        return CountingTensor("X", self.shape).value(index)
 
-    def _reduced(self, numbers: Index, kept: int) -> Index:
-        """A shape or an index of X as one of the sum, where `kept` stands for a kept axis."""
+    def _reduce(self, numbers: Index, kept: int) -> Index:
+        """Convert a shape or index of X to the sum's. With keepdims, the axis becomes `kept`."""
         axis = self.summed or 0
         middle = (kept,) if self.keepdims == "yes" else ()
         return (*numbers[:axis], *middle, *numbers[axis + 1 :])
 
     def _term(self, total_index: Index, entry: int) -> Index:
+        """The index in X of one term of an element of the sum."""
         axis = self.summed or 0
         return (*total_index[:axis], entry, *total_index[axis + (self.keepdims == "yes") :])
 
@@ -180,7 +190,7 @@ class Shapes(Explorer):
 
     def program(self, library: Library) -> str:
         module = MODULES[library]
-        made = Counting("X", self.shape).code(library)
+        made = CountingTensor("X", self.shape).code(library)
         if self.matrix:
             maker = "np.array" if library == "numpy" else "torch.tensor"
             made = f"X = {maker}({_matrix_text(self.matrix)})"
@@ -189,9 +199,9 @@ class Shapes(Explorer):
         lines = [made, f"print(X.shape, X.ndim, {size})", f"print({size} * {dtype}.itemsize)"]
         if self.matrix:
             lines.append(f"print({module}.linalg.matrix_rank(X * 1.0))")
-        if self.summed is not None and fillable(self.shape):
+        if self.summed is not None and can_fill(self.shape):
             lines.append(f"print({self._sum_code()})")
-        if fillable(self.shape):
+        if can_fill(self.shape):
             lines.append(print_code("X", self.shape, self.index))
         return program_text(library, *lines)
 
@@ -206,7 +216,7 @@ class Shapes(Explorer):
         def look(index: Index) -> Look:
             offset = layout.logical_offset(index)
             aside = self.summed is not None and (
-                self._reduced(index, 0) != self._reduced(self.index, 0)
+                self._reduce(index, 0) != self._reduce(self.index, 0)
             )
             fill = colours.ramp(offset, layout.size - 1)
             return Look(str(self._value(index)), fill, "faded" if aside else "solid", offset)
@@ -215,7 +225,7 @@ class Shapes(Explorer):
         readout: list[Rich] = [["X has no elements"]]
         if selected is not None:
             element = [*index_text("X", selected, axes), f" = {self._value(selected)}"]
-            readout = [element, place_text(selected, axes)] if self.names else [element]
+            readout = [element, index_in_words(selected, axes)] if self.names else [element]
         if self.summed is not None:
             blocks.append(self._total_grid(axes, self.summed))
             if (at := blocks[-1].selected) is not None:
@@ -228,14 +238,14 @@ class Shapes(Explorer):
 
     def _total_grid(self, axes: list[Axis], summed: int) -> Grid:
         keeps = self.keepdims == "yes"
-        shape = self._reduced(self.shape, 1)
+        shape = self._reduce(self.shape, 1)
         return Grid(
             "total",
             self._sum_code(),
             shape,
             [axis for number, axis in enumerate(axes) if keeps or number != summed],
-            lambda index: Look(str(self._total(index)), Counting("total", shape).fill(index)),
-            self._reduced(self.index, 0) if all(self.shape) else None,
+            lambda index: Look(str(self._total(index)), CountingTensor("total", shape).fill(index)),
+            self._reduce(self.index, 0) if all(self.shape) else None,
         )
 
     def _addition(self, index: Index) -> str:
@@ -246,7 +256,7 @@ class Shapes(Explorer):
         return f" = {' + '.join(terms)} = {self._total(index)}"
 
     def _rows(self) -> Sequence[Sequence[int]]:
-        """The matrix, or of a large one the corner, which in a counting matrix has its rank."""
+        """The matrix's rows. A large counting matrix is cut to a corner of the same rank."""
         rows, columns = (range(min(size, MAX_MATRIX_SIDE)) for size in self.shape)
         return [[self._value((row, column)) for column in columns] for row in rows]
 
@@ -258,7 +268,7 @@ class Shapes(Explorer):
             fields.append(Field("names", "Names", ", ".join(self.names), 26))
             added = {"+ axis in front": 0, "+ axis at the end": len(axes)}
             presets = {label: self._with_axis(place, 2) for label, place in added.items()}
-            presets |= {f"− {axis.name}": self._without(n) for n, axis in enumerate(axes)}
+            presets |= {f"− {axis.name}": self._without_axes(n) for n, axis in enumerate(axes)}
             edits.append(Buttons("Add or remove an axis", presets))
         if "bytes" in self.panels:
             fields.append(Choice("dtype", "dtype", self.dtype, {n: n for n in DTYPES}, "menu"))
@@ -272,12 +282,12 @@ class Shapes(Explorer):
             if self.summed is not None:
                 switch = {"no": "False", "yes": "True"}
                 extras.append(Choice("keepdims", "keepdims", self.keepdims, switch))
-        examples: list[Control] = [self.examples(LADDER)] if "examples" in self.panels else []
+        examples: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
         return [examples, fields, edits, extras] if edits else [examples, fields + extras]
 
     def _remarks(self, layout: Layout, axes: list[Axis]) -> list[Remark]:
-        factors = joined(map(Axis.run, axes, self.shape), " × ")
-        facts: list[str | Run] = [
+        factors = join_text(map(Axis.highlight, axes, self.shape), " × ")
+        facts: list[str | TextRun] = [
             "Shape ",
             *tuple_text(self.shape, axes),
             f", order {layout.order}, size ",

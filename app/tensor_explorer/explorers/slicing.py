@@ -1,4 +1,4 @@
-"""What a key takes out of a tensor, and what it does to each axis."""
+"""The slicing explorer: which elements an index expression takes, and what it does to each axis."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -7,8 +7,8 @@ from typing import Any
 from ..core import Index, Layout, Shape, Tensor, TensorError
 from ..core.errors import counted
 from ..core.indexing import AxisChoice, KeyItem, is_taken, resolve_key, taken_entries
-from ..scene.model import Buttons, Field, Grid, Look, Remark, Scene, look_of
-from ..scene.text import Axis, Rich, Run, index_text, tuple_text
+from ..scene.model import Buttons, Field, Grid, Look, Remark, Scene, element_look
+from ..scene.text import Axis, Rich, TextRun, index_text, tuple_text
 from .shared import samples
 from .shared.base import Explorer, Library
 from .shared.parsing import MAX_ORDER, key_text, parse_key, quoted
@@ -34,7 +34,7 @@ def _read_key(text: str) -> tuple[KeyItem, ...]:
 
 
 class Slicing(Explorer):
-    """The selection is an element of X, which may or may not be among the chosen ones."""
+    """Shows X beside X[expression]. The selection is an element of X, taken or not."""
 
     title = "Slicing"
 
@@ -72,6 +72,7 @@ class Slicing(Explorer):
         self.update({"expression": expression})
 
     def _result_index(self) -> Index | None:
+        """The selected element's index in the result, or None if the expression leaves it out."""
         return next(self.result.layout.indices_at(self.source.layout.position(self.index)), None)
 
     @one_change
@@ -124,10 +125,10 @@ class Slicing(Explorer):
         def source_look(index: Index) -> Look:
             chosen = is_taken(index, taken)
             colour = fill(source.layout.position(index))
-            return look_of(source, index, colour, "solid" if chosen else "faded")
+            return element_look(source, index, colour, "solid" if chosen else "faded")
 
         def result_look(index: Index) -> Look:
-            return look_of(result, index, fill(result.layout.position(index)))
+            return element_look(result, index, fill(result.layout.position(index)))
 
         readout: list[Rich] = [["X has no elements"]]
         if source.layout.size:
@@ -152,7 +153,9 @@ class Slicing(Explorer):
             Grid("source", "X", self.shape, axes, source_look, self.index),
             Grid("result", written, result.shape, result_axes, result_look, inside),
         ]
-        fates = Remark(summary, figure=[_fate(choice, source.layout, axes) for choice in choices])
+        fates = Remark(
+            summary, figure=[_axis_explanation(choice, source.layout, axes) for choice in choices]
+        )
         return Scene([fields, [Buttons("Examples", presets, written)]], [grids], readout, [fates])
 
 
@@ -160,10 +163,12 @@ def _result_axis(choice: AxisChoice, axes: tuple[Axis, ...]) -> Axis:
     if choice.source_axis is None:
         return Axis("new", "muted")
     axis = axes[choice.source_axis]
-    return replace(axis, entries=axis.entries and tuple(axis.entries[i] for i in choice.taken))
+    names = axis.entry_names and tuple(axis.entry_names[i] for i in choice.taken)
+    return replace(axis, entry_names=names)
 
 
-def _fate(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> Rich:
+def _axis_explanation(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> Rich:
+    """A line that says whether an axis is kept, dropped or new, and why."""
     axis, count = _result_axis(choice, axes), len(choice.taken)
     if choice.source_axis is None:
         why = "None, so size 1"
@@ -171,4 +176,8 @@ def _fate(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> Rich:
         why = f"the integer {choice.entries}"
     else:
         why = f"a range: {count} of {layout.shape[choice.source_axis]}"
-    return [Run(f"{axis.name:<9}", axis.tone, True), Run(f"{choice.fate:<9}", bold=True), why]
+    return [
+        TextRun(f"{axis.name:<9}", axis.colour, True),
+        TextRun(f"{choice.fate:<9}", bold=True),
+        why,
+    ]

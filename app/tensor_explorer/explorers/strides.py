@@ -1,4 +1,4 @@
-"""A layout set by hand, over a storage in which each cell holds its own position."""
+"""The strides explorer: an editable shape, strides and offset over a storage."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -11,14 +11,14 @@ from ..core import Index, Layout, Shape, TensorError
 from ..core.errors import counted
 from ..core.layout import contiguous_strides
 from ..scene import colours
-from ..scene.model import Control, Field, Grid, Look, Remark, Scene, Strip, Style
+from ..scene.model import CellStyle, Control, Field, Grid, Look, Remark, Scene, Strip
 from ..scene.text import Axis, Rich, index_text, numbered_axes, position_formula, tuple_text
 from .shared.base import Explorer, Library
-from .shared.programs import MODULES, fillable, print_code, program_text, say_code
+from .shared.programs import MODULES, can_fill, message_code, print_code, program_text
 from .shared.samples import STORAGE_AXIS
-from .shared.settings import Panels, Whole, numbers_setting
+from .shared.settings import PanelsSetting, Whole, numbers_setting
 from .shared.settling import one_change
-from .shared.sizes import MAX_COUNT, countable_setting
+from .shared.sizes import MAX_COUNT, bounded_shape_setting
 
 PRESETS = {
     label: dict(zip(("shape", "strides", "offset", "storage"), map(str, preset), strict=True))
@@ -33,18 +33,18 @@ PRESETS = {
         "channels_last": ((2, 3, 2, 3), (18, 1, 9, 3), 0, 36),
     }.items()
 }
-TRAIL = 8
-"""How many of the latest jumps are drawn."""
+MAX_JUMPS = 8
+"""The number of recent jumps that are drawn."""
 MAX_CANDIDATES = 128
 
 
-def _moving_part(layout: Layout) -> Layout:
+def _without_broadcast(layout: Layout) -> Layout:
     """The layout with each axis of stride 0 cut down to one entry."""
     sizes = zip(layout.shape, layout.strides, strict=True)
     return replace(layout, shape=tuple(size if stride else min(size, 1) for size, stride in sizes))
 
 
-def _candidates(layout: Layout) -> int:
+def _candidate_count(layout: Layout) -> int:
     """The most indices that `indices_at` has to try for one position: 1 without overlaps."""
     count, slack = 1, 0
     for stride, size in sorted(zip(map(abs, layout.strides), layout.shape, strict=True)):
@@ -56,22 +56,25 @@ def _candidates(layout: Layout) -> int:
 
 @lru_cache(maxsize=256)
 def reader_count(layout: Layout, position: int) -> int:
-    """How many elements read a storage position."""
-    moving = _moving_part(layout)
+    """The number of elements that read a storage position."""
+    moving = _without_broadcast(layout)
     return sum(layout.size // moving.size for _ in moving.indices_at(position))
 
 
 class Strides(Explorer):
-    """The selection is an element of T, or else the storage position `unread`."""
+    """Shows a tensor T over a storage in which each cell holds its own position.
+
+    The selection is an element of T, or else `unread`, a storage position that no element reads.
+    """
 
     title = "Strides"
 
-    shape = countable_setting((2, 3, 4))
+    shape = bounded_shape_setting((2, 3, 4))
     strides = numbers_setting((12, 4, 1))
     offset = Whole(0, 0, MAX_COUNT)
     storage = Whole(24, 0, MAX_COUNT)
     unread = Whole[int | None](None, 0, MAX_COUNT)
-    panels = Panels("examples", "fields", "values", "jumps", "marks", "verdict")
+    panels = PanelsSetting("examples", "fields", "values", "jumps", "marks", "verdict")
 
     @property
     def layout(self) -> Layout:
@@ -89,7 +92,7 @@ class Strides(Explorer):
                 self.storage = max(self.storage, prod(self.shape))
         if any(abs(stride) > MAX_COUNT for stride in self.strides):
             raise TensorError(f"A stride can be up to {MAX_COUNT:,}, forwards or backwards.")
-        if _candidates(self.layout) > MAX_CANDIDATES:
+        if _candidate_count(self.layout) > MAX_CANDIDATES:
             raise TensorError("These strides overlap in too many ways to count: use smaller sizes.")
         if "unread" not in given:
             self.unread = None
@@ -111,7 +114,7 @@ class Strides(Explorer):
         self.unread = None
         if block != "storage":
             self.index = index
-        elif (reader := next(_moving_part(self.layout).indices_at(index[0]), None)) is None:
+        elif (reader := next(_without_broadcast(self.layout).indices_at(index[0]), None)) is None:
             self.unread = index[0]
         else:
             self.index = reader
@@ -121,7 +124,7 @@ class Strides(Explorer):
         self.unread = None
         super().step(by)
 
-    def _stray(self) -> Index | None:
+    def _out_of_bounds(self) -> Index | None:
         """An element that lies outside the storage, if there is one."""
         reach = self.layout.reach
         if not self.layout.size or (reach.start >= 0 and reach.stop <= self.storage):
@@ -132,12 +135,12 @@ class Strides(Explorer):
 
     def program(self, library: Library) -> str:
         layout, module = self.layout, MODULES[library]
-        if self._stray() is not None:
-            return say_code("This layout leaves its storage, so no tensor can have it.") + "\n"
+        if self._out_of_bounds() is not None:
+            return message_code("This layout leaves its storage, so no tensor can have it.") + "\n"
         if not layout.size:
             return program_text(library, f"T = {module}.empty({self.shape})", "print(T.shape)")
         flips = [axis for axis, stride in enumerate(self.strides) if stride < 0]
-        if not fillable((self.storage,), self.shape if flips else ()):
+        if not can_fill((self.storage,), self.shape if flips else ()):
             return (
                 "# Too large to fill, so this works out the position of the selected element.\n"
                 f"index, strides = {self.index}, {self.strides}\n"
@@ -167,7 +170,7 @@ class Strides(Explorer):
         def look(index: Index) -> Look:
             position = layout.position(index)
             if not 0 <= position < self.storage:
-                return Look("!", colours.BLANK, "ghost", remark="outside the storage")
+                return Look("!", colours.BLANK, "ghost", description="outside the storage")
             if "values" not in self.panels:
                 return Look("?", colours.BLANK)
             return Look(str(position), self._fill(position))
@@ -184,10 +187,10 @@ class Strides(Explorer):
             self._remarks(axes),
         )
 
-    def _walk(self) -> list[int]:
-        """The positions that the logical order has visited lately, up to the selected element."""
+    def _recent_positions(self) -> list[int]:
+        """The storage positions of the last few elements in logical order, up to the selection."""
         layout, last = self.layout, self.layout.logical_offset(self.index)
-        offsets = range(max(last - TRAIL, 0), last + 1)
+        offsets = range(max(last - MAX_JUMPS, 0), last + 1)
         return [layout.position(layout.index_at(offset)) for offset in offsets]
 
     def _strip(self, selected: Index | None) -> Strip:
@@ -197,12 +200,12 @@ class Strides(Explorer):
             if not marks:
                 return Look(str(index[0]), self._fill(index[0]))
             readers = reader_count(layout, index[0])
-            style: Style = "flagged" if readers > 1 else "solid" if readers else "faded"
-            remark = f"read by {counted(readers, 'element')}"
-            return Look(str(index[0]), self._fill(index[0]), style, remark=remark)
+            style: CellStyle = "flagged" if readers > 1 else "solid" if readers else "faded"
+            description = f"read by {counted(readers, 'element')}"
+            return Look(str(index[0]), self._fill(index[0]), style, description=description)
 
         position = self.unread if selected is None else layout.position(selected)
-        jumps = [] if selected is None else list(pairwise(self._walk()))
+        jumps = [] if selected is None else list(pairwise(self._recent_positions()))
         return Strip(
             "storage",
             "storage",
@@ -240,20 +243,20 @@ class Strides(Explorer):
         ]
         if "jumps" in self.panels:
             lines.append([f"logical offset {self.layout.logical_offset(selected)}"])
-            if len(walk := self._walk()) > 1:
+            if len(walk := self._recent_positions()) > 1:
                 lines.append([f"jump {position - walk[-2]:+}"])
         if "marks" in self.panels and (readers := reader_count(self.layout, position)) > 1:
             lines.append([f"{readers:,} elements read this position"])
         return lines
 
     def _remarks(self, axes: tuple[Axis, ...]) -> list[Remark]:
-        if (stray := self._stray()) is not None:
-            position = self.layout.position(stray)
+        if (outside := self._out_of_bounds()) is not None:
+            position = self.layout.position(outside)
             fault = f"past the end of a storage of {self.storage}. Enlarge that, or shrink T"
             if position < 0:
                 fault = f"before the start. Raise the offset by {-position}"
             reads = f" would read position {position}, {fault}."
-            return [Remark([*index_text("T", stray, axes), reads], "warning")]
+            return [Remark([*index_text("T", outside, axes), reads], "warning")]
         if "verdict" not in self.panels:
             return []
         if self.layout.is_contiguous:

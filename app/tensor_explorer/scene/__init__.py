@@ -1,6 +1,6 @@
-"""What to show, as plain data.
+"""Describes what an explorer shows, as plain data, and renders it.
 
-An explorer describes a `Scene`. `arranging` fits its blocks to a box, and `compose` makes of them
-a `Picture`, which Bokeh draws live and `svg` draws ahead of time. `markup` turns the controls and
-the words into HTML.
+An explorer builds a `Scene` from the parts in `model`. `arranging` fits its blocks to a box, and
+`compose` draws them as a `Picture`, which Bokeh renders live and `svg` renders as a still. `markup`
+turns the controls and the text into HTML.
 """

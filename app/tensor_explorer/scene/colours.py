@@ -1,4 +1,7 @@
-"""The fills of cells, in both themes. All but those set `APART` are light, for dark digits."""
+"""The background colours of cells, by value, by channel or by entry of an axis.
+
+They serve both the light and the dark theme. All but `DARK_FILLS` are light, for dark digits.
+"""
 
 from __future__ import annotations
 
@@ -15,19 +18,28 @@ if TYPE_CHECKING:
 _Colour = tuple[int, int, int]
 _SHADES = 48
 BLANK = "#e4e5ea"
-"""For a cell whose colour must give nothing away."""
+"""A neutral grey, for a cell whose value is hidden or unknown."""
 NAN = "#c4183c"
-APART: tuple[tuple[Callable[[Any], Any], str, str], ...] = (
+NON_FINITE: tuple[tuple[Callable[[Any], Any], str, str], ...] = (
     (lambda values: values == -inf, "#3a3f55", "-inf is dark"),
     (lambda values: values == inf, "#7a34b8", "inf is violet"),
     (lambda values: values != values, NAN, "NaN is red"),
 )
-"""The values that are on no scale: a test, a fill, and the words for a key."""
-DARK_FILLS = frozenset(fill for _, fill, _ in APART)
+"""For each value that no scale can hold: a test, a fill, and the text for a legend."""
+DARK_FILLS = frozenset(fill for _, fill, _ in NON_FINITE)
 # Neighbours differ in lightness as well as in hue.
-_ENTRIES = ("#8fb8ee", "#ffd98a", "#7fd0ae", "#ffc2d1", "#b9a5ee", "#d9e88f", "#f5a37c", "#b5ecf5")
-_MAX_CYCLED = 3 * len(_ENTRIES)
-"""The entries of a longer axis run along the ramp, since so many stripes would blur."""
+_ENTRY_FILLS = (
+    "#8fb8ee",
+    "#ffd98a",
+    "#7fd0ae",
+    "#ffc2d1",
+    "#b9a5ee",
+    "#d9e88f",
+    "#f5a37c",
+    "#b5ecf5",
+)
+_MAX_CYCLED = 3 * len(_ENTRY_FILLS)
+"""A longer axis is coloured along the ramp, since so many stripes would blur."""
 
 # Yellow to blue, with falling lightness, so the order survives every kind of colour-blindness.
 _RAMP = ((255, 240, 178), (190, 228, 178), (134, 205, 203), (140, 170, 232))
@@ -42,6 +54,7 @@ _CHANNELS = (
 
 @lru_cache(maxsize=512)
 def _blend(stops: Sequence[_Colour], shade: int) -> str:
+    """Interpolate between colour stops. `shade` runs from 0 to `_SHADES`."""
     along = shade / _SHADES * (len(stops) - 1)
     first = min(int(along), len(stops) - 2)
     pairs = zip(stops[first], stops[first + 1], strict=True)
@@ -56,45 +69,47 @@ def _shade(value: float, low: float, high: float) -> int:
 
 
 def ramp(value: float, high: float, low: float = 0) -> str:
+    """A colour on the scale from yellow at `low` to blue at `high`."""
     return _blend(_RAMP, _shade(value, low, high))
 
 
 def channel_fill(channel: int, pixel: float, pixels: float) -> str:
-    """The hue says which channel, and the depth how far through the batch."""
+    """The hue of a channel, which gets darker from the first of the `pixels` to the last."""
     return _blend(_CHANNELS[channel], _shade(pixel, 0, pixels - 1))
 
 
 def value_fill(value: float, high: float, low: float) -> str:
     if isfinite(value):
         return ramp(value, high, low)
-    return next(fill for test, fill, _ in APART if test(value))
+    return next(fill for test, fill, _ in NON_FINITE if test(value))
 
 
 def entry_fill(entry: int, size: int) -> str:
-    return _ENTRIES[entry % len(_ENTRIES)] if size <= _MAX_CYCLED else ramp(entry, size - 1)
+    """The colour of one entry of an axis of that size."""
+    return _ENTRY_FILLS[entry % len(_ENTRY_FILLS)] if size <= _MAX_CYCLED else ramp(entry, size - 1)
 
 
-def pixel(fill: str) -> list[int]:
+def to_rgba(fill: str) -> list[int]:
     return [*bytes.fromhex(fill[1:]), 255]
 
 
 def value_pixels(values: NDArray[Any], high: float, low: float) -> NDArray[np.uint8]:
-    """What `value_fill` gives each value, as RGBA along a new last axis."""
-    scale = np.array([pixel(_blend(_RAMP, shade)) for shade in range(_SHADES + 1)], np.uint8)
+    """`value_fill` for a whole array, as RGBA along a new last axis."""
+    scale = np.array([to_rgba(_blend(_RAMP, shade)) for shade in range(_SHADES + 1)], np.uint8)
     span, shades = high / 2 - low / 2, np.full(values.shape, _SHADES // 3)
     if span > 0:
         with np.errstate(all="ignore"):
             shares = np.nan_to_num((values / 2 - low / 2) / span).clip(0, 1)
         shades = (shares * _SHADES).round().astype(int)
     pixels: NDArray[np.uint8] = scale[shades]
-    for test, fill, _ in APART:
-        pixels[test(values)] = pixel(fill)
+    for test, fill, _ in NON_FINITE:
+        pixels[test(values)] = to_rgba(fill)
     return pixels
 
 
 def entry_pixels(entries: NDArray[Any], size: int) -> NDArray[np.uint8]:
-    """What `entry_fill` gives each entry."""
+    """`entry_fill` for a whole array, as RGBA along a new last axis."""
     if size > _MAX_CYCLED:
         return value_pixels(entries, size - 1, 0)
-    pixels = np.array([*map(pixel, _ENTRIES)], np.uint8)
-    return np.asarray(pixels[entries % len(_ENTRIES)])
+    pixels = np.array([*map(to_rgba, _ENTRY_FILLS)], np.uint8)
+    return np.asarray(pixels[entries % len(_ENTRY_FILLS)])

@@ -1,24 +1,25 @@
-"""Draws an arranged scene as one picture."""
+"""Draws the blocks of an arranged scene, with their headings and connectors, as one picture."""
 
 from collections.abc import Collection
 from math import ceil
 from typing import NamedTuple
 
 from .arranging import Arrangement, best_arrangement
-from .arranging.flow import Line
-from .blocks.signs import bracket_room, draw_brackets, draw_sign, sign_room, words_width
+from .arranging.flow import BlockLine
+from .blocks.signs import bracket_room, bracket_text_width, draw_brackets, draw_sign, sign_room
 from .blocks.tags import draw_tags
 from .model import Grid, Scene
-from .picture import Curve, Flight, Picture, Ring, Target
+from .picture import ClickTarget, Curve, Picture, PixelAnimation, Ring
 from .placed import Box
 from .typesetting import text_width
 
-BRACE = 9
+BRACE_HEIGHT = 9
 MAX_ZOOM = 1.15
 """The page scales a picture to its box. A small one is padded, so that it grows only this much."""
 
 
 def compose(scene: Scene, box: Box) -> Picture:
+    """Arrange a scene for a box, and draw it."""
     return draw(scene, best_arrangement(scene, box))
 
 
@@ -34,22 +35,22 @@ def draw(scene: Scene, arrangement: Arrangement) -> Picture:
         _draw_line(picture, line, y)
         y += line.heading_height + line.body_height + arrangement.spacing
     draw_tags(picture)
-    joins = [_join(picture, scene, *keys) for keys in scene.joins]
-    # With some lines left out, the rest would suggest that only their grids are joined.
-    if None not in joins:
-        picture.curves += [curve for curves in joins for curve in curves or ()]
+    connectors = [_connector(picture, scene, *keys) for keys in scene.connectors]
+    # All or none: a partial set would suggest that only some grids use the strip.
+    if None not in connectors:
+        picture.curves += [curve for curves in connectors for curve in curves or ()]
     return picture
 
 
-def _draw_line(picture: Picture, line: Line, y: float) -> None:
+def _draw_line(picture: Picture, line: BlockLine, y: float) -> None:
     # Centre what is drawn, so the last heading counts only as far as its text goes.
     last = line.slots[-1]
     unused = last.width - max(
-        last.item.body.width, text_width(last.heading), words_width(last.item.block)
+        last.item.body.width, text_width(last.heading), bracket_text_width(last.item.block)
     )
     x = (picture.width - line.width + unused) // 2
     middle = y + line.heading_height + min(s.item.body.height for s in line.slots) / 2 + 8
-    end = x  # Of the body before.
+    end = x  # The right edge of the previous body.
     for item, width, heading in line.slots:
         x += sign_room(item.block, item.style)
         draw_sign(picture, item, (end + x) // 2, middle)
@@ -65,8 +66,8 @@ def _draw_line(picture: Picture, line: Line, y: float) -> None:
         x += width + line.gutter
 
 
-def add_flights(picture: Picture) -> None:
-    """Let each pixel of a grid's source come apart, a third into the cell of each channel."""
+def add_pixel_animations(picture: Picture) -> None:
+    """Animate each pixel of a grid's source photo splitting into the cells of its channels."""
     for cells in picture.targets.values():
         for (*pixel, channel), cell in (each for each in cells.items() if each[0]):
             if not (isinstance(cell.block, Grid) and (photo := cell.block.source)):
@@ -76,13 +77,15 @@ def add_flights(picture: Picture) -> None:
                 width, height = image.width / photo.shape[2], image.height / photo.shape[1]
                 x = image.x - image.width / 2 + (pixel[2] + (channel + 0.5) / 3) * width
                 y = image.y - image.height / 2 + (pixel[1] + 0.5) * height
-                colour = photo.colour(tuple(pixel))
+                colour = photo.pixel_colour(tuple(pixel))
                 end = Ring(cell.x, cell.y, cell.width - 2, cell.height - 2, colour, 0)
-                picture.flights.append(Flight(Ring(x, y, width / 3, height, colour, 0), end))
+                picture.animations.append(
+                    PixelAnimation(Ring(x, y, width / 3, height, colour, 0), end)
+                )
 
 
-def _join(picture: Picture, scene: Scene, grid_key: str, strip_key: str) -> list[Curve] | None:
-    """A brace under the grid and a line from it to the strip, or None if a block is in the way."""
+def _connector(picture: Picture, scene: Scene, grid_key: str, strip_key: str) -> list[Curve] | None:
+    """A brace under a grid and a line from it to a strip, or None if a block is in the way."""
     strip = scene.block(strip_key)
     boxes = {key: _edges(targets.values()) for key, targets in picture.targets.items()}
     cell = strip and strip.selected and picture.targets[strip_key].get(strip.selected)
@@ -91,8 +94,8 @@ def _join(picture: Picture, scene: Scene, grid_key: str, strip_key: str) -> list
     grid, end = boxes[grid_key], cell.y - cell.height / 2 - 2
     if any(grid.bottom < box.top and box.bottom < end for box in boxes.values()):
         return None
-    x, y = (grid.left + grid.right) / 2, grid.bottom + BRACE
-    clear = max(box.bottom + BRACE for box in boxes.values() if box.top < grid.bottom)
+    x, y = (grid.left + grid.right) / 2, grid.bottom + BRACE_HEIGHT
+    clear = max(box.bottom + BRACE_HEIGHT for box in boxes.values() if box.top < grid.bottom)
     middle = ((x + cell.x) / 2, (clear + end) / 2)
     curves = [
         *((side, grid.bottom + 3, x, y, side, y) for side in (grid.left + 1, grid.right - 1)),
@@ -110,7 +113,7 @@ class _Edges(NamedTuple):
     bottom: float
 
 
-def _edges(cells: Collection[Target]) -> _Edges:
+def _edges(cells: Collection[ClickTarget]) -> _Edges:
     return _Edges(
         min(cell.x - cell.width / 2 for cell in cells),
         min(cell.y - cell.height / 2 for cell in cells),

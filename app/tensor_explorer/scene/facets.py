@@ -1,4 +1,7 @@
-"""Where the cells of a nested grid go, and which are left out. Pure functions of the shape."""
+"""Positions the cells of a nested grid, and chooses which to leave out when it does not fit.
+
+These are pure functions of the shape. An *entry* is a position along one axis.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,8 +10,7 @@ from typing import NamedTuple
 
 from ..core import Index, Layout, Shape
 
-CUT = 12
-"""The room for an ellipsis."""
+ELLIPSIS_ROOM = 12
 MAX_CELLS = 400
 
 
@@ -18,17 +20,18 @@ class Directions(NamedTuple):
     down: tuple[int, ...]
     across: tuple[int, ...]
 
-    def joined(self, down: Index, across: Index) -> Index:
-        """The index with these entries on the axes that run down and across."""
+    def combine(self, down: Index, across: Index) -> Index:
+        """Merge the entries of the axes that run down and across into one index."""
         entries = sorted(zip((*self.down, *self.across), (*down, *across), strict=True))
         return tuple(entry for _, entry in entries)
 
 
 @lru_cache(maxsize=64)
-def directions(roles: tuple[str, ...]) -> Directions:
-    """Images and rows run down, and columns and channels across.
+def assign_directions(roles: tuple[str, ...]) -> Directions:
+    """Decide for each axis, from its role in an image, whether it runs down or across.
 
-    Any other axis is placed by position: the last across, the one before it down, and so on.
+    Images and rows run down, and columns and channels across. An axis without a role is placed by
+    position: the last across, the one before it down, and so on.
     """
     order = len(roles)
     runs_down = [
@@ -45,7 +48,7 @@ def directions(roles: tuple[str, ...]) -> Directions:
 
 
 class Pitch(NamedTuple):
-    """One direction's length of a cell, and the gap that each level of nesting adds."""
+    """The spacing along one direction: a cell's length, and the gap added by each nesting level."""
 
     cell: float
     gap: float = 0
@@ -56,8 +59,8 @@ class Pitch(NamedTuple):
         return self.innermost_gap + self.gap * depth
 
 
-def window(size: int, count: int, focus: int) -> tuple[int, ...]:
-    """`count` entries of an axis: both ends if there is room, and a page that holds `focus`."""
+def visible_entries(size: int, count: int, focus: int) -> tuple[int, ...]:
+    """Choose `count` entries of an axis: both ends if there is room, and a page with `focus`."""
     if count >= size:
         return tuple(range(size))
     ends = 1 if count >= 3 else 0
@@ -68,22 +71,26 @@ def window(size: int, count: int, focus: int) -> tuple[int, ...]:
     return (0, *middle, size - 1) if ends else tuple(middle)
 
 
-def _cut_room(size: int, count: int) -> int:
-    return 2 * CUT if 3 <= count < size else 0
+def _ellipsis_room(size: int, count: int) -> int:
+    return 2 * ELLIPSIS_ROOM if 3 <= count < size else 0
 
 
 def extent(sizes: Sequence[int], counts: Sequence[int], pitch: Pitch) -> float:
-    """The length of nested axes. It does not depend on the focus, so stepping moves nothing."""
+    """The length of nested axes when `counts` of their entries are drawn.
+
+    It does not depend on which entries those are, so moving the selection resizes nothing.
+    """
     length = pitch.cell
     for depth, (size, count) in enumerate(zip(sizes[::-1], counts[::-1], strict=True)):
-        length = count * length + (count - 1) * pitch.spacing(depth) + _cut_room(size, count)
+        length = count * length + (count - 1) * pitch.spacing(depth) + _ellipsis_room(size, count)
     return length
 
 
 class Track(NamedTuple):
-    """One direction of a grid: (entries, centre) of cells, and (level, entry, centre) of labels.
+    """The positions of a grid's cells and labels along one direction.
 
-    The entry of a label is None for an ellipsis.
+    `cells` holds (entries, centre), and `labels` holds (nesting level, entry, centre). The entry of
+    an ellipsis is None.
     """
 
     cells: list[tuple[Index, float]]
@@ -91,16 +98,17 @@ class Track(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def track(sizes: Shape, windows: tuple[Index, ...], pitch: Pitch) -> Track:
+def build_track(sizes: Shape, windows: tuple[Index, ...], pitch: Pitch) -> Track:
+    """Position nested axes along one direction. `windows` has the visible entries of each."""
     if not sizes:
         return Track([((), pitch.cell / 2)], [])
-    entries, inner = windows[0], track(sizes[1:], windows[1:], pitch)
+    entries, inner = windows[0], build_track(sizes[1:], windows[1:], pitch)
     length = extent(sizes[1:], [len(window) for window in windows[1:]], pitch)
     cuts = [] if len(entries) < 3 else [entry for entry in entries[1:] if entry - 1 not in entries]
     result, start, spacing = Track([], []), 0.0, pitch.spacing(len(sizes) - 1)
     for entry in entries:
         if entry in cuts:
-            room = _cut_room(sizes[0], len(entries)) / len(cuts)
+            room = _ellipsis_room(sizes[0], len(entries)) / len(cuts)
             result.labels.append((0, None, start + (room - spacing) / 2))
             start += room
         result.cells.extend(((entry, *rest), start + at) for rest, at in inner.cells)
@@ -111,38 +119,39 @@ def track(sizes: Shape, windows: tuple[Index, ...], pitch: Pitch) -> Track:
 
 
 def build_tracks(
-    shape: Shape, placed: Directions, windows: Sequence[Index], pitches: tuple[Pitch, Pitch]
+    shape: Shape, directions: Directions, windows: Sequence[Index], pitches: tuple[Pitch, Pitch]
 ) -> list[Track]:
+    """The tracks of a grid's rows and of its columns."""
     return [
-        track(tuple(shape[a] for a in axes), tuple(windows[a] for a in axes), pitch)
-        for axes, pitch in zip(placed, pitches, strict=True)
+        build_track(tuple(shape[a] for a in axes), tuple(windows[a] for a in axes), pitch)
+        for axes, pitch in zip(directions, pitches, strict=True)
     ]
 
 
 @lru_cache(maxsize=256)
-def fitted_counts(
+def fit_counts(
     shape: Shape,
-    placed: Directions,
+    directions: Directions,
     pitches: tuple[Pitch, Pitch],
     room: tuple[float, float],
     most: int = MAX_CELLS,
 ) -> Shape:
-    """How many entries of each axis fit. `pitches` and `room` are (down, across)."""
+    """Find how many entries of each axis fit. `pitches` and `room` are (down, across)."""
     counts = [min(size, 64) for size in shape]
 
     def shrink(axes: Sequence[int]) -> None:
-        # An outer axis gives way before an inner one of similar length, and from 3 goes to 1.
+        # Cut an outer axis before an inner one of similar length. Skip 2, which shows no ends.
         axis = max(axes, key=lambda a: (counts[a] > 1) * counts[a] * (1 + (len(shape) - a) / 2))
         counts[axis] = counts[axis] - 1 if counts[axis] > 3 else 1
 
-    for axes, pitch, limit in zip(placed, pitches, room, strict=True):
+    for axes, pitch, limit in zip(directions, pitches, room, strict=True):
         sizes = [shape[axis] for axis in axes]
         while prod(shown := [counts[a] for a in axes]) > 1 and extent(sizes, shown, pitch) > limit:
             shrink(axes)
     while prod(counts) > most:
         shrink(range(len(shape)))
     # Cutting an outer axis may have left room for the whole of an inner one.
-    for axes, pitch, limit in zip(placed, pitches, room, strict=True):
+    for axes, pitch, limit in zip(directions, pitches, room, strict=True):
         for axis in reversed(axes):
             whole = [*counts[:axis], shape[axis], *counts[axis + 1 :]]
             length = extent([shape[a] for a in axes], [whole[a] for a in axes], pitch)
@@ -152,23 +161,26 @@ def fitted_counts(
 
 
 @lru_cache(maxsize=512)
-def row_and_column(shape: Shape, placed: Directions, index: Index) -> tuple[int, int]:
-    """Where an element is if the whole nested grid is seen as one table."""
+def row_and_column(shape: Shape, directions: Directions, index: Index) -> tuple[int, int]:
+    """The position of an element when the whole nested grid is seen as one table."""
     row, column = (
         Layout.contiguous([shape[a] for a in axes]).logical_offset(tuple(index[a] for a in axes))
-        for axes in placed
+        for axes in directions
     )
     return row, column
 
 
-def table_size(shape: Shape, placed: Directions) -> tuple[int, int]:
-    rows, columns = (prod(shape[axis] for axis in axes) for axes in placed)
+def table_size(shape: Shape, directions: Directions) -> tuple[int, int]:
+    rows, columns = (prod(shape[axis] for axis in axes) for axes in directions)
     return rows, columns
 
 
-def moved(shape: Shape, placed: Directions, index: Index, key: str) -> Index:
-    """The element that a key leads to, as in WAI-ARIA's grid pattern: nothing wraps."""
-    (row, column), (rows, columns) = row_and_column(shape, placed, index), table_size(shape, placed)
+def moved(shape: Shape, directions: Directions, index: Index, key: str) -> Index:
+    """The index after a key such as "ArrowUp". As in WAI-ARIA's grid pattern, nothing wraps."""
+    (row, column), (rows, columns) = (
+        row_and_column(shape, directions, index),
+        table_size(shape, directions),
+    )
     place = {
         "ArrowUp": (max(row - 1, 0), column),
         "ArrowDown": (min(row + 1, rows - 1), column),
@@ -181,6 +193,6 @@ def moved(shape: Shape, placed: Directions, index: Index, key: str) -> Index:
     }[key]
     down, across = (
         Layout.contiguous([shape[axis] for axis in axes]).index_at(number)
-        for axes, number in zip(placed, place, strict=True)
+        for axes, number in zip(directions, place, strict=True)
     )
-    return placed.joined(down, across)
+    return directions.combine(down, across)

@@ -1,32 +1,32 @@
-"""The boxes for which pictures are drawn at build time, when the window is not known.
+"""The three form factors for which stills are drawn at build time, when the window is unknown.
 
-The page scales the one that suits its box: see .still in static/css/stage.css.
+The page scales the still that suits its width: see .still in static/css/stage.css.
 """
 
 from math import ceil
 
 from .arranging import Arrangement, best_arrangement
-from .compose import add_flights, draw
+from .compose import add_pixel_animations, draw
 from .model import Choice, Control, Scene
 from .picture import Picture
 from .placed import Box
 from .text import plain
 
 FORMS = {"narrow": Box(366, 306), "medium": Box(490, 520), "wide": Box(760, 560)}
-"""What a phone, half a laptop's screen and a whole one have for the picture and all around it."""
+"""The room for a whole explorer on a phone, on half a laptop's screen and on all of it."""
 PICKER_HEIGHT = 40
-UNHURRIED_HEIGHT = 440
-"""For a picture in a frame that can ask its host for room."""
+EMBED_HEIGHT = 440
+"""The height to lay a picture out for in an embed, which can ask its host page for room."""
 
 
 def still_picture(scene: Scene, form: str) -> Picture:
     picture = draw(scene, still_arrangement(scene, form))
-    add_flights(picture)
+    add_pixel_animations(picture)
     return picture
 
 
 def still_arrangement(scene: Scene, form: str) -> Arrangement:
-    """The heights of the controls and the words are guessed, since no browser is there to ask."""
+    """Arrange a scene for a form factor, estimating the height that controls and text take."""
     width, height = FORMS[form]
     folded = form == "narrow"
     lengths = [len(plain(line)) + 3 for line in scene.readout]
@@ -48,6 +48,9 @@ def _is_cards(control: Control) -> bool:
 
 
 def wanted_height(scene: Scene, form: str) -> int:
-    """The height for a frame to ask for. It depends on the frame's width alone, so it settles."""
-    arrangement = best_arrangement(scene, Box(FORMS[form].width, UNHURRIED_HEIGHT))
+    """The height for an embed to ask for.
+
+    It depends only on the form factor, or resizing the embed could change it again without end.
+    """
+    arrangement = best_arrangement(scene, Box(FORMS[form].width, EMBED_HEIGHT))
     return ceil(arrangement.size.height) + (PICKER_HEIGHT if arrangement.pickers else 0)

@@ -1,4 +1,4 @@
-"""The parts from which every explorer puts its scene together."""
+"""The data classes of a scene: blocks of elements, controls, and remarks under the readout."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -9,25 +9,27 @@ from ..core import Index, Layout, Shape, Tensor
 from . import facets
 from .text import Axis, Rich, value_text
 
-Style = Literal["solid", "faded", "ghost", "flagged"]
+CellStyle = Literal["solid", "faded", "ghost", "flagged"]
 
 
 class Look(NamedTuple):
-    """One cell. A cell with an `identity` glides to its new place when the picture changes.
+    """How one cell is drawn.
 
-    `remark` is what a screen reader says after the index and the value.
+    A cell with an `identity` is animated to its new place when the picture changes. A screen reader
+    says the `description` after the index and the value.
     """
 
     text: str
     fill: str
-    style: Style = "solid"
+    style: CellStyle = "solid"
     identity: int | None = None
-    remark: str = ""
+    description: str = ""
 
 
-def look_of(
-    tensor: Tensor, index: Index, fill: str, style: Style = "solid", identity: int | None = None
+def element_look(
+    tensor: Tensor, index: Index, fill: str, style: CellStyle = "solid", identity: int | None = None
 ) -> Look:
+    """The look of a tensor's element, with its value as the text."""
     position = tensor.layout.position(index)
     text = value_text(tensor.stored(position)) if tensor.has_values else "·"
     return Look(text, fill, style, identity, f"storage position {position}")
@@ -37,28 +39,28 @@ ARROW = "→"
 
 
 class Sign(NamedTuple):
-    """Such as "+" or `ARROW`, with perhaps a `label` above it."""
+    """An operator drawn before a block, such as "+" or `ARROW`, with an optional label above."""
 
     text: str
     label: str = ""
 
 
 class Bracket(NamedTuple):
-    """A line beside a block that spans one of its axes, or with None all, and a few words."""
+    """A labelled line beside a block that spans one axis, or all axes if `axis` is None."""
 
     axis: int | None
     text: str
-    tone: str
+    colour: str
 
 
 @dataclass
 class Block:
-    """Elements that can be picked. `key` names the block to `Explorer.pick`.
+    """The base class of a tensor as it is drawn: a titled group of elements that can be picked.
 
-    `selected` gets the thick ring and `related` thin ones. If only part of the block fits, that
-    part follows them. `caption` is phrases that go under the title, on as many lines as they need.
-    A `paired` block is to be compared with the next, and stays beside it if the row wraps.
-    Its `sign` stands before it, also at the start of a line. `tags` put a letter on a few elements.
+    `key` identifies the block to `Explorer.pick`, and `look` gives the cell at an index. `selected`
+    gets a thick ring and `related` thin ones; if only part of the block fits, that part is kept in
+    view. `caption` holds phrases to go under the title. A `paired` block stays beside the next one
+    when the row wraps. `tags` puts a letter on a few elements.
     """
 
     key: str
@@ -75,20 +77,20 @@ class Block:
     tags: Mapping[Index, str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
-    def of(cls, block: "Block", **more: Any) -> Self:
-        """The same elements, to be drawn in another way."""
+    def from_block(cls, block: "Block", **more: Any) -> Self:
+        """Convert another kind of block to this kind, with `more` for the extra fields."""
         return cls(**{each.name: getattr(block, each.name) for each in fields(Block)}, **more)
 
     @cached_property
     def text_length(self) -> int:
-        """How many characters cells need room for, from a sample that stepping does not change."""
+        """The number of characters that cells need room for, estimated from a fixed sample."""
         layout = Layout.contiguous(self.shape)
         offsets = {(layout.size - 1) * step // 12 for step in range(13)} if layout.size else set()
         return min(max((len(self.look(layout.index_at(o)).text) for o in offsets), default=1), 9)
 
     @cached_property
     def directions(self) -> facets.Directions:
-        return facets.directions(tuple(axis.role for axis in self.axes))
+        return facets.assign_directions(tuple(axis.role for axis in self.axes))
 
     @property
     def has_pixels(self) -> bool:
@@ -97,6 +99,7 @@ class Block:
 
     @property
     def cursor(self) -> Index:
+        """The element that keys move from and that stays in view, even with nothing selected."""
         if self.selected is not None:
             return self.selected
         return self.related[0] if self.related else (0,) * len(self.shape)
@@ -104,26 +107,27 @@ class Block:
 
 @dataclass
 class Grid(Block):
-    """Cells, nested as `directions` says. They may be the pixels of a `source`, taken apart.
+    """A block drawn as nested rows and columns of cells.
 
-    With `heat`, one that does not fit is drawn as heat maps, and is not cut. From the entries of
-    all axes but the last two, that gives the width in pixels and the RGBA bytes of one map.
+    `source` is a photo whose pixels these cells are the channels of. A grid with a `heat_map`
+    function is drawn as heat maps when it does not fit. That function takes an index into all axes
+    but the last two, and returns the width in pixels and the RGBA bytes of one tile.
     """
 
     source: "Photo | None" = None
-    heat: Callable[[Index], tuple[int, bytes]] | None = None
+    heat_map: Callable[[Index], tuple[int, bytes]] | None = None
 
 
 @dataclass
 class Diagram(Block):
-    """A tensor of at least one axis and one element, as labelled boxes."""
+    """A block drawn as labelled boxes, without values. It needs an axis and an element."""
 
 
 @dataclass
 class Strip(Block):
-    """One axis in a line. `jumps` are arcs from one entry to another.
+    """A block of one axis, such as a storage, drawn as a line of cells.
 
-    An `optional` strip is the first thing to go where there is little room.
+    `jumps` are arcs from one entry to another. An `optional` strip is left out if room is short.
     """
 
     jumps: Sequence[tuple[int, int]] | None = None
@@ -132,44 +136,44 @@ class Strip(Block):
 
 @dataclass(kw_only=True)
 class Photo(Block):
-    """A tensor as pictures. `reading` gives each axis its role, as in "NHWC".
+    """A block drawn as images. `reading` gives each axis its role, as in "NHWC".
 
-    One that is not `technical` is an illustration, and says nothing of shapes and channels.
-    `colours` are (H, W, 4) bytes to draw in place of the values of a single image.
+    Without `show_shape` it is only an illustration, with no shape in its heading and no picker for
+    its channels. `colours` are (H, W, 4) bytes to draw in place of the values of a single image.
     """
 
     tensor: Tensor
     reading: str
-    technical: bool = True
+    show_shape: bool = True
     colours: Tensor | None = None
 
     @cached_property
     def directions(self) -> facets.Directions:
-        return facets.directions(tuple(self.reading))
+        return facets.assign_directions(tuple(self.reading))
 
-    def colour(self, pixel: Index) -> str:
-        """Of a pixel of a uint8 tensor with three channels last."""
+    def pixel_colour(self, pixel: Index) -> str:
+        """The "#rrggbb" of one pixel. The tensor must be uint8 with three channels last."""
         return "#{:02x}{:02x}{:02x}".format(*self.tensor.array()[pixel])
 
 
 @dataclass(frozen=True)
 class Field:
-    """A text box for one setting; with `limits`, a whole number. `width` counts characters."""
+    """A text box for one setting, or with `limits` a number box. `width` counts characters."""
 
     setting: str
     label: str
     value: str
     width: int = 12
     limits: tuple[int, int] | None = None
-    tone: str = "muted"
+    colour: str = "muted"
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One of a few values for a setting. `options` maps each value to its label.
+    """A control that picks one value for a setting. `options` maps each value to its label.
 
-    `marks` has a CSS class for some of the values. One that is "absent" cannot be chosen.
-    A card may have one of the `captions` below its label.
+    `marks` gives some values a CSS class, of which "absent" also disables the option. `captions` go
+    under the labels of cards.
     """
 
     setting: str
@@ -183,9 +187,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Buttons:
-    """Each button sets several settings at once. `current` is the label of the one in force.
+    """A group of buttons, each of which applies a preset of several settings.
 
-    `pinned` buttons stay in view on a small screen, where other settings are folded away.
+    `current` is the label of the preset in force. `pinned` buttons stay in view on a small screen,
+    where other controls are hidden behind *Settings*.
     """
 
     label: str
@@ -196,15 +201,15 @@ class Buttons:
 
 @dataclass(frozen=True)
 class AxisPicker:
-    """Moves the selection along one axis of a block."""
+    """A switch or slider that moves the selection along one axis of a block."""
 
     block: Block
     axis: int
 
 
 @dataclass(frozen=True)
-class Caution:
-    """A button that applies `settings`, to open a warning about a `place` or to close it again."""
+class TrapButton:
+    """A button that opens or closes one trap by applying `settings`. `place` is as in "Line 3"."""
 
     title: str
     place: str
@@ -214,9 +219,9 @@ class Caution:
 
 @dataclass(frozen=True)
 class Fix:
-    """The code that was probably meant. If that is certain, it replaces `old`.
+    """A suggested edit for a trap: `new` replaces `old` at character `start` of the code.
 
-    `start` counts the characters before `old`.
+    Without a `start`, the code in `new` is only shown as what was probably meant.
     """
 
     new: str
@@ -226,9 +231,9 @@ class Fix:
 
 @dataclass(frozen=True)
 class Cautions:
-    """The warnings of a run, and the `fix` of the one that is open."""
+    """The control that lists a run's traps, with the `fix` of the open one."""
 
-    entries: Sequence[Caution]
+    entries: Sequence[TrapButton]
     fix: Fix | None = None
 
 
@@ -237,42 +242,44 @@ Control = Field | Choice | Buttons | AxisPicker | Cautions
 
 @dataclass(frozen=True)
 class Remark:
-    """A sentence under the readout, and below it perhaps lines in a fixed-width font.
+    """A sentence under the readout, with an optional `figure` of fixed-width lines.
 
-    One that would give an exercise away has a `veiled` sentence to say in its place.
-    One that `leads` stands above the readout, and the picture gives up room for it.
+    `spoiler_free` replaces a sentence that would give an exercise's answer away. A remark that
+    `leads` goes above the readout, and the picture shrinks to make room for it.
     """
 
     text: Rich
     kind: Literal["plain", "note", "warning"] = "plain"
     figure: Sequence[Rich] = ()
-    veiled: str = ""
+    spoiler_free: str = ""
     leads: bool = False
 
 
 @dataclass
 class Scene:
-    """`controls` and `blocks` are lists of rows. `readout` is lines about the selection.
+    """Everything that an explorer shows in one state.
 
-    Each of `joins` is a line from a grid to the selected cell of a strip below it, by key. If a
-    line would cross a block, none is drawn. `focus` is the key of the block that the readout speaks
-    of, which stays in view if the picture scrolls. A scene that would give an exercise away has a
-    `veiled` one to show in its place.
+    `controls` and `blocks` are lists of rows, and `readout` holds the lines about the selection.
+    Each of `connectors` has the keys of a grid and of a strip below it, and draws a line from the
+    grid to the strip's selected cell. `focus` is the key of the block to keep in view if the
+    picture scrolls. `spoiler_free` replaces a scene that would give an exercise's answer away.
     """
 
     controls: Sequence[Sequence[Control]]
     blocks: Sequence[Sequence[Block]]
     readout: Sequence[Rich]
     remarks: Sequence[Remark] = ()
-    joins: Sequence[tuple[str, str]] = ()
+    connectors: Sequence[tuple[str, str]] = ()
     focus: str | None = None
-    veiled: "Scene | None" = None
+    spoiler_free: "Scene | None" = None
 
     def without_spoilers(self) -> "Scene":
-        if self.veiled:
-            return self.veiled.without_spoilers()
+        """The scene to show during an exercise, until the learner asks for the hint."""
+        if self.spoiler_free:
+            return self.spoiler_free.without_spoilers()
         remarks = [
-            Remark([r.veiled], r.kind, leads=r.leads) if r.veiled else r for r in self.remarks
+            Remark([r.spoiler_free], r.kind, leads=r.leads) if r.spoiler_free else r
+            for r in self.remarks
         ]
         return replace(self, remarks=[r for n, r in enumerate(remarks) if r not in remarks[:n]])
 

@@ -1,6 +1,7 @@
-"""A laid-out picture: a few kinds of mark at fixed places, with y running down.
+"""A drawn scene: cells, labels, rings, curves and rasters at fixed positions, with y running down.
 
-A colour is either "#rrggbb" or a tone, which the page's theme resolves.
+A colour is "#rrggbb" or the name of a theme colour, which the page resolves. `fill` is the colour
+of an area, and `ink` that of text or a line.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,15 +13,18 @@ from ..core import Index
 from .colours import DARK_FILLS
 from .model import AxisPicker, Block, Look
 
-CHARACTER = 0.6
-"""The width of a character in the fixed-width font, as a share of the font size."""
-SMALLEST = 11
-"""The size of the smallest type."""
-LINE = 16
+CHAR_WIDTH = 0.6
+"""The width of a character in the fixed-width font, as a fraction of the font size."""
+MIN_FONT = 11
+"""The smallest font size, in pixels."""
+LINE_HEIGHT = 16
 
 
 class Cell(NamedTuple):
-    """`x` and `y` are the centre. A cell with a `key` can be found again in the next picture."""
+    """A filled rectangle with text, centred on `x` and `y`.
+
+    Cells with the same `key` in consecutive pictures are animated from one place to the other.
+    """
 
     x: float
     y: float
@@ -35,17 +39,21 @@ class Cell(NamedTuple):
 
 
 class Label(NamedTuple):
+    """A piece of text. `angle` is in radians, anticlockwise."""
+
     x: float
     y: float
     text: str
     ink: str
-    size: float = SMALLEST
+    size: float = MIN_FONT
     align: Literal["left", "center", "right"] = "center"
     weight: Literal["normal", "bold"] = "normal"
     angle: float = 0
 
 
 class Ring(NamedTuple):
+    """The outline of a rounded rectangle, centred on `x` and `y`."""
+
     x: float
     y: float
     width: float
@@ -56,6 +64,8 @@ class Ring(NamedTuple):
 
 
 class Curve(NamedTuple):
+    """A quadratic Bézier curve, whose control point is `bend_x` and `bend_y`."""
+
     x0: float
     y0: float
     x1: float
@@ -67,7 +77,7 @@ class Curve(NamedTuple):
 
 
 class Raster(NamedTuple):
-    """`x` and `y` are the top left corner. `pixels` is RGBA, top row first."""
+    """A bitmap with its top left corner at `x` and `y`. `pixels` is RGBA, top row first."""
 
     x: float
     y: float
@@ -77,15 +87,19 @@ class Raster(NamedTuple):
     pixels: bytes
 
 
-class Flight(NamedTuple):
-    """A piece of a pixel that flies from `start` to its cell as the page opens, and is gone."""
+class PixelAnimation(NamedTuple):
+    """One channel of a photo's pixel, which moves to its grid cell as the page opens."""
 
     start: Ring
     end: Ring
 
 
-class Target(NamedTuple):
-    """Where a click picks an element. A picture spreads the axes `across` and `down` over it."""
+class ClickTarget(NamedTuple):
+    """A rectangle in which a click picks an element.
+
+    For a cell, that is `element`. A photo or a heat map covers many elements, and the position of
+    the click gives the entries of the axes `across` and `down`.
+    """
 
     block: Block
     element: Index
@@ -98,7 +112,7 @@ class Target(NamedTuple):
     down: int | None = None
 
     def parts(self) -> Iterator[tuple[Index, tuple[float, float, float, float]]]:
-        """Each element that a click can pick here, with its left, top, right and bottom."""
+        """Yield each element that a click can pick here, with its left, top, right and bottom."""
         columns, rows = (1 if a is None else self.block.shape[a] for a in (self.across, self.down))
         width, height = self.width / columns, self.height / rows
         for row, column in product(range(rows), range(columns)):
@@ -120,7 +134,10 @@ class Target(NamedTuple):
 
 @dataclass
 class Picture:
-    """`pickers` are controls to go under it, which lead to the elements that are cut away."""
+    """The marks of one drawn scene, and the click targets of each block by its key.
+
+    `pickers` are controls to go under the picture, which reach the elements that were cut away.
+    """
 
     width: float
     height: float = 0
@@ -129,11 +146,12 @@ class Picture:
     rings: list[Ring] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
     rasters: list[Raster] = field(default_factory=list)
-    flights: list[Flight] = field(default_factory=list)
-    targets: dict[str, dict[Index, Target]] = field(default_factory=dict)
+    animations: list[PixelAnimation] = field(default_factory=list)
+    targets: dict[str, dict[Index, ClickTarget]] = field(default_factory=dict)
     pickers: list[AxisPicker] = field(default_factory=list)
 
     def hit(self, x: float, y: float) -> tuple[Block, Index] | None:
+        """The block and the element at a point, if there is one."""
         for targets in self.targets.values():
             for target in targets.values():
                 if (index := target.index_at(x, y)) is not None:
@@ -141,7 +159,7 @@ class Picture:
         return None
 
     def focus(self, preferred: str | None) -> float:
-        """How far down the selection is, as a share of the height. `preferred` is a block's key."""
+        """The selection's y as a fraction of the height, looked for first in block `preferred`."""
         for key in sorted(self.targets, key=lambda key: key != preferred):
             for index, target in self.targets[key].items():
                 if index == target.block.selected:
@@ -158,16 +176,16 @@ class Picture:
     ) -> None:
         """Draw some elements of a block, and ring the selected and related ones among them.
 
-        With a `font_size` of 0 they have no text.
+        With a `font_size` of 0, the cells have no text.
         """
-        targets: dict[Index, Target] = {}
+        targets: dict[Index, ClickTarget] = {}
         for index, x, y in centres:
             look = block.look(index)
-            targets[index] = Target(block, index, x, y, width, height, look)
+            targets[index] = ClickTarget(block, index, x, y, width, height, look)
             text = look.text if len(look.text) <= 12 else look.text[:11] + "…"
-            size = min(font_size, round((width - 4) / (CHARACTER * max(len(text), 1)), 1))
+            size = min(font_size, round((width - 4) / (CHAR_WIDTH * max(len(text), 1)), 1))
             if not font_size:
-                text, size = "", SMALLEST
+                text, size = "", MIN_FONT
             fill, opacity, ink = look.fill, 1.0, "#ffffff" if look.fill in DARK_FILLS else "on-cell"
             if look.style == "faded":
                 fill, ink = "well", "muted"
@@ -190,7 +208,7 @@ class Picture:
             self.add_selection(target.x, target.y, width, height)
 
     def add_selection(self, x: float, y: float, width: float, height: float) -> None:
-        # The ring of paper inside the accent keeps it visible on any fill.
+        # An inner ring in the page's background colour keeps the accent visible on any fill.
         self.rings.append(Ring(x, y, width - 2, height - 2, "paper", 2))
         self.rings.append(Ring(x, y, width + 2, height + 2, "accent", 3))
 
@@ -198,6 +216,7 @@ class Picture:
         self.curves.append(Curve(x0, y0, x1, y1, x0, y0, ink, 1))
 
     def add_text(self, lines: list[list[Label]], x: float, y: float) -> None:
+        """Place lines from `wrap_phrases`, with their top left corner at `x` and `y`."""
         for number, line in enumerate(lines):
-            middle = y + (number + 0.5) * LINE
+            middle = y + (number + 0.5) * LINE_HEIGHT
             self.labels += [label._replace(x=x + label.x, y=middle) for label in line]

@@ -1,32 +1,35 @@
-"""What grids, strips and photos share once they are measured: a style, and a heading."""
+"""The size of the room for a picture, and the options with which a scene is drawn in it."""
 
 from typing import NamedTuple
 
 
 class Box(NamedTuple):
+    """A width and a height, in CSS pixels."""
+
     width: float
     height: float
 
 
 class Style(NamedTuple):
-    """One way to draw a scene within `room`, with cells of about this `side`.
-
-    A `terse` heading is the title and one line more. A strip that needs more than `strip_lines`
-    is cut, or left out if it is optional. A grid that is larger than `cut` is cut.
-    Cells are `stretch` times as wide as high. Without `captions`, a heading is the title and sizes.
-    If it `wraps`, a grid that is wider than the room goes on below, as text does.
-    """
+    """One way to draw a scene within `room`. `arranging` searches for the best."""
 
     room: Box
     side: int
+    """The height of a cell."""
     terse: bool = False
+    """Whether gaps are narrow, and headings keep only their title and one line of caption."""
     strip_lines: int = 2
+    """A strip that needs more lines is cut. With 1, optional strips are left out."""
     cut: Box | None = None
+    """If given, a grid that is larger shows only some of its entries."""
     stretch: float = 1
+    """The ratio of a cell's width to its height."""
     captions: bool = True
+    """Without them, a heading has only the title and the sizes."""
     wraps: bool = False
+    """Whether a grid that is wider than the room continues below, as text does."""
 
     @property
     def has_digits(self) -> bool:
-        """Cells that are too small for them show only their colours."""
+        """Whether cells are large enough for text. Smaller ones show only their colour."""
         return self.side >= 20

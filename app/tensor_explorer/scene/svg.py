@@ -1,4 +1,4 @@
-"""A picture as SVG, for the first paint, for print and for saving. Tones become CSS variables."""
+"""Renders a picture as SVG, for stills, print and export. Theme colours become CSS variables."""
 
 import struct
 import zlib
@@ -9,30 +9,30 @@ from itertools import groupby
 from math import degrees
 from typing import TypeVar
 
-from .picture import SMALLEST, Cell, Curve, Flight, Label, Picture, Raster, Ring
+from .picture import MIN_FONT, Cell, Curve, Label, Picture, PixelAnimation, Raster, Ring
 
 T = TypeVar("T")
 RADIUS = 4
 BASELINE = 0.36
-"""How far under the middle of its digits text stands, as a share of its size."""
+"""The distance from the middle of a digit to its baseline, as a fraction of the font size."""
 _ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 
 
 def render_svg(picture: Picture, description: str) -> str:
-    """Each mark has a line to itself, so that similar pictures can share most of their lines."""
+    """Render a picture with one mark a line, so that similar pictures share most of their lines."""
     return "\n".join(
         [
             '<svg xmlns="http://www.w3.org/2000/svg" role="img"',
             f'aria-label="{escape(description)}"',
             f'viewBox="0 0 {picture.width:g} {picture.height:g}" text-anchor="middle" '
-            f'font-size="{SMALLEST}" '
+            f'font-size="{MIN_FONT}" '
             'font-family="JetBrains Mono,ui-monospace,Menlo,Consolas,monospace">',
             *map(_raster, picture.rasters),
-            *_grouped(picture.cells, _cell_type, _cell),
+            *_group(picture.cells, _cell_attributes, _cell),
             *map(_curve, picture.curves),
             *map(_ring, picture.rings),
-            *_grouped(sorted(picture.labels, key=_label_type), _label_type, _label),
-            *map(_flight, picture.flights),
+            *_group(sorted(picture.labels, key=_label_attributes), _label_attributes, _label),
+            *map(_animation, picture.animations),
             "</svg>",
         ]
     )
@@ -42,17 +42,17 @@ def _colour(colour: str) -> str:
     return colour if colour.startswith("#") else f"var(--{colour})"
 
 
-def _place(x: float, y: float) -> str:
+def _position(x: float, y: float) -> str:
     return f'x="{round(x, 1):g}" y="{round(y, 1):g}"'
 
 
 def _box(mark: Cell | Ring) -> str:
-    corner = _place(mark.x - mark.width / 2, mark.y - mark.height / 2)
+    corner = _position(mark.x - mark.width / 2, mark.y - mark.height / 2)
     return f'{corner} width="{mark.width:g}" height="{mark.height:g}" rx="{RADIUS}"'
 
 
-def _grouped(marks: Sequence[T], shared: Callable[[T], str], one: Callable[[T], str]) -> list[str]:
-    """The attributes that neighbours share are written once, around them."""
+def _group(marks: Sequence[T], shared: Callable[[T], str], one: Callable[[T], str]) -> list[str]:
+    """Render marks, with one <g> around each run of marks that have the same attributes."""
     return [
         line
         for attributes, group in groupby(marks, shared)
@@ -60,7 +60,7 @@ def _grouped(marks: Sequence[T], shared: Callable[[T], str], one: Callable[[T], 
     ]
 
 
-def _cell_type(cell: Cell) -> str:
+def _cell_attributes(cell: Cell) -> str:
     return f'class="cells" font-size="{cell.size:g}" fill="{_colour(cell.ink)}"'
 
 
@@ -72,8 +72,8 @@ def _cell(cell: Cell) -> str:
     return f'<g transform="translate({cell.x:g} {cell.y:g})">{box}{digits}</g>'
 
 
-def _label_type(label: Label) -> str:
-    size = "" if label.size == SMALLEST else f' font-size="{label.size:g}"'
+def _label_attributes(label: Label) -> str:
+    size = "" if label.size == MIN_FONT else f' font-size="{label.size:g}"'
     anchor = "" if label.align == "center" else f' text-anchor="{_ANCHORS[label.align]}"'
     weight = ' font-weight="bold"' if label.weight == "bold" else ""
     return f'fill="{_colour(label.ink)}"{size}{anchor}{weight}'
@@ -82,7 +82,7 @@ def _label_type(label: Label) -> str:
 def _label(label: Label) -> str:
     turn = f"rotate({-degrees(label.angle):g} {label.x:g} {label.y:g})"
     turned = f' transform="{turn}"' if label.angle else ""
-    place = _place(label.x, round(label.y + label.size * BASELINE))
+    place = _position(label.x, round(label.y + label.size * BASELINE))
     return f"<text {place}{turned}>{escape(label.text)}</text>"
 
 
@@ -95,9 +95,9 @@ def _ring(ring: Ring) -> str:
     return f"<rect {_box(ring)} {_stroke(ring)}{dash}/>"
 
 
-def _flight(flight: Flight) -> str:
-    """Unseen, but for the animation in static/css/stage.css."""
-    start, end = flight
+def _animation(animation: PixelAnimation) -> str:
+    """An invisible rectangle, which the animation in static/css/stage.css shows and moves."""
+    start, end = animation
     away = f"translate({start.x - end.x:.0f}px,{start.y - end.y:.0f}px)"
     size = f"scale({start.width / end.width:.2f},{start.height / end.height:.2f})"
     look = f'opacity="0" fill="{end.ink}" style="--from:{away}{size}"'
@@ -118,7 +118,7 @@ def _raster(raster: Raster) -> str:
 
 
 def _png(raster: Raster) -> bytes:
-    """Written by hand, since no imaging library is sent to the browser."""
+    """Encode a raster as PNG. This is by hand, since the browser is sent no imaging library."""
     row = raster.columns * 4
     rows = [raster.pixels[start : start + row] for start in range(0, len(raster.pixels), row)]
     chunks = (

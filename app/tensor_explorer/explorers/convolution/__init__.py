@@ -1,4 +1,4 @@
-"""A kernel or a pooling window that slides over an input."""
+"""The convolution explorer: a kernel or a pooling window that slides over an input."""
 
 from .explorer import Convolution
 

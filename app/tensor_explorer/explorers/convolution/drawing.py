@@ -1,4 +1,4 @@
-"""The input with its window, the kernel and the output, and the sum that joins them."""
+"""Builds the convolution explorer's blocks, readout and remarks."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ import numpy as np
 
 from ...core import Index, Tensor
 from ...scene import colours
-from ...scene.model import ARROW, Block, Grid, Look, Photo, Remark, Sign, Style
-from ...scene.text import Axis, Rich, Run, index_text, joined
+from ...scene.model import ARROW, Block, CellStyle, Grid, Look, Photo, Remark, Sign
+from ...scene.text import Axis, Rich, TextRun, index_text, join_text
 from ..shared.samples import role_axes
-from .layer import Layer
+from .layer import ConvLayer
 
 MAX_TERMS = 9
-LEAST_PICTURE = 16
+MIN_PHOTO_SIDE = 16
 """A photo with a shorter side than this is drawn as numbers."""
 SIZE_RULE = "(n + 2×padding − dilation×(kernel − 1) − 1) // stride + 1"
 _, ROW, COLUMN, CHANNEL = role_axes("NHWC", 1)
-IN, OUT = Axis("in", CHANNEL.tone, role="C"), Axis.numbered(0, "out", role="C")
+IN, OUT = Axis("in", CHANNEL.colour, role="C"), Axis.numbered(0, "out", role="C")
 
 
 def number_text(value: float) -> str:
@@ -27,28 +27,29 @@ def number_text(value: float) -> str:
 
 
 @dataclass
-class Drawing:
-    """`selected` is an index of the output, and `tap` one of its window. Both have three entries.
+class ConvDrawing:
+    """Draws a layer's input, kernel and output, with one element of the output selected.
 
-    The channel axes of a drawing that `is_flat` are left out.
+    `selected` is a (channel, row, column) of the output, and `tap` the same within its window. If
+    it `is_flat`, the channel axes are left out.
     """
 
-    layer: Layer
+    layer: ConvLayer
     is_flat: bool
     selected: Index | None
     tap: Index
     panels: Collection[str]
 
     def blocks(self) -> list[Block]:
-        blocks = [self._input()] if self.layer.pools else [self._input(), self._kernel()]
+        blocks = [self._input()] if self.layer.is_pooling else [self._input(), self._kernel()]
         if self.selected and "output" in self.panels:
             blocks.append(self._output(self.selected))
         return blocks
 
     def _read(self, selected: Index, tap: Index) -> Index:
-        """The cell of the padded input that a tap of the selected window is on."""
+        """The index in the padded input that a tap of the selected window reads."""
         layer, (depth, row, column) = self.layer, selected
-        channel = depth if layer.pools else tap[0]
+        channel = depth if layer.is_pooling else tap[0]
         cell = (channel, layer.rows.place(row, tap[1]), layer.columns.place(column, tap[2]))
         return cell[self.is_flat :]
 
@@ -61,15 +62,15 @@ class Drawing:
         def look(index: Index) -> Look:
             value = float(padded[(0, *index)[-3:]])
             if layer.rows.is_padding(index[-2]) or layer.columns.is_padding(index[-1]):
-                return Look(number_text(value), colours.BLANK, "ghost", remark="padding")
-            style: Style = "solid" if index in within or not selected else "faded"
+                return Look(number_text(value), colours.BLANK, "ghost", description="padding")
+            style: CellStyle = "solid" if index in within or not selected else "faded"
             return Look(number_text(value), colours.ramp(value, high), style)
 
-        axes = [CHANNEL if layer.pools else IN, ROW, COLUMN][self.is_flat :]
+        axes = [CHANNEL if layer.is_pooling else IN, ROW, COLUMN][self.is_flat :]
         title = "padded X" if layer.rows.padding else "X"
         at = self._read(selected, self.tap) if selected else None
         grid = Grid("input", title, padded.shape[self.is_flat :], axes, look, at, window)
-        return self._as_photo(grid, _picture(layer, "input")) if layer.is_photo else grid
+        return self._as_photo(grid, _grey_image(layer, "input")) if layer.is_photo else grid
 
     def _kernel(self) -> Grid:
         weight, skipped = self.layer.weight, 2 * self.is_flat
@@ -80,13 +81,13 @@ class Drawing:
             fill = colours.channel_fill(0, weight[whole] - low, high - low + 1)
             return Look(str(weight[whole]), fill, "solid" if depth in (None, whole[0]) else "faded")
 
-        axes = [Axis(OUT.name, OUT.tone, role="N"), IN, ROW, COLUMN][skipped:]
+        axes = [Axis(OUT.name, OUT.colour, role="N"), IN, ROW, COLUMN][skipped:]
         at = None if depth is None else (depth, *self.tap)[skipped:]
         return Grid("kernel", "W", weight.shape[skipped:], axes, look, at, sign=Sign("*"))
 
     @property
     def _output_axes(self) -> list[Axis]:
-        return [CHANNEL if self.layer.pools else OUT, ROW, COLUMN][self.is_flat :]
+        return [CHANNEL if self.layer.is_pooling else OUT, ROW, COLUMN][self.is_flat :]
 
     def _output(self, selected: Index) -> Block:
         layer, shows_values = self.layer, "result" in self.panels
@@ -99,15 +100,15 @@ class Drawing:
             return Look(number_text(value), colours.channel_fill(1, value - low, high - low + 1))
 
         shape, at = layer.output_shape[self.is_flat :], selected[self.is_flat :]
-        sign = Sign(ARROW, layer.mode) if layer.pools else Sign("=")
+        sign = Sign(ARROW, layer.mode) if layer.is_pooling else Sign("=")
         grid = Grid("output", "Y", shape, self._output_axes, look, at, sign=sign)
         is_photo = layer.is_photo and shows_values
-        return self._as_photo(grid, _picture(layer, "output")) if is_photo else grid
+        return self._as_photo(grid, _grey_image(layer, "output")) if is_photo else grid
 
     def _as_photo(self, grid: Grid, picture: Tensor) -> Block:
-        if min(grid.shape) < LEAST_PICTURE:
+        if min(grid.shape) < MIN_PHOTO_SIDE:
             return grid
-        return Photo.of(grid, tensor=picture, reading="HW")
+        return Photo.from_block(grid, tensor=picture, reading="HW")
 
     def readout(self) -> list[Rich]:
         if not self.selected:
@@ -116,44 +117,45 @@ class Drawing:
         if "result" not in self.panels:
             return [[*element, " = ?"]]
         value = float(self.layer.plane(self.selected[0])[self.selected[1:]])
-        return [[*element, f" = {number_text(value)}"], ["= ", *self._working(self.selected)]]
+        return [[*element, f" = {number_text(value)}"], ["= ", *self._sum_text(self.selected)]]
 
-    def _working(self, selected: Index) -> Rich:
+    def _sum_text(self, selected: Index) -> Rich:
+        """The sum, maximum or average that gives the selected element, written out."""
         layer, window = self.layer, self.layer.window(selected)
-        terms: list[str | Run] = []
+        terms: list[str | TextRun] = []
         for tap in islice(product(*map(range, window.shape)), MAX_TERMS):
             text = number_text(float(window[tap]))
-            if not layer.pools:
+            if not layer.is_pooling:
                 weight = layer.weight[selected[0], *tap]
                 text += f"×({weight})" if weight < 0 else f"×{weight}"
-            terms.append(Run(text, bold=tap == self.tap))
+            terms.append(TextRun(text, bold=tap == self.tap))
         if window.size > MAX_TERMS:
             terms.append("…")
         if layer.mode == "max":
-            return ["max(", *joined(terms), ")"]
-        total = joined(terms, " + ")
-        return ["(", *total, f") / {window.size}"] if layer.pools else total
+            return ["max(", *join_text(terms), ")"]
+        total = join_text(terms, " + ")
+        return ["(", *total, f") / {window.size}"] if layer.is_pooling else total
 
     def remarks(self) -> list[Remark]:
         layer = self.layer
-        if layer.fault:
-            return [Remark([layer.fault], "warning")]
+        if layer.error:
+            return [Remark([layer.error], "warning")]
         if "formula" not in self.panels:
             return []
-        lines: list[Rich] = [[ROW.run("rows    "), layer.rows.formula()]]
-        lines.append([COLUMN.run("columns "), layer.columns.formula()])
+        lines: list[Rich] = [[ROW.highlight("rows    "), layer.rows.formula()]]
+        lines.append([COLUMN.highlight("columns "), layer.columns.formula()])
         return [Remark([f"Size: {SIZE_RULE}"], figure=lines)]
 
 
 @lru_cache(maxsize=8)
-def _extremes(layer: Layer, depth: int) -> tuple[float, float]:
+def _extremes(layer: ConvLayer, depth: int) -> tuple[float, float]:
     plane = layer.plane(depth).clip(-1e300)  # A window of padding alone has the maximum -inf.
     return float(plane.min()), float(plane.max())
 
 
 @lru_cache(maxsize=4)
-def _picture(layer: Layer, which: str) -> Tensor:
-    """In shades of grey. Where there are negative values, zero is the middle one."""
+def _grey_image(layer: ConvLayer, which: str) -> Tensor:
+    """The input or the output as uint8 greys. If there are negative values, zero is mid-grey."""
     values = np.nan_to_num(layer.padded[0] if which == "input" else layer.plane(0), neginf=0)
     reach = max(np.abs(values).max(), 255)
     shades = values / reach if values.min() >= 0 else (values / reach + 1) / 2

@@ -1,4 +1,4 @@
-"""The settings of a convolution, and the element, window and weight that are selected."""
+"""The settings and the selection of the convolution explorer."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 from ...core import Index, Layout, Shape, TensorError
 from ...scene.model import Choice, Control, Field, Scene
 from ..shared.base import Explorer, Library
-from ..shared.programs import print_code, program_text, say_code
-from ..shared.settings import OneOf, Panels, Whole
+from ..shared.programs import message_code, print_code, program_text
+from ..shared.settings import OneOf, PanelsSetting, Whole
 from ..shared.settling import one_change
-from .drawing import Drawing
-from .layer import WEIGHTS, Layer, layer_of
-from .sliding import Sliding
+from .drawing import ConvDrawing
+from .layer import WEIGHTS, ConvLayer, cached_layer
+from .sliding import WindowAxis
 
 MODES = {"convolution": "Convolution", "max": "Max pool", "average": "Average pool"}
 PHOTO = {"h": 96, "w": 128}
@@ -32,9 +32,10 @@ PRESETS = {
 
 
 class Convolution(Explorer):
-    """The selection is an element of Y, and one `term` of its window.
+    """Shows a 2D convolution or pooling of X into Y.
 
-    With one channel in and out, the tensors are drawn and indexed without their channel axes.
+    The selection is an element of Y, and one `term` of its window. With one channel in and out, the
+    tensors are drawn and indexed without their channel axes.
     """
 
     title = "Convolution"
@@ -51,17 +52,17 @@ class Convolution(Explorer):
     weights = OneOf(*WEIGHTS)
     values = OneOf("counting", "photo")
     term = Whole(0, 0, 16 * 11 * 11)
-    panels = Panels("examples", "fields", "output", "result", "formula")
+    panels = PanelsSetting("examples", "fields", "output", "result", "formula")
 
     @property
-    def layer(self) -> Layer:
+    def layer(self) -> ConvLayer:
         rows, columns = (
-            Sliding(size, self.kernel, self.stride, self.padding, self.dilation)
+            WindowAxis(size, self.kernel, self.stride, self.padding, self.dilation)
             for size in (self.h, self.w)
         )
         is_photo = self.values == "photo"
-        return layer_of(
-            Layer(self.mode, self.channels, self.filters, rows, columns, self.weights, is_photo)
+        return cached_layer(
+            ConvLayer(self.mode, self.channels, self.filters, rows, columns, self.weights, is_photo)
         )
 
     @property
@@ -70,11 +71,12 @@ class Convolution(Explorer):
 
     @property
     def _terms(self) -> Layout:
-        depth = 1 if self.layer.pools else self.channels
+        """The layout of a window, in whose logical order `term` counts."""
+        depth = 1 if self.layer.is_pooling else self.channels
         return Layout.contiguous((depth, self.kernel, self.kernel))
 
     def selection_shape(self) -> Shape:
-        return (0,) if self.layer.fault else self.layer.output_shape[self._is_flat :]
+        return (0,) if self.layer.error else self.layer.output_shape[self._is_flat :]
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
         if self.mode == "average" and self.dilation > 1:
@@ -97,7 +99,7 @@ class Convolution(Explorer):
     @one_change
     def pick(self, block: str, index: Index) -> None:
         layer = self.layer
-        if layer.fault:
+        if layer.error:
             return
         depth, row, column = (0, *self.index)[-3:]
         channel, down, across = self._terms.index_at(self.term)
@@ -107,23 +109,23 @@ class Convolution(Explorer):
             depth, channel, down, across = (0, 0, *index)[-4:]
         else:
             picked = (0, *index)[-3]
-            depth, channel = (picked, 0) if layer.pools else (depth, picked)
-            row, down = layer.rows.reader(index[-2], row, down)
-            column, across = layer.columns.reader(index[-1], column, across)
+            depth, channel = (picked, 0) if layer.is_pooling else (depth, picked)
+            row, down = layer.rows.nearest_reader(index[-2], row, down)
+            column, across = layer.columns.nearest_reader(index[-1], column, across)
         self.index = (depth, row, column)[self._is_flat :]
         self.term = self._terms.logical_offset((channel, down, across))
 
     def program(self, library: Library) -> str:
         layer = self.layer
-        if layer.fault:
-            return program_text(library, say_code(f"This raises an error. {layer.fault}"))
+        if layer.error:
+            return program_text(library, message_code(f"This raises an error. {layer.error}"))
         selected = print_code("Y", layer.output_shape, (0, *self.index)[-3:])
         return program_text(library, *layer.code(library), "print(Y.shape)", selected)
 
     def scene(self) -> Scene:
-        selected = None if self.layer.fault else (0, *self.index)[-3:]
+        selected = None if self.layer.error else (0, *self.index)[-3:]
         tap = self._terms.index_at(self.term)
-        drawing = Drawing(self.layer, self._is_flat, selected, tap, self.panels)
+        drawing = ConvDrawing(self.layer, self._is_flat, selected, tap, self.panels)
         examples: list[Control] = [self.examples(PRESETS)] if "examples" in self.panels else []
         controls = [examples, self._fields() if "fields" in self.panels else []]
         focus = "output" if "output" in self.panels and selected else "input"
@@ -138,13 +140,13 @@ class Convolution(Explorer):
         unused = {
             "dilation": self.mode == "average",
             "channels": self.values == "photo",
-            "filters": self.values == "photo" or self.layer.pools,
+            "filters": self.values == "photo" or self.layer.is_pooling,
         }
         fields: list[Control] = [Choice("mode", "Layer", self.mode, MODES, "menu")]
         for name, label in labels.items():
             if not unused.get(name):
                 bounds = self.param[name].bounds
                 fields.append(Field(name, label, str(getattr(self, name)), 3, bounds))
-        if not self.layer.pools:
+        if not self.layer.is_pooling:
             fields.append(Choice("weights", "Weights", self.weights, WEIGHTS, "menu"))
         return fields

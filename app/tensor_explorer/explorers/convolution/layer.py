@@ -1,4 +1,4 @@
-"""The numbers of one convolution or pooling, and a program that makes them."""
+"""Computes the values of one convolution or pooling, and writes a program that does the same."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ...core import Index, Shape
 from ..shared.base import Library
 from ..shared.camera import camera_frames
 from ..shared.programs import MODULES
-from .sliding import Sliding
+from .sliding import WindowAxis
 
 WEIGHTS = {
     "ones": "Ones",
@@ -25,22 +25,23 @@ WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Layer:
-    """The input is (C, H, W), the weight (O, C, k, k) and the output (O, H, W), whatever is drawn.
+class ConvLayer:
+    """A 2D convolution or pooling over a sample input. `mode` is "convolution", "max" or "average".
 
-    `mode` is "convolution", "max" or "average". Pooling has no weight, and keeps the channels.
+    The input is (C, H, W), the weight (O, C, k, k) and the output (O, H, W), even where the picture
+    leaves channels out. Pooling has no weight, and keeps the channels.
     """
 
     mode: str
     channels: int
     filters: int
-    rows: Sliding
-    columns: Sliding
+    rows: WindowAxis
+    columns: WindowAxis
     weights: str
     is_photo: bool
 
     @property
-    def pools(self) -> bool:
+    def is_pooling(self) -> bool:
         return self.mode != "convolution"
 
     @property
@@ -49,14 +50,14 @@ class Layer:
 
     @property
     def output_shape(self) -> Shape:
-        depth = self.channels if self.pools else self.filters
+        depth = self.channels if self.is_pooling else self.filters
         return (depth, self.rows.windows, self.columns.windows)
 
     @property
-    def fault(self) -> str:
-        """Why PyTorch would refuse it, or ""."""
+    def error(self) -> str:
+        """Why PyTorch would refuse this layer, or ""."""
         rows = self.rows
-        if self.pools and rows.padding > rows.kernel // 2:
+        if self.is_pooling and rows.padding > rows.kernel // 2:
             return f"Pooling may pad by at most half its window, which is {rows.kernel // 2} here."
         if not all(self.output_shape):
             return (
@@ -86,18 +87,18 @@ class Layer:
         return np.broadcast_to(plane, shape)
 
     def window(self, index: Index) -> NDArray[np.float64]:
-        """What one element of the output reads, as (C, k, k)."""
+        """The input values that one element of the output reads, as (C, k, k)."""
         depth, row, column = index
-        channels = slice(depth, depth + 1) if self.pools else slice(None)
+        channels = slice(depth, depth + 1) if self.is_pooling else slice(None)
         return self.padded[channels, self.rows.places(row), self.columns.places(column)]
 
     @cached_property
     def plane(self) -> Callable[[int], NDArray[np.float64]]:
-        """Gives one channel of the output, which is made only if it is drawn."""
+        """A cached function from a channel to that plane of the output, computed on demand."""
         return cache(self._plane)
 
     def _plane(self, depth: int) -> NDArray[np.float64]:
-        """Each tap of the kernel sees a shifted copy of the input."""
+        """Compute one output channel, by combining a shifted copy of the input for each tap."""
         rows, columns = self.rows, self.columns
         total = np.full(self.output_shape[1:], -np.inf if self.mode == "max" else 0.0)
         for down, across in product(range(rows.kernel), repeat=2):
@@ -105,20 +106,20 @@ class Layer:
             seen = corner[:, :: rows.stride, :: rows.stride][:, : rows.windows, : columns.windows]
             if self.mode == "max":
                 total = np.maximum(total, seen[depth])
-            elif self.pools:
+            elif self.is_pooling:
                 total += seen[depth]
             else:
                 total += (seen * self.weight[depth, :, down, across, None, None]).sum(0)
         return total / rows.kernel**2 if self.mode == "average" else total
 
     def code(self, library: Library) -> list[str]:
-        """Lines that make `X`, perhaps `W`, and `Y`."""
+        """The lines of a program that makes X, W unless it pools, and Y."""
         module, shape = MODULES[library], (self.channels, self.rows.size, self.columns.size)
         own = "  # put your own picture here" if self.is_photo else ""
         lines = [
             f"X = {module}.arange({prod(shape)}, dtype={module}.float64).reshape({shape}){own}"
         ]
-        if not self.pools:
+        if not self.is_pooling:
             lines.append(f"W = {self._weight_code(module)}")
         return lines + (self._numpy_code() if library == "numpy" else [self._torch_code()])
 
@@ -159,6 +160,6 @@ class Layer:
 
 
 @lru_cache(maxsize=2)
-def layer_of(layer: Layer) -> Layer:
-    """The equal layer that has its arrays already, so that a click makes none."""
+def cached_layer(layer: ConvLayer) -> ConvLayer:
+    """Return an equal layer from the cache, so that a click does not compute its arrays again."""
     return layer

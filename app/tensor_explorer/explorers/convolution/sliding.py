@@ -1,10 +1,13 @@
-"""How a window slides along one axis of a padded input."""
+"""The arithmetic of a window that slides along one axis of a padded input."""
 
 from typing import NamedTuple
 
 
-class Sliding(NamedTuple):
-    """A *place* is an entry of the padded axis, and a *tap* an entry of the kernel."""
+class WindowAxis(NamedTuple):
+    """The input size, kernel size, stride, padding and dilation along one axis.
+
+    A *place* is an entry of the padded axis, and a *tap* is an entry of the kernel.
+    """
 
     size: int
     kernel: int
@@ -18,11 +21,12 @@ class Sliding(NamedTuple):
 
     @property
     def span(self) -> int:
+        """The number of places that one window covers, with its gaps."""
         return self.dilation * (self.kernel - 1) + 1
 
     @property
     def windows(self) -> int:
-        """How many windows fit."""
+        """The number of windows that fit, which is the size of the output."""
         return max((self.padded - self.span) // self.stride + 1, 0)
 
     def place(self, window: int, tap: int) -> int:
@@ -35,10 +39,11 @@ class Sliding(NamedTuple):
     def is_padding(self, place: int) -> bool:
         return not 0 <= place - self.padding < self.size
 
-    def reader(self, wanted: int, window: int, tap: int) -> tuple[int, int]:
-        """The window and tap that read a place, with as short a move from these as can be.
+    def nearest_reader(self, wanted: int, window: int, tap: int) -> tuple[int, int]:
+        """The window and tap that read the place `wanted`, as near as possible to the given ones.
 
-        If none reads it, the nearest place on that side will do, so that arrow keys get across.
+        If none reads it, the nearest place in that direction is taken, so that arrow keys cross
+        gaps.
         """
         here = self.place(window, tap)
         onward = [

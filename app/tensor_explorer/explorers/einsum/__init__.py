@@ -1,4 +1,4 @@
-"""Which products an einsum adds up for each element of its result."""
+"""The einsum explorer: which products are added up for each element of the result."""
 
 from .explorer import Einsum
 

@@ -1,4 +1,4 @@
-"""Reads an einsum pattern, and fits it to its operands' shapes."""
+"""Parses an einsum pattern, and fits it to its operands' shapes."""
 
 import re
 from collections.abc import Sequence
@@ -11,20 +11,20 @@ from ..shared.parsing import MAX_ORDER, quoted, tidied
 
 NAMES = "ABC"
 DOTS = "..."
-Term = tuple[str, ...]
-"""A label for each axis."""
+Subscripts = tuple[str, ...]
+"""The label of each axis of one tensor."""
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """`output` is None where the arrow is left out. A term may hold `DOTS`."""
+    """A parsed einsum pattern. Subscripts may hold `DOTS`, and no arrow means no `output`."""
 
-    inputs: tuple[Term, ...]
-    output: Term | None
+    inputs: tuple[Subscripts, ...]
+    output: Subscripts | None
 
     @property
     def _labels(self) -> list[str]:
-        return [label for term in self.inputs for label in term if label != DOTS]
+        return [label for labels in self.inputs for label in labels if label != DOTS]
 
     def __str__(self) -> str:
         gap = " " if any(len(label) > 1 for label in self._labels) else ""
@@ -32,33 +32,33 @@ class Pattern:
         return text if self.output is None else f"{text}{gap}->{gap}{gap.join(self.output)}"
 
     @property
-    def result(self) -> Term:
-        """Without an arrow, the labels that stand once are kept, in the order of the alphabet."""
+    def result(self) -> Subscripts:
+        """The result's subscripts: without an arrow, the labels that occur once, sorted."""
         if self.output is not None:
             return self.output
         once = sorted(label for label in self._labels if self._labels.count(label) == 1)
-        return (DOTS, *once) if any(DOTS in term for term in self.inputs) else (*once,)
+        return (DOTS, *once) if any(DOTS in labels for labels in self.inputs) else (*once,)
 
     def in_letters(self) -> str:
-        """As NumPy and PyTorch want it, who take no words."""
+        """The pattern with one letter for each label, as NumPy and PyTorch need it."""
         free = (letter for letter in ascii_letters if letter not in self._labels)
         letters = {x: x if len(x) == 1 else next(free) for x in dict.fromkeys(self._labels)}
         *inputs, output = (
-            "".join(letters.get(label, DOTS) for label in term)
-            for term in (*self.inputs, self.result)
+            "".join(letters.get(label, DOTS) for label in labels)
+            for labels in (*self.inputs, self.result)
         )
         return f"{','.join(inputs)}->{output}"
 
     def shapes_like(self, sizes: dict[str, int]) -> list[Shape]:
-        """Shapes that fit. A label that is not in `sizes` gets a small size of its own."""
+        """Make up shapes that fit the pattern. A label that is not in `sizes` gets a small size."""
         known = {label: sizes[label] for label in self._labels if label in sizes}
         for label in (label for label in self._labels if label not in known):
             known[label] = next((size for size in (2, 3, 4, 5) if size not in known.values()), 2)
-        return [tuple(known.get(label, 2) for label in term) for term in self.inputs]
+        return [tuple(known.get(label, 2) for label in labels) for labels in self.inputs]
 
 
 def parse_pattern(text: str) -> Pattern:
-    """Letters, as in `ij,jk->ik`, or with spaces between them words, as einops has them."""
+    """Parse letters, as in `ij,jk->ik`, or words with spaces between them, as in einops."""
     left, arrow, right = tidied(text).strip("\"'“”‘’").replace("→", "->").partition("->")
     texts = [each.strip() for each in (*left.split(","), right)]
     if not left.strip() and not arrow:
@@ -74,36 +74,38 @@ def parse_pattern(text: str) -> Pattern:
     if len(inputs) > len(NAMES):
         raise TensorError(f"Up to {len(NAMES)} operands can be drawn, and that has {len(inputs)}.")
     pattern = Pattern(tuple(inputs), output if arrow else None)
-    if any(term.count(DOTS) > 1 or len(term) > MAX_ORDER for term in (*inputs, pattern.result)):
+    if any(
+        labels.count(DOTS) > 1 or len(labels) > MAX_ORDER for labels in (*inputs, pattern.result)
+    ):
         raise TensorError(f"A tensor can have up to {MAX_ORDER} letters here, and one “...”.")
     for each in (each for each in output if each != DOTS):
         if output.count(each) > 1:
             raise TensorError(f"The result cannot have {each} twice.")
-        if not any(each in term for term in inputs):
+        if not any(each in labels for labels in inputs):
             raise TensorError(f"{each} is on the right, so it must be in an operand too.")
     return pattern
 
 
 @dataclass(frozen=True)
 class Contraction:
-    """A pattern with its dots spelled out, and the size of each label."""
+    """A pattern fitted to shapes: its dots are expanded, and each label has a size."""
 
-    inputs: tuple[Term, ...]
-    output: Term
+    inputs: tuple[Subscripts, ...]
+    output: Subscripts
     sizes: dict[str, int]
 
     @classmethod
     def of(cls, pattern: Pattern, shapes: Sequence[Shape]) -> "Contraction":
-        """Raises TensorError where the libraries would raise."""
-        inputs = tuple(map(_spelled, pattern.inputs, shapes, NAMES))
-        hidden = sorted({x for term in inputs for x in term if x[0] == "…"}, reverse=True)
+        """Fit a pattern to shapes, raising TensorError where NumPy or PyTorch would raise."""
+        inputs = tuple(map(_expand_dots, pattern.inputs, shapes, NAMES))
+        hidden = sorted({x for labels in inputs for x in labels if x[0] == "…"}, reverse=True)
         if hidden and DOTS not in pattern.result:
             raise TensorError("Write “...” on the right too, since NumPy does not sum over it.")
         output = tuple(x for each in pattern.result for x in (hidden if each == DOTS else [each]))
         sizes: dict[str, int] = {}
-        for name, term, shape in zip(NAMES, inputs, shapes, strict=False):
-            for label, size in zip(term, shape, strict=True):
-                if size != (own := shape[term.index(label)]):
+        for name, labels, shape in zip(NAMES, inputs, shapes, strict=False):
+            for label, size in zip(labels, shape, strict=True):
+                if size != (own := shape[labels.index(label)]):
                     raise TensorError(f"In {name}, {label} has the sizes {own} and {size} at once.")
                 if size != (other := sizes.get(label, 1)) and 1 not in (size, other):
                     sizes_text = f"{size} in {name}, and {other} before"
@@ -112,20 +114,20 @@ class Contraction:
         return cls(inputs, output, sizes)
 
     @property
-    def summed(self) -> Term:
+    def summed(self) -> Subscripts:
         return tuple(label for label in self.sizes if label not in self.output)
 
-    def shape(self, term: Term) -> Shape:
-        return tuple(self.sizes[label] for label in term)
+    def shape(self, labels: Subscripts) -> Shape:
+        return tuple(self.sizes[label] for label in labels)
 
 
-def _spelled(term: Term, shape: Shape, name: str) -> Term:
-    """The axes under the dots are numbered from the right, as broadcasting lines them up."""
-    letters = len(term) - (DOTS in term)
-    if len(shape) < letters or (len(shape) > letters and DOTS not in term):
+def _expand_dots(labels: Subscripts, shape: Shape, name: str) -> Subscripts:
+    """Replace the dots by labels that are numbered from the right, as broadcasting aligns axes."""
+    letters = len(labels) - (DOTS in labels)
+    if len(shape) < letters or (len(shape) > letters and DOTS not in labels):
         axes = counted(len(shape), "axis", "axes")
         raise TensorError(
             f"{name} has {axes}, but the pattern gives it {counted(letters, 'letter')}."
         )
     hidden = [f"…{number}" for number in range(len(shape) - letters, 0, -1)]
-    return tuple(x for label in term for x in (hidden if label == DOTS else [label]))
+    return tuple(x for label in labels for x in (hidden if label == DOTS else [label]))

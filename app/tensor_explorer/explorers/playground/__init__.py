@@ -1,4 +1,4 @@
-"""The explorer of a trace, and how its steps are drawn."""
+"""The playground: the explorer that runs a snippet and shows its trace, step by step."""
 
 from .explorer import Playground
 

@@ -1,4 +1,4 @@
-"""How the tensors of a trace look, so that it holds from one step to the next."""
+"""Keeps the colours of axes and cells consistent across all the steps of a trace."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
@@ -8,16 +8,16 @@ import numpy as np
 
 from ...analysis.traps.history import History
 from ...core import Tensor
-from ...scene.text import Axis, Part
+from ...scene.text import Axis, AxisFactor
 from ...traces.factors import Factors, axis_name
 from ...traces.model import Kind, Operand, Step
-from .colouring.axis_colours import Tones
-from .colouring.colour_by import Tint, entries_in
+from .colouring.axis_colours import AxisColours
+from .colouring.colour_by import ColourBy, entry_lookup
 from .colouring.fills import AxisFills, Fills, ValueFills
 
 
 def _extremes(tensor: Tensor) -> list[float]:
-    """The least and the greatest of a sample of its storage, if that holds numbers."""
+    """Estimate the least and greatest finite value in a tensor's storage, or return []."""
     if not tensor.has_values or tensor.dtype.kind not in "buif":
         return []
     values = tensor.stored(slice(None, None, tensor.storage_size // 2000 + 1)).astype(np.float64)
@@ -25,17 +25,17 @@ def _extremes(tensor: Tensor) -> list[float]:
     return [float(finite.min()), float(finite.max())] if finite.size else []
 
 
-def _at_hand(tensor: Tensor) -> list[Tensor]:
-    """Values that have yet to be made are not made for the sake of another tensor's colours."""
+def _if_computed(tensor: Tensor) -> list[Tensor]:
+    """The tensor in a list, or [] if its values are lazy and not worth computing for a colour."""
     return [] if tensor.storage.held is None else [tensor]
 
 
-class Appearance:
-    """An axis keeps its tone, and a copy has the colours of its source."""
+class TraceColours:
+    """The colours of one trace. An axis keeps its colour, and a copy has those of its source."""
 
     def __init__(self, steps: tuple[Step, ...]) -> None:
         self._steps = steps
-        self._tones = Tones(
+        self._axis_colours = AxisColours(
             operand.axes for step in steps for operand in (*step.inputs, step.output, *step.aliases)
         )
         self._extremes = cache(_extremes)
@@ -46,43 +46,45 @@ class Appearance:
         return self.axes_of(operand.axes or [()] * len(operand.tensor.shape))
 
     def axes_of(self, axes: Sequence[Factors]) -> list[Axis]:
-        """Also for a tensor that is not of the run, such as the one that was meant."""
+        """Name and colour axes, also of a tensor that is not in the trace, such as a trap's fix."""
         return [self._axis(place, factors) for place, factors in enumerate(axes)]
 
     def _axis(self, place: int, factors: Factors) -> Axis:
         name = axis_name(factors)
-        parts = tuple(Part(each.name, each.size, self._tones.of((each,))) for each in factors)
-        return Axis(name or f"axis {place}", self._tones.of(factors, place), parts=parts)
+        parts = tuple(
+            AxisFactor(each.name, each.size, self._axis_colours.of((each,))) for each in factors
+        )
+        return Axis(name or f"axis {place}", self._axis_colours.of(factors, place), factors=parts)
 
     @cached_property
-    def _kin(self) -> dict[tuple[int, np.dtype[Any]], list[Tensor]]:
-        """For each storage, the tensors that share its range of colours."""
-        kin: dict[tuple[int, np.dtype[Any]], list[Tensor]] = {}
+    def _range_groups(self) -> dict[tuple[int, np.dtype[Any]], list[Tensor]]:
+        """For each storage and dtype, the tensors that share one colour scale with it."""
+        groups: dict[tuple[int, np.dtype[Any]], list[Tensor]] = {}
 
-        def adopt(operand: Operand, shared: list[Tensor] | None = None) -> list[Tensor]:
+        def group_of(operand: Operand, shared: list[Tensor] | None = None) -> list[Tensor]:
             key = (operand.storage_number, operand.tensor.dtype)
-            return kin.setdefault(key, shared or _at_hand(operand.tensor))
+            return groups.setdefault(key, shared or _if_computed(operand.tensor))
 
         for step in self._steps:
-            sources = [*map(adopt, step.inputs)]
-            adopt(step.output, sources[0] if sources and step.kind is Kind.COPY else None)
+            sources = [*map(group_of, step.inputs)]
+            group_of(step.output, sources[0] if sources and step.kind is Kind.COPY else None)
             for alias in step.aliases:
-                adopt(alias)
+                group_of(alias)
             if step.kind in (Kind.COPY, Kind.WRITE):
-                adopt(step.output).extend(_at_hand(step.output.tensor))
-        return kin
+                group_of(step.output).extend(_if_computed(step.output.tensor))
+        return groups
 
-    def _fills(self, operand: Operand, tint: Tint | None) -> Fills:
-        """By value, unless its elements have the axis to colour by."""
-        if tint and (entries := entries_in(operand, tint, self._history)):
-            return AxisFills(operand.tensor, tint, entries)
+    def _fills(self, operand: Operand, colour_by: ColourBy | None) -> Fills:
+        """Colour a tensor's cells by the chosen axis if they can be traced to it, or by value."""
+        if colour_by and (entries := entry_lookup(operand, colour_by, self._history)):
+            return AxisFills(operand.tensor, colour_by, entries)
         return ValueFills(operand.tensor, *self._value_range(operand))
 
     def _value_range(self, operand: Operand) -> tuple[float, float]:
-        kin = self._kin[operand.storage_number, operand.tensor.dtype]
-        values = [value for tensor in (*kin, operand.tensor) for value in self._extremes(tensor)]
+        groups = self._range_groups[operand.storage_number, operand.tensor.dtype]
+        values = [value for tensor in (*groups, operand.tensor) for value in self._extremes(tensor)]
         return min(values, default=0), max(values, default=0)
 
 
-appearance_of = lru_cache(maxsize=2)(Appearance)
-"""One for the run, and one for the run with the steps that an open trap adds."""
+appearance_of = lru_cache(maxsize=2)(TraceColours)
+"""Cached for two traces: the run, and the run with the steps that an open trap adds."""

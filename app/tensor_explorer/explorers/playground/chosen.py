@@ -1,4 +1,4 @@
-"""The tensors that an author chose to stand side by side, whichever steps made them."""
+"""Shows the variables in the `tensors` setting side by side, whichever steps made them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...core import Index, TensorError
 from ...core.errors import counted
 from ...scene.model import Block, Remark, Scene, Sign
-from ...scene.text import AXIS_TONES, Axis, Part, Rich, index_text
+from ...scene.text import AXIS_COLOURS, Axis, AxisFactor, Rich, index_text
 from ...traces.lineage import Lineage, follow
 from ...traces.model import Operand, Step, Trace
 from ..shared.parsing import quoted
@@ -17,103 +17,112 @@ from ..shared.samples import equals_value
 from .operands import operands_of
 from .step_blocks import Manner, StepBlocks
 
-MAX_CHOSEN = 8
+MAX_TENSORS = 8
 _ENTRY = re.compile(r"\s*([-+*/@=→|,]?)\s*([^\W\d][\w.]*)\s*(?:\(([\w\s,]*)\))?\s*")
 
 
-class Wanted(NamedTuple):
-    """A variable, or its `.grad`. `before` is a comma, a sign to draw, or | for a new row."""
+class TensorSpec(NamedTuple):
+    """One entry of the `tensors` setting: a variable or its `.grad`, with names for its axes.
+
+    `before` is what precedes the entry: a comma, a sign to draw, or | for a new row.
+    """
 
     before: str
     name: str
     axes: tuple[str, ...]
 
 
-def parse_wanted(text: str) -> tuple[Wanted, ...]:
-    """Such as `X(example, in) @ W = Y | X.grad, W.grad`."""
-    wanted: list[Wanted] = []
+def parse_tensor_specs(text: str) -> tuple[TensorSpec, ...]:
+    """Parse a list such as `X(example, in) @ W = Y | X.grad, W.grad`."""
+    specs: list[TensorSpec] = []
     rest = "" if text.strip() == "none" else text.strip().replace("->", "→")
     while rest:
         entry = _ENTRY.match(rest)
-        if not entry or bool(entry[1]) != bool(wanted):
+        if not entry or bool(entry[1]) != bool(specs):
             raise TensorError(f"List tensors as in x(row, column), x.grad, and not {quoted(rest)}.")
-        wanted.append(Wanted(entry[1], entry[2], (*(entry[3] or "").replace(",", " ").split(),)))
+        specs.append(TensorSpec(entry[1], entry[2], (*(entry[3] or "").replace(",", " ").split(),)))
         rest = rest[entry.end() :]
-    if len(wanted) > MAX_CHOSEN:
-        raise TensorError(f"Up to {MAX_CHOSEN} tensors can stand side by side.")
-    return tuple(wanted)
+    if len(specs) > MAX_TENSORS:
+        raise TensorError(f"Up to {MAX_TENSORS} tensors can stand side by side.")
+    return tuple(specs)
 
 
-def wanted_text(wanted: Sequence[Wanted]) -> str:
+def tensor_specs_text(specs: Sequence[TensorSpec]) -> str:
     parts = (
         f"{before if before in ',' else ' ' + before} {name}{f'({listed})' if listed else ''}"
-        for before, name, axes in wanted
+        for before, name, axes in specs
         for listed in [", ".join(axes)]
     )
     return "".join(parts).strip() or "none"
 
 
-class Found(NamedTuple):
-    """Where the run last had a wanted tensor: at the block `key` of that `step`."""
+class LocatedTensor(NamedTuple):
+    """A requested tensor as it was found in a trace: the block `key` of that `step`."""
 
-    wanted: Wanted
+    spec: TensorSpec
     step: Step
     key: str
     operand: Operand
 
 
-def _sightings(trace: Trace, wanted: Wanted) -> Iterator[Found]:
-    """The latest first. As an input, a tensor may be from before a write."""
+def _occurrences(trace: Trace, spec: TensorSpec) -> Iterator[LocatedTensor]:
+    """Yield a variable's occurrences, latest first, and inputs last: they may predate a write."""
     for is_input in (False, True):
         for step in reversed(trace.steps):
             for key, operand in operands_of(step).items():
-                if operand.name == wanted.name and key.startswith("input") == is_input:
-                    yield Found(wanted, step, key, operand)
+                if operand.name == spec.name and key.startswith("input") == is_input:
+                    yield LocatedTensor(spec, step, key, operand)
 
 
 class Chosen:
-    """`found` has those that the run has, by their blocks' keys. Edited code may lack some."""
+    """Draws the requested tensors of a trace, with one selection followed through all of them.
 
-    def __init__(self, trace: Trace, wanted: Sequence[Wanted]) -> None:
-        self._trace, self._wanted = trace, wanted
-        latest = (next(_sightings(trace, each), None) for each in wanted)
+    `found` maps block keys to the tensors that the run has. Edited code may lack some.
+    """
+
+    def __init__(self, trace: Trace, specs: Sequence[TensorSpec]) -> None:
+        self._trace, self._specs = trace, specs
+        latest = (next(_occurrences(trace, each), None) for each in specs)
         self.found = {f"tensor{n}": found for n, found in enumerate(latest, 1) if found}
 
     def key_of(self, operand: Operand | None) -> str | None:
         return next((key for key, found in self.found.items() if found.operand is operand), None)
 
     def problems(self) -> list[str]:
-        names = {found.wanted.name for found in self.found.values()}
-        sentences = [f"This run has no {x.name}." for x in self._wanted if x.name not in names]
-        for wanted, _, _, operand in self.found.values():
-            if len(wanted.axes) not in (0, order := len(operand.tensor.shape)):
+        """A sentence for each tensor that is missing, or has the wrong number of axis names."""
+        names = {found.spec.name for found in self.found.values()}
+        sentences = [f"This run has no {x.name}." for x in self._specs if x.name not in names]
+        for spec, _, _, operand in self.found.values():
+            if len(spec.axes) not in (0, order := len(operand.tensor.shape)):
                 axes = counted(order, "axis", "axes")
-                sentences.append(
-                    f"{wanted.name} has {axes}, so it is not ({', '.join(wanted.axes)})."
-                )
+                sentences.append(f"{spec.name} has {axes}, so it is not ({', '.join(spec.axes)}).")
         return sentences
 
-    def scene(self, key: str, index: Index, manner: Manner) -> Scene:
-        """With that element selected. The readout says what else it has to do with."""
+    def scene(self, key: str, index: Index, options: Manner) -> Scene:
+        """The scene with `index` of block `key` selected, and its related elements ringed."""
         problems = [Remark([each], "note") for each in self.problems()]
         _, step, own_key, operand = self.found[key]
         if not operand.tensor.layout.size:
-            return Scene([], self._rows(None, manner), [["No elements"]], problems)
-        lineage = self._followed(key, index)
-        rows = self._rows(lineage, manner)
+            return Scene([], self._rows(None, options), [["No elements"]], problems)
+        lineage = self._follow(key, index)
+        rows = self._rows(lineage, options)
         blocks = {block.key: block for row in rows for block in row}
-        if partner := self._partner(key):  # The two show both ways, forward and back.
-            for twin in chain(*self._rows(self._followed(partner, index), manner)):
-                block = blocks[twin.key]
-                if twin.key == partner or (block.selected is None and not block.related):
-                    block.selected, block.related = twin.selected, twin.related
+        if partner := self._gradient_partner(key):  # Follow the element both forward and backward.
+            for mirrored in chain(*self._rows(self._follow(partner, index), options)):
+                block = blocks[mirrored.key]
+                if mirrored.key == partner or (block.selected is None and not block.related):
+                    block.selected, block.related = mirrored.selected, mirrored.related
 
         def element(key: str, index: Index) -> Rich:
             block, tensor = blocks[key], self.found[key].operand.tensor
             name = index_text(block.title, index, block.axes) if index else [block.title]
             return [*name, equals_value(tensor, index)]
 
-        sums = StepBlocks(self._trace, step, lineage, manner).sums() if own_key == "output" else []
+        sums = (
+            StepBlocks(self._trace, step, lineage, options).sum_lines()
+            if own_key == "output"
+            else []
+        )
         others: list[Rich] = [
             [f"{counted(len(block.related), 'cell')} of {block.title}"]
             if block.selected is None
@@ -123,54 +132,59 @@ class Chosen:
         ]
         return Scene([], rows, [element(key, index), *sums, *others], problems, focus=key)
 
-    def _followed(self, key: str, index: Index) -> Lineage:
+    def _follow(self, key: str, index: Index) -> Lineage:
         _, step, _, operand = self.found[key]
         return follow(self._trace, self._trace.steps.index(step), operand, index)
 
-    def _rows(self, lineage: Lineage | None, manner: Manner) -> list[list[Block]]:
+    def _rows(self, lineage: Lineage | None, options: Manner) -> list[list[Block]]:
         rows: list[list[Block]] = [[]]
         blocks: dict[str, Block] = {}
-        tones: dict[str, str] = {}
-        for key, (wanted, step, own_key, _) in self.found.items():
-            block = StepBlocks(self._trace, step, lineage, manner).block(own_key, in_step=False)
-            if wanted.before == "|" and rows[-1]:
+        axis_colours: dict[str, str] = {}
+        for key, (spec, step, own_key, _) in self.found.items():
+            block = StepBlocks(self._trace, step, lineage, options).block(own_key, in_step=False)
+            if spec.before == "|" and rows[-1]:
                 rows.append([])
-            has_sign = wanted.before not in ("", ",", "|")
-            block = blocks[wanted.name] = replace(
+            has_sign = spec.before not in ("", ",", "|")
+            block = blocks[spec.name] = replace(
                 block,
                 key=key,
-                title=wanted.name,
-                axes=_named(block, self._names(wanted), tones),
-                sign=Sign(wanted.before) if has_sign else None,
+                title=spec.name,
+                axes=_name_axes(block, self._names(spec), axis_colours),
+                sign=Sign(spec.before) if has_sign else None,
             )
             rows[-1].append(block)
         for name, block in blocks.items():
             block.paired = f"{name}.grad" in blocks
         return rows
 
-    def _names(self, wanted: Wanted) -> tuple[str, ...]:
-        """A gradient has the axes of its tensor."""
-        owner = wanted.name.removesuffix(".grad")
-        return wanted.axes or next((x.axes for x in self._wanted if x.name == owner), ())
+    def _names(self, spec: TensorSpec) -> tuple[str, ...]:
+        """The names that the author gave a tensor's axes. A gradient inherits its tensor's."""
+        owner = spec.name.removesuffix(".grad")
+        return spec.axes or next((x.axes for x in self._specs if x.name == owner), ())
 
-    def _partner(self, key: str) -> str | None:
-        """A tensor's gradient, or a gradient's tensor."""
+    def _gradient_partner(self, key: str) -> str | None:
+        """The key of a tensor's gradient, or of a gradient's tensor, if that is on show."""
         own = self.found[key]
         for other, found in self.found.items():
-            names = sorted([own.wanted.name, found.wanted.name])
+            names = sorted([own.spec.name, found.spec.name])
             is_alike = found.operand.tensor.shape == own.operand.tensor.shape
             if names[1] == f"{names[0]}.grad" and is_alike:
                 return other
         return None
 
 
-def _named(block: Block, names: Sequence[str], tones: dict[str, str]) -> list[Axis]:
-    """A name keeps the tone of its first axis in `tones`, unless another name has taken that."""
+def _name_axes(block: Block, names: Sequence[str], axis_colours: dict[str, str]) -> list[Axis]:
+    """Give a block's axes the author's names, and record each name's colour in `axis_colours`.
+
+    A name takes the colour of the first axis that has it, unless another name has that colour.
+    """
     axes = [*block.axes]
     for number, name in enumerate(names if len(names) == len(axes) else ()):
         if name != "_":
-            free = [axes[number].tone, *(f"axis-{other}" for other in range(AXIS_TONES))]
-            tone = next((each for each in free if each not in tones.values()), free[0])
-            tone = tones.setdefault(name, tone)
-            axes[number] = Axis(name, tone, parts=(Part(name, block.shape[number], tone),))
+            free = [axes[number].colour, *(f"axis-{other}" for other in range(AXIS_COLOURS))]
+            colour = next((each for each in free if each not in axis_colours.values()), free[0])
+            colour = axis_colours.setdefault(name, colour)
+            axes[number] = Axis(
+                name, colour, factors=(AxisFactor(name, block.shape[number], colour),)
+            )
     return axes

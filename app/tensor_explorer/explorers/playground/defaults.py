@@ -1,4 +1,4 @@
-"""x"""
+"""Chooses the step that the playground opens on, and the element that is selected there."""
 
 import numpy as np
 
@@ -6,31 +6,32 @@ from ...core import Index
 from ...traces.model import Kind, Step, Trace
 from .runs import step_showing_result
 
-SMALL = 100_000
+MAX_COMPARED = 100_000
 
 
 def default_step(trace: Trace, shows_traps: bool) -> int:
-    """The one that shows a variable which the code ends in, or the first trap, or the last.
+    """The number of the step to open on.
 
-    A failure comes before all. The last picture comes before a step that only happens to be last.
+    In order of preference: the step that failed, the one that shows a variable on the last line,
+    the first with a trap, the one that shows the last expression, the last plot, and the last step.
     """
     if trace.failed_step:
         return trace.failed_step.number
     showing = step_showing_result(trace)
     if showing and trace.result and trace.result.name:
         return showing
-    pictures = [step for step in trace.steps if step.paint and not trace.error]
     for step in trace.steps if shows_traps else ():
         if any(note.topic == "trap" for note in step.notes):
             return step.number
-    return showing or (pictures or trace.steps)[-1].number
+    plots = [step for step in trace.steps if step.paint and not trace.error]
+    return showing or (plots or trace.steps)[-1].number
 
 
-def telling_index(step: Step) -> Index:
-    """An element of the result to select first: one that a write changed, or the middle one."""
+def default_index(step: Step) -> Index:
+    """The element to select first in a step: one that a write changed, or else the middle one."""
     after = (step.inputs[0] if step.kind is Kind.FAILED else step.output).tensor
     before = step.inputs[0].tensor if step.kind is Kind.WRITE else None
-    small = after.layout.size <= SMALL and after.dtype.kind in "buifc"
+    small = after.layout.size <= MAX_COMPARED and after.dtype.kind in "buifc"
     if before and small and before.shape == after.shape and before.has_values and after.has_values:
         for index in np.argwhere(before.array() != after.array())[:1]:
             return tuple(index.tolist())

@@ -1,4 +1,4 @@
-"""The steps of a snippet, and one element followed through them."""
+"""The playground's settings and selection, and the assembly of its scene."""
 
 import sys
 from collections.abc import Collection, Mapping
@@ -19,12 +19,12 @@ from ...traces.lineage import follow
 from ...traces.model import Kind, Note, Step, Trace
 from ..shared.base import Explorer, Library, Variables
 from ..shared.parsing import parse_numbers, tidied
-from ..shared.settings import GrowingPanels, OneOf, Parsed, Whole
+from ..shared.settings import OneOf, OpenEndedPanelsSetting, Parsed, Whole
 from ..shared.settling import one_change
-from .chosen import Chosen, Wanted, parse_wanted, wanted_text
+from .chosen import Chosen, TensorSpec, parse_tensor_specs, tensor_specs_text
 from .controls.cards import step_controls
-from .controls.menus import chosen_tint, colour_menu, reading_menu
-from .defaults import default_step, telling_index
+from .controls.menus import colour_menu, reading_menu, resolve_colour_by
+from .defaults import default_index, default_step
 from .export import standalone
 from .margins import margins_of
 from .operands import Selection, operands_of
@@ -32,8 +32,8 @@ from .readout import selection_readout
 from .remarks import failure_remarks, step_remarks
 from .runs import printed, run_code
 from .step_blocks import Manner, StepBlocks
-from .trap_comparison import Comparison, comparison_of
-from .traps import traps_at, with_traps
+from .trap_comparison import TrapComparison, comparison_of
+from .traps import add_trap_list, traps_at
 
 MAX_NUMPY_ORDER = 64
 MAX_STEP = 999_999_999
@@ -42,20 +42,20 @@ DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
 
 
 class Playground(Explorer):
-    """Shows a `trace`, wherever that came from. Setting `code` does not run it: `opened` does.
+    """Shows the steps of a `trace`, and follows one selected element through them.
 
-    Steps count from 1, and 0 asks for the most telling one.
+    The trace may come from anywhere. Setting `code` does not run it: only `from_settings` does.
 
-    `operation` is the step on screen. The selection is `index` of the tensor `operand` at step
-    `anchor`, and stays there while other steps are looked at. `trap` says which of the
-    step's traps is open, or with 0 that none is. An author's `tensors` are shown in place of the
-    step, as long as `view` says so.
+    `operation` is the number of the step on screen, from 1, and 0 asks for the default step. The
+    selection is `index` of the block `operand` at step `anchor`, and stays there while other steps
+    are shown. `trap` is the number of the step's open trap, or 0. An author's `tensors` are shown
+    side by side in place of the step, as long as `view` is "tensors".
     """
 
     title = "Playground"
 
     index: Parsed[Index] = Parsed((0,), partial(parse_numbers, most=MAX_NUMPY_ORDER), longest=999)
-    # Code that is too long fails as a run does, and so stays on screen with the reason.
+    # No limit here: the runner refuses long code, which then stays on screen with the reason.
     code = Parsed(DEFAULT_CODE, lambda text: text, longest=sys.maxsize)
     run = OneOf("yes", "no")
     operation = Whole(0, 0, MAX_STEP)
@@ -64,15 +64,15 @@ class Playground(Explorer):
     trap = Whole(0, 0, MAX_STEP)
     reading = OneOf("auto", "numbers", *READINGS)
     colour = Parsed("auto", str.strip)
-    tensors: Parsed[tuple[Wanted, ...]] = Parsed((), parse_wanted, wanted_text)
+    tensors: Parsed[tuple[TensorSpec, ...]] = Parsed((), parse_tensor_specs, tensor_specs_text)
     view = OneOf(*VIEWS)
-    panels = GrowingPanels(
+    panels = OpenEndedPanelsSetting(
         "steps", "traps", "shapes", "layers", "inputs", "storage", "notes", "menus"
     )
 
     trace = param.ClassSelector(class_=Trace, default=Trace(), instantiate=False)
     variables: Variables = MappingProxyType({})
-    # The page is told, so that it never runs again with more trust what has run unasked.
+    # Sent to the page, so that it never reruns a link's code with more trust than it first had.
     is_trusted = True
 
     @classmethod
@@ -83,8 +83,13 @@ class Playground(Explorer):
         trusted: bool = True,
         seconds: float | None = None,
     ) -> Self:
-        """`seconds` is no setting, so that a link cannot ask for a long run."""
-        values = cls.parsed({name: text for name, text in settings.items() if name != "show"})
+        """Run the code in the settings, and open a playground on its trace.
+
+        The time limit `seconds` is not a setting, so that a link cannot ask for a long run.
+        """
+        values = cls.parse_settings(
+            {name: text for name, text in settings.items() if name != "show"}
+        )
         code = values.get("code", DEFAULT_CODE)
         trace = (
             Trace()
@@ -100,7 +105,7 @@ class Playground(Explorer):
         return explorer
 
     def after(self, settings: Mapping[str, str]) -> Self:
-        """Other code, or leave to run this code, opens a new playground."""
+        """Apply settings. Setting `code` or `run` runs the code, and returns a new playground."""
         if not settings.keys() & {"code", "run"}:
             return super().after(settings)
         kept = self.settings()
@@ -110,10 +115,10 @@ class Playground(Explorer):
             del kept["operation"], kept["anchor"], kept["operand"], kept["trap"]
         return self.opened(kept | dict(settings), self.variables)
 
-    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        # Code that waits keeps the selection that came with it.
+    def reconcile(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        # Code that has not been run yet keeps the selection from its link.
         if self.run == "yes" or not self.anchor:
-            super().settle(given, before)
+            super().reconcile(given, before)
 
     def _step(self, number: int) -> Step:
         if step := self.trace.step(number):
@@ -136,64 +141,64 @@ class Playground(Explorer):
                 setattr(self, name, self.param[name].default)
         # A link's later steps may not be reached, as when its file is missing or time runs out.
         if not self.operation or (self.trace.error and not self.trace.step(self.operation)):
-            self.operation = self._telling_step()
+            self.operation = self._default_step()
         if self.anchor and self.trace.error and not self.trace.step(self.anchor):
             self.anchor, self.operand = 0, "output"
-            self.index = telling_index(self._step(self.operation))
-        if chosen := self._chosen():
-            self._select_among(chosen, given)
+            self.index = default_index(self._step(self.operation))
+        if side_by_side := self._side_by_side():
+            self._select_side_by_side(side_by_side, given)
         self.anchor = self.anchor or self.operation
-        self._step(self.operation)
+        self._step(self.operation)  # Raises if the run has no such step.
         if self.operand == "output" and self._step(self.anchor).kind is Kind.FAILED:
-            self.operand, self.index = "input1", telling_index(self._step(self.anchor))
+            self.operand, self.index = "input1", default_index(self._step(self.anchor))
         if self.operand not in (names := operands_of(self._step(self.anchor))):
             raise TensorError(f"The tensors of step {self.anchor} are {', '.join(names)}.")
-        if "index" not in given and "trace" in given and not chosen:
-            self.index = telling_index(self._step(self.anchor))
+        if "index" not in given and "trace" in given and not side_by_side:
+            self.index = default_index(self._step(self.anchor))
         self._adapt_trap(given, before)
 
-    def _chosen(self) -> Chosen | None:
-        """The tensors side by side, if they are on show. A run that failed shows its failure."""
+    def _side_by_side(self) -> Chosen | None:
+        """The author's tensors, if they are on show. A failed run shows its error instead."""
         if self.view == "steps" or self.trace.error:
             return None
-        chosen = Chosen(self.trace, self.tensors)
-        return chosen if chosen.found else None
+        side_by_side = Chosen(self.trace, self.tensors)
+        return side_by_side if side_by_side.found else None
 
-    def _select_among(self, chosen: Chosen, given: Collection[str]) -> None:
-        """The selection has to be in view. If it is not, it goes to the last of them."""
+    def _select_side_by_side(self, side_by_side: Chosen, given: Collection[str]) -> None:
+        """Move the selection to the last of the tensors, unless it is in one of them already."""
         step = self.trace.step(self.anchor)
-        if not (step and chosen.key_of(operands_of(step).get(self.operand))):
-            last = [*chosen.found.values()][-1]
+        if not (step and side_by_side.key_of(operands_of(step).get(self.operand))):
+            last = [*side_by_side.found.values()][-1]
             self.anchor, self.operand = last.step.number, last.key
             if "index" not in given:
                 self.index = tuple(size // 2 for size in last.operand.tensor.shape)
         self.operation, self.trap = self.anchor, 0
 
     def _adapt_trap(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        """Leaving its step closes a trap. Opening one selects an element that went astray."""
+        """Close a trap when its step is left, and select a misplaced element when one is opened."""
         has_left = "trap" not in given and self.operation != before["operation"]
-        if has_left or not self._opened_trap():
+        if has_left or not self._current_trap():
             self.trap = 0
         if comparison := self._comparison():
             place = (self.operation, comparison.key)
             if (self.anchor, self.operand) != place or ("trap" in given and "index" not in given):
                 (self.anchor, self.operand), self.index = place, comparison.elements[0]
 
-    def _telling_step(self) -> int:
+    def _default_step(self) -> int:
         return default_step(self.trace, "traps" in self.panels)
 
-    def _opened_trap(self) -> Note | None:
+    def _current_trap(self) -> Note | None:
         traps = traps_at(self.trace, self._step(self.operation)) if "traps" in self.panels else []
         return traps[self.trap - 1] if 0 < self.trap <= len(traps) else None
 
-    def _comparison(self) -> Comparison | None:
-        note = self._opened_trap()
+    def _comparison(self) -> TrapComparison | None:
+        note = self._current_trap()
         return comparison_of(self.trace, self._step(self.operation), note) if note else None
 
     @one_change
     def pick(self, block: str, index: Index) -> None:
-        if chosen := self._chosen():
-            found = chosen.found[block]
+        if side_by_side := self._side_by_side():
+            found = side_by_side.found[block]
             self.operation = self.anchor = found.step.number
             self.operand, self.index = found.key, index
             return
@@ -207,21 +212,22 @@ class Playground(Explorer):
                 raise TensorError(f"No element of this tensor is at storage position {index[0]}.")
             index = reader
         elif operand := operands_of(self._step(self.operation)).get(key):
-            index = operand_index(operand.tensor.shape, index)  # A ghost stands for a real element.
+            index = operand_index(operand.tensor.shape, index)  # From a ghost cell to the real one.
         self.anchor, self.operand, self.index = self.operation, key, index
 
     @one_change
     def show(self, expression: str) -> None:
-        """Among tensors that stand side by side, the name says in which the element is."""
+        """Select an element. With tensors side by side, the expression's name picks the tensor."""
         name, bracket, rest = tidied(expression).partition("[")
-        for key, found in chosen.found.items() if (chosen := self._chosen()) else ():
-            if found.wanted.name == name.strip():
+        side_by_side = self._side_by_side()
+        for key, found in side_by_side.found.items() if side_by_side else ():
+            if found.spec.name == name.strip():
                 self.pick(key, self.index)
                 expression = bracket + rest or "[()]"
         super().show(expression)
 
     def show_code_at(self, line: int, column: int) -> None:
-        """Go to the step of the expression there, or of its line, within the same call or turn."""
+        """Go to the step of the expression or line there, in the same call or turn of a loop."""
         if step := lines_of(self.trace).step_at(line, column, self.trace.step(self.operation)):
             self._go_to(step)
 
@@ -233,12 +239,12 @@ class Playground(Explorer):
 
     def _go_to(self, step: Step) -> None:
         # Without the cards, there would be no way back to the tensors that were chosen.
-        leaves = self._chosen() and "steps" in self.panels
+        leaves = self._side_by_side() and "steps" in self.panels
         self.change({"operation": step.number, "view": "steps" if leaves else self.view})
 
     def details(self) -> dict[str, Any]:
         trace = self.trace
-        step = None if self._chosen() else trace.step(self.operation)
+        step = None if self._side_by_side() else trace.step(self.operation)
         span = step and step.span
         return {
             **margins_of(trace).details(step, self.panels),
@@ -261,26 +267,29 @@ class Playground(Explorer):
             return self._empty_scene(failure_remarks(trace, leads=True))
         step, selection = self._step(self.operation), self._selection()
         selected = selection.operand
-        tint = chosen_tint(self.colour, step, self._opened_trap(), "traps" in self.panels)
-        manner = Manner(self.reading, tint, "inputs" in self.panels, "storage" in self.panels)
-        if (chosen := self._chosen()) and (key := chosen.key_of(selected)):
-            return replace(chosen.scene(key, self.index, manner), controls=[self._view_switch()])
+        colour_by = resolve_colour_by(
+            self.colour, step, self._current_trap(), "traps" in self.panels
+        )
+        options = Manner(self.reading, colour_by, "inputs" in self.panels, "storage" in self.panels)
+        if (side_by_side := self._side_by_side()) and (key := side_by_side.key_of(selected)):
+            scene = side_by_side.scene(key, self.index, options)
+            return replace(scene, controls=[self._view_switch()])
         lineage = None
         if selected.tensor.layout.size:
             lineage = follow(trace, trace.steps.index(selection.step), selected, self.index)
-        blocks = StepBlocks(trace, step, lineage, manner)
+        blocks = StepBlocks(trace, step, lineage, options)
         rows, readout = blocks.rows(), selection_readout(selection, step, lineage, blocks)
         # A failure takes the picture's room only at the step that the run opens on.
-        leads = trace.error is not None and self.operation == self._telling_step()
+        leads = trace.error is not None and self.operation == self._default_step()
         remarks = failure_remarks(trace, leads)
         remarks += step_remarks(trace, step, lineage, blocks, self.panels)
         scene = Scene(self._controls(step), rows, readout, remarks, focus=self.operand)
         if comparison := self._comparison():
-            blocks_of = partial(StepBlocks, lineage=None, manner=manner)
+            blocks_of = partial(StepBlocks, lineage=None, options=options)
             scene = comparison.scene(scene, self.index, blocks_of)
         if "traps" not in self.panels:
             return scene
-        return with_traps(scene, trace, step, self._opened_trap(), self.code)
+        return add_trap_list(scene, trace, step, self._current_trap(), self.code)
 
     def _empty_scene(self, remarks: list[Remark]) -> Scene:
         if self.run == "no":

@@ -1,4 +1,4 @@
-"""A snippet as a program of its own, with all that it took for granted."""
+"""Turns a snippet into a program that runs elsewhere, for *Export*."""
 
 import ast
 import symtable
@@ -14,7 +14,7 @@ from ...running.paste import Paste
 from ..shared.base import Variables
 from .runs import FRAMES_SHAPE
 
-_PROVIDERS = {
+_IMPORT_LINES = {
     "numpy": "import numpy",
     "np": "import numpy as np",
     "torch": "import torch",
@@ -26,14 +26,15 @@ _LOADER = "load_or_stand_in"
 
 
 def standalone(source: str, variables: Variables) -> str:
+    """Add the imports that a snippet relies on, and zeros in place of the learner's files."""
     code = Paste(source).code
     files = {name: array for name, array in variables.items() if not name.isidentifier()}
     try:
-        code, for_files = _without_loads(code, files)
+        code, for_files = _replace_loads(code, files)
         statements = ast.parse(code).body
-        needed = set(_taken_for_granted(statements))
+        needed = set(_undefined_names(statements))
     except (SyntaxError, ValueError, RecursionError):
-        return code  # It fails in the same way anywhere.
+        return code  # It will fail in the same way elsewhere.
     arrays = {"frames": np.empty(FRAMES_SHAPE, np.uint8), **variables}
     stand_ins = [
         f"{name} = {_zeros_like(array)}  # load your own here"
@@ -42,7 +43,7 @@ def standalone(source: str, variables: Variables) -> str:
     ]
     if stand_ins or for_files:
         needed.add("np")
-    added = [*(line for name, line in _PROVIDERS.items() if name in needed), *stand_ins]
+    added = [*(line for name, line in _IMPORT_LINES.items() if name in needed), *stand_ins]
     # Nothing may come before a __future__ import.
     futures = [each for each in statements if getattr(each, "module", "") == "__future__"]
     lines, start = code.split("\n"), (futures[-1].end_lineno or 0) if futures else 0
@@ -50,8 +51,8 @@ def standalone(source: str, variables: Variables) -> str:
     return "\n".join([*lines[:start], *added, *for_files, *rest])
 
 
-def _taken_for_granted(statements: list[ast.stmt]) -> Iterator[str]:
-    """The global names that are read before an earlier statement has given them a value."""
+def _undefined_names(statements: list[ast.stmt]) -> Iterator[str]:
+    """Yield the global names that are read before any statement has given them a value."""
     bound: set[str] = set()
     for statement in statements:
         table = symtable.symtable(ast.unparse(statement), "snippet", "exec")
@@ -72,14 +73,14 @@ def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
         yield from _globals_read(child)
 
 
-def _without_loads(code: str, files: Variables) -> tuple[str, list[str]]:
-    """The code with stand-ins where it loads dropped files, and the lines that must precede it."""
+def _replace_loads(code: str, files: Variables) -> tuple[str, list[str]]:
+    """Replace each `np.load` of a dropped file. Returns the code, and lines to put before it."""
     nodes = [*ast.walk(ast.parse(code))]
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
-    may_overwrite = any(_numpy_function("save", nodes))
+    may_overwrite = any(_numpy_references("save", nodes))
     edits: list[tuple[ast.expr, str]] = []
     before: dict[str, None] = {}
-    for load in _numpy_function("load", nodes) if files else ():
+    for load in _numpy_references("load", nodes) if files else ():
         name = _file_named_in(calls[load]) if load in calls else None
         if name is None or (name in files and may_overwrite):
             edits.append((load, _LOADER))
@@ -95,8 +96,8 @@ def _without_loads(code: str, files: Variables) -> tuple[str, list[str]]:
     return b"\n".join(lines).decode(), [*before]
 
 
-def _numpy_function(name: str, nodes: list[ast.AST]) -> Iterator[ast.expr]:
-    """Each mention of it, however it was imported."""
+def _numpy_references(name: str, nodes: list[ast.AST]) -> Iterator[ast.expr]:
+    """Yield each reference to one of NumPy's functions, however it was imported."""
     modules, own = {"np", "numpy"}, set()
     for node in nodes:
         if isinstance(node, ast.Import):
@@ -112,7 +113,7 @@ def _numpy_function(name: str, nodes: list[ast.AST]) -> Iterator[ast.expr]:
 
 
 def _file_named_in(call: ast.Call) -> str | None:
-    """Without its folders. It is None if only a run would tell."""
+    """The file name that a call is given, without its folders, or None if it is no literal."""
     match [*call.args, *(each.value for each in call.keywords if each.arg == "file")]:
         case [ast.Constant(str(path)), *_]:
             return PureWindowsPath(path).name
@@ -120,6 +121,7 @@ def _file_named_in(call: ast.Call) -> str | None:
 
 
 def _loader(files: Variables) -> str:
+    """The source of a function like `np.load`, which gives zeros for a missing dropped file."""
     choices = "".join(
         f"    if name == {name!r}:\n        return {_zeros_like(array)}\n"
         for name, array in files.items()

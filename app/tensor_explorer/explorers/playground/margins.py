@@ -1,4 +1,4 @@
-"""What the page shows with the code: each line's result, its calls and turns, and the layers."""
+"""Builds the JSON that the page shows with the code: each line's shape, the calls, the layers."""
 
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache
@@ -7,7 +7,7 @@ from typing import Any
 from ...analysis.layer_tree import LayerRow, layer_tree
 from ...analysis.lines import Line, lines_of
 from ...analysis.results import Result
-from ...scene.text import Rich, Run, as_tuple
+from ...scene.text import Rich, TextRun, as_tuple
 from ...traces.factors import axis_name
 from ...traces.model import Step, Trace
 from .appearance import appearance_of
@@ -15,15 +15,19 @@ from .appearance import appearance_of
 Json = dict[str, Any]
 
 
-class Margins:
-    """Get it from `margins_of`. Text goes to the page as strings and runs, and never as HTML."""
+class CodeAnnotations:
+    """The annotations of one trace. Get it from `annotations_of`, which caches it.
+
+    Text goes to the page as strings and text runs, never as HTML.
+    """
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._lines = trace, lines_of(trace)
-        self._appearance = appearance_of(tuple(trace.steps))
+        self._colours = appearance_of(tuple(trace.steps))
         self.shape = cache(self._shape)
 
     def details(self, chosen: Step | None, panels: Collection[str]) -> Json:
+        """The annotations for the call or turn of a loop that the `chosen` step is in."""
         visits = self._lines.visits(chosen) if chosen else []
         return {
             "step": chosen and chosen.number,
@@ -39,7 +43,7 @@ class Margins:
         }
 
     def _line(self, line: Line, panels: Collection[str]) -> Json:
-        """Each flag has the step that it leads to, or None if the error was no operation's."""
+        """One line's shapes and flags. Each flag maps to the step that it leads to, or to None."""
         marked = (("trap", line.traps, "traps"), ("copy", line.copies, "storage"))
         flags: dict[str, Step | None] = {
             word: steps[0] for word, steps, panel in marked if steps and panel in panels
@@ -55,20 +59,20 @@ class Margins:
         }
 
     def _shape(self, result: Result) -> Rich:
-        """Such as (B=2, T=5, 12), in the tones that the picture gives these axes."""
-        tones = ["ink"] * len(result.shape)
+        """A shape such as (B=2, T=5, 12), in the colours that the picture gives these axes."""
+        axis_colours = ["ink"] * len(result.shape)
         if result.operand:
-            tones = [axis.tone for axis in self._appearance.axes(result.operand)]
+            axis_colours = [axis.colour for axis in self._colours.axes(result.operand)]
         entries = [
-            Run(f"{name}={size}" if name else str(size), tone)
-            for name, size, tone in zip(
-                map(axis_name, result.axes), result.shape, tones, strict=True
+            TextRun(f"{name}={size}" if name else str(size), colour)
+            for name, size, colour in zip(
+                map(axis_name, result.axes), result.shape, axis_colours, strict=True
             )
         ]
         return as_tuple(entries)
 
     def _shapes(self, results: Sequence[Result]) -> Rich:
-        """As `results_text` words them."""
+        """The shapes of several results: a coloured version of `results_text`."""
         if len({result.text for result in results}) == 1:
             count = [f"{len(results)} × "] if len(results) > 1 else []
             return [*count, *self.shape(results[0])]
@@ -95,4 +99,4 @@ class Margins:
         }
 
 
-margins_of = lru_cache(maxsize=1)(Margins)
+margins_of = lru_cache(maxsize=1)(CodeAnnotations)

@@ -1,4 +1,4 @@
-"""x"""
+"""The tensors that are drawn for a step, with the keys and titles of their blocks."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ MAX_ALIASES = 4
 
 
 class Selection(NamedTuple):
+    """The selected element: an index into the block `key` of a step."""
+
     step: Step
     key: str
     element: Index
@@ -21,13 +23,14 @@ class Selection(NamedTuple):
 
 
 def input_key(number: int) -> str:
+    """The key of an input's block. `number` counts from 0, and keys count from 1."""
     return f"input{number + 1}"
 
 
 def operands_of(step: Step) -> dict[str, Operand]:
     """The tensors that are drawn for a step, by the key of their block."""
     numbers = [*range(len(step.inputs))]
-    if step.clashes:  # A bias, or the many tensors of a cat that fit, would only take room.
+    if step.clashes:  # Of a failed step, draw only the first two inputs and those that clash.
         numbers = sorted({*numbers[:2], *(clash.input for clash in step.clashes)})
     inputs = {input_key(number): step.inputs[number] for number in numbers[:MAX_INPUTS]}
     if step.kind is Kind.FAILED:
@@ -39,7 +42,7 @@ def operands_of(step: Step) -> dict[str, Operand]:
 
 
 def title_of(step: Step, key: str) -> str:
-    """What the code called one of `operands_of(step)`, in a form that an index can follow."""
+    """The title of a step's block: the code's name for it, in a form that an index can follow."""
     if key.startswith("input"):
         return input_title(step, int(key.removeprefix("input")) - 1)
     if key == "output":

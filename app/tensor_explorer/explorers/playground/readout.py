@@ -1,4 +1,4 @@
-"""x"""
+"""Writes the playground's readout: the selected element, and where it came from or went."""
 
 from ...scene.text import Rich, index_text
 from ...traces.lineage import Lineage
@@ -11,6 +11,7 @@ from .step_blocks import StepBlocks
 def selection_readout(
     selection: Selection, step: Step, lineage: Lineage | None, blocks: StepBlocks
 ) -> list[Rich]:
+    """The lines about the selection while `step` is on screen, which may be another step."""
     if lineage is None:
         return [["No elements"]]
     selected, index = selection.operand, selection.element
@@ -22,7 +23,7 @@ def selection_readout(
     where = "" if selection.step is step else f"at step {selection.step.number:,}, "
     lines: list[Rich] = [[*element, equals_value(selected.tensor, index)], [where + place]]
     if selected is step.output:
-        lines[1:1] = blocks.sums()
+        lines[1:1] = blocks.sum_lines()
     for key, operand in operands_of(step).items():
         if operand is not selected and (found := lineage.indices(operand)):
             name = f"{_relation(selection, step, operand)} {title_of(step, key)}"
@@ -35,6 +36,7 @@ def selection_readout(
 
 
 def _relation(selection: Selection, step: Step, operand: Operand) -> str:
+    """The words before an element of `operand` that is linked to the selected one."""
     if operand.storage_number == selection.operand.storage_number:
         return "was" if step.kind is Kind.WRITE and operand in step.inputs else "also at"
     if step is selection.step:

@@ -1,4 +1,4 @@
-"""x"""
+"""Writes the remarks under the playground's readout: a step's notes, and a run's error."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -17,24 +17,28 @@ from .traps import trap_remark
 def step_remarks(
     trace: Trace, step: Step, lineage: Lineage | None, blocks: StepBlocks, panels: Collection[str]
 ) -> list[Remark]:
+    """The notes of a step and of the whole run that `panels` allows, and facts about the step."""
+
     def of(notes: Sequence[Note]) -> list[Remark]:
-        return [_remark(note) for note in notes if _panel_of(note) in panels]
+        return [_note_remark(note) for note in notes if _panel_of(note) in panels]
 
     if "notes" not in panels:
         return of([*step.notes, *trace.notes])
-    remarks = [*of(step.notes), *position_remarks(trace, step), *_lost_trail(lineage)]
-    facts = " ".join(filter(None, [*blocks.sentences(), _size(step.output.tensor)]))
+    remarks = [*of(step.notes), *position_remarks(trace, step), *_lineage_remarks(lineage)]
+    facts = " ".join(filter(None, [*blocks.sentences(), _size_sentence(step.output.tensor)]))
     return [*remarks, *of(trace.notes), *([Remark([facts])] if facts else [])]
 
 
 def failure_remarks(trace: Trace, leads: bool) -> list[Remark]:
+    """The error of a run with its notes, if it failed. With `leads`, they go above the readout."""
     if not trace.error:
         return []
-    remarks = [Remark([failure_text(trace)], "warning"), *map(_remark, trace.error.notes)]
+    remarks = [Remark([failure_text(trace)], "warning"), *map(_note_remark, trace.error.notes)]
     return [replace(remark, leads=leads) for remark in remarks]
 
 
-def _size(tensor: Tensor) -> str:
+def _size_sentence(tensor: Tensor) -> str:
+    """A sentence on the size of a large result, or "" for a small one."""
     size = tensor.layout.size
     if size <= 100_000:
         return ""
@@ -49,16 +53,17 @@ def _panel_of(note: Note) -> str:
     return "traps" if note.topic == "trap" else "notes"
 
 
-def _remark(note: Note) -> Remark:
+def _note_remark(note: Note) -> Remark:
     figure = [[line] for line in note.figure]
     if note.topic == "trap":
         return trap_remark(note)
     if isinstance(note, Description):
-        return Remark([note.text], veiled="Click an element to see where it came from.")
+        return Remark([note.text], spoiler_free="Click an element to see where it came from.")
     return Remark([note.text], "note" if note.topic == "why" else "plain", figure)
 
 
-def _lost_trail(lineage: Lineage | None) -> list[Remark]:
+def _lineage_remarks(lineage: Lineage | None) -> list[Remark]:
+    """A remark on why the selected element could not be followed all the way, if so."""
     if lineage and lineage.met_gap:
         text = "The element’s trail is cut by steps that were not kept. Select one here instead."
         return [Remark([text], "note")]

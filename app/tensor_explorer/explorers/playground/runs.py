@@ -1,4 +1,4 @@
-"""Runs code as the site does: with the camera frames and the learner's files at hand."""
+"""Runs code as the site does, with the sample `frames` and the learner's files as variables."""
 
 import re
 from collections.abc import Mapping
@@ -14,8 +14,11 @@ from ..shared.samples import sample
 FRAMES_SHAPE = (4, 96, 128, 3)
 
 
-def mentioned(source: str, variables: Mapping[str, Any]) -> dict[str, Any]:
-    """The variables that the code names, and the files, which have their file names as keys."""
+def mentioned_variables(source: str, variables: Mapping[str, Any]) -> dict[str, Any]:
+    """The variables that the code names, and all files if it mentions `load`.
+
+    A file is among the variables under its file name.
+    """
     words = set(re.findall(r"\w+", source))
     return {
         name: value
@@ -30,14 +33,17 @@ def run_code(
     seconds: float | None = None,
     is_confined: bool = False,
 ) -> Trace:
+    """Run a snippet, and make sure that the tensor on its last line has a step."""
     frames = {"frames": sample(FRAMES_SHAPE, "photo").array()} if "frames" in source else {}
-    trace = run(source, mentioned(source, {**frames, **(variables or {})}), seconds, is_confined)
+    trace = run(
+        source, mentioned_variables(source, {**frames, **(variables or {})}), seconds, is_confined
+    )
     _add_result_step(trace)
     return trace
 
 
 def warm_up() -> None:
-    """A first run is slow, so the worker makes one for each library in idle time."""
+    """Run a small snippet for each library, so that the learner's first run is quick."""
     for source in ("np.random.rand(2)", "print(torch.ones(2))", "rearrange(np.ones(2), 'a -> a')"):
         run_code(source)
 
@@ -60,7 +66,7 @@ def step_showing_result(trace: Trace) -> int:
 
 
 def _add_result_step(trace: Trace) -> None:
-    """Code may end in a tensor that no step shows: a file, or one that a write has changed."""
+    """Add a step for a final tensor that no step shows: a file, or one that a write changed."""
     result = trace.result
     if result and _ends_in_tensor(trace) and not step_showing_result(trace):
         known = {
@@ -80,5 +86,5 @@ def failure_text(trace: Trace) -> str:
 
 
 def printed(trace: Trace) -> str:
-    """What a run shows as its output."""
+    """What a run printed, followed by its error."""
     return "\n".join(filter(None, [trace.stdout.rstrip("\n"), failure_text(trace)]))

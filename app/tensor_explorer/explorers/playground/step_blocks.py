@@ -1,4 +1,4 @@
-"""The grids, pictures and storage strips of one step of a trace."""
+"""Builds the grids, photos and storage strips that show one step of a trace."""
 
 from dataclasses import replace
 from functools import partial
@@ -17,48 +17,51 @@ from ...traces.lineage import Lineage
 from ...traces.model import Kind, Operand, Step, Trace
 from ..shared.samples import storage_strip
 from .appearance import appearance_of
-from .colouring.colour_by import Tint
+from .colouring.colour_by import ColourBy
 from .colouring.fills import MAX_MAPPED, AxisFills, heat_map
-from .drawing.notation import as_operation
-from .drawing.plots import plotted
-from .drawing.step_structure import Workings
+from .drawing.notation import as_equation
+from .drawing.plots import plot_block
+from .drawing.step_structure import StepStructure
 from .operands import operands_of, title_of
 
-PICTURE_SIDE = 16
+MIN_PHOTO_SIDE = 16
 """Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
-ABOUT_STORAGE = (Kind.VIEW, Kind.COPY, Kind.WRITE)
-"""Under any other step, a strip would only repeat the result."""
+STORAGE_KINDS = (Kind.VIEW, Kind.COPY, Kind.WRITE)
+"""The kinds of step whose storage is drawn. For any other, it would only repeat the result."""
 
 
 class Manner(NamedTuple):
-    """How the learner or the teacher wants steps drawn. The last two are among the `panels`."""
+    """The settings that decide how a step is drawn. `inputs` and `storage` are panels."""
 
     reading: str = "auto"
-    tint: Tint | None = None
+    colour_by: ColourBy | None = None
     inputs: bool = True
     storage: bool = True
 
 
 class StepBlocks:
-    def __init__(self, trace: Trace, step: Step, lineage: Lineage | None, manner: Manner) -> None:
-        self._appearance = appearance_of(tuple(trace.steps))
-        self._step, self._lineage, self._manner = step, lineage, manner
-        self._reading = manner.reading
-        self._workings = Workings(step)
+    """Builds the blocks of one step, with the elements in `lineage` ringed."""
+
+    def __init__(self, trace: Trace, step: Step, lineage: Lineage | None, options: Manner) -> None:
+        self._colours = appearance_of(tuple(trace.steps))
+        self._step, self._lineage, self._options = step, lineage, options
+        self._reading = options.reading
+        self._structure = StepStructure(step)
 
     def axes(self, operand: Operand) -> list[Axis]:
-        return self._appearance.axes(operand)
+        return self._colours.axes(operand)
 
     def rows(self) -> list[list[Block]]:
+        """The row of the step's tensors, and for a view, copy or write a row of storage strips."""
         operands = operands_of(self._step)
         blocks = {key: self.block(key) for key in operands}
-        row = as_operation(self._step, self._workings, blocks)
-        if not self._manner.inputs and "output" in blocks:
+        row = as_equation(self._step, self._structure, blocks)
+        if not self._options.inputs and "output" in blocks:
             row = [replace(blocks["output"], sign=None)]
         has_cells = all(isinstance(block, Grid) for block in blocks.values())
-        if not (has_cells and self._manner.storage and self._step.kind in ABOUT_STORAGE):
+        if not (has_cells and self._options.storage and self._step.kind in STORAGE_KINDS):
             return [row]
-        copies_one = self._step.kind is Kind.COPY and len(operands) == 2 and self._manner.inputs
+        copies_one = self._step.kind is Kind.COPY and len(operands) == 2 and self._options.inputs
         stored = ["input1", "output"] if copies_one else ["output"]
         strips = [
             self._strip(operands[key], blocks[key])
@@ -67,14 +70,14 @@ class StepBlocks:
         ]
         return [row, strips]
 
-    def sums(self) -> list[Rich]:
-        """For a product, how the selected element of the result adds up."""
+    def sum_lines(self) -> list[Rich]:
+        """For a product, a readout line with the sum that gives the selected element."""
         found = self._lineage.indices(self._step.output) if self._lineage else []
-        text = self._workings.sum_text(found[0]) if len(found) == 1 else ""
+        text = self._structure.sum_text(found[0]) if len(found) == 1 else ""
         return [[f"= {text}"]] if text else []
 
     def sentences(self) -> list[str]:
-        """What shares the result's storage, and what there is no room to draw."""
+        """Remarks on what shares the result's storage, and on what the picture leaves out."""
         step, sentences = self._step, []
         is_write = step.kind is Kind.WRITE
         names = [step.output.name or "the result", *(alias.name for alias in step.aliases)]
@@ -93,7 +96,7 @@ class StepBlocks:
             sentences.append(f"{start} {counted(more, 'more tensor')}.")
         return sentences
 
-    def _was_written(self, operand: Operand, index: Index) -> bool:
+    def _is_written(self, operand: Operand, index: Index) -> bool:
         step, tensor = self._step, operand.tensor
         if step.kind is not Kind.WRITE or operand in step.inputs:
             return False
@@ -104,13 +107,17 @@ class StepBlocks:
         return any(not written or next(written.targets(each), None) is not None for each in readers)
 
     def block(self, key: str, in_step: bool = True) -> Block:
+        """One tensor as a grid, a photo or a diagram, without the operation's signs.
+
+        Unless it is shown `in_step`, it has no caption about storage and no dots for a write.
+        """
         operand = operands_of(self._step)[key]
         tensor, axes = operand.tensor, self.axes(operand)
-        fills = self._appearance.fills(operand, self._manner.tint)
+        fills = self._colours.fills(operand, self._options.colour_by)
 
         def look(index: Index) -> Look:
             own = fills.look(index)
-            is_marked = in_step and self._was_written(operand, index)
+            is_marked = in_step and self._is_written(operand, index)
             return own._replace(style="flagged") if is_marked else own
 
         found = self._lineage.indices(operand) if self._lineage else []
@@ -122,24 +129,24 @@ class StepBlocks:
         grid = Grid(
             key, title, tensor.shape, axes, look, exact, () if len(found) == 1 else found, caption
         )
-        is_tinted, wants_numbers = isinstance(fills, AxisFills), self._reading == "numbers"
+        is_by_axis, wants_numbers = isinstance(fills, AxisFills), self._reading == "numbers"
         if key == "output" and self._step.paint and not wants_numbers:
-            return plotted(self._step, grid)
-        if (reading := self._reading_of(tensor)) and not (is_tinted and self._reading == "auto"):
-            return Photo.of(grid, tensor=tensor, reading=reading)
+            return plot_block(self._step, grid)
+        if (reading := self._reading_of(tensor)) and not (is_by_axis and self._reading == "auto"):
+            return Photo.from_block(grid, tensor=tensor, reading=reading)
         has_cells = fills.can_map or (tensor.has_values and tensor.layout.size <= MAX_MAPPED)
         if not (has_cells or wants_numbers) and tensor.shape and tensor.layout.size:
-            return Diagram.of(grid)
-        grid.caption = [*fills.key, *caption]
-        grid.heat = partial(heat_map, fills) if fills.can_map and not wants_numbers else None
+            return Diagram.from_block(grid)
+        grid.caption = [*fills.legend, *caption]
+        grid.heat_map = partial(heat_map, fills) if fills.can_map and not wants_numbers else None
         return grid
 
     def _caption(self, operand: Operand, axes: list[Axis]) -> list[Rich]:
-        """Of its strides, dtype and storage, those that matter to this step."""
+        """Whichever of a tensor's strides, dtype and storage matter to this step."""
         step, tensor = self._step, operand.tensor
         unit = " B" if operand.library == "numpy" else ""
         strides: Rich = ["strides ", *tuple_text(operand.strides, axes), unit]
-        if step.kind in ABOUT_STORAGE and self._manner.storage:
+        if step.kind in STORAGE_KINDS and self._options.storage:
             offset = tensor.layout.offset * (tensor.dtype.itemsize if unit else 1)
             storage = f"storage {operand.storage_number}, offset {offset}{unit}"
             return [strides, [tensor.dtype_name], [storage]]
@@ -155,6 +162,7 @@ class StepBlocks:
         return [[tensor.dtype_name]] if len(dtypes) > 1 or not step.inputs else []
 
     def _reading_of(self, tensor: Tensor) -> str:
+        """The reading in which to draw a tensor as a photo, or "" to draw it as numbers."""
         fitting = tensor_readings(tensor)
         if self._reading == "numbers" or not fitting:
             return ""
@@ -162,13 +170,13 @@ class StepBlocks:
             return self._reading if self._reading in fitting else fitting[0]
         sizes = dict(zip(fitting[0], tensor.shape, strict=True))
         is_picture = sizes.get("C") == 3 or tensor.dtype == np.uint8
-        return fitting[0] if is_picture and min(sizes["H"], sizes["W"]) >= PICTURE_SIDE else ""
+        return fitting[0] if is_picture and min(sizes["H"], sizes["W"]) >= MIN_PHOTO_SIDE else ""
 
     def _strip(self, operand: Operand, block: Block) -> Block:
         layout = operand.tensor.layout
         positions = [layout.position(index) for index in block.related]
         selected = None if block.selected is None else layout.position(block.selected)
-        fill = self._appearance.fills(operand, self._manner.tint).stored
+        fill = self._colours.fills(operand, self._options.colour_by).stored
         strip = storage_strip(operand.tensor, fill, selected, [f"of {block.title}"])
         strip.key, strip.title = f"storage-{block.key}", f"storage {operand.storage_number}"
         strip.related = [(position,) for position in positions]

@@ -1,4 +1,4 @@
-"""A trap's input, beside where the code put its elements and where they were meant to be."""
+"""Draws an open trap: its input, where the code put the elements, and where they should be."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,7 +11,7 @@ import numpy as np
 from ...core import Index, Layout, Shape, Tensor, TensorError
 from ...scene.blocks.tags import LETTERS
 from ...scene.model import ARROW, Block, Look, Scene, Sign
-from ...scene.text import Rich, Run, index_text
+from ...scene.text import Rich, TextRun, index_text
 from ...traces.factors import Factors
 from ...traces.lineage import MAX_FOLLOWED
 from ...traces.links import Link, SameCells, TrailTooLong
@@ -20,55 +20,62 @@ from ..shared import samples
 from .operands import input_key, operands_of, title_of
 from .step_blocks import StepBlocks
 
-MAX_SPREAD = 2_000_000
-MAX_LINES = 20_000
-"""With more elements, or longer axes in all, a tensor that the code never made has no values."""
+MAX_GATHERED = 2_000_000
+MAX_AXIS_TOTAL = 20_000
+"""With more elements, or a greater sum of axis sizes, `_gather` gives a tensor without values."""
 
 
-class Comparison:
-    """The selection is always an element of the input, which is the block `key`.
+class TrapComparison:
+    """Builds the three blocks of an open trap: the input, "made" and "meant".
 
-    `links` join that input to the blocks "made" and "meant".
+    The selection is always an element of the input, whose block is `key`. `links` lead from the
+    input to the other two.
     """
 
-    def __init__(self, trace: Trace, step: Step, astray: Astray, made: Link) -> None:
-        self.key, self.elements = input_key(astray.input), astray.elements
-        self._step, self._source = step, step.inputs[astray.input]
-        self.links = {"made": made, "meant": astray.meant}
+    def __init__(self, trace: Trace, step: Step, misplaced: Astray, made: Link) -> None:
+        self.key, self.elements = input_key(misplaced.input), misplaced.elements
+        self._step, self._source = step, step.inputs[misplaced.input]
+        self.links = {"made": made, "meant": misplaced.meant}
         output = step.output
         # A broadcast's result would hide the elements in question, so those are drawn stretched.
         self._is_stretched = (
-            step.kind is Kind.COMPUTED and len(_some(made.sources, _last(output.tensor.shape))) == 1
+            step.kind is Kind.COMPUTED
+            and len(_follow_link(made.sources, _last_index(output.tensor.shape))) == 1
         )
         self._sides = {
-            "made": self._placing(made, output.tensor.shape, output.axes, 1)
+            "made": self._copy_step(made, output.tensor.shape, output.axes, 1)
             if self._is_stretched
             else step,
-            "meant": self._placing(astray.meant, astray.meant_shape, astray.meant_axes, 2),
+            "meant": self._copy_step(
+                misplaced.meant, misplaced.meant_shape, misplaced.meant_axes, 2
+            ),
         }
         self._trace = Trace([*trace.steps, *(x for x in self._sides.values() if x is not step)])
 
-    def _placing(self, link: Link, shape: Shape, axes: tuple[Factors, ...], number: int) -> Step:
-        """A step that only copies the input along a link. No real storage has a negative number."""
+    def _copy_step(self, link: Link, shape: Shape, axes: tuple[Factors, ...], number: int) -> Step:
+        """Make up a step that copies the input along a link.
+
+        Its storage number is negative, so that it cannot clash with a real one.
+        """
         source = self._source
-        tensor = _spread(source.tensor, link, shape)
+        tensor = _gather(source.tensor, link, shape)
         output = Operand(tensor, source.library, -number, axes=axes or ((),) * len(shape))
         return Step("copy", Kind.COPY, [source], output, [link])
 
     def source_of(self, block: str, index: Index) -> Index:
         """The element of the input that is at an index of "made" or "meant"."""
-        if found := _some(self.links[block].sources, index):
+        if found := _follow_link(self.links[block].sources, index):
             return found[0]
         raise TensorError("No element of the input is in that cell.")
 
     def scene(
-        self, plain: Scene, index: Index, blocks_of: Callable[[Trace, Step], StepBlocks]
+        self, step_scene: Scene, index: Index, blocks_of: Callable[[Trace, Step], StepBlocks]
     ) -> Scene:
-        """The step's `plain` scene is what an exercise shows until its hint."""
+        """The comparison with `index` selected. An exercise shows `step_scene` until its hint."""
 
         def drawn(step: Step, key: str, find: Callable[[Index], Iterator[Index]]) -> Block:
             block = blocks_of(self._trace, step).block(key)
-            return self._marked(block, index, find)
+            return self._add_tags(block, index, find)
 
         source = drawn(self._step, self.key, lambda own: iter([own]))
         made, meant = (
@@ -82,34 +89,35 @@ class Comparison:
             made.caption = []
         readout = self._readout(source, made, meant, index)
         return Scene(
-            plain.controls,
+            step_scene.controls,
             [[source, made, meant]],
             readout,
-            plain.remarks,
+            step_scene.remarks,
             focus=self.key,
-            veiled=plain,
+            spoiler_free=step_scene,
         )
 
-    def _marked(
+    def _add_tags(
         self, block: Block, index: Index, find: Callable[[Index], Iterator[Index]]
     ) -> Block:
+        """Letter the misplaced elements in a block, and ring the selection. `find` locates both."""
         tags = {
             at: letter
             for element, letter in zip(self.elements, LETTERS, strict=False)
-            for at in _some(find, element)
+            for at in _follow_link(find, element)
         }
 
         def look(at: Index) -> Look:
             own = block.look(at)
-            return own._replace(remark=f"marked {tags[at]}" if at in tags else "")
+            return own._replace(description=f"marked {tags[at]}" if at in tags else "")
 
-        found = _some(find, index)
+        found = _follow_link(find, index)
         selected, related = (found[0], ()) if len(found) == 1 else (None, found)
         return replace(block, look=look, selected=selected, related=related, tags=tags, caption=[])
 
     def _readout(self, source: Block, made: Block, meant: Block, index: Index) -> list[Rich]:
         def places(block: Block, element: Index) -> Rich:
-            found = _some(self.links[block.key].targets, element)
+            found = _follow_link(self.links[block.key].targets, element)
             if not found:
                 return ["no element"]
             return [*index_text("", found[0], block.axes), " and on" if found[1:] else ""]
@@ -121,41 +129,46 @@ class Comparison:
             return index_text(title_of(self._step, self.key), element, source.axes)
 
         letters = dict(zip(self.elements, LETTERS, strict=False))
-        labels = {element: [Run(f"{letter} ", "ink", True)] for element, letter in letters.items()}
+        labels = {
+            element: [TextRun(f"{letter} ", "ink", True)] for element, letter in letters.items()
+        }
         value = samples.equals_value(self._source.tensor, index)
         others = [[*labels[each], *name(each), " ", *way(each)] for each in labels if each != index]
         return [[*labels.get(index, []), *name(index), value], way(index), *others]
 
 
 @lru_cache(maxsize=1)
-def comparison_of(trace: Trace, step: Step, note: Note) -> Comparison | None:
-    astray = note.astray if isinstance(note, Trap) else None
-    if astray is None or input_key(astray.input) not in operands_of(step):
+def comparison_of(trace: Trace, step: Step, note: Note) -> TrapComparison | None:
+    """The comparison for a note, or None unless it is a trap that names misplaced elements."""
+    misplaced = note.astray if isinstance(note, Trap) else None
+    if misplaced is None or input_key(misplaced.input) not in operands_of(step):
         return None
-    layouts = step.inputs[astray.input].tensor.layout, step.output.tensor.layout
-    made = SameCells(*layouts) if step.kind is Kind.VIEW else step.links[astray.input]
-    return Comparison(trace, step, astray, made) if made and astray.elements else None
+    layouts = step.inputs[misplaced.input].tensor.layout, step.output.tensor.layout
+    made = SameCells(*layouts) if step.kind is Kind.VIEW else step.links[misplaced.input]
+    return TrapComparison(trace, step, misplaced, made) if made and misplaced.elements else None
 
 
-def _some(find: Callable[[Index], Iterator[Index]], index: Index) -> list[Index]:
+def _follow_link(find: Callable[[Index], Iterator[Index]], index: Index) -> list[Index]:
+    """The first indices that a link's `sources` or `targets` gives for an index."""
     found: list[Index] = []
     with suppress(TrailTooLong):
         found += islice(find(index), MAX_FOLLOWED)
     return found
 
 
-def _last(shape: Shape) -> Index:
+def _last_index(shape: Shape) -> Index:
     return tuple(size - 1 for size in shape)
 
 
-def _spread(tensor: Tensor, link: Link, shape: Shape) -> Tensor:
-    """The input's values, each where the link puts it, if it only moves or repeats whole axes.
+def _gather(tensor: Tensor, link: Link, shape: Shape) -> Tensor:
+    """A tensor of the input's values, each where the link puts it.
 
-    Every axis then adds its own share to a storage position, so one line along each tells all.
+    It has values only if the link moves or repeats whole axes. Each axis then adds its own term to
+    a storage position, so following one line of elements along each axis is enough.
     """
     layout, origin = Layout.contiguous(shape), (0,) * len(shape)
     bare = Tensor.meta(layout, tensor.dtype)
-    if not tensor.has_values or layout.size > MAX_SPREAD or sum(shape) > MAX_LINES:
+    if not tensor.has_values or layout.size > MAX_GATHERED or sum(shape) > MAX_AXIS_TOTAL:
         return bare
 
     def position(index: Index) -> int:

@@ -1,4 +1,4 @@
-"""The traps of a run as a list, and what the one that is open offers."""
+"""Adds the list of a run's traps to a scene, with the note and the fix of the open one."""
 
 import re
 from collections.abc import Iterator
@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ...running.notebooks import is_notebook
-from ...scene.model import Caution, Cautions, Fix, Remark, Scene
+from ...scene.model import Cautions, Fix, Remark, Scene, TrapButton
 from ...traces.model import Note, Step, Trace, Trap
 
 
 def traps_at(trace: Trace, step: Step) -> list[Note]:
-    """Its own and then those of the whole run. The setting `trap` counts these, from 1."""
+    """A step's traps, then those of the whole run. The setting `trap` counts these, from 1."""
     return [note for note in (*step.notes, *trace.notes) if note.topic == "trap"]
 
 
 def trap_title(note: Note) -> str:
-    """What happened, without a remedy. A note that has no title begins with that."""
+    """What a trap says happened, without its remedy: its title, or else its first sentence."""
     title = note.title if isinstance(note, Trap) else ""
     return title or re.split(r"(?<=\.)\s|\n", note.text)[0].removesuffix(".")
 
@@ -26,9 +26,9 @@ def trap_remark(note: Note) -> Remark:
     return Remark([note.text], "warning", figure, "Ask for the hint to see more of this trap.")
 
 
-def with_traps(scene: Scene, trace: Trace, step: Step, opened: Note | None, code: str) -> Scene:
-    """The list comes before all else. A fix is no part of the veiled scene."""
-    entries = [*_entries(trace, step, opened)]
+def add_trap_list(scene: Scene, trace: Trace, step: Step, opened: Note | None, code: str) -> Scene:
+    """Put the list of traps above a scene's controls. The spoiler-free scene gets no fix."""
+    entries = [*_trap_buttons(trace, step, opened)]
     if not entries:
         return scene
     remarks = scene.remarks
@@ -39,39 +39,44 @@ def with_traps(scene: Scene, trace: Trace, step: Step, opened: Note | None, code
     def listing(base: Scene, fix: Fix | None) -> Scene:
         return replace(base, controls=[[Cautions(entries, fix)], *base.controls], remarks=remarks)
 
-    return replace(listing(scene, _fix(opened, code)), veiled=listing(scene.veiled or scene, None))
+    return replace(
+        listing(scene, _fix(opened, code)), spoiler_free=listing(scene.spoiler_free or scene, None)
+    )
 
 
-def _likeness(step: Step, note: Note) -> object:
-    """The same for a trap in each turn of a loop and each layer, where sizes may differ."""
+def _repeat_key(step: Step, note: Note) -> object:
+    """A key that is equal for the repeats of a trap in a loop or in layers, whatever the sizes."""
     return step.span, re.sub(r"\d+", "", trap_title(note))
 
 
 @lru_cache(maxsize=1)
-def _firsts(trace: Trace) -> dict[object, tuple[Step, Note]]:
+def _first_occurrences(trace: Trace) -> dict[object, tuple[Step, Note]]:
     firsts: dict[object, tuple[Step, Note]] = {}
     for step in trace.steps:
         for note in step.notes:
             if note.topic == "trap":
-                firsts.setdefault(_likeness(step, note), (step, note))
+                firsts.setdefault(_repeat_key(step, note), (step, note))
     return firsts
 
 
-def _entries(trace: Trace, shown: Step, opened: Note | None) -> Iterator[Caution]:
-    def entry(step: Step, note: Note, place: str, is_open: bool) -> Caution:
+def _trap_buttons(trace: Trace, shown: Step, opened: Note | None) -> Iterator[TrapButton]:
+    def entry(step: Step, note: Note, place: str, is_open: bool) -> TrapButton:
         number = 0 if is_open else traps_at(trace, step).index(note) + 1
         settings = {"operation": str((shown if is_open else step).number), "trap": str(number)}
-        return Caution(trap_title(note), place, settings, is_open)
+        return TrapButton(trap_title(note), place, settings, is_open)
 
-    for likeness, (step, note) in _firsts(trace).items():
+    for repeat_key, (step, note) in _first_occurrences(trace).items():
         place = f"Line {step.span.line}" if step.span else f"Step {step.number:,}"
-        yield entry(step, note, place, opened is not None and likeness == _likeness(shown, opened))
+        yield entry(
+            step, note, place, opened is not None and repeat_key == _repeat_key(shown, opened)
+        )
     for note in trace.notes:
         if note.topic == "trap":
             yield entry(shown, note, "This run", note is opened)
 
 
 def _fix(note: Note | None, code: str) -> Fix | None:
+    """The fix that a trap offers, with its position in the editor's `code` if it can be applied."""
     if not isinstance(note, Trap):
         return None
     # A notebook's spans are in its cells, and not in its text.

@@ -1,1 +1,1 @@
-"""What several explorers use: the base class, settings, parsers and sample tensors."""
+"""What several explorers use: the base class, types of setting, parsers and sample tensors."""

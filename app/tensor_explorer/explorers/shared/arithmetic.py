@@ -1,4 +1,4 @@
-"""Works out Python expressions that hold only numbers and lists of them, without running code."""
+"""Evaluates Python expressions of numbers and lists of numbers, without running any code."""
 
 import ast
 import math
@@ -13,19 +13,19 @@ from ...core import TensorError
 _MAX_NESTING = 100
 _CONSTANTS = {"nan": math.nan, "inf": math.inf}
 _WRAPPER = re.compile(r"(\w+\.)?(array|tensor|Tensor|Size|tuple|list|(u?int|float|bool)\d*_?)")
-"""What the libraries print around values. It leaves them as they are."""
+"""Calls that the libraries print around values, such as `tensor(...)`. They are ignored."""
 
 
 class NotANumber(TensorError):
-    """`part` is the piece of the expression that has no value here."""
+    """Raised for an expression that cannot be evaluated. `part` is the piece at fault."""
 
     def __init__(self, node: ast.expr) -> None:
         self.part = ast.unparse(node)
         super().__init__(f"{self.part} is not a number.")
 
 
-def syntax_tree(source: str) -> ast.expr | None:
-    """None if the source is not one Python expression."""
+def parse_expression(source: str) -> ast.expr | None:
+    """The syntax tree of one Python expression, or None if the source is not one."""
     if _nesting(source) > _MAX_NESTING:
         raise TensorError("That is too long or too deeply nested to work out.")
     try:
@@ -36,7 +36,7 @@ def syntax_tree(source: str) -> ast.expr | None:
 
 
 def _nesting(source: str) -> int:
-    """A bound on how deeply Python's parser would recurse, since too deep can end Pyodide."""
+    """An upper bound on how deeply Python's parser would recurse. Too deep can crash Pyodide."""
     deepest, rows = 0, [0]  # Tokens since the last comma, in each open bracket.
     for token in re.findall(r"\w+|\S", source):
         if token == ",":
@@ -69,10 +69,10 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 }
 
 
-def value_of(node: ast.expr) -> Any:
-    """A constant, or lists and tuples of them. Every number fits a float."""
+def evaluate(node: ast.expr) -> Any:
+    """Evaluate to a constant, or to lists and tuples of them. Every number must fit a float."""
     try:
-        value = _unchecked_value(node)
+        value = _evaluate_unchecked(node)
         if isinstance(value, int):
             float(value)
     except OverflowError:
@@ -82,18 +82,18 @@ def value_of(node: ast.expr) -> Any:
     return value
 
 
-def _unchecked_value(node: ast.expr) -> Any:
+def _evaluate_unchecked(node: ast.expr) -> Any:
     match node:
         case ast.Constant(int() | float() | str() | None as value):
             return value
         case ast.Name(name) if name in _CONSTANTS:
             return _CONSTANTS[name]
         case ast.Tuple(items):
-            return tuple(map(value_of, items))
+            return tuple(map(evaluate, items))
         case ast.List(items):
-            return list(map(value_of, items))
+            return list(map(evaluate, items))
         case ast.Call(function, [inner], []) if _WRAPPER.fullmatch(ast.unparse(function)):
-            return value_of(inner)
+            return evaluate(inner)
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
             return _OPERATORS[type(sign)](_number(operand))
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
@@ -106,6 +106,6 @@ def _unchecked_value(node: ast.expr) -> Any:
 
 
 def _number(node: ast.expr) -> float:
-    if not isinstance(value := value_of(node), int | float):
+    if not isinstance(value := evaluate(node), int | float):
         raise NotANumber(node)
     return value

@@ -1,4 +1,4 @@
-"""Draws the row or the column that a product uses as a band."""
+"""Highlights the row or the column that a product uses, by fading the other cells."""
 
 from collections.abc import Callable, Collection
 
@@ -6,10 +6,10 @@ from ...core import Index
 from ...scene.model import Look
 
 
-def banded(
+def fade_outside_band(
     look: Callable[[Index], Look], through: Index, along: Collection[int]
 ) -> Callable[[Index], Look]:
-    """All is faded but what lies `along` some axes from one element."""
+    """Wrap a block's `look`, to fade all but the cells `along` some axes `through` one element."""
 
     def in_band(index: Index) -> Look:
         pairs = enumerate(zip(index, through, strict=True))

@@ -1,4 +1,4 @@
-"""What all explorers share: settings that change together, a selection, and ways to move it."""
+"""The base class of all explorers, with the selection and the ways to move it."""
 
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
@@ -6,17 +6,21 @@ from typing import Any, ClassVar, Literal, Self
 
 from ...core import Index, Layout, Shape, TensorError
 from ...scene.model import Buttons, Field, Scene
-from .parsing import comma_separated, parse_key, tidied
+from .parsing import insert_commas, parse_key, tidied
 from .settings import numbers_setting
-from .settling import Settled, one_change
+from .settling import Transactional, one_change
 
 Library = Literal["numpy", "torch"]
 Variables = Mapping[str, Any]
 """The learner's own files, as arrays by name."""
 
 
-class Explorer(Settled):
-    """The state of one explorer. A subclass declares its settings and describes its scene."""
+class Explorer(Transactional):
+    """The state of one interactive example: its settings, and the selected element `index`.
+
+    A subclass declares its settings as parameters, and implements `selection_shape`, `scene` and
+    `program`. It overrides `adapt` if its settings depend on each other.
+    """
 
     title: ClassVar[str]
     index = numbers_setting(())
@@ -28,28 +32,31 @@ class Explorer(Settled):
         variables: Variables = MappingProxyType({}),
         trusted: bool = True,
     ) -> Self:
-        """The explorer that a lesson or a link asks for. An untrusted link's code waits."""
+        """Create the explorer that a lesson or link asks for. Untrusted code may wait for Run."""
         explorer = cls()
         explorer.update(settings)
         return explorer
 
     def after(self, settings: Mapping[str, str]) -> Self:
-        """What a field or a button leads to: this explorer, changed, or one that replaces it."""
+        """Apply a field's or button's settings. Returns this explorer, or one to replace it."""
         self.update(settings)
         return self
 
     @one_change
     def update(self, settings: Mapping[str, str]) -> None:
-        """Apply settings given as text, and then one named `show`."""
-        self.change(self.parsed({name: text for name, text in settings.items() if name != "show"}))
+        """Apply settings that are given as text, and last the expression in `show`, if any."""
+        self.change(
+            self.parse_settings({name: text for name, text in settings.items() if name != "show"})
+        )
         if "show" in settings:
             self.show(settings["show"])
 
     def scene(self) -> Scene:
+        """Describe the controls, blocks and text to show for the current state."""
         raise NotImplementedError
 
     def program(self, library: Library) -> str:
-        """A program that makes what is on screen, and prints the selected element last."""
+        """The code for *Export*, which makes what is on screen and prints the selected element."""
         raise NotImplementedError
 
     def selection_shape(self) -> Shape:
@@ -57,9 +64,10 @@ class Explorer(Settled):
         raise NotImplementedError
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        """After the settings named in `given` changed, adapt the rest or raise TensorError."""
+        """Adjust the other settings to those named in `given`, or raise TensorError."""
 
-    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+    def reconcile(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        """Call `adapt`, and then check a given `index`, or clamp an old one to the new shape."""
         self.adapt(given, before)
         shape = self.selection_shape()
         if "index" in given and all(shape):
@@ -80,16 +88,16 @@ class Explorer(Settled):
             self.index = layout.index_at((layout.logical_offset(self.index) + by) % layout.size)
 
     def turn(self, by: int) -> None:
-        """What a presenter's Next and Back do."""
+        """Handle a presenter's Next (1) or Back (-1)."""
         self.step(by)
 
     @one_change
     def show(self, expression: str) -> None:
-        """Show an expression from a lesson's prose or the index field."""
+        """Apply an expression from a lesson's text or the index field, such as `X[0, 1]`."""
         self.index = element_index(expression, Layout.contiguous(self.selection_shape()))
 
     def details(self) -> dict[str, Any]:
-        """Anything more that the page around the explorer needs, as JSON."""
+        """Extra data for the page around the explorer, as JSON."""
         return {}
 
     def index_field(self) -> Field:
@@ -97,20 +105,21 @@ class Explorer(Settled):
         return Field("show", "Index", text, max(len(str(self.selection_shape())), 7))
 
     def examples(self, presets: Mapping[str, Mapping[str, str]]) -> Buttons:
-        """Buttons for presets, with the one marked whose settings are all in force."""
+        """A button for each preset. The first whose settings are all in force is marked."""
         settings = self.settings().items()
         current = (label for label, preset in presets.items() if preset.items() <= settings)
         return Buttons("Examples", presets, next(current, ""))
 
 
 def nearest_index(index: Index, shape: Shape) -> Index:
+    """Clamp an index to a shape, padding it with zeros or dropping entries as needed."""
     padded = (*index, *[0] * len(shape))
     return tuple(max(min(entry, size - 1), 0) for entry, size in zip(padded, shape, strict=False))
 
 
 def element_index(expression: str, layout: Layout) -> Index:
-    """The index in an expression that names one element, such as `X[0, 1]` or `0 1`."""
-    _, key = parse_key(expression if "[" in expression else comma_separated(tidied(expression)))
+    """Parse an expression that names one element of a layout, such as `X[0, 1]` or `0 1`."""
+    _, key = parse_key(expression if "[" in expression else insert_commas(tidied(expression)))
     entries = [item for item in key if isinstance(item, int)]
     if len(entries) < len(key):
         raise TensorError("One element takes a whole number for each axis, with no ranges.")

@@ -1,4 +1,4 @@
-"""Draws what a small robot's camera might see, at any size: a table, a ball, a box and a cone."""
+"""Generates the sample photos, at any size: a table with a ball, a box and a cone on it."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def camera_frames(count: int, height: int, width: int) -> NDArray[np.uint8]:
 
 
 def tiny_pictures(count: int, height: int, width: int) -> NDArray[np.uint8]:
-    """Like `camera_frames`, for sizes of a few pixels, at which those would be a jumble."""
+    """A batch like `camera_frames`, of simpler pictures that can be made out at a few pixels."""
     pictures = np.array(_TINY, np.uint8)
     rows, columns = np.arange(height) * 2 // height, np.arange(width) * 3 // width
     return pictures[np.ix_(np.arange(count) % len(pictures), rows, columns)]

@@ -1,18 +1,21 @@
-"""Tensors whose values are a formula of the index, so that any size costs nothing to show."""
+"""A tensor like `arange(n).reshape(shape)` that stores no values, so that it can have any size."""
 
 from dataclasses import dataclass
 from math import prod
 
 from ...core import Index, Layout, Shape
 from ...scene import colours
-from ...scene.model import Look, Style
+from ...scene.model import CellStyle, Look
 from .base import Library
-from .programs import MODULES, fillable, stand_in_code
+from .programs import MODULES, can_fill, placeholder_code
 
 
 @dataclass(frozen=True)
-class Counting:
-    """Holds `start`, `start + step`, ... in logical order. `hue` tells operands apart."""
+class CountingTensor:
+    """A named tensor that holds `start`, `start + step`, ... in logical order.
+
+    `hue` picks one of the channel colours, to tell operands apart.
+    """
 
     name: str
     shape: Shape
@@ -30,12 +33,13 @@ class Counting:
     def fill(self, index: Index) -> str:
         return colours.channel_fill(self.hue, self.layout.logical_offset(index), prod(self.shape))
 
-    def look(self, index: Index, style: Style = "solid") -> Look:
+    def look(self, index: Index, style: CellStyle = "solid") -> Look:
         return Look(str(self.value(index)), self.fill(index), style)
 
     def code(self, library: Library) -> str:
-        if not fillable(self.shape):
-            return f"{self.name} = {stand_in_code(self.shape, library)}"
+        """The line of an exported program that makes this tensor."""
+        if not can_fill(self.shape):
+            return f"{self.name} = {placeholder_code(self.shape, library)}"
         stop = self.start + self.step * prod(self.shape)
         limits = f"{self.start}, {stop}" if self.step == 1 else f"{self.start}, {stop}, {self.step}"
         return f"{self.name} = {MODULES[library]}.arange({limits}).reshape({self.shape})"

@@ -1,6 +1,6 @@
-"""Reads numbers, shapes, indices and matrices as people type them.
+"""Parses numbers, shapes, indices and matrices as people type them.
 
-Each form is rewritten as Python, and `arithmetic.py` works that out.
+Each text is rewritten as a Python expression, which `arithmetic` evaluates.
 """
 
 import ast
@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core import Shape, TensorError
 from ...core.indexing import KeyItem
-from .arithmetic import NotANumber, syntax_tree, value_of
+from .arithmetic import NotANumber, evaluate, parse_expression
 
 MAX_ORDER = 8
 MAX_SIZE = 10**9
@@ -29,12 +29,13 @@ _GAP = re.compile(r"(?<=[\w.\])])\s+(?=[-+]?[\w.\[(])|(?<=\])(?=\[)")
 
 
 def tidied(text: str) -> str:
-    """Undo what word processors and phones do to typed code."""
+    """Undo what word processors and phones do to typed code, such as long dashes."""
     text = re.sub("⁻?[⁰¹²³⁴-⁹]+", r"**\g<0>", text)  # Or else 2³ would become 23.
     return unicodedata.normalize("NFKC", text).translate(_DASHES).strip("\ufeff\u200b` \t\r\n")
 
 
 def quoted(text: str) -> str:
+    """Quote a user's text for an error message, shortened if it is long."""
     return f"“{text if len(text) <= 24 else text[:23] + '…'}”"
 
 
@@ -45,11 +46,15 @@ def check_length(text: str, longest: int) -> str:
 
 
 def thousands_joined(text: str) -> str:
+    """Remove thousands separators, so that 1,200 becomes 1200."""
     return _THOUSANDS.sub(lambda number: number[0].replace(number[1], ""), text)
 
 
-def comma_separated(text: str) -> str:
-    """A list with commas where it had only spaces. No entry may look like part of a number."""
+def insert_commas(text: str) -> str:
+    """Put commas between entries that only spaces separate.
+
+    A list such as `1,000` is refused, since it could also be one number.
+    """
     for number in _THOUSANDS.finditer(text):
         if f"{number[1]}0" in number[0]:
             raise TensorError(
@@ -59,19 +64,19 @@ def comma_separated(text: str) -> str:
     return _GAP.sub(", ", text)
 
 
-def _bare(text: str) -> str:
-    """On one line, without a leading `name =` or the details that a library prints."""
+def _strip_extras(text: str) -> str:
+    """Put a text on one line, without a leading `name =` or printed details such as `dtype=`."""
     check_length(text, _MAX_CHARACTERS)
     return _PRINTED_DETAIL.sub("", _ASSIGNMENT.sub("", " ".join(tidied(text).split())))
 
 
-def _worked_out(text: str, entry: str, example: str) -> Any:
-    """`entry` says what sort of number is expected."""
+def _evaluate_text(text: str, entry: str, example: str) -> Any:
+    """Evaluate typed arithmetic. An error message names the expected `entry` and an `example`."""
     source = _TIMES.sub("*", text).translate(_SIGNS)
-    node = syntax_tree(re.sub(r"(?<![\w.])0+(?=\d)", "", source))  # Python refuses 07.
+    node = parse_expression(re.sub(r"(?<![\w.])0+(?=\d)", "", source))  # Python refuses 07.
     if node is not None:
         try:
-            return value_of(node)
+            return evaluate(node)
         except NotANumber as error:
             fault = f"{quoted(error.part)} is not {entry}"
     elif any(source.count(left) != source.count(right) for left, right in ("()", "[]")):
@@ -84,9 +89,9 @@ def _worked_out(text: str, entry: str, example: str) -> Any:
 
 
 def parse_number(text: str, entry: str = "one number") -> float:
-    """One number or sum, as in 1,200 or (2 + 3) × 4. The tuple (5,) counts as its one entry."""
+    """Parse one number or calculation, such as 1,200 or (2 + 3) × 4. The tuple (5,) counts as 5."""
     example = "12 or 3 * 4"
-    match _worked_out(thousands_joined(_bare(text)), entry, example):
+    match _evaluate_text(thousands_joined(_strip_extras(text)), entry, example):
         case (int() | float() as number) | tuple([int() | float() as number]):
             return number
     raise TensorError(f"{quoted(text)} is not {entry}: write something like {example}.")
@@ -108,14 +113,14 @@ def _whole(value: Any, example: str) -> int:
 
 
 def parse_values(text: str, entry: str = "a number", example: str = "[[1, 2], [3, 4]]") -> Any:
-    """Nested lists as Python, NumPy or PyTorch print them. The outer brackets are optional."""
-    value = _worked_out(comma_separated(_bare(text)), entry, example)
+    """Parse nested lists as Python, NumPy or PyTorch print them. Outer brackets are optional."""
+    value = _evaluate_text(insert_commas(_strip_extras(text)), entry, example)
     return value if isinstance(value, list | tuple) else [value]
 
 
 def parse_numbers(text: str, example: str = "(2, 3)", most: int = MAX_ORDER) -> tuple[int, ...]:
-    """Whole numbers written as (2,3), 2, 3, [2 3], 2x3, torch.Size([2, 3]), (3,) or (4, 2*3)."""
-    inner = _LEADING_NAME.sub("", _bare(text))
+    """Parse integers written as (2,3), 2, 3, [2 3], 2x3, torch.Size([2, 3]), (3,) or (4, 2*3)."""
+    inner = _LEADING_NAME.sub("", _strip_extras(text))
     if not inner:
         raise TensorError(f"Type whole numbers, such as {example}, or () for none.")
     if "," not in inner:
@@ -132,8 +137,8 @@ def _whole_numbers(values: Any, example: str, most: int) -> tuple[int, ...]:
     return numbers
 
 
-def whole_arguments(arguments: list[ast.expr]) -> tuple[int, ...]:
-    """The numbers of a call such as `view(2, 3)` or `view((2, 3))`."""
+def integer_arguments(arguments: list[ast.expr]) -> tuple[int, ...]:
+    """The integers in the arguments of a call such as `view(2, 3)` or `view((2, 3))`."""
     match arguments:
         case [ast.Call(ast.Attribute(_, "Size"), [ast.Tuple(items) | ast.List(items)])]:
             arguments = items
@@ -143,9 +148,9 @@ def whole_arguments(arguments: list[ast.expr]) -> tuple[int, ...]:
 
 
 def _integer(node: ast.expr, expected: str) -> int:
-    """In code, the libraries refuse a float even if it is whole."""
+    """Evaluate an integer in code, where even a whole float is refused, as the libraries do."""
     try:
-        value = value_of(node)
+        value = evaluate(node)
     except NotANumber:
         value = None
     text = quoted(ast.unparse(node))
@@ -165,13 +170,13 @@ def parse_shape(text: str) -> Shape:
 
 
 def parse_operand_shapes(text: str, operator: str) -> dict[str, str]:
-    """The settings `a` and `b` in `(2, 3) + (3,)`, or none if the text is not of that form."""
+    """Split a text such as `(2, 3) + (3,)` into the settings `a` and `b`, or else return {}."""
     match = re.fullmatch(rf"(\(.*\))\s*{re.escape(operator)}\s*(\(.*\))", tidied(text))
     return {"a": match[1], "b": match[2]} if match else {}
 
 
 def parse_matrix(text: str) -> tuple[tuple[int, ...], ...]:
-    """Rows of whole numbers, written as [[1, 2], [3, 4]] or 1 2; 3 4."""
+    """Parse rows of integers, written as [[1, 2], [3, 4]] or 1 2; 3 4."""
     example = "[[1, 2], [3, 4]]"
     # With semicolons between the rows, brackets add nothing.
     lines = re.sub(r"[\[\]]", "", text).split(";") if ";" in text else [text]
@@ -191,11 +196,11 @@ def parse_matrix(text: str) -> tuple[tuple[int, ...], ...]:
 
 
 def parse_key(text: str) -> tuple[str, tuple[KeyItem, ...]]:
-    """The name, or "", and the key in `X[0, :, 1]`. The name and the brackets are optional."""
+    """Parse `X[0, :, 1]` into its name, or "", and its key. The name and brackets are optional."""
     source = tidied(text)
     if not re.match(r"[A-Za-z_]\w*\s*\[", source):
         source = f"_{source}" if source.startswith("[") else f"_[{source}]"
-    node = syntax_tree(source)
+    node = parse_expression(source)
     if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Subscript):
         raise TensorError("Put all the axes in one pair of brackets, as in X[0, 1].")
     if not (isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)):
@@ -220,7 +225,7 @@ def _integer_or_none(node: ast.expr) -> int | None:
 
 
 def key_text(key: tuple[KeyItem, ...]) -> str:
-    """What goes between the brackets."""
+    """Format a key or an index as it is written between square brackets."""
 
     def written(item: KeyItem) -> str:
         if not isinstance(item, slice):

@@ -1,11 +1,11 @@
-"""x"""
+"""Pieces of the NumPy and PyTorch programs that explorers export."""
 
 from collections.abc import Sequence
 
 from ...core import Index, Shape
 from .base import Library
 from .parsing import key_text
-from .sizes import _bulk
+from .sizes import nonzero_size
 
 MAX_FILLED = 10**6
 """An exported program fills a tensor with values up to this size."""
@@ -13,22 +13,25 @@ IMPORTS = {"numpy": "import numpy as np", "torch": "import torch"}
 MODULES = {"numpy": "np", "torch": "torch"}
 
 
-def fillable(*shapes: Shape) -> bool:
-    return all(_bulk(shape) <= MAX_FILLED for shape in shapes)
+def can_fill(*shapes: Shape) -> bool:
+    """Whether an exported program may fill tensors of these shapes with values."""
+    return all(nonzero_size(shape) <= MAX_FILLED for shape in shapes)
 
 
 def program_text(library: Library, *lines: str) -> str:
+    """Join lines into a program, after the library's import."""
     return "\n".join([IMPORTS[library], "", *lines, ""])
 
 
-def stand_in_code(shape: Shape, library: Library) -> str:
+def placeholder_code(shape: Shape, library: Library) -> str:
+    """An expression for a tensor of this shape that takes no memory."""
     if library == "numpy":
         return f"np.broadcast_to(0, {shape})  # too large to fill"
     return f"torch.empty({shape}, device='meta')  # too large to fill"
 
 
-def say_code(sentence: str) -> str:
-    """A line of a program that says what the library cannot do."""
+def message_code(sentence: str) -> str:
+    """A line that prints a sentence, for a state that the library cannot compute."""
     return f"print({sentence!a})"
 
 
@@ -38,5 +41,5 @@ def permute_code(name: str, axes: Sequence[int], library: Library) -> str:
 
 
 def print_code(name: str, shape: Shape, index: Index) -> str:
-    """Print the selected element, or the tensor if it has none."""
+    """A line that prints the selected element, or the whole tensor if it is empty."""
     return f"print({name}[{key_text(index)}])" if all(shape) else f"print({name})"

@@ -1,4 +1,4 @@
-"""The tensors that explorers start from, their colours, and the code that makes them."""
+"""The sample tensors that explorers start from, with their axes, colours and storage strips."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,11 +9,11 @@ import numpy as np
 from ...core import MAX_ELEMENTS, Index, Layout, Shape, Storage, Tensor, TensorError
 from ...scene import colours
 from ...scene.model import Look, Strip
-from ...scene.readings import readings
+from ...scene.readings import shape_readings
 from ...scene.text import Axis, Rich, exact_text, numbered_axes, value_text
 from .base import Library
 from .camera import camera_frames
-from .programs import MODULES, stand_in_code
+from .programs import MODULES, placeholder_code
 
 CHANNELS = ("red", "green", "blue", "alpha")
 VALUES = {"counting": "0, 1, 2, …", "other": "Other numbers", "photo": "Camera frames"}
@@ -22,17 +22,20 @@ _AXIS_NAMES = {"N": "image", "H": "row", "W": "column", "C": "channel"}
 
 
 def roles_of(shape: Shape) -> str:
-    """What a sample's axes stand for, as in "NHWC", or "" if it is no matrix and no picture."""
+    """Guess axis roles such as "NHWC" from a shape, or "" unless it is a matrix or an image."""
     if len(shape) == 2:
         return "HW"
-    fitting = [reading for reading in readings(shape) if shape[reading.index("C")] == 3]
+    fitting = [reading for reading in shape_readings(shape) if shape[reading.index("C")] == 3]
     # (3, 4, 5) is more likely a plain tensor than a picture with channels first.
     return next((each for each in fitting if each[-1] == "C" or min(shape[-2:]) >= 16), "")
 
 
 @lru_cache(maxsize=3)
 def sample(shape: Shape, values: str = "counting") -> Tensor:
-    """A contiguous tensor that callers share and do not write to; a huge one has no values."""
+    """A contiguous tensor of one of the kinds of `VALUES`. A huge one has only its shape.
+
+    It is cached, so callers must not write to it.
+    """
     roles = roles_of(shape)
     layout = Layout.contiguous(shape, [_AXIS_NAMES[role] for role in roles])
     if values == "photo":
@@ -52,10 +55,10 @@ def sample(shape: Shape, values: str = "counting") -> Tensor:
 
 
 def sample_code(name: str, shape: Shape, library: Library, values: str = "counting") -> str:
-    """The import and the line that makes `sample(shape, values)`."""
+    """The line of an exported program that makes `sample(shape, values)`."""
     made = f"{MODULES[library]}.arange({prod(shape)})"
     if prod(shape) > MAX_ELEMENTS:
-        made = stand_in_code(shape, library)
+        made = placeholder_code(shape, library)
     elif values == "other":
         made = f"(({made} * 37 + 58) % 97).reshape({shape})"
     else:
@@ -66,7 +69,7 @@ def sample_code(name: str, shape: Shape, library: Library, values: str = "counti
 
 
 def role_axes(roles: str, channels: int) -> tuple[Axis, ...]:
-    """Images, rows, columns and channels have the same colours in every explorer."""
+    """The axes for roles such as "NHWC", with the same names and colours in every explorer."""
     entries = CHANNELS[:channels] if channels in (3, 4) else ()
     # A matrix has rows and columns too, but its slices are placed as those of any tensor are.
     return tuple(
@@ -85,7 +88,7 @@ def sample_axes(shape: Shape) -> tuple[Axis, ...]:
 
 
 def sample_fill(shape: Shape, channels_last: bool = False) -> Callable[[int], str]:
-    """The colour of each element of a sample, by its storage position."""
+    """A function from a sample's storage position to the colour of that element."""
     size = prod(shape)
     if (channels_last and shape[-1] in (3, 4)) or roles_of(shape).endswith("C"):
         count = shape[-1]
@@ -96,6 +99,8 @@ def sample_fill(shape: Shape, channels_last: bool = False) -> Callable[[int], st
 def storage_strip(
     tensor: Tensor, fill: Callable[[int], str], selected: int | None, caption: Rich = ()
 ) -> Strip:
+    """A tensor's storage as a strip. `fill` and `selected` are in storage positions."""
+
     def look(index: Index) -> Look:
         text = value_text(tensor.stored(index[0])) if tensor.has_values else "·"
         return Look(text, fill(index[0]))
@@ -112,5 +117,5 @@ def storage_strip(
 
 
 def equals_value(tensor: Tensor, index: Index) -> str:
-    """The " = 16" of a readout."""
+    """An element's value for a readout, such as " = 16", or "" if the tensor has no values."""
     return f" = {exact_text(tensor.value(index))}" if tensor.has_values else ""

@@ -1,7 +1,7 @@
-"""param's own parameter types, each with a way to read and write its value as text.
+"""The types of an explorer's settings: param parameters that also convert to and from text.
 
-Text is how lessons, links, embeds and the page's own fields give an explorer's state. A value that
-is set from Python meets the same bounds.
+Lessons, links, embeds and the page's fields all give an explorer's state as text. A value that is
+set from Python has to meet the same bounds.
 """
 
 from collections.abc import Callable, Collection
@@ -19,8 +19,10 @@ MAX_TEXT = 300
 
 @runtime_checkable
 class Setting(Protocol):
+    """A parameter whose value can be written as text."""
+
     def from_text(self, text: str) -> Any:
-        """Raises TensorError, with a sentence for whoever typed the text."""
+        """Parse a value, or raise TensorError with a message for the user."""
 
     def to_text(self, value: Any) -> str: ...
 
@@ -29,7 +31,7 @@ def _is_none(text: str) -> bool:
     return tidied(text).lower() in ("", "none")
 
 
-def _chosen(text: str, options: Collection[str]) -> str:
+def _match_option(text: str, options: Collection[str]) -> str:
     for option in options:
         if option.lower() == tidied(text).lower():
             return option
@@ -37,7 +39,7 @@ def _chosen(text: str, options: Collection[str]) -> str:
 
 
 class Whole(param.Integer[T]):
-    """With a default of None, it may be "none"."""
+    """An integer from `low` to `high`. If the default is None, it also accepts "none"."""
 
     def __init__(self, default: T, low: int, high: int) -> None:
         super().__init__(default, bounds=(low, high))  # type: ignore[call-overload, misc]
@@ -58,42 +60,42 @@ class Whole(param.Integer[T]):
 
 
 class OneOf(param.Selector[str]):
-    """The first option is the default."""
+    """One of a few strings, of which the first is the default."""
 
     def __init__(self, *options: str) -> None:
         super().__init__(default=options[0], objects=list(options))
 
     def from_text(self, text: str) -> str:
-        return _chosen(check_length(text, MAX_TEXT), self.objects)
+        return _match_option(check_length(text, MAX_TEXT), self.objects)
 
     def to_text(self, value: str) -> str:
         return value
 
 
-class Panels(param.ListSelector):
-    """Which optional parts to show, all by default: a lesson adds them as it explains them."""
+class PanelsSetting(param.ListSelector):
+    """The optional parts of a scene to show, all by default. A lesson adds them one at a time."""
 
     def __init__(self, *options: str) -> None:
         super().__init__(default=list(options), objects=list(options), instantiate=True)
 
     def from_text(self, text: str) -> list[str]:
         words = check_length(text, MAX_TEXT).replace(",", " ").split()
-        chosen = {_chosen(word, (*self.objects, "all", "none")) for word in words}
+        chosen = {_match_option(word, (*self.objects, "all", "none")) for word in words}
         return [option for option in self.objects if chosen & {option, "all"}]
 
     def to_text(self, value: list[str]) -> str:
         return ", ".join(value) or "none"
 
 
-class GrowingPanels(Panels):
-    """Written as `all` when it is, so that such a link also shows the panels of later releases."""
+class OpenEndedPanelsSetting(PanelsSetting):
+    """Panels that are saved as "all" when all are on, so that the link gets later ones too."""
 
     def to_text(self, value: list[str]) -> str:
         return "all" if value == self.objects else super().to_text(value)
 
 
 class Parsed(param.Parameter[T]):
-    """A value with a syntax of its own, such as a shape. It is valid if its text reads back."""
+    """A value with its own syntax, such as a shape, which `read` parses and `write` formats."""
 
     __slots__ = ("longest", "read", "write")
 
@@ -116,6 +118,7 @@ class Parsed(param.Parameter[T]):
         return "none" if value is None else self.write(value)
 
     def check(self, value: Any) -> None:
+        """Raise TensorError unless a value from Python survives being written and read back."""
         try:
             is_valid = self.from_text(self.to_text(value)) == value
         except (TypeError, AttributeError):

@@ -1,4 +1,4 @@
-"""Parameters that depend on each other, and so change together or not at all."""
+"""Transactions for param parameters that depend on each other: all change together, or none do."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,24 +12,24 @@ from .parsing import quoted
 from .settings import Parsed, Setting
 
 _Arguments = ParamSpec("_Arguments")
-_Owner = TypeVar("_Owner", bound="Settled")
+_Owner = TypeVar("_Owner", bound="Transactional")
 
 
 def one_change(
     method: Callable[Concatenate[_Owner, _Arguments], None],
 ) -> Callable[Concatenate[_Owner, _Arguments], None]:
-    """For a method that sets several parameters, and itself leaves them in agreement."""
+    """Decorate a method to run in one transaction. It must itself leave the values consistent."""
 
     @wraps(method)
-    def atomic(self: _Owner, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
-        with self.changing():
+    def wrapper(self: _Owner, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        with self.transaction():
             method(self, *args, **kwargs)
 
-    return atomic
+    return wrapper
 
 
-class _Namespace(Parameters):
-    """param's own `update` sets one value after another, so each would be settled by itself."""
+class _ParamNamespace(Parameters):
+    """Makes `obj.param.update` one transaction. param's own would check each value alone."""
 
     def update(self, values: Any = (), /, **more: Any) -> Any:
         owner: Any = self.self
@@ -39,35 +39,39 @@ class _Namespace(Parameters):
         return owner.change(given)
 
 
-class _OwnNamespace:
+class _ParamDescriptor:
+    """Provides `_ParamNamespace` as the `param` attribute of classes and instances."""
+
     def __get__(self, instance: Any, owner: Any) -> Parameters:
-        return _Namespace(owner, self=instance)
+        return _ParamNamespace(owner, self=instance)
 
 
-class Settled(Parameterized):
-    """However values are set, `settle` adapts the others before any watcher hears of it.
+class Transactional(Parameterized):
+    """A Parameterized object whose parameters are always consistent when watchers see them.
 
-    Watchers are then called once. If a value is refused, nothing changes.
+    However values are set, `reconcile` first adjusts the others, and watchers are then called once.
+    If a value is refused, nothing changes.
     """
 
-    param = _OwnNamespace()
-    _is_changing = False
+    param = _ParamDescriptor()
+    _in_transaction = False
 
     def __init__(self, **values: Any) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.change(values)
 
-    def settle(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        """After the parameters named in `given` changed, adapt the rest or raise TensorError."""
+    def reconcile(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        """Adjust the other parameters to those named in `given`, or raise TensorError."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _state_names(type(self)) and not self._is_changing:
+        if name in _state_names(type(self)) and not self._in_transaction:
             self.change({name: value})
         else:
             super().__setattr__(name, value)
 
     def change(self, values: Mapping[str, Any]) -> None:
-        with self.changing():
+        """Set several parameters and reconcile the rest, in one transaction."""
+        with self.transaction():
             before, declared = self.state(), self.declared()
             for name, value in values.items():
                 if name not in before:
@@ -75,15 +79,18 @@ class Settled(Parameterized):
                 if isinstance(setting := declared.get(name), Parsed):
                     setting.check(value)
                 setattr(self, name, value)
-            self.settle(values.keys(), before)
+            self.reconcile(values.keys(), before)
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Within, values are set as they are, unheard. The outcome is then set in one batch."""
-        if self._is_changing:
+    def transaction(self) -> Iterator[None]:
+        """Apply several changes together, and call watchers once at the end.
+
+        Assignments inside are not reconciled, and an exception undoes them all.
+        """
+        if self._in_transaction:
             yield
             return
-        before, self._is_changing = self.state(), True
+        before, self._in_transaction = self.state(), True
         try:
             with discard_events(self):
                 try:
@@ -92,14 +99,14 @@ class Settled(Parameterized):
                 finally:
                     self.restore(before)
         finally:
-            self._is_changing = False
+            self._in_transaction = False
         self.restore(after)
 
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _state_names(type(self))}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """Go to a state that was settled before."""
+        """Set the values of an earlier `state()`, without reconciling them again."""
         with batch_call_watchers(self):
             for name, value in state.items():
                 if value is not getattr(self, name):
@@ -113,14 +120,15 @@ class Settled(Parameterized):
         return {name: each for name, each in parameters.items() if isinstance(each, Setting)}
 
     @classmethod
-    def parsed(cls, settings: Mapping[str, str]) -> dict[str, Any]:
+    def parse_settings(cls, settings: Mapping[str, str]) -> dict[str, Any]:
+        """Convert settings from text to values."""
         declared = cls.declared()
         for name in settings.keys() - declared.keys():
             raise _no_such_setting(name, declared)
         return {name: declared[name].from_text(text) for name, text in settings.items()}
 
     def settings(self) -> dict[str, str]:
-        """The state as text, from which it can be opened again exactly."""
+        """The state as text, from which it can be restored exactly."""
         return {name: each.to_text(getattr(self, name)) for name, each in self.declared().items()}
 
 

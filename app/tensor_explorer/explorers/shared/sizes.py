@@ -1,4 +1,4 @@
-"""x"""
+"""The size limit of explorers that hold no values, and a shape setting that enforces it."""
 
 from math import prod
 
@@ -7,19 +7,20 @@ from .parsing import parse_shape
 from .settings import Parsed
 
 MAX_COUNT = 10**15
-"""The libraries can describe a tensor of this many elements without overflowing."""
+"""NumPy and PyTorch can describe a tensor of this many elements without overflowing."""
 
 
-def _bulk(shape: Shape) -> int:
-    """The size, with empty axes counted as 1: the other axes still need strides."""
+def nonzero_size(shape: Shape) -> int:
+    """The product of a shape with empty axes counted as 1, since the others still need strides."""
     return prod(max(size, 1) for size in shape)
 
 
-def countable(shape: Shape) -> Shape:
-    if _bulk(shape) > MAX_COUNT:
+def check_size(shape: Shape) -> Shape:
+    """Return the shape, or raise TensorError if it is over the limit."""
+    if nonzero_size(shape) > MAX_COUNT:
         raise TensorError(f"Shape {shape} is too large: keep its product within {MAX_COUNT:,}.")
     return shape
 
 
-def countable_setting(default: Shape) -> Parsed[Shape]:
-    return Parsed(default, lambda text: countable(parse_shape(text)))
+def bounded_shape_setting(default: Shape) -> Parsed[Shape]:
+    return Parsed(default, lambda text: check_size(parse_shape(text)))

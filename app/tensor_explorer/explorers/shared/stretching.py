@@ -1,4 +1,4 @@
-"""Draws an operand of a broadcast at the result's size, with ghosts for what it repeats."""
+"""Draws an operand of a broadcast at the result's size, with faint "ghost" cells for repeats."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +9,8 @@ from ...scene.model import Grid, Look
 from ...scene.text import Axis
 
 
-def stretched(grid: Grid, shape: Shape, axes: Sequence[Axis], result: Index | None) -> Grid:
-    """`result` is the selected element of the result. `operand_index` finds a ghost's own."""
+def stretch_grid(grid: Grid, shape: Shape, axes: Sequence[Axis], result: Index | None) -> Grid:
+    """Broadcast a grid to `shape`. `result` is the selected index in the broadcast's result."""
     own, padding = grid.shape, (0,) * (len(shape) - len(grid.shape))
 
     def look(index: Index) -> Look:
@@ -18,7 +18,9 @@ def stretched(grid: Grid, shape: Shape, axes: Sequence[Axis], result: Index | No
         real = grid.look(source)
         if index == (*padding, *source):
             return real
-        return real._replace(style="ghost", identity=None, remark=f"stretched from {list(source)}")
+        return real._replace(
+            style="ghost", identity=None, description=f"stretched from {list(source)}"
+        )
 
     related = [(*padding, *index) for index in grid.related]
     selected = None if grid.selected is None else (*padding, *grid.selected)
@@ -33,5 +35,5 @@ def stretched(grid: Grid, shape: Shape, axes: Sequence[Axis], result: Index | No
         look=look,
         selected=selected,
         related=related,
-        heat=None,
+        heat_map=None,
     )

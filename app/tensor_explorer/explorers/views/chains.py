@@ -1,4 +1,4 @@
-"""Reads chains such as `t.t().reshape(4, 1)`, and works out their layouts without any values."""
+"""Parses chains of calls such as `t.t().reshape(4, 1)`, and works out their layouts."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ...core import Index, Layout, TensorError
 from ...core.indexing import index_layout
 from ...core.reshaping import resolve_shape, view_layout
-from ..shared.arithmetic import syntax_tree
-from ..shared.parsing import parse_key, quoted, tidied, whole_arguments
-from ..shared.sizes import countable
+from ..shared.arithmetic import parse_expression
+from ..shared.parsing import integer_arguments, parse_key, quoted, tidied
+from ..shared.sizes import check_size
 
 MAX_LENGTH = 80
 _ARGUMENT_COUNTS = {
@@ -28,8 +28,8 @@ _ARGUMENT_COUNTS = {
 _ATTRIBUTES = ("T", "mT")
 
 
-class Call(NamedTuple):
-    """A method with its `numbers`, an attribute, or with the method "[]" a `key`."""
+class ChainCall(NamedTuple):
+    """One call in a chain: a method with its `numbers`, an attribute, or "[]" with a `key`."""
 
     method: str
     numbers: tuple[int, ...] = ()
@@ -45,22 +45,24 @@ class Call(NamedTuple):
 
 
 class Chain(NamedTuple):
+    """The name of a tensor, and the calls that are applied to it in turn."""
+
     start: str
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ChainCall, ...] = ()
 
     def __str__(self) -> str:
         return self.start + "".join(map(str, self.calls))
 
     def reshaped(self, shape: tuple[int, ...]) -> Chain:
-        """With this shape in its final view or reshape, or else with a reshape added."""
+        """The chain with this shape in its final view or reshape, or else with a reshape added."""
         match self.calls:
-            case (*earlier, Call("view" | "reshape" as method)):
-                return Chain(self.start, (*earlier, Call(method, shape)))
-        return Chain(self.start, (*self.calls, Call("reshape", shape)))
+            case (*earlier, ChainCall("view" | "reshape" as method)):
+                return Chain(self.start, (*earlier, ChainCall(method, shape)))
+        return Chain(self.start, (*self.calls, ChainCall("reshape", shape)))
 
 
 def parse_chain(text: str) -> Chain:
-    if (node := syntax_tree(tidied(text))) is None:
+    if (node := parse_expression(tidied(text))) is None:
         raise TensorError(f"{quoted(text)} cannot be read: write it like t.t().view(4).")
     chain = _chain(node)
     if len(str(chain)) > MAX_LENGTH:
@@ -73,14 +75,14 @@ def _chain(node: ast.expr) -> Chain:
         case ast.Name(name):
             return Chain(name)
         case ast.Attribute(inner, attribute) if attribute in _ATTRIBUTES:
-            call = Call(attribute)
+            call = ChainCall(attribute)
         case ast.Subscript(inner):
             key = ast.unparse(ast.Subscript(ast.Name("_"), node.slice))[2:-1]
             if None in parse_key(f"_[{key}]")[1]:
                 raise TensorError("To add an axis here, use view with a size of 1.")
-            call = Call("[]", key=key)
+            call = ChainCall("[]", key=key)
         case ast.Call(ast.Attribute(inner, method), arguments, []) if method in _ARGUMENT_COUNTS:
-            call = Call(method, whole_arguments(arguments))
+            call = ChainCall(method, integer_arguments(arguments))
             if (count := _ARGUMENT_COUNTS[method]) not in (None, len(call.numbers)):
                 raise TensorError(f"Here {method} takes {count or 'no'} numbers.")
         case _:
@@ -91,27 +93,27 @@ def _chain(node: ast.expr) -> Chain:
 
 
 @dataclass(frozen=True)
-class Derived:
-    """A layout on the storage that was made for the tensor `owner`.
+class ChainResult:
+    """The tensor that a chain gives: a layout on the storage that was made for the tensor `owner`.
 
-    That storage is a copy of the elements of `copied`, or else is the first storage. `why` says
-    what made it a view or a copy, and `numpy` is the same chain as NumPy code.
+    That storage is a copy of the elements of `copied`, or is the original storage if that is None.
+    `why` explains what made it a view or a copy, and `numpy` is the same chain as NumPy code.
     """
 
     layout: Layout
     owner: str
     numpy: str
-    copied: Derived | None = None
+    copied: ChainResult | None = None
     why: str = ""
 
     def origin(self, position: int) -> int:
-        """The position in the first storage from which one of this storage was filled."""
+        """The position in the original storage from which a position of this one was copied."""
         if not (source := self.copied):
             return position
         return source.origin(source.layout.position(source.layout.index_at(position)))
 
     def position_of(self, origin: int) -> int | None:
-        """The reverse of `origin`, or None if this storage has no copy of that element."""
+        """The inverse of `origin`, or None if this storage has no copy of that element."""
         if not self.copied:
             return origin
         index = self.copied.index_of(origin)
@@ -122,24 +124,28 @@ class Derived:
         return None if position is None else next(self.layout.indices_at(position), None)
 
 
-def derive(name: str, chain: Chain, earlier: Mapping[str, Derived]) -> Derived:
-    """The tensor `name = chain`. Where PyTorch would raise an error, so does this."""
+def evaluate_chain(name: str, chain: Chain, earlier: Mapping[str, ChainResult]) -> ChainResult:
+    """Work out `name = chain`, raising TensorError where PyTorch would raise."""
     if chain.start not in earlier:
         raise TensorError(f"There is no tensor {quoted(chain.start)} to start from.")
     tensor = replace(earlier[chain.start], numpy=chain.start, why="It is the very same tensor.")
     for call in chain.calls:
-        layout, copied, why = _applied(call, tensor.layout)
+        layout, copied, why = _apply_call(call, tensor.layout)
         numpy = _as_numpy(call, tensor.numpy, layout)
         if copied is not None:
-            tensor = Derived(layout, name, numpy, replace(tensor, layout=copied), why)
+            tensor = ChainResult(layout, name, numpy, replace(tensor, layout=copied), why)
         else:
             why = tensor.why if tensor.owner == name else why
             tensor = replace(tensor, layout=layout, numpy=numpy, why=why)
     return tensor
 
 
-def _applied(call: Call, layout: Layout) -> tuple[Layout, Layout | None, str]:
-    """The new layout; for a copy, the old elements in the order that they are stored; and why."""
+def _apply_call(call: ChainCall, layout: Layout) -> tuple[Layout, Layout | None, str]:
+    """Apply one call to a layout.
+
+    Returns the new layout, the old elements in their new storage order (or None for a view), and a
+    sentence that explains it.
+    """
     if call.key:
         _, key = parse_key(f"_[{call.key}]")
         if any(isinstance(item, slice) and (item.step or 0) < 0 for item in key):
@@ -151,10 +157,10 @@ def _applied(call: Call, layout: Layout) -> tuple[Layout, Layout | None, str]:
         return Layout.contiguous(layout.shape), layout, "Its elements had to be put in order."
     if call.method == "clone":
         why = "A clone always has its own storage, filled in the old one’s order."
-        return *_cloned(layout), why
+        return *_clone_layouts(layout), why
     if call.method in ("view", "reshape", "flatten"):
         wanted = (layout.size,) if call.method == "flatten" else call.numbers
-        shape = countable(resolve_shape(layout.size, wanted))
+        shape = check_size(resolve_shape(layout.size, wanted))
         viewed = view_layout(layout, shape)
         if isinstance(viewed, Layout):
             return viewed, None, f"Strides {viewed.strides} keep the logical order."
@@ -167,8 +173,11 @@ def _applied(call: Call, layout: Layout) -> tuple[Layout, Layout | None, str]:
     return layout.permute(_permutation(call, layout.order)), None, why
 
 
-def _cloned(layout: Layout) -> tuple[Layout, Layout]:
-    """A clone closes the gaps, but its axes keep their order in memory."""
+def _clone_layouts(layout: Layout) -> tuple[Layout, Layout]:
+    """A clone's layout, and the old elements in its storage order.
+
+    A clone closes the gaps, but its axes keep their order in memory.
+    """
     axes = range(layout.order)
     slowest_first = sorted(axes, key=lambda axis: (-layout.strides[axis], -layout.shape[axis]))
     stored = layout.permute(slowest_first)
@@ -177,7 +186,7 @@ def _cloned(layout: Layout) -> tuple[Layout, Layout]:
     return Layout.contiguous(stored.shape).permute([*map(slowest_first.index, axes)]), stored
 
 
-def _permutation(call: Call, order: int) -> list[int]:
+def _permutation(call: ChainCall, order: int) -> list[int]:
     axes = list(range(order))
     if call.method == "permute":
         return list(call.numbers)
@@ -197,7 +206,7 @@ def _permutation(call: Call, order: int) -> list[int]:
     return [{first: second, second: first}.get(axis, axis) for axis in axes]
 
 
-def _as_numpy(call: Call, so_far: str, result: Layout) -> str:
+def _as_numpy(call: ChainCall, so_far: str, result: Layout) -> str:
     if call.key:
         # Without the dots, NumPy gives one element as a scalar, which is a copy.
         dots = not result.order and "..." not in call.key

@@ -1,4 +1,4 @@
-"""A tensor, up to three that are made from it, and which of them see a write."""
+"""The settings, the selection and the scene of the views explorer."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 from ...core import Index, Layout, Shape, TensorError
 from ...scene import colours
 from ...scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Strip
-from ...scene.text import Rich, Run, index_text, joined, numbered_axes, tuple_text
+from ...scene.text import Rich, TextRun, index_text, join_text, numbered_axes, tuple_text
 from ..shared.base import Explorer, Library, element_index
-from ..shared.counting import Counting
+from ..shared.counting import CountingTensor
 from ..shared.parsing import key_text, parse_numbers, parse_whole, quoted, tidied
-from ..shared.programs import fillable, print_code, program_text, say_code
+from ..shared.programs import can_fill, message_code, print_code, program_text
 from ..shared.samples import STORAGE_AXIS
-from ..shared.settings import OneOf, Panels, Parsed
+from ..shared.settings import OneOf, PanelsSetting, Parsed
 from ..shared.settling import one_change
-from ..shared.sizes import countable_setting
-from .chains import Chain, Derived, derive, parse_chain
+from ..shared.sizes import bounded_shape_setting
+from .chains import Chain, ChainResult, evaluate_chain, parse_chain
 
-MADE = ("a", "b", "c")
+CHAIN_NAMES = ("a", "b", "c")
 MAX_WRITES = 12
 _BARE_SHAPE = re.compile(r"(torch\.Size)?[(\[\s]*[-+\d)\]]")
 PRESETS = {
-    label: dict(zip(("shape", *MADE), preset, strict=True))
+    label: dict(zip(("shape", *CHAIN_NAMES), preset, strict=True))
     for label, preset in {
         "views": ("(2, 2)", "t.view(4, 1)", "t.reshape(4, 1)", "t.t()"),
         "transposed": ("(2, 2)", "t.t()", "a.view(4, 1)", "a.reshape(4, 1)"),
@@ -34,6 +34,8 @@ PRESETS = {
 
 
 class Write(NamedTuple):
+    """An assignment to one element, such as `t[0, 0] = -1`."""
+
     name: str
     element: Index
     value: int
@@ -58,39 +60,42 @@ def _chain_setting(default: str) -> Parsed[Chain | None]:
 
 
 class Views(Explorer):
-    """`t` counts from 1. The `writes` happen after a, b and c are made.
+    """Shows a tensor t that counts from 1, the tensors a, b and c made from it, and their storages.
 
-    The selection is `index` of the tensor named `within`.
+    The `writes` happen after a, b and c are made. The selection is `index` of the tensor named by
+    `within`.
     """
 
     title = "Views and copies"
 
-    shape = countable_setting((2, 2))
+    shape = bounded_shape_setting((2, 2))
     a = _chain_setting("t.view(4, 1)")
     b = _chain_setting("t.t()")
     c = _chain_setting("b.reshape(4, 1)")
     writes: Parsed[tuple[Write, ...]] = Parsed(
         (), _read_writes, lambda writes: "; ".join(map(str, writes)), longest=2000
     )
-    within = OneOf("t", *MADE)
-    panels = Panels("examples", "fields", "storage", "why")
+    within = OneOf("t", *CHAIN_NAMES)
+    panels = PanelsSetting("examples", "fields", "storage", "why")
 
-    def outcomes(self) -> dict[str, Derived | str]:
-        """Each tensor that is asked for, or the reason why it cannot be made."""
-        made = {"t": Derived(Layout.contiguous(self.shape), "t", "t")}
-        outcomes: dict[str, Derived | str] = {**made}
-        for name in MADE:
+    def outcomes(self) -> dict[str, ChainResult | str]:
+        """Each tensor by name, or the error message if its chain fails."""
+        made = {"t": ChainResult(Layout.contiguous(self.shape), "t", "t")}
+        outcomes: dict[str, ChainResult | str] = {**made}
+        for name in CHAIN_NAMES:
             if chain := getattr(self, name):
                 try:
-                    outcomes[name] = made[name] = derive(name, chain, made)
+                    outcomes[name] = made[name] = evaluate_chain(name, chain, made)
                 except TensorError as error:
                     outcomes[name] = str(error)
         return outcomes
 
-    def tensors(self) -> dict[str, Derived]:
-        return {name: each for name, each in self.outcomes().items() if isinstance(each, Derived)}
+    def tensors(self) -> dict[str, ChainResult]:
+        return {
+            name: each for name, each in self.outcomes().items() if isinstance(each, ChainResult)
+        }
 
-    def _tensor(self, name: str) -> Derived:
+    def _tensor(self, name: str) -> ChainResult:
         if name not in (tensors := self.tensors()):
             raise TensorError(f"There is no tensor {quoted(name)}: use {', '.join(tensors)}.")
         return tensors[name]
@@ -99,7 +104,7 @@ class Views(Explorer):
         return self._tensor(self.within).layout.shape
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        if {"shape", *MADE} & {*given}:
+        if {"shape", *CHAIN_NAMES} & {*given}:
             if "writes" not in given:
                 self.writes = ()
             if "within" not in given:
@@ -113,14 +118,16 @@ class Views(Explorer):
 
     @one_change
     def update(self, settings: Mapping[str, str]) -> None:
-        """`write`, given alone, puts a number into the selected cell."""
+        """Also accept `write` by itself, which puts a number into the selected cell."""
         if settings.keys() == {"write"}:
             settings = {"show": f"{self.within}[{self.index}] = {settings['write']}"}
-        super().update({name: self._in_full(name, text) for name, text in settings.items()})
+        super().update(
+            {name: self._expand_bare_shape(name, text) for name, text in settings.items()}
+        )
 
-    def _in_full(self, name: str, text: str) -> str:
-        """A bare shape in place of a chain asks for that chain with another shape."""
-        if name not in MADE or not _BARE_SHAPE.match(tidied(text)):
+    def _expand_bare_shape(self, name: str, text: str) -> str:
+        """Turn a shape that was typed in place of a chain into that chain with the new shape."""
+        if name not in CHAIN_NAMES or not _BARE_SHAPE.match(tidied(text)):
             return text
         chain = getattr(self, name) or Chain("t")
         return str(chain.reshaped(parse_numbers(text)))
@@ -153,12 +160,12 @@ class Views(Explorer):
                 return
 
     def program(self, library: Library) -> str:
-        if not fillable(self.shape):
-            return say_code(f"Shape {self.shape} is too large to fill and copy.") + "\n"
-        lines = [Counting("t", self.shape, 1).code(library)]
+        if not can_fill(self.shape):
+            return message_code(f"Shape {self.shape} is too large to fill and copy.") + "\n"
+        lines = [CountingTensor("t", self.shape, 1).code(library)]
         for name, outcome in list(self.outcomes().items())[1:]:
             if isinstance(outcome, str):
-                lines.append(say_code(f"{name} = {getattr(self, name)} fails. {outcome}"))
+                lines.append(message_code(f"{name} = {getattr(self, name)} fails. {outcome}"))
             else:
                 code = outcome.numpy if library == "numpy" else getattr(self, name)
                 lines.append(f"{name} = {code}")
@@ -176,14 +183,14 @@ class Views(Explorer):
         }
         origin = chosen.origin(chosen.layout.position(self.index)) if chosen.layout.size else None
 
-        def stored(tensor: Derived, position: int) -> Look:
+        def stored(tensor: ChainResult, position: int) -> Look:
             first = tensor.origin(position)
             fill, value = colours.ramp(first, size - 1), written.get((tensor.owner, position))
             if value is None:
                 return Look(str(first + 1), fill)
-            return Look(str(value), fill, "flagged", remark="written")
+            return Look(str(value), fill, "flagged", description="written")
 
-        def grid(name: str, tensor: Derived) -> Grid:
+        def grid(name: str, tensor: ChainResult) -> Grid:
             layout, axes = tensor.layout, numbered_axes(tensor.layout.order)
             caption: list[Rich] = []
             if "storage" in self.panels and layout.size:
@@ -198,7 +205,7 @@ class Views(Explorer):
                 caption=caption,
             )
 
-        def strip(tensor: Derived) -> Strip:
+        def strip(tensor: ChainResult) -> Strip:
             position = None if origin is None else tensor.position_of(origin)
             users = [name for name, each in tensors.items() if each.owner == tensor.owner]
             return Strip(
@@ -228,7 +235,9 @@ class Views(Explorer):
             label = f"Set {self.within}[{key_text(self.index)}] to"
             first.append(Field("write", label, chosen.look(chosen.selected).text, 5))
         fields: list[Control] = [Field("shape", "Shape of t", str(self.shape), 9)]
-        fields += [Field(name, f"{name} =", str(getattr(self, name) or ""), 16) for name in MADE]
+        fields += [
+            Field(name, f"{name} =", str(getattr(self, name) or ""), 16) for name in CHAIN_NAMES
+        ]
         return [fields if "fields" in self.panels else [], first]
 
     def _readout(self, grids: Mapping[str, Grid]) -> list[Rich]:
@@ -241,7 +250,7 @@ class Views(Explorer):
             return [[f"{self.within} has no elements"]]
         owners = {name: tensor.owner for name, tensor in self.tensors().items()}
         chosen = elements.pop(self.within)
-        others: list[str | Run] = []
+        others: list[str | TextRun] = []
         for name, element in elements.items():
             shared = owners[name] == owners[self.within]
             if others:
@@ -253,10 +262,10 @@ class Views(Explorer):
         remarks = []
         for name, outcome in list(self.outcomes().items())[1:]:
             if isinstance(outcome, str):
-                failure = Run(f"{name} = {getattr(self, name)} is an error.", bold=True)
-                remarks.append(Remark(joined([failure, outcome], " "), "warning"))
+                failure = TextRun(f"{name} = {getattr(self, name)} is an error.", bold=True)
+                remarks.append(Remark(join_text([failure, outcome], " "), "warning"))
             elif "why" in self.panels:
                 kind = "a copy" if outcome.owner == name else f"a view of {outcome.owner}"
-                verdict = Run(f"{name} is {kind}.", bold=True)
-                remarks.append(Remark(joined([verdict, outcome.why], " ")))
+                verdict = TextRun(f"{name} is {kind}.", bold=True)
+                remarks.append(Remark(join_text([verdict, outcome.why], " ")))
         return remarks

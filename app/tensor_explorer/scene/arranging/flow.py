@@ -1,46 +1,49 @@
-"""x"""
+"""Measures a scene's blocks in one style, and wraps each row of them into lines."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..blocks.base import Placed
-from ..blocks.diagrams import PlacedDiagram
-from ..blocks.grids import PlacedGrid
-from ..blocks.heat_maps import PlacedMap
-from ..blocks.photos import PlacedPhoto
-from ..blocks.signs import bracket_room, sign_room, words_width
-from ..blocks.strips import PlacedStrip, least_width
+from ..blocks.base import MeasuredBlock
+from ..blocks.diagrams import MeasuredDiagram
+from ..blocks.grids import MeasuredGrid
+from ..blocks.heat_maps import MeasuredHeatMap
+from ..blocks.photos import MeasuredPhoto
+from ..blocks.signs import bracket_room, bracket_text_width, sign_room
+from ..blocks.strips import MeasuredStrip, min_cell_width
 from ..model import AxisPicker, Block, Diagram, Grid, Photo, Scene, Strip
-from ..picture import LINE, Label
+from ..picture import LINE_HEIGHT, Label
 from ..placed import Box, Style
 
 MARGIN = 4
 
 
 class Slot(NamedTuple):
-    item: Placed
+    """A block's place in a line: its width, and its heading wrapped to that width."""
+
+    item: MeasuredBlock
     width: float
     heading: list[list[Label]]
 
 
-def _beside(item: Placed) -> float:
+def _side_room(item: MeasuredBlock) -> float:
+    """The width that a block's sign and brackets take beside it."""
     return sign_room(item.block, item.style) + bracket_room(item.block).width
 
 
-class Line(NamedTuple):
-    """Blocks side by side, with their bodies level."""
+class BlockLine(NamedTuple):
+    """Blocks side by side, with the tops of their bodies level."""
 
     slots: list[Slot]
     gutter: float
 
     @property
     def width(self) -> float:
-        return sum(s.width + _beside(s.item) + self.gutter for s in self.slots) - self.gutter
+        return sum(s.width + _side_room(s.item) + self.gutter for s in self.slots) - self.gutter
 
     @property
     def heading_height(self) -> float:
-        return max(len(slot.heading) for slot in self.slots) * LINE
+        return max(len(slot.heading) for slot in self.slots) * LINE_HEIGHT
 
     @property
     def body_height(self) -> float:
@@ -49,10 +52,10 @@ class Line(NamedTuple):
 
 @dataclass
 class Arrangement:
-    """`pickers` are the controls that lead to what is cut away."""
+    """A scene laid out in one style. `pickers` reach the elements that are cut away."""
 
     style: Style
-    lines: list[Line]
+    lines: list[BlockLine]
     pickers: list[AxisPicker]
 
     @property
@@ -67,7 +70,7 @@ class Arrangement:
 
     @property
     def shown(self) -> float:
-        """The least share of a grid that is drawn."""
+        """The fraction of elements that is drawn, in the block that is cut the most."""
         return min((slot.item.shown for line in self.lines for slot in line.slots), default=1)
 
     @property
@@ -76,61 +79,65 @@ class Arrangement:
 
 
 def arrange(scene: Scene, style: Style) -> Arrangement:
-    room, gutter = style.room.width - 2 * MARGIN, _gutter(style)
+    room, gutter = style.room.width - 2 * MARGIN, gutter_width(style)
     inner = style._replace(room=Box(room, style.room.height))
-    lines: list[Line] = []
+    lines: list[BlockLine] = []
     for row in scene.blocks:
-        solids = [_placed(block, inner) for block in row if not isinstance(block, Strip)]
+        others = [_measure(block, inner) for block in row if not isinstance(block, Strip)]
         wanted = [
             block
             for block in row
             if isinstance(block, Strip) and not (block.optional and style.strip_lines == 1)
         ]
-        strips = _placed_strips(scene, wanted, inner)
-        lines += [*_flowed(solids, room, gutter), *_flowed(strips, room, gutter)]
+        strips = _measure_strips(scene, wanted, inner)
+        lines += [*_wrap(others, room, gutter), *_wrap(strips, room, gutter)]
     return Arrangement(style, lines, _pickers(scene, lines))
 
 
-def _gutter(style: Style) -> float:
+def gutter_width(style: Style) -> float:
     return 12 if style.terse else 24
 
 
-def _placed(block: Block, style: Style) -> Placed:
+def _measure(block: Block, style: Style) -> MeasuredBlock:
     if isinstance(block, Photo):
-        return PlacedPhoto(block, style)
+        return MeasuredPhoto(block, style)
     if isinstance(block, Diagram):
-        return PlacedDiagram(block, style)
+        return MeasuredDiagram(block, style)
     assert isinstance(block, Grid)
-    grid = PlacedGrid(block, style)
+    grid = MeasuredGrid(block, style)
     return (
-        PlacedMap(block, style, style.cut) if style.cut and block.heat and grid.shown < 1 else grid
+        MeasuredHeatMap(block, style, style.cut)
+        if style.cut and block.heat_map and grid.shown < 1
+        else grid
     )
 
 
-def _placed_strips(scene: Scene, strips: Sequence[Strip], style: Style) -> list[Placed]:
-    """They share one line if they can do so whole, or if they may be cut."""
-    needs = [max(strip.shape[0], 1) * least_width(strip) for strip in strips]
-    free = style.room.width - _gutter(style) * (len(strips) - 1)
+def _measure_strips(scene: Scene, strips: Sequence[Strip], style: Style) -> list[MeasuredBlock]:
+    """Measure a row's strips, which share a line if they fit whole or may be cut."""
+    needs = [max(strip.shape[0], 1) * min_cell_width(strip) for strip in strips]
+    free = style.room.width - gutter_width(style) * (len(strips) - 1)
     shares = [free * need // sum(needs) for need in needs]
     if sum(needs) > free:
         share = free // len(strips) if style.strip_lines == 1 else 0
         shares = [share if share >= 130 else style.room.width] * len(strips)
-    joined = {key for _, key in scene.joins}
+    connected = {key for _, key in scene.connectors}
     return [
-        PlacedStrip(strip, style, share, strip.key in joined)
+        MeasuredStrip(strip, style, share, strip.key in connected)
         for strip, share in zip(strips, shares, strict=True)
     ]
 
 
-def _flowed(items: Sequence[Placed], room: float, gutter: float) -> Iterator[Line]:
+def _wrap(items: Sequence[MeasuredBlock], room: float, gutter: float) -> Iterator[BlockLine]:
+    """Break blocks into lines, keeping a `paired` block with the next where both fit."""
     widths = {
-        item: [max(each, words_width(item.block)) for each in item.widths()] for item in items
+        item: [max(each, bracket_text_width(item.block)) for each in item.widths()]
+        for item in items
     }
 
-    def spare(line: Sequence[Placed]) -> float:
-        return room + gutter - sum(widths[item][0] + _beside(item) + gutter for item in line)
+    def spare(line: Sequence[MeasuredBlock]) -> float:
+        return room + gutter - sum(widths[item][0] + _side_room(item) + gutter for item in line)
 
-    lines: list[list[Placed]] = []
+    lines: list[list[MeasuredBlock]] = []
     for item in items:
         if lines and spare([*lines[-1], item]) >= 0:
             lines[-1].append(item)
@@ -148,11 +155,11 @@ def _flowed(items: Sequence[Placed], room: float, gutter: float) -> Iterator[Lin
             least, best = widths[item]
             width = least + max(best - least, 0) * share // 1
             slots.append(Slot(item, width, item.heading(width)))
-        yield Line(slots, gutter)
+        yield BlockLine(slots, gutter)
 
 
-def _pickers(scene: Scene, lines: Sequence[Line]) -> list[AxisPicker]:
-    """A control for each axis that is drawn in part, in the block that most needs them."""
+def _pickers(scene: Scene, lines: Sequence[BlockLine]) -> list[AxisPicker]:
+    """A picker for each cut axis of one block, preferably the one with the selection."""
     cut = [slot.item for line in lines for slot in line.slots if slot.item.cut_axes]
     if not cut:
         return []

@@ -1,42 +1,50 @@
-"""x"""
+"""Searches for the style in which a scene best fills a box, from the roomiest to the tightest."""
 
 from math import ceil, prod
 from typing import NamedTuple
 
-from ..blocks.grids import PlacedGrid
+from ..blocks.grids import MeasuredGrid
 from ..blocks.signs import bracket_room, sign_room
 from ..model import Grid, Photo, Scene, Strip
 from ..placed import Box, Style
 from ..text import plain
-from .flow import MARGIN, Arrangement, _gutter, arrange
+from .flow import MARGIN, Arrangement, arrange, gutter_width
 
-SIDES = (72, 64, 57, 51, 46, 41, 37, 33, 30, 27, 24, 22, 20)
-"""The sizes of cells with digits."""
-COLOUR_SIDES = (17, 15, 13)
-FINGER = 30
+CELL_SIZES = (72, 64, 57, 51, 46, 41, 37, 33, 30, 27, 24, 22, 20)
+"""The heights of cells with digits, in pixels."""
+DIGITLESS_SIZES = (17, 15, 13)
+"""The heights of cells that show only a colour."""
+TOUCH_SIZE = 30
 PHONE_WIDTH = 440
-OVERFLOW = 0.35
-WHOLE_CELLS = 600
-"""More than this are never drawn, whatever the room."""
+PHONE_OVERFLOW = 0.35
+"""On a phone, a picture may be higher than its box by this fraction, and scroll."""
+MAX_WHOLE_CELLS = 600
+"""A scene with more cells than this is always cut, whatever the room."""
 LAPTOP = Box(760, 420)
-"""In a larger box, everything grows together, text too."""
-_styles: dict[object, Style] = {}
-"""Searches that have been made. The styles alone are kept, since a scene may hold large tensors."""
+"""In a larger box, the whole picture is scaled up, text included."""
+_style_cache: dict[object, Style] = {}
+"""The results of earlier searches. Only styles are kept, since a scene may hold large tensors."""
 
 
 def best_arrangement(scene: Scene, box: Box, picker_height: float = 0) -> Arrangement:
-    """Whole if possible, giving up words before cells. Pickers take their height from the box."""
-    key = (outline(scene), _wording(scene), box, picker_height)
-    if key not in _styles:
-        if len(_styles) > 500:
-            _styles.clear()
-        _styles[key] = _searched(scene, box, picker_height).style
-    return arrange(scene, _styles[key])
+    """Arrange a scene in the best style for a box, dropping captions before it drops cells.
+
+    If the picture needs pickers, they take `picker_height` from the box.
+    """
+    key = (outline(scene), _text_key(scene), box, picker_height)
+    if key not in _style_cache:
+        if len(_style_cache) > 500:
+            _style_cache.clear()
+        _style_cache[key] = _search(scene, box, picker_height).style
+    return arrange(scene, _style_cache[key])
 
 
 def outline(scene: Scene) -> object:
-    """The sizes that a layout depends on. Headings count roughly, as some follow the selection."""
-    return tuple(scene.joins), tuple(
+    """A hashable summary of the sizes on which a scene's arrangement depends.
+
+    Headings count only by their rough length, since some change with the selection.
+    """
+    return tuple(scene.connectors), tuple(
         (
             number,
             type(block),
@@ -47,57 +55,60 @@ def outline(scene: Scene) -> object:
             tuple(block.brackets),
             len(block.title + "".join(map(plain, block.caption))) // 8,
             isinstance(block, Strip) and (block.jumps is None, block.optional),
-            isinstance(block, Grid) and bool(block.heat),
-            isinstance(block, Photo) and block.technical,
+            isinstance(block, Grid) and bool(block.heat_map),
+            isinstance(block, Photo) and block.show_shape,
         )
         for number, row in enumerate(scene.blocks)
         for block in row
     )
 
 
-def _wording(scene: Scene) -> object:
-    """All else that it depends on."""
+def _text_key(scene: Scene) -> object:
+    """A hashable summary of the text that `arrangement_key` leaves out."""
     blocks = (block for row in scene.blocks for block in row)
     return tuple((b.key, b.title, tuple(b.axes), *map(plain, b.caption)) for b in blocks)
 
 
-def _searched(scene: Scene, box: Box, picker_height: float) -> Arrangement:
+def _search(scene: Scene, box: Box, picker_height: float) -> Arrangement:
     zoom = max(min(box.width / LAPTOP.width, box.height / LAPTOP.height), 1)
     search = _Search(scene, Box(box.width / zoom, box.height / zoom), picker_height / zoom)
     whole = search.whole() or (zoom > 1 and _Search(scene, box, picker_height).whole())
-    # A thumb soon scrolls a little, which is better than to lose cells of a small tensor.
-    scrolled = search._replace(slack=OVERFLOW if box.width < PHONE_WIDTH else 0)
-    # Each line of blocks has captions, so among several blocks they take the room of many cells.
+    # On a phone, a little scrolling is better than losing cells of a small tensor.
+    scrolled = search._replace(overflow=PHONE_OVERFLOW if box.width < PHONE_WIDTH else 0)
+    # With several lines of blocks, captions take the room of many cells.
     bare = search._replace(captions=False)
-    whole = whole or scrolled.smallest(SIDES[-1]) or bare.smallest(SIDES[-1])
+    whole = whole or scrolled.smallest(CELL_SIZES[-1]) or bare.smallest(CELL_SIZES[-1])
     if whole := whole or search._replace(wraps=True).whole():
         return whole
     cut = search.cut()
-    if cut.shown >= 1 / 3 and search.fits(cut):  # Heat maps leave out no cell of a panel.
+    if cut.shown >= 1 / 3 and search.fits(cut):  # Heat maps leave out no cell of a tile.
         return cut
-    # A pattern of colours says more than a few digits do.
-    colours = search.smallest(*COLOUR_SIDES) or bare.smallest(*COLOUR_SIDES)
-    return colours or scrolled.smallest(COLOUR_SIDES[-1]) or cut
+    # All the cells in colour alone say more than a few cells with digits.
+    colours = search.smallest(*DIGITLESS_SIZES) or bare.smallest(*DIGITLESS_SIZES)
+    return colours or scrolled.smallest(DIGITLESS_SIZES[-1]) or cut
 
 
 class _Search(NamedTuple):
+    """The limits of one search. Each public method tries one family of styles."""
+
     scene: Scene
     room: Box
     picker_height: float
-    slack: float = 0
-    """By what share of the room's height a picture may be too high."""
+    overflow: float = 0
+    """The fraction of the room's height by which a picture may be too high."""
     captions: bool = True
     wraps: bool = False
 
     def excess(self, arrangement: Arrangement) -> float:
-        """By how much it is too high."""
+        """The pixels by which an arrangement is too high, which are negative if it fits."""
         pickers = self.picker_height if arrangement.pickers else 0
-        return arrangement.size.height + pickers - self.room.height * (1 + self.slack)
+        return arrangement.size.height + pickers - self.room.height * (1 + self.overflow)
 
     def fits(self, arrangement: Arrangement) -> bool:
         return self.excess(arrangement) <= 0 and arrangement.size.width <= self.room.width + 0.01
 
     def whole(self) -> Arrangement | None:
+        """The roomiest arrangement that draws every cell with its digits, if one fits."""
         if self._is_too_large():
             return None
         for terse, strip_lines, least in (
@@ -108,37 +119,37 @@ class _Search(NamedTuple):
         ):
             style = Style(self.room, least, terse, strip_lines, wraps=self.wraps)
             if self.fits(smallest := arrange(self.scene, style)):
-                return self._enlarged(smallest)
+                return self._enlarge(smallest)
         return None
 
     def smallest(self, *sides: int) -> Arrangement | None:
-        """Whole, with the first of these sizes of cell that fits."""
+        """A terse arrangement of every cell, in the first of these cell sizes that fits."""
         sides = () if self._is_too_large() else sides
         styles = (Style(self.room, side, True, 1, captions=self.captions) for side in sides)
         return next(filter(self.fits, (arrange(self.scene, style) for style in styles)), None)
 
-    def _enlarged(self, smallest: Arrangement) -> Arrangement:
-        """The largest cells, though blocks stay side by side unless that costs a quarter.
+    def _enlarge(self, smallest: Arrangement) -> Arrangement:
+        """Grow the cells as far as they fit, adding a line only for cells that are 30% larger.
 
-        Those that are joined to a strip stay so at any cost, or their lines could not be drawn.
+        A scene with connectors never gains a line, or they could not be drawn.
         """
         best = smallest
-        for side in SIDES[: SIDES.index(smallest.style.side)][::-1]:
+        for side in CELL_SIZES[: CELL_SIZES.index(smallest.style.side)][::-1]:
             larger = arrange(self.scene, smallest.style._replace(side=side))
             if not self.fits(larger):
                 break
-            worth_a_line = side >= best.style.side * 1.3 and not self.scene.joins
+            worth_a_line = side >= best.style.side * 1.3 and not self.scene.connectors
             if len(larger.lines) <= len(best.lines) or worth_a_line:
                 best = larger
         # Small cells are easier to hit if they take up the spare width.
-        for stretch in (1.4, 1.2) if best.style.side < FINGER else ():
+        for stretch in (1.4, 1.2) if best.style.side < TOUCH_SIZE else ():
             wider = arrange(self.scene, best.style._replace(stretch=stretch))
             if self.fits(wider) and len(wider.lines) == len(best.lines):
                 return wider
         return best
 
     def cut(self) -> Arrangement:
-        """As much as fits. If even a little does not, the picture is too high, and scrolls."""
+        """Draw as many cells as fit. If even a few do not, the picture is too high, and scrolls."""
         most = max(
             (sum(not isinstance(b, Strip) for b in row) for row in self.scene.blocks), default=1
         )
@@ -150,7 +161,8 @@ class _Search(NamedTuple):
         )
 
     def _cut(self, style: Style, count: int, across: int) -> Arrangement:
-        gutter = _gutter(style)
+        """Cut the blocks until they fit with `across` of a row's `count` blocks on each line."""
+        gutter = gutter_width(style)
         blocks = (block for row in self.scene.blocks for block in row)
         beside = sorted(sign_room(block, style) + bracket_room(block).width for block in blocks)
         free = self.room.width - 2 * MARGIN + gutter - sum(beside[-across:])
@@ -161,7 +173,7 @@ class _Search(NamedTuple):
             narrow = [
                 item.widths()[0] + gutter
                 for item in solids
-                if isinstance(item, PlacedGrid) and item.shown == 1
+                if isinstance(item, MeasuredGrid) and item.shown == 1
             ]
             width = (free - sum(narrow)) // max(count - len(narrow), 1) - gutter
             width = max(width, free // across - gutter)
@@ -176,4 +188,4 @@ class _Search(NamedTuple):
 
     def _is_too_large(self) -> bool:
         grids = (block for row in self.scene.blocks for block in row if isinstance(block, Grid))
-        return sum(prod(grid.shape) for grid in grids) > WHOLE_CELLS
+        return sum(prod(grid.shape) for grid in grids) > MAX_WHOLE_CELLS

@@ -1,4 +1,4 @@
-"""Draws a grid that has too many cells for digits as heat maps, one for each pair of last axes."""
+"""Draws a grid that has too many cells for digits as heat maps, one tile for each matrix in it."""
 
 from itertools import product
 from math import prod
@@ -6,36 +6,36 @@ from math import prod
 from ...core import Index
 from .. import facets
 from ..model import Grid
-from ..picture import Label, Picture, Raster, Ring, Target
+from ..picture import ClickTarget, Label, Picture, Raster, Ring
 from ..placed import Box, Style
-from ..typesetting import small_width
-from .base import LABEL, Placed
-from .grids import NestedLabels, direction_legend
+from ..typesetting import label_width
+from .base import LABEL_ROOM, MeasuredBlock
+from .grids import OuterAxisLabels, direction_legend
 
-MAX_PANELS = 24
-LEAST_PANEL = 44
-"""Panels are left out before a long side gets shorter than this."""
-LEAST_THICKNESS = 16
+MAX_TILES = 24
+MIN_TILE = 44
+"""Tiles are left out rather than shrink a long side below this many pixels."""
+MIN_THICKNESS = 16
 GAP = 6
 RULED_SIDE, MAX_RULES = 7, 160
-"""Cells of this size are set apart by lines, unless that takes too many."""
+"""Cells of at least this size get lines between them, unless that takes too many lines."""
 
 
-class PlacedMap(Placed):
+class MeasuredHeatMap(MeasuredBlock):
     def __init__(self, grid: Grid, style: Style, room: Box) -> None:
         super().__init__(grid, style, direction_legend(grid))
         self.grid, shape = grid, grid.shape
         self.rows, self.columns = (1, *shape)[-2:]
         self.outer = facets.Directions(grid.directions.down[:-1], grid.directions.across[:-1])
-        self.tick_room = small_width(str(self.rows - 1)) + 6 if shape[1:] else 2
-        self.left = self.tick_room + LABEL * len(self.outer.down)
-        self.top = LABEL * (1 + len(self.outer.across)) + 3
+        self.tick_room = label_width(str(self.rows - 1)) + 6 if shape[1:] else 2
+        self.left = self.tick_room + LABEL_ROOM * len(self.outer.down)
+        self.top = LABEL_ROOM * (1 + len(self.outer.across)) + 3
         free = (room.height - self.top, room.width - self.left)
-        least = [min(size * 4, LEAST_PANEL) for size in (self.rows, self.columns)]
-        self.counts = facets.fitted_counts(
-            shape[:-2], self.outer, self._pitches(*least), free, MAX_PANELS
+        least = [min(size * 4, MIN_TILE) for size in (self.rows, self.columns)]
+        self.counts = facets.fit_counts(
+            shape[:-2], self.outer, self._pitches(*least), free, MAX_TILES
         )
-        self.height, self.width = self._panel(free)
+        self.height, self.width = self._tile_size(free)
         self.pitches = self._pitches(self.height, self.width)
         down, across = map(self._extent, self.outer, self.pitches)
         self.body = Box(self.left + across, self.top + down)
@@ -51,44 +51,47 @@ class PlacedMap(Placed):
         sizes = [self.grid.shape[axis] for axis in axes]
         return facets.extent(sizes, [self.counts[axis] for axis in axes], pitch)
 
-    def _panel(self, free: tuple[float, float]) -> tuple[float, float]:
-        """Cells are square, unless that would make a sliver of the panel."""
+    def _tile_size(self, free: tuple[float, float]) -> tuple[float, float]:
+        """A tile's height and width. Cells are square unless the tile would be too thin."""
         most = [
             (room - self._extent(axes, pitch)) / prod(self.counts[axis] for axis in axes)
             for axes, pitch, room in zip(self.outer, self._pitches(0, 0), free, strict=True)
         ]
         side = min(most[0] / self.rows, most[1] / self.columns, self.style.side)
         height, width = (
-            max(size * side, min(size * 8, LEAST_PANEL, room), min(LEAST_THICKNESS, room), 4) // 1
+            max(size * side, min(size * 8, MIN_TILE, room), min(MIN_THICKNESS, room), 4) // 1
             for size, room in zip((self.rows, self.columns), most, strict=True)
         )
         return height, width
 
     def draw(self, picture: Picture, x: float, y: float) -> None:
         shape, x, y = self.grid.shape, x + self.left, y + self.top
-        windows = list(map(facets.window, shape, self.counts, self.grid.cursor))
+        windows = list(map(facets.visible_entries, shape, self.counts, self.grid.cursor))
         rows, columns = facets.build_tracks(shape, self.outer, windows, self.pitches)
         corners = {
-            self.outer.joined(down, across): (x + at_x - self.width / 2, y + at_y - self.height / 2)
+            self.outer.combine(down, across): (
+                x + at_x - self.width / 2,
+                y + at_y - self.height / 2,
+            )
             for (down, at_y), (across, at_x) in product(rows.cells, columns.cells)
         }
         for outer, corner in corners.items():
-            self._draw_panel(picture, outer, *corner)
-        labels = NestedLabels(self.grid, self._label_room)
-        picture.labels += labels.above(columns, x, y - LABEL)
+            self._draw_tile(picture, outer, *corner)
+        labels = OuterAxisLabels(self.grid, self._label_room)
+        picture.labels += labels.above(columns, x, y - LABEL_ROOM)
         picture.labels += labels.beside(rows, x - self.tick_room, y)
         self._add_ticks(picture, *next(iter(corners.values())))
 
     def _label_room(self, axes: tuple[int, ...], is_across: bool) -> float:
         return self._extent(axes[:-1], self.pitches[is_across])
 
-    def _draw_panel(self, picture: Picture, outer: Index, x: float, y: float) -> None:
+    def _draw_tile(self, picture: Picture, outer: Index, x: float, y: float) -> None:
         grid, order = self.grid, len(self.grid.shape)
-        assert grid.heat
-        picture.rasters.append(Raster(x, y, self.width, self.height, *grid.heat(outer)))
+        assert grid.heat_map
+        picture.rasters.append(Raster(x, y, self.width, self.height, *grid.heat_map(outer)))
         index, box = (*outer, *grid.cursor[-2:]), (self.width, self.height)
         centre = (x + self.width / 2, y + self.height / 2)
-        target = Target(
+        target = ClickTarget(
             grid, index, *centre, *box, None, order - 1, order - 2 if order > 1 else None
         )
         picture.targets.setdefault(grid.key, {})[index] = target
@@ -110,22 +113,26 @@ class PlacedMap(Placed):
             )
 
         if related := [each for each in grid.related if each[:-2] == outer]:
-            picture.rings += [Ring(*around(run, 4), "accent", 2) for run in _patches(related)]
+            picture.rings += [
+                Ring(*around(run, 4), "accent", 2) for run in _outline_groups(related)
+            ]
         if grid.selected is not None and grid.selected[:-2] == outer:
             picture.add_selection(*around([grid.selected], 9))
 
     def _add_ticks(self, picture: Picture, x: float, y: float) -> None:
-        """The first and the last entry, on the first panel."""
+        """Number the first and the last row and column of the first tile."""
         axes, last = self.grid.axes, str(self.columns - 1)
-        picture.labels.append(Label(x, y - 9, "0", axes[-1].tone, align="left"))
-        if self.columns > 1 and self.width >= small_width(f"0 {last}"):
-            picture.labels.append(Label(x + self.width, y - 9, last, axes[-1].tone, align="right"))
+        picture.labels.append(Label(x, y - 9, "0", axes[-1].colour, align="left"))
+        if self.columns > 1 and self.width >= label_width(f"0 {last}"):
+            picture.labels.append(
+                Label(x + self.width, y - 9, last, axes[-1].colour, align="right")
+            )
         ticks = {0: y + 6, self.rows - 1: y + self.height - 6} if self.height >= 26 else {0: y + 6}
         for entry, at in ticks.items() if axes[1:] else ():
-            picture.labels.append(Label(x - 5, at, str(entry), axes[-2].tone, align="right"))
+            picture.labels.append(Label(x - 5, at, str(entry), axes[-2].colour, align="right"))
 
 
-def _patches(indices: list[Index]) -> list[list[Index]]:
-    """All as one if they fill a rectangle, as a row or a window does, or else each by itself."""
+def _outline_groups(indices: list[Index]) -> list[list[Index]]:
+    """Group indices for ringing: all together if they fill a rectangle, or else one by one."""
     spans = (max(entries) - min(entries) + 1 for entries in zip(*indices, strict=True))
     return [indices] if prod(spans) == len(indices) else [[index] for index in indices]

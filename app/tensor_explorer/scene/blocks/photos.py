@@ -1,4 +1,4 @@
-"""Draws a tensor as pictures, for any way in which its axes can be read as such."""
+"""Draws a tensor as images, scaling its values to the range of a pixel."""
 
 from __future__ import annotations
 
@@ -10,25 +10,25 @@ import numpy as np
 
 from ...core import MAX_ELEMENTS, Tensor
 from ..model import Photo
-from ..picture import Label, Picture, Raster, Target
+from ..picture import ClickTarget, Label, Picture, Raster
 from ..placed import Box, Style
-from ..text import Run
-from .base import LABEL, Placed
+from ..text import TextRun
+from .base import LABEL_ROOM, MeasuredBlock
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_SIDE = 256
-"""Longer sides are shrunk by averaging. Sampling could fall in step with a wrong reshape."""
+"""Longer sides are shrunk by averaging, since sampling could hide a wrong reshape's stripes."""
 MAX_IMAGES = 4
 _DIM_LEVEL = 16
-"""Floats that stay below this would be all but black on a scale to 255."""
+"""Floats that stay below this would be almost black on a scale to 255."""
 CELLS_A_SIDE = 5.5
 """An image is as large as this many cells would be."""
 
 
-def _shrunk(array: NDArray[Any]) -> NDArray[np.float64]:
-    """The mean of each band of rows, so that at most `MAX_SIDE` are left."""
+def _downsample_rows(array: NDArray[Any]) -> NDArray[np.float64]:
+    """Average bands of rows, so that at most `MAX_SIDE` rows are left."""
     step = ceil(len(array) / MAX_SIDE)
     if step == 1:
         return array.astype(np.float64)
@@ -52,24 +52,24 @@ def _pixels(tensor: Tensor, reading: str, image: int) -> tuple[int, bytes]:
             low, high = 0, max(high, 1)
         elif low >= 0 and high <= 255:
             low, high = 0, 1 if high <= 1 and tensor.dtype != np.uint8 else 255
-        values = _shrunk(_shrunk(array).swapaxes(0, 1)).swapaxes(0, 1)
+        values = _downsample_rows(_downsample_rows(array).swapaxes(0, 1)).swapaxes(0, 1)
         levels = np.nan_to_num((values - low) / ((high - low) or 1)).clip(0, 1) * 255
     rgba = np.full((*values.shape[:2], 4), 255, np.uint8)
     rgba[..., : max(values.shape[2], 3)] = levels.round()
     return rgba.shape[1], rgba.tobytes()
 
 
-class PlacedPhoto(Placed):
-    """The images of the batch side by side, or as many of them as fit."""
+class MeasuredPhoto(MeasuredBlock):
+    """The images of a batch side by side, or as many of them as fit."""
 
     def __init__(self, photo: Photo, style: Style) -> None:
-        super().__init__(photo, style, [[Run(f"read as {photo.reading}", "muted")]])
+        super().__init__(photo, style, [[TextRun(f"read as {photo.reading}", "muted")]])
         self.photo = photo
-        if not photo.technical:
-            self.paragraphs = [] if style.terse else [([[Run(photo.title, bold=True)]], 13)]
+        if not photo.show_shape:
+            self.paragraphs = [] if style.terse else [([[TextRun(photo.title, bold=True)]], 13)]
         sizes = dict(zip(photo.reading, photo.shape, strict=True))
         self.batch, self.rows, self.columns = sizes.get("N", 1), sizes["H"], sizes["W"]
-        label = LABEL + 2 if "N" in sizes else 0
+        label = LABEL_ROOM + 2 if "N" in sizes else 0
         room = style.cut or style.room
         longest = CELLS_A_SIDE * style.side
         zoom = min(longest / max(self.rows, self.columns), style.side)
@@ -81,7 +81,7 @@ class PlacedPhoto(Placed):
         width = self.count * (self.size[0] + self.spacing) - self.spacing
         self.body = Box(width, self.size[1] + 4 + label)
         self.shown = self.count / self.batch
-        drawn = {"N": self.count, "C": 1 if photo.technical else sizes.get("C", 1)}
+        drawn = {"N": self.count, "C": 1 if photo.show_shape else sizes.get("C", 1)}
         self.cut_axes = [
             axis for axis, role in enumerate(photo.reading) if sizes[role] > drawn.get(role, inf)
         ]
@@ -96,10 +96,14 @@ class PlacedPhoto(Placed):
             picture.rasters.append(Raster(x, y, width, height, *_pixels(*drawn, image)))
             index = tuple(image if role == "N" else cursor[role] for role in roles)
             box = (x + width / 2, y + height / 2, width, height)
-            targets[index] = Target(photo, index, *box, None, roles.index("W"), roles.index("H"))
+            targets[index] = ClickTarget(
+                photo, index, *box, None, roles.index("W"), roles.index("H")
+            )
             if "N" in roles:
                 axis = photo.axes[0]
-                picture.labels.append(Label(box[0], y + height + 10, axis.label(image), axis.tone))
+                picture.labels.append(
+                    Label(box[0], y + height + 10, axis.label(image), axis.colour)
+                )
             if image == cursor.get("N", 0) and (photo.selected is not None or photo.related):
                 across, down = width / self.columns, height / self.rows
                 centre = (x + (cursor["W"] + 0.5) * across, y + (cursor["H"] + 0.5) * down)

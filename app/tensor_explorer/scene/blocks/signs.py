@@ -1,16 +1,16 @@
-"""What stands beside a block: the sign before it, and the brackets along its axes."""
+"""Draws what stands beside a block: the operator before it, and the brackets along its axes."""
 
 import re
 from itertools import pairwise
 from math import ceil, pi
 
 from ..model import ARROW, Block, Bracket, Sign
-from ..picture import CHARACTER, SMALLEST, Curve, Label, Picture, Target
+from ..picture import CHAR_WIDTH, MIN_FONT, ClickTarget, Curve, Label, Picture
 from ..placed import Box, Style
-from .base import Placed
+from .base import MeasuredBlock
 
-BRACKET = 24
-"""The room for a bracket and its words."""
+BRACKET_ROOM = 24
+"""The pixels that a bracket and its text take."""
 _TICK = 4
 _SHORT_LABEL = 7
 _LABEL_RISE = 13
@@ -21,7 +21,7 @@ def _sign_size(style: Style) -> int:
 
 
 def _label_lines(label: str, style: Style) -> list[str]:
-    """Where room is short, a long one goes on below the sign, from a dot or the like."""
+    """The lines above and below a sign. In a terse style, a long label is split between them."""
     if not style.captions:
         return [""]
     breaks = [match.end() for match in re.finditer(r"[._, ]+(?=.)", label)]
@@ -34,7 +34,7 @@ def _label_lines(label: str, style: Style) -> list[str]:
 def _sign_width(sign: Sign, style: Style) -> float:
     longest = max(map(len, _label_lines(sign.label, style)))
     characters = 2 if sign.text == ARROW and style.captions else len(sign.text)
-    return max(characters * _sign_size(style), longest * SMALLEST) * CHARACTER
+    return max(characters * _sign_size(style), longest * MIN_FONT) * CHAR_WIDTH
 
 
 def sign_room(block: Block, style: Style) -> int:
@@ -43,8 +43,8 @@ def sign_room(block: Block, style: Style) -> int:
     return ceil(_sign_width(block.sign, style)) + (4 if style.terse else 12)
 
 
-def draw_sign(picture: Picture, item: Placed, x: float, y: float) -> None:
-    """`x` and `y` are its centre."""
+def draw_sign(picture: Picture, item: MeasuredBlock, x: float, y: float) -> None:
+    """Draw a block's sign, if it has one, centred on `x` and `y`."""
     sign, style = item.block.sign, item.style
     if sign is None:
         return
@@ -64,43 +64,43 @@ def _runs_down(block: Block, bracket: Bracket) -> bool:
 
 
 def bracket_room(block: Block) -> Box:
-    """To the right of the body, and below it."""
+    """The width that brackets take to the right of a block, and their height below it."""
     down = sum(_runs_down(block, bracket) for bracket in block.brackets)
-    return Box(BRACKET * down, BRACKET * (len(block.brackets) - down))
+    return Box(BRACKET_ROOM * down, BRACKET_ROOM * (len(block.brackets) - down))
 
 
-def words_width(block: Block) -> float:
-    """Of the brackets below it."""
+def bracket_text_width(block: Block) -> float:
+    """The width of the longest text among the brackets below a block."""
     texts = [bracket.text for bracket in block.brackets if not _runs_down(block, bracket)]
-    return ceil(max(map(len, texts), default=0) * SMALLEST * CHARACTER)
+    return ceil(max(map(len, texts), default=0) * MIN_FONT * CHAR_WIDTH)
 
 
-def draw_brackets(picture: Picture, item: Placed, x: float, y: float) -> None:
-    """`x` and `y` are the top left corner of the body, which has been drawn."""
+def draw_brackets(picture: Picture, item: MeasuredBlock, x: float, y: float) -> None:
+    """Draw the brackets of a body that has been drawn with its top left corner at `x` and `y`."""
     block, body = item.block, item.body
     right, bottom = x + body.width + 7, y + body.height + 7
     for bracket in block.brackets:
-        lane = _lane(picture, block, bracket.axis)
+        cells = _cells_along(picture, block, bracket.axis)
         if is_down := _runs_down(block, bracket):
-            ends = [at.y + half * at.height for at in lane for half in (-0.5, 0.5)]
-            ends, place, right = ends or [y, y + body.height], right, right + BRACKET
+            ends = [at.y + half * at.height for at in cells for half in (-0.5, 0.5)]
+            ends, place, right = ends or [y, y + body.height], right, right + BRACKET_ROOM
         else:
-            ends = [at.x + half * at.width for at in lane for half in (-0.5, 0.5)]
-            ends, place, bottom = ends or [x, x + body.width], bottom, bottom + BRACKET
+            ends = [at.x + half * at.width for at in cells for half in (-0.5, 0.5)]
+            ends, place, bottom = ends or [x, x + body.width], bottom, bottom + BRACKET_ROOM
         start, end, way = min(ends) + 1, max(ends) - 1, -1 if is_down else 1
         corners = [(start, place - _TICK), (start, place), (end, place), (end, place - _TICK)]
         for (x0, y0), (x1, y1) in pairwise(corner[::way] for corner in corners):
-            picture.curves.append(Curve(x0, y0, x1, y1, x0, y0, bracket.tone, 2))
+            picture.curves.append(Curve(x0, y0, x1, y1, x0, y0, bracket.colour, 2))
         # Words that are longer than the bracket must not run out of the picture.
-        half = len(bracket.text) * SMALLEST * CHARACTER / 2
+        half = len(bracket.text) * MIN_FONT * CHAR_WIDTH / 2
         first, last = (0, picture.height) if is_down else (x, picture.width)
         at_x, at_y = (max(min((start + end) / 2, last - half), first + half), place + 10)[::way]
-        label = Label(at_x, at_y, bracket.text, bracket.tone, weight="bold")
+        label = Label(at_x, at_y, bracket.text, bracket.colour, weight="bold")
         picture.labels.append(label._replace(angle=pi / 2) if is_down else label)
 
 
-def _lane(picture: Picture, block: Block, axis: int | None) -> list[Target]:
-    """What is drawn along an axis, in the cursor's entry of each axis that is nested around it."""
+def _cells_along(picture: Picture, block: Block, axis: int | None) -> list[ClickTarget]:
+    """The drawn cells that a bracket spans: those in the cursor's entry of each outer axis."""
     nests = [axes for axes in block.directions if axis in axes]
     outer = [own for axes in nests for own in axes[: axes.index(axis)]]
     return [

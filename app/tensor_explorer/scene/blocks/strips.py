@@ -1,14 +1,14 @@
-"""Draws one axis as a line of cells, with the arcs that jump along it."""
+"""Draws a block of one axis as a line of cells, with arcs for the jumps along it."""
 
 from math import ceil
 
 from ...core import Index
 from .. import facets
 from ..model import Strip
-from ..picture import CHARACTER, SMALLEST, Curve, Label, Picture
+from ..picture import CHAR_WIDTH, MIN_FONT, Curve, Label, Picture
 from ..placed import Box, Style
-from ..text import Run
-from .base import LABEL, Placed
+from ..text import TextRun
+from .base import LABEL_ROOM, MeasuredBlock
 
 JUMP_ROOM = 24
 MAX_CELLS = 72
@@ -16,30 +16,35 @@ MAX_CELLS = 72
 EMPTY = Box(80, 24)
 
 
-def least_width(strip: Strip) -> int:
-    """The narrowest that its cells can be."""
-    return max(19, ceil(strip.text_length * SMALLEST * CHARACTER) + 5)
+def min_cell_width(strip: Strip) -> int:
+    return max(19, ceil(strip.text_length * MIN_FONT * CHAR_WIDTH) + 5)
 
 
-class PlacedStrip(Placed):
-    """Within `room` across. Lines come down to a `joined` strip, so its title is underneath."""
+class MeasuredStrip(MeasuredBlock):
+    """A strip that is at most `room` wide.
 
-    def __init__(self, strip: Strip, style: Style, room: float, joined: bool) -> None:
+    Connectors come down to one that `is_connected`, so its heading goes underneath.
+    """
+
+    def __init__(self, strip: Strip, style: Style, room: float, is_connected: bool) -> None:
         super().__init__(strip, style)
-        self.strip, self.heading_below = strip, joined
-        self.paragraphs = [([[Run(strip.title, bold=True)], *strip.caption], 12)]
-        (length,), least = strip.shape, least_width(strip)
+        self.strip, self.heading_below = strip, is_connected
+        self.paragraphs = [([[TextRun(strip.title, bold=True)], *strip.caption], 12)]
+        (length,), least = strip.shape, min_cell_width(strip)
         lines = ceil(length / max(room // least, 1))
         self.count = length
         if lines > style.strip_lines or length > MAX_CELLS:
-            self.count, lines = min(max(int((room - 2 * facets.CUT) // least), 3), length), 1
+            self.count, lines = (
+                min(max(int((room - 2 * facets.ELLIPSIS_ROOM) // least), 3), length),
+                1,
+            )
         self.per_line = ceil(self.count / lines) if length else 1
-        cut_room = 2 * facets.CUT if self.count < length else 0
+        cut_room = 2 * facets.ELLIPSIS_ROOM if self.count < length else 0
         roomy = max(least + 4, style.side * 0.75)
         self.width = max(min((room - cut_room) / self.per_line, roomy), least) // 0.5 / 2
         self.height = round(min(max(style.side * 0.6, 22), self.width * 1.3, 40))
-        self.headroom = 3 if strip.jumps is None and not joined else JUMP_ROOM
-        self.pitch = self.headroom + self.height + LABEL
+        self.headroom = 3 if strip.jumps is None and not is_connected else JUMP_ROOM
+        self.pitch = self.headroom + self.height + LABEL_ROOM
         self.body = Box(self.per_line * self.width + cut_room, lines * self.pitch)
         if not length:
             self.body = EMPTY
@@ -50,16 +55,16 @@ class PlacedStrip(Placed):
         if not length:
             picture.labels.append(Label(x, y + 12, "no elements", "muted", align="left"))
             return
-        entries = facets.window(length, self.count, strip.cursor[0])
-        places = facets.track((length,), (entries,), facets.Pitch(width))
+        entries = facets.visible_entries(length, self.count, strip.cursor[0])
+        places = facets.build_track((length,), (entries,), facets.Pitch(width))
         y += self.headroom + self.height / 2
         centres = []
         for number, (index, at) in enumerate(places.cells):
             line = number // self.per_line
             centres.append((index, x + at - line * self.per_line * width, y + line * self.pitch))
         digits = max(strip.text_length, 2)
-        size = min(self.height * 0.55, (width - 7) / (digits * CHARACTER))
-        picture.add_cells(strip, centres, width, self.height, max(round(size), SMALLEST))
+        size = min(self.height * 0.55, (width - 7) / (digits * CHAR_WIDTH))
+        picture.add_cells(strip, centres, width, self.height, max(round(size), MIN_FONT))
         self._add_ticks(picture, centres)
         picture.labels += [
             Label(x + at, y, "…", "muted") for _, entry, at in places.labels if entry is None
@@ -68,13 +73,13 @@ class PlacedStrip(Placed):
 
     def _add_ticks(self, picture: Picture, centres: list[tuple[Index, float, float]]) -> None:
         """Number the cells, skipping some where the numbers would touch."""
-        need = len(str(self.strip.shape[0] - 1)) * SMALLEST * CHARACTER + 5
+        need = len(str(self.strip.shape[0] - 1)) * MIN_FONT * CHAR_WIDTH + 5
         last_x, last_y = 0.0, 0.0
         for (entry,), x, y in centres:
-            half = len(str(entry)) * SMALLEST * CHARACTER / 2
+            half = len(str(entry)) * MIN_FONT * CHAR_WIDTH / 2
             at = min(x, picture.width - half)
             if y != last_y or at - last_x >= need:
-                below = y + (self.height + LABEL) / 2 + 2
+                below = y + (self.height + LABEL_ROOM) / 2 + 2
                 picture.labels.append(Label(at, below, str(entry), "muted"))
                 last_x, last_y = at, y
 

@@ -1,17 +1,17 @@
-"""Letters that tell a few elements from the rest, wherever those are drawn."""
+"""Marks a few elements with letters, so that they can be found in several blocks."""
 
 from collections.abc import Iterable
 
 from ...core import Index
-from ..picture import Label, Picture, Ring, Target
+from ..picture import ClickTarget, Label, Picture, Ring
 
 LETTERS = "ABCD"
 _BADGE = 14
-_LEAST_RING = 8
+_MIN_RING = 8
 
 
 def draw_tags(picture: Picture) -> None:
-    """Every tagged element gets a ring, and the first with each letter a badge too."""
+    """Ring every tagged element, and put each letter on the first element that has it."""
     for targets in filter(None, picture.targets.values()):
         firsts: dict[str, Ring] = {}
         spread = [x for x in targets.values() if (x.across, x.down) != (None, None)]
@@ -27,7 +27,7 @@ def draw_tags(picture: Picture) -> None:
             picture.labels.append(Label(x, y + 0.5, letter, "#ffffff", weight="bold"))
 
 
-def _ring_around(index: Index, targets: Iterable[Target]) -> Ring | None:
+def _ring_around(index: Index, targets: Iterable[ClickTarget]) -> Ring | None:
     for target in targets:
         spread = (target.across, target.down)
         if all(axis in spread or at == index[axis] for axis, at in enumerate(target.element)):
@@ -38,6 +38,6 @@ def _ring_around(index: Index, targets: Iterable[Target]) -> Ring | None:
             x = target.x + ((column + 0.5) / columns - 0.5) * target.width
             y = target.y + ((row + 0.5) / rows - 0.5) * target.height
             sides = (target.width / columns, target.height / rows)
-            width, height = (max(side - 3, _LEAST_RING) for side in sides)
+            width, height = (max(side - 3, _MIN_RING) for side in sides)
             return Ring(x, y, width, height, "flag", 2)
     return None

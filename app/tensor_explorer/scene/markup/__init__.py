@@ -1,4 +1,7 @@
-"""x"""
+"""Renders the parts of a scene around its picture as HTML.
+
+All text passes through `escape`, since some of it comes from links and from learners' code.
+"""
 
 from .aria_grids import twins_html
 from .controls import controls_html

@@ -1,4 +1,4 @@
-"""x"""
+"""Renders each block as an invisible WAI-ARIA grid, for the keyboard and for screen readers."""
 
 from functools import lru_cache
 from html import escape
@@ -12,25 +12,25 @@ from ..model import (
     Scene,
 )
 from ..picture import Picture
-from ..text import Axis, index_text, place_text, plain
+from ..text import Axis, index_in_words, index_text, plain
 
-TWIN_CELLS = 40
-"""A twin of more cells than this holds only the one at the cursor."""
+MAX_ARIA_CELLS = 40
+"""If more cells than this are drawn, the ARIA grid holds only the one at the cursor."""
 
 
-def twins_html(scene: Scene, picture: Picture, most: int = TWIN_CELLS) -> str:
+def twins_html(scene: Scene, picture: Picture, most: int = MAX_ARIA_CELLS) -> str:
     blocks = (block for row in scene.blocks for block in row if block.key in picture.targets)
-    return "\n".join(_twin(block, picture, most) for block in blocks)
+    return "\n".join(_aria_grid(block, picture, most) for block in blocks)
 
 
-def _twin(block: Block, picture: Picture, most: int) -> str:
-    """A WAI-ARIA grid with one tab stop. Its rows and columns are those of the nested picture."""
+def _aria_grid(block: Block, picture: Picture, most: int) -> str:
+    """A grid with one tab stop, whose rows and columns are those of the picture."""
     cursor, drawn = block.cursor, picture.targets[block.key]
-    shape, placed = block.shape, block.directions
+    shape, directions = block.shape, block.directions
     indices = set(drawn) if len(drawn) <= most else set()
     indices |= {cursor}
-    places = sorted((facets.row_and_column(shape, placed, i), i) for i in indices)
-    rows, columns = facets.table_size(shape, placed)
+    places = sorted((facets.row_and_column(shape, directions, i), i) for i in indices)
+    rows, columns = facets.table_size(shape, directions)
     title = escape(block.title)
     sign = escape(" ".join([*filter(None, reversed(block.sign or ())), ""]))
     marks = "".join(
@@ -52,13 +52,15 @@ def _twin(block: Block, picture: Picture, most: int) -> str:
             lines.append(
                 f'<div role="gridcell" id="{ids[index]}" aria-colindex="{column + 1}" '
                 f'aria-selected="{str(index == block.selected).lower()}">'
-                f"{_spoken(index, tuple(block.axes), look)}</div>"
+                f"{_spoken_text(index, tuple(block.axes), look)}</div>"
             )
         lines.append("</div>")
     return "\n".join([*lines, "</div>"])
 
 
 @lru_cache(maxsize=512)  # Most cells stay the same from one click to the next.
-def _spoken(index: Index, axes: tuple[Axis, ...], look: Look) -> str:
+def _spoken_text(index: Index, axes: tuple[Axis, ...], look: Look) -> str:
     element = f"{plain(index_text('', index, axes))} = {look.text}"
-    return escape(", ".join(filter(None, [element, plain(place_text(index, axes)), look.remark])))
+    return escape(
+        ", ".join(filter(None, [element, plain(index_in_words(index, axes)), look.description]))
+    )

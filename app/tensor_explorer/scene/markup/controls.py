@@ -1,4 +1,4 @@
-"""x"""
+"""Renders a scene's controls as HTML form elements, whose data attributes say what they set."""
 
 import json
 from collections.abc import Sequence
@@ -32,6 +32,10 @@ def _flag(attribute: str, is_set: bool) -> str:
     return f" {attribute}" if is_set else ""
 
 
+def _name(text: str, colour: str) -> str:
+    return f'<span style="color:var(--{colour})">{escape(text)}</span>'
+
+
 def _control(control: Control) -> str:
     match control:
         case Field():
@@ -43,7 +47,7 @@ def _control(control: Control) -> str:
         case AxisPicker():
             return _picker(control)
         case Cautions():
-            return _cautions(control)
+            return _trap_list(control)
 
 
 def _field(field: Field) -> str:
@@ -52,13 +56,14 @@ def _field(field: Field) -> str:
         kind = f'type="number" min="{field.limits[0]}" max="{field.limits[1]}"'
     width = max(field.width, min(len(field.value), MAX_FIELD))
     return (
-        f'<label class="field"><span style="color:var(--{field.tone})">{escape(field.label)}</span>'
+        f'<label class="field">{_name(field.label, field.colour)}'
         f'<input id="set-{field.setting}" data-setting="{field.setting}" {kind} '
         f'style="--characters:{width}" value="{escape(field.value)}"></label>'
     )
 
 
-def _choice(choice: Choice, action: str, tone: str = "muted") -> str:
+def _choice(choice: Choice, action: str, colour: str = "muted") -> str:
+    """A menu or a group of radio buttons. `action` holds the data attributes for the page."""
     name = escape(choice.label)
     if choice.appearance == "menu":
         options = "".join(
@@ -84,7 +89,7 @@ def _choice(choice: Choice, action: str, tone: str = "muted") -> str:
         )
     return (
         f'<span class="field {choice.appearance}" id="set-{choice.setting}" role="radiogroup" '
-        f'aria-label="{name}"><span style="color:var(--{tone})">{name}</span>'
+        f'aria-label="{name}">{_name(choice.label, colour)}'
         f'<span class="options">{options}</span></span>'
     )
 
@@ -99,14 +104,14 @@ def _buttons(buttons: Buttons) -> str:
     return f'<span class="{kind}" role="group" aria-label="{escape(buttons.label)}">{chips}</span>'
 
 
-def _cautions(cautions: Cautions) -> str:
+def _trap_list(traps: Cautions) -> str:
     entries = "".join(
         f'<button type="button" data-settings="{escape(json.dumps(dict(entry.settings)))}" '
         f'aria-expanded="{str(entry.is_open).lower()}"><b>{escape(entry.place)}</b> '
         f"<span>{escape(entry.title)}</span></button>"
-        for entry in cautions.entries
+        for entry in traps.entries
     )
-    fix = _fix(cautions.fix) if cautions.fix else ""
+    fix = _fix(traps.fix) if traps.fix else ""
     return (
         '<div class="traps pinned" id="traps" role="group" aria-label="Possible traps">'
         f'<div class="entries">{entries}</div>{fix}</div>'
@@ -130,10 +135,11 @@ def _picker(picker: AxisPicker) -> str:
     axis, size, entry = block.axes[number], block.shape[number], block.cursor[number]
     name, action = f"along-{block.key}-{number}", f'data-block="{block.key}" data-axis="{number}"'
     if size <= MAX_SWITCH:
-        options = {str(i): axis.entries[i] if axis.entries else str(i) for i in range(size)}
-        return _choice(Choice(name, axis.name, str(entry), options), action, axis.tone)
+        names = axis.entry_names
+        options = {str(i): names[i] if names else str(i) for i in range(size)}
+        return _choice(Choice(name, axis.name, str(entry), options), action, axis.colour)
     return (
-        f'<label class="field"><span style="color:var(--{axis.tone})">{escape(axis.name)}</span>'
+        f'<label class="field">{_name(axis.name, axis.colour)}'
         f'<input type="range" id="set-{name}" {action} min="0" max="{size - 1}" value="{entry}">'
         f'<b aria-hidden="true" style="--characters:{len(str(size))}">{entry}</b></label>'
     )

@@ -1,4 +1,4 @@
-"""x"""
+"""Renders a scene's readout and remarks as HTML."""
 
 from html import escape
 
@@ -16,7 +16,7 @@ def rich_html(text: Rich) -> str:
             parts.append(escape(part))
         else:
             tag = "b" if part.bold else "span"
-            parts.append(f'<{tag} style="color:var(--{part.tone})">{escape(part.text)}</{tag}>')
+            parts.append(f'<{tag} style="color:var(--{part.colour})">{escape(part.text)}</{tag}>')
     return "".join(parts)
 
 

@@ -1,4 +1,4 @@
-"""Which entry of a chosen axis each element belongs to, also after views have moved it."""
+"""Finds which entry of the *Colour by* axis each element belongs to, even after reshapes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -13,13 +13,13 @@ from ....traces.links import SameCells
 from ....traces.links.courses import Restrided
 from ....traces.model import Kind, Operand, Step
 
-Entries = Callable[[Sequence[Any]], Any]
-"""From an index to an entry. It works on numbers, and on NumPy arrays of them."""
+EntryLookup = Callable[[Sequence[Any]], Any]
+"""A function from an index to an entry. It also works on NumPy arrays of indices."""
 MAX_MOVES = 16
 
 
-class Tint(NamedTuple):
-    """An axis to colour by. One that was chosen by its number belongs to an `owner`."""
+class ColourBy(NamedTuple):
+    """An axis to colour cells by. If it was chosen by number, `owner` is its tensor and number."""
 
     name: str
     factors: Factors
@@ -32,33 +32,37 @@ class Tint(NamedTuple):
         return prod(factor.size for factor in self.factors)
 
     @classmethod
-    def of_axis(cls, operand: Operand, axis: int) -> "Tint":
+    def of_axis(cls, operand: Operand, axis: int) -> "ColourBy":
         factors = operand.axes[axis] if operand.axes else ()
         return cls(axis_name(factors) or f"axis {axis}", factors, (operand, axis))
 
 
-def tints_among(operands: Sequence[Operand]) -> dict[str, Tint]:
-    """By their value of the setting `colour`: all names, and the first tensor's axes by number."""
-    tints: dict[str, Tint] = {}
+def colour_by_options(operands: Sequence[Operand]) -> dict[str, ColourBy]:
+    """The axes on offer by their `colour` setting: all named ones, and the first tensor's."""
+    options: dict[str, ColourBy] = {}
     for axis in (axis for operand in operands for axis in operand.axes):
-        for factor, _ in _with_parts(axis):
+        for factor, _ in _all_factors(axis):
             if factor.name:
-                tints.setdefault(factor.name, Tint(factor.name, (factor,)))
+                options.setdefault(factor.name, ColourBy(factor.name, (factor,)))
     for first in operands[:1]:
-        tints |= {f"axis {n}": Tint.of_axis(first, n) for n in range(len(first.tensor.shape))}
-    return {key: tint for key, tint in tints.items() if tint.size > 1}
+        options |= {f"axis {n}": ColourBy.of_axis(first, n) for n in range(len(first.tensor.shape))}
+    return {key: colour_by for key, colour_by in options.items() if colour_by.size > 1}
 
 
-def entries_in(operand: Operand, tint: Tint, history: History) -> Entries | None:
-    """Read off the earliest tensor that has the axis, since a wrong reshape only renames cells."""
-    own, moves = _own_entries(operand, tint), list[Restrided]()
+def entry_lookup(operand: Operand, colour_by: ColourBy, history: History) -> EntryLookup | None:
+    """The lookup for a tensor's elements, or None if they cannot be traced to the axis.
+
+    It goes back through views and copies to the earliest tensor that has the axis, since a wrong
+    reshape gives the axis's name to other elements.
+    """
+    own, moves = _direct_lookup(operand, colour_by), list[Restrided]()
     found = own and (own, 0)
     for step in islice(history.ancestors(operand), MAX_MOVES):
-        legs = _moves(step)
-        if not legs or (tint.owner and step.output.key == tint.owner[0].key):
+        step_moves = _moves(step)
+        if not step_moves or (colour_by.owner and step.output.key == colour_by.owner[0].key):
             break
-        moves += reversed(legs)
-        if earlier := _own_entries(step.inputs[0], tint):
+        moves += reversed(step_moves)
+        if earlier := _direct_lookup(step.inputs[0], colour_by):
             found = (earlier, len(moves))
     if not found:
         return None
@@ -73,52 +77,55 @@ def entries_in(operand: Operand, tint: Tint, history: History) -> Entries | None
     return entries
 
 
-def _with_parts(factors: Factors, inner: int = 1) -> Iterator[tuple[Factor, int]]:
-    """Each with the number of neighbours that share one of its entries."""
+def _all_factors(factors: Factors, inner: int = 1) -> Iterator[tuple[Factor, int]]:
+    """Yield each factor, nested ones too, with the step along the axis between its entries."""
     for place, factor in enumerate(factors):
-        run = inner * prod(each.size for each in factors[place + 1 :])
-        yield factor, run
-        yield from _with_parts(factor.parts, run)
+        stride = inner * prod(each.size for each in factors[place + 1 :])
+        yield factor, stride
+        yield from _all_factors(factor.parts, stride)
 
 
-def _own_entries(operand: Operand, tint: Tint) -> Entries | None:
-    def along(axis: int, run: int) -> Entries:
-        return lambda index: index[axis] // run % tint.size
+def _direct_lookup(operand: Operand, colour_by: ColourBy) -> EntryLookup | None:
+    """The lookup for a tensor that has the axis itself, whole or merged into another."""
 
-    if tint.owner and tint.owner[0].key == operand.key:
-        return along(tint.owner[1], 1)
-    for mark in map(attrgetter, ("origin", "identity", "name")):
-        wanted = [(mark(factor), factor.size) for factor in tint.factors]
+    def along(axis: int, stride: int) -> EntryLookup:
+        return lambda index: index[axis] // stride % colour_by.size
+
+    if colour_by.owner and colour_by.owner[0].key == operand.key:
+        return along(colour_by.owner[1], 1)
+    for attribute in map(attrgetter, ("origin", "identity", "name")):
+        wanted = [(attribute(factor), factor.size) for factor in colour_by.factors]
         for axis, factors in enumerate(operand.axes):
-            pieces = [(factors, 1), *(((each,), run) for each, run in _with_parts(factors))]
-            for piece, run in pieces:
-                marks = [(mark(factor), factor.size) for factor in piece]
-                if marks == wanted and marks and all(each != "" for each, _ in marks):
-                    return along(axis, run)
+            pieces = [(factors, 1), *(((each,), stride) for each, stride in _all_factors(factors))]
+            for piece, stride in pieces:
+                own = [(attribute(factor), factor.size) for factor in piece]
+                if own == wanted and own and all(each != "" for each, _ in own):
+                    return along(axis, stride)
     return None
 
 
 def _moves(step: Step) -> list[Restrided]:
-    """How a step moved its one input, if each element of the result can be traced by strides."""
+    """The stride changes by which a view or copy moved its input, or [] if it did anything else."""
     if step.kind not in (Kind.VIEW, Kind.COPY) or len(step.inputs) != 1:
         return []
     before, after = step.inputs[0].tensor, step.output.tensor
     link = SameCells(before.layout, after.layout) if step.kind is Kind.VIEW else step.links[0]
-    # Either of these can look at cells that are no element of the input.
+    # Such views can read storage that belongs to no element of the input.
     if step.kind is Kind.VIEW and (before.dtype != after.dtype or "as_strided" in step.operation):
         return []
     course = (link and link.course()) or []
-    legs = [leg for leg in course if isinstance(leg, Restrided) and _is_nested(leg.input)]
-    return legs if len(legs) == len(course) else []
+    step_moves = [move for move in course if isinstance(move, Restrided) and _is_nested(move.input)]
+    return step_moves if len(step_moves) == len(course) else []
 
 
 def _by_stride(layout: Layout) -> list[int]:
+    """The axes of more than one entry, from the shortest stride to the longest."""
     long = (axis for axis, size in enumerate(layout.shape) if size > 1)
     return sorted(long, key=lambda axis: abs(layout.strides[axis]))
 
 
 def _is_nested(layout: Layout) -> bool:
-    """Whether each stride steps over all that the shorter ones reach."""
+    """Whether each stride exceeds the reach of all shorter ones, so that no elements overlap."""
     reach = 0
     for axis in _by_stride(layout):
         if abs(layout.strides[axis]) <= reach:
@@ -128,6 +135,7 @@ def _is_nested(layout: Layout) -> bool:
 
 
 def _index_at(layout: Layout, position: Any) -> list[Any]:
+    """The index at a storage position, or at an array of them, in a layout that `_is_nested`."""
     backs = (min(by, 0) * (size - 1) for size, by in zip(layout.shape, layout.strides, strict=True))
     rest, index = position - layout.offset - sum(backs), [0] * len(layout.shape)
     for axis in reversed(_by_stride(layout)):

@@ -1,4 +1,4 @@
-"""The row of a trace's steps. A fold is one card, until a step inside it is chosen."""
+"""Builds the row of cards for a trace's steps. Repeated steps fold into one card until chosen."""
 
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from ....traces.model import Kind, Step, Trace
 from ..margins import margins_of
 
 PAGE = 20
-"""A row of more than twice as many cards shows this many at a time, which keeps a click quick."""
+"""A row of more than twice this many cards shows this many at a time, to keep clicks quick."""
 MAX_LABEL = 32
 
 _parts_of = lru_cache(maxsize=1)(folded)
@@ -25,6 +25,7 @@ def _fold_around(trace: Trace, step: Step) -> Fold | None:
 
 
 def step_controls(trace: Trace, chosen: Step) -> list[Control]:
+    """The cards around the `chosen` step, and a button to close the fold that it is in."""
     opened = _fold_around(trace, chosen)
     parts: list[Step | Fold] = []
     for part in _parts_of(trace):
@@ -56,7 +57,7 @@ def step_controls(trace: Trace, chosen: Step) -> list[Control]:
 
 
 def position_remarks(trace: Trace, step: Step) -> list[Remark]:
-    """Where a step is in a run that the row does not show card by card."""
+    """Remarks that say where a step is in the run, if some of its cards are folded."""
     if not any(isinstance(part, Fold) for part in _parts_of(trace)):
         return []
     within = f", in {text}" if (text := round_text(step)) else ""
@@ -67,15 +68,16 @@ def position_remarks(trace: Trace, step: Step) -> list[Remark]:
 
 
 def _page(parts: list[Step | Fold], chosen: Step) -> list[Step | Fold]:
-    """The cards around the chosen one. A fold at either end leads to the nearest step beyond."""
+    """The page of cards with the chosen step. A fold at either end leads to the next page."""
     if len(parts) <= 2 * PAGE:
         return parts
     start = parts.index(chosen) // PAGE * PAGE
     before, after = parts[:start], parts[start + PAGE :]
-    return [*_beyond(before, -1), *parts[start : start + PAGE], *_beyond(after, 0)]
+    return [*_fold_off_page(before, -1), *parts[start : start + PAGE], *_fold_off_page(after, 0)]
 
 
-def _beyond(parts: list[Step | Fold], nearest: int) -> list[Step | Fold]:
+def _fold_off_page(parts: list[Step | Fold], nearest: int) -> list[Step | Fold]:
+    """Fold the cards before or after the page into one, which leads to the `nearest` step."""
     steps = [step for part in parts for step in (part.steps if isinstance(part, Fold) else [part])]
     if not steps:
         return parts
@@ -86,12 +88,12 @@ def _beyond(parts: list[Step | Fold], nearest: int) -> list[Step | Fold]:
 
 
 def _card(step: Step) -> str:
-    """The operation as written, and after a line break where it is and what it did to memory."""
+    """A card's label: the operation as written, and on a second line its line and its kind."""
     if step.kind is Kind.VIEW and not step.inputs:
         return f"{step.operation}\nat the end"
     label, facts = full_label(step), [f"line {step.span.line}"] if step.span else []
     if step.operation == "backward" and step.output.name:
-        facts.append(step.output.name)  # Or the many steps of a call look alike.
+        facts.append(step.output.name)  # Otherwise all steps of a backward pass look alike.
     elif step.kind is Kind.COPY or step.bytes_copied:
         facts.append(f"{step.kind} of {rounded_bytes(step.bytes_copied)}")
     elif step.kind is Kind.COMPUTED and step.links and not any(map(_is_traced, step.links)):

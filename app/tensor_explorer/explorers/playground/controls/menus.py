@@ -1,20 +1,22 @@
-"""The choices of how a step is drawn, and what they come to."""
+"""Builds the *Show as* and *Colour by* menus, and resolves the `colour` setting to an axis."""
 
 from ....scene.model import Choice
 from ....scene.readings import tensor_readings
 from ....traces.model import Kind, Note, Step, Trap
-from ..colouring.colour_by import Tint, tints_among
+from ..colouring.colour_by import ColourBy, colour_by_options
 from ..operands import operands_of
 
-FEW = 24
-"""A tensor with no more values than this is always drawn as numbers."""
+MAX_ALWAYS_NUMBERS = 24
+"""A tensor this small is always drawn as numbers, so it needs no menu unless it is an image."""
 
 
 def reading_menu(step: Step, reading: str) -> list[Choice]:
     tensors = [operand.tensor for operand in operands_of(step).values()]
     options = {"auto": "Automatic", "numbers": "Numbers"}
     options |= {each: f"{each} picture" for tensor in tensors for each in tensor_readings(tensor)}
-    if len(options) == 2 and all(x.has_values and x.layout.size <= FEW for x in tensors):
+    if len(options) == 2 and all(
+        x.has_values and x.layout.size <= MAX_ALWAYS_NUMBERS for x in tensors
+    ):
         return []
     return [
         Choice("reading", "Show as", reading if reading in options else "auto", options, "menu")
@@ -22,33 +24,38 @@ def reading_menu(step: Step, reading: str) -> list[Choice]:
 
 
 def colour_menu(step: Step, colour: str) -> list[Choice]:
-    tints = _tints(step)
+    by_value = _options(step)
     options = {"auto": "Automatic", "values": "Values"}
-    names = [tint.name for tint in tints.values() if tint.owner]
-    for key, tint in tints.items():
+    names = [colour_by.name for colour_by in by_value.values() if colour_by.owner]
+    for key, colour_by in by_value.items():
         # A number is offered for an axis that no name leads to, such as either T of (T, T).
-        if key == tint.name:
+        if key == colour_by.name:
             options[key] = key
-        elif key == colour or tint.name not in tints or names.count(tint.name) > 1:
-            options[key] = f"{tint.name}, {key}"
+        elif key == colour or colour_by.name not in by_value or names.count(colour_by.name) > 1:
+            options[key] = f"{colour_by.name}, {key}"
     value = colour if colour in options else "auto"
-    return [Choice("colour", "Colour by", value, options, "menu")] if tints else []
+    return [Choice("colour", "Colour by", value, options, "menu")] if by_value else []
 
 
-def chosen_tint(colour: str, step: Step, opened: Note | None, shows_traps: bool) -> Tint | None:
-    """By itself, a reshape with a trap is coloured by the axis whose entries it mixes up."""
+def resolve_colour_by(
+    colour: str, step: Step, opened: Note | None, shows_traps: bool
+) -> ColourBy | None:
+    """The axis that the `colour` setting asks for, or None to colour by value.
+
+    By default, a reshape with a trap is coloured by the axis whose entries it mixes up.
+    """
     if colour == "values":
         return None
-    if tint := _tints(step).get(colour):
-        return tint
+    if colour_by := _options(step).get(colour):
+        return colour_by
     for note in (
         (opened, *step.notes) if shows_traps and step.kind in (Kind.VIEW, Kind.COPY) else ()
     ):
         if isinstance(note, Trap) and note.astray and note.astray.elements:
             moved = [axis for axis, entry in enumerate(note.astray.elements[0]) if entry]
-            return Tint.of_axis(step.inputs[note.astray.input], moved[0]) if moved else None
+            return ColourBy.of_axis(step.inputs[note.astray.input], moved[0]) if moved else None
     return None
 
 
-def _tints(step: Step) -> dict[str, Tint]:
-    return tints_among([*operands_of(step).values()])
+def _options(step: Step) -> dict[str, ColourBy]:
+    return colour_by_options([*operands_of(step).values()])

@@ -1,4 +1,8 @@
-"""Makes a step's blocks read as its operation: signs, ghosts, bands, lanes and clashes."""
+"""Marks a step's blocks so that they read as its operation.
+
+That adds operator signs, ghost cells for a broadcast, bands for a product, and brackets for the
+axes that are reduced or that clash.
+"""
 
 from collections.abc import Mapping
 from math import prod
@@ -7,21 +11,21 @@ from ....analysis.labels import sign_of, terms_of, written_as
 from ....analysis.operand_names import shortened
 from ....scene.model import ARROW, Block, Bracket, Grid, Sign
 from ....traces.model import Kind, Step
-from ...shared.bands import banded
-from ...shared.stretching import stretched
+from ...shared.bands import fade_outside_band
+from ...shared.stretching import stretch_grid
 from ..operands import input_key
-from .step_structure import Workings
+from .step_structure import StepStructure
 
 MAX_LABEL = 14
 MAX_NUMBER = 6
-"""A longer expression for a number goes above an arrow, in smaller type."""
+"""A scalar operand with a longer expression goes above an arrow, in a smaller font."""
 MAX_STRETCHED = 100
 """Past this many elements, ghosts would crowd out the cells that are real."""
 MAX_BRACKETS = 2
 
 
-def as_operation(step: Step, workings: Workings, blocks: Mapping[str, Block]) -> list[Block]:
-    """The blocks, which have the keys of `operands_of`, in the order in which they are read."""
+def as_equation(step: Step, structure: StepStructure, blocks: Mapping[str, Block]) -> list[Block]:
+    """Mark the blocks, which have the keys of `operands_of`, and return them in reading order."""
     inputs = [block for key, block in blocks.items() if key.startswith("input")]
     rest = [block for key, block in blocks.items() if not key.startswith("input")]
     result = blocks.get("output")
@@ -29,13 +33,17 @@ def as_operation(step: Step, workings: Workings, blocks: Mapping[str, Block]) ->
         _mark_clashes(step, blocks)
     else:
         for number, block in enumerate(inputs):
-            _mark_lane(workings, number, block, result)
-            if number in workings.stretched:
-                inputs[number] = _stretched(block, result)
-    return [*_signed(step, inputs, result), *rest]
+            _mark_reduction(structure, number, block, result)
+            if number in structure.stretched:
+                inputs[number] = _mark_broadcast(block, result)
+    return [*_add_signs(step, inputs, result), *rest]
 
 
-def _signed(step: Step, inputs: list[Block], result: Block | None) -> list[Block]:
+def _add_signs(step: Step, inputs: list[Block], result: Block | None) -> list[Block]:
+    """Put the operator between the inputs and "=" or an arrow before the result.
+
+    Returns the inputs in the order in which the code has them.
+    """
     terms, sign = terms_of(step), sign_of(step)
     gives, label = ARROW if step.kind is Kind.WRITE else "=", ""
     match [term.input for term in terms] if sign else []:
@@ -57,30 +65,34 @@ def _signed(step: Step, inputs: list[Block], result: Block | None) -> list[Block
     return inputs
 
 
-def _stretched(block: Block, result: Block) -> Block:
+def _mark_broadcast(block: Block, result: Block) -> Block:
     if isinstance(block, Grid) and prod(result.shape) <= MAX_STRETCHED:
-        return stretched(block, result.shape, result.axes, result.selected)
+        return stretch_grid(block, result.shape, result.axes, result.selected)
     block.caption = [[f"stretched to {result.shape}"], *block.caption]
     return block
 
 
-def _mark_lane(workings: Workings, number: int, block: Block, result: Block) -> None:
-    lane, is_factor = workings.lanes[number], number in workings.factors
+def _mark_reduction(structure: StepStructure, number: int, block: Block, result: Block) -> None:
+    """Bracket the axes of input `number` that are reduced, and fade a factor outside its band."""
+    reduced, is_factor = structure.reduced_axes[number], number in structure.factors
     if is_factor and result.selected is not None:
-        for first in [*workings.sources(number, result.selected)][:1]:
-            block.look = banded(block.look, first, lane)
-    # Beside an input that is read through windows, a kernel's whole axes say nothing. Nor do
-    # those of all the weights of a large layer.
-    is_busy = sum(map(bool, workings.lanes)) > MAX_BRACKETS
-    if not (is_factor or workings.lanes[0]) or len(lane) > MAX_BRACKETS or (is_busy and number):
+        for first in [*structure.sources(number, result.selected)][:1]:
+            block.look = fade_outside_band(block.look, first, reduced)
+    # Brackets would be noise on a convolution's kernel, or on each weight of a large layer.
+    is_busy = sum(map(bool, structure.reduced_axes)) > MAX_BRACKETS
+    if (
+        not (is_factor or structure.reduced_axes[0])
+        or len(reduced) > MAX_BRACKETS
+        or (is_busy and number)
+    ):
         return
     stays = block.shape == result.shape and not is_factor
-    for axis in lane:
-        name, tone = block.axes[axis].name, block.axes[axis].tone
+    for axis in reduced:
+        name, colour = block.axes[axis].name, block.axes[axis].colour
         words = f"along {name}" if stays else f"{name} goes"
         if not stays and not is_factor and len(block.shape) == len(result.shape):
             words = f"{name} shrinks to {result.shape[axis]}"
-        block.brackets = [*block.brackets, Bracket(axis, words, tone)]
+        block.brackets = [*block.brackets, Bracket(axis, words, colour)]
 
 
 def _mark_clashes(step: Step, blocks: Mapping[str, Block]) -> None:

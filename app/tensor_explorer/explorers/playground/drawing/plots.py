@@ -1,4 +1,4 @@
-"""The picture of a step such as imshow, in the colours that the snippet asked for."""
+"""Draws a plotting step, such as imshow, in the colours that the snippet asked for."""
 
 from functools import lru_cache
 
@@ -7,13 +7,13 @@ from ....scene.model import Block, Grid, Photo
 from ....traces.model import Step
 
 
-def plotted(step: Step, grid: Grid) -> Block:
-    """`grid` shows the step's output. It stays if there is nothing to paint."""
+def plot_block(step: Step, grid: Grid) -> Block:
+    """Turn the grid of a plot's output into a photo, unless there are no values to paint."""
     colours = _colours(step)
     if colours is None:
         return grid
     tensor = step.output.tensor
-    photo = Photo.of(grid, tensor=tensor, reading="HWC"[: len(tensor.shape)])
+    photo = Photo.from_block(grid, tensor=tensor, reading="HWC"[: len(tensor.shape)])
     photo.colours = colours
     return photo
 

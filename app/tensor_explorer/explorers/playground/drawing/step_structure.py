@@ -1,4 +1,4 @@
-"""How a step makes its result, found by trying its links and not from its name."""
+"""Works out whether a step is a reduction, a product or a broadcast, by probing its links."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,31 +11,34 @@ from ....scene.text import value_text
 from ....traces.links import TrailTooLong
 from ....traces.model import Kind, Step
 
-_TRIED = 40
+_MAX_PROBED = 40
 MAX_TERMS = 6
 
 
-class Workings:
-    """`lanes` has for each input the axes along all of which it feeds one element of the result.
+class StepStructure:
+    """How a step combines its inputs, found without looking at the operation's name.
 
-    The inputs numbered in `factors` are those of a product, and those in `stretched` are broadcast.
+    `reduced_axes` has, for each input, the axes whose every entry feeds one element of the result.
+    `factors` has the numbers of a product's two inputs, and `stretched` those of broadcast inputs.
     """
 
     def __init__(self, step: Step) -> None:
         self._step, self._shape = step, step.output.tensor.shape
         shapes = [operand.tensor.shape for operand in step.inputs]
-        self.lanes: list[tuple[int, ...]] = [()] * len(shapes)
+        self.reduced_axes: list[tuple[int, ...]] = [()] * len(shapes)
         self.factors: list[int] = []
         self.stretched: list[int] = []
         if step.kind in (Kind.VIEW, Kind.FAILED) or not all(map(prod, [self._shape, *shapes])):
             return
         with suppress(TrailTooLong):
             if step.kind is Kind.COMPUTED:
-                self.lanes = [self._lane(number, shape) for number, shape in enumerate(shapes)]
+                self.reduced_axes = [
+                    self._reduced_axes(number, shape) for number, shape in enumerate(shapes)
+                ]
             spans = {
-                number: sorted(shapes[number][axis] for axis in lane)
-                for number, lane in enumerate(self.lanes)
-                if lane
+                number: sorted(shapes[number][axis] for axis in reduced)
+                for number, reduced in enumerate(self.reduced_axes)
+                if reduced
             }
             if len(spans) == 2 and min(spans.values()) == max(spans.values()):
                 self.factors = [*spans]
@@ -45,26 +48,26 @@ class Workings:
                 ]
 
     def sources(self, number: int, index: Index) -> Iterator[Index]:
-        """The first few elements of an input that make an element of the result."""
+        """The first few elements of an input that feed an element of the result."""
         link = self._step.links[number]
-        return islice(link.sources(index) if link else (), _TRIED)
+        return islice(link.sources(index) if link else (), _MAX_PROBED)
 
-    def _lane(self, number: int, shape: Shape) -> tuple[int, ...]:
+    def _reduced_axes(self, number: int, shape: Shape) -> tuple[int, ...]:
         link, origin = self._step.links[number], (0,) * len(self._shape)
         found = list(self.sources(number, origin))
         if link is None or len(found) < 2:
             return ()
         first = found[0]
         ends = ((*first[:axis], size - 1, *first[axis + 1 :]) for axis, size in enumerate(shape))
-        lane = tuple(
+        reduced = tuple(
             axis
             for axis, end in enumerate(ends)
-            if end != first and origin in islice(link.targets(end), _TRIED)
+            if end != first and origin in islice(link.targets(end), _MAX_PROBED)
         )
         # A window of a convolution spans its channels, but also a part of other axes.
         varied = {axis for at in found for axis in range(len(shape)) if at[axis] != first[axis]}
-        is_whole = len(set(found)) == min(prod(shape[axis] for axis in lane), _TRIED)
-        return lane if is_whole and varied <= {*lane} else ()
+        is_whole = len(set(found)) == min(prod(shape[axis] for axis in reduced), _MAX_PROBED)
+        return reduced if is_whole and varied <= {*reduced} else ()
 
     def _broadcasts(self, shapes: list[Shape]) -> bool:
         try:
@@ -81,7 +84,10 @@ class Workings:
         )
 
     def sum_text(self, index: Index) -> str:
-        """Such as "1×4 + 2×5", with a bias. It is "" if that is long, or is not what was done."""
+        """The sum that gives an element, such as "1×4 + 2×5", with any bias.
+
+        It is "" if there are too many terms, or if they do not add up to the element.
+        """
         inputs = [operand.tensor for operand in self._step.inputs]
         tensors = [*inputs, self._step.output.tensor]
         if not self.factors or not all(x.has_values and x.dtype.kind in "iuf" for x in tensors):
