@@ -1,3 +1,5 @@
+"""`explain`: its text and JSON, the files that it reads, and its exit status."""
+
 import io
 import json
 

@@ -1,3 +1,5 @@
+"""The report of `explain --shapes`."""
+
 import json
 
 import pytest

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tensor_explorer.course.checking import findings
+from tensor_explorer.course.findings import collect_findings
 from tensor_explorer.course.judging import verdicts
-from tensor_explorer.course.judging.two_grids import two_grids
+from tensor_explorer.course.judging.diff_picture import draw_difference
 from tensor_explorer.course.questions import question
 from tensor_explorer.course.reading.reader import read_lesson
 
@@ -18,7 +18,7 @@ CHOICE, OUTER = read_lesson(VERSION_2).exercises
 
 
 def test_format_2_passes_the_check():
-    assert [*findings(VERSION_2)] == [(VERSION_2, [])]
+    assert [*collect_findings(VERSION_2)] == [(VERSION_2, [])]
 
 
 def test_each_option_has_its_own_verdict_and_follows_the_question():
@@ -47,7 +47,7 @@ def test_each_option_has_its_own_verdict_and_follows_the_question():
 )
 def test_a_mistake_in_the_new_fields_is_reported(tmp_path, old, new, cause):
     (lesson := tmp_path / "lesson.md").write_text(VERSION_2.read_text().replace(old, new))
-    [(_, [found])] = findings(lesson)
+    [(_, [found])] = collect_findings(lesson)
     assert cause in str(found)
 
 
@@ -117,6 +117,8 @@ def test_a_wrong_tensor_is_two_grids_with_the_differences_marked():
 
 
 def test_grids_of_different_shapes_have_no_marks_and_huge_ones_are_not_drawn():
-    html = two_grids(np.ones(3), np.ones((3, 3)))
+    html = draw_difference(np.ones(3), np.ones((3, 3)))
     assert "Expected shape (3, 3), and yours has (3,)" in html and "--flag" not in html
-    assert two_grids(np.ones(10**5), np.zeros(10**5)) == two_grids(None, np.ones(2)) == ""
+    assert (
+        draw_difference(np.ones(10**5), np.zeros(10**5)) == draw_difference(None, np.ones(2)) == ""
+    )

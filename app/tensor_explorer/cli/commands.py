@@ -1,4 +1,7 @@
-"""The `tensor-explorer` command. Each subcommand imports what it needs, to start quickly."""
+"""Parses the arguments of `tensor-explorer`, and runs its subcommands.
+
+Each subcommand imports what it needs, so that the others start quickly.
+"""
 
 import argparse
 import io
@@ -15,19 +18,19 @@ from ..site.errors import BuildError
 Command = Callable[[argparse.Namespace], int]
 
 
-def _running_lessons(command: Command) -> Command:
-    """Their code runs many times, and must neither meet its author's files nor leave any."""
+def _in_scratch_folder(command: Command) -> Command:
+    """Run a command's lesson code in an empty folder, away from the author's files."""
 
-    def apart(options: argparse.Namespace) -> int:
+    def wrapper(options: argparse.Namespace) -> int:
         from ..running.file_guard import scratch_folder
 
         with scratch_folder():
             return command(options)
 
-    return apart
+    return wrapper
 
 
-@_running_lessons
+@_in_scratch_folder
 def _build(options: argparse.Namespace) -> int:
     from ..site.build import site_files, write_site
     from ..site.destination import refuse_lessons_as_destination
@@ -53,7 +56,7 @@ def _new(options: argparse.Namespace) -> int:
     return 0
 
 
-@_running_lessons
+@_in_scratch_folder
 def _serve(options: argparse.Namespace) -> int:
     from ..site.packing.assets import Assets
     from ..site.server import Draft, open_server
@@ -67,7 +70,7 @@ def _serve(options: argparse.Namespace) -> int:
         folder = Path(name)
         next(changes)
         rebuild(lessons, folder, draft)
-        # Only an author's pages keep asking for news. A learner's are just as they are published.
+        # Only an author's own course polls for changes. The built-in one is served as published.
         server = open_server(folder, options.port, draft if options.lessons else None)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         print(f"Open http://127.0.0.1:{server.server_port}/ (Ctrl+C stops it)", flush=True)
@@ -76,13 +79,13 @@ def _serve(options: argparse.Namespace) -> int:
     return 0
 
 
-@_running_lessons
+@_in_scratch_folder
 def _check(options: argparse.Namespace) -> int:
-    from ..course.checking import findings
+    from ..course.findings import collect_findings
     from ..course.reading.files import is_lesson
 
     has_failed = False
-    for path, found in findings(options.lessons):
+    for path, found in collect_findings(options.lessons):
         for finding in found:
             print(finding)
         if any(isinstance(finding, LessonError) for finding in found):
@@ -123,39 +126,43 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(action=action)
         return subparser
 
-    own = "a folder of lessons (default: the built-in course)"
+    folder_help = "a folder of lessons (default: the built-in course)"
     new = command("new", _new, "Start a course of your own, with one lesson to edit.")
     new.add_argument("lessons", type=Path, metavar="DIR", help="the folder to put it in")
 
-    saving = "With DIR, open pages reload when you save a lesson."
-    serve = command("serve", _serve, "Build the site and serve it on this computer.", saving)
-    serve.add_argument("lessons", nargs="?", type=Path, metavar="DIR", help=own)
+    serve_help = "With DIR, open pages reload when you save a lesson."
+    serve = command("serve", _serve, "Build the site and serve it on this computer.", serve_help)
+    serve.add_argument("lessons", nargs="?", type=Path, metavar="DIR", help=folder_help)
     serve.add_argument("--port", type=_port, default=8000, help="if it is busy, a free one is used")
 
     build = command("build", _build, "Write the static site.")
     build.add_argument("out", type=Path, metavar="OUT", help="the folder to write to")
-    build.add_argument("--lessons", type=Path, metavar="DIR", help=own)
-    package = "write a SCORM 1.2 package instead: OUT if that ends in .zip, or else a zip in OUT"
-    build.add_argument("--scorm", action="store_true", help=package)
+    build.add_argument("--lessons", type=Path, metavar="DIR", help=folder_help)
+    scorm_help = "write a SCORM 1.2 package instead: OUT if that ends in .zip, or else a zip in OUT"
+    build.add_argument("--scorm", action="store_true", help=scorm_help)
 
     check = command("check", _check, "Run all that is in the lessons, and report what is wrong.")
-    which = "a folder of lessons, or one lesson's file (default: the built-in course)"
-    check.add_argument("lessons", nargs="?", type=Path, default=LESSONS, metavar="PATH", help=which)
+    path_help = "a folder of lessons, or one lesson's file (default: the built-in course)"
+    check.add_argument(
+        "lessons", nargs="?", type=Path, default=LESSONS, metavar="PATH", help=path_help
+    )
 
-    warning = "It runs each file as Python, with your rights: use it only on code that you trust."
-    explain = command("explain", _explain, "Show what each step of a snippet does.", warning)
+    explain_help = (
+        "It runs each file as Python, with your rights: use it only on code that you trust."
+    )
+    explain = command("explain", _explain, "Show what each step of a snippet does.", explain_help)
     explain.add_argument("files", nargs="+", metavar="FILE", help="a snippet, or - for stdin")
     report = explain.add_mutually_exclusive_group()
-    beside = "print the code with each line's shape, then the layers and the traps"
-    report.add_argument("--shapes", action="store_true", help=beside)
+    shapes_help = "print the code with each line's shape, then the layers and the traps"
+    report.add_argument("--shapes", action="store_true", help=shapes_help)
     report.add_argument("--json", action="store_true", help="print one JSON object a file")
-    patience = "how long each file may run (default: 3)"
+    seconds_help = "how long each file may run (default: 3)"
     engine = explain.add_mutually_exclusive_group()
-    engine.add_argument("--seconds", type=_seconds, metavar="N", help=patience)
-    installed = "use the installed PyTorch and other libraries, with no simulation and no limits"
-    engine.add_argument("--real", action="store_true", help=installed)
-    repeats = "print repeated steps or layers one by one"
-    explain.add_argument("--unfold", action="store_true", help=repeats)
+    engine.add_argument("--seconds", type=_seconds, metavar="N", help=seconds_help)
+    real_help = "use the installed PyTorch and other libraries, with no simulation and no limits"
+    engine.add_argument("--real", action="store_true", help=real_help)
+    unfold_help = "print repeated steps or layers one by one"
+    explain.add_argument("--unfold", action="store_true", help=unfold_help)
     return parser
 
 

@@ -39,7 +39,7 @@ def explain_files(
     status = 0
     for number, path in enumerate(paths):
         try:
-            source = _read(path)
+            source = _read_source(path)
         except (OSError, ValueError) as error:
             cause = str(getattr(error, "strerror", None) or error)
             message = f"Cannot read {path}: {cause.removesuffix('.')}."
@@ -49,20 +49,21 @@ def explain_files(
                 _write(json.dumps({"file": path, **to_json(Trace(error=failure))}), sys.stdout)
             status = 2
             continue
-        trace = _really_run(source, path) if real else run(source, seconds=seconds)
+        trace = _run_with_real_libraries(source, path) if real else run(source, seconds=seconds)
         if as_json:
             _write(json.dumps({"file": path, **to_json(trace)}), sys.stdout)
         else:
             if len(paths) > 1:
                 _write(f"\n== {path} ==" if number else f"== {path} ==", sys.stdout)
-            text = to_shapes(trace, source, unfold, _width()) if shapes else to_text(trace, unfold)
+            width = shutil.get_terminal_size((USUAL_WIDTH, 0)).columns
+            text = to_shapes(trace, source, unfold, width) if shapes else to_text(trace, unfold)
             _write(text, sys.stdout)
         status = max(status, int(trace.error is not None))
     return status
 
 
-def _really_run(source: str, path: str) -> Trace:
-    """As Python would run it, so that it finds the modules beside it."""
+def _run_with_real_libraries(source: str, path: str) -> Trace:
+    """Run the file with `sys.argv` and `sys.path` as Python would set them for a script."""
     from ..real.programs import run_file
 
     arguments, folder = sys.argv, str(Path(path).absolute().parent)
@@ -76,7 +77,7 @@ def _really_run(source: str, path: str) -> Trace:
             sys.path.remove(folder)
 
 
-def _read(path: str) -> str:
+def _read_source(path: str) -> str:
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
         data = file.read(_MAX_FILE_BYTES + 1)
     if len(data) > _MAX_FILE_BYTES:
@@ -95,13 +96,8 @@ def _coding_line(data: bytes) -> list[str]:
         return []
 
 
-def _width() -> int:
-    """That of the terminal, or what COLUMNS says."""
-    return shutil.get_terminal_size((USUAL_WIDTH, 0)).columns
-
-
 def _write(text: str, stream: Any) -> None:
-    """A Windows console, or a pipe, may not have × or ≠."""
+    """Print text, replacing the characters that a Windows console or a pipe cannot encode."""
     encoding = stream.encoding or "utf-8"
     if not encoding.lower().startswith("utf"):
         text = text.replace("×", "*").replace("·", "*").replace("≠", "!=").replace("−", "-")

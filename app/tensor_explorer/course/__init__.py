@@ -1,1 +1,1 @@
-"""Lessons: reading their Markdown, posing and judging exercises, and checking that all is true."""
+"""Lessons: reading them, posing and judging their exercises, and checking them for mistakes."""

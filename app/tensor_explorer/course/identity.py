@@ -1,8 +1,11 @@
-"""The names under which learners' work is kept, which must outlast a republished lesson.
+"""Gives each exercise the name under which learners' work is saved.
 
-An exercise without an `id` is named by its fingerprint, which depends on no other exercise. That
-has three hashes: of the question, of the answer and of the rest. So when the exercise is edited,
-static/js/course/fingerprints.js can tell from the hashes that stayed which one it has become.
+The name must stay valid when a lesson is edited and published again. An exercise without an `id`
+is named by its fingerprint, which depends on no other exercise and joins three hashes: of the
+question, of the answer and of the rest. After an edit, static/js/course/fingerprints.js finds the
+exercise by the hashes that stayed the same.
+
+The hashes cover rendered HTML, formulas included, so a change in rendering renames exercises.
 """
 
 from base64 import b32encode
@@ -17,7 +20,7 @@ from .questions import question
 
 
 class Identity(NamedTuple):
-    """`name` is for progress and new links. Work may still be stored under a `former` one."""
+    """An exercise's present `name`, and the `former` names that work may still be saved under."""
 
     name: str
     fingerprint: str
@@ -25,15 +28,15 @@ class Identity(NamedTuple):
 
 
 def identities(lesson: Lesson) -> dict[str, Identity]:
-    """By each exercise's id, which counts places unless written. Exact copies share a name."""
+    """Map each exercise's id to its identity. Exact copies of an exercise share a name."""
     former = _former_names(lesson)
     found = {}
     for step in lesson.steps:
         for each in (part for part in step.parts if isinstance(part, Exercise)):
             fingerprint = (
-                _hash(5, lesson.slug, *_question(each))
-                + _hash(5, lesson.slug, *_answer(each))
-                + _hash(4, step.id, each.vary, each.hint, each.why, str(each.mistakes))
+                _short_hash(5, lesson.slug, *_question_parts(each))
+                + _short_hash(5, lesson.slug, *_answer_parts(each))
+                + _short_hash(4, step.id, each.vary, each.hint, each.why, str(each.mistakes))
             )
             name = each.id if each.written_id else f"q-{fingerprint}"
             found[each.id] = Identity(name, fingerprint, former[each.id])
@@ -41,10 +44,10 @@ def identities(lesson: Lesson) -> dict[str, Identity]:
 
 
 def identity_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
-    """Exercises that could not be told apart once one of them is reworded."""
+    """Warn of exercises that could not be told apart once one of them is reworded."""
     for each in (each for each in lesson.exercises if not each.written_id):
-        others = (other for other in lesson.exercises if other is not each)
-        if twin := next((other for other in others if _answer(other) == _answer(each)), None):
+        alike = (other for other in lesson.exercises if _answer_parts(other) == _answer_parts(each))
+        if twin := next((other for other in alike if other is not each), None):
             cause = (
                 f"the exercise on line {twin.line} has the same answer: give this one an `id`, so "
                 "that its links are sure to last when you reword it"
@@ -52,15 +55,15 @@ def identity_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
             yield LessonWarning(lesson.path, each.line, cause)
 
 
-def _question(exercise: Exercise) -> list[str]:
-    """What the learner is given, and the value that is right, however the author computes it."""
+def _question_parts(exercise: Exercise) -> list[str]:
+    """What the learner is given, and the right value, however the author computes it."""
     has_value = not exercise.options and not exercise.starter
     value = repr(expected(question(exercise, 0))) if has_value else exercise.check
     return [exercise.ask, exercise.setup, exercise.starter, str(exercise.settings), value]
 
 
-def _answer(exercise: Exercise) -> list[str]:
-    """A right option such as "A view" says too little, so the wrong ones count too."""
+def _answer_parts(exercise: Exercise) -> list[str]:
+    """The answer's code and all options, since a right one such as "A view" says too little."""
     return [*_answer_code(exercise), str(sorted(exercise.options))]
 
 
@@ -72,14 +75,15 @@ def _digest(*parts: str) -> bytes:
     return sha256("\0".join(" ".join(part.split()) for part in parts).encode()).digest()
 
 
-def _hash(length: int, *parts: str) -> str:
+def _short_hash(length: int, *parts: str) -> str:
     return b32encode(_digest(*parts)).decode()[:length].lower()
 
 
 def _former_names(lesson: Lesson) -> dict[str, list[str]]:
-    """The names in stored work from before fingerprints, by each exercise's id.
+    """Map each exercise's id to the names that releases without fingerprints gave it.
 
-    Those were its place, a hash of its answer's code, and among equals one of its question too.
+    Those are a hash of its answer's code, a hash of its question too (used where two exercises had
+    the same answer), and its place in the step.
     """
     names: dict[str, list[str]] = {}
     seen = Counter[str]()

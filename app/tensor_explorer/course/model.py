@@ -1,4 +1,4 @@
-"""A lesson as data."""
+"""The data classes of a parsed lesson, and the errors and warnings that a lesson file can get."""
 
 from __future__ import annotations
 
@@ -28,16 +28,19 @@ class LessonWarning:
 
 
 @dataclass
-class Setup:
-    """An explorer and its settings. `lines` has the line of each setting."""
+class ExplorerSetup:
+    """An explorer's name and its settings. `lines` has the line number of each setting."""
 
     explorer: str
     settings: dict[str, str]
     line: int = 0
     lines: dict[str, int] = field(default_factory=dict, compare=False)
 
-    def line_at_fault(self, problem_of: Callable[[Setup], str]) -> int:
-        """Settings depend on each other, so this is the one with which the problem first arises."""
+    def line_at_fault(self, problem_of: Callable[[ExplorerSetup], str]) -> int:
+        """Return the line of the setting that causes the problem which `problem_of` finds.
+
+        Settings depend on each other, so they are added one by one until that problem appears.
+        """
         problem, settings = problem_of(self), list(self.settings.items())
         for count, name in enumerate(["", *self.settings]):
             if problem_of(replace(self, settings=dict(settings[:count]))) == problem:
@@ -47,14 +50,16 @@ class Setup:
 
 @dataclass
 class Prose:
+    """A run of a step's text, rendered as HTML."""
+
     html: str
 
 
 @dataclass
 class Code:
-    """A block that the learner can edit and run, and what the lesson says that it prints.
+    """A code block that the learner can edit and run, and what the lesson says that it prints.
 
-    It `is_foreign` if its fence is another tool's, such as `pycon`.
+    `is_foreign` means that its fence is spelled as in another tool, such as `pycon`.
     """
 
     id: str
@@ -66,7 +71,7 @@ class Code:
 
 @dataclass
 class Exercise:
-    """docs/authoring.md describes the fields. All may hold {{placeholders}}.
+    """One exercise. docs/authoring.md describes the fields, which may hold {{placeholders}}.
 
     `ask`, `hint`, `why` and the advice in `mistakes`, as (expression, advice), are HTML.
     So are the `options`, as (text, advice), of which the right one has no advice.
@@ -97,11 +102,14 @@ class Exercise:
 
 @dataclass
 class Step:
-    """`buttons` holds (settings, line) for each button in the prose."""
+    """One `##` section of a lesson: an explorer, with text, code and exercises.
+
+    `buttons` holds (settings, line) for each button in the text.
+    """
 
     id: str
     title: str
-    setup: Setup
+    setup: ExplorerSetup
     parts: list[Prose | Code | Exercise] = field(default_factory=list)
     buttons: list[tuple[dict[str, str], int]] = field(default_factory=list)
     written_id: str = ""
@@ -109,10 +117,11 @@ class Step:
 
 @dataclass
 class Lesson:
-    """`pictures` maps each picture's address in the site to its file.
+    """One parsed lesson file.
 
-    `course` is the course's title, if this lesson gives it. `lines` has the line of each key of the
-    front matter, and `step_links` the lesson, the step and the line of each link to a step.
+    `pictures` maps each picture's address in the site to its file. `course` is the course's title,
+    if this lesson gives it. `lines` has the line of each key of the front matter, and `step_links`
+    the lesson, the step and the line of each link to a step.
     """
 
     slug: str

@@ -1,4 +1,7 @@
-"""Makes one question from an exercise and a seed. Seed 0 is the question as the lesson has it."""
+"""Makes a question from an exercise and a seed, by filling in the exercise's placeholders.
+
+Seed 0 gives the question as the lesson has it. *Another one* moves on to a later seed.
+"""
 
 import math
 import re
@@ -10,49 +13,51 @@ from typing import Any
 
 import numpy as np
 
-from .formulas.placeholders import PLACEHOLDER
-from .formulas.values import value_mathml
+from .formulas.placeholder_values import value_mathml
 from .model import Exercise
+from .placeholders import PLACEHOLDER
 
-_IN_HTML = re.compile(r"(?P<power><m(?:sub)?sup>)?<mn>(?P<number>\{\{[^<]+?\}\})</mn>|\{\{.+?\}\}")
+_PLACEHOLDER_IN_HTML = re.compile(
+    r"(?P<power><m(?:sub)?sup>)?<mn>(?P<number>\{\{[^<]+?\}\})</mn>|\{\{.+?\}\}"
+)
 _CODE_FIELDS = ("setup", "answer", "starter", "solution", "check")
 
 
 def question(exercise: Exercise, seed: int) -> Exercise:
     """The exercise with its placeholders filled in."""
-    chance = Random(seed)
+    random = Random(seed)
 
     def pick(own: Any, others: Iterable[Any]) -> Any:
         options = list(others)
         # Only random() is promised to repeat in every Python version, and seeds are stored.
-        return options[int(chance.random() * len(options))] if seed else own
+        return options[int(random.random() * len(options))] if seed else own
 
     names: dict[str, Any] = {"pick": pick, "np": np, "math": math}
     exec(exercise.vary, names)
 
-    def code(text: str) -> str:
+    def fill_code(text: str) -> str:
         return PLACEHOLDER.sub(lambda match: str(eval(match[1], names)), text)
 
-    def markup(match: re.Match[str]) -> str:
+    def fill_match(match: re.Match[str]) -> str:
         if not match["number"]:
-            return escape(code(unescape(match[0])))
+            return escape(fill_code(unescape(match[0])))
         power = match["power"] or ""
-        return power + value_mathml(code(unescape(match["number"])), is_base=bool(power))
+        return power + value_mathml(fill_code(unescape(match["number"])), is_base=bool(power))
 
-    def html(text: str) -> str:
-        return _IN_HTML.sub(markup, text)
+    def fill_html(text: str) -> str:
+        return _PLACEHOLDER_IN_HTML.sub(fill_match, text)
 
-    filled: dict[str, Any] = {name: code(getattr(exercise, name)) for name in _CODE_FIELDS}
-    filled |= {name: html(getattr(exercise, name)) for name in ("ask", "hint", "why")}
-    settings = {name: code(value) for name, value in exercise.settings.items()}
+    filled: dict[str, Any] = {name: fill_code(getattr(exercise, name)) for name in _CODE_FIELDS}
+    filled |= {name: fill_html(getattr(exercise, name)) for name in ("ask", "hint", "why")}
+    settings = {name: fill_code(value) for name, value in exercise.settings.items()}
     if exercise.explorer == "playground" and exercise.starter:
         settings.setdefault("code", filled["starter"])
     return replace(
         exercise,
         **filled,
         settings=settings,
-        mistakes=[(code(wrong), html(advice)) for wrong, advice in exercise.mistakes],
-        options=[(html(text), html(advice)) for text, advice in exercise.options],
+        mistakes=[(fill_code(wrong), fill_html(advice)) for wrong, advice in exercise.mistakes],
+        options=[(fill_html(text), fill_html(advice)) for text, advice in exercise.options],
     )
 
 

@@ -1,4 +1,4 @@
-"""Runs everything in a lesson, and reports what is not true."""
+"""Runs a lesson's explorers, buttons, code and exercises, and reports those that do not work."""
 
 import json
 import re
@@ -16,18 +16,18 @@ from ..explorers.playground.runs import failure_text, printed, run_code
 from ..scene.compose import compose
 from ..scene.forms import FORMS
 from .judging import answers, verdicts
-from .judging.forbidding import unknown
-from .model import Code, Exercise, Lesson, LessonError, LessonWarning, Setup
+from .judging.forbidden import unknown_names
+from .model import Code, Exercise, ExplorerSetup, Lesson, LessonError, LessonWarning
 from .questions import question
 
 SEEDS = 12
 """How many of an exercise's further questions are tried."""
 _REPEATS = 8
-"""How often each is posed, since chance may give the same question twice."""
+"""How often each is posed again to detect randomness, which may repeat itself by chance."""
 
 
-class _Fault(Exception):
-    """What is wrong with an exercise, and the key in its `lines` of the field to fix."""
+class _FieldError(Exception):
+    """A mistake in an exercise. `field` is the key in its `lines` of the field to fix."""
 
     def __init__(self, field: str, cause: str) -> None:
         super().__init__(cause)
@@ -35,12 +35,12 @@ class _Fault(Exception):
 
 
 def problems(lesson: Lesson, further: bool = True) -> Iterator[LessonError]:
-    """With `further`, some of the questions that "Another one" poses are tried too."""
+    """Yield the lesson's errors. `further` adds some questions that "Another one" poses."""
     for step in lesson.steps:
         found = [_setup_problem(step.setup)]
         found += [(line, _drawing_problem(step.setup, settings)) for settings, line in step.buttons]
         for part in step.parts:
-            if isinstance(part, Code) and not _is_illustration(part):
+            if isinstance(part, Code) and not _may_fail(part):
                 found.append((part.line, _code_problem(part)))
             elif isinstance(part, Exercise):
                 found.append(_exercise_problem(part, step.setup, further))
@@ -48,8 +48,9 @@ def problems(lesson: Lesson, further: bool = True) -> Iterator[LessonError]:
 
 
 def code_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
+    """Warn of failing code blocks that are allowed to fail."""
     for part in (part for step in lesson.steps for part in step.parts):
-        if isinstance(part, Code) and _is_illustration(part):
+        if isinstance(part, Code) and _may_fail(part):
             trace = run_code(part.source)
             # A session may show its own traceback.
             if trace.error and not re.search(rf"^{trace.error.type}\b", part.source, re.MULTILINE):
@@ -57,18 +58,22 @@ def code_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
                 yield LessonWarning(lesson.path, part.line, cause)
 
 
-def _is_illustration(code: Code) -> bool:
-    """Format 1 allows any text in other tools' fences, so their failures cannot stop a build."""
+def _may_fail(code: Code) -> bool:
+    """Whether a failure of this block is only a warning.
+
+    Lesson format 1 allows any text in other tools' fences, so those must not stop a build.
+    """
     return code.is_foreign and code.output is None
 
 
-def _setup_problem(setup: Setup) -> tuple[int, str]:
+def _setup_problem(setup: ExplorerSetup) -> tuple[int, str]:
     problem = _drawing_problem(setup, {})
     line = setup.line_at_fault(lambda part: _drawing_problem(part, {})) if problem else setup.line
     return line, problem
 
 
-def _drawing_problem(setup: Setup, settings: dict[str, str]) -> str:
+def _drawing_problem(setup: ExplorerSetup, settings: dict[str, str]) -> str:
+    """Why the explorer cannot be drawn after a button with these settings is pressed, or ""."""
     try:
         explorer = open_explorer(setup.explorer, setup.settings).after(settings)
         for box in FORMS.values():
@@ -77,7 +82,7 @@ def _drawing_problem(setup: Setup, settings: dict[str, str]) -> str:
         return str(error)
     # A step may show a wrong shape on purpose, but hardly a misspelt name.
     trace = explorer.trace if isinstance(explorer, Playground) else None
-    if trace and trace.error and trace.error.type in (*verdicts.SLIPS, "AttributeError"):
+    if trace and trace.error and trace.error.type in (*verdicts.AUTHOR_ERRORS, "AttributeError"):
         return f"the explorer's code fails. {failure_text(trace)}"
     if isinstance(explorer, Playground) and explorer.run == "yes":
         return " ".join(Chosen(explorer.trace, explorer.tensors).problems())
@@ -85,6 +90,7 @@ def _drawing_problem(setup: Setup, settings: dict[str, str]) -> str:
 
 
 def _code_problem(code: Code) -> str:
+    """How the block fails or differs from its `output`, or ""."""
     trace = run_code(code.source)
     if code.output is None:
         return f"this code fails. {failure_text(trace)}" if trace.error else ""
@@ -98,34 +104,36 @@ def _code_problem(code: Code) -> str:
     return differences and f"this code does not print what the lesson says:\n{differences}"
 
 
-def _exercise_problem(exercise: Exercise, setup: Setup, further: bool) -> tuple[int, str]:
+def _exercise_problem(exercise: Exercise, setup: ExplorerSetup, further: bool) -> tuple[int, str]:
+    """The line and the cause of the exercise's first mistake. The cause is "" if it has none."""
     for seed in range(SEEDS + 1 if further and exercise.vary else 1):
         try:
-            asked = _posed(exercise, seed)
+            asked = _pose(exercise, seed)
             if further:
-                _check_repeats(exercise, asked, seed)
+                _check_deterministic(exercise, asked, seed)
             _check_question(asked, seed)
             _check_buttons(asked, setup)
-        except _Fault as fault:
+        except _FieldError as fault:
             cause = f"{fault} (in further question {seed})" if seed else str(fault)
             return exercise.lines.get(fault.field, exercise.line), cause
     return exercise.line, ""
 
 
 @contextmanager
-def _blaming(field: str, what: str = "this field") -> Iterator[None]:
+def _errors_in_field(field: str, what: str = "this field") -> Iterator[None]:
+    """Report any exception in the block as a mistake in this field of the exercise."""
     try:
         yield
-    except _Fault:
+    except _FieldError:
         raise
     except TensorError as error:
-        raise _Fault(field, str(error)) from error
+        raise _FieldError(field, str(error)) from error
     except Exception as error:  # `vary` and the placeholders are the author's own Python.
-        raise _Fault(field, f"{what} fails with {type(error).__name__}: {error}") from error
+        raise _FieldError(field, f"{what} fails with {type(error).__name__}: {error}") from error
 
 
-def _texts(exercise: Exercise) -> dict[str, str]:
-    """All that may hold placeholders, by its key in `lines`."""
+def _field_texts(exercise: Exercise) -> dict[str, str]:
+    """The text of each field that may hold placeholders, by its key in `lines`."""
     names = ("ask", "hint", "why", "setup", "answer", "starter", "solution", "check")
     texts = {name: getattr(exercise, name) for name in names}
     texts |= {f"settings {name}": value for name, value in exercise.settings.items()}
@@ -133,90 +141,97 @@ def _texts(exercise: Exercise) -> dict[str, str]:
     return texts | {f"mistake {n}": " ".join(each) for n, each in enumerate(exercise.mistakes)}
 
 
-def _posed(exercise: Exercise, seed: int) -> Exercise:
+def _pose(exercise: Exercise, seed: int) -> Exercise:
+    """Make the question for a seed, or raise an error that names the field which fails."""
     try:
-        with _blaming("vary", "`vary` or a placeholder"):
+        with _errors_in_field("vary", "`vary` or a placeholder"):
             return question(exercise, seed)
-    except _Fault:
+    except _FieldError:
         # Posing one field at a time shows which of them fails.
         bare = Exercise(exercise.id, exercise.kind, exercise.line, "", vary=exercise.vary)
-        with _blaming("vary", "`vary`"):
+        with _errors_in_field("vary", "`vary`"):
             question(bare, seed)
-        for field, text in _texts(exercise).items():
-            with _blaming(field, "a placeholder"):
+        for field, text in _field_texts(exercise).items():
+            with _errors_in_field(field, "a placeholder"):
                 question(replace(bare, ask=text), seed)
         raise
 
 
-def _check_repeats(exercise: Exercise, asked: Exercise, seed: int) -> None:
-    """An answer is judged against the question as it is posed anew from its seed."""
-    if any(_posed(exercise, seed) != asked for _ in range(_REPEATS)):
+def _check_deterministic(exercise: Exercise, asked: Exercise, seed: int) -> None:
+    """Check that a seed always gives the same question, which is posed anew to judge an answer."""
+    if any(_pose(exercise, seed) != asked for _ in range(_REPEATS)):
         cause = (
             "the question changes each time that it is posed, so an answer would be judged against "
             "another: draw values with `pick` in `vary`, and not with `np.random` or `random`"
         )
-        raise _Fault("vary", cause)
+        raise _FieldError("vary", cause)
 
 
-def _check_buttons(asked: Exercise, setup: Setup) -> None:
-    start = Setup(asked.explorer, asked.settings) if asked.explorer else setup
-    for field, html in _texts(asked).items():
+def _check_buttons(asked: Exercise, setup: ExplorerSetup) -> None:
+    start = ExplorerSetup(asked.explorer, asked.settings) if asked.explorer else setup
+    for field, html in _field_texts(asked).items():
         for settings in re.findall('data-settings="([^"]*)"', html):
-            with _blaming(field, "a button"):
+            with _errors_in_field(field, "a button"):
                 if problem := _drawing_problem(start, json.loads(unescape(settings))):
-                    raise _Fault(field, problem)
+                    raise _FieldError(field, problem)
 
 
 def _check_question(asked: Exercise, seed: int) -> None:
-    for name in unknown(asked.forbid):
-        raise _Fault("forbid", f"`{name}` is neither `loops` nor an operation of NumPy or PyTorch")
+    for name in unknown_names(asked.forbid):
+        raise _FieldError(
+            "forbid", f"`{name}` is neither `loops` nor an operation of NumPy or PyTorch"
+        )
     texts = [text for text, _ in asked.options]
     for number in (n for n, text in enumerate(texts) if text in texts[:n]):
-        raise _Fault(f"option {number}", "two options read the same")
+        raise _FieldError(f"option {number}", "two options read the same")
     _check_solution(replace(asked, mistakes=[]))
     if asked.explorer:
         _check_picture(asked)
     for number, mistake in enumerate(asked.mistakes):
-        with _blaming(field := f"mistake {number}"):
-            for value, _ in verdicts.mistakes(replace(asked, mistakes=[mistake])):
+        with _errors_in_field(field := f"mistake {number}"):
+            for value, _ in verdicts.known_mistakes(replace(asked, mistakes=[mistake])):
                 # In a further question a mistake may be right by chance, which is harmless.
-                if not seed and not asked.starter and answers.same(value, verdicts.expected(asked)):
+                if (
+                    not seed
+                    and not asked.starter
+                    and answers.is_same(value, verdicts.expected(asked))
+                ):
                     cause = f"the mistake {answers.simplified(value)} is the right answer"
-                    raise _Fault(field, cause)
+                    raise _FieldError(field, cause)
 
 
 def _check_picture(asked: Exercise) -> None:
     fields = {line: field for field, line in asked.lines.items()}
     lines = {name: asked.lines.get(f"settings {name}", 0) for name in asked.settings}
-    own = Setup(asked.explorer, asked.settings, asked.lines.get("explorer", 0), lines)
-    with _blaming("settings"):
+    own = ExplorerSetup(asked.explorer, asked.settings, asked.lines.get("explorer", 0), lines)
+    with _errors_in_field("settings"):
         line, problem = _setup_problem(own)
     if problem:
-        raise _Fault(fields.get(line, "starter"), problem)
+        raise _FieldError(fields.get(line, "starter"), problem)
     if asked.kind == "click":
         block = open_explorer(asked.explorer, asked.settings).scene().block(asked.block)
         if block is None:
-            raise _Fault("block", f"the explorer has no block `{asked.block}`")
-        with _blaming("answer"):
+            raise _FieldError("block", f"the explorer has no block `{asked.block}`")
+        with _errors_in_field("answer"):
             Layout.contiguous(block.shape).checked_index(verdicts.expected(asked))
 
 
 def _check_solution(asked: Exercise) -> None:
     given, judged = ("solution", "check") if asked.starter else ("setup", "answer")
     try:
-        with _blaming(judged):
+        with _errors_in_field(judged):
             solution = verdicts.presented(asked)["solution"]
             verdict = verdicts.judge(asked, solution)
             if not verdict.correct:
                 is_ruled_out = verdicts.judge(replace(asked, forbid=[]), solution).correct
                 if is_ruled_out:
-                    raise _Fault("forbid", "the solution uses what is forbidden")
-                raise _Fault(judged, f"the solution does not pass: {solution}")
-    except _Fault as fault:
+                    raise _FieldError("forbid", "the solution uses what is forbidden")
+                raise _FieldError(judged, f"the solution does not pass: {solution}")
+    except _FieldError as fault:
         # The judged code runs after the given code, whose failure it would be blamed for.
         if (trace := run_code(getattr(asked, given))).error:
-            raise _Fault(given, f"the {given} fails. {failure_text(trace)}") from fault
+            raise _FieldError(given, f"the {given} fails. {failure_text(trace)}") from fault
         raise
-    with _blaming("starter"):
+    with _errors_in_field("starter"):
         if asked.starter and verdicts.judge(asked, asked.starter).correct:
-            raise _Fault("starter", "the starter already passes")
+            raise _FieldError("starter", "the starter already passes")

@@ -1,1 +1,1 @@
-"""A trace as text or as JSON, for the terminal and for notebooks."""
+"""Formats a trace as text or as JSON, for the terminal and for notebooks."""

@@ -1,4 +1,4 @@
-"""A trace as JSON. docs/explain.md describes the fields."""
+"""Formats a trace as JSON. docs/explain.md describes the fields."""
 
 from __future__ import annotations
 
@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor
 from ..traces.factors import axis_name
 from ..traces.model import Note, Operand, Step, Trace
 from ..traces.recorder import FIRST_STEPS
-
-MAX_VALUES = 10_000
+from .operands import offset_of, shows_values
 
 
 def to_json(trace: Trace) -> dict[str, Any]:
@@ -42,12 +40,6 @@ def to_json(trace: Trace) -> dict[str, Any]:
     }
 
 
-def shows_values(tensor: Tensor) -> bool:
-    # An empty tensor can still be a million empty lists.
-    lists = math.prod(tensor.shape[: tensor.shape.index(0)] if 0 in tensor.shape else tensor.shape)
-    return tensor.has_values and lists <= MAX_VALUES
-
-
 def _json_values(values: Any) -> Any:
     if isinstance(values, list | tuple | np.ndarray):
         return [_json_values(value) for value in values]
@@ -70,14 +62,6 @@ def _operand_json(operand: Operand) -> dict[str, Any]:
 
 def _axes_json(operand: Operand) -> list[str | None]:
     return [axis_name(axis) or None for axis in operand.axes]
-
-
-def offset_of(operand: Operand) -> int | None:
-    """In the same unit as its strides."""
-    if operand.byte_strides is not None:
-        return None
-    unit = operand.tensor.dtype.itemsize if operand.library == "numpy" else 1
-    return operand.tensor.layout.offset * unit
 
 
 def _step_json(step: Step) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A trace as text for a terminal."""
+"""Formats a trace as text: each step, then what was printed, then the result or the error."""
 
 from __future__ import annotations
 
@@ -13,18 +13,20 @@ from ..core.errors import counted
 from ..traces.factors import shape_text
 from ..traces.folding import Fold, folded, round_text
 from ..traces.model import Failure, Kind, Note, Operand, Skipped, Step, Trace, Trap
-from .as_json import offset_of, shows_values
+from .operands import offset_of, shows_values
 
 _WIDTH = 96
 _TOPICS = {"why": "Why", "trap": "Careful", "libraries": "NumPy vs PyTorch", "simulation": "Note"}
 
 
 def to_text(trace: Trace, unfold: bool = False) -> str:
-    said: set[Note] = set()
+    shown_notes: set[Note] = set()
     blocks: list[Iterator[str]] = []
     for part in folded(trace):
         for each in part.opened() if unfold and isinstance(part, Fold) else [part]:
-            blocks.append(_step_lines(each, said) if isinstance(each, Step) else _fold_lines(each))
+            blocks.append(
+                _step_lines(each, shown_notes) if isinstance(each, Step) else _fold_lines(each)
+            )
     if trace.skipped:
         blocks.append(skipped_lines(trace.skipped))
     if trace.stdout:
@@ -40,6 +42,7 @@ def to_text(trace: Trace, unfold: bool = False) -> str:
 
 
 def joined(blocks: Iterable[Iterable[str]]) -> str:
+    """Join blocks of lines into one text, with an empty line between blocks."""
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
@@ -49,7 +52,7 @@ def _fold_lines(fold: Fold) -> Iterator[str]:
         yield "    --unfold shows the steps that were kept."
 
 
-def _step_lines(step: Step, said: set[Note]) -> Iterator[str]:
+def _step_lines(step: Step, shown_notes: set[Note]) -> Iterator[str]:
     place = f"line {step.span.line}: " if step.span else ""
     within = f"   ({text})" if (text := round_text(step)) else ""
     yield f"{step.number}. {place}{step.source or full_label(step)}{within}"
@@ -65,9 +68,9 @@ def _step_lines(step: Step, said: set[Note]) -> Iterator[str]:
     if step.aliases:
         verb = "Written on the storage of" if step.kind is Kind.WRITE else "Shares storage with"
         yield f"   {verb} {', '.join(alias.name for alias in step.aliases)}."
-    # In a loop, once is enough.
-    yield from note_lines([note for note in step.notes if note not in said], "   ")
-    said.update(step.notes)
+    # A step in a loop repeats its notes, which are shown only once.
+    yield from note_lines([note for note in step.notes if note not in shown_notes], "   ")
+    shown_notes.update(step.notes)
 
 
 def _failed_lines(step: Step) -> Iterator[str]:
@@ -94,7 +97,7 @@ def _describe(operand: Operand) -> str:
 
 
 def skipped_lines(skipped: list[Skipped]) -> Iterator[str]:
-    """Neighbouring lines with one reason share a row."""
+    """List the lines that were not run. Neighbouring lines with one reason share a row."""
     yield "Skipped:"
     runs = groupby(enumerate(skipped), lambda pair: (pair[1].line - pair[0], pair[1].reason))
     for (_, reason), run in runs:

@@ -1,4 +1,4 @@
-"""Converts a lesson's formulas to MathML as it is parsed. docs/formulas.md says what works."""
+"""Converts a lesson's formulas to MathML with math-core. docs/formulas.md says what works."""
 
 import re
 from pathlib import Path
@@ -9,20 +9,20 @@ from markdown_it.token import Token
 from math_core import LatexError, LatexToMathML
 
 from ..model import LessonError
-from .katex import MACROS, rewritten
-from .mathml import as_text, fixed
-from .placeholders import HIDDEN, hidden
+from ..placeholders import MARKER, marker_for
+from .mathml import adapt_to_browsers, mathml_to_text
 from .syntax import closing_of, formulas_plugin, has_table_rule, splits_a_cell
+from .tex_rewriting import MACROS, rewrite_tex
 
 _FIRST_LETTER = 0xE100
-"""To TeX, a placeholder is one private letter, so that it fits wherever a symbol does."""
+"""In TeX, placeholder n is the nth private letter from here, which fits wherever a symbol does."""
 _LETTER = re.compile("[\ue100-\ue8ff]")
 
 
-class Formulas:
-    """Gives each formula `meta["mathml"]` and, for titles, `meta["text"]`.
+class FormulaConverter:
+    """Gives each formula's token `meta["mathml"]` and, for titles, `meta["text"]`.
 
-    Macros and equation numbers last for the lesson.
+    One converter serves one lesson, so that macros and equation numbers last for that lesson.
     """
 
     def __init__(self, path: Path) -> None:
@@ -34,8 +34,8 @@ class Formulas:
     def add_to(self, markdown: MarkdownIt) -> None:
         markdown.use(formulas_plugin)
         markdown.core.ruler.push("convert_formulas", self._convert_all)
-        markdown.add_render_rule("math_inline", lambda _, tokens, n, *__: _html(tokens[n], "span"))
-        markdown.add_render_rule("math_block", lambda _, tokens, n, *__: _html(tokens[n], "div"))
+        for kind in ("math_inline", "math_block"):
+            markdown.add_render_rule(kind, lambda _, tokens, n, *__: _formula_html(tokens[n]))
 
     def _convert_all(self, state: StateCore) -> None:
         source = dict(zip(state.env["lines"], state.src.split("\n"), strict=True))
@@ -57,46 +57,50 @@ class Formulas:
         if not token.meta.get("closed", True):
             cause = f"this formula is not closed with {closing_of(token.markup)}"
             raise LessonError(self._path, lines[0] + 1, cause)
-        tex = HIDDEN.sub(lambda found: chr(_FIRST_LETTER + int(found[1])), token.content)
+        tex = MARKER.sub(lambda found: chr(_FIRST_LETTER + int(found[1])), token.content)
         is_display = token.markup not in ("$", r"\(")
         try:
-            tex = rewritten(tex)
+            tex = rewrite_tex(tex)
             if re.search(r"\\(eq)?ref\b", tex):
                 raise ValueError(r"references do not work, so give the equation a \tag to cite")
             mathml = self._converter.convert_with_global_state(tex, displaystyle=is_display)
         except (LatexError, ValueError) as error:
             line = lines[min(_row_at_fault(token.content, str(error)), len(lines) - 1)]
-            raise LessonError(self._path, line + 1, _cause(token.content, str(error))) from error
-        token.meta["text"] = as_text(mathml)
+            cause = _error_message(token.content, str(error))
+            raise LessonError(self._path, line + 1, cause) from error
+        token.meta["text"] = mathml_to_text(mathml)
         # Braces in the result must not pass for a placeholder.
-        mathml = fixed(mathml).replace("{{", "&#123;&#123;")
+        mathml = adapt_to_browsers(mathml).replace("{{", "&#123;&#123;")
         mathml = re.sub(f"<mi[^<>]*>({_LETTER.pattern})</mi>", r"<mn>\1</mn>", mathml)
-        token.meta["mathml"] = _LETTER.sub(lambda m: hidden(ord(m[0]) - _FIRST_LETTER), mathml)
+        token.meta["mathml"] = _LETTER.sub(lambda m: marker_for(ord(m[0]) - _FIRST_LETTER), mathml)
 
 
-def _html(token: Token, tag: str) -> str:
-    mathml = token.meta["mathml"]
+def _formula_html(token: Token) -> str:
+    mathml, tag = token.meta["mathml"], "div" if token.type == "math_block" else "span"
     kind = "block" if mathml.startswith('<math display="block"') else "inline"
     return f'<{tag} class="math {kind}">{mathml}</{tag}>'
 
 
 def _is_closed_math_fence(token: Token, last_line: str) -> bool:
-    """One that is not closed stays a fence, which the reader reports."""
+    """Whether this is a closed `math` fence. The lesson reader reports an unclosed one."""
     is_math = token.type == "fence" and token.info.strip().lower() in ("math", "{math}")
     is_closed = len(token.meta.get("lines", ())) > 1 and token.markup in last_line
     return is_math and is_closed and token.markup not in token.content
 
 
 def _row_at_fault(tex: str, error: str) -> int:
-    """The converter's offsets are into the rewritten formula, so look for what it quotes."""
+    """Find the row of the formula that holds the command which the error quotes, or else 0.
+
+    The error's own offset is of no use, since it points into the rewritten formula.
+    """
     quoted = re.search(r'Unknown \w+ "(.+?)"', error)
     found = quoted and re.search(re.escape(quoted[1]) + "(?![A-Za-z])", tex)
     return tex.count("\n", 0, found.start()) if found else 0
 
 
-def _cause(tex: str, error: str) -> str:
+def _error_message(tex: str, error: str) -> str:
     if unknown := re.search(r'Unknown (command|environment) "(.+?)"', error):
         return f"{unknown[2]} is not a known TeX {unknown[1]}"
     reason = re.sub(r"^\d+: ", "", error).rstrip(".")
-    shown = " ".join(HIDDEN.sub("{{…}}", tex).split())
+    shown = " ".join(MARKER.sub("{{…}}", tex).split())
     return f"the formula {shown} cannot be read: {reason[:1].lower()}{reason[1:]}"

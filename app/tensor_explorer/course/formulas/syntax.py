@@ -1,4 +1,4 @@
-"""Finds the formulas in Markdown, and tells them from prices and escaped brackets."""
+"""A markdown-it plugin that finds formulas, and tells them from prices and escaped brackets."""
 
 import re
 from typing import NamedTuple
@@ -11,12 +11,14 @@ _OPENING = re.compile(r"\$\$?|\\[(\[]|\\begin\{[^{}\s]*\}")
 _CLOSING = {"$": "$", "$$": "$$", r"\(": r"\)", r"\[": r"\]"}
 _SIGN_OF_TEX = re.compile(r"\\[A-Za-z]|\^|_\{|\b[A-Za-z]_\w\b")
 # An unclosed block must not swallow the lesson up to the next formula.
-_NO_LONGER_TEX = re.compile(r"\n *(```|~~~|#+ )|\n\s*\n *[^\W\d]{2,},?( [^\W\d]+,?){2}")
+_END_OF_TEX = re.compile(r"\n *(```|~~~|#+ )|\n\s*\n *[^\W\d]{2,},?( [^\W\d]+,?){2}")
 _AFTER_BLOCK = re.compile(r"\s*(?:\((?P<tag>[^()$\s]+)\)|\{#[^{}]*\})?\s*")
 _TABLE_RULE = re.compile(r"^[ |:]*-[ :-]*\|[ |:-]*$", re.MULTILINE)
 
 
-class Found(NamedTuple):
+class FormulaMatch(NamedTuple):
+    """A formula in a text: its opening delimiter, its TeX, and the position after it."""
+
     opening: str
     tex: str | None
     """None if the formula is not closed."""
@@ -30,8 +32,8 @@ def closing_of(opening: str) -> str:
 def formulas_plugin(markdown: MarkdownIt) -> None:
     """Adds `math_block` and `math_inline` tokens, whose content is TeX."""
     interrupts = ["paragraph", "reference", "blockquote", "list"]
-    markdown.block.ruler.before("fence", "math_block", _block, {"alt": interrupts})
-    markdown.inline.ruler.before("escape", "math_inline", _inline)
+    markdown.block.ruler.before("fence", "math_block", _block_rule, {"alt": interrupts})
+    markdown.inline.ruler.before("escape", "math_inline", _inline_rule)
 
 
 def has_table_rule(text: str) -> bool:
@@ -54,26 +56,27 @@ def _is_price(text: str) -> bool:
     return bool(is_money) and "=" not in text and not _SIGN_OF_TEX.search(text)
 
 
-def _find(text: str, start: int) -> Found | None:
+def _match_formula(text: str, start: int) -> FormulaMatch | None:
+    """The formula that opens at `start`, or None if what stands there is ordinary text."""
     if not (match := _OPENING.match(text, start)):
         return None
     opening, rest = match[0], text[match.end() :]
-    length = _length(rest, closing_of(opening))
+    length = _distance_to_closing(rest, closing_of(opening))
     if length is None:
         near = re.split(r"[\s`]", rest)[0] if opening == "$" else rest.partition("`")[0]
         is_meant = opening not in ("$", r"\(", r"\[") or _SIGN_OF_TEX.search(near)
-        return Found(opening, None, match.end()) if is_meant else None
+        return FormulaMatch(opening, None, match.end()) if is_meant else None
     tex, end = rest[:length], match.end() + length + len(closing_of(opening))
     before, after = text[start - 1 : start] if start else "", text[end : end + 1]
     if opening == "$" and not _is_dollar_formula(before, tex, after):
         return None
     if opening == r"\[" and not _is_bracket_formula(before, tex, after):
         return None
-    return Found(opening, tex if opening in _CLOSING else text[start:end], end)
+    return FormulaMatch(opening, tex if opening in _CLOSING else text[start:end], end)
 
 
-def _length(text: str, closing: str) -> int | None:
-    """How far it is to the closing sign. Dollars within `\\text{...}` do not close."""
+def _distance_to_closing(text: str, closing: str) -> int | None:
+    """How far it is to the closing delimiter. Dollars within `\\text{...}` do not close."""
     inner_text = r"\\text\w*\{[^{}$]*(?:\$[^$]+\$[^{}$]*)+\}"
     for found in re.finditer(rf"({re.escape(closing)}|`)|{inner_text}|\\.", text, re.DOTALL):
         if found[1]:
@@ -82,6 +85,7 @@ def _length(text: str, closing: str) -> int | None:
 
 
 def _is_dollar_formula(before: str, tex: str, after: str) -> bool:
+    """Whether `$tex$` is a formula, given the characters just before and after it."""
     if not tex.strip() or _is_price(tex):
         return False
     if before.isdigit() or after.isdigit():
@@ -96,17 +100,17 @@ def _is_dollar_formula(before: str, tex: str, after: str) -> bool:
 
 
 def _is_bracket_formula(before: str, tex: str, after: str) -> bool:
-    r"""`X\[0\]` and `\[1\]` are how Markdown writes plain brackets."""
+    r"""Whether `\[tex\]` is a formula, and not Markdown's plain brackets as in `X\[0\]`."""
     if before.isalnum():
         return bool(re.search(r"\\[A-Za-z]", tex))
     stands_alone = before in ("", "\n") and after in ("", "\n")
     return stands_alone or tex != tex.strip() or "=" in tex or bool(_SIGN_OF_TEX.search(tex))
 
 
-def _inline(state: StateInline, silent: bool) -> bool:
+def _inline_rule(state: StateInline, silent: bool) -> bool:
     if state.src[state.pos] not in "$\\":
         return False
-    if not (found := _find(state.src[: state.posMax], state.pos)):
+    if not (found := _match_formula(state.src[: state.posMax], state.pos)):
         return False
     if not silent:
         token = state.push("math_inline", "math", 0)
@@ -116,7 +120,7 @@ def _inline(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _block(state: StateBlock, first: int, limit: int, silent: bool) -> bool:
+def _block_rule(state: StateBlock, first: int, limit: int, silent: bool) -> bool:
     def line(row: int) -> str:
         return state.src[state.bMarks[row] + state.tShift[row] : state.eMarks[row]]
 
@@ -131,8 +135,8 @@ def _block(state: StateBlock, first: int, limit: int, silent: bool) -> bool:
     while end < limit and (state.isEmpty(end) or state.sCount[end] >= state.blkIndent):
         end += 1
     text = "\n".join(map(line, range(first, end)))
-    found = _find(text, 0)
-    if not found or found.tex is None or _NO_LONGER_TEX.search(found.tex):
+    found = _match_formula(text, 0)
+    if not found or found.tex is None or _END_OF_TEX.search(found.tex):
         return False
     if not (after := _AFTER_BLOCK.fullmatch(text[found.end :].partition("\n")[0])):
         return False

@@ -1,1 +1,1 @@
-"""Computes the answers to exercises, and judges what learners give."""
+"""Computes the answers to exercises, and judges learners' answers. Start at verdicts.py."""

@@ -22,11 +22,11 @@ from ...explorers.shared.parsing import (
 from ..model import Exercise
 from .comparing import difference
 
-Meaning = Literal["shape", "permutation", "other"]
+TupleMeaning = Literal["shape", "permutation", "other"]
 
 MAX_VALUES = 1_000_000
 """A larger array is not turned into lists, since they could use up the memory."""
-_TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_YES_OR_NO = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 _UNIT = re.compile(r"(?<![a-z])(elements?|values?|numbers?|bytes?|(?-i:B)|axis|axes)\.?$", re.I)
 _OTHER_READINGS: dict[str, Callable[[str], str]] = {
     "Do you mean a comma or a space as a mark of thousands? Leave those marks out.": (
@@ -42,7 +42,7 @@ _OTHER_READINGS: dict[str, Callable[[str], str]] = {
         lambda text: re.sub(r"\s+(?=[-+])", "", text)
     ),
 }
-"""What else a learner may have meant, and the question that settles it."""
+"""Other ways to read an answer, each under the question to ask if that reading is right."""
 
 
 def simplified(value: Any, depth: int = 0) -> Any:
@@ -59,13 +59,13 @@ def simplified(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def same(typed: Any, wanted: Any) -> bool:
+def is_same(typed: Any, wanted: Any) -> bool:
     return not difference(typed, wanted, is_typed=True)
 
 
-def written(value: Any) -> str:
+def format_answer(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(written, value))}]"
+        return f"[{', '.join(map(format_answer, value))}]"
     if isinstance(value, float):
         return f"{value:.16g}" if value.is_integer() else f"{value:.6g}"
     return str(value)
@@ -76,15 +76,15 @@ def _is_per_axis(value: Any) -> bool:
     return isinstance(value, tuple) and all(isinstance(entry, int) for entry in value)
 
 
-def example_of(wanted: Any) -> str:
-    """What sort of answer to type, without giving it away."""
+def example_form(wanted: Any) -> str:
+    """Say what sort of answer to type, without giving it away."""
     if _is_per_axis(wanted):
         return "like (4, 7)"
     return "a list in [ ]" if isinstance(wanted, list | tuple) else "a number"
 
 
-def meaning_of(asked: Exercise, wanted: Any) -> Meaning:
-    """Shapes, permutations, indices and strides are all tuples, so the exercise has to tell."""
+def tuple_meaning(asked: Exercise, wanted: Any) -> TupleMeaning:
+    """Tell from the exercise whether a tuple answer is a shape, a permutation or neither."""
     if not _is_per_axis(wanted):
         return "other"
     if re.search(r"(\.shape|\.size\(\)|broadcast_shapes\(.*\))\s*$", asked.answer):
@@ -93,7 +93,7 @@ def meaning_of(asked: Exercise, wanted: Any) -> Meaning:
     return "permutation" if lists_axes and re.search("permut|transpos", asked.ask) else "other"
 
 
-def read_answer(text: str, wanted: Any, meaning: Meaning) -> Any:
+def read_answer(text: str, wanted: Any, meaning: TupleMeaning) -> Any:
     """Read `text` as the same sort of thing as `wanted`.
 
     Raises TensorError if it cannot be read, or if it is right only when read in another way.
@@ -102,7 +102,9 @@ def read_answer(text: str, wanted: Any, meaning: Meaning) -> Any:
     given = _read(text, wanted)
     if meaning == "permutation":
         given = tuple(axis + len(wanted) if -len(wanted) <= axis < 0 else axis for axis in given)
-    if not same(given, wanted) and (question := _doubt(text, given, wanted, meaning)):
+    if is_same(given, wanted):
+        return given
+    if question := _ambiguity_question(text, given, wanted, meaning):
         raise TensorError(question)
     return given
 
@@ -112,9 +114,9 @@ def _read(text: str, wanted: Any) -> Any:
         raise TensorError("Give an answer first.")
     word = text.strip(".!'\"‘’“”").lower()
     if isinstance(wanted, bool):
-        if word not in _TRUTH:
+        if word not in _YES_OR_NO:
             raise TensorError("Answer yes or no.")
-        return _TRUTH[word]
+        return _YES_OR_NO[word]
     if isinstance(wanted, str):
         return wanted if wanted.lower() in (word, text.lower()) else word
     if _is_per_axis(wanted):
@@ -124,11 +126,11 @@ def _read(text: str, wanted: Any) -> Any:
     return parse_number(_UNIT.sub("", text) or text)
 
 
-def _doubt(text: str, given: Any, wanted: Any, meaning: Meaning) -> str:
+def _ambiguity_question(text: str, given: Any, wanted: Any, meaning: TupleMeaning) -> str:
     """A question for the learner, if a wrong answer may only be written in an unusual way."""
-    for question, rewritten in _OTHER_READINGS.items():
+    for question, rewrite in _OTHER_READINGS.items():
         with suppress(TensorError):
-            if same(_read(rewritten(text), wanted), wanted):
+            if is_same(_read(rewrite(text), wanted), wanted):
                 return question
     if _is_per_axis(wanted) and len(given) == len(wanted) and meaning != "permutation":
         pairs = zip(given, wanted, strict=True)
@@ -137,10 +139,10 @@ def _doubt(text: str, given: Any, wanted: Any, meaning: Meaning) -> str:
     return ""
 
 
-def near_miss(given: Any, wanted: Any, meaning: Meaning) -> str:
-    """What is wrong with an answer, in a way that does not reveal the right one."""
+def describe_mistake(given: Any, wanted: Any, meaning: TupleMeaning) -> str:
+    """Say what is wrong with an answer, without revealing the right one."""
     if _is_per_axis(wanted):
-        return _tuple_miss(given, wanted, meaning)
+        return _describe_tuple_mistake(given, wanted, meaning)
     if isinstance(wanted, list | tuple):
         return difference(given, wanted, is_typed=True)
     if isinstance(wanted, bool | str):
@@ -149,10 +151,12 @@ def near_miss(given: Any, wanted: Any, meaning: Meaning) -> str:
         return difference(given, wanted, is_typed=True)
     if abs(given - wanted) == 1:
         return "That is off by one. If you counted places, remember that the first one is 0."
-    return f"Not yet: {written(given)} is too {'large' if given > wanted else 'small'}."
+    return f"Not yet: {format_answer(given)} is too {'large' if given > wanted else 'small'}."
 
 
-def _tuple_miss(given: tuple[int, ...], wanted: tuple[int, ...], meaning: Meaning) -> str:
+def _describe_tuple_mistake(
+    given: tuple[int, ...], wanted: tuple[int, ...], meaning: TupleMeaning
+) -> str:
     if len(given) != len(wanted):
         if meaning == "shape" and [n for n in given if n != 1] == [n for n in wanted if n != 1]:
             fault = "one too many" if len(given) > len(wanted) else "one missing"

@@ -1,4 +1,7 @@
-"""Computes the answers to exercises, and judges what learners give."""
+"""Computes the answer to a question, and judges a learner's answer, click or code.
+
+`asked` is always an exercise whose placeholders are filled in: see course/questions.py.
+"""
 
 import ast
 from collections.abc import Iterator
@@ -15,48 +18,55 @@ from ...running.runner import plain
 from ...traces.model import Trace
 from ...traces.recorder import is_traced
 from ..model import Exercise
-from . import answers, forbidding
+from . import answers, forbidden
 from .comparing import TooLarge, difference, dtype_difference
-from .two_grids import two_grids
+from .diff_picture import draw_difference
 
 OUTCOMES = ("view", "copy", "error")
-SLIPS = ("NameError", "SyntaxError", "IndentationError", "NotSimulated")
+AUTHOR_ERRORS = ("NameError", "SyntaxError", "IndentationError", "NotSimulated")
 """Errors that are an author's mistake, and never the point of an example."""
-_UNREAD = ("SyntaxError", "IndentationError", "TabError", "NotSimulated", "SnippetTooLong")
+_UNJUDGED_ERRORS = ("SyntaxError", "IndentationError", "TabError", "NotSimulated", "SnippetTooLong")
 """Errors that leave open whether a learner's idea is right."""
 
 
 class Verdict(NamedTuple):
-    """`correct` is None for an answer that cannot be read, or can be read in two ways."""
+    """Whether an answer is right, and the feedback to show.
+
+    `correct` is None for an answer that cannot be read, or can be read in two ways.
+    """
 
     correct: bool | None
     html: str
 
 
 class BrokenExercise(TensorError):
-    """The exercise's own code fails."""
+    """Raised if the exercise's own code fails."""
 
 
 def _run_after(code: str, expression: str) -> Trace:
-    """A fence, a prompt or a margin in `code` must not swallow the expression."""
+    """Run the code and then the expression.
+
+    Each is cleaned alone, so that a fence, a prompt or a margin cannot swallow the expression.
+    """
     return run_code(f"{Paste(code).code}\n{Paste(expression).code}")
 
 
-def _passed(code: str, expression: str, what: str) -> Trace:
+def _run_or_raise(code: str, expression: str, what: str) -> Trace:
     trace = _run_after(code, expression)
     if trace.error:
         raise BrokenExercise(f"{what} fails with {trace.error.type}: {trace.error.message}")
     return trace
 
 
-def _value(code: str, expression: str, what: str) -> Any:
-    return plain(_passed(code, expression, what).last_value)
+def _evaluate(code: str, expression: str, what: str) -> Any:
+    return plain(_run_or_raise(code, expression, what).last_value)
 
 
-def _outcome(asked: Exercise) -> str:
-    _value(asked.setup, "", "the setup")
+def _compute_outcome(asked: Exercise) -> str:
+    """Whether the exercise's expression gives a "view", a "copy" or an "error"."""
+    _evaluate(asked.setup, "", "the setup")
     if error := _run_after(asked.setup, asked.answer).error:
-        if error.type in SLIPS:
+        if error.type in AUTHOR_ERRORS:
             raise BrokenExercise(f"`{asked.answer}` fails with {error.type}: {error.message}")
         return "error"
     statements = [*Paste(asked.setup).parse().body, *Paste(asked.answer).parse().body]
@@ -84,32 +94,34 @@ def _up_to_result(statements: list[ast.stmt]) -> tuple[list[ast.stmt], str]:
     return statements, ""
 
 
-def _options(asked: Exercise) -> dict[str, tuple[str, str]]:
+def _options_by_letter(asked: Exercise) -> dict[str, tuple[str, str]]:
     return dict(zip(ascii_uppercase, asked.options, strict=False))
 
 
 def expected(asked: Exercise) -> Any:
     """The answer to a question that is not about writing code."""
     if asked.kind == "outcome":
-        return _outcome(asked)
+        return _compute_outcome(asked)
     if asked.kind == "choice":
-        _value(asked.setup, "", "the setup")
-        return next(letter for letter, (_, advice) in _options(asked).items() if not advice)
-    value = answers.simplified(_value(asked.setup, asked.answer, "the answer"))
+        _evaluate(asked.setup, "", "the setup")
+        return next(
+            letter for letter, (_, advice) in _options_by_letter(asked).items() if not advice
+        )
+    value = answers.simplified(_evaluate(asked.setup, asked.answer, "the answer"))
     if not isinstance(value, bool | int | float | str | tuple | list):
         raise BrokenExercise("the answer must be a number, a tuple, a list, a tensor or a word")
     return tuple(value) if asked.kind == "click" and isinstance(value, list) else value
 
 
-def mistakes(asked: Exercise) -> Iterator[tuple[Any, str]]:
-    """Each known mistake's value, with its advice."""
+def known_mistakes(asked: Exercise) -> Iterator[tuple[Any, str]]:
+    """Yield the value of each of the exercise's `mistake` fields, with its advice."""
     for wrong, advice in asked.mistakes:
         if asked.kind == "outcome":
             if wrong not in OUTCOMES:
                 raise BrokenExercise(f"a mistake here is one of {', '.join(OUTCOMES)}")
             yield wrong, advice
         elif asked.kind != "function":
-            yield _value(asked.setup or asked.solution, wrong, f"`{wrong}`"), advice
+            yield _evaluate(asked.setup or asked.solution, wrong, f"`{wrong}`"), advice
 
 
 def presented(asked: Exercise) -> dict[str, Any]:
@@ -120,34 +132,34 @@ def presented(asked: Exercise) -> dict[str, Any]:
     }
     shown |= {"explorer": asked.explorer, "settings": asked.settings, "choices": [], "example": ""}
     if asked.kind == "choice":
-        options = {letter: text for letter, (text, _) in _options(asked).items()}
+        options = {letter: text for letter, (text, _) in _options_by_letter(asked).items()}
         shown |= {"options": options, "solution": expected(asked)}
     elif not asked.starter:
         wanted = expected(asked)
-        shown["solution"] = answers.written(wanted)
+        shown["solution"] = answers.format_answer(wanted)
         if asked.kind == "outcome":
             shown["choices"] = OUTCOMES
         elif isinstance(wanted, bool):
             shown |= {"choices": ("yes", "no"), "solution": "yes" if wanted else "no"}
         elif not isinstance(wanted, str):
-            shown["example"] = answers.example_of(wanted)
+            shown["example"] = answers.example_form(wanted)
     return shown
 
 
-def _said(correct: bool | None, text: str) -> Verdict:
+def _verdict(correct: bool | None, text: str) -> Verdict:
     return Verdict(correct, f"<p>{escape(text)}</p>")
 
 
-def _failed(trace: Trace, text: str) -> Verdict:
-    return _said(None if trace.error and trace.error.type in _UNREAD else False, text)
+def _error_verdict(trace: Trace, text: str) -> Verdict:
+    return _verdict(None if trace.error and trace.error.type in _UNJUDGED_ERRORS else False, text)
 
 
-def _wrong(asked: Exercise, given: Any, otherwise: str) -> Verdict:
-    """With the author's advice, if this is a known mistake."""
-    for value, advice in mistakes(asked):
+def _wrong_verdict(asked: Exercise, given: Any, otherwise: str) -> Verdict:
+    """Reject an answer, with the author's advice if it is a known mistake."""
+    for value, advice in known_mistakes(asked):
         if not difference(given, value, is_typed=not asked.starter):
             return Verdict(False, advice)
-    return _said(False, otherwise)
+    return _verdict(False, otherwise)
 
 
 def judge(asked: Exercise, answer: str) -> Verdict:
@@ -157,73 +169,80 @@ def judge(asked: Exercise, answer: str) -> Verdict:
     if asked.kind == "function":
         return _judge_function(asked, answer)
     if asked.kind == "choice":
-        if not (option := _options(asked).get(answer.strip().upper())):
-            return _said(None, "Choose one of the options.")
+        if not (option := _options_by_letter(asked).get(answer.strip().upper())):
+            return _verdict(None, "Choose one of the options.")
         return Verdict(False, option[1]) if option[1] else Verdict(True, asked.why)
     wanted = expected(asked)
-    meaning = answers.meaning_of(asked, wanted)
+    meaning = answers.tuple_meaning(asked, wanted)
     try:
         given = answers.read_answer(answer, wanted, meaning)
     except TensorError as error:
-        return _said(None, str(error))
+        return _verdict(None, str(error))
     if asked.kind == "outcome" and given not in OUTCOMES:
-        return _said(None, "Answer view, copy or error.")
-    if answers.same(given, wanted):
+        return _verdict(None, "Answer view, copy or error.")
+    if answers.is_same(given, wanted):
         return Verdict(True, asked.why)
-    return _wrong(asked, given, answers.near_miss(given, wanted, meaning))
+    return _wrong_verdict(asked, given, answers.describe_mistake(given, wanted, meaning))
 
 
 def judge_click(asked: Exercise, index: Index) -> Verdict:
-    if answers.same(index, expected(asked)):
+    if answers.is_same(index, expected(asked)):
         return Verdict(True, asked.why)
-    return _wrong(asked, index, f"That is the cell at {list(index)}. Try again.")
+    return _wrong_verdict(asked, index, f"That is the cell at {list(index)}. Try again.")
 
 
 def judge_repair(asked: Exercise, code: str, trace: Trace) -> Verdict:
-    """Only what the variables end up holding counts, so any way of getting there passes."""
+    """Judge fixed code by what its variables end up holding, so any way to get there passes."""
     if trace.error:
-        return _failed(trace, failure_text(trace))
-    if breach := forbidding.breach(asked.forbid, code, trace):
-        return _said(False, breach)
+        return _error_verdict(trace, failure_text(trace))
+    if violation := forbidden.find_violation(asked.forbid, code, trace):
+        return _verdict(False, violation)
     for name in asked.check.replace(",", " ").split():
-        wanted = _value(asked.solution, name, "the solution")
+        wanted = _evaluate(asked.solution, name, "the solution")
         if name not in trace.namespace:
-            return _said(False, f"The check looks at a variable called {name}, and there is none.")
+            return _verdict(
+                False, f"The check looks at a variable called {name}, and there is none."
+            )
         given = plain(trace.namespace[name])
         try:
-            if fault := _fault(asked, name, given, wanted):
-                said = _wrong(asked, given, f"{name}: {fault}").html
-                return Verdict(False, said + two_grids(given, wanted))
+            if fault := _result_difference(asked, name, given, wanted):
+                feedback = _wrong_verdict(asked, given, f"{name}: {fault}").html
+                return Verdict(False, feedback + draw_difference(given, wanted))
         except TooLarge as error:
-            return _said(None, f"{name}: {error}")
+            return _verdict(None, f"{name}: {error}")
     return Verdict(True, asked.why)
 
 
 def _judge_function(asked: Exercise, code: str) -> Verdict:
     if (trace := run_code(code)).error:
-        return _failed(trace, failure_text(trace))
+        return _error_verdict(trace, failure_text(trace))
     for call in filter(None, map(str.strip, asked.check.splitlines())):
-        model = _passed(asked.solution, call, "the solution")
-        wanted, trace = plain(model.last_value), _run_after(code, call)
+        reference = _run_or_raise(asked.solution, call, "the solution")
+        wanted, trace = plain(reference.last_value), _run_after(code, call)
         if trace.error:
-            return _failed(trace, f"{call} raises {trace.error.type}: {trace.error.message}")
-        if breach := forbidding.breach(asked.forbid, code, trace, model.steps):
-            return _said(False, breach)
+            return _error_verdict(trace, f"{call} raises {trace.error.type}: {trace.error.message}")
+        if violation := forbidden.find_violation(asked.forbid, code, trace, reference.steps):
+            return _verdict(False, violation)
         given = plain(trace.last_value)
         try:
-            fault = _fault(asked, call, given, wanted)
+            fault = _result_difference(asked, call, given, wanted)
         except TooLarge as error:
-            return _said(None, f"{call}: {error}")
+            return _verdict(None, f"{call}: {error}")
         if fault:
-            ours, theirs = _brief(given), _brief(wanted)
+            ours, theirs = _short_repr(given), _short_repr(wanted)
             if ours and theirs and ours != theirs:
-                return _said(False, f"{call} gives {ours}, and it should give {theirs}.")
-            return Verdict(False, _said(False, f"{call}: {fault}").html + two_grids(given, wanted))
+                return _verdict(False, f"{call} gives {ours}, and it should give {theirs}.")
+            return Verdict(
+                False, _verdict(False, f"{call}: {fault}").html + draw_difference(given, wanted)
+            )
     return Verdict(True, asked.why)
 
 
-def _fault(asked: Exercise, expression: str, given: Any, wanted: Any) -> str:
-    """The exact dtype counts only where nothing else tells the starter from the solution."""
+def _result_difference(asked: Exercise, expression: str, given: Any, wanted: Any) -> str:
+    """Say how a result of the learner's code is wrong, or return "".
+
+    The exact dtype counts only where nothing else tells the starter from the solution.
+    """
     if fault := difference(given, wanted):
         return fault
     if fault := dtype_difference(given, wanted):
@@ -233,8 +252,8 @@ def _fault(asked: Exercise, expression: str, given: Any, wanted: Any) -> str:
     return ""
 
 
-def _brief(value: Any) -> str:
-    """A small Python value in full, or else nothing: `difference` describes tensors better."""
+def _short_repr(value: Any) -> str:
+    """The repr of a small Python value, or "" for others, which `difference` describes better."""
     items = value if isinstance(value, list | tuple) else [value]
     is_simple = all(isinstance(item, int | float | str | np.generic | None) for item in items)
     if not is_simple or len(items) > 20:

@@ -16,7 +16,10 @@ _OPENING = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|`+|(?P<comment><!--)", re.
 
 
 def comments_plugin(markdown: MarkdownIt, path: Path) -> None:
-    """Tokens keep the lines of the file. `meta["lines"]` lists those that are left of each."""
+    """Remove comments before parsing, and give the tokens their line numbers in the file.
+
+    `meta["lines"]` lists the lines of each token that are left.
+    """
 
     def remove(state: StateCore) -> None:
         text, lines = state.src, list(range(state.src.count("\n") + 1))
@@ -44,7 +47,10 @@ def comments_plugin(markdown: MarkdownIt, path: Path) -> None:
 
 
 def _first_comment(markdown: MarkdownIt, text: str) -> int | None:
-    """What follows a comment may parse differently without it, so only the first is certain."""
+    """Find where the first comment outside code starts.
+
+    Only the first is certain, since the text after a comment may parse differently without it.
+    """
     if "<!--" not in text:
         return None
     blocks: list[Token] = []

@@ -1,4 +1,7 @@
-"""Tells what a fenced block is, in our own spelling and in those of other tools."""
+"""Classifies Markdown's fenced blocks as explorer, exercise, python or output blocks.
+
+A *foreign* fence is one that is spelled as in another tool, such as Quarto, MyST or Pandoc.
+"""
 
 import re
 from difflib import get_close_matches
@@ -26,6 +29,7 @@ def line_of(token: Token) -> int:
 
 
 def own_block_type(token: Token) -> str:
+    """The type of a fence in this project's own spelling, or "" for any other token."""
     words = token.info.lower().split() if token.type == "fence" else []
     word = _ALIASES.get(words[0], words[0]) if words else ""
     return word if word in _BLOCKS else ""
@@ -37,16 +41,18 @@ def is_foreign_python(token: Token) -> bool:
 
 
 def block_type(token: Token) -> str:
-    """In a list or a quotation, another tool's Python is prose."""
+    """Like `own_block_type`, but foreign Python outside lists and quotations is "python" too."""
     return "python" if is_foreign_python(token) and not token.level else own_block_type(token)
 
 
-def code_in(token: Token) -> str:
+def source_of(token: Token) -> str:
+    """The code in a fence, without MyST's cell options."""
     is_myst = token.info.strip().startswith("{code")
     return (_MYST_OPTIONS.sub("", token.content) if is_myst else token.content).rstrip()
 
 
 def check_fence(token: Token, lines: list[str], path: Path) -> None:
+    """Raise an error if a fence is not closed, is misplaced, or has a misspelt type."""
     if token.type != "fence" or not token.map:
         return
     line, last = line_of(token), lines[token.map[1] - 1].strip(" \t>")

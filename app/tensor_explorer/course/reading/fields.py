@@ -1,4 +1,7 @@
-"""Reads `name: value` lines. Nothing needs quoting, and a value goes on in indented lines."""
+"""Reads the `name: value` lines of explorer and exercise blocks.
+
+Nothing needs quoting, and a value continues in indented lines.
+"""
 
 import re
 from difflib import get_close_matches
@@ -11,8 +14,11 @@ from ..model import LessonError
 _YAML_MARKER = re.compile(r"[|>][+-]?")
 
 
-class Entry(NamedTuple):
-    """A value may start below its name, after a `marker` with which YAML announces such lines."""
+class Field(NamedTuple):
+    """One `name: value` field, with the lines on which its name and its value start.
+
+    `marker` is the `|` or `>` that YAML puts before a value of several lines, if there is one.
+    """
 
     name: str
     value: str
@@ -21,7 +27,7 @@ class Entry(NamedTuple):
     marker: str = ""
 
 
-def read_fields(text: str, path: Path, first_line: int) -> list[Entry]:
+def read_fields(text: str, path: Path, first_line: int) -> list[Field]:
     found: list[tuple[str, int, list[str]]] = []
     for number, line in enumerate(text.expandtabs(4).split("\n"), start=first_line):
         if match := re.match(r"([A-Za-z][\w-]*)\s*:(.*)", line):
@@ -31,22 +37,20 @@ def read_fields(text: str, path: Path, first_line: int) -> list[Entry]:
         elif line.strip():
             cause = "expected `name: value`, or an indented line that continues a value"
             raise LessonError(path, number, cause)
-    return [_entry(name, line, first, more) for name, line, (first, *more) in found]
+    return [_make_field(name, line, first, more) for name, line, (first, *more) in found]
 
 
-def _entry(name: str, line: int, first: str, more: list[str]) -> Entry:
+def _make_field(name: str, line: int, first: str, more: list[str]) -> Field:
     marker = first if _YAML_MARKER.fullmatch(first) else ""
     value = "\n".join([first.removeprefix(marker), dedent("\n".join(more))])
     empty_lines = len(value) - len(value.lstrip("\n"))
-    return Entry(name, value.strip("\n"), line, line + empty_lines, marker)
+    return Field(name, value.strip("\n"), line, line + empty_lines, marker)
 
 
-def field_values(
-    entries: list[Entry], path: Path, known: list[str] | None = None
-) -> dict[str, str]:
-    """Each name may stand once, and must be among `known` if that is given."""
+def field_values(fields: list[Field], path: Path, known: list[str] | None = None) -> dict[str, str]:
+    """Map names to values. Each name may occur once, and must be in `known` if that is given."""
     values: dict[str, str] = {}
-    for name, value, line, *_ in entries:
+    for name, value, line, *_ in fields:
         if known is not None and name not in known:
             near = get_close_matches(name, known, 1)
             advice = f"did you mean `{near[0]}`?" if near else f"use {', '.join(known)}"

@@ -1,4 +1,4 @@
-"""Which files of a folder are lessons, and which only look as if they were."""
+"""Decides which files of a folder are lessons, and warns of documents that are left out."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from .decoding import decode_text
 
 _MARKDOWN = (".md", ".markdown")
 _OTHER_DOCUMENTS = (".qmd", ".rmd", ".mdx", ".ipynb")
-_PAPERWORK = re.compile(
+_REPOSITORY_DOCUMENT = re.compile(
     r"(readme|licen[cs]e|copying|notice|authors|citation|changelog|changes|contributing"
     r"|contributors|code[-_]of[-_]conduct|security)($|[-_. ])",
     re.IGNORECASE,
@@ -19,7 +19,7 @@ _EXPLORER_BLOCK = re.compile(r"(```|~~~)\s*explorer\b", re.IGNORECASE)
 
 
 def is_lesson(path: Path) -> bool:
-    return path.suffix.lower() in _MARKDOWN and not _is_set_aside(path) and not path.is_dir()
+    return path.suffix.lower() in _MARKDOWN and not _is_excluded(path) and not path.is_dir()
 
 
 def lesson_files(folder: Path) -> list[Path]:
@@ -34,32 +34,35 @@ def lesson_files(folder: Path) -> list[Path]:
     return files
 
 
-def unpublished(folder: Path) -> Iterator[LessonWarning]:
-    """Documents that an author may take for lessons. They may hold solutions, so they stay out."""
+def unpublished_warnings(folder: Path) -> Iterator[LessonWarning]:
+    """Warn of documents that an author may take for lessons.
+
+    They are not published, because they may hold solutions.
+    """
     for place, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not _belongs_to_a_tool(Path(place, name)))
         for path in (Path(place, name) for name in sorted(names)):
-            if path.suffix.lower() not in (*_MARKDOWN, *_OTHER_DOCUMENTS) or _is_set_aside(path):
+            if path.suffix.lower() not in (*_MARKDOWN, *_OTHER_DOCUMENTS) or _is_excluded(path):
                 continue
             if path.parent != folder:
                 cause = "this file is not published, because it is in a sub-folder"
                 yield LessonWarning(path, 1, cause)
             elif not is_lesson(path):
-                yield why_unpublished(path)
+                yield unpublished_warning(path)
 
 
-def why_unpublished(path: Path) -> LessonWarning:
+def unpublished_warning(path: Path) -> LessonWarning:
     is_markdown = path.suffix.lower() in _MARKDOWN
     reason = "its name marks it as no lesson" if is_markdown else "only .md files are lessons"
     return LessonWarning(path, 1, f"this file is not published, because {reason}")
 
 
-def _is_set_aside(path: Path) -> bool:
-    """Editors keep their drafts and locks under names that start with a sign."""
+def _is_excluded(path: Path) -> bool:
+    """Whether the name is that of an editor's draft or lock file, a README, a licence or such."""
     if path.name.startswith((".", "_", "~")) or path.stem.lower() == "readme":
         return True
     # A lesson may well be called changes.md, and every lesson has an explorer.
-    return bool(_PAPERWORK.match(path.stem)) and not _has_explorer(path)
+    return bool(_REPOSITORY_DOCUMENT.match(path.stem)) and not _has_explorer(path)
 
 
 def _has_explorer(path: Path) -> bool:

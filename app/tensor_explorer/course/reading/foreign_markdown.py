@@ -1,4 +1,4 @@
-"""Warns of habits from YAML, Quarto and MyST that mean something else in a lesson."""
+"""Warns of syntax from YAML, Quarto and MyST that means something else in a lesson."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from markdown_it.token import Token
 
 from .fences import block_type, is_foreign_python, line_of
-from .fields import Entry
+from .fields import Field
 
-Remark = tuple[int, str]
-"""A line, and what to say of it."""
+LineWarning = tuple[int, str]
+"""A line number and a message."""
 
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.|'')*)'""", re.DOTALL)
 _WORDS = re.compile(r"[^\W\d]\w*( [^\W\d]\w*)*")
@@ -18,17 +18,17 @@ _HIDING_OPTION = re.compile(
 )
 
 
-def yaml_habits(entries: list[Entry]) -> Iterator[Remark]:
-    setup = next((entry.value for entry in entries if entry.name == "setup"), "")
-    for entry in entries:
-        if advice := _yaml_habit(entry, setup):
-            yield entry.line, f"this block is not YAML, so {advice}"
+def yaml_warnings(fields: list[Field]) -> Iterator[LineWarning]:
+    setup = next((field.value for field in fields if field.name == "setup"), "")
+    for field in fields:
+        if advice := _yaml_advice(field, setup):
+            yield field.line, f"this block is not YAML, so {advice}"
 
 
-def _yaml_habit(entry: Entry, setup: str) -> str:
-    name, value = entry.name, entry.value
-    if entry.marker.startswith(">"):
-        return f"`{entry.marker}` joins no lines: leave it out"
+def _yaml_advice(field: Field, setup: str) -> str:
+    name, value = field.name, field.value
+    if field.marker.startswith(">"):
+        return f"`{field.marker}` joins no lines: leave it out"
     if name != "answer" and _QUOTED.fullmatch(value):
         return f"the quotes are part of `{name}`: leave them out"
     if name in ("answer", "mistake"):
@@ -43,12 +43,12 @@ def _yaml_habit(entry: Entry, setup: str) -> str:
 
 
 def _looks_like_code(text: str, setup: str) -> bool:
-    """An answer may well be a word or two, but hardly the name of a variable."""
+    """Whether a quoted answer is probably code: a variable's name, or anything but plain words."""
     names = [*re.findall(r"(\w+) *=", setup), "True", "False"]
     return text in names or not _WORDS.fullmatch(text)
 
 
-def markdown_habits(token: Token) -> Iterator[Remark]:
+def markdown_warnings(token: Token) -> Iterator[LineWarning]:
     line = line_of(token)
     if token.type == "inline" and (found := re.search(r"^:::+ *[{\w]", token.content, re.M)):
         cause = "`:::` starts no box here, so it is shown as text, and so is all that it encloses"

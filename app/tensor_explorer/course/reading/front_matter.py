@@ -14,16 +14,16 @@ FORMAT = 2
 _KEYS = ("format", "order", "title", "course", "lang")
 _FIRST_LINE = 2
 _BLOCK = re.compile(r"-{3,}[ \t]*\n(.*?)^(?: {0,3}-{3,}|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-# YAML needs a space after the colon, and format 1 does not.
-_TIGHT_KEY = re.compile(rf"^({'|'.join(_KEYS)})[ \t]*:[ \t]*", re.IGNORECASE | re.MULTILINE)
+# Format 1 allows `order:2`, so the space that YAML needs after the colon is put in.
+_OWN_KEY = re.compile(rf"^({'|'.join(_KEYS)})[ \t]*:[ \t]*", re.IGNORECASE | re.MULTILINE)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8})*")
-_HIDES_ELSEWHERE = {("draft", "true"), ("published", "false")}
+_DRAFT_FLAGS = {("draft", "true"), ("published", "false")}
 
 
 @dataclass
 class FrontMatter:
-    """`lines` has the line of each key that is given."""
+    """The values of the keys that a lesson uses. `lines` has the line of each that is given."""
 
     order: float = math.inf
     title: str = ""
@@ -34,7 +34,7 @@ class FrontMatter:
 
 
 def split_front_matter(text: str, path: Path) -> tuple[FrontMatter, str]:
-    """The front matter, and the text with empty lines in its place."""
+    """Return the front matter, and the text with empty lines in its place."""
     matter = FrontMatter()
     block = _BLOCK.match(text)
     if not block:
@@ -43,20 +43,23 @@ def split_front_matter(text: str, path: Path) -> tuple[FrontMatter, str]:
         if text.lstrip().startswith("---"):
             raise LessonError(path, 1, "the `---` block must start on the first line")
         return matter, text
-    for key, value in _pairs(_TIGHT_KEY.sub(r"\1: ", block[1]), path):
+    for key, value in _parse_yaml(_OWN_KEY.sub(r"\1: ", block[1]), path):
         name, line = str(key.value).lower(), key.start_mark.line + _FIRST_LINE
         if name in matter.lines:
             raise LessonError(path, line, f"`{name}` is given twice")
         if name in _KEYS:
             matter.lines[name] = line
-            _take(matter, name, value, path)
-        elif doubt := _doubt(name, value):
-            matter.warnings.append(LessonWarning(path, line, doubt))
+            _set_key(matter, name, value, path)
+        elif warning := _ignored_key_warning(name, value):
+            matter.warnings.append(LessonWarning(path, line, warning))
     return matter, re.sub(r".+", "", block[0]) + text[block.end() :]
 
 
-def _pairs(source: str, path: Path) -> list[tuple[yaml.Node, yaml.Node]]:
-    """Nodes build no objects, know their lines, and keep `no` (Norwegian) from becoming False."""
+def _parse_yaml(source: str, path: Path) -> list[tuple[yaml.Node, yaml.Node]]:
+    """Parse YAML into pairs of key and value nodes.
+
+    Nodes build no objects, know their lines, and keep `no` (Norwegian) from becoming False.
+    """
     try:
         root = yaml.compose(source, yaml.SafeLoader)
     except yaml.reader.ReaderError as error:
@@ -79,7 +82,7 @@ def _pairs(source: str, path: Path) -> list[tuple[yaml.Node, yaml.Node]]:
     return list(root.value)
 
 
-def _take(matter: FrontMatter, name: str, node: yaml.Node, path: Path) -> None:
+def _set_key(matter: FrontMatter, name: str, node: yaml.Node, path: Path) -> None:
     if node.tag.endswith(":null"):
         return
     line, is_scalar = matter.lines[name], isinstance(node, yaml.ScalarNode)
@@ -99,9 +102,9 @@ def _take(matter: FrontMatter, name: str, node: yaml.Node, path: Path) -> None:
         setattr(matter, name, text)
 
 
-def _doubt(name: str, node: yaml.Node) -> str:
-    """What to say of a key that is ignored, if its author may expect otherwise."""
-    if isinstance(node, yaml.ScalarNode) and (name, node.value.lower()) in _HIDES_ELSEWHERE:
+def _ignored_key_warning(name: str, node: yaml.Node) -> str:
+    """A warning for an ignored key whose author may expect it to work, or ""."""
+    if isinstance(node, yaml.ScalarNode) and (name, node.value.lower()) in _DRAFT_FLAGS:
         return f"`{name}` is ignored: to leave this lesson out, start its file's name with `_`"
     near = ["lang"] if name == "language" else get_close_matches(name, _KEYS, 1, 0.8)
     if near and isinstance(node, yaml.ScalarNode) and name not in ("source", "formats"):

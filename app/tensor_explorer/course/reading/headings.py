@@ -7,8 +7,8 @@ from typing import NamedTuple
 from markdown_it.token import Token
 
 from ..model import LessonError
-from .addresses import Ids
 from .fences import line_of
+from .slugs import IdAllocator
 
 _ATTRIBUTE = r"""(?:[#.][^\s{}]+|-|[\w-]+=(?:"[^"]*"|'[^']*'|[^\s{}"']+))"""
 _ATTRIBUTES = re.compile(rf"\s*\{{[:\s]*({_ATTRIBUTE}(?:\s+{_ATTRIBUTE})*)\s*\}}$")
@@ -16,23 +16,25 @@ _ID_FIRST = re.compile(r"\{[: ]*#([^}]*)\}$")
 
 
 class StepHeading(NamedTuple):
+    """A step's id, the id as its author wrote it (if at all), and its title."""
+
     id: str
     written_id: str
     title: str
 
 
 def title_of(inline: Token) -> str:
-    return _without_attributes(_plain(inline, as_read=True))[0]
+    return _split_attributes(_plain_text(inline, render_formulas=True))[0]
 
 
 def drop_attributes(inline: Token) -> None:
-    """For a heading within a step, which has no address."""
+    """Remove the attributes from a heading within a step, which needs no id."""
     if inline.children and (last := inline.children[-1]).type == "text":
-        last.content = _without_attributes(last.content)[0]
+        last.content = _split_attributes(last.content)[0]
 
 
 def step_headings(inlines: list[Token], path: Path) -> list[StepHeading]:
-    ids, texts = Ids(path, "step"), [_plain(inline) for inline in inlines]
+    ids, texts = IdAllocator(path, "step"), [_plain_text(inline) for inline in inlines]
     # An id is made from the classes too. Saved progress holds such ids, so they must not change.
     chosen = {
         place: ids.claim(found[1], line_of(inlines[place]))
@@ -43,7 +45,7 @@ def step_headings(inlines: list[Token], path: Path) -> list[StepHeading]:
     chosen.update(zip(others, ids.derive(texts[place] for place in others), strict=True))
     headings = []
     for place, inline in enumerate(inlines):
-        title, written_id = _without_attributes(_plain(inline, as_read=True))
+        title, written_id = _split_attributes(_plain_text(inline, render_formulas=True))
         if "{#" in title or not title.strip():
             cause = "write a step's heading as `## Words` or `## Words {#id}`"
             raise LessonError(path, line_of(inlines[place]), cause)
@@ -51,21 +53,21 @@ def step_headings(inlines: list[Token], path: Path) -> list[StepHeading]:
     return headings
 
 
-def _plain(inline: Token, as_read: bool = False) -> str:
-    """Titles also stand in menus and tabs, where there is no emphasis or code.
+def _plain_text(inline: Token, render_formulas: bool = False) -> str:
+    """A heading without markup, for menus and tabs.
 
-    A formula is given `as_read`, or else as it was written, from which ids are made.
+    Without `render_formulas`, a formula stays TeX, which is what ids are made from.
     """
 
     def words(part: Token) -> str:
-        if as_read and part.type == "math_inline":
+        if render_formulas and part.type == "math_inline":
             return str(part.meta["text"])
         return " " if "break" in part.type else part.content
 
     return "".join(map(words, inline.children or [])).strip()
 
 
-def _without_attributes(text: str) -> tuple[str, str]:
+def _split_attributes(text: str) -> tuple[str, str]:
     """The words of a heading, and the id among its attributes."""
     if found := _ATTRIBUTES.search(text):
         attributes = re.findall(_ATTRIBUTE, found[1])

@@ -10,31 +10,33 @@ from markdown_it.token import Token
 
 from ...core import TensorError
 from ...explorers import explorer_class, open_explorer
-from ..model import Code, Lesson, LessonError, LessonWarning, Prose, Setup, Step
-from .addresses import lesson_slug
+from ..model import Code, ExplorerSetup, Lesson, LessonError, LessonWarning, Prose, Step
 from .exercises import ExerciseReader
-from .fences import block_type, check_fence, code_in, is_foreign_python, line_of, own_block_type
-from .fields import Entry, field_values, read_fields
-from .foreign_markdown import Remark, markdown_habits, yaml_habits
+from .fences import block_type, check_fence, is_foreign_python, line_of, own_block_type, source_of
+from .fields import Field, field_values, read_fields
+from .foreign_markdown import LineWarning, markdown_warnings, yaml_warnings
 from .front_matter import FrontMatter, split_front_matter
 from .headings import StepHeading, drop_attributes, step_headings, title_of
 from .lesson_text import read_lesson_text
 from .prose import ProseRenderer
+from .slugs import lesson_slug
 
 _HEADING_TOKENS = 3
 
 
 class LessonReader:
+    """Parses one file into a `Lesson`, collecting warnings. The first error is raised."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.prose = path, ProseRenderer(path)
         self.exercises = ExerciseReader(path, self.prose)
         self.warnings: list[LessonWarning] = []
 
-    def fail(self, line: int, cause: str) -> LessonError:
+    def error_at(self, line: int, cause: str) -> LessonError:
         return LessonError(self.path, line, cause)
 
-    def warn(self, remarks: Iterable[Remark]) -> None:
-        self.warnings += [LessonWarning(self.path, line, cause) for line, cause in remarks]
+    def warn(self, warnings: Iterable[LineWarning]) -> None:
+        self.warnings += [LessonWarning(self.path, line, cause) for line, cause in warnings]
 
     def read(self) -> Lesson:
         text, self.warnings = read_lesson_text(self.path)
@@ -44,11 +46,11 @@ class LessonReader:
         for token in tokens:
             check_fence(token, lines, self.path)
             self._check_heading(token)
-            self.warn(markdown_habits(token))
+            self.warn(markdown_warnings(token))
         openings = [place for place, token in enumerate(tokens) if token.type == "heading_open"]
         starts = [n for n in openings if tokens[n].tag == "h2" and not tokens[n].level]
         if not starts:
-            raise self.fail(1, "there are no steps: start each with a `## Heading`")
+            raise self.error_at(1, "there are no steps: start each with a `## Heading`")
         for place in {*openings} - {*starts}:
             drop_attributes(tokens[place + 1])
         steps = self._steps(tokens, starts)
@@ -68,7 +70,7 @@ class LessonReader:
         )
 
     def _title(self, matter: FrontMatter, tokens: list[Token]) -> tuple[str, list[Token]]:
-        """The title, and the tokens below it."""
+        """Return the title, and the tokens below it."""
         if tokens and tokens[0].tag == "h1":
             title = title_of(tokens[1])
             if matter.title not in ("", title, tokens[1].content):
@@ -76,21 +78,24 @@ class LessonReader:
                 self.warn([(matter.lines["title"], cause)])
             return title, tokens[_HEADING_TOKENS:]
         if not matter.title:
-            raise self.fail(line_of(tokens[0]) if tokens else 1, "start with the title: `# Title`")
+            raise self.error_at(
+                line_of(tokens[0]) if tokens else 1, "start with the title: `# Title`"
+            )
         return title_of(self.prose.markdown.parseInline(matter.title)[0]), tokens
 
     def _check_heading(self, token: Token) -> None:
         line = line_of(token)
         if token.tag == "h1":
-            raise self.fail(line, "a lesson has one title: start a step with `## Heading`")
+            raise self.error_at(line, "a lesson has one title: start a step with `## Heading`")
         if token.type == "inline" and (found := re.search(r"^##[^#\s]", token.content, re.M)):
             line += token.content.count("\n", 0, found.start())
-            raise self.fail(line, "put a space after `##` to start a step")
+            raise self.error_at(line, "put a space after `##` to start a step")
 
     def _summary(self, tokens: list[Token], first: Step) -> str:
+        """Render the text between the title and the first step."""
         if misplaced := next(filter(own_block_type, tokens), None):
             cause = "this block belongs in a step, below a `## Heading`"
-            raise self.fail(line_of(misplaced), cause)
+            raise self.error_at(line_of(misplaced), cause)
         cause = "this code cannot be run, because it is above the first `## Heading`"
         self.warn((line_of(token), cause) for token in filter(block_type, tokens))
         return self.prose.render(tokens, first.buttons)
@@ -106,15 +111,17 @@ class LessonReader:
             steps.append(self._step(heading, tokens[start:end], steps[-1].setup if steps else None))
         return steps
 
-    def _step(self, heading: StepHeading, tokens: list[Token], inherited: Setup | None) -> Step:
+    def _step(
+        self, heading: StepHeading, tokens: list[Token], inherited: ExplorerSetup | None
+    ) -> Step:
         body = tokens[_HEADING_TOKENS:]
         setups = [token for token in body if block_type(token) == "explorer"]
         if len(setups) > 1:
-            raise self.fail(line_of(setups[1]), "a step has one explorer: start a new step")
+            raise self.error_at(line_of(setups[1]), "a step has one explorer: start a new step")
         setup = self._setup(setups[0]) if setups else inherited
         if setup is None:
             cause = "the first step needs an explorer, such as ```explorer slicing"
-            raise self.fail(line_of(tokens[0]), cause)
+            raise self.error_at(line_of(tokens[0]), cause)
         step = Step(heading.id, heading.title, setup, written_id=heading.written_id)
         for kind, group in groupby(body, block_type):
             if not kind:
@@ -127,47 +134,51 @@ class LessonReader:
             first = min(blocks, key=lambda code: code.is_foreign)
             step.setup = replace(setup, settings={"code": first.source, **setup.settings})
         if problem := _opening_problem(step.setup):
-            raise self.fail(step.setup.line_at_fault(_opening_problem), problem)
+            raise self.error_at(step.setup.line_at_fault(_opening_problem), problem)
         return step
 
-    def _entries(self, token: Token) -> list[Entry]:
-        entries = read_fields(token.content, self.path, line_of(token) + 1)
-        self.warn(yaml_habits(entries))
-        return entries
+    def _fields(self, token: Token) -> list[Field]:
+        fields = read_fields(token.content, self.path, line_of(token) + 1)
+        self.warn(yaml_warnings(fields))
+        return fields
 
-    def _setup(self, token: Token) -> Setup:
+    def _setup(self, token: Token) -> ExplorerSetup:
         line, name = line_of(token), " ".join(token.info.lower().split()[1:])
         try:
             known = [*explorer_class(name).declared(), "show"]
         except TensorError as error:
-            raise self.fail(line, str(error)) from error
-        entries = self._entries(token)
-        lines = {entry.name: entry.line for entry in entries}
-        return Setup(name, field_values(entries, self.path, known), line, lines)
+            raise self.error_at(line, str(error)) from error
+        fields = self._fields(token)
+        lines = {field.name: field.line for field in fields}
+        return ExplorerSetup(name, field_values(fields, self.path, known), line, lines)
 
     def _add_block(self, step: Step, token: Token) -> None:
         kind, line = block_type(token), line_of(token)
         if kind == "exercise":
-            step.parts.append(self.exercises.read(self._entries(token), step, line))
+            step.parts.append(self.exercises.read(self._fields(token), step, line))
         elif kind == "python":
-            step.parts.append(_code(step, token))
+            step.parts.append(_code_block(step, token))
         elif step.parts and isinstance(code := step.parts[-1], Code) and code.output is None:
             code.output = token.content.rstrip()
         else:
-            raise self.fail(line, "an `output` block must come right after a `python` block")
+            raise self.error_at(line, "an `output` block must come right after a `python` block")
 
 
-def _code(step: Step, token: Token) -> Code:
-    """Other tools' blocks are counted apart, because saved ids count only the `python` blocks."""
+def _code_block(step: Step, token: Token) -> Code:
+    """Make a `Code` block with an id that counts its place in the step.
+
+    Foreign blocks are counted apart, because saved ids count only the `python` blocks.
+    """
     is_foreign = is_foreign_python(token)
     number = 1 + sum(
         isinstance(each, Code) and each.is_foreign == is_foreign for each in step.parts
     )
     name = f"{step.id}-cell{number}" if is_foreign else f"{step.id}-{number}"
-    return Code(name, code_in(token), line_of(token), is_foreign=is_foreign)
+    return Code(name, source_of(token), line_of(token), is_foreign=is_foreign)
 
 
-def _opening_problem(setup: Setup) -> str:
+def _opening_problem(setup: ExplorerSetup) -> str:
+    """Why the explorer refuses its settings, or ""."""
     try:
         open_explorer(setup.explorer, setup.settings)
     except TensorError as error:

@@ -1,4 +1,7 @@
-"""Markdown to HTML: buttons, formulas, pictures and highlighted code. Raw HTML stays text."""
+"""Renders a lesson's Markdown as HTML, with buttons, formulas, links and pictures.
+
+Raw HTML is shown as text.
+"""
 
 import json
 import re
@@ -13,16 +16,16 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from ..formulas.converting import Formulas
-from ..formulas.placeholders import hide_placeholders, restore_placeholders
+from ..formulas.converting import FormulaConverter
 from ..model import LessonError
-from .addresses import lesson_slug
+from ..placeholders import hide_placeholders, restore_placeholders
 from .comments import comments_plugin
 from .fields import field_values, read_fields
 from .files import is_lesson
+from .slugs import lesson_slug
 
 ROOT = "\ue000"
-"""Stands for the way to the site's root, which differs from page to page."""
+"""Stands for the relative path to the site's root, which differs from page to page."""
 # Short code stays on one line, and a button keeps the punctuation that follows it.
 _UNBROKEN = re.compile(
     r"(<button (?:(?!</button>).)*</button>|(?<!<pre>)<code>[^<\n]{1,30}</code>)[.,:;?!)]*"
@@ -38,8 +41,11 @@ def highlighted(source: str) -> str:
     return highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n")
 
 
-def _unquoted(setting: str) -> str:
-    """Quotes round a value that has no `;` belong to the value, which may be a Python string."""
+def _setting_to_field(setting: str) -> str:
+    """Turn a button's `name=value` into `name:value`.
+
+    Quotes are removed only from a value with a `;`, since any other may be a Python string.
+    """
     name, equals, value = setting.strip().partition("=")
     if ";" in value and re.fullmatch(r"\"[^\"]*\"|'[^']*'", value.strip()):
         value = value.strip()[1:-1]
@@ -56,14 +62,15 @@ class ProseRenderer:
         """The lesson, the step and the line of each link to a step."""
         self.markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
         self.markdown.use(comments_plugin, path)
-        Formulas(path).add_to(self.markdown)
+        FormulaConverter(path).add_to(self.markdown)
 
     def render(self, tokens: list[Token], buttons: list[tuple[dict[str, str], int]]) -> str:
+        """Render tokens as HTML, and add each button's settings and line to `buttons`."""
         line = 1
         for token in tokens:
             line = token.map[0] + 1 if token.map else line
             lines = [row + 1 for row in token.meta.get("lines", [])] or [line]
-            self._rewrite([token, *(token.children or [])], lines, buttons)
+            self._rewrite_links([token, *(token.children or [])], lines, buttons)
         html = self.markdown.renderer.render(tokens, self.markdown.options, {})
         return _UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', html)
 
@@ -73,16 +80,17 @@ class ProseRenderer:
         html = self.render(self.markdown.parse("\n" * (line - 1) + hidden), [])
         return restore_placeholders(html, expressions)
 
-    def _rewrite(
+    def _rewrite_links(
         self, tokens: list[Token], lines: list[int], buttons: list[tuple[dict[str, str], int]]
     ) -> None:
+        """Point links and pictures into the site, and turn `show` and `set:` links into buttons."""
         row = 0
         for number, token in enumerate(tokens):
             row += token.type in ("softbreak", "hardbreak")
             row += token.content.count("\n") if token.type == "math_inline" else 0
             line = lines[min(row, len(lines) - 1)]
             if token.type == "image":
-                token.attrSet("src", ROOT + self._picture(str(token.attrs["src"]), line))
+                token.attrSet("src", ROOT + self._publish_picture(str(token.attrs["src"]), line))
             elif token.type == "text" and _SPACED_TARGET.search(token.content):
                 cause = "put a target that has spaces in angle brackets, as in [text](<set: a=1>)"
                 raise LessonError(self.path, line, cause)
@@ -91,7 +99,7 @@ class ProseRenderer:
                 label = "".join(inner.content for inner in tokens[number:end])
                 settings = self._button_settings(unquote(str(token.attrs["href"])), label, line)
                 if settings is None:
-                    token.attrSet("href", self._address(str(token.attrs["href"]), line))
+                    token.attrSet("href", self._resolve_link(str(token.attrs["href"]), line))
                     continue
                 buttons.append((settings, line))
                 token.tag = tokens[end].tag = "button"
@@ -101,26 +109,27 @@ class ProseRenderer:
                 }
 
     def _button_settings(self, target: str, label: str, line: int) -> dict[str, str] | None:
+        """The settings that a link applies, or None if it is an ordinary link."""
         if target.lower() == "show":
             return {"show": label}
         if not target.startswith("set:"):
             return None
-        entries = [
-            entry
+        fields = [
+            field
             for part in _SETTING.findall(target.removeprefix("set:"))
-            for entry in read_fields(_unquoted(part), self.path, line)
+            for field in read_fields(_setting_to_field(part), self.path, line)
         ]
-        return field_values(entries, self.path)
+        return field_values(fields, self.path)
 
-    def _address(self, address: str, line: int) -> str:
-        """A link to another lesson's file leads to its page."""
+    def _resolve_link(self, address: str, line: int) -> str:
+        """Check a link, and turn one to another lesson's file into one to its page."""
         parts = urlsplit(address)
         if parts.scheme or address.startswith("/"):
             return address
         if parts.path in ("playground.html", "contents.html", "embed.html"):
             return ROOT + address
         name = unquote(parts.path)
-        file = _on_disk(self.path.parent, name) if name else self.path
+        file = _find_file(self.path.parent, name) if name else self.path
         if not is_lesson(file) or file.parent.resolve() != self.path.parent.resolve():
             cause = "link to a lesson in this folder, or give a full address with https://"
             raise LessonError(self.path, line, f"{name} is not part of the site: {cause}")
@@ -131,12 +140,13 @@ class ProseRenderer:
         page = f"{ROOT}lesson/{lesson_slug(file)}.html" if name else ""
         return f"{page}#{parts.fragment}".removesuffix("#")
 
-    def _picture(self, address: str, line: int) -> str:
+    def _publish_picture(self, address: str, line: int) -> str:
+        """Check a picture, add it to `pictures`, and return its address in the site."""
         if re.match(r"\w\w+:|//", address):
             cause = "the site asks no other origin for anything: put the picture beside the lesson"
             raise LessonError(self.path, line, cause)
         name = unquote(address)
-        file = _on_disk(self.path.parent, name).resolve()
+        file = _find_file(self.path.parent, name).resolve()
         if not file.is_relative_to(self.path.parent.resolve()):
             raise LessonError(self.path, line, f"the picture {name} is outside the lessons' folder")
         if file.suffix.lower() not in PICTURE_TYPES:
@@ -148,8 +158,8 @@ class ProseRenderer:
         return published
 
 
-def _on_disk(folder: Path, name: str) -> Path:
-    """The file as Windows and macOS would find it, whatever its case and its form of accents."""
+def _find_file(folder: Path, name: str) -> Path:
+    """Find a file as Windows and macOS would, whatever its case and its form of accents."""
     for part in name.replace("\\", "/").split("/"):
         others = (
             sorted(folder.iterdir()) if folder.is_dir() and not (folder / part).exists() else []

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..model import Lesson, LessonError, LessonWarning
-from .addresses import short_lesson_slug
 from .files import lesson_files
 from .lessons import LessonReader
+from .slugs import short_lesson_slug
 
 
 def read_lesson(path: Path) -> Lesson:
@@ -16,14 +16,14 @@ def read_lesson(path: Path) -> Lesson:
 
 def read_course(folder: Path) -> list[Lesson]:
     """The lessons of a folder, in order. The first is the front page."""
-    course = in_order(map(read_lesson, lesson_files(folder)))
+    course = sort_lessons(map(read_lesson, lesson_files(folder)))
     for error in course_problems(course):
         raise error
     return course
 
 
-def in_order(lessons: Iterable[Lesson]) -> list[Lesson]:
-    return sorted(lessons, key=lambda each: (each.order, _padded(each.path), each.path))
+def sort_lessons(lessons: Iterable[Lesson]) -> list[Lesson]:
+    return sorted(lessons, key=lambda each: (each.order, _natural_sort_key(each.path), each.path))
 
 
 def course_title(course: Sequence[Lesson]) -> str:
@@ -34,7 +34,10 @@ def course_title(course: Sequence[Lesson]) -> str:
 
 
 def course_problems(course: Sequence[Lesson]) -> Iterator[LessonError]:
-    """Where lessons disagree with each other. Links to lessons that are not given are passed."""
+    """Yield an error for each clash of slugs or titles, and each link to a missing step.
+
+    Links to lessons outside `course` are not checked.
+    """
     by_slug: dict[str, Lesson] = {}
     for lesson in course:
         if (other := by_slug.setdefault(lesson.slug, lesson)) is not lesson:
@@ -50,11 +53,12 @@ def course_problems(course: Sequence[Lesson]) -> Iterator[LessonError]:
 
 
 def course_warnings(course: Sequence[Lesson]) -> Iterator[LessonWarning]:
+    """Warn of an order or a slug that the author may not expect."""
     for place, lesson in enumerate(course):
         peers = (other for other in course[place + 1 :] if other.order == lesson.order)
-        if overtaken := next((other for other in peers if other.path < lesson.path), None):
+        if later := next((other for other in peers if other.path < lesson.path), None):
             cause = (
-                f"this lesson comes before {overtaken.path.name}, because numbers in names are "
+                f"this lesson comes before {later.path.name}, because numbers in names are "
                 "sorted by value: give the lessons an `order` to choose for yourself"
             )
             yield LessonWarning(lesson.path, 1, cause)
@@ -74,6 +78,6 @@ def _title_problems(course: Sequence[Lesson]) -> Iterator[LessonError]:
             yield LessonError(lesson.path, lesson.lines["course"], cause)
 
 
-def _padded(path: Path) -> str:
-    """With numbers of one width, "lesson 2" sorts before "lesson 10" and nothing else moves."""
+def _natural_sort_key(path: Path) -> str:
+    """The name with its numbers padded, so that "lesson 2" sorts before "lesson 10"."""
     return re.sub(r"\d+", lambda digits: f"{int(digits[0]):030}", path.name)

@@ -12,37 +12,37 @@ from ...scene.model import Grid, Look, Scene
 from ...scene.placed import Box
 from ...scene.svg import render_svg
 from ...scene.text import numbered_axes, value_text
-from .comparing import Array, mismatches, numbers
+from .comparing import Array, as_numeric_array, find_mismatches
 
-LOW, HIGH = Box(290, 130), Box(290, 300)
-"""As wide as a verdict is on a phone. In the low one, the grids stay side by side."""
+LOW_BOX, HIGH_BOX = Box(290, 130), Box(290, 300)
+"""Both are as wide as a verdict on a phone. In the low box, the grids stay side by side."""
 MAX_SIZE = 4096
 MAX_ORDER = 4
-MAX_SPOKEN = 5
+MAX_DESCRIBED = 5
 
 
-def two_grids(given: Any, wanted: Any) -> str:
-    """As HTML, or "" for what is no tensor, or is too large to compare by eye."""
-    ours, theirs = numbers(given), numbers(wanted)
-    if ours is None or theirs is None or not theirs.ndim:
+def draw_difference(given: Any, wanted: Any) -> str:
+    """Return the picture as HTML, or "" for what is no tensor or is too large to compare by eye."""
+    given, wanted = as_numeric_array(given), as_numeric_array(wanted)
+    if given is None or wanted is None or not wanted.ndim:
         return ""
-    if any(not 0 < each.size <= MAX_SIZE or each.ndim > MAX_ORDER for each in (ours, theirs)):
+    if any(not 0 < each.size <= MAX_SIZE or each.ndim > MAX_ORDER for each in (given, wanted)):
         return ""
     wrong: list[Index] = []
-    if ours.shape == theirs.shape:
-        wrong = [tuple(index) for index in np.argwhere(mismatches(ours, theirs)[0]).tolist()]
+    if given.shape == wanted.shape:
+        wrong = [tuple(index) for index in np.argwhere(find_mismatches(given, wanted)[0]).tolist()]
         if not wrong:
             return ""  # Only the dtype differs, which cells do not show.
-    grids = [_grid("expected", theirs, wrong, hue=1), _grid("yours", ours, wrong, hue=0)]
+    grids = [_grid("expected", wanted, wrong, hue=1), _grid("yours", given, wrong, hue=0)]
     scene = Scene([], [grids], [])
-    low = best_arrangement(scene, LOW)
+    low = best_arrangement(scene, LOW_BOX)
     is_legible = low.shown == 1 and low.style.has_digits
-    picture = draw(scene, low if is_legible else best_arrangement(scene, HIGH))
-    spoken = [f"Expected shape {theirs.shape}, and yours has {ours.shape}."]
-    spoken += [
-        f"At {[*at]}, {theirs[at]} is expected, not {ours[at]}." for at in wrong[:MAX_SPOKEN]
+    picture = draw(scene, low if is_legible else best_arrangement(scene, HIGH_BOX))
+    description = [f"Expected shape {wanted.shape}, and yours has {given.shape}."]
+    description += [
+        f"At {[*at]}, {wanted[at]} is expected, not {given[at]}." for at in wrong[:MAX_DESCRIBED]
     ]
-    svg = render_svg(picture, " ".join(spoken))
+    svg = render_svg(picture, " ".join(description))
     return f'<div class="two-grids" style="max-width:{picture.width * 1.25:g}px">{svg}</div>'
 
 

@@ -1,4 +1,7 @@
-"""Finds what an exercise forbids in what a run did, so that no other name for it slips through."""
+"""Enforces an exercise's `forbid` field.
+
+It looks at the trace of the run rather than at the code, so another name for a function is found.
+"""
 
 import ast
 from collections import Counter
@@ -35,7 +38,7 @@ SYNONYMS = (
     "interpolate upsample",
 )
 """To forbid one name of a line is to forbid them all."""
-_LOOPING = {
+_LOOPING_FUNCTIONS = {
     "vectorize",
     "apply_along_axis",
     "apply_over_axes",
@@ -47,24 +50,26 @@ _LOOPING = {
 _Function = ast.FunctionDef | ast.Lambda
 
 
-def _family(name: str) -> str:
-    """The same for an operation, its synonyms, its in-place form and its dotted forms."""
+def _synonym_group(name: str) -> str:
+    """A key that an operation shares with its synonyms, its in-place form and its dotted forms."""
     bare = name.rpartition(".")[2].strip("_")
     return next((line for line in SYNONYMS if bare in line.split()), bare)
 
 
-def unknown(forbidden: Sequence[str]) -> list[str]:
-    """Names that nothing could ever be found under."""
+def unknown_names(forbidden: Sequence[str]) -> list[str]:
+    """The entries that are neither `loops` nor an operation of NumPy or PyTorch."""
     known = {LOOPS, *dir(np), *dir(np.linalg), *dir(np.ndarray)}
     known.update(*(names.split() for names in (*REAL_NAMES.values(), *SYNONYMS)))
     return [name for name in forbidden if name.rpartition(".")[2] not in known]
 
 
-def breach(forbidden: Sequence[str], code: str, trace: Trace, checks: Collection[Step] = ()) -> str:
-    """A sentence on the first forbidden thing that `code` did in this run, or "".
+def find_violation(
+    forbidden: Sequence[str], code: str, trace: Trace, checks: Collection[Step] = ()
+) -> str:
+    """Describe the first forbidden thing that `code` did in this run, or return "".
 
-    The run may go on below the code, with a check. What that does in `checks` is not held against
-    the code, but a library's function under a name of the code's own is.
+    The run may go on below the code, with a call from the exercise's `check`. The steps in `checks`
+    belong to that call and are allowed. A library's function that the code only renames is not.
     """
     if not forbidden:
         return ""
@@ -76,19 +81,19 @@ def breach(forbidden: Sequence[str], code: str, trace: Trace, checks: Collection
         if _line(step) <= last_line or (step.operation, step.source) not in given
     ]
 
-    def said(line: int, what: str) -> str:
+    def message(line: int, what: str) -> str:
         who = f"Line {line}" if 0 < line <= last_line else "Your code"
         return f"{who} {what}, which this exercise rules out."
 
     if LOOPS in forbidden:
-        for line, what in (*_turns(Paste(code).parse(), trace), *_hidden_loops(steps)):
-            return said(line, what)
-    families = {_family(name): name for name in forbidden}
+        for line, what in (*_written_loops(Paste(code).parse(), trace), *_hidden_loops(steps)):
+            return message(line, what)
+    groups = {_synonym_group(name): name for name in forbidden}
     for step in steps:
-        if name := families.get(_family(step.operation)):
+        if name := groups.get(_synonym_group(step.operation)):
             written = written_as(step)
             is_other = written.rpartition(".")[2] != name
-            return said(_line(step), f"uses {name} ({written})" if is_other else f"uses {name}")
+            return message(_line(step), f"uses {name} ({written})" if is_other else f"uses {name}")
     return ""
 
 
@@ -97,17 +102,17 @@ def _line(step: Step) -> int:
 
 
 def _hidden_loops(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
-    """Such as `sum(x)` or `map(f, x)`, which take a tensor apart in Python, row by row."""
-    walks = Counter(step.place for step in steps if step.operation in ("index", "select"))
+    """Find loops without `for`, such as `sum(x)` or `map(f, x)`, which index row by row."""
+    index_counts = Counter(step.place for step in steps if step.operation in ("index", "select"))
     for step in steps:
-        if plain_name(step) in _LOOPING:
+        if plain_name(step) in _LOOPING_FUNCTIONS:
             yield _line(step), f"runs a loop inside {plain_name(step)}"
-        elif walks[step.place] > 1 and written_as(step) != "unpack":
+        elif index_counts[step.place] > 1 and written_as(step) != "unpack":
             yield _line(step), "loops over a tensor"
 
 
-def _turns(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
-    """Loops that turned, and functions that ran more often than the code spells out."""
+def _written_loops(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
+    """Find loops that ran, and functions that were called more often than the code spells out."""
     mentions: list[tuple[str | _Function, tuple[_Function, ...]]] = []
     names: dict[_Function, str] = {}
 

@@ -1,4 +1,4 @@
-"""All that `tensor-explorer check` has to say of a folder of lessons, or of one file."""
+"""Collects the errors and warnings that `tensor-explorer check` prints for a folder or a file."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -6,21 +6,21 @@ from pathlib import Path
 
 from .identity import identity_warnings
 from .model import Lesson, LessonError, LessonWarning
-from .reading.files import is_lesson, lesson_files, unpublished, why_unpublished
-from .reading.reader import course_problems, course_warnings, in_order, read_lesson
+from .reading.files import is_lesson, lesson_files, unpublished_warning, unpublished_warnings
+from .reading.reader import course_problems, course_warnings, read_lesson, sort_lessons
 from .verify import code_warnings, problems
 
 Finding = LessonError | LessonWarning
 
 
-def findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
-    """Each lesson with what was found in it, by line, and each document that is left out."""
+def collect_findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
+    """Yield each lesson with its findings, sorted by line, and each unpublished document."""
     if target.is_file():
-        files, course = [target], _neighbours(target)
+        files, course = [target], _read_other_lessons(target)
     else:
-        yield from ((warning.path, [warning]) for warning in unpublished(target))
+        yield from ((warning.path, [warning]) for warning in unpublished_warnings(target))
         files, course = lesson_files(target), []
-    found: list[Finding] = [why_unpublished(path) for path in files if not is_lesson(path)]
+    found: list[Finding] = [unpublished_warning(path) for path in files if not is_lesson(path)]
     lessons: dict[Path, Lesson] = {}
     for path in files:
         try:
@@ -28,8 +28,8 @@ def findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
         except LessonError as error:
             found.append(error)
     # A file that is checked alone comes last, since a clash is reported in the later lesson.
-    course += in_order(lessons.values())
-    found += [*course_problems(course), *course_warnings(in_order(course))]
+    course += sort_lessons(lessons.values())
+    found += [*course_problems(course), *course_warnings(sort_lessons(course))]
     for path in files:
         own = [each for each in found if each.path == path]
         if lesson := lessons.get(path):
@@ -40,8 +40,8 @@ def findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
         yield path, sorted(distinct, key=lambda each: each.line)
 
 
-def _neighbours(path: Path) -> list[Lesson]:
-    """The lessons that this one may link to. Their own mistakes are not its concern."""
+def _read_other_lessons(path: Path) -> list[Lesson]:
+    """Read the lessons that this one may link to, and skip those that cannot be read."""
     lessons = []
     for other in sorted(path.parent.iterdir()):
         with suppress(LessonError, OSError):

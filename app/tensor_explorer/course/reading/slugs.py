@@ -1,4 +1,4 @@
-"""The names of lessons, steps and exercises in links and in saved progress."""
+"""Makes the slugs that name lessons, steps and exercises in links and in saved progress."""
 
 import re
 from collections.abc import Iterable
@@ -11,12 +11,15 @@ from .files import is_lesson
 
 
 def slug_of(text: str) -> str:
-    """This drops the vowel signs of scripts such as Devanagari, but links rely on its results."""
+    """Lower the case, and put one `-` for each run of other characters than letters and digits.
+
+    That drops the vowel signs of scripts such as Devanagari, but saved links rely on it.
+    """
     return re.sub(r"[\W_]+", "-", text.lower()).strip("-")
 
 
 def full_slug_of(text: str) -> str:
-    """With the vowel signs, for names that differ in nothing else."""
+    """Like `slug_of`, but keeps vowel signs, for names that differ in nothing else."""
     kept = (each if each.isalnum() or category(each)[0] == "M" else " " for each in text.lower())
     return "-".join("".join(kept).split())
 
@@ -26,7 +29,7 @@ def short_lesson_slug(path: Path) -> str:
 
 
 def lesson_slug(path: Path) -> str:
-    """If two files share a short address, neither may take it: it could be the other's."""
+    """The file's short slug, or its full one if another lesson has the same short slug."""
     short, full = short_lesson_slug(path), full_slug_of(normalize("NFC", path.stem))
     if full in (short, ""):
         return short
@@ -34,15 +37,15 @@ def lesson_slug(path: Path) -> str:
     return full if sum(map(is_lesson, alike)) > 1 else short
 
 
-class Ids:
-    """Hands out the ids of one lesson's steps, or of its exercises."""
+class IdAllocator:
+    """Hands out unique ids to one lesson's steps, or to its exercises."""
 
     def __init__(self, path: Path, kind: str) -> None:
         self._path, self._kind = path, kind
         self._full_slugs: dict[str, str] = {}
 
     def claim(self, wanted: str, line: int) -> str:
-        """An id that the author chose, which must be free."""
+        """Reserve an id that the author chose, or raise an error if it is taken."""
         short, full = slug_of(wanted) or self._kind, full_slug_of(wanted) or self._kind
         name = short if self._full_slugs.get(short, full) == full else full
         if name in self._full_slugs:
@@ -51,7 +54,7 @@ class Ids:
         return name
 
     def derive(self, headings: Iterable[str]) -> list[str]:
-        """Ids made from words. A repeat gets a number that is no other heading's own id."""
+        """Make ids from headings. A repeat gets a number that makes it no other heading's id."""
         wanted = [slug_of(heading) or self._kind for heading in headings]
         names = []
         for name in wanted:

@@ -1,23 +1,23 @@
-"""Writes a placeholder's value as MathML. It runs in the browser, where there is no converter."""
+"""Writes a placeholder's value as MathML. This runs in the browser, which has no math-core."""
 
 import re
 from html import escape
 
-_PIECE = re.compile(r"(?P<mn>\d+(?:\.\d+)?(?:e[-+]?\d+)?)|(?P<mi>[^\W\d]\w*)|(?P<mo>\.\.\.|\S)")
+_TOKEN = re.compile(r"(?P<mn>\d+(?:\.\d+)?(?:e[-+]?\d+)?)|(?P<mi>[^\W\d]\w*)|(?P<mo>\.\.\.|\S)")
 
 
 def value_mathml(value: str, is_base: bool) -> str:
-    """The base of a power gets brackets where it needs them: −3² is not (−3)²."""
+    """Write the value as MathML, in brackets if the base of a power needs them, as in (−3)²."""
     if re.search(r"\\[A-Za-z]", value):
         raise ValueError(f"the value {value} is TeX, which a placeholder cannot put in a formula")
     if is_base and re.match(r"[^(\[]*[-+*/]", value):
         value = f"({value})"
-    pieces = list(_PIECE.finditer(value))
-    return f"<mrow>{''.join(_element(piece, value[: piece.start()]) for piece in pieces)}</mrow>"
+    tokens = list(_TOKEN.finditer(value))
+    return f"<mrow>{''.join(_element(token, value[: token.start()]) for token in tokens)}</mrow>"
 
 
-def _element(piece: re.Match[str], before: str) -> str:
-    text, tag = escape(piece[0]).replace("-", "−"), piece.lastgroup
+def _element(token: re.Match[str], before: str) -> str:
+    text, tag = escape(token[0]).replace("-", "−"), token.lastgroup
     if text in "()[]{}|":
         return f'<mo stretchy="false">{text}</mo>'
     if text == "−" and not re.search(r"[\w)\]]\s*$", before):
