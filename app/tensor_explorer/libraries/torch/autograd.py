@@ -1,4 +1,7 @@
-"""`backward`, `autograd.grad` and `.grad`. The gradient of each tensor on the way is a step."""
+"""`torch.autograd`, and the tensor's `backward`, `.grad` and hooks.
+
+`machinery/graph.py` computes the gradients. This module records each as a step, and stores it.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,10 @@ from .machinery.missing import Namespace
 from .machinery.tensors import Tensor
 from .making.constructors import Variable
 
-Inflow = list[tuple[recorder.Traced, Link | None]]
+StepInputs = list[tuple[recorder.Traced, Link | None]]
+
+_reached: weakref.WeakSet[Node] = weakref.WeakSet()
+"""The nodes whose gradient some backward pass has stored in a `.grad`."""
 
 
 def _as_tensor(node: Node, gradient: Gradient, layout: Layout | None = None) -> Tensor:
@@ -40,25 +46,31 @@ def _as_tensor(node: Node, gradient: Gradient, layout: Layout | None = None) -> 
     return tensor
 
 
-def _as_passed(node: Node, gradient: Gradient) -> Tensor:
-    """A gradient that is no `.grad`. PyTorch hands it over with whatever strides it arrived in."""
+def _with_unknown_strides(node: Node, gradient: Gradient) -> Tensor:
+    """A gradient for a hook or for `autograd.grad`, which can have any strides in PyTorch."""
     tensor = _as_tensor(node, gradient)
     if node.shape:
         doubts.doubt_strides(tensor._core.storage)
     return tensor
 
 
-def _as_gradient(tensor: Tensor) -> Gradient:
+def _as_array(tensor: Tensor) -> Gradient:
     with suppress(NotHeld):
         return None if tensor.is_meta else tensor._array()
     return None
 
 
-def _several(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Sequence | Iterator) else [value]
 
 
+def _owner(node: Node) -> Tensor | None:
+    """The tensor that stores this node's gradient in its `.grad`."""
+    return node.keeper() if node.keeper else None
+
+
 def _seed(output: Tensor, given: Tensor | None) -> tuple[Node, Gradient]:
+    """The node at which a backward pass starts, and its gradient."""
     output = checked("backward", "each output", "Tensor", output)
     given = checked("backward", "gradient", "Tensor | None", given)
     if not (node := output._gradient_node()):
@@ -78,11 +90,11 @@ def _seed(output: Tensor, given: Tensor | None) -> tuple[Node, Gradient]:
         raise RuntimeError(
             f"The gradient has shape {given._shape}, but it is for a tensor of {output._shape}."
         )
-    return node, _as_gradient(given)
+    return node, _as_array(given)
 
 
 def _input_nodes(inputs: Any) -> list[Node]:
-    tensors = [checked("grad", "each input", "Tensor", each) for each in _several(inputs)]
+    tensors = [checked("grad", "each input", "Tensor", each) for each in _as_list(inputs)]
     if not tensors:
         raise RuntimeError("There are no inputs to take a gradient for.")
     nodes = [node for each in tensors if (node := each._gradient_node())]
@@ -91,23 +103,23 @@ def _input_nodes(inputs: Any) -> list[Node]:
     return nodes
 
 
-class _Pass:
-    """One backward pass. It shows the gradients of leaves, and of what the snippet's steps made."""
+class _BackwardPass:
+    """One backward pass. It records the gradient of each leaf, and of each step's result."""
 
     def __init__(self, outputs: Any, gradients: Any, retain: bool | None, create: bool) -> None:
         if create:
             raise NotSimulated("create_graph=True, for higher derivatives, is not simulated here.")
-        outputs = _several(outputs)
-        gradients = [None] * len(outputs) if gradients is None else _several(gradients)
+        outputs = _as_list(outputs)
+        gradients = [None] * len(outputs) if gradients is None else _as_list(gradients)
         if len(gradients) != len(outputs):
             raise RuntimeError(f"There are {len(outputs)} outputs and {len(gradients)} gradients.")
         self._seeds = [_seed(*pair) for pair in zip(outputs, gradients, strict=True)]
         self._starts = {node for node, _ in self._seeds}
         self._retain = bool(retain)
-        self._inflows: dict[Node, Inflow] = defaultdict(list)
+        self._step_inputs: dict[Node, StepInputs] = defaultdict(list)
         for (node, _), given in zip(self._seeds, gradients, strict=True):
             if given is not None:
-                self._inflows[node].append((given, links.same_order(node.shape, node.shape)))
+                self._step_inputs[node].append((given, links.same_order(node.shape, node.shape)))
         variables = recorder.current_site().variables
         self._names = {
             each._node or each._leaf_node: name
@@ -115,87 +127,81 @@ class _Pass:
             if isinstance(each, Tensor)
         }
 
-    def walk(self, wanted: list[Node] | None, keeps: bool) -> dict[Node, Tensor]:
-        """The gradients of the `wanted`. With `keeps`, they are added to each `.grad` too."""
+    def run(self, wanted: list[Node] | None, accumulate: bool) -> dict[Node, Tensor]:
+        """Return the gradients of the `wanted` nodes, and optionally add each to its `.grad`."""
         modes.run.backward_passes += 1
         found, goals = {}, None if wanted is None else set(wanted)
         for node, gradient in graph.flow(self._seeds, goals, self._retain):
             is_goal = goals is not None and node in goals
-            if not (is_goal or self._is_shown(node)):
+            if not (is_goal or self._is_recorded(node)):
                 continue
-            keeper = node.keeper() if node.keeper else None
-            if keeps and keeper is not None and (is_goal or goals is None or node.edges):
-                shown = self._accumulate(node, gradient, keeper)
+            owner = _owner(node)
+            if accumulate and owner is not None and (is_goal or goals is None or node.edges):
+                tensor = self._accumulate(node, gradient, owner)
             else:
-                shown = (_as_passed if is_goal else _as_tensor)(node, gradient)
-                self._show(node, shown, Kind.COMPUTED, self._inflows.pop(node, []))
+                tensor = (_with_unknown_strides if is_goal else _as_tensor)(node, gradient)
+                self._record(node, tensor, Kind.COMPUTED, self._step_inputs.pop(node, []))
             if is_goal:
-                found[node] = shown
-            self._pass_on(node, shown)
+                found[node] = tensor
+            self._link_onward(node, tensor)
         return found
 
-    def _is_shown(self, node: Node) -> bool:
+    def _is_recorded(self, node: Node) -> bool:
         return bool(node.operation) or node.keeper is not None or node in self._starts
 
-    def _accumulate(self, node: Node, gradient: Gradient, keeper: Tensor) -> Tensor:
-        inflow, earlier = self._inflows.pop(node, []), keeper._grad
-        if (node.shape, node.dtype) != (keeper._shape, keeper.dtype):
+    def _accumulate(self, node: Node, gradient: Gradient, owner: Tensor) -> Tensor:
+        sources, earlier = self._step_inputs.pop(node, []), owner._grad
+        if (node.shape, node.dtype) != (owner._shape, owner.dtype):
             raise NotSimulated(
                 "This tensor's shape or dtype was changed after the forward pass, and its gradient "
                 "is then not simulated here. Make the change first."
             )
-        is_dense = strides.is_dense(keeper._layout) and keeper.is_leaf
-        new = _as_tensor(node, gradient, strides.like(keeper._layout) if is_dense else None)
+        is_dense = strides.is_dense(owner._layout) and owner.is_leaf
+        new = _as_tensor(node, gradient, strides.like(owner._layout) if is_dense else None)
         if earlier is not None and node in _reached and _is_nonzero(earlier):
             modes.run.state(Accumulation).added_to(node, self._name(node))
         else:
             modes.run.state(Accumulation).started_afresh(node)
         if earlier is None:
-            keeper._grad = self._show(node, new, Kind.COMPUTED, inflow)
+            owner._grad = self._record(node, new, Kind.COMPUTED, sources)
         else:
-            inflow.insert(0, (earlier, links.same_order(node.shape, node.shape)))
+            sources.insert(0, (earlier, links.same_order(node.shape, node.shape)))
             with recorder.one_step(), modes.no_grad():
-                keeper._grad = earlier.add_(new) if keeper.is_leaf else earlier + new
-            self._show(node, keeper._grad, Kind.WRITE if keeper.is_leaf else Kind.COMPUTED, inflow)
+                owner._grad = earlier.add_(new) if owner.is_leaf else earlier + new
+            self._record(node, owner._grad, Kind.WRITE if owner.is_leaf else Kind.COMPUTED, sources)
         _reached.add(node)
         return new
 
     def _name(self, node: Node) -> str:
-        keeper = node.keeper() if node.keeper else None
-        return self._names.get(node) or (keeper._label if keeper is not None else "")
+        owner = _owner(node)
+        return self._names.get(node) or (owner._label if owner is not None else "")
 
-    def _show(self, node: Node, gradient: Tensor, kind: Kind, inflow: Inflow) -> Tensor:
-        name = self._name(node)
-        gradient._label = f"{name}.grad" if name and node.keeper else ""
-        gradient._label = (
-            gradient._label or f"gradient of {name or node.operation.strip('_') or 'a leaf'}"
-        )
-        inputs, traced = [each for each, _ in inflow], [link for _, link in inflow]
+    def _record(self, node: Node, gradient: Tensor, kind: Kind, sources: StepInputs) -> Tensor:
+        name, owner = self._name(node), _owner(node)
+        subject = name or node.operation.strip("_") or "a leaf"
+        gradient._label = f"{name}.grad" if name and node.keeper else f"gradient of {subject}"
+        inputs, traced = [each for each, _ in sources], [link for _, link in sources]
         number = recorder.record("backward", kind if inputs else Kind.NEW, inputs, gradient, traced)
-        keeper = node.keeper() if node.keeper else None
-        recorder.lend_axes(number, node.step_number if keeper is None else keeper)
+        recorder.lend_axes(number, node.step_number if owner is None else owner)
         return gradient
 
-    def _pass_on(self, node: Node, gradient: Tensor) -> None:
-        """Tell the next gradients to be shown that this one flows into them, and how."""
+    def _link_onward(self, node: Node, gradient: Tensor) -> None:
+        """Make this gradient an input of the steps for the gradients that it flows into."""
 
         def made_from(part: Node) -> list[tuple[Node, Link | None]] | None:
-            if part is not node and self._is_shown(part):
+            if part is not node and self._is_recorded(part):
                 return None
             return [(edge.node, edge.link) for edge in part.edges]
 
         for source, link in links.chained(node, made_from):
-            self._inflows[source].append((gradient, link and links.Inverse(link)))
+            self._step_inputs[source].append((gradient, link and links.Inverse(link)))
         for edge in node.edges:
-            self._inflows[edge.node] += edge.factors
+            self._step_inputs[edge.node] += edge.factors
 
 
 def _is_nonzero(gradient: Tensor) -> bool:
-    values = _as_gradient(gradient)
+    values = _as_array(gradient)
     return values is not None and bool(values.any())
-
-
-_reached: weakref.WeakSet[Node] = weakref.WeakSet()
 
 
 def backward(
@@ -205,15 +211,13 @@ def backward(
     create_graph: bool = False,
     inputs: Any = None,
 ) -> None:
-    walk = _Pass(tensors, grad_tensors, retain_graph, create_graph).walk
-    if inputs is None:
-        walk(None, keeps=True)
-        return
-    inputs = _several(inputs)
-    wanted = _input_nodes(inputs)
-    for each in inputs:
-        each.retain_grad()
-    walk(wanted, keeps=True)
+    backward_pass, wanted = _BackwardPass(tensors, grad_tensors, retain_graph, create_graph), None
+    if inputs is not None:
+        inputs = _as_list(inputs)
+        wanted = _input_nodes(inputs)
+        for each in inputs:
+            each.retain_grad()
+    backward_pass.run(wanted, accumulate=True)
 
 
 def grad(
@@ -229,9 +233,9 @@ def grad(
 ) -> tuple[Tensor | None, ...]:
     if is_grads_batched:
         raise NotSimulated("is_grads_batched=True is not simulated here. Use a loop.")
-    walk = _Pass(outputs, grad_outputs, retain_graph, create_graph).walk
+    backward_pass = _BackwardPass(outputs, grad_outputs, retain_graph, create_graph)
     wanted = _input_nodes(inputs)
-    found = walk(wanted, keeps=False)
+    found = backward_pass.run(wanted, accumulate=False)
     unused = [place for place, node in enumerate(wanted) if node not in found]
     if unused and not (allow_unused or materialize_grads):
         raise RuntimeError(
@@ -253,14 +257,14 @@ def _backward_method(
     backward(self, [gradient], retain_graph, create_graph, inputs)
 
 
-def _need_node(tensor: Tensor, use: str) -> Node:
+def _required_node(tensor: Tensor, use: str) -> Node:
     if not (node := tensor._gradient_node()):
         raise RuntimeError(f"{use} is for a tensor that requires gradients, and this one does not.")
     return node
 
 
 def _retain_grad(self: Tensor) -> None:
-    _need_node(self, "retain_grad").keeper = weakref.ref(self)
+    _required_node(self, "retain_grad").keeper = weakref.ref(self)
 
 
 def _retains_grad(self: Tensor) -> bool:
@@ -269,15 +273,15 @@ def _retains_grad(self: Tensor) -> bool:
 
 
 def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Namespace:
-    node, key = _need_node(self, "register_hook"), object()
+    node, key = _required_node(self, "register_hook"), object()
 
     def run(gradient: Gradient) -> Gradient:
-        seen = _as_passed(node, gradient)
+        seen = _with_unknown_strides(node, gradient)
         with modes.no_grad():
             replaced = hook(seen)
         if replaced is not None and (replaced._shape, replaced.dtype) != (node.shape, node.dtype):
             raise RuntimeError("A hook must return a gradient of the same shape and dtype.")
-        return _as_gradient(seen if replaced is None else replaced)
+        return _as_array(seen if replaced is None else replaced)
 
     def remove() -> None:
         node.hooks.pop(key, None)
@@ -287,7 +291,7 @@ def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Nam
 
 
 def _get_grad(self: Tensor) -> Tensor | None:
-    if self._grad is None and not modes.run.depth and (reason := _why_no_grad(self)):
+    if self._grad is None and not modes.run.depth and (reason := _explain_missing_grad(self)):
         modes.run.check_warnings_unheard()
         owner = recorder.current_site().source
         subject = owner if owner.endswith(".grad") else ".grad"
@@ -297,7 +301,7 @@ def _get_grad(self: Tensor) -> Tensor | None:
     return self._grad
 
 
-def _why_no_grad(tensor: Tensor) -> str:
+def _explain_missing_grad(tensor: Tensor) -> str:
     if (node := tensor._history()) and node.keeper is None:
         return (
             f"This tensor is no leaf: it is the result of {node.operation or 'an operation'}, and "

@@ -1,7 +1,8 @@
-"""How PyTorch's CPU kernels turn a generator's words into numbers.
+"""Turns a generator's 32-bit words into random numbers, exactly as PyTorch's CPU kernels do.
 
-A draw takes its words at once, which costs nothing, and gives a function that makes the values.
-So a tensor that is never read, or is too large to hold, still moves the generator as in PyTorch.
+Each distribution is a `Draw`. It advances the generator at once, which costs nothing, and returns a
+function that computes the values. So a tensor that is never read, or is too large to hold, still
+advances the generator as in PyTorch.
 """
 
 from __future__ import annotations
@@ -23,8 +24,8 @@ from .twister import Twister
 Values = Callable[[], Any]
 Draw = Callable[["Stream", Layout, DType], Values]
 
-_PIECE = 2**16
-"""So many normal values are made at a time, which keeps the arrays on the way small."""
+_CHUNK = 2**16
+"""How many normal values are computed at a time, to keep the intermediate arrays small."""
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Stream:
     spare: Values | None = None
 
     def integers(self, count: int, is_wide: bool = False) -> Values:
-        """Of 32 bits, or of 64 if they are wide."""
+        """Reserve `count` random integers of 32 bits, or of 64 if `is_wide`."""
         twister, start, length = self.twister, self.position, count * (1 + is_wide)
         self.position += length
 
@@ -47,18 +48,18 @@ class Stream:
         return values
 
     def fractions(self, count: int, dtype: DType = FLOAT64) -> Values:
-        """From 0 up to 1, with the digits of float32 or float64. They are held as float64."""
+        """Reserve `count` numbers in [0, 1), with the precision of `dtype`, as float64."""
         integers, steps = self.integers(count, dtype is FLOAT64), 2**dtype.digits
         return lambda: (integers() & steps - 1).view(np.int64) / float(steps)
 
 
 def working_type(dtype: DType) -> DType:
-    """Kernels compute 16-bit floats in float32."""
+    """The dtype that a kernel computes in, which is float32 for 16-bit floats."""
     return FLOAT64 if dtype is FLOAT64 else FLOAT32
 
 
-def _arranged(values: Array, layout: Layout) -> Array:
-    """A kernel fills a tensor in the order of its memory."""
+def _in_memory_order(values: Array, layout: Layout) -> Array:
+    """Arrange flat values as a kernel fills a tensor: in the order of its memory."""
     if layout.is_contiguous:
         return values.reshape(layout.shape)
     axes = sorted(range(layout.order), key=lambda axis: -layout.strides[axis])
@@ -76,7 +77,7 @@ def uniform(low: float = 0, high: float = 1) -> Draw:
             if dtype is not working:
                 found, (start, end) = dtypes.converted(found, dtype), dtypes.converted(ends, dtype)
             found[found == end] = start  # Rounding must not reach the end.
-            return _arranged(found, layout)
+            return _in_memory_order(found, layout)
 
         return values
 
@@ -89,7 +90,7 @@ def normal(mean: float = 0, std: float = 1) -> Draw:
             values = _normal_blocks(stream, layout.size, dtype, mean, std)
             return lambda: values().reshape(layout.shape)
         standard = _normal_pairs(stream, layout.size)
-        return lambda: _arranged(standard() * std + mean, layout)
+        return lambda: _in_memory_order(standard() * std + mean, layout)
 
     return draw
 
@@ -110,9 +111,9 @@ def _normal_blocks(stream: Stream, count: int, dtype: DType, mean: float, std: f
 
     def values() -> Array:
         found, source = np.empty(count, working.numpy), copy(before)
-        for start in range(0, count - rest, _PIECE):
-            piece = found[: count - rest][start : start + _PIECE]
-            piece[:] = transformed(source.fractions(piece.size, working)())
+        for start in range(0, count - rest, _CHUNK):
+            chunk = found[: count - rest][start : start + _CHUNK]
+            chunk[:] = transformed(source.fractions(chunk.size, working)())
         if rest:
             found[-16:] = transformed(last())
         return found
@@ -141,7 +142,7 @@ def _box_muller(fractions: Array) -> Array:
 
 
 def in_both_parts(part: Draw) -> Draw:
-    """For complex numbers, which are filled as pairs of floats."""
+    """Complex numbers whose real and imaginary parts both come from one distribution."""
 
     def draw(stream: Stream, layout: Layout, dtype: DType) -> Values:
         pairs = Layout((*layout.shape, 2), (*(2 * stride for stride in layout.strides), 1))
@@ -154,7 +155,7 @@ def in_both_parts(part: Draw) -> Draw:
 def exponential(rate: float = 1) -> Draw:
     def draw(stream: Stream, layout: Layout, _: DType) -> Values:
         fractions = stream.fractions(layout.size)
-        return lambda: _arranged(-1 / rate * np.log1p(-fractions()), layout)
+        return lambda: _in_memory_order(-1 / rate * np.log1p(-fractions()), layout)
 
     return draw
 
@@ -165,7 +166,7 @@ def bernoulli(chances: Values, precision: DType = FLOAT64) -> Draw:
 
         def values() -> Any:
             limits = chances()  # First, since they may not be held.
-            return _arranged(fractions(), layout) < limits
+            return _in_memory_order(fractions(), layout) < limits
 
         return values
 
@@ -173,20 +174,20 @@ def bernoulli(chances: Values, precision: DType = FLOAT64) -> Draw:
 
 
 def integers(low: int, high: int, is_wide: bool | None = None) -> Draw:
-    """Unless told otherwise, it takes 64 bits where 32 would favour the lower numbers too much."""
+    """Integers in [low, high). By default a wide range takes 64 bits each, to limit the bias."""
     span = high - low
 
     def draw(stream: Stream, layout: Layout, _: DType) -> Values:
         words = stream.integers(layout.size, span >= 2**28 if is_wide is None else is_wide)
         if span == 2**64:
-            return lambda: _arranged(words().view(np.int64), layout)
-        return lambda: _arranged((words() % span).view(np.int64) + low, layout)
+            return lambda: _in_memory_order(words().view(np.int64), layout)
+        return lambda: _in_memory_order((words() % span).view(np.int64) + low, layout)
 
     return draw
 
 
 def permutation(stream: Stream, layout: Layout, _: DType) -> Values:
-    """Fisher-Yates: each place in turn swaps with itself or a later one."""
+    """A random permutation by Fisher-Yates: each place swaps with itself or a later one."""
     count = layout.size
     words = stream.integers(max(count - 1, 0))
 

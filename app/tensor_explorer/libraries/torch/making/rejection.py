@@ -1,4 +1,7 @@
-"""Draws by rejection. How many words they take depends on what those are, so they cannot wait."""
+"""The Poisson and truncated normal distributions, which use rejection sampling.
+
+How far they advance the generator depends on the numbers drawn, so they cannot be computed lazily.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ from .distributions import Stream, Values, normal, uniform
 
 
 def poisson(stream: Stream, rate: float) -> int:
-    """One value. How many words it takes depends on what they are."""
+    """Draw one value from a Poisson distribution."""
     if rate < 10:
         count, product = 0, 1.0
         while rate and (product := product * stream.fractions(1)()[0]) > math.exp(-rate):
@@ -43,6 +46,8 @@ class _Allowance:
 
 
 class TruncatedNormal(NamedTuple):
+    """A normal distribution without the values below `low` or above `high`."""
+
     mean: float
     std: float
     low: float
@@ -50,7 +55,7 @@ class TruncatedNormal(NamedTuple):
 
     @property
     def _ends(self) -> tuple[float, float]:
-        """In deviations from the mean."""
+        """The bounds, in standard deviations from the mean."""
         return (self.low - self.mean) / self.std, (self.high - self.mean) / self.std
 
     @property
@@ -63,10 +68,7 @@ class TruncatedNormal(NamedTuple):
         return self._ends[0] < -9 and self._ends[1] > 9
 
     def exactly(self, stream: Stream, layout: Layout, dtype: DType) -> Values | None:
-        """The whole tensor is drawn until each element has had a value that fits.
-
-        It gives None if that is too much work.
-        """
+        """Redraw the whole tensor until all values fit, as PyTorch does. None if too much work."""
         below, above = (math.erf(end / math.sqrt(2)) / 2 for end in self._ends)
         propose = self._from_normal if above - below > 0.3 else self._from_uniform
         allowance, cost = modes.run.state(_Allowance), max(layout.size, 5000)
@@ -96,7 +98,7 @@ class TruncatedNormal(NamedTuple):
         return found, rounded(np.log(chances)) > rounded(squares / -2 + self._peak**2 / 2)
 
     def quickly(self, stream: Stream, layout: Layout, dtype: DType) -> Values:
-        """Other numbers than PyTorch's, which can wait until they are read."""
+        """Draw lazily from the same distribution, though not the numbers that PyTorch draws."""
         shares, (low, high), peak = stream.fractions(layout.size), self._ends, self._peak
 
         def values() -> Any:
