@@ -67,9 +67,8 @@ def parse_pattern(text: str) -> Pattern:
     label = r"\.\.\.|[A-Za-z]" + ("[A-Za-z0-9_]*" if has_words else "")
     for each in texts:
         if rest := re.sub(rf"{label}|\s", "", each):
-            raise TensorError(
-                f"A pattern has letters, commas and one ->, so {quoted(rest)} has no place in it."
-            )
+            extra = f"{quoted(rest)} has no place in it"
+            raise TensorError(f"A pattern has letters, commas and one ->, so {extra}.")
     *inputs, output = (tuple(re.findall(label, each)) for each in texts)
     if len(inputs) > len(NAMES):
         raise TensorError(f"Up to {len(NAMES)} operands can be drawn, and that has {len(inputs)}.")
