@@ -67,6 +67,7 @@ def test_reads_files_as_editors_save_them(tmp_path, capsys, encoding):
     [
         ("# -*- coding: cp1251 -*-", "Тензор", "cp1251"),
         ("# vim: set fileencoding=shift_jis :", "テンソル", "shift_jis"),
+        ("# coding: latin-1", "Ã©", "latin-1"),
         ("# coding: utf-8", "é", "cp1252"),
         ("mode = dict(encoding='latin-1')", "€", "utf-8"),
         ("", "\x1b[1mbold", "ascii"),
@@ -87,9 +88,10 @@ def test_later_files_run_after_an_error(tmp_path, capsys, monkeypatch):
     assert (bad["error"]["type"], good["shape"]) == ("IndexError", [2])
 
 
-@pytest.mark.parametrize("name", ["missing.py", ".", "picture.png"])
+@pytest.mark.parametrize("name", ["missing.py", ".", "picture.png", "hex.py"])
 def test_an_unreadable_file_is_a_wrong_call(tmp_path, capsys, name):
     (tmp_path / "picture.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    (tmp_path / "hex.py").write_text("# coding: hex")
     assert explain_files([str(tmp_path / name)], as_json=False) == 2
     assert capsys.readouterr().err.startswith("Cannot read")
 

@@ -40,7 +40,7 @@ def explain_files(
     for number, path in enumerate(paths):
         try:
             source = _read_source(path)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, LookupError) as error:
             cause = str(getattr(error, "strerror", None) or error)
             message = f"Cannot read {path}: {cause.removesuffix('.')}."
             _write(message, sys.stderr)
@@ -82,18 +82,19 @@ def _read_source(path: str) -> str:
         data = file.read(_MAX_FILE_BYTES + 1)
     if len(data) > _MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {_MAX_FILE_BYTES // 10**6} MB")
-    text, _ = decode_text(data, "replace", _coding_line(data))
+    text, _ = decode_text(data, "replace", _declared_encoding(data))
     if "\0" in text:
         raise ValueError("it is not a text file")
     return notebook_code(text) if path.lower().endswith(".ipynb") else as_paste(text)
 
 
-def _coding_line(data: bytes) -> list[str]:
-    """The encoding that a Python file names in a `coding` comment, as a list of one or none."""
+def _declared_encoding(data: bytes) -> str:
+    """The encoding that a `coding` comment names, or "" for none and for Python's default."""
     try:
-        return [tokenize.detect_encoding(io.BytesIO(data).readline)[0]]
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
     except SyntaxError:
-        return []
+        return ""
+    return "" if encoding == "utf-8" else encoding
 
 
 def _write(text: str, stream: Any) -> None:

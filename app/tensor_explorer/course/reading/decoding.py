@@ -1,7 +1,5 @@
 """Turns the bytes of a file into text, for lessons and for `explain`."""
 
-from collections.abc import Iterable
-
 import chardet
 
 WINDOWS_1252 = "cp1252"
@@ -9,17 +7,14 @@ WINDOWS_1252 = "cp1252"
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252"
 
 
-def decode_text(data: bytes, errors: str, declared: Iterable[str] = ()) -> tuple[str, str]:
-    """Return the text and the name of its encoding. `errors` is as for `bytes.decode`.
+def decode_text(data: bytes, errors: str, declared: str = "") -> tuple[str, str]:
+    """Return the text and the name of its encoding, which is detected unless it is `declared`.
 
-    `declared` adds to the candidates an encoding that the file names for itself.
+    `errors` is as for `bytes.decode`.
     """
     found = chardet.detect(
-        data,
-        include_encodings=[*_ENCODINGS.split(), *declared],
-        max_bytes=len(data) + 1,
-        compat_names=False,
+        data, include_encodings=_ENCODINGS.split(), max_bytes=len(data) + 1, compat_names=False
     )
     # chardet names none for binary data, nor for a short text with a terminal's colour codes.
-    encoding = found["encoding"] or "utf-8"
+    encoding = declared or found["encoding"] or "utf-8"
     return data.decode(encoding, errors), encoding
