@@ -159,7 +159,7 @@ def test_the_last_turn_of_a_long_loop_has_the_results_of_its_calls():
 
 def test_what_is_noted_of_the_steps_that_are_not_kept_is_bounded():
     trace = run("def f(x):\n  return x + 1\nfor i in range(3000):\n  f(np.ones(1))", seconds=30)
-    assert len(trace.returns) + len(trace.outlines) < 2500
+    assert len(trace.returns) + len(trace.summaries) < 2500
 
 
 def test_a_trap_in_another_turn_is_not_hidden():

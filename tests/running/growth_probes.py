@@ -3,14 +3,15 @@
 from pathlib import Path
 from unittest.mock import patch
 
-from tensor_explorer.running import lengths, memory_limit, runner
+from tensor_explorer.running import runner
+from tensor_explorer.running.limits import memory, sizes
 
 
-def outcome(source, headroom=memory_limit.HEADROOM, items=lengths.MAX_ELEMENTS):
+def outcome(source, headroom=memory.HEADROOM, items=sizes.MAX_ELEMENTS):
     """The error and what was printed. Lower limits make a test quick."""
     with (
-        patch.object(memory_limit, "HEADROOM", headroom),
-        patch.object(lengths, "MAX_ELEMENTS", items),
+        patch.object(memory, "HEADROOM", headroom),
+        patch.object(sizes, "MAX_ELEMENTS", items),
     ):
         trace = runner.run(source, seconds=30)
     return trace.error and [trace.error.type, trace.error.message, trace.error.line], trace.stdout

@@ -1,7 +1,7 @@
 """For `engine`, so it needs only NumPy and this project."""
 
-from tensor_explorer.running.allow_list import is_plain
-from tensor_explorer.running.confinement import NOT_PLAIN
+from tensor_explorer.running.confinement.allow_list import is_plain
+from tensor_explorer.running.confinement.runtime_checks import NOT_PLAIN
 from tensor_explorer.running.runner import run
 
 

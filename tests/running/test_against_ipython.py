@@ -12,7 +12,7 @@ from IPython.core.displayhook import DisplayHook
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from tensor_explorer.running.allow_list import is_plain
+from tensor_explorer.running.confinement.allow_list import is_plain
 from tensor_explorer.running.paste import Paste
 from tensor_explorer.running.runner import plain, run
 

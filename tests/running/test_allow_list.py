@@ -1,6 +1,6 @@
 import pytest
 
-from tensor_explorer.running.allow_list import is_plain
+from tensor_explorer.running.confinement.allow_list import is_plain
 
 
 @pytest.mark.parametrize(

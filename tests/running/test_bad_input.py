@@ -1,6 +1,6 @@
 import pytest
 
-from tensor_explorer.running import watchdog
+from tensor_explorer.running.limits import watchdog
 from tensor_explorer.running.runner import run
 from tests.fidelity.engines import explain
 from tests.traces.probes import explain_impatiently

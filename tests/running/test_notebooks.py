@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tensor_explorer.core.errors import TensorError
-from tensor_explorer.running.allow_list import is_plain
+from tensor_explorer.running.confinement.allow_list import is_plain
 from tensor_explorer.running.notebooks import notebook_code
 from tensor_explorer.running.runner import run
 

@@ -5,7 +5,8 @@ import tracemalloc
 
 import numpy as np
 
-from tensor_explorer.running import runner, watchdog
+from tensor_explorer.running import runner
+from tensor_explorer.running.limits import watchdog
 from tensor_explorer.traces import lineage
 from tensor_explorer.traces.factors import shape_text
 from tests.fidelity.engines import explain

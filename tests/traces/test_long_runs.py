@@ -5,7 +5,7 @@ import pytest
 
 from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.reports.as_text import to_text
-from tensor_explorer.running import watchdog
+from tensor_explorer.running.limits import watchdog
 from tensor_explorer.running.runner import run
 from tensor_explorer.traces import last_steps, recorder
 from tensor_explorer.traces.folding import Fold, folded, round_text

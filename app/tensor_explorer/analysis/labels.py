@@ -1,4 +1,4 @@
-"""A step and its operands, in the words of the code."""
+"""Finds how the code wrote a step and its operands, for labels such as `q @ k.T`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..traces.model import Operand, Step
+from ..traces.syntax import last_name, text_of
 
 _SIGNS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
@@ -18,30 +19,33 @@ _SIGNS: dict[type[ast.AST], str] = {
 _NO_TENSORS = {"self", "torch", "th", "F", "nn", "np", "numpy", "einops", "plt", "math"}
 _GIVE_NUMBERS = {"size", "shape", "ndim", "dim", "numel", "item", "len", "int", "float", "dtype"}
 _CONVERSIONS = {"numpy", "from_numpy"}
-_WALKS = {"index", "select", "unbind"}
+_ROW_OPERATIONS = {"index", "select", "unbind"}
 
 
 @dataclass(frozen=True)
 class Term:
-    """Something that the code gave to an operation: the step's `input` of that number, or with
-    None a plain number. `text` is "" for a tensor that the code does not spell out or name."""
+    """One argument of an operation, as the code wrote it.
+
+    `input` is its number among the step's inputs, or None for a plain number. `text` is "" for a
+    tensor that the code does not spell out or name.
+    """
 
     text: str
     input: int | None
 
 
 def plain_name(step: Step) -> str:
-    """What the operation is called, however the code asked for it: "linear" for `self.fc1(x)`."""
+    """The operation's own name, however the code asked for it: "linear" for `self.fc1(x)`."""
     name = step.operation
     return name.strip("_") if name.startswith("__") else name
 
 
 def written_as(step: Step) -> str:
-    """Such as "@", "+=", ".T", "[:, None]", "view", "self.fc1" or "F.softmax"."""
+    """The operation as the code wrote it: "@", "+=", ".T", "[:, None]", "view" or "self.fc1"."""
     node = step.place.site.node
-    if _is_walk(step):
+    if _is_iteration(step):
         return "unpack" if isinstance(node, ast.Tuple | ast.List) else "for"
-    if step.operation in _CONVERSIONS and _called(node) != step.operation:
+    if step.operation in _CONVERSIONS and last_name(node) != step.operation:
         return step.operation
     if target := _target(step):
         if isinstance(target, ast.Attribute):
@@ -55,34 +59,34 @@ def written_as(step: Step) -> str:
         case ast.Call(ast.Attribute() as method) if _is_method(step, method):
             return method.attr
         case ast.Call(function) if _root(function):
-            return _text(step, function)
+            return text_of(step, function)
         case ast.Call(ast.Call(function)) if _root(function):
-            return _text(step, function)  # A layer that is made and called at once.
+            return text_of(step, function)  # A layer that is made and called at once.
     return _sign(node) or plain_name(step)
 
 
 def full_label(step: Step) -> str:
-    """With the operation too, where the code calls something else: "self.mlp (gelu)"."""
+    """`written_as`, plus the operation's name if that differs: "self.mlp (gelu)"."""
     label, name = written_as(step), plain_name(step)
-    is_call = isinstance(step.place.site.node, ast.Call) and not _is_walk(step)
+    is_call = isinstance(step.place.site.node, ast.Call) and not _is_iteration(step)
     return f"{label} ({name})" if is_call and label.rpartition(".")[2] != name else label
 
 
 def sign_of(step: Step) -> str:
-    """What stands between its two terms, such as "@", "<" or "+=", or else ""."""
+    """The operator between a step's two terms, such as "@", "<" or "+=", or else ""."""
     sign = _sign(step.place.site.node)
     return sign if len(_sides(step)) == 2 and sign == written_as(step) else ""
 
 
 def terms_of(step: Step) -> list[Term]:
-    """Each input once. Around a sign, they are in the code's order, with its plain numbers."""
+    """A term for each input. An operator's are in the code's order, and include plain numbers."""
     found = expressions_of(step)
     sides = _sides(step)
     if sign_of(step) and len(found) == len(step.inputs):
         inputs = {node: number for number, node in found.items()}
-        return [Term(_text(step, side), inputs.get(side)) for side in sides]
+        return [Term(text_of(step, side), inputs.get(side)) for side in sides]
     return [
-        Term(_text(step, found[number]) if number in found else operand.name, number)
+        Term(text_of(step, found[number]) if number in found else operand.name, number)
         for number, operand in enumerate(step.inputs)
     ]
 
@@ -93,13 +97,8 @@ def operand_texts(step: Step) -> list[str]:
     return [texts[number] for number in range(len(step.inputs))]
 
 
-def _text(step: Step, node: ast.expr) -> str:
-    syntax = step.place.site.syntax
-    return syntax.text_of(node) if syntax else ast.unparse(node)
-
-
 def _key_text(step: Step, node: ast.Subscript) -> str:
-    return f"[{_text(step, node.slice)}]"
+    return f"[{text_of(step, node.slice)}]"
 
 
 def _sign(node: ast.AST | None) -> str:
@@ -111,12 +110,6 @@ def _sign(node: ast.AST | None) -> str:
     return ""
 
 
-def _called(node: ast.AST | None) -> str:
-    """The last word of a name, an attribute or a call."""
-    node = node.func if isinstance(node, ast.Call) else node
-    return getattr(node, "attr", None) or getattr(node, "id", "")
-
-
 def _root(node: ast.expr) -> str:
     """The `self` of `self.layers[0].fc`, or "" if there is more to it than dots and brackets."""
     while isinstance(node, ast.Attribute | ast.Subscript):
@@ -124,12 +117,12 @@ def _root(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _is_walk(step: Step) -> bool:
-    """Whether it takes one of the rows of a tensor that is looped over or unpacked."""
+def _is_iteration(step: Step) -> bool:
+    """Whether the step takes one row of a tensor that is being looped over or unpacked."""
     site = step.place.site
-    if step.operation not in _WALKS or site.node is None or site.syntax is None:
+    if step.operation not in _ROW_OPERATIONS or site.node is None or site.syntax is None:
         return False
-    if isinstance(site.node, ast.Subscript) or _called(site.node) == step.operation:
+    if isinstance(site.node, ast.Subscript) or last_name(site.node) == step.operation:
         is_its_own = bool(step.inputs) and step.inputs[0].made_at is step.place
         return is_its_own and isinstance(site.syntax.parent_of(site.node), ast.For)
     parent = site.syntax.parent_of(site.node)
@@ -153,7 +146,7 @@ def _target(step: Step) -> ast.Subscript | ast.Attribute | None:
 def _is_method(step: Step, method: ast.Attribute) -> bool:
     """Whether what stands before the dot is a tensor, and not a module or a model."""
     owner = method.value
-    if not _root(owner) or any(_is(owner, operand) for operand in step.inputs):
+    if not _root(owner) or any(_surely_gave(owner, operand) for operand in step.inputs):
         return True
     if isinstance(owner, ast.Name) and (owner.id in _NO_TENSORS or not step.is_brief):
         return step.operation == "backward"
@@ -172,10 +165,10 @@ def _sides(step: Step) -> list[ast.expr]:
     return []
 
 
-def _given(step: Step) -> list[ast.expr]:
-    """The expressions that could be its inputs, in their order."""
+def _argument_nodes(step: Step) -> list[ast.expr]:
+    """The expressions that could be the step's inputs, in order."""
     node = step.place.site.node
-    if _is_walk(step):
+    if _is_iteration(step):
         return [] if isinstance(node, ast.Tuple | ast.List | ast.stmt | None) else [node]
     if target := _target(step):
         values = [node.value] if isinstance(node, ast.Assign) else []
@@ -199,7 +192,7 @@ def _items(nodes: list[ast.expr]) -> Iterator[ast.expr]:
         yield from _items(node.elts) if isinstance(node, ast.List | ast.Tuple) else [node]
 
 
-def _is(node: ast.expr, operand: Operand) -> bool:
+def _surely_gave(node: ast.expr, operand: Operand) -> bool:
     """Whether an expression surely gave that operand."""
     if isinstance(node, ast.Name):
         return node.id == operand.name
@@ -209,29 +202,29 @@ def _is(node: ast.expr, operand: Operand) -> bool:
     return any(site.node is node for site in (place.site, *place.callers))
 
 
-def _may_be(node: ast.expr, step: Step) -> bool:
+def _may_be_tensor(node: ast.expr, step: Step) -> bool:
     """Whether an expression could give a tensor, though no step or name says that it does."""
     match node:
         case ast.Name():
             return step.is_brief  # Or the operand would have had its name.
         case ast.BinOp(left, _, right):
-            return _may_be(left, step) or _may_be(right, step)
+            return _may_be_tensor(left, step) or _may_be_tensor(right, step)
         case ast.UnaryOp(_, value):
-            return _may_be(value, step)
+            return _may_be_tensor(value, step)
         case ast.Subscript(value):
-            return _called(value) not in _GIVE_NUMBERS
+            return last_name(value) not in _GIVE_NUMBERS
         case ast.Attribute() | ast.Call():
             owner = _root(node.func if isinstance(node, ast.Call) else node)
             is_constant = isinstance(node, ast.Attribute) and owner in _NO_TENSORS - {"self"}
-            return not (_called(node) in _GIVE_NUMBERS or owner == "math" or is_constant)
+            return not (last_name(node) in _GIVE_NUMBERS or owner == "math" or is_constant)
     return False
 
 
 def expressions_of(step: Step) -> dict[int, ast.expr]:
-    """For each input whose expression is beyond doubt, that expression."""
-    left, found = _given(step), {}
+    """The expression that gave each input, by its number, where that is beyond doubt."""
+    left, found = _argument_nodes(step), {}
     for number, operand in enumerate(step.inputs):
-        if node := next((node for node in left if _is(node, operand)), None):
+        if node := next((node for node in left if _surely_gave(node, operand)), None):
             found[number] = node
             left.remove(node)
     unknown = [number for number in range(len(step.inputs)) if number not in found]
@@ -239,7 +232,7 @@ def expressions_of(step: Step) -> dict[int, ast.expr]:
         # A call may bring tensors of its own, such as a layer's weights or its earlier results.
         unknown = [number for number in unknown if _is_from_outside(step, step.inputs[number])]
     if not sign_of(step) or len(left) > len(unknown):
-        left = [node for node in left if _may_be(node, step)]
+        left = [node for node in left if _may_be_tensor(node, step)]
     if len(left) == len(unknown):
         found |= dict(zip(unknown, left, strict=True))
     return found

@@ -1,4 +1,4 @@
-"""A model as the tree of the layers that were called, with alike layers folded."""
+"""Builds the table of a model's layers from the recorded calls, with repeated layers folded."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from ..traces.model import Layer, LayerCall, Step, Trace
+from ..traces.model import LayerCall, RecordedLayer, Step, Trace
 from .results import Result
 
 _MAX_PERIOD = 8
@@ -17,12 +17,14 @@ _NUMBER = re.compile(r"(?<![^.\[])\d+(?![^.\]])")
 
 @dataclass(frozen=True, eq=False)
 class LayerRow:
-    """One call of a layer, or a fold of alike ones. A click on it leads to `step`, if any was kept.
+    """One call of a layer, or a fold of similar ones.
+
+    A click on it leads to `step`, if any was kept.
 
     `name` is its path within the row above, and `path` that from its model. `parameters` counts
-    those of the layers within it too, each once, and `shared` of them were in an earlier row.
-    It made the steps numbered `steps`, and was called `times` times with these shapes. A model's
-    row `is_repeat` if an earlier one shows that model with other shapes, and nothing failed.
+    those of the layers within it too, each once, and `shared` of them were in an earlier row. It
+    made the steps numbered `steps`, and was called `times` times with these shapes. A model's row
+    `is_repeat` if an earlier one shows that model with other shapes, and nothing failed.
 
     A fold has the `members` that it stands for, and the children of the first. If several layers
     take turns, as in Linear, ReLU, Linear, ReLU, its children are the first of each.
@@ -49,10 +51,10 @@ class LayerRow:
         return f"{self.name}: {self.kind}" if self.name else self.kind
 
     @cached_property
-    def _sort(self) -> object:
-        """The same for rows that differ only in their numbers."""
+    def _repeat_key(self) -> object:
+        """A key that is equal for rows that differ only in the numbers in their names."""
         shapes = [tuple(each.shape for each in side) for side in (self.inputs, self.outputs)]
-        inside = tuple(child._sort for child in self.children)
+        inside = tuple(child._repeat_key for child in self.children)
         name = _NUMBER.sub("#", self.name)
         return name, self.kind, *shapes, self.parameters, self.has_failed, inside
 
@@ -66,21 +68,21 @@ class LayerRow:
 @lru_cache(maxsize=1)
 def layer_tree(trace: Trace) -> list[LayerRow]:
     """A row for each model that was called, and again for each other shape of its input."""
-    return _Tree(trace).rows()
+    return _RowBuilder(trace).rows()
 
 
 def layer_paths(trace: Trace) -> dict[Step, str]:
     """For each step within a layer, the path of the innermost, such as "blocks.2.attn"."""
-    tree = _Tree(trace)
+    tree = _RowBuilder(trace)
     paths: dict[Step, str] = {}
     for call in trace.layer_calls:
         paths |= dict.fromkeys(tree.steps_of(call.steps), tree.path_of(call))
     return paths
 
 
-def _within(root: Layer) -> dict[Layer, str]:
-    """Every layer in it, by its first path."""
-    paths: dict[Layer, str] = {}
+def _within(root: RecordedLayer) -> dict[RecordedLayer, str]:
+    """The path from `root` to every layer within it. A shared layer has its first path."""
+    paths: dict[RecordedLayer, str] = {}
     waiting = [(root, "")]
     while waiting:
         layer, path = waiting.pop()
@@ -94,7 +96,9 @@ def _joined(*names: str) -> str:
     return ".".join(filter(None, names))
 
 
-class _Tree:
+class _RowBuilder:
+    """Turns a trace's layer calls into rows."""
+
     def __init__(self, trace: Trace) -> None:
         self._steps, self._failed_step = trace.steps, trace.failed_step
         self._numbers = [step.number for step in trace.steps]
@@ -127,9 +131,9 @@ class _Tree:
             owner = self._owners.get(call.layer, call.layer)
             is_part = owner is not call.layer
             groups.setdefault(owner if is_part else self._call_key(call), []).append(call)
-        rows, shown = [], set[Layer]()
+        rows, shown = [], set[RecordedLayer]()
         for key, calls in groups.items():
-            is_part = isinstance(key, Layer)
+            is_part = isinstance(key, RecordedLayer)
             model = self._owners[calls[0].layer] if is_part else calls[0].layer
             row = self._model_row(model, calls) if is_part else self._merged(calls, set())
             rows.append(replace(row, is_repeat=model in shown and not row.has_failed))
@@ -144,7 +148,7 @@ class _Tree:
     def _merged(self, calls: list[LayerCall], seen: set[int]) -> LayerRow:
         return replace(self._row(calls[0], seen), times=sum(call.times for call in calls))
 
-    def _model_row(self, model: Layer, calls: list[LayerCall]) -> LayerRow:
+    def _model_row(self, model: RecordedLayer, calls: list[LayerCall]) -> LayerRow:
         groups: dict[object, list[LayerCall]] = {}
         for call in calls:
             groups.setdefault(self._call_key(call), []).append(call)
@@ -155,7 +159,7 @@ class _Tree:
         row = LayerRow(model.name, "", model.kind, (), (), count, rows[-1].step, steps)
         return replace(row, children=tuple(_folded(rows)), has_failed=rows[-1].has_failed)
 
-    def _parameters(self, layer: Layer) -> dict[int, int]:
+    def _parameters(self, layer: RecordedLayer) -> dict[int, int]:
         return {key: n for each in self._within(layer) for key, n in each.parameters.items()}
 
     def _row(self, call: LayerCall, seen: set[int]) -> LayerRow:
@@ -202,7 +206,7 @@ def _folded(rows: list[LayerRow]) -> list[LayerRow]:
 
 def _repeats(rows: list[LayerRow], start: int, period: int) -> int:
     end = start + period
-    while end < len(rows) and rows[end]._sort == rows[end - period]._sort:
+    while end < len(rows) and rows[end]._repeat_key == rows[end - period]._repeat_key:
         end += 1
     return (end - start) // period
 

@@ -1,4 +1,4 @@
-"""What each line of the code gave, for the marks beside it and for `explain --shapes`."""
+"""Finds the result of each line of code, for the editor's margin and for `explain --shapes`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from ..traces.model import Kind, Return, Scope, Site, Span, Step, Trace
+from ..traces.model import FunctionReturn, Kind, Scope, Site, Span, Step, Trace
+from ..traces.syntax import ancestors
+from .executions import Event, Execution, ExecutionTree
 from .layer_tree import layer_paths
-from .results import Events, Result, ancestors, kept, results_of, results_text
-from .rounds import Event, Round, Rounds
+from .results import Events, Result, kept, results_of, results_text
 
 _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
 """For the calls whose steps are many, with none of them the result."""
@@ -18,7 +19,7 @@ _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
 
 @dataclass(frozen=True)
 class Line:
-    """One line, in one call or turn. A click on it leads to `step`, if there is one.
+    """What one line gave in one call or turn. A click on it leads to `step`, if there is one.
 
     `remark` stands in for the results of such a line as `loss.backward()`. `traps` are the steps
     that commit one here, in any call or turn, those of this one first. `has_error` also holds for
@@ -43,57 +44,61 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Visit:
-    """The same operation in one call or turn. `label` is such as "call 3 of 12, blocks.2.attn"."""
+class Occurrence:
+    """One run of an operation that ran several times.
+
+    `label` is such as "call 3 of 12, blocks.2".
+    """
 
     label: str
     step: Step
 
     @property
     def has_trap(self) -> bool:
-        return _has_trap(self.step)
+        return self.step.has_trap
 
 
-class Lines:
-    """Get it from `lines_of`. What does not depend on the chosen step is worked out only once."""
+class LineResults:
+    """The results of a trace's lines, for any chosen step. `lines_of` gives a cached one."""
 
     def __init__(self, trace: Trace) -> None:
-        self._trace, self._rounds = trace, Rounds(trace)
-        self._made: dict[tuple[int, Round], Line] = {}
-        self._numbers: dict[Round, set[int]] = {}
+        self._trace, self._tree = trace, ExecutionTree(trace)
+        self._made: dict[tuple[int, Execution], Line] = {}
+        self._numbers: dict[Execution, set[int]] = {}
         self._varying: dict[int, bool] = {}
         self._inner: set[ast.AST | None] = set()
-        self._all: dict[int, list[Round]] = {}
+        self._all: dict[int, list[Execution]] = {}
         self._traps: dict[int, list[Step]] = {}
         sites: dict[ast.AST | None, Site] = {}
-        for each in self._rounds.statements:
+        for each in self._tree.statements:
             own: dict[ast.AST | None, Site] = {site.node: site for site, _ in each.events}
             sites |= own
             self._numbers[each] = {_line_of(site) for site in own.values()}
             for number in self._numbers[each]:
                 self._all.setdefault(number, []).append(each)
         for node, site in sites.items():
-            outer = (sites[each] for each in ancestors(site) if each in sites)
+            outer = (sites[each] for each in ancestors(site.node, site.syntax) if each in sites)
             if any(_line_of(each) == _line_of(site) for each in outer):
                 self._inner.add(node)
-        for step in filter(_has_trap, trace.steps):
-            if step.span:
+        for step in trace.steps:
+            if step.has_trap and step.span:
                 self._traps.setdefault(step.span.line, []).append(step)
 
     def at(self, chosen: Step | None = None) -> list[Line]:
-        """In order. All the lines of a function or a loop show the same call or turn of it.
+        """The lines in order, as they were in the call or turn of the chosen step.
 
-        One that did not run there has no results, and is listed only for a trap or an error.
+        All the lines of a function or a loop show the same call or turn of it. One that did not run
+        there has no results, and is listed only for a trap or an error.
         """
-        around = self._rounds.round_of(chosen).outwards()
+        around = self._tree.execution_of(chosen).outwards()
         turns = {each.of: each.count for each in around if isinstance(each.of, Scope)}
         lines: dict[int, Line] = {}
-        shown = sorted(self._rounds.shown(chosen), key=lambda pair: pair[0].start)
-        for round, is_arbitrary in shown:
-            for number in self._numbers[round]:
+        shown = sorted(self._tree.shown(chosen), key=lambda pair: pair[0].start)
+        for execution, is_arbitrary in shown:
+            for number in self._numbers[execution]:
                 if not (is_arbitrary and self.varies(number)):
-                    line = self._line_in_turns(number, round, turns)
-                    lines[number] = _joined(lines[number], line) if number in lines else line
+                    line = self._line_in_turns(number, execution, turns)
+                    lines[number] = _merge_lines(lines[number], line) if number in lines else line
         for number, traps in self._traps.items():
             line = lines.get(number, Line(number, None))
             own = {step for _, step in line.spans}
@@ -104,7 +109,9 @@ class Lines:
     def elsewhere(self, chosen: Step | None = None) -> list[Line]:
         """The lines for which `at` has no step, each in the first call or turn that ran it."""
         shown = {line.number for line in self.at(chosen) if line.step or line.text}
-        return [self._line(n, rounds[0]) for n, rounds in self._all.items() if n not in shown]
+        return [
+            self._line(n, executions[0]) for n, executions in self._all.items() if n not in shown
+        ]
 
     def step_at(self, line: int, column: int | None, chosen: Step | None = None) -> Step | None:
         """The step of the innermost expression at a character, or else the step of that line."""
@@ -119,25 +126,25 @@ class Lines:
             return min(around, key=lambda pair: _size(pair[0]))[1]
         return next((each.step for each in lines if each.number == line), None)
 
-    def visits(self, chosen: Step) -> list[Visit]:
-        """Its calls and turns that were kept, itself among them. There are none if it ran once."""
+    def visits(self, chosen: Step) -> list[Occurrence]:
+        """Every kept run of the chosen step's operation, itself included, or [] if it ran once."""
         steps = self._alike.get(chosen, [])
-        return [Visit(self.label(step), step) for step in steps] if len(steps) > 1 else []
+        return [Occurrence(self.label(step), step) for step in steps] if len(steps) > 1 else []
 
     def varies(self, number: int) -> bool:
         """Whether a line gave different shapes in different calls or turns."""
         if number not in self._varying:
             shapes: dict[object, set[object]] = {}
-            for round in self._all.get(number, ()):
-                if results := self._line(number, round).results:
-                    shapes.setdefault(round.of, set()).add(tuple(x.shape for x in results))
+            for execution in self._all.get(number, ()):
+                if results := self._line(number, execution).results:
+                    shapes.setdefault(execution.of, set()).add(tuple(x.shape for x in results))
             self._varying[number] = any(len(each) > 1 for each in shapes.values())
         return self._varying[number]
 
     def label(self, step: Step) -> str:
         """Where in the run a step is, such as "call 3 of 12, blocks.2.attn" or "turn 7"."""
-        round = self._rounds.round_of(step)
-        return ", ".join(filter(None, [self._rounds.label(round), self._paths.get(step)]))
+        execution = self._tree.execution_of(step)
+        return ", ".join(filter(None, [self._tree.label(execution), self._paths.get(step)]))
 
     @cached_property
     def _paths(self) -> dict[Step, str]:
@@ -145,43 +152,50 @@ class Lines:
 
     @cached_property
     def _alike(self) -> dict[Step, list[Step]]:
-        """One expression may make several steps, and each is matched by its position among them."""
+        """For each step, the steps that match it in other calls and turns.
+
+        One expression may make several steps, which are matched by their position among them.
+        """
         counts: dict[object, int] = {}
-        sorts: dict[object, list[Step]] = {}
-        for step, around in self._rounds.around.items():
+        groups: dict[object, list[Step]] = {}
+        for step, around in self._tree.around.items():
             if node := step.place.site.node:
                 key = (around, node, step.operation)
                 counts[key] = counts.get(key, 0) + 1
-                sorts.setdefault((node, step.operation, counts[key]), []).append(step)
-        return {step: steps for steps in sorts.values() for step in steps}
+                groups.setdefault((node, step.operation, counts[key]), []).append(step)
+        return {step: steps for steps in groups.values() for step in steps}
 
-    def _line(self, number: int, round: Round) -> Line:
-        if (number, round) not in self._made:
-            self._made[number, round] = self._new_line(number, round, round.events)
-        return self._made[number, round]
+    def _line(self, number: int, execution: Execution) -> Line:
+        if (number, execution) not in self._made:
+            self._made[number, execution] = self._new_line(number, execution, execution.events)
+        return self._made[number, execution]
 
-    def _line_in_turns(self, number: int, round: Round, turns: Mapping[Scope, int]) -> Line:
-        """Without the other turns of a comprehension, or calls of a lambda, in the statement."""
-        if turns.keys().isdisjoint(round.children):
-            return self._line(number, round)
+    def _line_in_turns(self, number: int, execution: Execution, turns: Mapping[Scope, int]) -> Line:
+        """A line without the other turns of a comprehension, or calls of a lambda, in it."""
+        if turns.keys().isdisjoint(execution.children):
+            return self._line(number, execution)
 
         def is_chosen(site: Site, event: Event) -> bool:
-            inner = (x for x in site.scopes if x in turns and x.start > round.start)
+            inner = (x for x in site.scopes if x in turns and x.start > execution.start)
             return all(event.turns.get(scope.start, 0) == turns[scope] for scope in inner)
 
-        return self._new_line(number, round, [each for each in round.events if is_chosen(*each)])
+        return self._new_line(
+            number, execution, [each for each in execution.events if is_chosen(*each)]
+        )
 
-    def _new_line(self, number: int, round: Round, all_events: Events) -> Line:
-        statement, label = round.of, self._rounds.label(round)
+    def _new_line(self, number: int, execution: Execution, all_events: Events) -> Line:
+        statement, label = execution.of, self._tree.label(execution)
         assert isinstance(statement, ast.stmt)
         events = [(site, event) for site, event in all_events if _line_of(site) == number]
-        steps = [event for _, event in events if not isinstance(event, Return)]
-        own = [x for site, x in events if not isinstance(x, Return) and x.place.site is site]
+        steps = [event for _, event in events if not isinstance(event, FunctionReturn)]
+        own = [
+            x for site, x in events if not isinstance(x, FunctionReturn) and x.place.site is site
+        ]
         outermost = [(site, event) for site, event in events if site.node not in self._inner]
         remark = _REMARKS.get(own[-1].operation, "") if own and own[-1] is steps[-1] else ""
         results = []
-        if outermost and not remark and self._rounds.is_whole(outermost[0][1], outermost[-1][1]):
-            results = results_of(statement, outermost, events[-1][1] is round.events[-1][1])
+        if outermost and not remark and self._tree.is_whole(outermost[0][1], outermost[-1][1]):
+            results = results_of(statement, outermost, events[-1][1] is execution.events[-1][1])
         leads = [*(each.step for each in results), *map(kept, steps[-1:])]
         if remark:
             leads = [kept(each) for each in own if each.operation == own[-1].operation]
@@ -208,12 +222,8 @@ class Lines:
 
 
 @lru_cache(maxsize=1)
-def lines_of(trace: Trace) -> Lines:
-    return Lines(trace)
-
-
-def _has_trap(step: Step) -> bool:
-    return any(note.topic == "trap" for note in step.notes)
+def lines_of(trace: Trace) -> LineResults:
+    return LineResults(trace)
 
 
 def _line_of(site: Site) -> int:
@@ -240,7 +250,7 @@ def _spans(statement: ast.stmt, events: Events, instead: Step | None) -> list[tu
     spans = []
     for group in by_node.values():
         made: Iterable[Step | None] = [each.step for each in results_of(statement, group, False)]
-        steps = [kept(event) for _, event in group if not isinstance(event, Return)]
+        steps = [kept(event) for _, event in group if not isinstance(event, FunctionReturn)]
         made = [instead] if instead and instead in steps else made
         step = next(filter(None, [*made, *steps[-1:]]), None)
         if step and (span := group[0][0].span):
@@ -248,8 +258,8 @@ def _spans(statement: ast.stmt, events: Events, instead: Step | None) -> list[tu
     return sorted(spans, key=lambda pair: _size(pair[0]))
 
 
-def _joined(first: Line, second: Line) -> Line:
-    """Two statements on one line."""
+def _merge_lines(first: Line, second: Line) -> Line:
+    """Merge the results of two statements on one line."""
     results = first.results + second.results
     return replace(
         second,

@@ -1,6 +1,6 @@
-"""What pictures and notes call a step's tensors, in a form that an index or a method can follow.
+"""Chooses the names that pictures and notes give to a step's tensors.
 
-It is never a name that means something else in the code.
+An index or a method can follow each name, and it never means something else in the code.
 """
 
 import re
@@ -12,7 +12,7 @@ from .labels import operand_texts
 MAX_TITLE = 24
 _CHAIN = re.compile(r"…?[\w.]+((\((?:[^()]|\([^()]*\))*\)|\[[^][]*\])[\w.]*)*")
 _PARAMETERS = {"x": 0, "ids": 0, "scores": 0, "target": 1, "mask": 3}
-"""What the code in a note on an error calls the inputs, since the library knows no better."""
+"""The placeholders in the code of an error's note, each with the input that it stands for."""
 _PARAMETER = re.compile(rf"(?<![\w.])({'|'.join(_PARAMETERS)})(?=\.\w|\[| == | as it was)")
 
 
@@ -21,9 +21,9 @@ def shortened(text: str, most: int) -> str:
 
 
 def input_title(step: Step, number: int, otherwise: str = "") -> str:
-    """As the code wrote it, if that is short."""
+    """Name an input as the code wrote it, if that is short."""
     if number >= len(step.inputs):
-        return unused(otherwise, step)
+        return unused_name(otherwise, step)
     operand, text = step.inputs[number], operand_texts(step)[number]
     maker = operand.made_at.site  # As for a tensor that a backward pass reads.
     if not text and maker.syntax and maker.node and operand.made_at is not step.place:
@@ -33,27 +33,27 @@ def input_title(step: Step, number: int, otherwise: str = "") -> str:
     if text and text != operand.name and len(text) <= MAX_TITLE:
         return text if _CHAIN.fullmatch(text) else f"({text})"
     otherwise = otherwise or (f"input{number + 1}" if number else "input")
-    return shortened(operand.name, MAX_TITLE) or unused(otherwise, step)
+    return shortened(operand.name, MAX_TITLE) or unused_name(otherwise, step)
 
 
 def output_title(step: Step) -> str:
     otherwise = "picture" if step.paint else "result"
-    return shortened(step.output.name, MAX_TITLE) or unused(otherwise, step)
+    return shortened(step.output.name, MAX_TITLE) or unused_name(otherwise, step)
 
 
-def in_own_words(note: Note, failed: Step) -> Note:
-    """A note on an error, with the failed step's inputs in place of such as `x` and `target`."""
+def with_input_names(note: Note, failed: Step) -> Note:
+    """Replace placeholders such as `x` and `target` in an error's note with the inputs' names."""
 
     def title(found: re.Match[str]) -> str:
         if found[1] == "mask" and len(failed.inputs) > 4:  # It could be either of two.
-            return unused("mask", failed)
+            return unused_name("mask", failed)
         return input_title(failed, _PARAMETERS[found[1]], found[1])
 
     return replace(note, text=_PARAMETER.sub(title, note.text))
 
 
-def unused(name: str, step: Step) -> str:
-    """That name for one of its tensors, or one like it if the code has that name already."""
+def unused_name(name: str, step: Step) -> str:
+    """Return `name`, or a variant of it if the code uses that name already."""
     syntax = step.place.site.syntax
     taken = {*(step.integers or ()), *(syntax.variable_names if syntax else ())}
     while name in taken:

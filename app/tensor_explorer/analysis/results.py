@@ -1,4 +1,4 @@
-"""What one execution of a statement gave, on each of its lines."""
+"""Finds the tensors that one execution of a statement gave, on each of its lines."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from dataclasses import dataclass, replace
 
 from ..core import Shape
 from ..traces.factors import Factors, shape_text
-from ..traces.model import Handed, Kind, Operand, Outline, Return, Site, Step
-from .rounds import Event
+from ..traces.model import FunctionReturn, Kind, Operand, PassedTensor, Site, Step, StepSummary
+from ..traces.syntax import ancestors
+from .executions import Event
 
 Events = Sequence[tuple[Site, Event]]
 
 
 @dataclass(frozen=True)
 class Result:
-    """A tensor, and the step that made it. `step` and `operand` are None if none was kept.
+    """A tensor that a line gave, and the step that made it.
 
-    Both may be those of a kept step that is like it. `name` is what the statement assigns it to.
+    `step` and `operand` are those of a similar step if its own was not kept, or else None. `name`
+    is what the statement assigns it to.
     """
 
     shape: Shape
@@ -27,9 +29,9 @@ class Result:
     name: str = ""
 
     @classmethod
-    def of(cls, handed: Handed, is_received: bool = False) -> Result:
-        operand = handed.received if is_received else handed.operand
-        return cls(handed.layout.shape, handed.step, operand)
+    def of(cls, passed: PassedTensor, is_received: bool = False) -> Result:
+        operand = passed.received if is_received else passed.operand
+        return cls(passed.layout.shape, passed.step, operand)
 
     @property
     def axes(self) -> tuple[Factors, ...]:
@@ -42,28 +44,20 @@ class Result:
 
 
 def results_text(results: Sequence[Result]) -> str:
-    """Such as "(2, 3)", "3 × (2, 3)" or "logits (2, 3), loss ()"."""
+    """Describe results, as in "(2, 3)", "3 × (2, 3)" or "logits (2, 3), loss ()"."""
     texts = [result.text for result in results]
     if len(set(texts)) == 1:
         return texts[0] if len(texts) == 1 else f"{len(texts)} × {texts[0]}"
     return ", ".join(f"{each.name} {each.text}".lstrip() for each in results)
 
 
-def kept(step: Step | Outline) -> Step | None:
-    """The step itself, or one like it."""
+def kept(step: Step | StepSummary) -> Step | None:
+    """The step itself if it was kept, or else a similar one that was."""
     return step if isinstance(step, Step) else step.like
 
 
-def ancestors(site: Site) -> Iterator[ast.AST]:
-    """The nodes around a site's, as far as its statement."""
-    node: ast.AST | None = site.node
-    while site.syntax and node and not isinstance(node, ast.stmt):
-        if node := site.syntax.parent_of(node):
-            yield node
-
-
 def results_of(statement: ast.stmt, events: Events, is_last_line: bool) -> list[Result]:
-    """From the events at the outermost expressions of one line.
+    """The results of one line, from the events at its outermost expressions.
 
     `is_last_line` says that the statement did nothing after them.
     """
@@ -75,52 +69,54 @@ def results_of(statement: ast.stmt, events: Events, is_last_line: bool) -> list[
         groups = groups[-1:]
     names = _targets(statement, groups[-1][-1][0]) if groups and is_last_line else []
     wanted = len(names) if len(groups) == 1 else 1
-    results = [result for group in groups for result in _given(group, wanted)]
+    results = [result for group in groups for result in _expression_results(group, wanted)]
     if len(names) != len(results):
         return results
     return [replace(result, name=name) for result, name in zip(results, names, strict=True)]
 
 
 def _are_side_by_side(statement: ast.stmt, sites: list[Site]) -> bool:
-    """As in `a.T, b.T`, while in `[row.T for row in x.unbind()]` one only serves the other."""
-    parents = {next(ancestors(site), None) for site in sites}
+    """Whether each expression is a result, as in `a.T, b.T` but not `[r.T for r in x.unbind()]`."""
+    parents = {next(ancestors(site.node, site.syntax), None) for site in sites}
     if len(parents) == 1 and isinstance(parents.pop(), ast.Call | ast.Tuple | ast.List):
         return True
     value = getattr(statement, "value", None)
     return isinstance(statement, ast.Expr) or isinstance(value, ast.Tuple | ast.List | ast.Dict)
 
 
-def _given(events: Events, wanted: int) -> list[Result]:
+def _expression_results(events: Events, wanted: int) -> list[Result]:
     """What one expression gave. As in `q, k, v = map(split, parts)`, it may run once for each."""
     site, last = events[-1]
-    if isinstance(last, Return):
-        returns = [each for at, each in events if isinstance(each, Return) and _is_from(at, each)]
+    if isinstance(last, FunctionReturn):
+        returns = [
+            each for at, each in events if isinstance(each, FunctionReturn) and _is_from(at, each)
+        ]
         if last not in returns:
             return []
         returns = returns[-wanted:] if len(last.values) == 1 else [last]
         return [Result.of(x, each.place.site is not site) for each in returns for x in each.values]
     if last.place.site is not site or last.kind is Kind.FAILED:
         return []  # The function that it called gave no tensor.
-    steps = [x for _, x in events if not isinstance(x, Return) and x.place is last.place]
+    steps = [x for _, x in events if not isinstance(x, FunctionReturn) and x.place is last.place]
     found = _last_results(steps)
     if len(found) == 1 and len(steps) >= wanted > 1:
         found = steps[-wanted:]
     return [*map(_result_of, found)]
 
 
-def _result_of(step: Step | Outline) -> Result:
+def _result_of(step: Step | StepSummary) -> Result:
     if isinstance(step, Step):
         return Result(step.output.tensor.shape, step, step.output)
     return Result(step.shape, step.like, step.operand)
 
 
-def _is_from(site: Site, returned: Return) -> bool:
+def _is_from(site: Site, returned: FunctionReturn) -> bool:
     """Whether it is that site's own return, or that of a function which it called itself."""
     place = returned.place
     return any(each is site for each in (place.site, *place.callers[-1:]))
 
 
-def _last_results(steps: Sequence[Step | Outline]) -> list[Step | Outline]:
+def _last_results(steps: Sequence[Step | StepSummary]) -> list[Step | StepSummary]:
     """The steps of the last operation, which are several for one such as split."""
     found = [steps[-1]]
     for step in reversed(steps[:-1]):
@@ -132,10 +128,10 @@ def _last_results(steps: Sequence[Step | Outline]) -> list[Step | Outline]:
     return found[::-1]
 
 
-def _feeds(step: Step | Outline, later: Step | Outline) -> bool:
-    if isinstance(later, Outline):
+def _feeds(step: Step | StepSummary, later: Step | StepSummary) -> bool:
+    if isinstance(later, StepSummary):
         return later.is_chained
-    if isinstance(step, Outline):
+    if isinstance(step, StepSummary):
         return any(x.tensor.shape == step.shape for x in later.inputs[:1])
     return any(each.key == step.output.key for each in later.inputs)
 

@@ -1,4 +1,4 @@
-"""Broadcasting: align shapes from the right, and stretch sizes of 1 with a stride of 0."""
+"""NumPy's broadcasting rule: align shapes from the right, and stretch size 1 with stride 0."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from .layout import Index, Layout, Shape
 
 
 def aligned(*shapes: Shape) -> list[Shape]:
-    """The shapes padded on the left with ones, to the same order."""
+    """Pad the shapes on the left with ones, until all have the same number of axes."""
     order = max(map(len, shapes), default=0)
     return [(1,) * (order - len(shape)) + shape for shape in shapes]
 

@@ -1,7 +1,7 @@
-"""Elements that NumPy cannot read from their bytes as they are.
+"""Element types that NumPy has no dtype for, such as bfloat16.
 
-Such a dtype is the NumPy one of the same size and kind, marked with how to read and write it. So
-strides, sizes and sharing are exact, and only the values need a translation.
+Each is stored as the NumPy dtype of the same size and kind, with a `Coding` in its metadata. So
+strides, sizes and sharing are exact, and only the values need converting.
 """
 
 from __future__ import annotations
@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 
 
 class Coding(NamedTuple):
-    """`name` replaces the dtype's own, unless it is empty."""
+    """How to convert stored elements to values and back. `name`, if given, is the dtype's name."""
 
     decode: Callable[[NDArray[Any]], Any]
     encode: Callable[[NDArray[Any]], Any]
     name: str = ""
 
     def on(self, dtype: DTypeLike) -> np.dtype[Any]:
+        """Return `dtype` marked with this coding."""
         return np.dtype(np.dtype(dtype).str, metadata={"coding": self})
 
 
@@ -35,7 +36,7 @@ def _from_upper_half(stored: NDArray[Any]) -> Any:
 
 
 def _to_upper_half(values: NDArray[Any]) -> Any:
-    """To the nearest, and in a tie to the even one."""
+    """Round to bfloat16: to the nearest value, and in a tie to the even one."""
     single = np.where(np.isnan(values), np.nan, values).astype(np.float32)
     bits = single.view(np.uint32)
     return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, np.uint16).view(np.float16)

@@ -1,3 +1,6 @@
+"""The error that the tensor model raises, and a helper for wording its messages."""
+
+
 class TensorError(ValueError):
     """A request that cannot be met. The message is one plain sentence, fit to show a learner."""
 

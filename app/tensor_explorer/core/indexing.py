@@ -34,7 +34,7 @@ class AxisChoice:
 
 
 def resolve_key(layout: Layout, key: Sequence[KeyItem]) -> list[AxisChoice]:
-    """Spell a key out, with one choice for every old axis and every new one."""
+    """Expand a key into one choice for every existing axis and every new one."""
     if sum(item is Ellipsis for item in key) > 1:
         raise TensorError("An index can hold only one ..., or it is unclear which axes each means.")
     used = sum(item is not None and item is not Ellipsis for item in key)

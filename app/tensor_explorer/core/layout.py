@@ -1,4 +1,4 @@
-"""Where each element of a tensor is: shape, strides and offset, with no data."""
+"""`Layout`: the shape, strides and offset that say where each element of a tensor is stored."""
 
 from __future__ import annotations
 
@@ -14,13 +14,16 @@ Index = tuple[int, ...]
 
 
 def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
-    """Each stride is the product of the sizes to its right; an empty axis counts as 1."""
+    """Row-major strides: each is the product of the sizes to its right, with 0 counted as 1."""
     return tuple(prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Strides and offset count elements. An axis without a name has the name ""."""
+    """Maps a tensor's indices to storage positions. It holds no data.
+
+    Strides and offset count elements. An axis without a name has the name "".
+    """
 
     shape: Shape
     strides: tuple[int, ...]
@@ -64,6 +67,7 @@ class Layout:
 
     @property
     def order(self) -> int:
+        """The number of axes, which NumPy calls `ndim`."""
         return len(self.shape)
 
     @property
@@ -79,7 +83,7 @@ class Layout:
         return f"axis {axis} ({self.names[axis]})" if self.names[axis] else f"axis {axis}"
 
     def checked_entry(self, axis: int, entry: int) -> int:
-        """One entry of an index, with a negative one counted from the end."""
+        """Check one entry of an index against its axis, and make a negative one positive."""
         size = self.shape[axis]
         if not -size <= entry < size:
             valid = f"so use 0 to {size - 1}" if size else "so no index fits it"

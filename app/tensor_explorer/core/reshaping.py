@@ -1,4 +1,4 @@
-"""Reshaping keeps the logical order. It is a view if strides can be found that do so."""
+"""Works out a reshape's shape, and whether strides exist that make it a view."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from .layout import Layout, Shape, contiguous_strides
 
 @dataclass(frozen=True)
 class Unmergeable:
-    """Two axes that a reshape has to run together, but that no single stride can walk."""
+    """Why a reshape cannot be a view: no single stride walks these two axes together."""
 
     layout: Layout
     outer: int

@@ -1,4 +1,4 @@
-"""A tensor is a layout and a dtype, looking at a storage that others may share."""
+"""`Tensor` and `Storage`: a layout and a dtype, over bytes that other tensors may share."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ Bytes: TypeAlias = "NDArray[np.uint8]"
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
 class Storage:
-    """A run of bytes, as a flat uint8 array. Without them, only the length is known.
+    """The bytes behind one or more tensors, as a flat uint8 array.
 
-    If there is a `source`, it makes the bytes when they are first read. `is_lent` says that a
-    second library looks at the bytes, so that they cannot be swapped or dropped. `writes` counts
-    the changes that the libraries have announced.
+    `held` is None if only the length is known. A `source` computes the bytes when they are first
+    read. `is_lent` says that a second library shares the bytes, so they cannot be swapped or
+    dropped. `writes` counts the changes that the libraries have announced.
     """
 
     nbytes: int
@@ -51,7 +51,10 @@ class Storage:
 
 @dataclass(eq=False, slots=True)
 class Tensor:
-    """Never changed once made. It is not frozen, since that would triple the cost of making one."""
+    """A layout and a dtype on a storage.
+
+    Treat it as immutable. It is not a frozen dataclass, which would triple the cost of making one.
+    """
 
     layout: Layout
     storage: Storage
@@ -99,7 +102,7 @@ class Tensor:
         if (coding := self.coding) is None:
             return memory
         values = np.asarray(coding.decode(memory))
-        values = values.view(values.dtype.str)  # Without the mark.
+        values = values.view(values.dtype.str)  # Drop the coding from the dtype.
         values.flags.writeable = False
         return values
 

@@ -1,1 +1,5 @@
-"""Why an operation was refused, in the user's shapes. A library attaches these as it raises."""
+"""The notes that explain why an operation was refused, in terms of the user's own shapes.
+
+A library attaches them as it raises, with `recorder.attach_notes`. Each function returns a list of
+notes, which may be empty if that is not what went wrong.
+"""

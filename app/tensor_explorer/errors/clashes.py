@@ -1,6 +1,6 @@
-"""The axes to mark in the picture of a failing operation.
+"""Finds the axes to mark in the picture of a failing operation.
 
-A note on an error brings its own. This finds those of errors whose message needs no note.
+A note on an error usually brings its own clashes. This finds them for errors without a note.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ from .failures import failed_view
 from .joins import failed_join
 
 
-def placed(clashes: Sequence[Clash], shapes: Sequence[Shape]) -> list[Clash]:
-    """Each on the input that has its shape, since an inner check may count operands differently.
+def assign_to_inputs(clashes: Sequence[Clash], shapes: Sequence[Shape]) -> list[Clash]:
+    """Move each clash to the input that has its shape, since an inner check may count differently.
 
     One that fits no input, or several, is left out.
     """
@@ -32,8 +32,11 @@ def placed(clashes: Sequence[Clash], shapes: Sequence[Shape]) -> list[Clash]:
     return found
 
 
-def unexplained(operation: str, arguments: Sequence[Any], error: Exception) -> list[Clash]:
-    """`arguments` are as the code gave them, with core tensors. They may be wrong in any way."""
+def find_clashes(operation: str, arguments: Sequence[Any], error: Exception) -> list[Clash]:
+    """Find the clashes of a failed index, reshape, join or einsum.
+
+    `arguments` are as the code gave them, with core tensors, and may be wrong in any way.
+    """
     with suppress(TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
         match operation, arguments:
             case "index" | "assign", [Tensor() as tensor, key, *_] if isinstance(error, IndexError):

@@ -1,9 +1,4 @@
-"""Says why an operation cannot be done. A library calls these as it raises.
-
-Each returns a list, which is empty if that is not what went wrong:
-
-    raise explained(RuntimeError(message), *failures.failed_view(layout, shape))
-"""
+"""Explains shapes that do not fit a view, a broadcast or a matrix product."""
 
 from __future__ import annotations
 
@@ -14,14 +9,14 @@ from ..core import Layout, Shape, TensorError
 from ..core.broadcasting import aligned, broadcast_shapes, broadcast_size
 from ..core.reshaping import view_layout
 from ..traces.model import Clash, Library, Note
-from .tables import alignment, stride_table
+from ..traces.note_tables import alignment, stride_table
 
 UNMERGEABLE = "cannot merge"
-"""The clash of two axes whose strides allow no view."""
+"""The text of the clash on two axes whose strides allow no view."""
 
 
 def failed_view(layout: Layout, wanted: Sequence[int], library: Library = "torch") -> list[Note]:
-    """For a view or reshape: a wrong element count, a bad -1, or axes that cannot merge."""
+    """Explain a failed view or reshape: a wrong count, a bad -1, or axes that cannot merge."""
     try:
         obstacle = view_layout(layout, wanted)
     except TensorError as error:
@@ -40,7 +35,7 @@ def failed_view(layout: Layout, wanted: Sequence[int], library: Library = "torch
 
 
 def failed_broadcast(*shapes: Shape, operation: str = "") -> list[Note]:
-    """For operands whose shapes clash."""
+    """Explain why these shapes do not broadcast."""
     try:
         broadcast_shapes(*shapes)
     except TensorError as error:
@@ -53,7 +48,7 @@ def failed_broadcast(*shapes: Shape, operation: str = "") -> list[Note]:
 
 
 def _unequal(shapes: Sequence[Shape], spared: int = 0) -> list[Clash]:
-    """The axes that do not broadcast, but for the last few, which are `spared`."""
+    """Mark the axes that do not broadcast, ignoring the last `spared` ones."""
     return [
         Clash.of_sizes(number, shape, axis, others[0])
         for number, shape in enumerate(shapes)
@@ -64,7 +59,7 @@ def _unequal(shapes: Sequence[Shape], spared: int = 0) -> list[Clash]:
 
 
 def failed_stretch(shape: Shape, target: Shape) -> list[Note]:
-    """For a shape that must fit a fixed one: expand, an assignment, or an in-place operation."""
+    """Explain why a shape does not stretch to a fixed one, as in expand or an assignment."""
     own, fixed = aligned(shape, target)
     clashes = [size not in (1, wanted) for size, wanted in zip(own, fixed, strict=True)]
     clashes[: len(own) - len(target)] = [True] * (len(own) - len(target))
@@ -87,7 +82,7 @@ def failed_stretch(shape: Shape, target: Shape) -> list[Note]:
 
 
 def failed_matmul(left: Shape, right: Shape) -> list[Note]:
-    """For `left @ right`."""
+    """Explain why `left @ right` fails."""
     if not left or not right:
         return [Note("why", "A matrix product needs an axis on both sides; use * to scale.")]
     axis, shared = ("only", right[0]) if len(right) == 1 else ("second-to-last", right[-2])
@@ -128,7 +123,7 @@ def _transposing_remedy(left: Shape, right: Shape) -> str:
 
 
 def _matmul_instead(left: Shape, right: Shape) -> str:
-    """Where `*` failed, and `@` would not."""
+    """Suggest `@`, if `*` failed on shapes that a matrix product would take."""
     if left[-1] != right[-2:][0] or failed_broadcast(left[:-2], right[:-2]):
         return ""
     columns = right[-1:] if len(right) > 1 else ()

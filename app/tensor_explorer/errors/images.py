@@ -1,4 +1,4 @@
-"""Says why imshow refused a shape, or drew something other than what was meant."""
+"""Explains why imshow refused a shape, or drew something other than what was meant."""
 
 from math import isqrt
 
@@ -33,7 +33,7 @@ def failed_image(shape: Shape, library: Library) -> list[Note]:
 
 
 def misread_image(shape: Shape, library: Library) -> list[Note]:
-    """For a channels-first image whose width happens to be a count of channels."""
+    """Warn of a channels-first image whose width happens to be a valid count of channels."""
     if shape[:1] != (3,) or shape[2:] != (4,):
         return []
     text = (

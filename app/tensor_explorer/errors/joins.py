@@ -1,4 +1,4 @@
-"""Says which of the tensors in a cat, a stack or a batch is the odd one."""
+"""Explains which of the tensors in a cat, a stack or a batch does not fit the others."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from ..core import Shape
 from ..core.errors import counted
 from ..traces.model import Clash, Note
-from .tables import shape_table
+from ..traces.note_tables import shape_table
 
 _MAX_ROWS = 6
 
@@ -16,7 +16,7 @@ _MAX_ROWS = 6
 def failed_join(
     shapes: Mapping[int, Shape], axis: int | None = None, noun: str = "tensor"
 ) -> list[Note]:
-    """For shapes, by their numbers, that may differ on `axis` alone, or else not at all.
+    """Explain why these numbered shapes cannot be joined. They may differ only on `axis`, if given.
 
     The commonest shape counts as right, and in a tie the first. `noun` is what has these shapes.
     """
@@ -57,7 +57,7 @@ def failed_join(
 
 
 def failed_batch(shapes: Sequence[Shape], indices: Sequence[object] | None) -> list[Note]:
-    """For the items of a DataLoader's batch. `indices` are their places in the data set."""
+    """Explain why a DataLoader cannot stack a batch. `indices` are its items' in the data set."""
     usual = Counter(shapes).most_common(1)[0][0]
     odd = next(number for number, shape in enumerate(shapes) if shape != usual)
     place = f"Item {odd} of this batch is dataset[{indices[odd]}]. " if indices else ""

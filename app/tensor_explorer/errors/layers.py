@@ -1,4 +1,4 @@
-"""Says why a layer cannot take its input. As in `failures`, a library calls these as it raises.
+"""Explains why a linear, convolution, norm or embedding layer cannot take its input.
 
 `history` is the step that made the input, then the one that made its first input, and so on.
 """
@@ -11,27 +11,23 @@ from math import prod
 
 from ..core import Shape
 from ..core.errors import counted
-from ..traces.model import FLATTENS, RESHAPES, Clash, Note, Step
+from ..traces.model import Clash, Note, Step
+from ..traces.operation_names import FLATTENS, RESHAPES
+from .notes import because
 
 _SPATIAL_AXES = {1: "length", 2: "height, width", 3: "depth, height, width"}
 _MAX_FIGURE_ROWS = 8
-
-
-def _why(
-    *sentences: str, figure: tuple[str, ...] = (), clashes: Sequence[Clash] = ()
-) -> list[Note]:
-    return [Note("why", " ".join(filter(None, sentences)), figure, clashes=clashes)]
 
 
 def _times(sizes: Sequence[int]) -> str:
     return " × ".join(map(str, sizes))
 
 
-def _place(step: Step) -> str:
+def _step_text(step: Step) -> str:
     return f"{step.operation} on line {step.span.line}" if step.span else step.operation
 
 
-def _setter(history: Sequence[Step], axis: int) -> Step | None:
+def _step_that_sized(history: Sequence[Step], axis: int) -> Step | None:
     """The latest step that changed the size of an axis."""
     for step in history:
         before, after = step.inputs[0].tensor.shape if step.inputs else (), step.output.tensor.shape
@@ -44,34 +40,34 @@ def _has_weight(step: Step) -> bool:
     return step.operation == "linear" or step.operation.startswith("conv")
 
 
-def _shapes_so_far(history: Sequence[Step]) -> tuple[str, ...]:
+def _shape_history(history: Sequence[Step]) -> tuple[str, ...]:
     """A table of the steps that changed the shape, the earliest first."""
     changes = [
         step
         for step in history
         if not step.inputs or step.inputs[0].tensor.shape != step.output.tensor.shape
     ][:_MAX_FIGURE_ROWS]
-    width = max((len(_place(step)) for step in changes), default=0)
-    rows = [f"{_place(step):{width}}  {step.output.tensor.shape}" for step in reversed(changes)]
+    width = max((len(_step_text(step)) for step in changes), default=0)
+    rows = [f"{_step_text(step):{width}}  {step.output.tensor.shape}" for step in reversed(changes)]
     return tuple(rows) if len(rows) > 1 else ()
 
 
 def failed_linear(shape: Shape, weight: Shape, history: Sequence[Step]) -> list[Note]:
-    """For an input whose last axis is not the weight's `in_features`."""
+    """Explain an input whose last axis is not the weight's `in_features`."""
     outputs, wanted = weight
     rule = (
         f"A Linear layer works on the last axis alone. This one has in_features={wanted}, but the "
         f"last axis of {shape} has size {shape[-1]}."
     )
     clashes = [Clash.of_sizes(0, shape, -1, wanted), Clash.of_sizes(1, weight, 1, shape[-1])]
-    maker = _setter(history, -1)
+    maker = _step_that_sized(history, -1)
     merged: Shape = ()
     if maker is not None and maker.operation in RESHAPES | FLATTENS:
         merged = maker.inputs[0].tensor.shape
     # Sizes often agree by chance. Features that were just made are surely in the right place.
     are_features = maker is not None and (len(merged) > len(shape) or maker.operation == "linear")
     if remedy := _flatten_for_linear(shape, wanted, merged, are_features):
-        return _why(rule, remedy, clashes=clashes)
+        return because(rule, remedy, clashes=clashes)
     if len(shape) > 3 and not are_features:
         advice = (
             "A flatten seems to be missing before it. After x.flatten(1) or nn.Flatten(), each "
@@ -86,11 +82,11 @@ def failed_linear(shape: Shape, weight: Shape, history: Sequence[Step]) -> list[
         )
         origin = _origin_of_features(shape[-1], maker, merged) if maker else ""
     other = "" if are_features else _features_elsewhere(shape, wanted)
-    return _why(rule, origin, advice, other, figure=_shapes_so_far(history), clashes=clashes)
+    return because(rule, origin, advice, other, figure=_shape_history(history), clashes=clashes)
 
 
 def _flatten_for_linear(shape: Shape, wanted: int, merged: Shape, are_features: bool) -> str:
-    """What to do if the layer is right, and a flatten is missing or wrong."""
+    """Advise a flatten, if the layer is right and one is missing or wrong."""
     if len(merged) > 1 and prod(merged[1:]) == wanted and shape[0] != merged[0]:
         return (
             f"Before it was reshaped the input was {merged}, with {wanted} values in each sample. "
@@ -122,10 +118,12 @@ def _origin_of_features(features: int, maker: Step, merged: Shape) -> str:
         if len(sizes := merged[start:]) > 1 and prod(sizes) == features:
             is_picture = start == 1 and len(sizes) > 2 and sizes[0] > 1
             factors = f"{sizes[0]} channels × {_times(sizes[1:])}" if is_picture else _times(sizes)
-            return f"That is {features} = {factors}, which {_place(maker)} merged from {merged}."
+            return (
+                f"That is {features} = {factors}, which {_step_text(maker)} merged from {merged}."
+            )
     if maker.operation == "linear":
-        return f"That is the out_features of the layer before, {_place(maker)}."
-    return f"That size comes from {_place(maker)}."
+        return f"That is the out_features of the layer before, {_step_text(maker)}."
+    return f"That size comes from {_step_text(maker)}."
 
 
 def failed_channels(
@@ -136,7 +134,7 @@ def failed_channels(
     history: Sequence[Step],
     weight: tuple[Shape, int] | None = None,
 ) -> list[Note]:
-    """For the wrong number of channels. `setting` is the layer's name for that number.
+    """Explain a wrong number of channels. `setting` is the layer's name for that number.
 
     `weight` is the shape of a weight, with its axis for these channels.
     """
@@ -149,11 +147,11 @@ def failed_channels(
     clashes = [Clash.of_sizes(0, shape, axis, wanted)]
     if weight and weight[0][weight[1]] == wanted:
         clashes.append(Clash.of_sizes(1, *weight, shape[axis]))
-    why = partial(_why, rule, clashes=clashes)
-    maker = _setter(history, axis)
+    why = partial(because, rule, clashes=clashes)
+    maker = _step_that_sized(history, axis)
     if maker is not None and _has_weight(maker) and (maker.operation != "linear" or not spatial):
         return why(
-            f"That number comes from {_place(maker)}, so {setting} should be {shape[axis]}.",
+            f"That number comes from {_step_text(maker)}, so {setting} should be {shape[axis]}.",
         )
     if spatial and shape[-1] == wanted:
         order = (*range(axis), len(shape) - 1, *range(axis, len(shape) - 1))
@@ -172,11 +170,11 @@ def failed_channels(
 
 
 def failed_axis_count(shape: Shape, spatial: int, channels: int | None = None) -> list[Note]:
-    """For a layer that takes a batch, channels and `spatial` more axes."""
+    """Explain a wrong number of axes, for a layer that takes batch, channels and `spatial` more."""
     names = f"batch, channels, {_SPATIAL_AXES[spatial]}" if spatial else "batch, channels"
     rule = f"The layer takes {spatial + 2} axes, ({names}), and {shape} has {len(shape)}."
     count = f"{counted(len(shape), 'axis', 'axes')} ≠ {spatial + 2}"
-    why = partial(_why, rule, clashes=[Clash(0, shape, None, count)])
+    why = partial(because, rule, clashes=[Clash(0, shape, None, count)])
     lacking = spatial + 2 - len(shape)
     if lacking == 1 and channels == 1 != shape[0]:
         return why("The channel axis seems to be missing: add it with x.unsqueeze(1).")
@@ -192,18 +190,18 @@ def failed_axis_count(shape: Shape, spatial: int, channels: int | None = None) -
 
 
 def failed_window(padded: Shape, spans: Shape, history: Sequence[Step]) -> list[Note]:
-    """For a kernel that does not fit into its input."""
-    return _why(
+    """Explain a kernel that does not fit into its input."""
+    return because(
         f"The kernel spans {_times(spans)}, and with its padding the input is {_times(padded)}, so "
         "there is no place to put it. Every convolution without padding, every stride and every "
         "pooling shrinks the input. Start from a larger one, add padding, or use a smaller kernel "
         "or fewer such layers.",
-        figure=_shapes_so_far(history),
+        figure=_shape_history(history),
     )
 
 
 def failed_dtype(given: str, wanted: str) -> list[Note]:
-    """For an input of one dtype, such as "float64", and weights of another."""
+    """Explain an input of one dtype, such as "float64", to a layer with weights of another."""
     cause = ""
     if given == "float64":
         cause = "NumPy makes float64 by default, and from_numpy and torch.tensor keep that."
@@ -212,7 +210,7 @@ def failed_dtype(given: str, wanted: str) -> list[Note]:
     elif "int" in given:
         cause = "Whole numbers, as from torch.arange or torch.tensor([1, 2]), make integer tensors."
     cast = {"float32": "float()", "float64": "double()"}.get(wanted, f"to(torch.{wanted})")
-    return _why(
+    return because(
         f"A layer does not convert its input: this one is {given}, and the weights are {wanted}.",
         cause,
         f"Convert the input with x.{cast}.",
@@ -220,8 +218,8 @@ def failed_dtype(given: str, wanted: str) -> list[Note]:
 
 
 def failed_ids(dtype: str) -> list[Note]:
-    """For an embedding that is given something other than integers."""
-    return _why(
+    """Explain why an embedding takes only integers."""
+    return because(
         f"An embedding looks up rows by their numbers, so it takes integers, not {dtype}. "
         "If they are whole numbers, convert them with ids.long(): torch.Tensor(...), zeros and "
         "ones make floats. For features that are not ids, use nn.Linear."
@@ -229,16 +227,16 @@ def failed_ids(dtype: str) -> list[Note]:
 
 
 def failed_id(found: int, largest: int, table: Shape) -> list[Note]:
-    """For an id that an embedding has no row for."""
+    """Explain an id that an embedding has no row for."""
     rows, clashes = table[0], [Clash.of_entry(1, table, 0, found)]
     rule = f"An embedding with num_embeddings={rows} has rows 0 to {rows - 1}."
     if found < 0:
-        return _why(
+        return because(
             rule,
             "Negative ids do not count from the end, so give padding its own row.",
             clashes=clashes,
         )
-    return _why(
+    return because(
         rule,
         f"The largest id here is {largest}, so it needs num_embeddings of at least {largest + 1}. "
         "In a table of positions, this means that the sequence is longer than the table.",
@@ -247,17 +245,17 @@ def failed_id(found: int, largest: int, table: Shape) -> list[Note]:
 
 
 def failed_batch_norm(shape: Shape, spatial: int, channels: int) -> list[Note]:
-    """For the wrong number of axes."""
+    """Explain a wrong number of axes for batch norm."""
     if len(shape) == 2 and shape[1] == channels:
         clashes = [Clash(0, shape, None, f"2 axes ≠ {spatial + 2}")]
         text = f"For rows of features such as {shape}, use the layer ending in 1d."
-        return _why(text, clashes=clashes)
+        return because(text, clashes=clashes)
     return failed_axis_count(shape, 0 if spatial == len(shape) == 1 else spatial, channels)
 
 
 def failed_single_value(shape: Shape) -> list[Note]:
-    """For batch norm in training, with one value for each channel."""
-    return _why(
+    """Explain why batch norm cannot train on one value for each channel."""
+    return because(
         "In training, batch norm takes each channel's mean and variance over the batch, and "
         f"{shape} has only one value for each channel. To predict for one sample, call "
         "model.eval() first. If this is the last batch of an epoch, give the DataLoader "
@@ -266,7 +264,7 @@ def failed_single_value(shape: Shape) -> list[Note]:
 
 
 def failed_layer_norm(shape: Shape, normalized: Shape) -> list[Note]:
-    """For an input that does not end in `normalized_shape`."""
+    """Explain an input that does not end in `normalized_shape`."""
     rule = f"The layer normalises over the last axes, so the input has to end in {normalized}."
     ending = shape[-len(normalized) :]
     remedy = f"For {shape}, normalized_shape should be {ending[0] if len(ending) == 1 else ending}."
@@ -275,4 +273,4 @@ def failed_layer_norm(shape: Shape, normalized: Shape) -> list[Note]:
         remedy += f" To normalise over axis {axis} instead, put it last with x.movedim({axis}, -1)."
     pairs = zip(range(-1, -len(shape) - 1, -1), reversed(normalized), strict=False)
     clashes = [Clash.of_sizes(0, shape, axis, n) for axis, n in pairs if shape[axis] != n]
-    return _why(rule, remedy if len(shape) >= len(normalized) else "", clashes=clashes)
+    return because(rule, remedy if len(shape) >= len(normalized) else "", clashes=clashes)

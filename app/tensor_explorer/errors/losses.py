@@ -1,4 +1,4 @@
-"""Says what shapes and types a loss wants. A library calls these as it raises."""
+"""Explains what shapes, dtypes and values a loss function needs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..traces.model import Clash, Note
 
 
 def class_axis(scores: Shape) -> int:
-    """The batch comes first, if there is one."""
+    """The axis of the scores that holds the classes. It follows the batch, if there is one."""
     return 1 if len(scores) > 1 else 0
 
 
@@ -20,7 +20,7 @@ def target_shape(scores: Shape) -> Shape:
 
 
 def misfit_target(scores: Shape, target: Shape) -> list[Note]:
-    """For class numbers whose shape does not fit the scores."""
+    """Explain a target of class numbers whose shape does not fit the scores."""
     if not scores:
         return []
     axis, wanted = class_axis(scores), target_shape(scores)
@@ -36,7 +36,7 @@ def misfit_target(scores: Shape, target: Shape) -> list[Note]:
 
 
 def _unlike(input: Shape, target: Shape, axes: Sequence[int]) -> list[Clash]:
-    """Where the target differs from those `axes` of the input that it must repeat."""
+    """Mark where the target differs from those `axes` of the input that it must match."""
     if len(target) != len(axes):
         return [Clash(1, target, None, f"should be {tuple(input[axis] for axis in axes)}")]
     clashes = []
@@ -84,7 +84,7 @@ def _remedy(scores: Shape, target: Shape) -> str:
 
 
 def target_type(is_float: bool) -> list[Note]:
-    """For class numbers that are not int64."""
+    """Explain a target of class numbers that is not int64."""
     text = "Class numbers are used as indices, so convert the target with .long()."
     if is_float:
         text += (
@@ -112,7 +112,7 @@ def class_out_of_range(scores: Shape, found: int) -> list[Note]:
 
 
 def unequal_pairs(input: Shape, target: Shape) -> list[Note]:
-    """For a binary cross-entropy, which does not broadcast."""
+    """Explain unequal shapes in a binary cross-entropy, which does not broadcast."""
     text = "This loss pairs each prediction with its own target, and does not broadcast."
     if [size for size in input if size != 1] == [size for size in target if size != 1]:
         text += f" Only axes of size 1 differ, so pass target.reshape({input})."

@@ -1,4 +1,4 @@
-"""Notes for a call that failed because it was written for the other library."""
+"""Explains a call that failed because it was written for the other library, NumPy or PyTorch."""
 
 from ..traces.model import Note
 

@@ -1,1 +1,1 @@
-"""What a snippet imports. Each library reports its operations to the recorder."""
+"""The libraries that a snippet imports. Each reports its operations to the recorder."""

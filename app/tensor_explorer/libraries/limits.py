@@ -1,4 +1,7 @@
-"""Where the libraries decline to go. torch has a budget instead of the limits on size."""
+"""`NotSimulated`, which a library raises when it has no faithful answer, and the size limits.
+
+The simulated torch has a budget for values instead of these limits on size.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from contextvars import ContextVar
 from ..core import MAX_ELEMENTS
 
 MAX_PRINTED = 100_000
-"""Characters of output, and so also the values of one array."""
+"""The most characters of output, and so also the most values that one array may print."""
 
 # About three seconds' worth, in a browser and in a terminal.
 _MAX_MULTIPLICATIONS = 500_000_000 if sys.maxsize < 2**32 else 5_000_000_000
@@ -18,12 +21,12 @@ _MAX_MULTIPLICATIONS = 500_000_000 if sys.maxsize < 2**32 else 5_000_000_000
 refusal_listener: ContextVar[Callable[[Exception], object] | None] = ContextVar(
     "refusal_listener", default=None
 )
-"""Hears of each refusal. Code that catches one goes where the real library would not take it."""
+"""Is called with each refusal, so that the run ends even if the snippet catches the error."""
 
 save_listener: ContextVar[Callable[[str], object] | None] = ContextVar(
     "save_listener", default=None
 )
-"""Hears the name of each file that `torch.save` keeps in memory instead of writing it."""
+"""Is called with the name of each file that `torch.save` keeps in memory instead of writing."""
 
 USE_REAL = "To run this with the real libraries, use `tensor-explorer explain --real`."
 
@@ -42,8 +45,8 @@ def announce_refusal(error: Exception) -> None:
 
 
 @contextmanager
-def refusals_unheard() -> Iterator[None]:
-    """For asking whether something is simulated, without using it."""
+def refusals_ignored() -> Iterator[None]:
+    """Keep refusals from ending the run, in a block that only asks what is simulated."""
     token = refusal_listener.set(None)
     try:
         yield
@@ -52,7 +55,7 @@ def refusals_unheard() -> Iterator[None]:
 
 
 def check_size(elements: int) -> None:
-    """Call before allocating or reading this many values."""
+    """Refuse to allocate or read this many values, if they are over the limit."""
     if elements > MAX_ELEMENTS:
         count = f"{elements:,}" if elements < 10**30 else "over 10**30"
         raise NotSimulated(
@@ -63,7 +66,7 @@ def check_size(elements: int) -> None:
 
 
 def check_product(elements: int, terms: int) -> None:
-    """Call before working out this many values, each a sum of `terms` multiplications."""
+    """Refuse to compute this many sums of `terms` multiplications, if that would be too slow."""
     check_size(elements)
     if elements * terms > _MAX_MULTIPLICATIONS:
         raise NotSimulated(

@@ -1,4 +1,4 @@
-"""Follows the user's own frames: where an operation is asked for, and in which call or turn."""
+"""Finds where a real operation was asked for, and in which call or turn, from Python's frames."""
 
 from __future__ import annotations
 
@@ -13,18 +13,21 @@ from typing import Any
 from ..running.source_map import place_of
 from ..traces.model import NOWHERE, Place, Position, Site, Turns
 from ..traces.recorder import Locator
-from .sources import Source, Sources
+from .sources import SourceFile, Sources
 
-Tracer = Callable[[FrameType, str, Any], Any]
+TraceFunction = Callable[[FrameType, str, Any], Any]
 
 
-class Frames(Locator):
-    """Frames above `entry` do not count. `as_seen` turns a tensor into what the recorder knows."""
+class FrameLocator(Locator):
+    """A locator for real programs.
+
+    Frames above `entry` do not count. `track` turns a tensor into what the recorder knows of it.
+    """
 
     def __init__(
-        self, sources: Sources, entry: FrameType, as_seen: Callable[[object], object]
+        self, sources: Sources, entry: FrameType, track: Callable[[object], object]
     ) -> None:
-        self._sources, self._entry, self._as_seen = sources, entry, as_seen
+        self._sources, self._entry, self._track = sources, entry, track
         self._by_instructions: dict[tuple[object, ...], Place] = {}
         self._by_nodes: dict[tuple[object, ...], Place] = {}
         self._turns: Turns = {}
@@ -32,8 +35,8 @@ class Frames(Locator):
     def close(self) -> None:
         del self._entry
 
-    def _own(self) -> list[tuple[FrameType, Source]]:
-        """From the innermost."""
+    def _own(self) -> list[tuple[FrameType, SourceFile]]:
+        """The frames of the user's own code, with their sources, from the innermost."""
         found = []
         frame: FrameType | None = sys._getframe(1)
         while frame is not None:
@@ -42,7 +45,7 @@ class Frames(Locator):
             frame = None if frame is self._entry else frame.f_back
         return found
 
-    def whereabouts(self) -> tuple[Place, Turns]:
+    def place_and_turns(self) -> tuple[Place, Turns]:
         counter, own = self._sources.counter, self._own()
         if counter.has_changed:
             counter.has_changed, self._turns = False, counter.counts.copy()
@@ -59,24 +62,26 @@ class Frames(Locator):
     def current_site(self) -> Site:
         frame = next((frame for frame, _ in self._own()), self._entry)
         variables = self.variables({**frame.f_globals, **frame.f_locals})
-        return replace(self.whereabouts()[0].site, variables=variables)
+        return replace(self.place_and_turns()[0].site, variables=variables)
 
     def scopes(self, count: int) -> list[dict[str, object]]:
         return [{**frame.f_globals, **frame.f_locals} for frame, _ in self._own()[:count]]
 
     def variables(self, scope: dict[str, object]) -> dict[str, object]:
-        """Without those in which IPython keeps earlier results."""
+        """A scope's variables with their tensors tracked, and without IPython's `_1` and such."""
         return {
-            name: self._as_seen(value)
+            name: self._track(value)
             for name, value in scope.items()
             if str(name).isidentifier() and name.strip("_0123456789")
         }
 
     @contextmanager
-    def counting(self, returned: Callable[[object], None], foreign: Tracer) -> Iterator[None]:
-        """Count calls and turns, unless a debugger has Python's one hook for that.
+    def counting(
+        self, returned: Callable[[object], None], foreign: TraceFunction
+    ) -> Iterator[None]:
+        """Count calls and turns with `sys.settrace`, unless a debugger is using it.
 
-        `foreign` hears of each `__init__` in a library.
+        `foreign` is called for each `__init__` in a library.
         """
         if sys.gettrace() is not None:
             yield
@@ -107,11 +112,13 @@ class Frames(Locator):
         counter = self._sources.counter
         counter.counts[scope], counter.has_changed = counter.counts.get(scope, 0) + 1, True
 
-    def _within(self, source: Source, returned: Callable[[object], None] | None) -> Tracer:
-        """A turn begins when a loop's first line is followed by one of its body."""
+    def _within(
+        self, source: SourceFile, returned: Callable[[object], None] | None
+    ) -> TraceFunction:
+        """Make a frame's trace function. A turn begins when a loop's header leads into its body."""
         waiting: list[tuple[Position, range]] = []
 
-        def traced(frame: FrameType, event: str, value: object) -> Tracer:
+        def traced(frame: FrameType, event: str, value: object) -> TraceFunction:
             if event == "return" and returned:
                 returned(value)
             elif event == "line":

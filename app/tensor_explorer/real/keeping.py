@@ -1,4 +1,4 @@
-"""Keeps the values that earlier steps showed, within a budget. docs/notebook.md states it."""
+"""Snapshots of real tensors' values, within the budget that docs/notebook.md states."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from ..core import Storage, Tensor
 from ..core.tensor import Bytes
 from ..traces.snapshots import Snapshots
-from .memory import Block
+from .memory import RealStorage
 
 MOST_COPIED = 1_000_000
 """A storage of more bytes than this is never copied."""
@@ -21,22 +21,25 @@ _is_unchanged: WeakKeyDictionary[Storage, bool] = WeakKeyDictionary()
 
 
 def check_again() -> None:
-    """Call before showing a trace. A checksum is too slow to take for each value that is read."""
+    """Discard the cached checksum results. Call this before showing a trace."""
     _is_unchanged.clear()
 
 
-class _InPlace(Storage):
-    """The values of a block, for as long as the program keeps it and does not change it."""
+class _UncopiedSnapshot(Storage):
+    """A snapshot that reads real memory, for as long as the program keeps it unchanged."""
 
-    def __init__(self, block: Block, data: Bytes) -> None:
-        super().__init__(block.nbytes)
-        self._block, self._writes, self._sample = block, block.writes, _sample(data)
+    def __init__(self, storage: RealStorage, data: Bytes) -> None:
+        super().__init__(storage.nbytes)
+        self._storage, self._writes, self._sample = storage, storage.writes, _sample(data)
         self._checksum = _checksum(data)
 
     @property
     def seems_unchanged(self) -> bool:
-        """A quick test for while the program runs. No value is read on the strength of it."""
-        data = self._block.data if self._block.writes == self._writes else None
+        """A quick test on a sample, for while the program runs.
+
+        Reading values needs the checksum.
+        """
+        data = self._storage.data if self._storage.writes == self._writes else None
         return data is not None and _sample(data) == self._sample
 
     @property
@@ -45,26 +48,26 @@ class _InPlace(Storage):
 
     @property
     def data(self) -> Bytes | None:
-        data = self._block.data if self.seems_unchanged else None
+        data = self._storage.data if self.seems_unchanged else None
         if data is not None and self not in _is_unchanged:
             _is_unchanged[self] = _checksum(data) == self._checksum
         return data if _is_unchanged.get(self) else None
 
 
 def _checksum(data: Bytes) -> bytes:
-    """Sums are several times as quick as a CRC. A prime number of them also shows a reordering."""
+    """Sum the bytes in columns, which is quicker than a CRC. A prime width shows reordering."""
     whole = len(data) - len(data) % (8 * _SUMS)
     sums: Bytes = data[:whole].view(np.uint64).reshape(-1, _SUMS).sum(axis=0)
     return sums.tobytes() + data[whole:].tobytes()
 
 
 def _sample(data: Bytes) -> bytes:
-    """The step is odd, so that it meets every byte of a number in turn."""
+    """Take some of the bytes, at an odd step so that each byte of a number is met in turn."""
     return data[:: len(data) // _SAMPLED | 1].tobytes()
 
 
-class Keeping(Snapshots):
-    """A library may write where no call shows it, so a copy is made at once, and compared later."""
+class RealSnapshots(Snapshots):
+    """Snapshots that copy at once and compare later, since a real library may write unannounced."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -81,14 +84,14 @@ class Keeping(Snapshots):
 
     def _is_fresh(self, kept: Storage, live: Storage) -> bool:
         now = live.data
-        if isinstance(kept, _InPlace):
+        if isinstance(kept, _UncopiedSnapshot):
             return kept.seems_unchanged or now is None
         if kept.held is None or now is None:
             return kept.has_values or now is None
         return np.array_equal(kept.held, now)
 
     def _snapshot(self, live: Storage) -> Storage:
-        if not isinstance(live, Block):
+        if not isinstance(live, RealStorage):
             return super()._snapshot(live)
         if (kept := self._current.get(live)) and self._is_fresh(kept, live):
             return kept
@@ -98,6 +101,6 @@ class Keeping(Snapshots):
             kept = Storage(live.nbytes, data.copy())
             self._copied += live.nbytes
         else:
-            kept, self.has_left_in_place = _InPlace(live, data), True
+            kept, self.has_left_in_place = _UncopiedSnapshot(live, data), True
         self._current[live] = kept
         return kept

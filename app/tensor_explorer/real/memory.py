@@ -28,8 +28,8 @@ def is_array(value: object) -> bool:
     return issubclass(type(value), np.ndarray) or is_tensor(value)
 
 
-class Block(Storage):
-    """Memory of the program's own, which `root` holds: an array, or one of PyTorch's storages.
+class RealStorage(Storage):
+    """A storage on the program's own memory, which `root` holds: an array or a PyTorch storage.
 
     It is read through its address, since `numpy()` would forbid PyTorch to resize it.
     """
@@ -41,9 +41,9 @@ class Block(Storage):
     @property
     def has_values(self) -> bool:
         root = self.root()
-        return root is not None and bool(self.address or not self.nbytes) and self.is_still(root)
+        return root is not None and bool(self.address or not self.nbytes) and self.is_unmoved(root)
 
-    def is_still(self, root: Any) -> bool:
+    def is_unmoved(self, root: Any) -> bool:
         return _extent(root) == (self.address, self.nbytes)
 
     @property
@@ -58,7 +58,7 @@ class Block(Storage):
 
 
 def _extent(root: Any) -> tuple[int, int]:
-    """Its first address and its length. The address is 0 where the bytes cannot be read."""
+    """The address and length of some memory. The address is 0 where the bytes cannot be read."""
     if isinstance(root, np.ndarray):
         low, high = np.lib.array_utils.byte_bounds(root)
         return 0 if root.dtype.hasobject else low, high - low
@@ -66,72 +66,77 @@ def _extent(root: Any) -> tuple[int, int]:
 
 
 @dataclass(eq=False)
-class Watched:
+class TrackedTensor:
     """What the recorder knows of one array or tensor."""
 
     core: Tensor
     library: Library
     _label: str = ""
     facts: object = None
-    """What `core` was worked out from."""
+    """The properties that `core` was worked out from."""
 
     def _traced(self) -> tuple[Tensor, Library]:
         return self.core, self.library
 
 
 class Registry:
-    """Gives each array or tensor one `Watched`, and each run of memory one `Block`."""
+    """Gives each array or tensor one `TrackedTensor`, and each run of memory one `RealStorage`."""
 
     def __init__(self) -> None:
-        self._watched: dict[int, tuple[weakref.ref[Any], Watched]] = {}
-        self._blocks: dict[int, Block] = {}
+        self._tracked: dict[int, tuple[weakref.ref[Any], TrackedTensor]] = {}
+        self._storages: dict[int, RealStorage] = {}
 
-    def known(self, value: object) -> Watched | None:
-        entry = self._watched.get(id(value))
+    def known(self, value: object) -> TrackedTensor | None:
+        entry = self._tracked.get(id(value))
         return entry[1] if entry and entry[0]() is value else None
 
-    def watched(self, value: Any) -> Watched:
-        """As it is now, since an operation such as `unsqueeze_` changes a tensor's layout."""
+    def watched(self, value: Any) -> TrackedTensor:
+        """Track a value as it is now.
+
+        An operation such as `unsqueeze_` may have changed its layout.
+        """
         known, facts = self.known(value), _facts(value)
         if known and facts is not None and known.facts == facts:
             return known
         core = self._of_tensor(value) if is_tensor(value) else self._of_array(np.asarray(value))
         if not known:
-            known = Watched(core, "torch" if is_tensor(value) else "numpy")
-            self._watched[id(value)] = _until_gone(value, self._watched), known
+            known = TrackedTensor(core, "torch" if is_tensor(value) else "numpy")
+            self._tracked[id(value)] = _weak_entry(value, self._tracked), known
         known.core, known.facts = core, facts
         return known
 
     def forget(self, array: object) -> None:
-        """NumPy will not resize an array that has a weak reference."""
-        self._watched.pop(id(array), None)
-        if block := self._blocks.pop(id(array), None):
-            block.root = weakref.ref(set())
+        """Drop the weak references to an array, since NumPy will not resize one that has any."""
+        self._tracked.pop(id(array), None)
+        if storage := self._storages.pop(id(array), None):
+            storage.root = weakref.ref(set())
 
     def clear(self) -> None:
-        self._watched.clear()
-        self._blocks.clear()
+        self._tracked.clear()
+        self._storages.clear()
 
-    def _block(self, root: Any) -> Block:
-        block = self._blocks.get(id(root))
-        if block is None or block.root() is not root or not block.is_still(root):
-            block = self._blocks[id(root)] = Block(_until_gone(root, self._blocks), *_extent(root))
-        return block
+    def _storage(self, root: Any) -> RealStorage:
+        storage = self._storages.get(id(root))
+        if storage is None or storage.root() is not root or not storage.is_unmoved(root):
+            storage = self._storages[id(root)] = RealStorage(
+                _weak_entry(root, self._storages), *_extent(root)
+            )
+        return storage
 
     def _of_array(self, array: np.ndarray[Any, Any]) -> Tensor:
         root: Any = memory.owner(array)
-        block = self._block_of(root.base) if is_tensor(root.base) else self._block(root)
-        return memory.describe(array, block)
+        storage = self._storage_of(root.base) if is_tensor(root.base) else self._storage(root)
+        return memory.describe(array, storage)
 
-    def _block_of(self, tensor: Any) -> Block:
-        """A tensor from `from_numpy` has a storage of its own on an array's memory."""
+    def _storage_of(self, tensor: Any) -> RealStorage:
+        """Find a tensor's storage. One from `from_numpy` shares that of the array that it is on."""
         root = tensor.untyped_storage()
         if not root.resizable():
             start, length = _extent(root)
-            for block in [*self._blocks.values()]:
-                if 0 < block.address <= start <= block.address + block.nbytes - length:
-                    return block
-        return self._block(root)
+            for storage in [*self._storages.values()]:
+                if 0 < storage.address <= start <= storage.address + storage.nbytes - length:
+                    return storage
+        return self._storage(root)
 
     def _of_tensor(self, tensor: Any) -> Tensor:
         with sys.modules["torch"]._C.DisableTorchFunction():
@@ -139,19 +144,19 @@ class Registry:
             # A sparse or nested tensor has no strides, and one within vmap has no storage.
             with suppress(RuntimeError, NotImplementedError):
                 shape = tuple(map(int, tensor.shape))
-                block, offset = self._block_of(tensor), tensor.storage_offset()
-                if block.address and tensor.numel():
-                    offset = (tensor.data_ptr() - block.address) // dtype.itemsize
+                storage, offset = self._storage_of(tensor), tensor.storage_offset()
+                if storage.address and tensor.numel():
+                    offset = (tensor.data_ptr() - storage.address) // dtype.itemsize
                 if tensor.is_conj() or tensor.is_neg():
                     dtype = (codings.CONJUGATED if tensor.is_conj() else codings.NEGATED).on(dtype)
                 layout = Layout(shape, tensor.stride(), offset)
-                if layout.reach.stop * dtype.itemsize <= block.nbytes or not layout.size:
-                    return Tensor(layout, block, dtype)
+                if layout.reach.stop * dtype.itemsize <= storage.nbytes or not layout.size:
+                    return Tensor(layout, storage, dtype)
             return Tensor.meta(Layout.contiguous(shape), dtype)
 
 
 def _facts(value: Any) -> object:
-    """They are quick to read. None says that the value has to be described anew."""
+    """The properties that show whether a tensor has changed, or None to describe it anew."""
     if isinstance(value, np.ndarray):
         return None
     with sys.modules["torch"]._C.DisableTorchFunction():
@@ -161,7 +166,7 @@ def _facts(value: Any) -> object:
             return None
 
 
-def _until_gone(value: Any, table: dict[int, Any]) -> weakref.ref[Any]:
+def _weak_entry(value: Any, table: dict[int, Any]) -> weakref.ref[Any]:
     key = id(value)
     return weakref.ref(value, lambda _: table.pop(key, None))
 
@@ -178,7 +183,7 @@ def _dtype(dtype: Any) -> np.dtype[Any]:
 
 
 def _as_floats(dtype: Any, stored: Any) -> Any:
-    """For the types that only PyTorch can read, such as float8. A quantised one shows its codes."""
+    """Decode a type that only PyTorch can read, such as float8. A quantised one shows its codes."""
     if not dtype.is_floating_point:
         return stored
     torch = sys.modules["torch"]

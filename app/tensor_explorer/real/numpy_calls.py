@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..libraries.numpy import reasons
+from ..libraries.numpy import error_notes
 from ..libraries.numpy.calls import TAKE_ARRAYS, creates
 from ..libraries.numpy.copy_links import Pairs
 from ..libraries.numpy.methods import (
@@ -23,27 +23,27 @@ from ..libraries.numpy.methods import (
     WRITING_METHODS,
 )
 from ..libraries.numpy.modules import UNPREFIXED, WRITING_FUNCTIONS
-from ..libraries.numpy.tracing import Operation
+from ..libraries.numpy.tracing import NumpyCall
 from ..running.failed_step import Attempt
 from ..traces import recorder
 from ..traces.links import Link
 from ..traces.model import Kind
-from .memory import Watched, is_array, is_tensor
-from .witness import Witness
+from .memory import TrackedTensor, is_array, is_tensor
+from .observer import Observer
 
 _OPERATORS = ARITHMETIC | COMPARISONS | UNARY
 _NUMPYS = (np.ndarray, np.generic)
 _EINOPS = ("rearrange", "reduce", "repeat", "einsum", "pack", "unpack")
 
 
-class Hook:
-    """What rewritten code calls. Without a `witness`, it only does what the code says."""
+class NumpyHook:
+    """The object that rewritten code calls. Without an `observer`, it records nothing."""
 
-    witness: Witness | None = None
+    observer: Observer | None = None
 
     @property
     def _is_on(self) -> bool:
-        return self.witness is not None and not self.witness.is_busy
+        return self.observer is not None and not self.observer.is_busy
 
     def operate(self, sign: str, *operands: Any) -> Any:
         __tracebackhide__ = True
@@ -64,11 +64,14 @@ class Hook:
         return getattr(owner, name)
 
     def indexed(self, owner: Any, updates: bool) -> Any:
-        """It `updates` in a statement such as `x[key] += 1`."""
+        """Wrap an array that is being indexed. `updates` is for a statement like `x[key] += 1`."""
         return _Indexed(self, owner, updates) if type(owner) is np.ndarray else owner
 
     def callable(self, function: Any) -> Any:
-        """What to call in its place. Most stay themselves, since some look at their caller."""
+        """Return what to call in place of `function`.
+
+        Most are not wrapped, as some read their caller.
+        """
         if not self._is_on:
             return function
         if function is len:
@@ -76,9 +79,9 @@ class Hook:
         name, owner = "", None
         if isinstance(function, BuiltinMethodType | MethodType):
             name, owner = function.__name__, function.__self__
-        if type(owner) is np.ndarray and self.witness:
+        if type(owner) is np.ndarray and self.observer:
             if name == "resize":
-                self.witness.registry.forget(owner)
+                self.observer.registry.forget(owner)
                 return function
             return partial(
                 self._call, name, getattr(np.ndarray, name), name in WRITING_METHODS, owner
@@ -112,10 +115,10 @@ class Hook:
         return partial(self._call, name, function, name in WRITING_FUNCTIONS)
 
     def made(self, result: Any, name: str) -> Any:
-        """The result of any call. An array that no step has made comes from another library."""
-        if self._is_on and self.witness and is_array(result):
-            with self.witness.working():
-                registry, snapshots = self.witness.registry, self.witness.recording.snapshots
+        """Pass on the result of any call, and record an array from another library as new."""
+        if self._is_on and self.observer and is_array(result):
+            with self.observer.paused():
+                registry, snapshots = self.observer.registry, self.observer.recording.snapshots
                 if not registry.known(result):
                     watched = registry.watched(result)
                     if not snapshots.number(watched.core):  # As `nn.Parameter` only wraps one.
@@ -128,12 +131,12 @@ class Hook:
         return len(value)
 
     def _measure(self, array: Any) -> None:
-        if self.witness:
-            with self.witness.working():
-                recorder.measured(self.witness.as_seen(array))
+        if self.observer:
+            with self.observer.paused():
+                recorder.report_shape_read(self.observer.track(array))
 
     def _einops(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """For this one call, each reshape and transpose that einops makes is a step."""
+        """Call einops so that each reshape and transpose that it makes is a step."""
         backends = sys.modules["einops._backends"]
         hook, usual = self, backends._type2backend.get(np.ndarray)
 
@@ -167,40 +170,40 @@ class Hook:
         in_place: bool = False,
     ) -> Any:
         __tracebackhide__ = True
-        witness = self.witness
-        if witness is None or witness.is_busy:
+        observer = self.observer
+        if observer is None or observer.is_busy:
             return function(*args, **kwargs)
         if operands and len(args) > operands:  # A ufunc's `out` may come without its name.
             args, kwargs = args[:operands], kwargs | {"out": tuple(args[operands:])}
         out = kwargs.get("out")
         target = args[0] if in_place and args else out[0] if isinstance(out, tuple) else out
         target = target if isinstance(target, np.ndarray) else None
-        with witness.working():
+        with observer.paused():
             if target is not None:
-                recorder.before_write(witness.registry.watched(target))
-        witness.is_busy = True
+                recorder.before_write(observer.registry.watched(target))
+        observer.is_busy = True
         try:
             result = function(*args, **kwargs)
         except Exception as error:
-            with witness.working():
+            with observer.paused():
                 twin = type(error).__new__(type(error), *error.args)
                 with suppress(Exception):
-                    reasons.explain(twin, name, [*args], kwargs, operands)
-                witness.failed(
-                    error, twin, Attempt(name, witness.described([*args, *kwargs.values()], []))
+                    error_notes.explain(twin, name, [*args], kwargs, operands)
+                observer.failed(
+                    error, twin, Attempt(name, observer.track_all([*args, *kwargs.values()], []))
                 )
             raise
         finally:
-            witness.is_busy = False
-        with witness.working():
-            _record(witness, Operation(name, [*args], kwargs, operands), result, target)
+            observer.is_busy = False
+        with observer.paused():
+            _record(observer, NumpyCall(name, [*args], kwargs, operands), result, target)
         return result
 
 
 class _Indexed:
-    """An array, for the length of one pair of square brackets."""
+    """Stands in for an array during one `x[key]`, so that the read or write is recorded."""
 
-    def __init__(self, hook: Hook, array: Any, updates: bool) -> None:
+    def __init__(self, hook: NumpyHook, array: Any, updates: bool) -> None:
         self._hook, self._array, self._updates = hook, array, updates
 
     def __getitem__(self, key: Any) -> Any:
@@ -212,9 +215,9 @@ class _Indexed:
 
 
 class _Updated:
-    """What `x[key] += 1` has read, until it adds to it."""
+    """Holds the `x[key]` of `x[key] += 1`, so that the in-place operator is recorded."""
 
-    def __init__(self, hook: Hook, part: Any) -> None:
+    def __init__(self, hook: NumpyHook, part: Any) -> None:
         self.hook, self.part = hook, part
 
 
@@ -226,24 +229,26 @@ for _sign in ARITHMETIC:
     setattr(_Updated, f"__i{_sign}__", _updating(f"i{_sign}"))
 
 
-def _record(witness: Witness, operation: Operation, result: Any, target: Any) -> None:
-    name, given = operation.name, list[Watched]()
-    witness.described([operation.args, operation.kwargs], given, depth=4)
-    given += [x for x in map(recorder.traced_for, operation.args) if isinstance(x, Watched)]
+def _record(observer: Observer, operation: NumpyCall, result: Any, target: Any) -> None:
+    name, given = operation.name, list[TrackedTensor]()
+    observer.track_all([operation.args, operation.kwargs], given, depth=4)
+    given += [x for x in map(recorder.traced_for, operation.args) if isinstance(x, TrackedTensor)]
     count = operation.operands or (len(operation.args) if name in TAKE_ARRAYS else 0)
     operation.args[:count] = [
         np.asarray(each) if isinstance(each, list | tuple | range) else each
         for each in operation.args[:count]
     ]
 
-    def linked(pairs: Pairs | None, found: list[Watched]) -> tuple[list[Any], list[Link | None]]:
+    def linked(
+        pairs: Pairs | None, found: list[TrackedTensor]
+    ) -> tuple[list[Any], list[Link | None]]:
         if pairs is None:
             return found, []
-        known = [(recorder.traced_for(witness.as_seen(value)), link) for value, link in pairs]
+        known = [(recorder.traced_for(observer.track(value)), link) for value, link in pairs]
         return [each for each, _ in known if each], [link for each, link in known if each]
 
     if target is not None:
-        written = witness.registry.watched(target)
+        written = observer.registry.watched(target)
         pairs, cells = operation.write_links(target)
         inputs, links = linked(pairs, [written, *(x for x in given if x is not written)])
         recorder.record(name, Kind.WRITE, inputs, written, links, written=cells)
@@ -253,7 +258,7 @@ def _record(witness: Witness, operation: Operation, result: Any, target: Any) ->
         if not (is_array(value) or (is_number and given)):
             continue
         array = np.asarray(value) if is_number else value
-        output = witness.registry.watched(array)
+        output = observer.registry.watched(array)
         if isinstance(value, np.number):
             recorder.let_stand_for(value, output)
         if bases := [each for each in given if each.core.storage is output.core.storage]:

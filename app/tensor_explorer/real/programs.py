@@ -12,54 +12,53 @@ from importlib import import_module
 from typing import Any
 
 from ..running.environment import EINOPS_FUNCTIONS
+from ..running.outcome import failure_of, note_warning
 from ..running.paste import Paste
-from ..running.runner import failure_of, note_warning
-from ..running.showing import final_text, provide_session, showing
+from ..running.session import final_text, pop_last_expression, provide_session, show_cell_values
 from ..running.source_map import FILENAME
 from ..traces import recorder
 from ..traces.model import Note, Trace
-from .numpy_calls import Hook
-from .rewriting import Rewritten
+from .numpy_calls import NumpyHook
+from .rewriting import HookedCode
 from .sources import Sources
 from .watching import watching
 
-_AT_HAND = {"np": "numpy", "F": "torch.nn.functional"}
-_AT_HAND |= {name: name for name in ("numpy", "torch", "einops")}
+_IMPLICIT_IMPORTS = {"np": "numpy", "F": "torch.nn.functional"}
+_IMPLICIT_IMPORTS |= {name: name for name in ("numpy", "torch", "einops")}
 
 
 def run_tree(
     tree: ast.Module, filename: str, namespace: dict[str, Any], trace: Trace, sources: Sources
 ) -> object:
-    """Gives the value of its last expression, and raises what it raises."""
+    """Run a parsed program while recording it, and return the value of its last expression."""
     __tracebackhide__ = True
     if _imports_torch(tree):
         with suppress(ImportError):  # The code will meet that itself.
             import_module("torch")
-    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-    ending = getattr(last, "value", ast.Constant(None, lineno=1, col_offset=0))
-    hook = Hook()
-    body = Rewritten(tree, filename, "exec", hook)
-    final = Rewritten(ast.Expression(ending), filename, "eval", hook)
+    ending = pop_last_expression(tree)
+    hook = NumpyHook()
+    body = HookedCode(tree, filename, "exec", hook)
+    final = HookedCode(ending, filename, "eval", hook)
     try:
-        with watching(trace, sources, sys._getframe(), namespace) as hook.witness:
+        with watching(trace, sources, sys._getframe(), namespace) as hook.observer:
             exec(body.code, namespace)
             value = trace.last_value = eval(final.code, namespace)
     finally:
-        hook.witness = None
+        hook.observer = None
         body.restore()
         final.restore()
     return value
 
 
 def _imports_torch(tree: ast.Module) -> bool:
-    """The watching can only start once PyTorch is there."""
+    """Whether the code will import PyTorch, which must be there before the recording starts."""
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom))
     names = (getattr(x, "module", None) or each.name for x in imports for each in x.names)
     return any("torch" in name or name in ("transformers", "timm") for name in names)
 
 
 def run_file(source: str, path: str = "-") -> Trace:
-    """As `running.runner.run`, but with nothing simulated and no limits."""
+    """Run a script like `running.runner.run`, but with the real libraries and no limits."""
     trace, sources, printed = Trace(), Sources(only=True), io.StringIO()
     with (
         redirect_stdout(printed),
@@ -70,7 +69,7 @@ def run_file(source: str, path: str = "-") -> Trace:
             paste = Paste(source)
             trace.skipped = paste.skipped
             sources.add(FILENAME, source, paste)
-            tree = showing(paste.parse(), paste.cells)
+            tree = show_cell_values(paste.parse(), paste.cells)
             namespace = {
                 "__name__": "__main__",
                 "__file__": path,
@@ -87,7 +86,7 @@ def run_file(source: str, path: str = "-") -> Trace:
 
 
 def _note_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-    """PyTorch's own warnings are mostly about itself. What is a trap is found from the steps."""
+    """Turn a warning into a note. PyTorch's are mostly about itself, so they are not traps."""
     if issubclass(category, UserWarning):
         recorder.remark(Note("simulation", f"{category.__name__}: {message}"))
     else:
@@ -95,11 +94,11 @@ def _note_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 
 
 def _builtins_for(tree: ast.Module) -> dict[str, object]:
-    """With the libraries that a snippet need not import, if this one names them."""
+    """The built-ins for a script, with those of `np`, `torch` and the like that it uses."""
     names, given = {x.id for x in ast.walk(tree) if isinstance(x, ast.Name)}, dict(vars(builtins))
-    for name in names & _AT_HAND.keys():
+    for name in names & _IMPLICIT_IMPORTS.keys():
         with suppress(ImportError):
-            given[name] = import_module(_AT_HAND[name])
+            given[name] = import_module(_IMPLICIT_IMPORTS[name])
     given |= {name: getattr(import_module("einops"), name) for name in EINOPS_FUNCTIONS}
     provide_session(given)
     return given

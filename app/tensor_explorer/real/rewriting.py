@@ -1,4 +1,4 @@
-"""Compiles code so that its operations pass through a hook, since NumPy has no mode to watch by.
+"""Compiles code so that its operations pass through a hook, since NumPy offers none of its own.
 
 New nodes take the place of the old ones in the text, so spans and tracebacks stay true.
 """
@@ -12,9 +12,10 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..libraries.numpy.methods import VIEW_ATTRIBUTES
+from ..traces.syntax import last_name
 
 _HOOK = "<the hook of Tensor Explorer>"
-"""A constant, which is swapped for the hook. So no name has to be added to the user's own."""
+"""A placeholder constant that is swapped for the hook, so that no variable has to be added."""
 _SIGNS: dict[type[ast.AST], str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"},
     **{ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.MatMult: "matmul", ast.BitAnd: "and"},
@@ -81,14 +82,17 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        name = getattr(node.func, "attr", getattr(node.func, "id", "call"))
+        name = last_name(node) or "call"
         self.generic_visit(node)
         node.func = _hooked("callable", node.func, node.func)
         return _hooked("made", node, node, name)
 
 
-class Rewritten:
-    """`tree` is changed. `plain` is the same code, compiled as it was written."""
+class HookedCode:
+    """Code compiled twice: `plain` as it was written, and `code` with the hook.
+
+    It changes `tree`.
+    """
 
     def __init__(self, tree: Any, filename: str, mode: str, hook: object) -> None:
         self.plain = compile(tree, filename, mode, dont_inherit=True)

@@ -1,4 +1,4 @@
-"""The user's own code, which may lie in several cells and files.
+"""Finds the text of the user's own code, which may lie in several cells and files.
 
 A trace has one numbering of lines, so each source goes on where the one before it ended.
 """
@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..running.source_map import SourceMap, Text, TurnCounter, start_of
+from ..running.source_map import SourceMap, SourceText, TurnCounter, start_of
 from ..traces.model import Position, Site, Trace
 
 PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]
@@ -30,7 +30,7 @@ _MENTION = re.compile(r"\b([Ll]ine) (\d+)\b")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-class _Plain:
+class _PlainText:
     def __init__(self, source: str) -> None:
         self.source, self._lines = source, source.split("\n")
 
@@ -42,8 +42,8 @@ class _Plain:
 
 
 @dataclass(eq=False)
-class Source:
-    """`lines` are its own. In a trace, its first line has the number `offset + 1`."""
+class SourceFile:
+    """One file or cell of the user's. In a trace, its first line has the number `offset + 1`."""
 
     title: str
     lines: list[str]
@@ -52,7 +52,7 @@ class Source:
 
     @cached_property
     def functions(self) -> dict[tuple[int, str], Position]:
-        """By the first line and the name that their code has."""
+        """Each function's position, by the first line and the name of its code object."""
         found = {}
         for node in ast.walk(self.map.tree):
             if isinstance(node, (*_SCOPES, ast.Lambda)):
@@ -62,7 +62,7 @@ class Source:
 
     @cached_property
     def loops(self) -> dict[int, list[tuple[Position, range]]]:
-        """By the line that Python returns to for each turn, with the lines of their bodies."""
+        """Each loop's position and body lines, by the line that Python returns to for each turn."""
         found: dict[int, list[tuple[Position, range]]] = {}
         for node in ast.walk(self.map.tree):
             if isinstance(node, ast.For | ast.While | ast.comprehension):
@@ -77,7 +77,7 @@ class Source:
 
 @dataclass
 class Sources:
-    """With `only`, no source is the user's own but those that were added.
+    """The user's files and cells in one trace. With `only`, just those that were added count.
 
     `opening` is the line of the `with` that began the trace.
     """
@@ -85,37 +85,37 @@ class Sources:
     only: bool = False
     opening: int = 0
     counter: TurnCounter = field(default_factory=TurnCounter)
-    all: list[Source] = field(default_factory=list)
-    by_file: dict[str, Source | None] = field(default_factory=dict)
+    all: list[SourceFile] = field(default_factory=list)
+    by_file: dict[str, SourceFile | None] = field(default_factory=dict)
 
-    def of(self, filename: str) -> Source | None:
+    def of(self, filename: str) -> SourceFile | None:
         if filename not in self.by_file:
             is_own = not self.only and not filename.startswith(_LIBRARIES)
             self.by_file[filename] = self.read(filename) if is_own else None
         return self.by_file[filename]
 
-    def read(self, filename: str) -> Source | None:
-        """None if Python has no text for it, as at the plain `>>>` prompt."""
+    def read(self, filename: str) -> SourceFile | None:
+        """Add a file's source. Return None if Python has no text for it, as at the `>>>` prompt."""
         text = "".join(linecache.getlines(filename))
         try:
             return self.add(filename, text) if text else None
         except (SyntaxError, ValueError):  # The file has changed since it was imported.
             return None
 
-    def add(self, filename: str, written: str, text: Text | None = None) -> Source:
-        """`text` is how to read it, if it is the first source and is not plain Python."""
+    def add(self, filename: str, written: str, text: SourceText | None = None) -> SourceFile:
+        """Add a source. `text` reads it, if it is the first one and is not plain Python."""
         offset = sum(len(each.lines) for each in self.all)
-        source_map = SourceMap(text or _Plain("\n" * offset + written), self.counter, offset)
+        source_map = SourceMap(text or _PlainText("\n" * offset + written), self.counter, offset)
         title = "an earlier cell" if _CELL.search(filename) else Path(filename).name
-        self.all.append(Source(title, written.split("\n"), offset, source_map))
+        self.all.append(SourceFile(title, written.split("\n"), offset, source_map))
         self.by_file[filename] = self.all[-1]
         return self.all[-1]
 
-    def around(self, line: int) -> Source:
+    def around(self, line: int) -> SourceFile:
         return next(each for each in reversed(self.all) if each.offset < line)
 
     def worded(self, text: str) -> str:
-        """With each mention of a line as the user numbers it."""
+        """Replace each "line 12" in a message with the line's number in the user's own file."""
 
         def own(mention: re.Match[str]) -> str:
             if not self.all or int(mention[2]) < 1:

@@ -11,10 +11,10 @@ from ..running.failed_step import Attempt
 from ..traces import links, recorder
 from ..traces.links import Link
 from ..traces.model import Kind, Note
-from .memory import Watched, is_tensor
-from .rehearsal import Call, Outcome, Rehearsal
-from .torch_gradients import Gradients
-from .witness import Witness
+from .memory import TrackedTensor, is_tensor
+from .observer import Observer
+from .replay import RealCall, Replayer, SimulatedResult
+from .torch_gradients import GradientRecorder
 
 _VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}
 _MEASURES = {"shape", "size", "__len__"}
@@ -37,25 +37,27 @@ def _name_of(function: Any) -> str:
     return function.__self__.__name__ if name == "__get__" else name
 
 
-def torch_mode(witness: Witness, rehearsal: Rehearsal, gradients: Gradients) -> Any:
+def torch_mode(observer: Observer, replayer: Replayer, gradients: GradientRecorder) -> Any:
     def handle(_: object, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         __tracebackhide__ = True
         kwargs, name = kwargs or {}, _name_of(function)
         is_attribute = getattr(function, "__name__", "") == "__get__"
-        if witness.is_busy or name in _NO_STEPS or gradients.is_stepping():
+        if observer.is_busy or name in _NO_STEPS or gradients.is_stepping():
             pass
         elif name in _MEASURES:
-            with witness.working():
-                recorder.measured(witness.as_seen(args[0]))
-        elif name in ("detach", "data") and not witness.is_own(sys._getframe(1)):
+            with observer.paused():
+                recorder.report_shape_read(observer.track(args[0]))
+        elif name in ("detach", "data") and not observer.is_own(sys._getframe(1)):
             pass  # As `state_dict` does to every parameter.
         elif is_attribute and name == "grad":
-            with witness.working():
+            with observer.paused():
                 _check_leaf(args[0])
         elif name == "backward":
             return gradients.backward(function, args, kwargs)
         elif not is_attribute or name in _VIEWS:
-            return TorchCall(witness, rehearsal, Call(function, name, (), {}, [])).run(args, kwargs)
+            return TorchCallRecorder(observer, replayer, RealCall(function, name, (), {}, [])).run(
+                args, kwargs
+            )
         return function(*args, **kwargs)
 
     base = sys.modules["torch"].overrides.TorchFunctionMode
@@ -69,37 +71,37 @@ def _check_leaf(tensor: Any) -> None:
             recorder.remark(Note("trap", _NO_LEAF.format(source)))
 
 
-class TorchCall:
-    """`call` gets its arguments in `prepare`."""
+class TorchCallRecorder:
+    """Runs one real call, and records its steps or explains its failure."""
 
-    def __init__(self, witness: Witness, rehearsal: Rehearsal, call: Call) -> None:
-        self._witness, self._rehearsal, self._call = witness, rehearsal, call
+    def __init__(self, observer: Observer, replayer: Replayer, call: RealCall) -> None:
+        self._observer, self._replayer, self._call = observer, replayer, call
         self._before = call.tensors
         self._targets: list[Any] = []
 
     def run(self, args: Any, kwargs: dict[str, Any]) -> Any:
         __tracebackhide__ = True
-        witness = self._witness
-        with witness.working():
+        observer = self._observer
+        with observer.paused():
             self.prepare(args, kwargs)
         # One step stands for all that the call does, also if it runs code of the user's.
-        witness.is_busy = True
+        observer.is_busy = True
         try:
             result = self._call.function(*args, **kwargs)
         except Exception as error:
-            with witness.working():
+            with observer.paused():
                 self.explain(error)
             raise
         finally:
-            witness.is_busy = False
-        with witness.working():
+            observer.is_busy = False
+        with observer.paused():
             self.record(result)
         return result
 
     def prepare(self, args: Any, kwargs: dict[str, Any]) -> None:
-        witness, name, tensors = self._witness, self._call.name, self._call.tensors
+        observer, name, tensors = self._observer, self._call.name, self._call.tensors
         self._call = self._call._replace(
-            args=witness.described(args, tensors), kwargs=witness.described(kwargs, tensors)
+            args=observer.track_all(args, tensors), kwargs=observer.track_all(kwargs, tensors)
         )
         self._before = [replace(each) for each in tensors]
         written = kwargs.get("out")
@@ -108,27 +110,29 @@ class TorchCall:
         several = written if isinstance(written, list | tuple) else [written]
         self._targets = [each for each in several if is_tensor(each)]
         for target in self._targets:
-            recorder.before_write(witness.registry.watched(target))
+            recorder.before_write(observer.registry.watched(target))
 
     def _operation(self, name: str) -> str:
         node = (
-            self._witness.recording.locator.whereabouts()[0].site.node if "matmul" in name else None
+            self._observer.recording.locator.place_and_turns()[0].site.node
+            if "matmul" in name
+            else None
         )
         return "__matmul__" if isinstance(node, ast.BinOp) else _NAMES.get(name, name)
 
     def explain(self, error: Exception) -> None:
         call = self._call
-        refusal = self._rehearsal.refusal(call, self._witness.recording)
+        refusal = self._replayer.refusal(call, self._observer.recording)
         if refusal is None or type(refusal) is not type(error):
             refusal = type(error).__new__(type(error))
         elif not recorder.explanation(refusal):
             recorder.explained(refusal, Note("why", str(refusal)))
         attempt = Attempt(self._operation(call.name), [*call.args, *call.kwargs.values()])
-        self._witness.failed(error, refusal, attempt)
+        self._observer.failed(error, refusal, attempt)
 
     def record(self, result: object) -> None:
-        call, outputs = self._call, list[Watched]()
-        self._witness.described(self._targets or result, outputs)
+        call, outputs = self._call, list[TrackedTensor]()
+        self._observer.track_all(self._targets or result, outputs)
         pairs = zip(call.tensors, self._before, strict=True)
         # After `unsqueeze_`, the input is the tensor as it was.
         given = [now if now.core.layout == then.core.layout else then for now, then in pairs]
@@ -141,11 +145,13 @@ class TorchCall:
             elif bases and (moved or not self._targets):
                 self._step(call.name, Kind.VIEW, bases[:1], output)
             else:
-                outcomes = self._rehearsal.outcomes(call) if outcomes is None else outcomes
+                outcomes = self._replayer.outcomes(call) if outcomes is None else outcomes
                 outcome = outcomes[number] if len(outcomes) == len(outputs) else None
                 self._record_made(output, given, outcome)
 
-    def _record_made(self, output: Watched, given: list[Watched], outcome: Outcome | None) -> None:
+    def _record_made(
+        self, output: TrackedTensor, given: list[TrackedTensor], outcome: SimulatedResult | None
+    ) -> None:
         is_write, shape = bool(self._targets), output.core.shape
         if outcome and outcome.shape == shape and is_write == (outcome.kind is Kind.WRITE):
             inputs = [given[place] for place in outcome.inputs]
@@ -166,8 +172,8 @@ class TorchCall:
         self,
         name: str,
         kind: Kind,
-        inputs: list[Watched],
-        output: Watched,
+        inputs: list[TrackedTensor],
+        output: TrackedTensor,
         traced: list[Link | None] | None = None,
         written: Link | None = None,
     ) -> None:

@@ -1,4 +1,7 @@
-"""A real backward pass runs where no mode sees it. Its steps are the gradients that it leaves."""
+"""Records real backward passes and optimizer steps, as writes to gradients and parameters.
+
+No mode sees inside a backward pass, so its steps are only the gradients that it leaves.
+"""
 
 from __future__ import annotations
 
@@ -12,52 +15,57 @@ from ..libraries.torch.machinery.accumulation import Accumulation
 from ..running.failed_step import Attempt
 from ..traces import links, recorder
 from ..traces.model import Kind
-from .memory import Watched
-from .witness import Witness
+from .memory import TrackedTensor
+from .observer import Observer
 
 
-class Gradients:
-    def __init__(self, witness: Witness) -> None:
-        self._witness = witness
+class GradientRecorder:
+    """Records the gradients that `backward` leaves, and the updates that an optimizer makes."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
         self._accumulation: Any = Accumulation()  # It needs no more of a node than its identity.
-        self._reached: WeakSet[Watched] = WeakSet()
+        self._reached: WeakSet[TrackedTensor] = WeakSet()
         self._step_frame: FrameType | None = None
 
     def backward(self, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        witness = self._witness
+        observer = self._observer
         leaves: list[Any] = []
         held: dict[int, bool] = {}
-        with witness.working():
+        with observer.paused():
             starts = args[0] if isinstance(args[0], list | tuple) else [args[0]]
             leaves = [*_leaves(starts)]
             held = {id(leaf): self._prepare(leaf) for leaf in leaves if leaf.grad is not None}
-        witness.is_busy = True
+        observer.is_busy = True
         try:
             result = function(*args, **kwargs)
         except Exception as error:
-            with witness.working():
-                attempt = Attempt("backward", witness.described(args, []))
-                witness.failed(error, RuntimeError(), attempt)
+            with observer.paused():
+                attempt = Attempt("backward", observer.track_all(args, []))
+                observer.failed(error, RuntimeError(), attempt)
             raise
         finally:
-            witness.is_busy = False
-        with witness.working():
+            observer.is_busy = False
+        with observer.paused():
             for leaf in leaves:
                 if leaf.grad is not None:
                     self._record(leaf, starts, held.get(id(leaf)))
         return result
 
     def before_step(self, optimizer: Any, *_: object) -> None:
-        """An optimizer's many operations are shown as one write to each parameter."""
-        if not self._witness.is_busy:
+        """Prepare for an optimizer's step, which is shown as one write to each parameter."""
+        if not self._observer.is_busy:
             self._step_frame = sys._getframe(1)
-            with self._witness.working():
+            with self._observer.paused():
                 for parameter, _gradient in self._updated(optimizer):
                     self._accumulation.stepped(parameter)
                     recorder.before_write(parameter)
 
     def is_stepping(self) -> bool:
-        """Asks the stack, since no hook hears of a step that raised."""
+        """Whether an optimizer's step is under way.
+
+        It asks the stack, as no hook sees a step raise.
+        """
         frame = self._step_frame and sys._getframe()
         while frame and frame is not self._step_frame:
             frame = frame.f_back
@@ -67,33 +75,36 @@ class Gradients:
     def after_step(self, optimizer: Any, *_: object) -> None:
         if self._step_frame:
             self._step_frame = None
-            with self._witness.working():
+            with self._observer.paused():
                 for parameter, gradient in self._updated(optimizer):
                     link = links.same_order(parameter.core.shape, parameter.core.shape)
                     recorder.record(
                         "step", Kind.WRITE, [parameter, gradient], parameter, [link] * 2
                     )
 
-    def _updated(self, optimizer: Any) -> list[tuple[Watched, Watched]]:
-        watched = self._witness.registry.watched
+    def _updated(self, optimizer: Any) -> list[tuple[TrackedTensor, TrackedTensor]]:
+        watched = self._observer.registry.watched
         parameters = (each for group in optimizer.param_groups for each in group["params"])
         return [(watched(each), watched(each.grad)) for each in parameters if each.grad is not None]
 
-    def _name(self, leaf: Watched) -> str:
-        variables = self._witness.recording.tensors_in(recorder.current_site().variables)
+    def _name(self, leaf: TrackedTensor) -> str:
+        variables = self._observer.recording.tensors_in(recorder.current_site().variables)
         return recorder.name_of(leaf, variables, ())
 
     def _prepare(self, leaf: Any) -> bool:
-        """For one that has a gradient: say whether that is left from a pass in this trace."""
-        registry = self._witness.registry
+        """Announce a write to a leaf's gradient.
+
+        Say whether it is left from a pass in this trace.
+        """
+        registry = self._observer.registry
         recorder.before_write(registry.watched(leaf.grad))
         return (
             registry.watched(leaf) in self._reached and not leaf.is_meta and bool(leaf.grad.any())
         )
 
     def _record(self, leaf: Any, starts: Any, held_one: bool | None) -> None:
-        """`held_one` is None if the leaf had no `.grad` at all."""
-        registry, accumulation = self._witness.registry, self._accumulation
+        """Record a leaf's new gradient. `held_one` is None if it had no `.grad` at all."""
+        registry, accumulation = self._observer.registry, self._accumulation
         owner, gradient = registry.watched(leaf), registry.watched(leaf.grad)
         name, is_added = self._name(owner), held_one is not None
         self._reached.add(owner)

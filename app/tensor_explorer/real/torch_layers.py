@@ -1,4 +1,4 @@
-"""Hears which of PyTorch's modules are made and called, for the tree of layers and for names."""
+"""Records which of PyTorch's modules are made and called, for the layer tree and axis names."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from typing import Any
 
 from ..traces import recorder
 from ..traces.calls import Contents
-from .frames import Tracer
-from .memory import Watched
-from .rehearsal import Call, Likeness, Rehearsal
-from .torch_calls import TorchCall
-from .witness import Witness
+from .frames import TraceFunction
+from .memory import TrackedTensor
+from .observer import Observer
+from .replay import LayerSpec, RealCall, Replayer
+from .torch_calls import TorchCallRecorder
 
 _BUILT_IN = ("torch.nn.", "einops.layers.")
 _SINGLE_STEPS = {
@@ -26,40 +26,43 @@ _SINGLE_STEPS = {
     "TransformerEncoder": "transformer_encoder",
     "TransformerDecoderLayer": "transformer_decoder_layer",
 }
-"""These take several calls, and are one step, as in the simulation."""
+"""The layers that make several calls but are recorded as one step, as in the simulation."""
 
 
 @contextmanager
-def hearing_layers(witness: Witness, rehearsal: Rehearsal, mode: object) -> Iterator[None]:
-    """`mode` hears single calls. It steps aside in a layer that is one step, as PyTorch's attention
-    would otherwise skip its fused path, which gives other strides and values."""
-    torch, calls = sys.modules["torch"], witness.recording.calls
+def hook_layers(observer: Observer, replayer: Replayer, mode: object) -> Iterator[None]:
+    """Hook every module's calls for the length of a `with` block.
+
+    `mode` records single operations. It is suspended inside a layer that is one step, as PyTorch's
+    attention would otherwise skip its fused path, which gives other strides and values.
+    """
+    torch, calls = sys.modules["torch"], observer.recording.calls
     hooks, thread, entered = torch.nn.modules.module, threading.get_ident(), list[object]()
     aside = ExitStack()
 
     def before(module: Any, args: Any) -> None:
-        if threading.get_ident() == thread and not witness.is_busy:
-            with witness.working():
-                _label_parameters(witness, module)
-                calls.enter_layer(module, witness.described(args, []), _contents)
+        if threading.get_ident() == thread and not observer.is_busy:
+            with observer.paused():
+                _label_parameters(observer, module)
+                calls.enter_layer(module, observer.track_all(args, []), _contents)
                 entered.append(module)
-            witness.is_busy = _is_single_step(module, args, sys._getframe(1))
-            if witness.is_busy and torch.overrides._get_current_function_mode() is mode:
+            observer.is_busy = _is_single_step(module, args, sys._getframe(1))
+            if observer.is_busy and torch.overrides._get_current_function_mode() is mode:
                 aside.enter_context(torch.overrides._pop_mode_temporarily())
 
     def after(module: Any, args: Any, *rest: Any) -> None:
-        """After a failure, PyTorch leaves out the keywords."""
+        """Finish a layer's call. After a failure, PyTorch leaves the keywords out of `rest`."""
         if threading.get_ident() == thread and entered and entered[-1] is module:
             aside.close()
             *keywords, result = rest
             error = sys.exception() if result is None else None
-            was_single, witness.is_busy = witness.is_busy, False
-            with witness.working():
+            was_single, observer.is_busy = observer.is_busy, False
+            with observer.paused():
                 if was_single:
-                    call = _whole_call(witness, rehearsal, module, args, *keywords)
+                    call = _whole_call(observer, replayer, module, args, *keywords)
                     call.explain(error) if isinstance(error, Exception) else call.record(result)
-            with witness.working():
-                calls.leave_layer(entered.pop(), witness.described(result, []), error is not None)
+            with observer.paused():
+                calls.leave_layer(entered.pop(), observer.track_all(result, []), error is not None)
 
     with (
         aside,
@@ -69,10 +72,10 @@ def hearing_layers(witness: Witness, rehearsal: Rehearsal, mode: object) -> Iter
         yield
 
 
-def _label_parameters(witness: Witness, module: Any) -> None:
+def _label_parameters(observer: Observer, module: Any) -> None:
     for name, parameter in module._parameters.items():
         if parameter is not None and not hasattr(parameter, "materialize"):
-            witness.registry.watched(parameter)._label = name
+            observer.registry.watched(parameter)._label = name
 
 
 def _is_single_step(module: Any, args: Any, caller: FrameType) -> bool:
@@ -84,28 +87,30 @@ def _is_single_step(module: Any, args: Any, caller: FrameType) -> bool:
 
 
 def _may_pack(encoder: Any, args: Any, caller: FrameType) -> bool:
-    """Whether it may hand its layers a padded batch as one nested tensor, which has no shape."""
+    """Whether an encoder may pass its layers a nested tensor, which has no shape."""
     keywords = caller.f_locals.get("kwargs", {})  # A hook for all modules is not given these.
     padding = args[2] if len(args) > 2 else keywords.get("src_key_padding_mask")
     return padding is not None and not encoder.training and encoder.use_nested_tensor
 
 
 def _whole_call(
-    witness: Witness, rehearsal: Rehearsal, module: Any, args: Any, kwargs: Any = None
-) -> TorchCall:
-    tensors: list[Watched] = []
+    observer: Observer, replayer: Replayer, module: Any, args: Any, kwargs: Any = None
+) -> TorchCallRecorder:
+    tensors: list[TrackedTensor] = []
 
-    def likeness(layer: Any) -> Likeness:
-        _label_parameters(witness, layer)
+    def spec_of(layer: Any) -> LayerSpec:
+        _label_parameters(observer, layer)
         own = {**vars(layer), "_modules": {}, "_flat_weights": []}
         own |= {name: {} for name in own if name.endswith("_hooks")}
-        attributes = witness.described(own, tensors)
-        attributes["_modules"] = {name: likeness(each) for name, each in layer._modules.items()}
-        return Likeness(type(layer).__name__.removeprefix("NonDynamicallyQuantizable"), attributes)
+        attributes = observer.track_all(own, tensors)
+        attributes["_modules"] = {name: spec_of(each) for name, each in layer._modules.items()}
+        return LayerSpec(type(layer).__name__.removeprefix("NonDynamicallyQuantizable"), attributes)
 
     name = _SINGLE_STEPS[type(module).__name__]
-    args, kwargs = witness.described((args, kwargs or {}), tensors, depth=4)
-    return TorchCall(witness, rehearsal, Call(likeness(module), name, args, kwargs, tensors))
+    args, kwargs = observer.track_all((args, kwargs or {}), tensors, depth=4)
+    return TorchCallRecorder(
+        observer, replayer, RealCall(spec_of(module), name, args, kwargs, tensors)
+    )
 
 
 def _contents(module: object) -> Contents | None:
@@ -119,19 +124,19 @@ def _contents(module: object) -> Contents | None:
     return sizes, {name: x for name, x in own.get("_modules", {}).items() if x is not None}
 
 
-def hear_constructor(witness: Witness, frame: FrameType) -> Tracer | None:
-    """As in the simulation, a built-in layer draws its weights without making steps."""
-    if witness.is_busy or not frame.f_globals.get("__name__", "").startswith(_BUILT_IN):
+def trace_constructor(observer: Observer, frame: FrameType) -> TraceFunction | None:
+    """Suspend recording while a built-in layer is constructed, so its weights make no steps."""
+    if observer.is_busy or not frame.f_globals.get("__name__", "").startswith(_BUILT_IN):
         return None
-    witness.is_busy, frame.f_trace_lines = True, False
+    observer.is_busy, frame.f_trace_lines = True, False
 
-    def until_it_returns(frame: FrameType, event: str, _: object) -> Tracer:
+    def until_it_returns(frame: FrameType, event: str, _: object) -> TraceFunction:
         if event == "return":
             layer = frame.f_locals.get("self")
-            with witness.working():
+            with observer.paused():
                 if type(layer).__module__.startswith(_BUILT_IN):
                     recorder.constructed(layer)
-            witness.is_busy = False
+            observer.is_busy = False
         return until_it_returns
 
     return until_it_returns

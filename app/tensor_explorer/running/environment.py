@@ -1,4 +1,4 @@
-"""The names and imports that a snippet sees. They are its own, and end with its run."""
+"""Sets up the built-ins and libraries that a snippet sees, afresh for each run."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ from ..libraries.torch.machinery.budget import Unknown, needs_values
 from ..libraries.torch.machinery.tensors import Tensor
 from ..libraries.torch.nn import NN, F
 from .imports import Importer
-from .process_state import Attributes, settings_restored
+from .process_state import SavedAttributes, settings_restored
 
 EINOPS_FUNCTIONS = ("rearrange", "reduce", "repeat", "einsum", "pack", "unpack", "parse_shape")
 
 
 class _ProxyBackend(_backends.NumpyBackend):
-    """Real einops on proxy arrays, so that each reshape and transpose it makes is a step."""
+    """Lets real einops work on proxy arrays, so that each of its reshapes is a step."""
 
     framework_name = "numpy behind a proxy"
 
@@ -38,14 +38,14 @@ _json_default = json.JSONEncoder.default
 
 
 def _refuse_for_json(encoder: json.JSONEncoder, value: object) -> object:
-    """A number that is not held declines, where json would call it a TypeError."""
+    """Raise `NotSimulated` for a number without a value, where json would raise a TypeError."""
     if isinstance(value, Unknown):
         raise needs_values("Writing this number as JSON")
     return _json_default(encoder, value)
 
 
 class Environment:
-    """`builtins` holds the libraries, so that the snippet's globals hold only its own names.
+    """The built-ins of one run, with the libraries among them, so that its globals are its own.
 
     Of the `given` values, those whose key is no identifier are dropped files, for `np.load`.
     """
@@ -53,7 +53,7 @@ class Environment:
     def __init__(self, given: Mapping[str, object]) -> None:
         dropped = {name: value for name, value in given.items() if not name.isidentifier()}
         libraries = {"numpy": numpy_module(dropped), "torch": torch.TORCH, "einops": einops}
-        self._attributes = Attributes()
+        self._attributes = SavedAttributes()
         remember = self._attributes.remember
         importer = Importer(libraries, self._attributes)
         self.builtins: dict[str, object] = {
@@ -65,7 +65,7 @@ class Environment:
             "setattr": lambda owner, name, value: setattr(remember(owner), name, value),
             "delattr": lambda owner, name: delattr(remember(owner), name),
             "__import__": importer,
-            # Guarded code calls these.
+            # Instrumented code calls these.
             "<remembered>": remember,
             "<with fallback>": importer.with_fallback,
         }
@@ -80,7 +80,7 @@ class Environment:
         torch.register_einops_backend()
         modes.reset(patience)
         modes.run.warning_settings = warnings.showwarning, [*warnings.filters]
-        # They find an entry by equality, so a run's size of 2.0 would answer a later run's 2.
+        # These caches compare by equality, so one run's size of 2.0 would answer a later run's 2.
         _prepare_transformation_recipe.cache_clear()
         _reconstruct_from_shape.cache_clear()
         # These are at hand without an import, and can be changed through `vars` too.

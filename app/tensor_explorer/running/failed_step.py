@@ -22,40 +22,44 @@ from ..traces.naming.values import integers_in
 from ..traces.recorder import Recording, Traced
 from .source_map import FILENAME, SourceMap
 
-_NO_FAULT_OF_ITS_OWN = (NotSimulated, MemoryError, RecursionError, ImportError, TimeoutError)
+_NOT_THE_OPERATIONS_FAULT = (NotSimulated, MemoryError, RecursionError, ImportError, TimeoutError)
 _LIBRARIES = (f"{libraries.__name__}.", "einops.")
-_GATES = {f"{libraries.__name__}.{name}" for name in ("numpy.calls", "torch.machinery.operations")}
+_DISPATCHERS = {
+    f"{libraries.__name__}.{name}" for name in ("numpy.calls", "torch.machinery.operations")
+}
 """The modules whose function `call` every NumPy or torch operation passes through."""
 _MAX_INPUTS = 64
 
 
 class Attempt(NamedTuple):
+    """The operation that failed, and the arguments that it was given."""
+
     operation: str
     arguments: Sequence[object]
 
 
 def add_failed_step(error: Exception, recording: Recording, source_map: SourceMap) -> None:
-    """For a recording that has finished. An error of Python's or the snippet's own adds none."""
+    """Add the failed step to a finished recording. An error outside the libraries adds none."""
     entries = list(_entries(error.__traceback__))
     own = [entry for entry in entries if entry.tb_frame.f_code.co_filename == FILENAME]
-    if not own or isinstance(error, _NO_FAULT_OF_ITS_OWN):
+    if not own or isinstance(error, _NOT_THE_OPERATIONS_FAULT):
         return
     attempt = _attempt([entry.tb_frame for entry in entries[entries.index(own[-1]) + 1 :]])
     if attempt is not None:
         frame = own[-1].tb_frame
         variables = {**frame.f_globals, **frame.f_locals}
-        add_attempt(attempt, error, recording, source_map.whereabouts_of(own[::-1]), variables)
+        add_attempt(attempt, error, recording, source_map.place_and_turns_of(own[::-1]), variables)
 
 
 def add_attempt(
     attempt: Attempt,
     error: Exception,
     recording: Recording,
-    whereabouts: tuple[Place, Turns],
+    place_and_turns: tuple[Place, Turns],
     variables: dict[str, object],
 ) -> None:
-    """The notes on `error` say which axes to mark."""
-    (place, turns), trace = whereabouts, recording.trace
+    """Add an attempt as the last step, with the axes marked that the notes on `error` name."""
+    (place, turns), trace = place_and_turns, recording.trace
     if not (given := list(_tensors(attempt.arguments))[:_MAX_INPUTS]):
         return
     tensors = recording.tensors_in(variables)
@@ -71,8 +75,10 @@ def add_attempt(
     )
     step.integers = integers_in(variables)
     found = [clash for note in recorder.explanation(error) for clash in note.clashes]
-    found = found or clashes.unexplained(attempt.operation, _plain(attempt.arguments), error)
-    step.clashes = clashes.placed(found, [each.tensor.shape for each in inputs])
+    found = found or clashes.find_clashes(
+        attempt.operation, _with_core_tensors(attempt.arguments), error
+    )
+    step.clashes = clashes.assign_to_inputs(found, [each.tensor.shape for each in inputs])
     step.number = trace.step_count = trace.step_count + 1
     trace.steps.append(step)
 
@@ -91,7 +97,7 @@ def _attempt(frames: Sequence[FrameType]) -> Attempt | None:
         if not module.startswith(_LIBRARIES):
             continue
         values = frame.f_locals
-        if module in _GATES and name == "call":
+        if module in _DISPATCHERS and name == "call":
             return Attempt(values["name"], [*values["args"], *values["kwargs"].values()])
         if name == "__call__" and "args" in values:  # A layer, unless one within it is at fault.
             arguments = [*values["args"], *values.get("kwargs", {}).values()]
@@ -111,12 +117,12 @@ def _tensors(values: Iterable[object], depth: int = 2) -> Iterator[Traced]:
             yield from _tensors(value[:_MAX_INPUTS], depth - 1)
 
 
-def _plain(values: Iterable[object], depth: int = 2) -> list[object]:
-    """With core tensors for the libraries' own."""
+def _with_core_tensors(values: Iterable[object], depth: int = 2) -> list[object]:
+    """Replace the libraries' tensors among these values with core tensors."""
     return [
         value._traced()[0]
         if recorder.is_traced(value)
-        else type(value)(_plain(value, depth - 1))
+        else type(value)(_with_core_tensors(value, depth - 1))
         if type(value) in (list, tuple) and isinstance(value, list | tuple) and depth
         else value
         for value in values

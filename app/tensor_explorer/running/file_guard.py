@@ -26,8 +26,8 @@ from weakref import WeakKeyDictionary
 from ..libraries.limits import USE_REAL, NotSimulated
 from ..libraries.torch.machinery.budget import NOT_HELD
 from ..traces.model import Failure
+from .limits.watchdog import Watchdog
 from .source_map import running_line
-from .watchdog import Watchdog
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn")
@@ -46,7 +46,7 @@ _scratch: list[Path] = []
 
 @contextmanager
 def scratch_folder() -> Iterator[None]:
-    """Within, runs share an empty working folder that is theirs to change, as in a browser."""
+    """Give the runs in a `with` block an empty working folder of their own, as in a browser."""
     with tempfile.TemporaryDirectory() as folder:
         _scratch.append(Path(folder).resolve())
         try:
@@ -65,7 +65,7 @@ class FileGuard:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """It watches this thread, and for as long as they live, the threads that the run starts."""
+        """Guard this thread in a `with` block, and any threads that the run starts."""
         if sys.platform == "emscripten":  # A browser has no files but those that runs made.
             yield
             return
@@ -78,7 +78,10 @@ class FileGuard:
                 del _guards[threading.current_thread()]
 
     def outcome(self, error: Failure | None) -> Failure | None:
-        """How the run ends. One that could not be simulated takes back the files that it made."""
+        """Return the run's final error.
+
+        A run that could not be simulated has its new files removed.
+        """
         if file := self._file_with_missing_values():
             message = f"This would write values that are not held here into {file}. {USE_REAL}"
             error = Failure(NotSimulated.__name__, message, self._made.get(file))
@@ -102,7 +105,7 @@ class FileGuard:
                     path.unlink()
 
     def check(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """The arguments of each event are listed in Python's "Audit events table"."""
+        """Check one audit event. Python's "Audit events table" lists the arguments of each."""
         announced: tuple[Any, ...] = (event, *arguments)
         match announced:
             case "open", name, _, flags if flags & (_WRITING | os.O_CREAT):
@@ -149,14 +152,14 @@ class FileGuard:
 
 
 def _entry(name: Any, folder: int | None = None) -> Path:
-    """The full path of a name within an open folder. If it is a symbolic link, that of the link."""
+    """The full path of a name within an open folder, without following a final symbolic link."""
     path = Path(os.fsdecode(name))
     with nullcontext() if folder in (None, -1) else chdir(folder):
         return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
 
 
 def _is_package_being_imported() -> bool:
-    """Python and installed packages keep caches of their own, and ask the system about itself."""
+    """Whether an installed package is being imported. Those may write caches and start programs."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         file = frame.f_code.co_filename
         if file.startswith("<frozen importlib"):
@@ -175,7 +178,7 @@ def _flush_open_files() -> None:
 
 @cache
 def _install_hook() -> None:
-    """Python cannot remove a hook, so one serves all runs. It must be quick for other events."""
+    """Install the one audit hook that serves all runs, since Python cannot remove a hook."""
     prefixes = ("os.", "sqlite3.", "shutil.", "subprocess.", "_thread.", "_winapi.")
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:

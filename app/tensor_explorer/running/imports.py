@@ -1,4 +1,4 @@
-"""A snippet's `import`. What is not available here fails when it is first used."""
+"""Implements `import` for a snippet. A module that is not available fails when first used."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
-from ..libraries.limits import NotSimulated, announce_refusal, refusals_unheard
+from ..libraries.limits import NotSimulated, announce_refusal, refusals_ignored
+from ..libraries.special_methods import refuse_other_uses
 from ..libraries.torch.nn import EINOPS_LAYERS
-from ..libraries.uses import refuse_other_uses
 from ..traces import recorder
 from ..traces.model import Note
-from . import memory_limit
-from .process_state import Attributes
+from .limits import memory
+from .process_state import SavedAttributes
 
 _AVAILABLE = Note(
     "simulation", "Snippets can use numpy, torch, einops, matplotlib and Python's standard library."
@@ -62,15 +62,15 @@ def _is_installed(package: str) -> bool:
 
 
 class Importer:
-    """Takes the place of `__import__`. `libraries` are the ones that the snippet gets instead."""
+    """Replaces `__import__`. `libraries` are the modules that the snippet gets for those names."""
 
-    def __init__(self, libraries: Mapping[str, Any], attributes: Attributes) -> None:
+    def __init__(self, libraries: Mapping[str, Any], attributes: SavedAttributes) -> None:
         self._libraries, self._attributes = dict(libraries), attributes
         self._fallbacks = 0
 
     @contextmanager
     def with_fallback(self) -> Iterator[None]:
-        """Around code that would catch an ImportError, and so should get one at once."""
+        """Make a failed import raise at once, in a block that would catch the ImportError."""
         self._fallbacks += 1
         try:
             yield
@@ -96,7 +96,7 @@ class Importer:
                 __import__(name)
             return self._descend(self._libraries[package], name, names)
         if not level and package not in sys.stdlib_module_names and _is_installed(package):
-            memory_limit.lift()  # It may reserve gigabytes for threads, and abort if it cannot.
+            memory.lift()  # It may reserve gigabytes for threads, and abort if it cannot.
         try:
             module = __import__(name, {"__name__": "__main__"}, None, names, level)
         except ModuleNotFoundError as error:
@@ -104,11 +104,11 @@ class Importer:
             # If the package is here, its submodule is missing on every computer.
             if self._fallbacks or "." in (error.name or ""):
                 raise
-            return self._descend(self._put_off(package, error), name, names)
+            return self._descend(self._defer_failure(package, error), name, names)
         return self._attributes.remember(module)
 
     def _descend(self, package: object, name: str, names: Sequence[str]) -> object:
-        """What `__import__` gives, with each part that Python will ask it for in place."""
+        """Return what `__import__` should, with each submodule and name in `names` set on it."""
         module, (reached, *path) = package, name.split(".")
         for part in path:
             reached += f".{part}"
@@ -128,7 +128,7 @@ class Importer:
         if isinstance(module, Unavailable):
             return vars(module).setdefault(part, Unavailable(name, module._error))
         try:
-            with refusals_unheard():
+            with refusals_ignored():
                 member = getattr(module, part)
                 if isinstance(member, Unavailable):  # An earlier import was put off.
                     member._fail()
@@ -140,9 +140,9 @@ class Importer:
                 )
                 raise ImportError(str(error), name=name) from None
             known = vars(self._attributes.remember(module))
-            return known.setdefault(part, self._put_off(name, error))
+            return known.setdefault(part, self._defer_failure(name, error))
 
-    def _put_off(self, name: str, error: Exception) -> Unavailable:
+    def _defer_failure(self, name: str, error: Exception) -> Unavailable:
         text = f"{name} is not available here. The code runs until it uses something from there."
         recorder.remark(Note("simulation", text))
         return Unavailable(name, error)

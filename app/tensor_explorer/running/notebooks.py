@@ -12,13 +12,13 @@ _DAMAGED = "This notebook is damaged: {}."
 
 
 def is_notebook(text: str) -> bool:
-    """Whether it starts as a notebook's JSON does. It may still be damaged."""
+    """Whether text starts as a notebook's JSON does. It may still be damaged."""
     has_own_key = '"nbformat"' in text or '"cell_type"' in text
     return has_own_key and _JSON_START.match(text) is not None
 
 
 def as_paste(text: str) -> str:
-    """A notebook's code, and any other text as it is."""
+    """Return the code of a notebook's JSON, and any other text as it is."""
     return notebook_code(text) if is_notebook(text) else text
 
 

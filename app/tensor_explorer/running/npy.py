@@ -1,4 +1,4 @@
-"""Reads a .npy file that nobody has vouched for."""
+"""Reads an untrusted .npy file, with a clear message for each way in which it can be wrong."""
 
 from __future__ import annotations
 

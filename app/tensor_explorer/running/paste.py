@@ -9,22 +9,25 @@ from functools import lru_cache
 from ..core.errors import TensorError
 from ..traces.model import Skipped
 from .forms.cells import read_cells
-from .forms.lines import Cell, Line, split_lines, text_of
+from .forms.lines import CodeCell, PastedLine, split_lines, text_of
 from .forms.syntax import parse
 from .notebooks import as_paste
-from .showing import without_session
+from .session import without_session
 
 MAX_CHARACTERS = 100_000
 
 
 @lru_cache(maxsize=1)  # Code from a link is read once to be checked, and again to be run.
-def _read(pasted: str) -> tuple[list[Line], list[Cell]]:
+def _read(pasted: str) -> tuple[list[PastedLine], list[CodeCell]]:
     lines = split_lines(pasted)
     return lines, read_cells(lines)
 
 
 class Paste:
-    """`source` is what runs here, line for line. A notebook's lines are those of its code."""
+    """Pasted text, and the Python `source` that it becomes, line for line.
+
+    A notebook's lines are those of its code cells.
+    """
 
     def __init__(self, pasted: str) -> None:
         with suppress(TensorError):  # A run reports it.

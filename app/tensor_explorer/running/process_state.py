@@ -27,8 +27,8 @@ _SETTINGS: list[tuple[Callable[[], Any], Callable[[Any], object]]] = [
 ]
 
 
-class Attributes:
-    """Puts back the attributes of the modules, classes and functions that it is shown."""
+class SavedAttributes:
+    """Remembers the attributes of modules, classes and functions, and restores them after a run."""
 
     def __init__(self) -> None:
         self._originals: dict[int, tuple[object, dict[str, Any]]] = {}
@@ -67,7 +67,7 @@ def _is_submodule(value: object, owner: object, name: str) -> bool:
 
 @contextmanager
 def settings_restored() -> Iterator[None]:
-    """For the state that calls change, rather than assignments."""
+    """Restore the settings that calls change, such as `os.chdir`, at the end of a `with` block."""
     with ExitStack() as undo:
         for read, write in _SETTINGS:
             with suppress(OSError):  # The working directory may be gone.
@@ -100,7 +100,7 @@ def _restore_entries(
 
 @contextmanager
 def _fresh_logging() -> Iterator[None]:
-    """The root logger starts as in a new interpreter, or else `basicConfig` would do nothing."""
+    """Reset the root logger for a run, or `basicConfig` would do nothing, and restore all after."""
     originals = {logger: _configuration(logger) for logger in _loggers()}
     _configure(logging.root, _configuration(logging.RootLogger(logging.WARNING)))
     try:

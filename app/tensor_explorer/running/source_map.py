@@ -26,7 +26,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class TurnCounter:
-    """Counts the turns of each loop and the calls of each function, as the guards report them."""
+    """Counts the turns of each loop and the calls of each function."""
 
     def __init__(self) -> None:
         self.counts: dict[Position, int] = {}
@@ -34,12 +34,12 @@ class TurnCounter:
 
 
 def start_of(node: _Node | ast.comprehension) -> Position:
-    """What a loop or a function is known by."""
+    """The position that identifies a loop or a function."""
     marker = node.target if isinstance(node, ast.comprehension) else node
     return marker.lineno, marker.col_offset
 
 
-class Text(Protocol):
+class SourceText(Protocol):
     """Code as it was written, such as a `Paste`."""
 
     source: str
@@ -50,19 +50,19 @@ class Text(Protocol):
 
 
 def place_of(sites: Sequence[Site]) -> Place:
-    """From the site of each call that is under way, the innermost first."""
+    """Build a place from the site of each call that is under way, the innermost first."""
     *callers, site = reversed(sites)
     scopes = dict.fromkeys(scope for each in (*callers, site) for scope in each.scopes)
     return Place(site, tuple(scopes), tuple(callers))
 
 
 class SourceMap(Locator):
-    """Joins running code to the syntax tree of the text, before any rewriting.
+    """Maps running frames to the syntax tree of the text as it was before any rewriting.
 
     The text may start with `offset` more empty lines than the code was compiled with.
     """
 
-    def __init__(self, paste: Text, counter: TurnCounter, offset: int = 0) -> None:
+    def __init__(self, paste: SourceText, counter: TurnCounter, offset: int = 0) -> None:
         self.tree = paste.parse()
         self._paste, self._counter, self._offset = paste, counter, offset
         self._code_lines = [line.encode() for line in paste.source.split("\n")]
@@ -78,7 +78,7 @@ class SourceMap(Locator):
         self._frame_id = 0
         self._turns: Turns = {}
 
-    def whereabouts(self) -> tuple[Place, Turns]:
+    def place_and_turns(self) -> tuple[Place, Turns]:
         frame: FrameType | None = sys._getframe(3)  # The nearer ones are the recorder's.
         while frame is not None and (code := frame.f_code).co_filename != FILENAME:
             frame = frame.f_back
@@ -102,7 +102,7 @@ class SourceMap(Locator):
     def current_site(self) -> Site:
         for scope in self.scopes(1):
             variables = {name: value for name, value in scope.items() if name.isidentifier()}
-            return replace(self.whereabouts()[0].site, variables=variables)
+            return replace(self.place_and_turns()[0].site, variables=variables)
         return Site()
 
     def scopes(self, count: int) -> list[dict[str, object]]:
@@ -132,7 +132,7 @@ class SourceMap(Locator):
         end = self._paste.column(number, found.end(1), is_end=True)
         return Span(number, start, number, end), found[1].decode()
 
-    def whereabouts_of(self, entries: Sequence[TracebackType]) -> tuple[Place, Turns]:
+    def place_and_turns_of(self, entries: Sequence[TracebackType]) -> tuple[Place, Turns]:
         """Where an error was raised, from the snippet's entries in its traceback, inmost first."""
         nodes = tuple(self._node_at(entry.tb_frame.f_code, entry.tb_lasti) for entry in entries)
         counter = self._counter
@@ -142,7 +142,10 @@ class SourceMap(Locator):
         return self._place_at(tuple(self._node_at(each.f_code, each.f_lasti) for each in frames))
 
     def _place_at(self, nodes: tuple[_Node | None, ...]) -> Place:
-        """By syntax, since Python moves a call to another instruction once it has run often."""
+        """The place for these nodes.
+
+        Instructions cannot be its key, since Python moves hot calls.
+        """
         if nodes not in self._places:
             self._places[nodes] = place_of([*map(self._site_at, nodes)])
         return self._places[nodes]
@@ -172,7 +175,7 @@ class SourceMap(Locator):
         )
 
     def _scopes_around(self, node: ast.AST) -> Iterator[Scope]:
-        """From the innermost, as far as the function that it is in."""
+        """Yield the loops around a node from the innermost, and then the function that it is in."""
         while (parent := self._parents.get(node)) is not None:
             match parent:
                 case ast.For() | ast.While() if node in parent.body:
@@ -208,7 +211,7 @@ class SourceMap(Locator):
         return parent if is_store and isinstance(parent, ast.Assign | ast.AugAssign) else node
 
     def _index_line(self, line: int) -> None:
-        """Statement by statement, since most of a long file makes no steps."""
+        """Index the nodes of the statements on one line. Most of a long file never needs it."""
         body = self.tree.body
         first = bisect_left(body, line, key=lambda statement: statement.end_lineno or 0)
         for number in range(first, len(body)):
@@ -239,7 +242,7 @@ class SourceMap(Locator):
         return span, " ".join(text.decode().strip() for text in lines)
 
     def _own_start(self, node: _Node) -> tuple[int, int]:
-        """A link of a chain starts at its own dot or bracket, after the links before it."""
+        """Where a node's own text starts: in a method chain, at its own dot or bracket."""
         link = node.func if isinstance(node, ast.Call) else node
         if not isinstance(link, ast.Attribute | ast.Subscript):
             return node.lineno, node.col_offset
@@ -254,7 +257,7 @@ class SourceMap(Locator):
 
 
 def _snippet_frames(frame: FrameType | None) -> list[FrameType]:
-    """From the innermost."""
+    """The snippet's frames on the stack, from the innermost."""
     frames = []
     while frame is not None:
         code = frame.f_code
@@ -267,7 +270,7 @@ def _snippet_frames(frame: FrameType | None) -> list[FrameType]:
 
 
 def _is_plain_name(node: ast.expr) -> bool:
-    """`x` or `np.random`, but not `x.T`, which is a step of its own."""
+    """Whether a node is like `x` or `np.random`, and not `x.T`, which is a step of its own."""
     if isinstance(node, ast.Attribute):
         return node.attr not in ("T", "mT", "real", "imag") and _is_plain_name(node.value)
     return isinstance(node, ast.Name)

@@ -1,1 +1,1 @@
-"""What a run leaves: its steps, the recorder that collects them, and the trail of an element."""
+"""The record of a run: its steps, the recorder that collects them, and how elements moved."""

@@ -1,6 +1,6 @@
-"""Notes what the snippet's functions return, and which layers are called with what.
+"""Records what the snippet's functions return, and which layers are called with what.
 
-Neither is a step. Both are noted cheaply while the code runs, and joined to steps at its end.
+Neither is a step. Both are noted cheaply while the code runs, and matched with steps at its end.
 """
 
 from __future__ import annotations
@@ -14,9 +14,19 @@ from itertools import islice
 from typing import Any
 
 from ..core import Shape
-from .model import Handed, Layer, LayerCall, Operand, Place, Return, Step, Trace, Turns
+from .model import (
+    FunctionReturn,
+    LayerCall,
+    Operand,
+    PassedTensor,
+    Place,
+    RecordedLayer,
+    Step,
+    Trace,
+    Turns,
+)
 from .naming.values import integers_in
-from .outlines import Outlines
+from .summaries import Summaries
 
 _MAX_ITEMS = 8
 """Of a tuple, list or dict, only this many items are looked at."""
@@ -31,36 +41,40 @@ _ALWAYS_NOTED = 4
 _MAX_SHAPES_INSIDE, _MAX_SHAPES_OUTSIDE = 32, 6
 
 Contents = tuple[Mapping[int, int], Mapping[str, object]]
-"""A layer's own parameters, as a count for each identity, and its own layers by name."""
-Reader = Callable[[object], Contents | None]
-"""A library's way to look into one of its layers. It gives None for anything else."""
+"""A layer's own parameters, as sizes by `id`, and its child layers by name."""
+LayerReader = Callable[[object], Contents | None]
+"""A library's function that reads one of its layers. It returns None for anything else."""
 Scopes = Callable[[int], list[dict[str, object]]]
 """Gives the variables of that many of the calls that are under way, the innermost first."""
 
 
 @dataclass
-class _Visits:
-    """The calls of one layer within one call of another, or outside of all others."""
+class _CallCounts:
+    """Counts the calls of one layer within one call of its parent, or at the top level."""
 
     count: int = 0
     shapes: dict[tuple[Shape, ...], LayerCall] = field(default_factory=dict)
 
 
-class Calls:
-    """`hand` describes a value if it is a tensor. The first `early_steps` steps are all kept."""
+class CallLog:
+    """The function returns and layer calls of one run.
+
+    `describe` gives a `PassedTensor` for a tensor, and None for any other value. The first
+    `early_steps` steps of the run are all kept.
+    """
 
     def __init__(
-        self, trace: Trace, hand: Callable[[object], Handed | None], early_steps: int
+        self, trace: Trace, describe: Callable[[object], PassedTensor | None], early_steps: int
     ) -> None:
-        self._trace, self._hand, self._early_steps = trace, hand, early_steps
+        self._trace, self._describe, self._early_steps = trace, describe, early_steps
         self._kept_at: dict[Place, int] = {}
-        self.outlines = Outlines()
+        self.summaries = Summaries()
         self._return_count = 0
-        self._layers: dict[int, tuple[weakref.ref[object], Layer]] = {}
-        self._read: Reader = lambda value: None
+        self._layers: dict[int, tuple[weakref.ref[object], RecordedLayer]] = {}
+        self._read: LayerReader = lambda value: None
         self._open: list[LayerCall | None] = []
         self._called: list[object] = [None]
-        self._visits: dict[tuple[LayerCall | None, Layer], _Visits] = {}
+        self._counts: dict[tuple[LayerCall | None, RecordedLayer], _CallCounts] = {}
         self._outermost: Counter[str] = Counter()
 
     @property
@@ -68,56 +82,65 @@ class Calls:
         """The layer that is being called now, or None."""
         return self._called[-1]
 
-    def handed(self, value: object, depth: int = 3) -> list[Handed]:
+    def tensors_passed(self, value: object, depth: int = 3) -> list[PassedTensor]:
         """The tensors in a value, such as the three of `out, (h, c)`."""
-        if handed := self._hand(value):
-            return [handed]
+        if tensors_passed := self._describe(value):
+            return [tensors_passed]
         # The snippet's own subclasses must not be asked anything, since that would run its code.
         for kind, items in _CONTAINERS:
             if depth and issubclass(type(value), kind):
                 inside = islice(items(value), _MAX_ITEMS)
-                return [each for item in inside for each in self.handed(item, depth - 1)]
+                return [each for item in inside for each in self.tensors_passed(item, depth - 1)]
         return []
 
     def note_return(
-        self, value: object, whereabouts: Callable[[], tuple[Place, Turns]], scopes: Scopes
+        self, value: object, place_and_turns: Callable[[], tuple[Place, Turns]], scopes: Scopes
     ) -> None:
-        """It surely stays if a step has been kept since the last one there."""
-        if not (values := self.handed(value)):
+        """Record a function's return.
+
+        It is sure to be kept if a step was since the last one here.
+        """
+        if not (values := self.tensors_passed(value)):
             return
         self._return_count += 1
-        place, turns = whereabouts()
-        returned = Return(self._return_count, place, turns, self._trace.step_count, values)
+        place, turns = place_and_turns()
+        returned = FunctionReturn(self._return_count, place, turns, self._trace.step_count, values)
         kept = len(self._trace.steps)
         if self._kept_at.get(place) != kept:
             self._kept_at[place] = kept
             returned.integers = [*map(integers_in, scopes(2))]
-            self.outlines.hold_near()
-        self.outlines.add(returned)
+            self.summaries.hold_near()
+        self.summaries.add(returned)
 
-    def enter_layer(self, module: object, arguments: object, read: Reader) -> None:
-        """Each is followed by `leave_layer`, even if the layer fails."""
+    def enter_layer(self, module: object, arguments: object, read: LayerReader) -> None:
+        """Record the start of a layer's call.
+
+        `leave_layer` must follow, even if the layer fails.
+        """
         is_passed_over = self._open and self._open[-1] is None
         self._read = read
         self._called.append(module)
-        self._open.append(None if is_passed_over else self._noted(module, arguments))
+        self._open.append(None if is_passed_over else self._record_call(module, arguments))
 
     def leave_layer(self, module: object, result: object, has_failed: bool) -> None:
         self._called.pop()
         if call := self._open.pop():
             call.steps = range(call.steps.start, self._trace.step_count + 1)
-            call.outputs, call.has_failed = self.handed(result), has_failed
-            self._look_into(module)  # Only now has a lazy layer its parameters.
+            call.outputs, call.has_failed = self.tensors_passed(result), has_failed
+            self._read_layers(module)  # A lazy layer has no parameters before its first call.
 
     def finish(self, namespace: Mapping[str, object]) -> None:
-        """After the last steps have been added. The variables give the outermost layers names."""
+        """Match calls and returns with steps, and name the outermost layers after their variables.
+
+        Call this after the last steps have been added.
+        """
         trace = self._trace
-        self._hand = lambda value: None  # Or a cycle with the recording would keep every array.
-        self.outlines.finish(trace)
+        self._describe = lambda value: None  # Or a cycle with the recording would keep every array.
+        self.summaries.finish(trace)
         trace.integers = integers_in(namespace)
         if trace.layer_calls:
             self._name_layers(namespace)
-        makers = _Makers(trace)
+        makers = _MakerIndex(trace)
         for step in trace.steps:
             for operand in step.inputs:
                 if maker := makers.latest(operand.key, step.number - 1):
@@ -127,20 +150,20 @@ class Calls:
         for call in trace.layer_calls:
             makers.join([*call.inputs, *call.outputs])
 
-    def _noted(self, module: object, arguments: object) -> LayerCall | None:
-        """A layer's first few calls are noted, and those with new shapes. The rest are counted."""
+    def _record_call(self, module: object, arguments: object) -> LayerCall | None:
+        """Record a layer's call if it is one of its first or has new shapes. Else only count it."""
         trace, layer = self._trace, self._layer_of(module)
         parent = self._open[-1] if self._open else None
-        inputs = self.handed(arguments)
+        inputs = self.tensors_passed(arguments)
         shapes = tuple(each.layout.shape for each in inputs)
-        visits = self._visits.get((parent, layer))
-        if visits is None and parent is None:
+        counts = self._counts.get((parent, layer))
+        if counts is None and parent is None:
             self._outermost[layer.kind] += 1
             if self._outermost[layer.kind] > _MAX_OUTERMOST_OF_A_CLASS:
                 return None  # A loop makes a new one in each turn.
         is_full = len(trace.layer_calls) >= _MAX_LAYER_CALLS
-        if visits and (is_full or not self._is_news(visits, shapes, parent is None)):
-            if alike := visits.shapes.get(shapes):
+        if counts and (is_full or not self._is_worth_recording(counts, shapes, parent is None)):
+            if alike := counts.shapes.get(shapes):
                 alike.times += 1
             trace.misses_layer_calls |= alike is None
             return None
@@ -150,27 +173,32 @@ class Calls:
         first = trace.step_count + 1
         call = LayerCall(layer, parent, range(first, first), inputs)
         trace.layer_calls.append(call)
-        visits = self._visits.setdefault((parent, layer), _Visits())
-        visits.count += 1
-        visits.shapes[shapes] = call
+        counts = self._counts.setdefault((parent, layer), _CallCounts())
+        counts.count += 1
+        counts.shapes[shapes] = call
         return call
 
-    def _is_news(self, visits: _Visits, shapes: tuple[Shape, ...], is_outermost: bool) -> bool:
+    def _is_worth_recording(
+        self, counts: _CallCounts, shapes: tuple[Shape, ...], is_outermost: bool
+    ) -> bool:
         room = _MAX_SHAPES_OUTSIDE if is_outermost else _MAX_SHAPES_INSIDE
-        if shapes not in visits.shapes and len(visits.shapes) < room:
+        if shapes not in counts.shapes and len(counts.shapes) < room:
             return True
         if is_outermost:
-            return max(self._trace.step_count, visits.count) < self._early_steps
-        return visits.count < _ALWAYS_NOTED
+            return max(self._trace.step_count, counts.count) < self._early_steps
+        return counts.count < _ALWAYS_NOTED
 
-    def _layer_of(self, module: object) -> Layer:
+    def _layer_of(self, module: object) -> RecordedLayer:
         known = self._layers.get(id(module))
         if known is None or known[0]() is not module:
-            known = self._layers[id(module)] = weakref.ref(module), Layer(type(module).__name__)
+            known = self._layers[id(module)] = (
+                weakref.ref(module),
+                RecordedLayer(type(module).__name__),
+            )
         return known[1]
 
-    def _look_into(self, module: object) -> None:
-        """Also into the layers within it that are not known yet, since some are never called."""
+    def _read_layers(self, module: object) -> None:
+        """Read a layer and every unread layer within it, since some of those are never called."""
         waiting = [module]
         for each in waiting:
             layer = self._layer_of(each)
@@ -195,15 +223,15 @@ class Calls:
                 layer.name = name
                 self._trace.named_layers.append(layer)
                 if not layer.is_read:
-                    self._look_into(value)
+                    self._read_layers(value)
 
 
-class _Makers:
+class _MakerIndex:
     """Finds the kept step that made a tensor, by its storage and its layout."""
 
     def __init__(self, trace: Trace) -> None:
         steps = trace.steps
-        self._alike = {each.number: each.like for each in trace.outlines}
+        self._alike = {each.number: each.like for each in trace.summaries}
         self._by_number = {step.number: step for step in steps}
         self._by_output: dict[object, list[Step]] = {}
         self._inputs: dict[object, Operand] = {
@@ -213,12 +241,13 @@ class _Makers:
             self._by_output.setdefault(step.output.key, []).append(step)
 
     def latest(self, key: object, number: int) -> Step | None:
-        """Of the steps up to that number."""
+        """The latest step, up to step `number`, that made the tensor with this key."""
         steps = self._by_output.get(key, [])
         count = bisect_right(steps, number, key=lambda step: step.number)
         return steps[count - 1] if count else None
 
-    def join(self, values: list[Handed]) -> None:
+    def join(self, values: list[PassedTensor]) -> None:
+        """Fill in the `step` and `operand` of each value."""
         for value in values:
             key = (value.storage_number, value.layout)
             value.step = self._by_number.get(value.after) if value.is_latest else None

@@ -1,4 +1,7 @@
-"""An axis is an ordered list of factors. A split divides one, and a merge joins several."""
+"""The data that describes axes: their factors, and the names that the code claims for them.
+
+An axis is an ordered list of factors. A split divides one, and a merge joins several, as in B·T.
+"""
 
 from __future__ import annotations
 
@@ -9,19 +12,21 @@ from ..core import Layout
 
 
 class Factor(NamedTuple):
-    """`origin` goes wherever the elements go, so the two Ts of `q @ k.T` differ in it.
+    """An axis, or one of the parts that were merged into an axis.
 
-    Factors that the code lines up with each other share an `identity`. `called` has all that the
-    code calls this one, and `parts` what it is split into, or merged from, somewhere in the run.
-    A slice is still `called` what the whole was. `names` are only those that hold at this size,
-    and `name` is the one to show.
+    `origin` goes wherever the elements go, so the two Ts of `q @ k.T` differ in it. Factors that
+    the code lines up with each other share an `identity`. `parts` are what it is split into, or
+    merged from, somewhere in the run.
+
+    `code_names` has every name that the code gives it, which a slice inherits. `names` has only
+    those that hold at this size, and `name` is the one to show.
     """
 
     size: int
     origin: int
     identity: int
     name: str = ""
-    called: frozenset[str] = frozenset()
+    code_names: frozenset[str] = frozenset()
     parts: tuple[Factor, ...] = ()
     names: tuple[str, ...] = ()
 
@@ -30,27 +35,27 @@ Factors = tuple[Factor, ...]
 """One axis, with its outermost factor first."""
 
 
-class Part(NamedTuple):
-    """A factor as the code speaks of it. Its size is None if the code does not tell."""
+class ClaimedFactor(NamedTuple):
+    """A factor as the code writes it. Its size is None if the code does not say."""
 
     name: str
     size: int | None = None
 
 
-Source = Literal["size", "unpacked", "comment", "pattern", "einsum", "layer"]
+ClaimSource = Literal["size", "unpacked", "comment", "pattern", "einsum", "layer"]
 
 
-class Claim(NamedTuple):
-    """What the code calls one axis of a step's input of that number, or with None of its output."""
+class NameClaim(NamedTuple):
+    """What the code calls one axis of a step's input number `input`, or with None of its output."""
 
     input: int | None
     axis: int
-    parts: tuple[Part, ...]
-    source: Source
+    parts: tuple[ClaimedFactor, ...]
+    source: ClaimSource
 
 
-class Loan(NamedTuple):
-    """An axis of a step's output has its size from another tensor, as in `zeros(x.shape)`."""
+class BorrowedAxis(NamedTuple):
+    """Says that an output axis takes its size from another tensor, as in `zeros(x.shape)`."""
 
     axis: int
     storage_number: int
@@ -59,14 +64,14 @@ class Loan(NamedTuple):
 
 
 def axis_name(axis: Factors) -> str:
-    """Such as "T" or "B·T". It is "" if no factor has a name."""
+    """An axis's name, such as "T" or "B·T", or "" if none of its factors has one."""
     if not any(factor.name for factor in axis):
         return ""
     return "·".join(factor.name or str(factor.size) for factor in axis)
 
 
 def shape_text(shape: Sequence[int], axes: Sequence[Factors]) -> str:
-    """Such as "(B=2, T=5, 12)"."""
+    """A shape with its axis names, such as "(B=2, T=5, 12)"."""
     names = map(axis_name, axes)
     entries = [f"{name}={n}" if name else str(n) for name, n in zip(names, shape, strict=True)]
     return f"({', '.join(entries)}{',' if len(entries) == 1 else ''})"

@@ -17,21 +17,22 @@ _BEFORE_FAILURE = 5
 
 @dataclass(frozen=True)
 class Fold:
-    """The steps with these `numbers`, of which `steps` were kept.
+    """A run of steps that is listed as one row.
 
-    Meanwhile `scope` began `rounds` more turns or calls. One that `repeats` holds no new code.
+    It covers the steps with these `numbers`, of which `steps` were kept. During them, `scope` began
+    `count` more turns or calls. `repeats` says that they ran no new code.
     """
 
     numbers: range
     steps: Sequence[Step] = ()
     repeats: bool = False
     scope: Scope | None = None
-    rounds: int = 0
+    count: int = 0
 
     @property
     def title(self) -> str:
         if self.scope:
-            return counted(self.rounds, "more call" if self.scope.name else "more turn")
+            return counted(self.count, "more call" if self.scope.name else "more turn")
         return counted(len(self.numbers), "more step")
 
     @property
@@ -64,17 +65,21 @@ def scope_text(scope: Scope) -> str:
 
 
 def round_text(step: Step) -> str:
-    """Such as "turn 7 of the loop on line 3", or "" if nothing around the step has run twice."""
+    """Say which repeat a step is in, such as "turn 7 of the loop on line 3".
+
+    It is "" in the first.
+    """
     for scope in step.place.scopes:
-        # Counts go on from one run of a loop to the next, so only the outermost is a turn's number.
+        # Counts run on from one run of a loop to the next, so only the outermost is a turn's
+        # number.
         if (count := step.turns.get(scope.start, 0)) > 1:
             return f"{'call' if scope.name else 'turn'} {count:,} of {scope_text(scope)}"
     return ""
 
 
 def folded(trace: Trace) -> list[Step | Fold]:
-    """Every step of the run, kept or not, alone or in a fold. The last few stay unfolded."""
-    repeats = _repeats(trace.steps)
+    """List every step of the run, kept or not, alone or in a fold. The last few stay unfolded."""
+    repeats = _find_repeats(trace.steps)
     repeats -= set(_ending(trace, repeats))
     parts: list[Step | Fold] = []
     before, run = None, []
@@ -82,7 +87,7 @@ def folded(trace: Trace) -> list[Step | Fold]:
         if step and step in repeats:
             run.append(step)
             continue
-        shown = [*_same_round(before, run, step), step] if step else []
+        shown = [*_start_of_turn(before, run, step), step] if step else []
         run = [each for each in run if each not in shown]
         start = before.number + 1 if before else 1
         numbers = range(start, shown[0].number if shown else trace.step_count + 1)
@@ -90,25 +95,24 @@ def folded(trace: Trace) -> list[Step | Fold]:
             parts += run
         else:
             is_known = trace.first_missed is None or trace.first_missed >= numbers.stop
-            rounds = _rounds(before, run[-1]) if before and run else (None, 0)
-            parts.append(Fold(numbers, run, is_known or len(run) == len(numbers), *rounds))
+            scope_and_count = _repeated_scope(before, run[-1]) if before and run else (None, 0)
+            parts.append(Fold(numbers, run, is_known or len(run) == len(numbers), *scope_and_count))
         parts += shown
         before, run = step, []
     return parts
 
 
-def _repeats(steps: Sequence[Step]) -> set[Step]:
-    """Those that do what an earlier step did at the same place, and bring no first warning.
+def _find_repeats(steps: Sequence[Step]) -> set[Step]:
+    """The steps that repeat an earlier step at the same place, and bring no new trap.
 
-    A new shape is news, as in a network's next stage, unless the shapes there keep changing.
+    A new shape is no repeat, as in a network's next stage, unless the shapes there keep changing.
     """
-    sorts: dict[object, list[Step]] = {}
+    groups: dict[object, list[Step]] = {}
     for step in steps:
         if step.span:
-            warns = any(note.topic == "trap" for note in step.notes)
-            sorts.setdefault((step.place, step.operation, warns), []).append(step)
+            groups.setdefault((step.place, step.operation, step.has_trap), []).append(step)
     repeats = set()
-    for first, *later in sorts.values():
+    for first, *later in groups.values():
         shown = {step.output.tensor.shape: step for step in reversed([first, *later])}
         if len(shown) > _MAX_SHAPES:
             shown = {shape: step for shape, step in shown.items() if step.turns is first.turns}
@@ -122,20 +126,20 @@ def _ending(trace: Trace, repeats: set[Step]) -> list[Step]:
     before = next((step for step in reversed(steps) if step not in repeats), None)
     if before is None:
         return []
-    scope, _ = _rounds(before, steps[-1])
+    scope, _ = _repeated_scope(before, steps[-1])
     ending = []
     for back, step in enumerate(reversed(steps[-_MAX_ENDING:])):
-        is_last_round = scope and step.turns.get(scope.start) == steps[-1].turns[scope.start]
+        is_last_turn = scope and step.turns.get(scope.start) == steps[-1].turns[scope.start]
         is_near = back < (_BEFORE_FAILURE if trace.error and not scope else 1)
-        if step.number != trace.step_count - back or not (is_last_round or is_near):
+        if step.number != trace.step_count - back or not (is_last_turn or is_near):
             break
         ending.append(step)
     return ending
 
 
-def _same_round(before: Step | None, run: list[Step], step: Step) -> list[Step]:
-    """The last of some repeats, if they begin the turn or the call in which `step` is new."""
-    scope = _rounds(before, run[-1])[0] if before and run else None
+def _start_of_turn(before: Step | None, run: list[Step], step: Step) -> list[Step]:
+    """The last steps of `run`, if they begin the turn or the call that `step` belongs to."""
+    scope = _repeated_scope(before, run[-1])[0] if before and run else None
     if scope is None or scope not in step.place.scopes:
         return []
     for count, earlier in enumerate(reversed(run[-_MAX_ENDING:])):
@@ -146,10 +150,10 @@ def _same_round(before: Step | None, run: list[Step], step: Step) -> list[Step]:
     return []
 
 
-def _rounds(before: Step, last: Step) -> tuple[Scope | None, int]:
-    """The outermost loop or function around `last` that began anew after `before`, how often."""
+def _repeated_scope(before: Step, last: Step) -> tuple[Scope | None, int]:
+    """The outermost scope around `last` that began again after `before`, and how often."""
     for scope in last.place.scopes:
         earlier = before.turns.get(scope.start, 0)
-        if earlier and (rounds := last.turns.get(scope.start, 0) - earlier):
-            return scope, rounds
+        if earlier and (count := last.turns.get(scope.start, 0) - earlier):
+            return scope, count
     return None, 0

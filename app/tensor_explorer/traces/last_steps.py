@@ -1,4 +1,4 @@
-"""The latest steps of a long run, noted as cheaply as can be. Few of them ever become a `Step`."""
+"""A ring buffer of the latest steps of a long run. Entries are cheap, and few become a `Step`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .snapshots import Overwritten, Snapshots, exposed
 MAX_LAST_STEPS = 50
 LARGE_BYTES = 1_000_000
 _BUDGET_BYTES = 100_000_000
-"""For the large results that the entries keep alive. Past it, the oldest entries go."""
+"""The most that the entries may keep alive in large results. Past it, the oldest entries go."""
 
 _Live = tuple[tuple[Tensor, Library], str]
 """A live tensor, with its label."""
@@ -21,20 +21,23 @@ _Call = tuple[
     str, Kind, list[_Live], _Live, Sequence[Link | None], Sequence[Note], Link | None, Paint | None
 ]
 Entry = tuple[int, Place, Turns, Overwritten | None, Overwritten | None, _Call]
-"""A step's number and whereabouts, what it overwrote and what was `unrecorded` before it, and the
-arguments of `record`."""
+"""One step in the ring buffer.
+
+It has the step's number, place and turns, what it overwrote, what was `unrecorded` before it, and
+the arguments of `record`.
+"""
 
 
 class LastSteps:
-    """Entries hold live tensors. Their values of the time are found by undoing later writes."""
+    """The latest steps, with live tensors. Their old values are found by undoing later writes."""
 
     def __init__(self, snapshots: Snapshots) -> None:
         self.entries: deque[Entry] = deque(maxlen=MAX_LAST_STEPS)
         self._snapshots = snapshots
         self._large: dict[Storage, int] = {}
 
-    def weigh(self, storage: Storage, number: int) -> None:
-        """Hear that the latest entry has a large result."""
+    def count_large_result(self, storage: Storage, number: int) -> None:
+        """Count the latest entry's large result, and drop old entries if over budget."""
         if storage in self._large:
             self._large[storage] = number
             return
@@ -51,7 +54,7 @@ class LastSteps:
         self._large.clear()
 
     def steps(self, numbers: Sequence[int]) -> Iterator[Step]:
-        """Those of these steps that are still here, in order."""
+        """Build the steps with these numbers, in order, as far as their entries are still here."""
         unknown = {storage: Storage(storage.nbytes, None) for storage in exposed}
         wanted, after = [], unknown | self._snapshots.overwritten | self._snapshots.unrecorded
         for entry in reversed(self.entries):

@@ -19,34 +19,36 @@ MAX_FOLLOWED = 256
 """The most elements that are followed through one step, or shown in one operand."""
 
 _NEARBY_STEPS = 8
-"""Further from the selection, ever fewer are followed, so that a long trace answers quickly too."""
+"""Beyond this many steps from the selection, fewer elements are followed, to stay quick."""
 
 _OPERANDS = 4
-"""How many full operands the cells of one moment can hold."""
+"""The cells of one moment may number this many times the limit for one operand."""
 
 _OVERWRITES = {"assign", "copy_", "copyto", "fill", "fill_", "zero_"}
 _Item = TypeVar("_Item")
 
 
-class _Cell(NamedTuple):
+class _StoredCell(NamedTuple):
+    """One stored element, by its bytes, so that views with another dtype find it too."""
+
     storage_number: int
     first_byte: int
     itemsize: int
 
 
-class _Crossing(NamedTuple):
-    """What came of following cells through one step. `given` is all that it depended on."""
+class _CachedCrossing(NamedTuple):
+    """The cached result of following cells through one step. `given` is all that it depends on."""
 
     given: object
-    cells: list[_Cell]
+    cells: list[_StoredCell]
     exact: dict[Operand, list[Index]]
     cut_short: bool
     crossed_untraced: bool
 
 
 @lru_cache(maxsize=1)
-def _crossings_from(moment: int, operand: Operand, index: Index) -> dict[Step, _Crossing]:
-    """The selection stays while a learner goes from step to step, and so its trail is kept."""
+def _crossings_from(moment: int, operand: Operand, index: Index) -> dict[Step, _CachedCrossing]:
+    """The cache for one selection, which stays the same while a learner moves between steps."""
     return {}
 
 
@@ -56,11 +58,11 @@ def follow(trace: Trace, step_number: int, operand: Operand, index: Index) -> Li
 
 
 class Lineage:
-    """Steps are walked only as far as `indices` needs.
+    """The elements that one selected element came from or went to, in every step.
 
-    So `cut_short` (more elements are involved than are given), `crossed_untraced` (the trail was
-    lost at a step with no link) and `met_gap` (it was lost at steps that were not kept) speak of
-    the answers so far: read them after `indices`.
+    Steps are walked only as far as `indices` needs, so read these flags after calling it:
+    `cut_short` (more elements are involved than are given), `crossed_untraced` (the trail was lost
+    at a step with no link) and `met_gap` (it was lost at steps that were not kept).
     """
 
     def __init__(self, trace: Trace, step_number: int, operand: Operand, index: Index) -> None:
@@ -115,8 +117,11 @@ class Lineage:
             self._limit = MAX_FOLLOWED // distance
 
     def _across(
-        self, cross: Callable[[Step, list[_Cell]], list[_Cell]], number: int, cells: list[_Cell]
-    ) -> list[_Cell]:
+        self,
+        cross: Callable[[Step, list[_StoredCell]], list[_StoredCell]],
+        number: int,
+        cells: list[_StoredCell],
+    ) -> list[_StoredCell]:
         step, was_cut, was_lost = self._steps[number], self.cut_short, self.crossed_untraced
         given = (cells, self._limit, [*map(self._exact.get, step.inputs)])
         crossing = self._crossings.get(step)
@@ -124,20 +129,20 @@ class Lineage:
             self.cut_short = self.crossed_untraced = False
             cells = cross(step, cells)
             exact = {each: self._exact[each] for each in step.inputs if each in self._exact}
-            crossing = _Crossing(given, cells, exact, self.cut_short, self.crossed_untraced)
+            crossing = _CachedCrossing(given, cells, exact, self.cut_short, self.crossed_untraced)
             self._crossings[step] = crossing
         self._exact |= crossing.exact
         self.cut_short = was_cut or crossing.cut_short
         self.crossed_untraced = was_lost or crossing.crossed_untraced
         return crossing.cells
 
-    def _before(self, step: Step, cells: list[_Cell]) -> list[_Cell]:
+    def _before(self, step: Step, cells: list[_StoredCell]) -> list[_StoredCell]:
         if step.kind is Kind.VIEW:
             return cells
         made = [index for index in self._indices_of(step.output, cells) if _sets(step, index)]
         if not made:
             return cells
-        sources: list[_Cell] = []
+        sources: list[_StoredCell] = []
         for place, (operand, link) in enumerate(zip(step.inputs, step.links, strict=True)):
             if link is None:
                 self.crossed_untraced |= place > 0 or not _overwrites(step)
@@ -147,10 +152,10 @@ class Lineage:
             sources += self._cells_of(operand, found)
         return self._bounded([*sources, *self._without(cells, step.output, made)], _OPERANDS)
 
-    def _after(self, step: Step, cells: list[_Cell]) -> list[_Cell]:
+    def _after(self, step: Step, cells: list[_StoredCell]) -> list[_StoredCell]:
         if step.kind is Kind.VIEW:
             return cells
-        reached: list[_Cell] = []
+        reached: list[_StoredCell] = []
         for place, (operand, link) in enumerate(zip(step.inputs, step.links, strict=True)):
             used = self._exact.get(operand) or self._indices_of(operand, cells)
             if used and link is None:
@@ -163,7 +168,9 @@ class Lineage:
             cells = self._without(cells, step.output, lost)
         return self._bounded([*reached, *cells], _OPERANDS)
 
-    def _without(self, cells: list[_Cell], operand: Operand, indices: list[Index]) -> list[_Cell]:
+    def _without(
+        self, cells: list[_StoredCell], operand: Operand, indices: list[Index]
+    ) -> list[_StoredCell]:
         gone = {
             (number, byte)
             for number, first, itemsize in self._cells_of(operand, indices)
@@ -171,15 +178,17 @@ class Lineage:
         }
         return [cell for cell in cells if cell[:2] not in gone]
 
-    def _cells_of(self, operand: Operand, indices: list[Index]) -> list[_Cell]:
+    def _cells_of(self, operand: Operand, indices: list[Index]) -> list[_StoredCell]:
         if operand.byte_strides is not None:
             self.crossed_untraced |= bool(indices)
             return []
         layout, itemsize = operand.tensor.layout, operand.tensor.dtype.itemsize
         number = operand.storage_number
-        return [_Cell(number, layout.position(index) * itemsize, itemsize) for index in indices]
+        return [
+            _StoredCell(number, layout.position(index) * itemsize, itemsize) for index in indices
+        ]
 
-    def _indices_of(self, operand: Operand, cells: list[_Cell]) -> list[Index]:
+    def _indices_of(self, operand: Operand, cells: list[_StoredCell]) -> list[Index]:
         own = [cell for cell in cells if cell.storage_number == operand.storage_number]
         if operand.byte_strides is not None:
             self.crossed_untraced |= bool(own)
@@ -195,7 +204,7 @@ class Lineage:
         return self._bounded(readers())
 
     def _bounded(self, items: Iterable[_Item], shares: int = 1) -> list[_Item]:
-        """The first distinct items. Repeats count towards the work, but less."""
+        """The first distinct items, up to the limit. At most four times that many are looked at."""
         limit, rest = self._limit * shares, iter(items)
         found: dict[_Item, None] = {}
         try:

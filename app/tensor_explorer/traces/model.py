@@ -1,4 +1,4 @@
-"""What a run leaves behind: plain records, for the page and the terminal."""
+"""The data of a trace: its steps, their operands, where in the code they ran, and their notes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from ..core import Index, Layout, Shape, Tensor
-from .factors import Claim, Factors, Loan, Part
+from .factors import BorrowedAxis, ClaimedFactor, Factors, NameClaim
 from .links import Link
 
 Library = Literal["numpy", "torch"]
@@ -21,12 +21,12 @@ Position = tuple[int, int]
 Turns = Mapping[Position, int]
 """For each loop and function, by where it starts, how many turns or calls have begun so far."""
 Integers = Mapping[str, tuple[int, ...]]
-"""For each name in reach, the integers that it stands for: as a variable, and in `self`."""
-RESHAPES = {"reshape", "reshape_as", "view", "view_as"}
-FLATTENS = {"flatten", "ravel"}
+"""The integers that each name in scope holds: as a variable, and as an attribute of `self`."""
 
 
 class Kind(StrEnum):
+    """What a step did with memory, or that it failed."""
+
     NEW = "new"
     VIEW = "view"
     COPY = "copy"
@@ -50,15 +50,15 @@ class Syntax(Hashable, Protocol):
 
     @property
     def variable_names(self) -> frozenset[str]:
-        """Those that the code mentions anywhere."""
+        """Every variable name that the code mentions."""
 
     def parent_of(self, node: ast.AST) -> ast.AST | None: ...
 
     def span_of(self, node: ast.expr | ast.stmt) -> Span:
-        """All of it, where a `Site` has only its own link of a chain."""
+        """The span of a whole node. A `Site` spans only its own call of a method chain."""
 
     def text_of(self, node: ast.expr | ast.stmt) -> str:
-        """All of it as it was written, on one line."""
+        """The text of a whole node as it was written, on one line."""
 
     def comment_after(self, node: ast.expr | ast.stmt) -> tuple[Span, str] | None:
         """The comment that follows it directly, without its #."""
@@ -66,11 +66,11 @@ class Syntax(Hashable, Protocol):
 
 @dataclass(frozen=True)
 class Site:
-    """Where an operation was asked for.
+    """The expression or statement in the code that asked for an operation.
 
-    `is_used` says that its result goes on into an expression or a variable, and `writes_back`
-    that it is part of a statement like `x[key] += 1`. `scopes` are the function that it is in and
-    the loops around it there, the outermost first.
+    `is_used` says that its result goes on into an expression or a variable, and `writes_back` that
+    it is part of a statement like `x[key] += 1`. `scopes` are the function that it is in and the
+    loops around it there, the outermost first.
     """
 
     span: Span | None = None
@@ -95,7 +95,7 @@ class Scope:
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A spot in the code, reached by one chain of calls. A run has one object for each.
+    """A site together with the chain of calls that reached it. A run has one object for each.
 
     `site` has no variables. `scopes` are the loops and calls around it, and `callers` the sites of
     those calls, both with the outermost first.
@@ -110,9 +110,10 @@ NOWHERE = Place()
 
 
 class Clash(NamedTuple):
-    """In a few words, what is wrong with an axis of a failing operation's input, or with all of it.
+    """A short label for what is wrong with one axis of a failing operation's input.
 
-    `input` is its number, perhaps from the end, and `shape` makes sure that it is the one.
+    `input` is the input's number, which may be negative, and `shape` confirms which is meant. An
+    `axis` of None marks the whole input.
     """
 
     input: int
@@ -131,9 +132,10 @@ class Clash(NamedTuple):
 
 @dataclass(frozen=True)
 class Note:
-    """An explanation. `figure` holds lines to show in a fixed-width font below the text.
+    """An explanation that is shown with a step, an error or a run.
 
-    One on an error may know the `clashes` that caused it.
+    `figure` holds lines to show in a fixed-width font below the text. A note on an error may list
+    the `clashes` that caused it.
     """
 
     topic: Literal["why", "trap", "libraries", "simulation"]
@@ -143,12 +145,12 @@ class Note:
 
 
 class Description(Note):
-    """What a step did, where nothing went wrong. It may answer an exercise that is still open."""
+    """A note on what a correct step did. It is hidden while it could give an exercise away."""
 
 
 @dataclass(frozen=True)
 class Edit:
-    """`text` in place of a stretch of the text as pasted."""
+    """A change to the code as pasted: `text` replaces `span`."""
 
     span: Span
     text: str
@@ -156,9 +158,10 @@ class Edit:
 
 @dataclass(frozen=True)
 class Astray:
-    """Where a step sent the `elements` of its input of that number, and where they should be.
+    """Elements that a trap's step sent to the wrong place, and where they belong.
 
-    `meant` joins that input to a result of `meant_shape`, as the fixed code would.
+    `elements` are indices into input number `input`. `meant` links that input to a result of
+    `meant_shape`, as the fixed code would.
     """
 
     input: int
@@ -170,9 +173,10 @@ class Astray:
 
 @dataclass(frozen=True)
 class Trap(Note):
-    """A question about code that raised no error. `title` says what happened, but no remedy.
+    """A note on code that raised no error but is probably wrong. Its text asks a question.
 
-    `meant` is the code that was probably meant, and `fix` puts it in, where that is certain.
+    `title` says what happened, without a remedy. `meant` is the code that was probably meant, and
+    `fix` is the edit that puts it in, if that is certain.
     """
 
     title: str = ""
@@ -182,16 +186,17 @@ class Trap(Note):
 
 
 @dataclass(frozen=True)
-class Comment:
-    """A list of axes, as the `text` at `span` gives it. `is_sure` rules out values."""
+class ShapeComment:
+    """A comment that lists axes, such as `# (B, T)`. `is_sure` says that it cannot be values."""
 
     text: str
-    axes: tuple[tuple[Part, ...], ...]
+    axes: tuple[tuple[ClaimedFactor, ...], ...]
     span: Span
     is_sure: bool
 
 
-Key = tuple[int, Layout]
+TensorKey = tuple[int, Layout]
+"""Identifies a tensor across steps, by its storage number and its layout."""
 
 
 @dataclass(eq=False)
@@ -214,7 +219,7 @@ class Operand:
     made_at: Place = NOWHERE
 
     @property
-    def key(self) -> Key:
+    def key(self) -> TensorKey:
         """The same for the operands that show one tensor at different steps."""
         return self.storage_number, self.tensor.layout
 
@@ -242,8 +247,8 @@ class Step:
     `number` counts all the steps of the run, from 1. A step that `is_brief` was kept without a
     look at the variables: it has no aliases, and its tensors may lack their names.
 
-    `claims` are what the code calls its axes, and `doubted` those that contradict earlier ones.
-    `integers` are None if it is brief.
+    `claims` are what the code calls its axes, and `contradicted` those that contradict earlier
+    ones. `integers` are None if it is brief.
 
     A `Kind.FAILED` step is the last of its run, and may have `clashes`. It made nothing, so its
     `output` is only a stand-in, with no axes and no values.
@@ -267,18 +272,22 @@ class Step:
     place: Place = NOWHERE
     turns: Turns = field(default_factory=dict)
     is_brief: bool = False
-    claims: list[Claim] = field(default_factory=list)
-    loans: Sequence[Loan] = ()
-    doubted: Sequence[Claim] = ()
-    comment: Comment | None = None
+    claims: list[NameClaim] = field(default_factory=list)
+    borrowed_axes: Sequence[BorrowedAxis] = ()
+    contradicted: Sequence[NameClaim] = ()
+    comment: ShapeComment | None = None
     clashes: Sequence[Clash] = ()
     integers: Integers | None = None
 
     @property
-    def sort(self) -> Hashable:
-        """The same for steps that do the same thing to the same shapes, at the same place."""
+    def repeat_key(self) -> Hashable:
+        """A key that is equal for steps with the same operation and shapes, at the same place."""
         shapes = (each.tensor.shape for each in (*self.inputs, self.output))
         return self.place, self.operation, *shapes
+
+    @property
+    def has_trap(self) -> bool:
+        return any(note.topic == "trap" for note in self.notes)
 
     @classmethod
     def at(
@@ -291,7 +300,7 @@ class Step:
         links: Sequence[Link | None],
         **more: Any,
     ) -> Step:
-        """Links that are left out count as None."""
+        """Make the step of an operation at a site. Links that are left out count as None."""
         all_links = [*links, *[None] * (len(inputs) - len(links))]
         step = cls(operation, kind, inputs, output, all_links, site.span, site.source, **more)
         step.is_used, step.writes_back = site.is_used, site.writes_back
@@ -301,11 +310,11 @@ class Step:
 
 
 @dataclass(eq=False, slots=True)
-class Outline:
-    """A step that was not kept: where and when it ran, and the shape that it gave.
+class StepSummary:
+    """The little that is recorded of a step that was not kept: its place, turn and shape.
 
-    One that `is_chained` took the result of the step before. `like` is a kept step that gave the
-    same shape at the same place, and `operand` shows that one's result.
+    `is_chained` says that it took the result of the step before. `like` is a kept step that gave
+    the same shape at the same place, and `operand` shows that step's result.
     """
 
     number: int
@@ -320,11 +329,11 @@ class Outline:
 
 
 @dataclass(eq=False, slots=True)
-class Handed:
-    """A tensor that went into a call or came out of one, `after` that many steps.
+class PassedTensor:
+    """A tensor that was passed to a call or returned from one, `after` that many steps.
 
-    The run's end finds the `step` that made it and an `operand` that shows it, if they were kept.
-    One that was returned is also shown as it was `received`, with the caller's names for its axes.
+    At the end of the run, `step` becomes the step that made it and `operand` shows it, if they were
+    kept. `received` shows a returned tensor with the caller's names for its axes.
     """
 
     layout: Layout
@@ -337,48 +346,51 @@ class Handed:
 
 
 @dataclass(eq=False, slots=True)
-class Return:
-    """One of the snippet's functions gave back these tensors, `after` that many steps.
+class FunctionReturn:
+    """The tensors that one of the snippet's functions returned, `after` that many steps.
 
-    `number` counts the returns of the run. `integers` are the function's and then its caller's,
-    if they were looked at.
+    `number` counts the returns of the run. `integers` are the function's and then its caller's, if
+    they were looked at.
     """
 
     number: int
     place: Place
     turns: Turns
     after: int
-    values: list[Handed]
+    values: list[PassedTensor]
     integers: Sequence[Integers] = ()
 
 
 @dataclass(eq=False)
-class Layer:
-    """A module of class `kind`. `parameters` has the size of each of its own, by identity."""
+class RecordedLayer:
+    """One `nn.Module`, of class `kind`.
+
+    `parameters` has the sizes of its own ones, by their `id`.
+    """
 
     kind: str
     name: str = ""
     parameters: Mapping[int, int] = field(default_factory=dict)
-    children: Mapping[str, Layer] = field(default_factory=dict)
+    children: Mapping[str, RecordedLayer] = field(default_factory=dict)
     is_read: bool = False
 
 
 @dataclass(eq=False)
 class LayerCall:
-    """It made the steps of these numbers. `times` also counts later calls that were not noted."""
+    """One call of a layer, which made these `steps`. `times` also counts unrecorded repeats."""
 
-    layer: Layer
+    layer: RecordedLayer
     parent: LayerCall | None
     steps: range
-    inputs: list[Handed]
-    outputs: list[Handed] = field(default_factory=list)
+    inputs: list[PassedTensor]
+    outputs: list[PassedTensor] = field(default_factory=list)
     has_failed: bool = False
     times: int = 1
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`type` is the real library's exception class, or NotSimulated."""
+    """The error that ended a run. `type` is the real library's exception class, or NotSimulated."""
 
     type: str
     message: str
@@ -396,10 +408,11 @@ class Skipped:
 
 @dataclass(eq=False)
 class Trace:
-    """`steps` are those that were kept, in order; `step_count` counts them all.
+    """Everything that is known of one run.
 
-    A step that was not kept ran at the same place as an earlier one that was, unless it is step
-    `first_missed` or a later one. `last_text` shows a `last_value` that is no tensor.
+    `steps` are those that were kept, in order, and `step_count` counts them all. A step that was
+    not kept ran at the same place as an earlier one that was, unless it is step `first_missed` or a
+    later one. `last_text` shows a `last_value` that is no tensor.
     """
 
     steps: list[Step] = field(default_factory=list)
@@ -418,11 +431,11 @@ class Trace:
     wants_time: bool = False
     turns: Turns = field(default_factory=dict)
     integers: Integers = field(default_factory=dict)
-    outlines: list[Outline] = field(default_factory=list)
-    returns: list[Return] = field(default_factory=list)
+    summaries: list[StepSummary] = field(default_factory=list)
+    returns: list[FunctionReturn] = field(default_factory=list)
     layer_calls: list[LayerCall] = field(default_factory=list)
     misses_layer_calls: bool = False
-    named_layers: list[Layer] = field(default_factory=list)
+    named_layers: list[RecordedLayer] = field(default_factory=list)
 
     @property
     def failed_step(self) -> Step | None:

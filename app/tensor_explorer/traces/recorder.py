@@ -1,4 +1,4 @@
-"""Collects steps while code runs. Every library reports here.
+"""Collects the steps of a run. Every library reports its operations to the functions here.
 
 The first steps of a run are all kept. After them, a step is kept if it is the first of its sort at
 its place in the code, or comes just before such a step, or is one of the last.
@@ -13,23 +13,23 @@ from itertools import chain
 from typing import Protocol, TypeGuard
 
 from ..core import Shape, Storage, Tensor
-from .calls import Calls
-from .factors import Loan
+from .calls import CallLog
+from .factors import BorrowedAxis
 from .folding import MIN_FOLDED
 from .last_steps import LARGE_BYTES, MAX_LAST_STEPS, LastSteps
 from .links import Link
 from .model import (
     NOWHERE,
-    Handed,
     Kind,
     Library,
     Note,
     Operand,
-    Outline,
     Paint,
+    PassedTensor,
     Place,
     Site,
     Step,
+    StepSummary,
     Trace,
     Turns,
 )
@@ -39,17 +39,17 @@ from .snapshots import Snapshots
 FIRST_STEPS = 200
 _MAX_LATER_STEPS = 600
 _MAX_AT_KNOWN_PLACES = 300
-"""Of the later steps. A loop whose shapes keep changing must leave room for the code after it."""
+"""How many of the later steps may be at places already seen, so that a loop leaves room."""
 _MAX_STAND_INS = 1000
 _MAX_NOTES = 20
 
 
 class Traced(Protocol):
-    """An array or tensor that a snippet holds. It allows weak references."""
+    """An array or tensor that the recorder can follow. It must allow weak references."""
 
     @property
     def _label(self) -> str:
-        """What to call it where no variable holds it, or ""."""
+        """Its name when no variable holds it, such as "weight", or ""."""
 
     def _traced(self) -> tuple[Tensor, Library]:
         """Its live core tensor. Whatever shares memory has the same `Storage` object."""
@@ -60,14 +60,14 @@ def is_traced(value: object) -> TypeGuard[Traced]:
 
 
 class Locator:
-    """Says which code is asking for an operation now. This one knows of no code."""
+    """Says where in the code the current operation is. This base class knows of no code."""
 
     def __init__(self) -> None:
-        self._whereabouts: tuple[Place, Turns] = (NOWHERE, {})
+        self._place_and_turns: tuple[Place, Turns] = (NOWHERE, {})
 
-    def whereabouts(self) -> tuple[Place, Turns]:
-        """Asked at every step. The turns are the same object until another turn or call begins."""
-        return self._whereabouts
+    def place_and_turns(self) -> tuple[Place, Turns]:
+        """The current place and turns. The turns stay one object until a turn or call begins."""
+        return self._place_and_turns
 
     def current_site(self) -> Site:
         return Site()
@@ -78,10 +78,10 @@ class Locator:
 
 
 class Recording:
-    """The state of one run, which `finish` ends.
+    """The state of the recorder during one run, which `finish` ends.
 
-    `supervise` hears of every operation, with the storage of a step's result, and may end the run
-    by raising.
+    `supervise` is called after every operation, with the storage of a step's result, and may end
+    the run by raising.
     """
 
     def __init__(
@@ -95,16 +95,16 @@ class Recording:
         self.locator, self.supervise = locator or Locator(), supervise
         self.snapshots = snapshots or Snapshots()
         self.last_steps = LastSteps(self.snapshots)
-        self.calls = Calls(self.trace, self._handed, FIRST_STEPS)
+        self.calls = CallLog(self.trace, self._passed_tensor, FIRST_STEPS)
         self.naming = Naming(self.trace, self.snapshots.key)
-        self.first_visits: dict[tuple[Place, str, Shape], Turns] = {}
-        """For each place, operation and shape of a result, when it was first kept."""
+        self.first_seen: dict[tuple[Place, str, Shape], Turns] = {}
+        """The turns at which each place, operation and result shape was first kept."""
         self.places: dict[Place, Step] = {}
         """The latest step at each place that was kept with its variables."""
         self._at_known_places = 0
         self.depth = 0
         self.writer: Place | None = None
-        """Where the latest write was. A step elsewhere did not make it."""
+        """The place of the latest write, which a step at another place cannot have made."""
         self.latest: Traced | None = None
         self.stand_ins: dict[int, tuple[object, Traced]] = {}
         self._unnamed: dict[int, list[tuple[Step, weakref.ref[Traced]]]] = {}
@@ -113,14 +113,16 @@ class Recording:
         found = {name: traced_for(value) for name, value in variables.items()}
         return {name: traced for name, traced in found.items() if traced is not None}
 
-    def _handed(self, value: object) -> Handed | None:
+    def _passed_tensor(self, value: object) -> PassedTensor | None:
         if (traced := traced_for(value)) is None:
             return None
         tensor, count = traced._traced()[0], self.trace.step_count
-        return Handed(tensor.layout, self.snapshots.number(tensor), count, traced is self.latest)
+        return PassedTensor(
+            tensor.layout, self.snapshots.number(tensor), count, traced is self.latest
+        )
 
     def name_outputs(self, variables: dict[str, Traced]) -> None:
-        """An output is assigned only after its step, so its name is looked for later."""
+        """Name the earlier outputs that variables now hold. An assignment comes after its step."""
         for value in variables.values():
             for step, reference in self._unnamed.pop(id(value), ()):
                 if reference() is value:
@@ -143,8 +145,8 @@ class Recording:
         output: Traced,
         links: Sequence[Link | None],
     ) -> Step:
-        """Keep the next step, with what the libraries do not know: its place, names and aliases."""
-        place, turns = self.locator.whereabouts()
+        """Keep the next step in full, adding its place, its tensors' names and its aliases."""
+        place, turns = self.locator.place_and_turns()
         site, snapshots = self.locator.current_site(), self.snapshots
         variables = self.tensors_in(site.variables)
         self.name_outputs(variables)
@@ -171,19 +173,19 @@ class Recording:
             if name != after.name
         ]
         after.name = after.name or output._label
-        self.naming.hear_step(step, inputs, site.variables, self.calls.innermost)
+        self.naming.add_step(step, inputs, site.variables, self.calls.innermost)
         if step.number > FIRST_STEPS and place in self.places:
             self._at_known_places += 1
         self.places[place] = step
-        self.first_visits.setdefault((place, operation, after.tensor.shape), turns)
+        self.first_seen.setdefault((place, operation, after.tensor.shape), turns)
         self.trace.steps.append(step)
-        self.calls.outlines.hold_near()
+        self.calls.summaries.hold_near()
         self._keep_to_budget()
         return step
 
-    def note_measure(self, traced: Traced) -> None:
-        """Names from an unpacked shape go to the step that made the tensor, and to its next one."""
-        unpacking = self.naming.hear_measure(traced, self.locator.whereabouts()[0])
+    def note_shape_read(self, traced: Traced) -> None:
+        """Note that a tensor's shape is being unpacked, which names its axes."""
+        unpacking = self.naming.add_shape_read(traced, self.locator.place_and_turns()[0])
         if unpacking and (maker := next(self.makers(traced), None)):
             self.naming.name_result(maker, unpacking)
 
@@ -198,8 +200,8 @@ class Recording:
                     return
                 number, layout = step.inputs[0].storage_number, step.inputs[0].tensor.layout
 
-    def pass_over(self, place: Place) -> None:
-        """The next step is not kept, though it is new or follows one that was."""
+    def skip_step(self, place: Place) -> None:
+        """Do the bookkeeping for an unkept step that is new, or follows a kept one."""
         trace = self.trace
         if trace.steps[-1].number == trace.step_count:
             self.name_outputs(self.tensors_in(self.locator.current_site().variables))
@@ -233,6 +235,7 @@ class Recording:
             remark(Note("simulation", "To save memory, some large steps show no values."))
 
     def sharing(self, operand: Operand, variables: dict[str, Traced]) -> list[str]:
+        """The variables whose tensors share the operand's storage."""
         return [
             name
             for name, traced in variables.items()
@@ -241,14 +244,14 @@ class Recording:
 
 
 def name_of(traced: Traced, variables: dict[str, Traced], likely: Collection[str]) -> str:
-    """A variable that holds it, or else what its library calls it, such as "weight"."""
+    """The name of a variable that holds a tensor, or else its label, such as "weight"."""
     names = [name for name, value in variables.items() if value is traced]
     label = f"its_{traced._label}" if traced._label in variables else traced._label
     return min(names, key=lambda name: name not in likely, default=label)
 
 
 def _borrow_names(step: Step, earlier: Step) -> None:
-    """From a step at the same place. Only the names in the code there hold for both."""
+    """Name a brief step's tensors after those of a step at the same place in the code."""
     if (step.operation, len(step.inputs)) != (earlier.operation, len(earlier.inputs)):
         return
     site = step.place.site
@@ -265,6 +268,7 @@ _recording: Recording | None = None
 
 @contextmanager
 def recording(new: Recording) -> Iterator[Recording]:
+    """Make `new` the current recording for the length of a `with` block."""
     global _recording
     outer, _recording = _recording, new
     try:
@@ -275,7 +279,7 @@ def recording(new: Recording) -> Iterator[Recording]:
 
 @contextmanager
 def one_step() -> Iterator[None]:
-    """Inside, `record` does nothing, so an operation can be built from others."""
+    """Suspend `record` in a `with` block, so that an operation built from others is one step."""
     current = _recording
     if current is None:
         yield
@@ -288,11 +292,14 @@ def one_step() -> Iterator[None]:
 
 
 def before_write(target: Traced) -> None:
-    """Call before changing a storage, also inside `one_step`: earlier steps keep their values."""
+    """Announce a write to a tensor, so that earlier steps keep their values.
+
+    Call it in `one_step` too.
+    """
     target._traced()[0].storage.writes += 1
     if (current := _recording) is None:
         return
-    place, snapshots = current.locator.whereabouts()[0], current.snapshots
+    place, snapshots = current.locator.place_and_turns()[0], current.snapshots
     if snapshots.overwritten and place is not current.writer:
         snapshots.end_without_step()
     current.writer = place
@@ -325,21 +332,21 @@ def record(
     current.supervise(storage)
     trace, snapshots = current.trace, current.snapshots
     number = trace.step_count + 1
-    place, turns = current.locator.whereabouts()
+    place, turns = current.locator.place_and_turns()
     if snapshots.overwritten and place is not current.writer:
         snapshots.end_without_step()
     # One call may make many steps, as a layer or a backward pass does. All are its first visit.
     shape = made[0].layout.shape
-    is_new = current.first_visits.get((place, operation, shape), turns) is turns
+    is_new = current.first_seen.get((place, operation, shape), turns) is turns
     if number <= FIRST_STEPS or (is_new and current.has_room_at(place)):
         step = current.keep(operation, kind, inputs, output, links)
         step.notes, step.written, step.paint = [*notes], written, paint
     else:
         is_chained = bool(inputs) and inputs[0] is current.latest
-        outline = Outline(number, place, turns, operation, kind, shape, is_chained)
-        current.calls.outlines.add(outline)
+        summary = StepSummary(number, place, turns, operation, kind, shape, is_chained)
+        current.calls.summaries.add(summary)
         if is_new or trace.steps[-1].number == number - 1:
-            current.pass_over(place)
+            current.skip_step(place)
     current.latest, trace.step_count = output, number
     if overwritten := snapshots.overwritten or None:
         snapshots.overwritten = {}
@@ -350,50 +357,50 @@ def record(
         call = (operation, kind, given, (made, output._label), links, notes, written, paint)
         current.last_steps.entries.append((number, place, turns, overwritten, unrecorded, call))
         if storage.nbytes > LARGE_BYTES and storage.held is not None:
-            current.last_steps.weigh(storage, number)
+            current.last_steps.count_large_result(storage, number)
     return number
 
 
-def lend_axes(number: int, lender: Traced | int) -> None:
-    """That step's result, a gradient, has the axes of a tensor or of another step's result."""
+def lend_axes(number: int, owner: Traced | int) -> None:
+    """Give the result of step `number`, a gradient, the axes of a tensor or of another step."""
     if _recording is None or not (steps := _recording.trace.steps) or steps[-1].number != number:
         return
-    if isinstance(lender, int):
-        key = (maker := _recording.trace.step(lender)) and maker.output.key
+    if isinstance(owner, int):
+        key = (maker := _recording.trace.step(owner)) and maker.output.key
     else:
-        key = _recording.snapshots.key(lender._traced()[0])
+        key = _recording.snapshots.key(owner._traced()[0])
     if key and key[1].shape == steps[-1].output.tensor.shape:
-        steps[-1].loans = [Loan(axis, *key, axis) for axis in range(key[1].order)]
+        steps[-1].borrowed_axes = [BorrowedAxis(axis, *key, axis) for axis in range(key[1].order)]
 
 
-def calls() -> Calls | None:
-    """Where a library reports the calls of its layers."""
+def calls() -> CallLog | None:
+    """The log to which a library reports the calls of its layers, if a run is being recorded."""
     return None if _recording is None else _recording.calls
 
 
 def constructed(layer: object) -> None:
-    """Hear that one of a library's own layers has been made."""
+    """Report that one of a library's own layers has been constructed."""
     if _recording is not None:
-        _recording.naming.hear_layer(layer, _recording.locator.current_site())
+        _recording.naming.add_layer(layer, _recording.locator.current_site())
 
 
-def returned(value: object) -> object:
-    """Hear what one of the snippet's functions is about to return, and give it back."""
+def report_return(value: object) -> object:
+    """Report what one of the snippet's functions is about to return, and pass the value on."""
     if _recording is not None:
         locator = _recording.locator
-        _recording.calls.note_return(value, locator.whereabouts, locator.scopes)
+        _recording.calls.note_return(value, locator.place_and_turns, locator.scopes)
     return value
 
 
-def measured(value: object) -> object:
-    """Hear that the code is reading a value's shape or length, and give the value back."""
+def report_shape_read(value: object) -> object:
+    """Report that the code is reading a value's shape or length, and pass the value on."""
     if _recording is not None and is_traced(value):
-        _recording.note_measure(value)
+        _recording.note_shape_read(value)
     return value
 
 
 def check_in() -> None:
-    """For long work that makes no steps, so that the run can still be ended."""
+    """Let the watchdog end the run, during long work that makes no steps."""
     if _recording is not None:
         _recording.supervise(None)
 
@@ -415,6 +422,7 @@ def current_site() -> Site:
 
 
 def history(traced: Traced) -> list[Step]:
+    """The kept steps that led to a tensor, the latest first, by way of their first inputs."""
     return [] if _recording is None else [*_recording.makers(traced)]
 
 
@@ -444,12 +452,12 @@ def remark(note: Note) -> None:
 
 
 def explained(error: Exception, *notes: Note) -> Exception:
-    """Attach notes to an error that is about to be raised: `raise explained(error, note)`."""
+    """Attach notes to an error that is about to be raised, and return the error."""
     vars(error)["_explanation"] = tuple(dict.fromkeys([*explanation(error), *notes]))
     return error
 
 
 def explanation(error: BaseException) -> tuple[Note, ...]:
-    """The notes that `explained` attached to an error."""
+    """The notes that `attach_notes` put on an error."""
     notes: tuple[Note, ...] = vars(error).get("_explanation", ())
     return notes

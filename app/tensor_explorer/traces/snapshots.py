@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary, WeakSet
 import numpy as np
 
 from ..core import Storage, Tensor
-from .model import Key, Library, Operand
+from .model import Library, Operand, TensorKey
 
 _BUDGET_BYTES = 200_000_000
-"""For values that only the steps still hold. Past it, the largest lose their values."""
+"""The most bytes of values that only the steps still hold. Past it, the largest are dropped."""
 _CHEAP_BYTES = 32_000
 """A copy of this much takes less time than the smallest operation."""
 
@@ -23,19 +23,22 @@ exposed: WeakSet[Storage] = WeakSet()
 
 
 @dataclass(eq=False, slots=True)
-class Detached(Tensor):
-    """A copy that stands for an array on `home` which no `Layout` can describe."""
+class IrregularArray(Tensor):
+    """A contiguous copy of an array that no `Layout` can describe. `home` is its real storage."""
 
     home: Storage
     byte_strides: tuple[int, ...]
 
 
 def _home(tensor: Tensor) -> Storage:
-    return tensor.home if isinstance(tensor, Detached) else tensor.storage
+    return tensor.home if isinstance(tensor, IrregularArray) else tensor.storage
 
 
 class Snapshots:
-    """A snapshot is a `Storage` that shares the live one's bytes until they are about to change."""
+    """The values that the steps show.
+
+    A snapshot is a `Storage` that shares the live one's bytes until they are about to change.
+    """
 
     def __init__(self) -> None:
         self._numbers: WeakKeyDictionary[Storage, int] = WeakKeyDictionary()
@@ -44,12 +47,12 @@ class Snapshots:
         self._with_values: list[Storage] = []
         self._most_bytes = 0
         self.overwritten: Overwritten = {}
-        """By the operation that is under way. Whoever ends a step puts a new dict here."""
+        """What the current operation has overwritten. It gets a new dict after each step."""
         self.unrecorded: Overwritten = {}
-        """Since the last step, by operations that made none, as when a layer draws its weights."""
+        """What was overwritten since the last step without making one, as by a constructor."""
 
     def end_without_step(self) -> None:
-        """The writes so far are not the next step's, whose inputs must show what they left."""
+        """Count the writes so far as unrecorded, so the next step's inputs show them."""
         self.unrecorded, self.overwritten = self.overwritten | self.unrecorded, {}
 
     def number(self, tensor: Tensor) -> int | None:
@@ -57,31 +60,31 @@ class Snapshots:
         return self._numbers.get(_home(tensor))
 
     def let_stand_for(self, stand_in: Storage, live: Storage) -> None:
-        """A tensor on `stand_in` has the history of the same one on `live`."""
+        """Give `stand_in` the number of `live`, so that its tensors have the same history."""
         if live in self._numbers:
             self._numbers[stand_in] = self._numbers[live]
 
-    def key(self, tensor: Tensor) -> Key | None:
+    def key(self, tensor: Tensor) -> TensorKey | None:
         return (number, tensor.layout) if (number := self.number(tensor)) else None
 
     def operand(
         self, tensor: Tensor, library: Library, name: str = "", then: Overwritten | None = None
     ) -> Operand:
-        """A live tensor as it is now, or as it was `then`."""
+        """Make an operand of a live tensor as it is now, or as it was `then`."""
         home = _home(tensor)
         if home not in self._numbers:
             self._count += 1
             self._numbers[home] = self._count
         live = tensor.storage
         snapshot = (then or {}).get(live) or self._snapshot(live)
-        strides = tensor.byte_strides if isinstance(tensor, Detached) else None
+        strides = tensor.byte_strides if isinstance(tensor, IrregularArray) else None
         kept = Tensor(tensor.layout, snapshot, tensor.dtype)
         return Operand(kept, library, self._numbers[home], name, strides)
 
     def freeze(self, tensor: Tensor, for_step: bool) -> None:
-        """Give the snapshot its own bytes. `for_step` says that a step will show the old ones.
+        """Copy a storage's bytes into its snapshot, before a write.
 
-        Otherwise they are kept only if that is cheap.
+        `for_step` says that a step will show the old values. Otherwise only small ones are copied.
         """
         live = _home(tensor)
         if for_step and live not in self.overwritten:
@@ -98,7 +101,7 @@ class Snapshots:
         self.overwritten.setdefault(live, snapshot)
 
     def keep_to_budget(self) -> bool:
-        """Say whether that cost any values."""
+        """Drop the largest snapshots' values if they are over budget, and say whether any were."""
         # Adding up is slow, so it waits until the budget could be passed.
         if self._most_bytes <= _BUDGET_BYTES:
             return False

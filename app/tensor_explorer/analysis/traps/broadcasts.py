@@ -1,4 +1,4 @@
-"""Broadcasts that line the wrong axes up."""
+"""Finds broadcasts that line up the wrong axes."""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -8,15 +8,16 @@ from math import prod
 
 from ...core import Shape, TensorError
 from ...core.broadcasting import broadcast_shapes
-from ...errors.tables import alignment, columns
 from ...traces.factors import Factors, axis_name, shape_text
 from ...traces.links import by_labels, same_order
 from ...traces.links.courses import Labelled
 from ...traces.model import Astray, Kind, Operand, Step, Trap
+from ...traces.note_tables import alignment, columns
+from ...traces.syntax import text_of
 from ..labels import expressions_of
+from .fixes import Rewrite, bracketed, call_of, replace_node
+from .formatting import index_along, input_text, shape_of
 from .history import History
-from .rewriting import Rewrite, atom, call_of, replaced, text_of
-from .wording import called, shape_of, unit
 
 _ATTENTION = "scaled_dot_product_attention"
 _FROM_THE_RIGHT = "A broadcast lines axes up from the right, whatever they mean."
@@ -26,20 +27,20 @@ def broadcast_trap(step: Step, history: History) -> Trap | None:
     if step.operation == _ATTENTION and len(step.inputs) == 4:
         query, key, _, _ = step.inputs
         shape = (*query.tensor.shape[:-1], key.tensor.shape[-2])
-        return _stranger(step, 3, shape, (*query.axes[:-1], key.axes[-2]), history)
+        return _misaligned_axis(step, 3, shape, (*query.axes[:-1], key.axes[-2]), history)
     shapes = {operand.tensor.shape for operand in step.inputs}
     if len(shapes) < 2 or step.operation == "backward":
         return None
     for small, big in permutations(_broadcast_inputs(step), 2):
         other = step.inputs[big]
         trap = _every_pair(step, small, big, history)
-        if trap := trap or _stranger(step, small, other.tensor.shape, other.axes, history):
+        if trap := trap or _misaligned_axis(step, small, other.tensor.shape, other.axes, history):
             return trap
     return _unlike_target(step) if _is_loss(step) else None
 
 
 def _unlike_target(step: Step) -> Trap:
-    prediction, target = called(step, 0, "The prediction"), called(step, 1, "its target")
+    prediction, target = input_text(step, 0, "The prediction"), input_text(step, 1, "its target")
     text = (
         f"Were the shapes meant to differ? {prediction} is {shape_of(step.inputs[0])} and "
         f"{target} is {shape_of(step.inputs[1])}, so the loss is taken over their broadcast. "
@@ -68,7 +69,7 @@ def _without_ones(shape: Shape) -> Shape:
 
 
 def _every_pair(step: Step, small: int, big: int, history: History) -> Trap | None:
-    """The two hold the same, but an axis of size 1 in `big` has shifted its others."""
+    """Flag (n,) with (n, 1), where an axis of size 1 in `big` has shifted its other axes."""
     flat, column = step.inputs[small], step.inputs[big]
     own, other = flat.tensor.shape, column.tensor.shape
     both: Shape = ()
@@ -88,25 +89,27 @@ def _every_pair(step: Step, small: int, big: int, history: History) -> Trap | No
     meant, edit = Rewrite()
     if (node := expressions_of(step).get(big)) and len(ones) == len(other) - len(own) == 1:
         axis = -1 if ones == [-1] else ones[0] + len(other)
-        meant, edit = replaced(step, node, f"{atom(step, node)}.squeeze({axis})")
+        meant, edit = replace_node(step, node, f"{bracketed(step, node)}.squeeze({axis})")
     first = next(axis for axis, size in enumerate(own) if size > 1)
-    elements = (unit(len(own), first, 0), unit(len(own), first))
-    astray = Astray(small, elements, same_order(own, other), other, column.axes)
+    elements = (index_along(len(own), first, 0), index_along(len(own), first))
+    misplaced = Astray(small, elements, same_order(own, other), other, column.axes)
     figure = alignment([other, own], [False] * len(other))
-    return Trap("trap", text, figure, "Every element meets every other", meant, edit, astray)
+    return Trap("trap", text, figure, "Every element meets every other", meant, edit, misplaced)
 
 
 def _means_pairs(step: Step, flat: Operand, column: Operand, history: History) -> bool:
-    """As in `a[:, None] - a`, in a table of two differently named axes, or in squared distances."""
+    """Whether every pair is meant, as in `a[:, None] - a`, named axes or squared distances."""
     maker = next((x for x in history.ancestors(column) if not _scales_within(x, step)), None)
     source = maker.inputs[0] if maker and maker.kind is Kind.VIEW and maker.inputs else None
     if source and maker and len(source.tensor.shape) < len(column.tensor.shape):
         is_here = maker.place.site.node in expressions_of(step).values()
         if is_here or source.key == flat.key or _adds_none(maker):
             return True
-    if history.is_counting(flat) and history.is_counting(column):
+    if history.is_arange(flat) and history.is_arange(column):
         return True
-    names = [{n for axis in each.axes for x in axis for n in x.called} for each in (flat, column)]
+    names = [
+        {n for axis in each.axes for x in axis for n in x.code_names} for each in (flat, column)
+    ]
     if all(names) and not names[0] & names[1]:
         return True
     shape = step.output.tensor.shape
@@ -118,7 +121,7 @@ def _means_pairs(step: Step, flat: Operand, column: Operand, history: History) -
 
 
 def _scales_within(part: Step, step: Step) -> bool:
-    """As the product does in `a + 1j * a[:, None]`, where the new axis is still in plain sight."""
+    """Whether `part` only scales on the same line, as the product does in `a + 1j * a[:, None]`."""
     shapes = [each.tensor.shape for each in part.inputs if each.tensor.shape]
     is_near = part.span is not None and step.span is not None and part.span.line == step.span.line
     return is_near and part.kind is Kind.COMPUTED and shapes == [part.output.tensor.shape]
@@ -145,69 +148,75 @@ def _identities(axis: Factors) -> set[object]:
     return {factor.identity for factor in axis}
 
 
-def _words(axis: Factors) -> set[object]:
-    return {*axis[0].called} if len(axis) == 1 else set()
+def _code_names(axis: Factors) -> set[object]:
+    return {*axis[0].code_names} if len(axis) == 1 else set()
 
 
-_LIKENESSES: tuple[Callable[[Factors], set[object]], ...] = (_origins, _identities, _words)
+_MATCH_KEYS: tuple[Callable[[Factors], set[object]], ...] = (_origins, _identities, _code_names)
 
 
-def _home(axis: Factors, met: int, axes: Sequence[Factors]) -> int:
-    """Where among `axes` it has its own factor, or failing that its name. Places are negative."""
+def _intended_axis(axis: Factors, met: int, axes: Sequence[Factors]) -> int:
+    """Find the axis among `axes` that matches by factor or else by name, counting from the right.
+
+    `met` is the one that the broadcast lined it up with, and the default.
+    """
     size = prod(factor.size for factor in axis)
     places = [n for n in range(-len(axes), 0) if prod(x.size for x in axes[n]) == size]
-    for likeness in _LIKENESSES:
-        if homes := [n for n in places if likeness(axis) & likeness(axes[n])]:
-            return met if met in homes else homes[-1]
+    for match_key in _MATCH_KEYS:
+        if intended := [n for n in places if match_key(axis) & match_key(axes[n])]:
+            return met if met in intended else intended[-1]
     return met
 
 
-def _stranger(
+def _misaligned_axis(
     step: Step, number: int, shape: Shape, axes: Sequence[Factors], history: History
 ) -> Trap | None:
+    """Flag an input with an axis that is broadcast against an axis other than its own."""
     small = step.inputs[number]
     own = small.tensor.shape
     if len(own) > len(shape) or prod(own) >= prod(shape):
         return None
     real = [axis for axis in range(-len(own), 0) if own[axis] > 1]
-    homes = {axis: _home(small.axes[axis], axis, axes) for axis in real}
+    intended = {axis: _intended_axis(small.axes[axis], axis, axes) for axis in real}
     # It must be stretched along the place where one of its axes belongs.
-    stray = next((a for a, home in homes.items() if home not in real and shape[a] > 1), None)
-    if stray is None:
+    wrong = next((a for a, goal in intended.items() if goal not in real and shape[a] > 1), None)
+    if wrong is None:
         return None
-    mine, met = small.axes[stray], axes[stray]
-    is_told_apart = bool(_words(mine) and _words(met) and not _words(mine) & _words(met))
+    mine, met = small.axes[wrong], axes[wrong]
+    is_told_apart = bool(
+        _code_names(mine) and _code_names(met) and not _code_names(mine) & _code_names(met)
+    )
     if not is_told_apart and (len(own) == len(shape) or _is_used_both_ways(small, step, history)):
         return None
-    home = homes[stray] + len(shape)
-    which = axis_name(mine) or f"its axis of {own[stray]}"
-    there = axis_name(met) if is_told_apart else f"axis {stray + len(shape)}"
-    name = called(step, number)
+    goal = intended[wrong] + len(shape)
+    which = axis_name(mine) or f"its axis of {own[wrong]}"
+    there = axis_name(met) if is_told_apart else f"axis {wrong + len(shape)}"
+    name = input_text(step, number)
     text = (
-        f"Was {name} meant to run along axis {home} of {shape_text(shape, axes)}? It is "
+        f"Was {name} meant to run along axis {goal} of {shape_text(shape, axes)}? It is "
         f"{shape_of(small)}, so {which} meets {there} instead. {_FROM_THE_RIGHT}"
     )
-    places = [*homes.values()]
+    places = [*intended.values()]
     meant, edit = Rewrite()
     if places == sorted({*places}):
-        meant, edit = _placed(step, number, places, history)
-    labels = [homes.get(axis) for axis in range(-len(own), 0)]
+        meant, edit = _insert_axes(step, number, places, history)
+    labels = [intended.get(axis) for axis in range(-len(own), 0)]
     link = by_labels(own, labels, shape, range(-len(shape), 0))
-    elements = tuple(unit(len(own), stray + len(own), entry) for entry in (0, 1))
-    astray = Astray(number, elements, link, shape, tuple(axes))
+    elements = tuple(index_along(len(own), wrong + len(own), entry) for entry in (0, 1))
+    misplaced = Astray(number, elements, link, shape, tuple(axes))
     title = "A broadcast lines up two different axes"
-    return Trap("trap", text, _lining(small, shape, axes), title, meant, edit, astray)
+    return Trap("trap", text, _alignment_table(small, shape, axes), title, meant, edit, misplaced)
 
 
 def _is_used_both_ways(small: Operand, step: Step, history: History) -> bool:
-    """As in `A / d[:, None] / d`."""
+    """Whether the tensor is also used as a column, as in `A / d[:, None] / d`."""
     return any(
         user is not step and len(user.inputs) > 1 and each.tensor.shape == (*small.tensor.shape, 1)
         for user, each in history.users(small)
     )
 
 
-def _lining(small: Operand, shape: Shape, axes: Sequence[Factors]) -> tuple[str, ...]:
+def _alignment_table(small: Operand, shape: Shape, axes: Sequence[Factors]) -> tuple[str, ...]:
     def row(sizes: Shape, own: Sequence[Factors]) -> list[str]:
         entries = (shape_text([n], [axis])[1:-2] for n, axis in zip(sizes, own, strict=True))
         return [*[""] * (len(shape) - len(sizes)), *entries]
@@ -215,8 +224,8 @@ def _lining(small: Operand, shape: Shape, axes: Sequence[Factors]) -> tuple[str,
     return columns([row(shape, axes), row(small.tensor.shape, small.axes)])
 
 
-def _placed(step: Step, number: int, places: list[int], history: History) -> Rewrite:
-    """With new axes of size 1, so that its own come to those places."""
+def _insert_axes(step: Step, number: int, places: list[int], history: History) -> Rewrite:
+    """Rewrite an input with new axes of size 1, so that its own axes come to these `places`."""
     operand, node = step.inputs[number], expressions_of(step).get(number)
     maker = history.maker(operand)
     if node is None:
@@ -226,16 +235,16 @@ def _placed(step: Step, number: int, places: list[int], history: History) -> Rew
         if maker.kind is Kind.COMPUTED and call and len(source) > len(operand.tensor.shape):
             if call.arguments and "keepdim" not in text_of(step, node) and len(maker.inputs) == 1:
                 keyword = "keepdim" if operand.library == "torch" else "keepdims"
-                return replaced(
+                return replace_node(
                     step, node, f"{text_of(step, node)[:-1].rstrip(', ')}, {keyword}=True)"
                 )
         elif maker.kind is Kind.VIEW and source == _without_ones(operand.tensor.shape):
             inner = call.subject if call else getattr(node, "value", None)
             if inner:
-                return replaced(step, node, atom(step, inner) + _key(places))
+                return replace_node(step, node, bracketed(step, inner) + _key(places))
     if 1 in operand.tensor.shape:
-        return Rewrite(f"{atom(step, node)}.squeeze(){_key(places)}")
-    return replaced(step, node, atom(step, node) + _key(places))
+        return Rewrite(f"{bracketed(step, node)}.squeeze(){_key(places)}")
+    return replace_node(step, node, bracketed(step, node) + _key(places))
 
 
 def _key(places: list[int]) -> str:

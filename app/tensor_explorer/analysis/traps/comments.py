@@ -1,13 +1,13 @@
-"""Comments that disagree with the tensor before them."""
+"""Finds shape comments that disagree with the tensor before them."""
 
 import ast
 from math import prod
 
-from ...traces.factors import Claim, axis_name
-from ...traces.model import Comment, Kind, Step, Trap
+from ...traces.factors import NameClaim, axis_name
+from ...traces.model import Kind, ShapeComment, Step, Trap
+from .fixes import call_of, replace_node
+from .formatting import shape_of
 from .history import History
-from .rewriting import call_of, replaced
-from .wording import shape_of
 
 
 def comment_trap(step: Step, history: History) -> Trap | None:
@@ -20,7 +20,7 @@ def comment_trap(step: Step, history: History) -> Trap | None:
     return Trap("trap", text, (), "The comment disagrees with the tensor", _meant(step))
 
 
-def _disagreement(step: Step, comment: Comment, history: History) -> str:
+def _disagreement(step: Step, comment: ShapeComment, history: History) -> str:
     shape, count = step.output.tensor.shape, len(comment.axes)
     if count != len(shape):
         has = "1 axis" if len(shape) == 1 else f"{len(shape)} axes"
@@ -29,18 +29,18 @@ def _disagreement(step: Step, comment: Comment, history: History) -> str:
         size = prod(part.size or 0 for part in parts)
         if parts and size and size != shape[axis]:
             return f"axis {axis} has size {shape[axis]}, not {size}"
-    for claim in _doubted(step):
+    for claim in _contradicted(step):
         own, name = axis_name(step.output.axes[claim.axis]), claim.parts[0].name
         return f"axis {claim.axis} is {f'{own}, not' if own else 'not'} {name}"
     return ""
 
 
-def _doubted(step: Step) -> list[Claim]:
-    return [claim for claim in step.doubted if claim.source == "comment"]
+def _contradicted(step: Step) -> list[NameClaim]:
+    return [claim for claim in step.contradicted if claim.source == "comment"]
 
 
-def _is_shape(comment: Comment, history: History) -> bool:
-    """A list such as (x, y) may be of anything."""
+def _is_shape(comment: ShapeComment, history: History) -> bool:
+    """Whether a comment is surely about a shape. A list such as (x, y) may be of anything."""
     names = {part.name for parts in comment.axes for part in parts if part.name}
     if comment.is_sure or len(comment.axes) < 2:
         return comment.is_sure
@@ -52,10 +52,10 @@ def _meant(step: Step) -> str:
     call = call_of(step) if step.inputs and step.kind is Kind.COMPUTED else None
     said = [{part.name for part in parts} for parts in step.comment.axes] if step.comment else []
     if call and call.arguments and isinstance(call.arguments[0], ast.Constant | ast.UnaryOp):
-        words = [{x for factor in axis for x in factor.called} for axis in step.inputs[0].axes]
+        words = [{x for factor in axis for x in factor.code_names} for axis in step.inputs[0].axes]
         for axis in range(len(words) if len(words) == len(said) + 1 else 0):
             if all(map(set.intersection, said, words[:axis] + words[axis + 1 :])):
-                return replaced(step, call.arguments[0], str(axis)).meant
+                return replace_node(step, call.arguments[0], str(axis)).meant
     output = step.output
     sizes = zip(output.axes, output.tensor.shape, strict=True)
     return f"# ({', '.join(axis_name(axis) or str(size) for axis, size in sizes)})"

@@ -1,19 +1,19 @@
-"""What came before a step, and after it."""
+"""Lets a trap rule ask which steps made a tensor, and which used it."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ...traces.model import Key, Kind, Operand, Step
+from ...traces.model import Kind, Operand, Step, TensorKey
 
 
 class History:
-    """Lazy, since a rule asks only when the shapes have made it suspicious."""
+    """Queries over a trace's steps. Indexes are built on first use, since few rules need them."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self.steps = steps
 
     @cached_property
-    def _makers(self) -> dict[Key, Step]:
+    def _makers(self) -> dict[TensorKey, Step]:
         made = (step for step in reversed(self.steps) if step.kind is not Kind.WRITE)
         return {step.output.key: step for step in made}
 
@@ -33,15 +33,15 @@ class History:
         number = operand.storage_number
         return ((step, x) for step in self.steps for x in step.inputs if x.storage_number == number)
 
-    def is_counting(self, operand: Operand) -> bool:
-        """Whether it is 0, 1, 2, ... and so has no axes but those that reshapes gave it."""
+    def is_arange(self, operand: Operand) -> bool:
+        """Whether the tensor is an `arange` that has only been reshaped or copied."""
         for step in self.ancestors(operand):
             if step.operation == "arange" or step.kind not in (Kind.VIEW, Kind.COPY):
                 return step.operation == "arange"
         return False
 
-    def stood_alone(self, origin: int, operand: Operand) -> bool:
-        """Whether a factor was a whole axis on its way there. Those of `3 * C` have no order."""
+    def was_whole_axis(self, origin: int, operand: Operand) -> bool:
+        """Whether a factor was ever a whole axis before `operand`, unlike those of `3 * C`."""
         return any(
             len(axis) == 1 and axis[0].origin == origin
             for step in self.ancestors(operand)
@@ -55,6 +55,6 @@ class History:
 
     @cached_property
     def names(self) -> set[str]:
-        """All that the code calls any axis."""
+        """Every name that the code gives to any axis."""
         claims = (claim for step in self.steps for claim in step.claims)
         return {part.name for claim in claims if claim.source != "layer" for part in claim.parts}

@@ -1,15 +1,15 @@
-"""A squeeze that eats a batch of one."""
+"""Finds a `squeeze()` that also removes a batch of one."""
 
 from ...traces.links import same_order
 from ...traces.model import Astray, Step, Trap
-from .rewriting import call_of, method, rechained
-from .wording import shape_of, table
+from .fixes import call_of, method, replace_call
+from .formatting import shape_of, table
 
 
-def lost_batch(step: Step) -> Trap | None:
+def squeeze_trap(step: Step) -> Trap | None:
     source, call = step.inputs[0], call_of(step)
     old, new = source.tensor.shape, step.output.tensor.shape
-    # Whoever names the axis means it.
+    # A squeeze that names its axis is deliberate.
     if old[:1] != (1,) or call is None or call.arguments:
         return None
     others = [axis - len(old) for axis, size in enumerate(old) if axis and size == 1]
@@ -20,13 +20,15 @@ def lost_batch(step: Step) -> Trap | None:
         f"{shape_of(source)} became {shape_of(step.output)}. Name the axes to remove."
     )
     axes = others[0] if len(others) == 1 else tuple(others)
-    meant, edit = rechained(step, call, method(step.operation, [axes]))
+    meant, edit = replace_call(step, call, method(step.operation, [axes]))
     elements = tuple(dict.fromkeys([(0,) * len(old), tuple(size - 1 for size in old)]))
     landings = [next(same_order(old, new).targets(element)) for element in elements]
     rows = [(x, landing, (0, *landing)) for x, landing in zip(elements, landings, strict=True)]
     figure = table(("element", "lands at", "belongs at"), rows)
     kept = (1, *new)
-    astray = Astray(0, elements, same_order(old, kept), kept, (source.axes[0], *step.output.axes))
+    misplaced = Astray(
+        0, elements, same_order(old, kept), kept, (source.axes[0], *step.output.axes)
+    )
     return Trap(
-        "trap", text, figure, "This squeeze removes the first axis too", meant, edit, astray
+        "trap", text, figure, "This squeeze removes the first axis too", meant, edit, misplaced
     )

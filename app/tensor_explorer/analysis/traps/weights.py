@@ -1,4 +1,4 @@
-"""Weights that are normalised along one axis, and then summed along another."""
+"""Finds weights that are normalised along one axis, and then summed along another."""
 
 import ast
 from collections.abc import Iterator
@@ -9,16 +9,19 @@ from ...traces.factors import Factors
 from ...traces.links import lanes
 from ...traces.links.courses import Labelled
 from ...traces.model import Astray, Kind, Operand, Step, Trap
+from .fixes import Rewrite, call_of, replace_node
+from .formatting import axis_of, index_along, shape_of
 from .history import History
-from .rewriting import Rewrite, call_of, replaced
-from .wording import axis_of, shape_of, unit
 
 _KEEP_WEIGHTS = {"dropout", "to", "float", "half", "type_as", "astype", "contiguous", "clone"}
 _DIVISIONS = {"div", "divide", "true_divide"}
 
 
 class _Sum(NamedTuple):
-    """`is_plain` says that the weights stand where attention has them, whatever their sizes."""
+    """A weighted sum along `axis`.
+
+    `is_plain` says that the weights are where attention has them.
+    """
 
     weights: Operand
     axis: int
@@ -26,7 +29,10 @@ class _Sum(NamedTuple):
 
 
 def weights_trap(step: Step, history: History) -> tuple[Step, Trap] | None:
-    """The trap is on the step that normalises."""
+    """Check a step that sums with weights.
+
+    Return the earlier step that normalised them, and its trap.
+    """
     if step.kind is not Kind.COMPUTED or not history.has_weights or step.operation == "backward":
         return None
     for weights, axis, is_plain in _sums(step, history):
@@ -45,7 +51,7 @@ def weights_trap(step: Step, history: History) -> tuple[Step, Trap] | None:
 
 
 def _sums(step: Step, history: History) -> Iterator[_Sum]:
-    """In a product, or in `(weights[..., None] * values).sum(1)`."""
+    """Yield the weighted sums in a product, or in `(weights[..., None] * values).sum(1)`."""
     for number, (operand, link) in enumerate(zip(step.inputs, step.links, strict=True)):
         match link.course() if link else ():
             case [Labelled(shape, labels, _, kept)]:
@@ -69,7 +75,7 @@ def _place_of(axis: Factors, operand: Operand) -> int | None:
 
 
 def _normalised_axis(step: Step, history: History) -> int | None:
-    """Of a softmax, or of `e / e.sum(axis, keepdims=True)` where `e` is an exponential."""
+    """The axis of a softmax, or of `e / e.sum(axis, keepdims=True)` where `e` is an exponential."""
     shape = step.output.tensor.shape
     if step.operation == "softmax" and (link := step.links[0]) and 0 not in shape:
         lane = [*islice(link.sources((0,) * len(shape)), 2)]
@@ -101,10 +107,10 @@ def _trap(step: Step, lane: int, wanted: int, product: Step, is_certain: bool) -
         and len(call.arguments) == 1
         and isinstance(call.arguments[0], ast.Constant | ast.UnaryOp)
     ):
-        meant, edit = replaced(
+        meant, edit = replace_node(
             step, call.arguments[0], str(-1 if wanted == len(shape) - 1 else wanted)
         )
-    elements = tuple(unit(len(shape), wanted, entry) for entry in (0, 1))
-    astray = Astray(0, elements, lanes(shape, wanted), shape, weights.axes)
+    elements = tuple(index_along(len(shape), wanted, entry) for entry in (0, 1))
+    misplaced = Astray(0, elements, lanes(shape, wanted), shape, weights.axes)
     title = "Weights are normalised along one axis and summed along another"
-    return Trap("trap", text, (), title, meant, edit if is_certain else None, astray)
+    return Trap("trap", text, (), title, meant, edit if is_certain else None, misplaced)

@@ -1,13 +1,14 @@
-"""Writes into a copy that may have been taken for a view."""
+"""Finds writes into a copy that may have been taken for a view."""
 
 from collections.abc import Iterator, Sequence
 
-from ...traces.model import FLATTENS, RESHAPES, Kind, Step, Trap
+from ...traces.model import Kind, Step, Trap
+from ...traces.operation_names import FLATTENS, RESHAPES
 
 _QUIET_COPIES = RESHAPES | FLATTENS | {"index", "take", "flip", "contiguous"}
 
 
-def lost_writes(steps: Sequence[Step]) -> Iterator[tuple[Step, Trap]]:
+def write_traps(steps: Sequence[Step]) -> Iterator[tuple[Step, Trap]]:
     """The first write into each copy that may have been taken for a view."""
     origins: dict[int, Step] = {}
     for step in steps:
@@ -24,7 +25,7 @@ def lost_writes(steps: Sequence[Step]) -> Iterator[tuple[Step, Trap]]:
 
 
 def _wrote_into_copy(origin: Step, is_temporary: bool) -> list[Trap]:
-    """For a write into the storage that `origin` made."""
+    """The trap for a write into the storage that `origin` made, if that copy is easy to miss."""
     if origin.operation not in _QUIET_COPIES:
         return []
     if origin.operation == "contiguous" and not is_temporary:

@@ -6,8 +6,8 @@
 from . import methods
 from .array import adopt, as_core, from_core, ndarray
 from .calls import call
-from .modules import Wrapped, numpy_module
+from .modules import CallableProxy, numpy_module
 
 methods.install()
 
-__all__ = ["Wrapped", "adopt", "as_core", "call", "from_core", "ndarray", "numpy_module"]
+__all__ = ["CallableProxy", "adopt", "as_core", "call", "from_core", "ndarray", "numpy_module"]

@@ -1,4 +1,4 @@
-"""The array that a snippet holds. `methods.py` gives it the operations that are recorded."""
+"""The proxy array that a snippet holds. `methods.py` gives it the operations that are recorded."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...core import Storage, Tensor, TensorError
 from ...traces import recorder, snapshots
 from ...traces.model import Library
-from ...traces.snapshots import Detached
+from ...traces.snapshots import IrregularArray
 from ..limits import MAX_PRINTED, NotSimulated
 from . import memory
 
@@ -26,7 +26,7 @@ _HEADER_BYTES = sys.getsizeof(_Slotted()) - _Slotted().__sizeof__()
 
 
 class ndarray:
-    """Holds a real array. It is no subclass, so NumPy's own inner calls leave no steps."""
+    """A proxy for a real array. It is no subclass, so NumPy's own inner calls leave no steps."""
 
     __module__ = "numpy"
     __slots__ = ("__weakref__", "_array", "_described", "_storage")
@@ -39,13 +39,16 @@ class ndarray:
         raise no_subclasses("ndarray")
 
     def _traced(self) -> tuple[Tensor, Library]:
-        """Every step asks for this, and working it out is slow."""
+        """Describe the array as a core tensor.
+
+        That is slow and every step asks, so it is cached.
+        """
         array = self._array
         facts = (array.shape, array.strides, array.dtype, self._storage)
         if self._described and self._described[0] == facts:
             return self._described[1], "numpy"
         tensor = memory.describe(array, self._storage)
-        if not isinstance(tensor, Detached):  # That is a copy of the values as they are now.
+        if not isinstance(tensor, IrregularArray):  # That is a copy of the values as they are now.
             object.__setattr__(self, "_described", (facts, tensor))
         return tensor, "numpy"
 
@@ -54,11 +57,11 @@ class ndarray:
         return expose(self) if array is self._array else array
 
     def __buffer__(self, flags: int) -> memoryview:
-        """Python asks for this from version 3.12."""
+        """Support `memoryview`, from Python 3.12."""
         return expose(self).data
 
     def __sizeof__(self) -> int:
-        """`sys.getsizeof` adds the collector's header to this, which a real array lacks."""
+        """The real array's size, less the collector's header that `sys.getsizeof` will add."""
         return sys.getsizeof(self._array) - _HEADER_BYTES
 
     def __bytes__(self) -> bytes:
@@ -77,7 +80,7 @@ class ndarray:
         return format(self._printable(), spec)
 
     def _printable(self) -> NDArray[Any]:
-        """NumPy would spend minutes on text that is too long to show."""
+        """The real array, unless it is too long to print, on which NumPy would spend minutes."""
         options, shape = np.get_printoptions(), self._array.shape
         if self._array.size > options["threshold"]:
             shape = tuple(min(size, 2 * options["edgeitems"]) for size in shape)
@@ -87,7 +90,10 @@ class ndarray:
 
 
 def expose(proxy: ndarray) -> NDArray[Any]:
-    """The real array, for what may write to it unseen. Earlier steps keep their values."""
+    """Give out the real array to code that may write to it unseen.
+
+    Earlier steps keep their values.
+    """
     if proxy._array.flags.writeable and proxy._storage not in snapshots.exposed:
         recorder.before_write(proxy)
         snapshots.exposed.add(proxy._storage)
@@ -125,7 +131,7 @@ def adopt(array: NDArray[Any]) -> ndarray:
 def as_core(array: ndarray | NDArray[Any]) -> Tensor:
     """The core tensor on an array's memory. Its strides count elements, and may be negative."""
     tensor, _ = (array if isinstance(array, ndarray) else wrap(array))._traced()
-    if isinstance(tensor, Detached):
+    if isinstance(tensor, IrregularArray):
         raise TensorError("A tensor needs numbers whose strides are whole elements: use a copy.")
     return tensor
 

@@ -1,4 +1,4 @@
-"""The one way into real NumPy: unwrap the arguments, call, record the step, wrap the result."""
+"""The path of every proxied call: unwrap arguments, call NumPy, record the step, wrap results."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from ...traces import recorder
 from ...traces.links import Link
 from ...traces.model import Kind, Note
 from ...traces.recorder import Traced
-from ...traces.snapshots import Detached
-from . import desktop, on_tensors, reasons, sizes, tracing, unseen_writes
+from ...traces.snapshots import IrregularArray
+from . import error_notes, int64_indices, size_checks, torch_arguments, tracing, unseen_writes
 from .array import expose, from_core, ndarray, wrap
 from .copy_links import Pairs
 
@@ -52,18 +52,18 @@ def call(
     `operands` says how many leading arguments are broadcast element by element, as by a ufunc.
     `in_place` says that the first argument is written to.
     """
-    on_tensors.check(name, args, args[0] if in_place and args else kwargs.get("out"))
+    torch_arguments.check(name, args, args[0] if in_place and args else kwargs.get("out"))
     if name in ("index", "assign"):
-        args = [args[0], on_tensors.as_key(args[1]), *args[2:]]
+        args = [args[0], torch_arguments.as_key(args[1]), *args[2:]]
     if name in _READ_ITERATORS:
-        args = [tuple(value) if sizes.is_one_shot(value) else value for value in args]
+        args = [tuple(value) if size_checks.is_one_shot(value) else value for value in args]
     found: list[Traced] = []
-    visit = on_tensors.Visit()
-    real_args = [_argument(value, found, visit) for value in args]
-    real_kwargs = {key: _argument(value, found, visit) for key, value in kwargs.items()}
-    if visit:
-        function = visit.hosting(function)
-    sizes.check(name, real_args, real_kwargs, operands)
+    tensors = torch_arguments.TensorArguments()
+    real_args = [_argument(value, found, tensors) for value in args]
+    real_kwargs = {key: _argument(value, found, tensors) for key, value in kwargs.items()}
+    if tensors:
+        function = tensors.with_proxies(function)
+    size_checks.check(name, real_args, real_kwargs, operands)
     count = operands or (len(args) if name in TAKE_ARRAYS else 0)
     if count:
         real_args[:count] = map(_as_array, real_args[:count])
@@ -78,13 +78,13 @@ def call(
         recorder.before_write(suspect)
     try:
         with recorder.one_step():
-            result = desktop.run(name, function, real_args, real_kwargs)
+            result = int64_indices.run(name, function, real_args, real_kwargs)
     except (ValueError, TypeError, IndexError, OverflowError) as error:
-        raise reasons.explain(error, name, real_args, real_kwargs, operands) from None
+        raise error_notes.explain(error, name, real_args, real_kwargs, operands) from None
 
     if result is NotImplemented:
         return result
-    operation = tracing.Operation(name, real_args, real_kwargs, operands)
+    operation = tracing.NumpyCall(name, real_args, real_kwargs, operands)
     result = wrap_result(result)
     if any(map(unseen_writes.holds_memory, (result, *real_args))):
         for array in (*found, result):
@@ -97,9 +97,9 @@ def call(
     else:
         for output in _outputs(result):
             _record(operation, found, output)
-    if visit:
-        arrays = [visit.as_read(each) for each in found]
-        return visit.finish(name, result, lambda output: _record(operation, arrays, output))
+    if tensors:
+        arrays = [tensors.as_read(each) for each in found]
+        return tensors.finish(name, result, lambda output: _record(operation, arrays, output))
     return result
 
 
@@ -107,11 +107,11 @@ def creates(name: str) -> bool:
     return name in _CREATORS or name.endswith("_like")
 
 
-def _argument(value: Any, found: list[Traced], visit: on_tensors.Visit) -> Any:
-    if not on_tensors.is_tensor(value):
+def _argument(value: Any, found: list[Traced], tensors: torch_arguments.TensorArguments) -> Any:
+    if not torch_arguments.is_tensor(value):
         return unwrap(value, found)
     found.append(value)
-    return visit.array_for(value)
+    return tensors.array_for(value)
 
 
 def unwrap(value: Any, found: list[Traced]) -> Any:
@@ -125,7 +125,7 @@ def unwrap(value: Any, found: list[Traced]) -> Any:
     if isinstance(value, list | tuple):
         if _PLAIN.issuperset(map(type, value)):
             return value
-        sizes.check_list(value)
+        size_checks.check_list(value)
         items = [unwrap(item, found) for item in value]
         return items if isinstance(value, list) else tuple(items)
     if value is ndarray:
@@ -133,7 +133,7 @@ def unwrap(value: Any, found: list[Traced]) -> Any:
     if isinstance(value, Real):
         return value._real
     if kind is np.ndarray:
-        return unwrap(wrap(desktop.widened(value)), found)
+        return unwrap(wrap(int64_indices.widened(value)), found)
     if kind is FunctionType:
         return lambda *args, **kwargs: unwrap(value(*wrap_result(args), **kwargs), [])
     traced = recorder.traced_for(value)
@@ -148,10 +148,10 @@ def unwrap(value: Any, found: list[Traced]) -> Any:
 
 def wrap_result(value: Any) -> Any:
     if type(value) is np.ndarray:
-        sizes.check_result(value)
-        return wrap(desktop.widened(value))
+        size_checks.check_result(value)
+        return wrap(int64_indices.widened(value))
     if isinstance(value, np.ndarray | np.generic | np.dtype):
-        return desktop.widened(value)
+        return int64_indices.widened(value)
     if isinstance(value, list | tuple) and not _PLAIN.issuperset(map(type, value)):
         return getattr(value, "_make", type(value))([wrap_result(item) for item in value])
     return value
@@ -173,9 +173,9 @@ def _outputs(result: Any) -> Iterator[ndarray]:
             yield stand_in
 
 
-def _record(operation: tracing.Operation, found: list[Traced], output: ndarray) -> None:
+def _record(operation: tracing.NumpyCall, found: list[Traced], output: ndarray) -> None:
     name = operation.name
-    notes = [_UNEVEN] if isinstance(output._traced()[0], Detached) else []
+    notes = [_UNEVEN] if isinstance(output._traced()[0], IrregularArray) else []
     viewed = [traced for traced in found if _storage(traced) is output._storage]
     if viewed:
         recorder.record(name, Kind.VIEW, viewed[:1], output, notes=notes)
@@ -186,7 +186,7 @@ def _record(operation: tracing.Operation, found: list[Traced], output: ndarray) 
         recorder.record(name, operation.kind, inputs, output, links, notes)
 
 
-def _record_write(operation: tracing.Operation, found: list[Traced], target: ndarray) -> None:
+def _record_write(operation: tracing.NumpyCall, found: list[Traced], target: ndarray) -> None:
     pairs, written = operation.write_links(target._array)
     inputs, links = _linked(pairs, [target, *(other for other in found if other is not target)])
     recorder.record(operation.name, Kind.WRITE, inputs, target, links, written=written)

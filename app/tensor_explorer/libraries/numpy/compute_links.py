@@ -1,4 +1,4 @@
-"""Finds the link rule for each NumPy call that computes values, as `copy_links.py` does."""
+"""Finds the links of each NumPy call that computes values. It works as `copy_links.py` does."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from ...traces import links
 from ...traces.links import Label, chosen_where
-from .copy_links import Array, Pairs, Tracer
+from .copy_links import Array, LinkFinder, Pairs
 
 
 def each_element(out: Array, *operands: Any) -> Pairs:
@@ -75,7 +75,7 @@ def _einsum(out: Array, subscripts: str, *operands: Any) -> Pairs:
     return _labelled(out, operands, *links.einsum_labels(subscripts, [*map(np.ndim, operands)]))
 
 
-COMPUTATIONS: dict[str, Tracer] = {
+COMPUTATIONS: dict[str, LinkFinder] = {
     **dict.fromkeys(("sum", "prod", "mean", "std", "var", "median", "any", "all"), _reduction),
     **dict.fromkeys(("max", "min", "amax", "amin", "argmax", "argmin", "ptp"), _reduction),
     **dict.fromkeys(("nansum", "nanmean", "nanmax", "nanmin", "count_nonzero"), _reduction),

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from ...traces import links
 from ...traces.links import Link, gathered, indexed
-from .sizes import pad_margins
+from .size_checks import pad_margins
 
 Array = NDArray[Any]
 Pairs = Sequence[tuple[Any, Link | None]]
-Tracer = Callable[..., Pairs | None]
+LinkFinder = Callable[..., Pairs | None]
 
 
 def _converted(out: Array, a: Any, *_: Any, **__: Any) -> Pairs | None:
-    """np.array and its kin, of an array or of a list of them."""
+    """Link np.array and its kin, of an array or of a list of them."""
     if isinstance(a, list | tuple):
         is_stack = all(isinstance(part, np.ndarray | np.generic) for part in a)
         return _stack(out, a) if is_stack else None
@@ -118,7 +118,7 @@ def _index(out: Array, a: Array, key: Any) -> Pairs | None:
     return None if a.dtype.names else [(a, indexed(a.shape, key))]
 
 
-COPIES: dict[str, Tracer] = {
+COPIES: dict[str, LinkFinder] = {
     **dict.fromkeys(("copy", "astype", "array", "asarray", "asanyarray"), _converted),
     **dict.fromkeys(("ascontiguousarray", "asfortranarray", "require"), _converted),
     **dict.fromkeys(("ravel", "flatten"), _ravel),

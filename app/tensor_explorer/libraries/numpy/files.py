@@ -22,7 +22,7 @@ _DROP_IT_FIRST = Note(
 )
 
 
-class Files:
+class DroppedFiles:
     """The arrays of the dropped files in one run, by file name."""
 
     def __init__(self, dropped: Mapping[str, object]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import MAX_ELEMENTS, Layout, Storage, Tensor
-from ...traces.snapshots import Detached
+from ...traces.snapshots import IrregularArray
 
 # By the id of the owning array, which a storage keeps alive for as long as it is listed.
 _storages: WeakValueDictionary[int, Storage] = WeakValueDictionary()
@@ -74,7 +74,7 @@ def describe(array: NDArray[Any], storage: Storage) -> Tensor:
         copy = Tensor.of(array)
     else:
         copy = Tensor.meta(Layout.contiguous(array.shape), array.dtype)
-    return Detached(copy.layout, copy.storage, copy.dtype, storage, array.strides)
+    return IrregularArray(copy.layout, copy.storage, copy.dtype, storage, array.strides)
 
 
 def stays_inside(array: NDArray[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Gives the proxy array NumPy's operators, methods and attributes, each through `call`."""
+"""Gives the proxy array NumPy's operators, methods and attributes, each recorded through `call`."""
 
 from __future__ import annotations
 
@@ -108,13 +108,13 @@ def _iterate(self: Any) -> Iterator[Any]:
 
 
 def _array_ufunc(self: ndarray, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-    """Reached when a real NumPy scalar is the left operand."""
+    """Record a ufunc that NumPy hands to the proxy, as when a real scalar is the left operand."""
     operands = ufunc.nin if method == "__call__" and ufunc.signature is None else 0
     return call(ufunc.__name__, getattr(ufunc, method), args, kwargs, operands=operands)
 
 
 class flatiter(Real):
-    """`x.flat`."""
+    """The proxy for `x.flat`."""
 
     def __getitem__(self, key: Any) -> Any:
         return call("flat", lambda array, key: array.flat[key], (wrap(self._real.base), key), {})

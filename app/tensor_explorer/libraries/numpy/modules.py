@@ -13,10 +13,10 @@ import numpy as np
 from ...traces import recorder
 from ...traces.model import Note
 from ..limits import NotSimulated
-from . import desktop, memory
+from . import int64_indices, memory
 from .array import ndarray, no_subclasses
 from .calls import Real, call, unwrap, wrap_result
-from .files import Files
+from .files import DroppedFiles
 
 WRITING_FUNCTIONS = {
     "copyto",
@@ -35,8 +35,8 @@ _SLOW_TO_IMPORT = {"core", "ctypeslib", "f2py", "ma", "polynomial", "test", "tes
 _EMPTY = Note("simulation", "np.empty gives zeros here. On your computer it holds leftover values.")
 
 
-class Wrapped(Real):
-    """A NumPy function, class or object. Calls through it are recorded under `_name`."""
+class CallableProxy(Real):
+    """A proxy for a NumPy function, class or object. Its calls are recorded under `_name`."""
 
     _name: str
 
@@ -54,13 +54,15 @@ class Wrapped(Real):
         if name == "shuffle" and args and isinstance(args[0], list):
             return real(*args, **kwargs)  # The list itself must change, not an unwrapped copy.
         result = call(name, real, args, kwargs, operands=operands, in_place=in_place)
-        return Wrapped(result, name) if type(result).__name__ in _MAKES_ARRAYS else result
+        return CallableProxy(result, name) if type(result).__name__ in _MAKES_ARRAYS else result
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._real, name)
         if not callable(value) or name.startswith("__"):
             return wrap_result(value)
-        return Wrapped(value, f"{self._name}.{name}" if isinstance(self._real, np.ufunc) else name)
+        return CallableProxy(
+            value, f"{self._name}.{name}" if isinstance(self._real, np.ufunc) else name
+        )
 
     def __getitem__(self, key: Any) -> Any:
         return call(self._name, lambda key: self._real[key], [key], {})
@@ -81,8 +83,8 @@ class Wrapped(Real):
         return repr(self._real)
 
 
-class _Module(ModuleType):
-    """Looks a name up in the real module when it is first used."""
+class _ModuleProxy(ModuleType):
+    """A proxy for a NumPy module, which looks each name up in the real one on first use."""
 
     def __init__(self, real: ModuleType, seeds: Iterator[int], replaced: dict[str, Any]) -> None:
         super().__init__(real.__name__)
@@ -102,28 +104,28 @@ class _Module(ModuleType):
         if isinstance(real, ModuleType):
             if real.__name__ == "numpy.random":
                 real.seed(0)
-            return _Module(real, self._seeds, self._replaced)
+            return _ModuleProxy(real, self._seeds, self._replaced)
         if real is np.ndarray:
             return ndarray
         if isinstance(real, type) and issubclass(real, np.generic | BaseException):
-            return desktop.TYPES.get(name, real)
+            return int64_indices.TYPES.get(name, real)
         if name in ("default_rng", "RandomState"):
-            return Wrapped(_seeded(real, self._seeds), name)
+            return CallableProxy(_seeded(real, self._seeds), name)
         if name in _INDEX_TRICKS or (callable(real) and self.__name__ != "numpy.typing"):
             # np.linalg.trace is not np.trace, and np.strings.index is not indexing.
             is_main = self.__name__ in UNPREFIXED
             label = name if is_main else f"{self.__name__.removeprefix('numpy.')}.{name}"
-            return Wrapped(self._replaced.get(label, real), label)
+            return CallableProxy(self._replaced.get(label, real), label)
         return real
 
 
 def _seeded(make: Callable[..., Any], seeds: Iterator[int]) -> Callable[..., Any]:
-    """Without a seed, a generator still gives the same values in every run."""
+    """Wrap a generator's constructor, so that it gives the same values in every run."""
     return lambda seed=None: make(next(seeds) if seed is None else seed)
 
 
 def _zeroed(zeros: Callable[..., Any]) -> Callable[..., Any]:
-    """Leftover values would be those of an earlier run."""
+    """Make an `empty` that gives zeros, since leftover values would be those of an earlier run."""
 
     def empty(*args: Any, **kwargs: Any) -> Any:
         recorder.remark(_EMPTY)
@@ -146,7 +148,7 @@ def _as_strided(*args: Any, **kwargs: Any) -> Any:
 
 
 def _without_float_traps(setting: Callable[..., Any]) -> Callable[..., Any]:
-    """WebAssembly has no flags for floating-point errors, so NumPy would never act on one."""
+    """Wrap `errstate` or `seterr` to decline modes that need flags which WebAssembly lacks."""
 
     def checked(*args: Any, **kwargs: Any) -> Any:
         if any(mode in ("raise", "call", "log", "print") for mode in (*args, *kwargs.values())):
@@ -169,6 +171,6 @@ if sys.platform == "emscripten":
 
 
 def numpy_module(dropped: Mapping[str, object]) -> ModuleType:
-    """A fresh module, so that nothing which a snippet sets on it outlives the run."""
-    files = Files(dropped)
-    return _Module(np, itertools.count(), _REPLACED | {"load": files.load, "save": files.save})
+    """Make a fresh `numpy`, so that nothing which a snippet sets on it outlives the run."""
+    files = DroppedFiles(dropped)
+    return _ModuleProxy(np, itertools.count(), _REPLACED | {"load": files.load, "save": files.save})

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...traces import recorder
 from ...traces.model import Kind
-from . import sizes
+from . import size_checks
 from .array import ndarray, point_at, wrap
 from .calls import unwrap
 
@@ -21,12 +21,12 @@ _MOST_VISITED = 100_000
 
 
 def resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
-    """The real method would move memory that earlier steps still show, so it gets a copy."""
+    """Resize a copy and point the proxy at it, since earlier steps still show the old memory."""
     if not shape:
         return
     before = wrap(self._array.view())
     wanted = unwrap(shape[0] if len(shape) == 1 else shape, [])
-    sizes.check("resize", [self._array, wanted], {}, 0)
+    size_checks.check("resize", [self._array, wanted], {}, 0)
     is_view = np.prod(wanted) == self._array.size
     is_shared = refcheck and _references(self, sys._getframe(1)) > 1
     # NumPy itself refuses the original, in its own words.

@@ -14,7 +14,7 @@ from ...traces.links import Link, assigned, indexed
 from ...traces.model import Kind
 from .compute_links import COMPUTATIONS, each_element
 from .copy_links import COPIES, Array, Pairs
-from .sizes import is_one_shot
+from .size_checks import is_one_shot
 
 # Options that do not change which element goes where.
 _IRRELEVANT = {"dtype", "out", "keepdims", "casting", "optimize", "ddof", "kind", "stable"}
@@ -24,7 +24,7 @@ _UNFORESEEN = (TypeError, AttributeError, ValueError, LookupError)
 
 
 @dataclass(frozen=True)
-class Operation:
+class NumpyCall:
     """A call that NumPy has accepted, with its real arguments."""
 
     name: str
@@ -43,10 +43,10 @@ class Operation:
             )
         if any(map(is_one_shot, [*self.args, *self.kwargs.values()])):
             return None  # NumPy has used it up.
-        tracer = COPIES.get(self.name) or COMPUTATIONS.get(_UFUNC_PREFIX.sub("", self.name))
+        finder = COPIES.get(self.name) or COMPUTATIONS.get(_UFUNC_PREFIX.sub("", self.name))
         options = {key: value for key, value in self.kwargs.items() if key not in _IRRELEVANT}
         with suppress(*_UNFORESEEN):
-            return tracer(out, *self.args, **options) if tracer else None
+            return finder(out, *self.args, **options) if finder else None
         return None
 
     def write_links(self, target: Array) -> tuple[Pairs | None, Link | None]:

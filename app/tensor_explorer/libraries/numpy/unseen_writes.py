@@ -16,7 +16,7 @@ _HOLD_MEMORY = (
 
 
 def possible_targets(name: str, args: list[Any], kwargs: dict[str, Any]) -> list[NDArray[Any]]:
-    """An array from the third place on may be an `out`, as in `np.dot(a, b, c)`."""
+    """The arrays that a call may write to. From the third on, any may be `out`, as in `np.dot`."""
     candidates = [] if name in _ONLY_READ else args[2:]
     if name in _MAY_WRITE_TO_FIRST or kwargs.get("overwrite_input"):
         candidates = args[:1]
@@ -26,7 +26,7 @@ def possible_targets(name: str, args: list[Any], kwargs: dict[str, Any]) -> list
 
 
 def holds_memory(value: object) -> bool:
-    """Whether this has no proxy, and can write to an array's memory. A matrix is one."""
+    """Whether a value can write to an array's memory and has no proxy, as an `np.matrix` can."""
     if type(value) is tuple:
         return any(map(holds_memory, value))
     return isinstance(value, _HOLD_MEMORY) and type(value) is not np.ndarray

@@ -1,4 +1,4 @@
-"""Charts are not drawn, but their data is read, so that it fails where matplotlib would."""
+"""Checks the data given to charts, which are not drawn, so that it fails where matplotlib would."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 
 from ...core import Shape
 from ...traces import recorder
+from .placeholders import Placeholder
 from .reading import read
-from .unknown import Unknown
 
 _LINES = {"plot", "semilogx", "semilogy", "loglog"}
 CHARTS = {
@@ -19,11 +19,11 @@ CHARTS = {
 }
 
 
-def chart(accept: Unknown, /, *args: Any, **kwargs: Any) -> Any:
+def chart(accept: Placeholder, /, *args: Any, **kwargs: Any) -> Any:
     name = accept._last_name
     shapes = [_shape(each) for each in args]
     result = accept()
-    if "data" in kwargs or any(isinstance(each, Unknown) for each in args):
+    if "data" in kwargs or any(isinstance(each, Placeholder) for each in args):
         return result
     if name in _LINES:
         return [result] * sum(_lines(shapes))
@@ -34,8 +34,8 @@ def chart(accept: Unknown, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _shape(data: Any) -> Shape | None:
-    """None for text, such as a format."""
-    if isinstance(data, str | Unknown):
+    """The shape of a chart's argument, or None for text, such as a format."""
+    if isinstance(data, str | Placeholder):
         return None
     if recorder.is_traced(data) or not hasattr(data, "__len__"):
         return read(data)[0].shape or (1,)

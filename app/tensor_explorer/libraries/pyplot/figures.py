@@ -1,4 +1,4 @@
-"""pyplot, figures and axes: as much of them as leads to an image."""
+"""Simulates pyplot, figures and axes, as far as is needed to reach an image."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ from ..numpy import adopt
 from . import images
 from .charts import CHARTS, chart
 from .colours import DEFAULT_MAP, Shading, drawable, is_colour_map
+from .placeholders import Placeholder, member_of
 from .reading import read
-from .unknown import Unknown, member_of
 
 _MAX_AXES = 10_000
 _ONLY_IN_PYPLOT = {"show", "xlabel", "ylabel", "xlim", "ylim", "xticks", "yticks", "subplot"}
 
 
-class _Part:
-    """Whatever a subclass does not define is `Unknown`, unless matplotlib is known to lack it."""
+class _PlotObject:
+    """Base of the simulated objects.
+
+    An undefined attribute is a `Placeholder`, unless in `_lacks`.
+    """
 
     _name: str
     _lacks: frozenset[str] = frozenset()
@@ -39,7 +42,7 @@ class _Part:
         return f"<simulated {self._name}>"
 
 
-class AxesImage(_Part):
+class AxesImage(_PlotObject):
     _name = "AxesImage"
 
     def __init__(self, shading: Shading) -> None:
@@ -56,7 +59,7 @@ class AxesImage(_Part):
         shading.high = shading.high if vmax is None else images.limit(vmax)
 
 
-class _Canvas(_Part):
+class _Canvas(_PlotObject):
     """What both pyplot and an Axes can do."""
 
     def imshow(self, /, *args: Any, **kwargs: Any) -> AxesImage:
@@ -77,7 +80,7 @@ class Axes(_Canvas):
     def __init__(self, pyplot: Pyplot) -> None:
         super().__init__(pyplot)
         self.axes = self
-        self.spines = _Spines.fromkeys(("left", "right", "bottom", "top"), Unknown("Spine"))
+        self.spines = _Spines.fromkeys(("left", "right", "bottom", "top"), Placeholder("Spine"))
 
     def __getattr__(self, name: str) -> Any:
         if name in ("flat", "flatten", "ravel", "reshape", "shape"):
@@ -90,17 +93,17 @@ class Axes(_Canvas):
     matshow, inset_axes = _Canvas.imshow, _Canvas.twinx
 
 
-class _Spines(dict[str, Unknown]):
-    """They can be looped over, and also picked as attributes or several at a time."""
+class _Spines(dict[str, Placeholder]):
+    """`ax.spines`, which can be looped over, and also picked as attributes or several at a time."""
 
-    def __getitem__(self, key: object) -> Unknown:
-        return Unknown("Spine")
+    def __getitem__(self, key: object) -> Placeholder:
+        return Placeholder("Spine")
 
-    def __getattr__(self, name: str) -> Unknown:
+    def __getattr__(self, name: str) -> Placeholder:
         return member_of("Axes.spines", name)
 
 
-class Figure(_Part):
+class Figure(_PlotObject):
     _name = "Figure"
     _lacks = frozenset({*_ONLY_IN_PYPLOT, "imshow", "matshow", "plot", "title"} - {"show"})
 
@@ -150,7 +153,7 @@ def _check_place(rows: Any, columns: Any, place: Any) -> None:
         )
 
 
-class _Settings(Unknown):
+class _Settings(Placeholder):
     """rcParams, of which only the colour map matters here."""
 
     _pyplot: Pyplot
@@ -204,7 +207,7 @@ class Pyplot(_Canvas):
             self._image.set_clim(vmin, vmax)
 
 
-class _Matplotlib(_Part):
+class _Matplotlib(_PlotObject):
     _name = "matplotlib"
 
     def __init__(self) -> None:
@@ -213,5 +216,5 @@ class _Matplotlib(_Part):
 
 
 def matplotlib_module() -> object:
-    """A fresh one, so that no setting outlives its run."""
+    """Make a fresh `matplotlib`, so that no setting outlives its run."""
     return _Matplotlib()

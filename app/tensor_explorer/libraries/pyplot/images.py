@@ -1,4 +1,4 @@
-"""imshow, under matplotlib's rules for shapes and dtypes."""
+"""Simulates imshow, under matplotlib's rules for shapes and dtypes."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from ...traces.model import Kind, Library, Note
 from ..limits import NotSimulated, check_size
 from ..numpy import adopt
 from .colours import Shading, drawable
+from .placeholders import NOT_DRAWN
 from .reading import read
-from .unknown import NOT_DRAWN
 
 # These change nothing that a picture of this size would show.
 _NEUTRAL_OPTIONS = """
@@ -40,7 +40,7 @@ def imshow(
     clim: Any = None,
     **options: object,
 ) -> Shading:
-    """Record the step. Its output is the image's values as they are drawn, from the top row."""
+    """Record an imshow step. Its output is the image's values as drawn, from the top row."""
     colour_map = default_map if cmap is None else drawable(cmap)
     _check_options(origin, norm=norm, **options)
     values, is_held = read(X)
@@ -112,7 +112,7 @@ def _check_limits(values: NDArray[Any], shading: Shading) -> None:
 
 
 def _clipped(colours: NDArray[Any], notes: list[Note]) -> NDArray[Any]:
-    """Red, green and blue run from 0 to 1 as floats, and from 0 to 255 as integers."""
+    """Clip colours to their range, which is 0 to 1 for floats and 0 to 255 for integers."""
     if not colours.size:
         raise ValueError(f"A colour image needs at least one pixel, but this is {colours.shape}.")
     if colours.dtype == bool:

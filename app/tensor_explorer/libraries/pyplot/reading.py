@@ -1,4 +1,7 @@
-"""Reads what is to be plotted. A tensor that requires grad raises here, as in matplotlib."""
+"""Converts data to be plotted into an array.
+
+A tensor that requires grad raises, as in matplotlib.
+"""
 
 from typing import Any
 
@@ -6,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...traces import recorder
-from ..limits import NotSimulated, announce_refusal, refusals_unheard
+from ..limits import NotSimulated, announce_refusal, refusals_ignored
 
 
 def read(data: Any) -> tuple[NDArray[Any], bool]:
     """Data as an array, and whether its values are held. If not, only its shape and dtype count."""
     try:
-        with recorder.one_step(), refusals_unheard():
+        with recorder.one_step(), refusals_ignored():
             return np.asarray(data), True
     except NotSimulated as refusal:
         if not recorder.is_traced(data):

@@ -1,1 +1,4 @@
-"""The forms that code is pasted in. `paste.py` puts these steps together."""
+"""Reads code in the forms that people paste it in: with prompts, output, fences and magics.
+
+`running/paste.py` is the entry point.
+"""

@@ -6,22 +6,22 @@ import ast
 import re
 
 from . import magics, outputs, typography
-from .lines import Cell, Line, logical_lines, text_of, without_text
-from .sections import Holds, Section, has_prompts, marked_sections, sections
+from .lines import CodeCell, PastedLine, logical_lines, text_of, without_text
+from .sections import Content, Section, has_prompts, marked_sections, sections
 from .syntax import parsed, unbound_names
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
-def read_cells(lines: list[Line]) -> list[Cell]:
-    """Changes the lines, so that together they are Python."""
+def read_cells(lines: list[PastedLine]) -> list[CodeCell]:
+    """Split a paste into cells, editing its lines in place until together they are Python."""
     if lines[0].text.startswith("\ufeff"):
         lines[0].replace(0, 1)
     if _is_python(lines):
-        return [Cell(section.lines, section.number) for section in marked_sections(lines)]
+        return [CodeCell(section.lines, section.number) for section in marked_sections(lines)]
     typography.drop_colours(lines)
-    typography.plain_characters(lines)
-    reader = _Reader()
+    typography.straighten_characters(lines)
+    reader = _CellReader()
     for section in sections(lines):
         reader.read(section)
     for cell in reader.cells:
@@ -29,8 +29,8 @@ def read_cells(lines: list[Line]) -> list[Cell]:
     return reader.cells
 
 
-def _is_python(lines: list[Line]) -> bool:
-    """To parse is not enough: `In [1]: x = 2` does, and so does the output `array([0, 1])`."""
+def _is_python(lines: list[PastedLine]) -> bool:
+    """Whether the paste can run as it is. To parse is not enough: `In [1]: x = 2` parses too."""
     code = text_of(lines)
     tree = parsed(code)
     if tree is None or has_prompts(lines):
@@ -46,11 +46,11 @@ def _is_python(lines: list[Line]) -> bool:
     return True
 
 
-class _Reader:
-    """Goes through logical lines in order, since what a line is depends on what came before."""
+class _CellReader:
+    """Sorts logical lines into code and output, in order, since each depends on those before it."""
 
     def __init__(self) -> None:
-        self.cells: list[Cell] = []
+        self.cells: list[CodeCell] = []
         self._names: set[str] = set()
         self._last_code = ""
         self._prints = ""
@@ -61,39 +61,39 @@ class _Reader:
                 line.skip(section.skipped)
             return
         is_captured = magics.take_cell_magic(section.lines) == "capture"
-        self.cells.append(Cell([], section.number, section.prompt == ">>>", is_captured))
+        self.cells.append(CodeCell([], section.number, section.prompt == ">>>", is_captured))
         if section.prompt:
             self._last_code = self._prints = ""
         groups = logical_lines(section.lines)
-        place, holds = 0, section.holds
+        place, content = 0, section.content
         while place < len(groups):
             group = groups[place]
             magics.unwrap(group[0])
-            if holds is not Holds.PROSE and (reason := magics.reason_to_skip(_text(group))):
+            if content is not Content.PROSE and (reason := magics.reason_to_skip(_text(group))):
                 self._skip_magic(group, reason)
-                place, holds = place + 1, _after_output(holds)
-            elif count := self._count_not_code(groups[place:], holds):
+                place, content = place + 1, _after_output(content)
+            elif count := self._count_not_code(groups[place:], content):
                 for line in (line for each in groups[place : place + count] for line in each):
-                    line.skip("text" if holds is Holds.PROSE else "output")
+                    line.skip("text" if content is Content.PROSE else "output")
                 if self.cells[-1].lines and not self._is_in_block(groups[place + count :]):
-                    self.cells.append(Cell())
-                place, holds = place + count, _after_output(holds)
+                    self.cells.append(CodeCell())
+                place, content = place + count, _after_output(content)
             else:
                 self._keep(group)
-                place, holds = place + 1, section.holds
+                place, content = place + 1, section.content
 
-    def _keep(self, group: list[Line]) -> None:
+    def _keep(self, group: list[PastedLine]) -> None:
         cell, text = self.cells[-1], _text(group)
         is_typed_below = cell.is_console and cell.lines and not group[0].has_prompt
         if is_typed_below and parsed(text) and not self._is_in_block([group]):
-            self.cells.append(Cell())
+            self.cells.append(CodeCell())
         self.cells[-1].lines += group
         self._last_code = without_text(text).strip()
         self._names.update(_NAME.findall(self._last_code))
         if "print(" in text or "display(" in text:
             self._prints += f"{text}\n"
 
-    def _skip_magic(self, group: list[Line], reason: str) -> None:
+    def _skip_magic(self, group: list[PastedLine], reason: str) -> None:
         first = group[0]
         stand_in = first.text[: first.indent] + "pass"
         for line in group:
@@ -102,16 +102,16 @@ class _Reader:
             first.text, first.columns = stand_in, [0] * len(stand_in)
             self._keep([first])
 
-    def _is_in_block(self, groups: list[list[Line]]) -> bool:
+    def _is_in_block(self, groups: list[list[PastedLine]]) -> bool:
         """Whether the first of these is indented below a header of the current cell."""
         lines = self.cells[-1].lines
         has_header = any(outputs.BLOCK_HEADER.match(line.text.lstrip()) for line in lines)
         return bool(groups) and has_header and groups[0][0].indent > lines[0].indent
 
-    def _count_not_code(self, groups: list[list[Line]], holds: Holds) -> int:
+    def _count_not_code(self, groups: list[list[PastedLine]], content: Content) -> int:
         """How many of these logical lines, from the first on, are one piece of output or prose."""
         first, text = groups[0][0], _text(groups[0])
-        if first.has_prompt or holds is Holds.SOURCE or self._last_code.endswith(":"):
+        if first.has_prompt or content is Content.SOURCE or self._last_code.endswith(":"):
             return 0
         if outputs.TRACEBACK_START.match(text):  # It quotes lines of code.
             ends = (
@@ -127,28 +127,28 @@ class _Reader:
             return 0
         if text.startswith("@") and parsed(text[1:]):
             return 0
-        return int(not self._is_code(text, holds))
+        return int(not self._is_code(text, content))
 
-    def _is_code(self, text: str, holds: Holds) -> bool:
-        if holds is Holds.CELL:
+    def _is_code(self, text: str, content: Content) -> bool:
+        if content is Content.CELL:
             if outputs.is_value(text):
                 return not (self._prints or _is_expression(self._last_code))
             is_printed = outputs.is_printed_by(self._prints, text)
             return not is_printed or outputs.is_statement(text, self._names)
         if outputs.is_value(text):
-            return holds is Holds.SESSION and not self._last_code and parsed(text) is not None
+            return content is Content.SESSION and not self._last_code and parsed(text) is not None
         if self._last_code and outputs.is_object(text, self._names):
             return False
         if text not in self._names and outputs.is_printed_by(self._prints, text):
             return False
         if outputs.is_statement(text, self._names):
             return True
-        return holds is Holds.SESSION and outputs.starts_like_code(text, self._names)
+        return content is Content.SESSION and outputs.starts_like_code(text, self._names)
 
 
-def _after_output(holds: Holds) -> Holds:
-    """More output may follow, up to the next line of code."""
-    return Holds.SESSION if holds is Holds.CELL else holds
+def _after_output(content: Content) -> Content:
+    """What to expect after a line of output: more may follow, up to the next line of code."""
+    return Content.SESSION if content is Content.CELL else content
 
 
 def _is_expression(code: str) -> bool:
@@ -156,5 +156,5 @@ def _is_expression(code: str) -> bool:
     return tree is not None and any(isinstance(node, ast.Expr) for node in tree.body)
 
 
-def _text(group: list[Line]) -> str:
+def _text(group: list[PastedLine]) -> str:
     return text_of(group).strip()

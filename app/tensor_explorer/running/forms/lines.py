@@ -1,4 +1,4 @@
-"""Lines that remember where each of their characters stood in the text as pasted."""
+"""The lines and cells of a paste. A line remembers the original column of each character."""
 
 from __future__ import annotations
 
@@ -14,8 +14,11 @@ _TOKEN = re.compile(_STRING_OR_COMMENT.pattern + r"|[][(){}]|\\?\n", re.DOTALL)
 
 
 @dataclass
-class Line:
-    """`columns[i]` is where `text[i]` stood. `skipped` says why the line is not run."""
+class PastedLine:
+    """One line, as it is edited. `columns[i]` is the column where `text[i]` stood as pasted.
+
+    `skipped` says why the line is not run.
+    """
 
     number: int
     text: str
@@ -30,7 +33,7 @@ class Line:
 
     @property
     def is_blank(self) -> bool:
-        """A comment counts as blank."""
+        """Whether the line is empty or only a comment."""
         return self.text.lstrip()[:1] in ("", "#")
 
     def replace(self, start: int, end: int, text: str = "") -> None:
@@ -47,22 +50,24 @@ class Line:
 
 
 @dataclass
-class Cell:
+class CodeCell:
     """Code that was run in one go.
 
     `number` is the n of `In [n]:`. `is_console` is for a statement after `>>>`, and `is_captured`
     for a cell under `%%capture`.
     """
 
-    lines: list[Line] = field(default_factory=list)
+    lines: list[PastedLine] = field(default_factory=list)
     number: int | None = None
     is_console: bool = False
     is_captured: bool = False
 
 
-def split_lines(text: str) -> list[Line]:
+def split_lines(text: str) -> list[PastedLine]:
     texts = _LINE_END.split(text)
-    lines = [Line(number, each, list(range(len(each)))) for number, each in enumerate(texts, 1)]
+    lines = [
+        PastedLine(number, each, list(range(len(each)))) for number, each in enumerate(texts, 1)
+    ]
     for token, first, last in _tokens(lines):
         if token[0] in "'\"":
             for line in lines[first + 1 : last + 1]:
@@ -70,16 +75,16 @@ def split_lines(text: str) -> list[Line]:
     return lines
 
 
-def text_of(lines: list[Line]) -> str:
+def text_of(lines: list[PastedLine]) -> str:
     return "\n".join(line.text for line in lines)
 
 
 def without_text(code: str) -> str:
-    """With no comments, and a 0 in place of each string."""
+    """Remove the comments from code, and put a 0 in place of each string."""
     return _STRING_OR_COMMENT.sub(lambda found: "" if found[0][0] == "#" else " 0", code)
 
 
-def logical_lines(lines: list[Line]) -> list[list[Line]]:
+def logical_lines(lines: list[PastedLine]) -> list[list[PastedLine]]:
     """Group what brackets, strings and backslashes join, and leave out blank lines.
 
     The text need not be Python, so a bracket that never closes joins nothing.
@@ -93,7 +98,7 @@ def logical_lines(lines: list[Line]) -> list[list[Line]]:
             reaches[opened.pop()] = last
         elif token != "\n":
             reaches[first] = last
-    groups: list[list[Line]] = []
+    groups: list[list[PastedLine]] = []
     reach = -1
     for place, line in enumerate(lines):
         if place <= reach:
@@ -104,7 +109,7 @@ def logical_lines(lines: list[Line]) -> list[list[Line]]:
     return groups
 
 
-def _tokens(lines: list[Line]) -> Iterator[tuple[str, int, int]]:
+def _tokens(lines: list[PastedLine]) -> Iterator[tuple[str, int, int]]:
     """Strings, comments, brackets and line ends, with the places of their first and last lines."""
     place = 0
     for token in _TOKEN.finditer(text_of(lines)):

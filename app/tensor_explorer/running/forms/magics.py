@@ -1,10 +1,10 @@
-"""IPython's additions to Python: magics, shell commands and help."""
+"""Recognises IPython's additions to Python: magics, shell commands and help."""
 
 from __future__ import annotations
 
 import re
 
-from .lines import Line
+from .lines import PastedLine
 
 _TARGET = r"(?:[\w.,()\[\] ]+=\s*)?"
 _TIME = re.compile(rf"\s*{_TARGET}(%time\s+(?:--no-raise-error\s+)?)(?=[^\s#])")
@@ -25,7 +25,7 @@ def is_ipython(text: str) -> bool:
     return text.startswith("get_ipython().") or "display" in _imported(text)
 
 
-def take_cell_magic(lines: list[Line]) -> str:
+def take_cell_magic(lines: list[PastedLine]) -> str:
     """Skip a cell's `%%name`, and its body unless that runs as Python. Returns the name, or ""."""
     first = next((line for line in lines if not line.is_blank), None)
     magic = first and _CELL_MAGIC.match(first.text)
@@ -36,8 +36,8 @@ def take_cell_magic(lines: list[Line]) -> str:
     return magic[1]
 
 
-def unwrap(line: Line) -> None:
-    """Leave the Python in a line that has some: `%time` runs its statement once, in place."""
+def unwrap(line: PastedLine) -> None:
+    """Strip IPython's part from a line that also has Python, such as `%time y = f(x)`."""
     if timed := _TIME.match(line.text):
         line.replace(*timed.span(1))
     names = _imported(line.text)
@@ -47,7 +47,7 @@ def unwrap(line: Line) -> None:
 
 
 def reason_to_skip(text: str) -> str:
-    """A few words if a logical line is meant for IPython alone, or else ""."""
+    """Why a logical line is meant for IPython alone, in a few words, or else ""."""
     if _imported(text) == ["display"]:
         return "IPython import"
     return next((reason for form, reason in _REASONS.items() if re.match(form, text)), "")

@@ -45,18 +45,18 @@ _GIVEN_NAME = re.compile(r"np|torch|F|einops|_+\d*")
 
 
 def is_value(text: str) -> bool:
-    """Whether it is only what values print as: `(2, 3)`, `[0 1]` or `tensor([1.])`."""
+    """Whether text looks like a printed value, such as `(2, 3)`, `[0 1]` or `tensor([1.])`."""
     return not _PIECE_OF_VALUE.sub("", without_text(text))
 
 
 def is_object(text: str, names: Collection[str]) -> bool:
-    """Whether it is how an object prints, like `ReLU()`, and no call of a class that is at hand."""
+    """Whether text looks like a printed object, such as `ReLU()`, and calls no known class."""
     found = _OBJECT.match(text)
     return found is not None and not _is_known(found[1], names)
 
 
 def is_printed_by(code: str, text: str) -> bool:
-    """Whether it is a label that `code` prints, followed by no code."""
+    """Whether text starts with a label that `code` prints, and goes on with no code."""
     for found in _LABEL.finditer(code):
         label = (found[1] or found[2]).strip()
         rest = text.removeprefix(label)
@@ -66,7 +66,7 @@ def is_printed_by(code: str, text: str) -> bool:
 
 
 def is_statement(text: str, names: Collection[str]) -> bool:
-    """Whether it is Python, and not just words that happen to parse, like `this is wrong`."""
+    """Whether text is Python, and not just words that happen to parse, like `this is wrong`."""
     tree = parsed(text)
     if tree is None or not tree.body:
         return False
@@ -80,13 +80,13 @@ def is_statement(text: str, names: Collection[str]) -> bool:
 
 
 def opens_block(text: str) -> bool:
-    """Whether it is a header, unlike `for example:`. Some headers only follow another."""
+    """Whether text is a block's header, unlike `for example:`. `else` and its kin always are."""
     is_sequel = text.startswith(("else", "elif", "except", "finally", "try", "match", "case"))
     return bool(BLOCK_HEADER.match(text) and (is_sequel or parsed(f"{text}\n pass")))
 
 
 def starts_like_code(text: str, names: Collection[str]) -> bool:
-    """A slip in such a line is reported as a syntax error, and not taken for output."""
+    """Whether text starts as code does. A typo in it is then a syntax error, and not output."""
     use = _USE_OF_NAME.match(text)
     if use and (_is_known(use[1], names) or hasattr(builtins, use[1])):
         return True

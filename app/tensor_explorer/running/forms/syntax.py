@@ -1,4 +1,4 @@
-"""Parses text that may not be Python, without harm to the interpreter."""
+"""Parses text that may not be Python, or that is nested deeply enough to crash the parser."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def unbound_names(tree: ast.AST) -> set[str]:
 
 @lru_cache(maxsize=2)  # A run parses its code several times, and this is the slow part.
 def _line_nested_too_deeply(code: str) -> int | None:
-    """Python's parser recurses for each operator or word in a row, which can end Pyodide."""
+    """Find a line with so many operators or words in a row that parsing could crash Pyodide."""
     rows = [0]  # Operators since the last comma, in each open bracket.
     previous = tokenize.NEWLINE
     # Python 3.12 raises SystemError for a null character.

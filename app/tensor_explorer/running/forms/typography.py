@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .lines import Cell, Line, text_of
+from .lines import CodeCell, PastedLine, text_of
 from .syntax import parsed
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
@@ -13,14 +13,14 @@ _PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"', "„": '"'}
 _PLAIN_SIGNS = {"−": "-", "–": "-", "—": "-", "×": "*", "…": "...", "，": ",", "（": "(", "）": ")"}
 
 
-def drop_colours(lines: list[Line]) -> None:
-    """A log of a terminal session keeps its colour codes."""
+def drop_colours(lines: list[PastedLine]) -> None:
+    """Remove the colour codes that a terminal's log keeps."""
     for line in lines:
         for code in reversed(list(_COLOUR.finditer(line.text))):
             line.replace(*code.span())
 
 
-def plain_characters(lines: list[Line]) -> None:
+def straighten_characters(lines: list[PastedLine]) -> None:
     """Undo what a word processor does, but leave the insides of strings and comments alone."""
     closers: tuple[str, ...] = ()
     for line in lines:
@@ -59,7 +59,8 @@ def _plain_character(character: str) -> str:
     return _PLAIN_SIGNS.get(character, character)
 
 
-def dedent(cell: Cell) -> None:
+def dedent(cell: CodeCell) -> None:
+    """Remove a cell's common indentation, if it does not parse with it."""
     if parsed(text_of(cell.lines)):
         return
     code = [line for line in cell.lines if not line.is_blank]
@@ -72,11 +73,11 @@ def dedent(cell: Cell) -> None:
         _drop_margin(code[1:])
 
 
-def _margin(lines: list[Line]) -> int:
+def _margin(lines: list[PastedLine]) -> int:
     return min((line.indent for line in lines if not line.starts_in_string), default=0)
 
 
-def _drop_margin(lines: list[Line]) -> None:
+def _drop_margin(lines: list[PastedLine]) -> None:
     margin = _margin(lines)
     for line in lines:
         line.replace(0, min(margin, line.indent))

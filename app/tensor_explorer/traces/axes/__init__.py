@@ -1,1 +1,1 @@
-"""Which axis is which, and what it is called. A pass over a finished trace finds that out."""
+"""A pass over a finished trace that works out which axis is which, and what each is called."""

@@ -1,4 +1,4 @@
-"""Gives every operand of a trace its axes, by following them along each step's links."""
+"""Works out the axes of every operand in a trace, by following the axis map of each link."""
 
 from __future__ import annotations
 
@@ -6,52 +6,60 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 
 from ...core import Layout, Shape
-from ..factors import Claim
+from ..factors import NameClaim
 from ..links.courses import Course, Labelled, Restrided
-from ..model import Key, Kind, Operand, Step, Trace
-from .names import Names
-from .routes import route_of
-from .strands import Axes, Axis, Strand, Strands, size_of
-from .wording import choose_names
+from ..model import Kind, Operand, Step, TensorKey, Trace
+from .display_names import choose_names
+from .factor_table import FactorTable, RawAxes, RawAxis, RawFactor, size_of
+from .names import FactorNames
+from .segments import segments_of
 
 
 def follow_axes(trace: Trace) -> None:
-    follower = _Follower()
+    """Fill in `Operand.axes` throughout a trace."""
+    follower = _AxisFollower()
     for step in trace.steps:
         follower.follow(step)
     if trace.result:
         follower.axes_of(trace.result)
-    settled = follower.names.settled()
-    factors = cache(lambda axes: tuple(map(settled.factors, axes)))
+    resolver = follower.names.resolver()
+    factors = cache(lambda axes: tuple(map(resolver.factors, axes)))
     for operand, axes in follower.found.items():
         operand.axes = factors(axes)
     choose_names(trace)
 
 
-class _Follower:
-    """Within a step, () stands for an axis that nothing is known of yet."""
+class _AxisFollower:
+    """Carries axes from inputs to outputs, one step at a time.
+
+    Within a step, () stands for an axis of which nothing is known yet.
+    """
 
     def __init__(self) -> None:
-        self.found: dict[Operand, Axes] = {}
-        self._tensors: dict[Key, Axes] = {}
+        self.found: dict[Operand, RawAxes] = {}
+        self._tensors: dict[TensorKey, RawAxes] = {}
         self._owners: dict[int, Operand] = {}
-        self._seen_at: dict[Hashable, Axes] = {}
-        self._strands = Strands()
-        self.names = Names(self._strands, self._tensors.values())
+        self._seen_at: dict[Hashable, RawAxes] = {}
+        self._table = FactorTable()
+        self.names = FactorNames(self._table, self._tensors.values())
 
-    def axes_of(self, operand: Operand, where: Hashable = None) -> Axes:
-        """If its maker was not kept, it has the axes that an earlier turn had at the same place."""
+    def axes_of(self, operand: Operand, where: Hashable = None) -> RawAxes:
+        """Find an operand's axes, or give it new ones.
+
+        If the step that made it was not kept, it gets the axes that an earlier turn of the loop had
+        at the same place, which `where` identifies.
+        """
         shape = operand.tensor.shape
         axes = self._tensors.get(operand.key)
         if axes is None and (owner := self._owners.get(operand.storage_number)):
-            axes = self._filled(self._viewed(owner, operand), shape)
+            axes = self._fill_unknown(self._view_axes(owner, operand), shape)
         if axes is None:
-            axes = self._seen_at.get((where, shape)) or self._filled([()] * len(shape), shape)
+            axes = self._seen_at.get((where, shape)) or self._fill_unknown([()] * len(shape), shape)
         if where:
             self._seen_at[where, shape] = axes
         return self._keep(operand, axes)
 
-    def _keep(self, operand: Operand, axes: Axes) -> Axes:
+    def _keep(self, operand: Operand, axes: RawAxes) -> RawAxes:
         self.found[operand] = self._tensors[operand.key] = axes
         self._owners.setdefault(operand.storage_number, operand)
         return axes
@@ -61,63 +69,74 @@ class _Follower:
             self.axes_of(operand, (step.place, step.operation, number))
         if step.claims:
             given = [self.found[operand] for operand in step.inputs]
-            for claim in self._believed(step, dict(enumerate(given))):
-                self.names.hear(claim, given[claim.input or 0][claim.axis])
+            for claim in self._consistent_claims(step, dict(enumerate(given))):
+                self.names.apply_claim(claim, given[claim.input or 0][claim.axis])
         if step.kind is Kind.FAILED:
             return
         axes = self._result(step)
         if step.claims:
-            axes = self._named(step, axes)
+            axes = self._name_result(step, axes)
         self._keep(step.output, axes)
         for alias in step.aliases:
             self.axes_of(alias)
 
-    def _named(self, step: Step, axes: Axes) -> Axes:
-        """Where sizes coincide, a reshape may seem to keep an axis that the code calls another."""
-        named, believed = [*axes], self._believed(step, {None: axes})
+    def _name_result(self, step: Step, axes: RawAxes) -> RawAxes:
+        """Apply a step's claims to its result.
+
+        Where sizes coincide, a reshape may seem to keep an axis that the code calls something else.
+        That axis gets a new factor.
+        """
+        named, consistent = [*axes], self._consistent_claims(step, {None: axes})
         sizes = [x for x in step.claims if x.input is None and x.source == "size"]
-        renamed = [x for x in sizes if x in step.doubted or self.names.is_displaced(x, sizes, axes)]
+        renamed = [
+            x for x in sizes if x in step.contradicted or self.names.is_displaced(x, sizes, axes)
+        ]
         for claim in renamed:
-            named[claim.axis] = (self._strands.new(size_of(axes[claim.axis])),)
-        for claim in (*renamed, *(x for x in believed if x not in renamed)):
-            named[claim.axis] = self.names.hear(claim, named[claim.axis])
+            named[claim.axis] = (self._table.new(size_of(axes[claim.axis])),)
+        for claim in (*renamed, *(x for x in consistent if x not in renamed)):
+            named[claim.axis] = self.names.apply_claim(claim, named[claim.axis])
         return tuple(named)
 
-    def _believed(self, step: Step, tensors: dict[int | None, Axes]) -> list[Claim]:
-        """Of the claims on these tensors. A name for two axes, as in (T, T), need fit only one."""
+    def _consistent_claims(self, step: Step, tensors: dict[int | None, RawAxes]) -> list[NameClaim]:
+        """The claims on these tensors that fit the names so far.
+
+        The rest go in `step.contradicted`.
+
+        A name that is given to two axes, as in (T, T), need fit only one of them.
+        """
         claims = [claim for claim in step.claims if claim.input in tensors]
-        doubted = [x for x in claims if self.names.contradicts(x, tensors[x.input][x.axis])]
-        if not doubted:
+        contradicted = [x for x in claims if self.names.contradicts(x, tensors[x.input][x.axis])]
+        if not contradicted:
             return claims
-        believed = [claim for claim in claims if claim not in doubted]
-        sizes = {(x.source, x.parts, size_of(tensors[x.input][x.axis])) for x in believed}
-        step.doubted = [
-            *step.doubted,
+        consistent = [claim for claim in claims if claim not in contradicted]
+        sizes = {(x.source, x.parts, size_of(tensors[x.input][x.axis])) for x in consistent}
+        step.contradicted = [
+            *step.contradicted,
             *(
                 x
-                for x in doubted
+                for x in contradicted
                 if (x.source, x.parts, size_of(tensors[x.input][x.axis])) not in sizes
             ),
         ]
-        return believed
+        return consistent
 
-    def _result(self, step: Step) -> Axes:
+    def _result(self, step: Step) -> RawAxes:
         output, shape = step.output, step.output.tensor.shape
         if step.kind is Kind.VIEW and step.inputs:
-            carried = [self._viewed(step.inputs[0], output)]
+            carried = [self._view_axes(step.inputs[0], output)]
         else:
-            carried = self._carried_inputs(step)
-        for loan in step.loans:
-            if lent := self._tensors.get((loan.storage_number, loan.layout)):
-                axis = lent[loan.their_axis]
-                carried.append(tuple(axis if n == loan.axis else () for n in range(len(shape))))
+            carried = self._mapped_inputs(step)
+        for borrowed in step.borrowed_axes:
+            if their_axes := self._tensors.get((borrowed.storage_number, borrowed.layout)):
+                axis = their_axes[borrowed.their_axis]
+                carried.append(tuple(axis if n == borrowed.axis else () for n in range(len(shape))))
         if len(carried) == 1 and all(carried[0]):
             return carried[0]
-        lined_up = self._lined_up(carried, shape)
-        return self._filled(self._with_copies(step, lined_up), shape)
+        lined_up = self._line_up(carried, shape)
+        return self._fill_unknown(self._with_repeat_factor(step, lined_up), shape)
 
-    def _with_copies(self, step: Step, axes: list[Axis]) -> list[Axis]:
-        """Alike axes that are joined end to end gain a factor that counts them, as in 2·T."""
+    def _with_repeat_factor(self, step: Step, axes: list[RawAxis]) -> list[RawAxis]:
+        """Give an axis that joins matching axes end to end a factor that counts them, as in 2·T."""
         shapes, shape = {x.tensor.shape for x in step.inputs}, step.output.tensor.shape
         count, part = len(step.inputs), next(iter(shapes), ())
         if step.kind is not Kind.COPY or count < 2 or len(shapes) > 1 or len(part) != len(shape):
@@ -128,107 +147,121 @@ class _Follower:
                 len(x) == len(first) and all(map(self._is_like, x, first)) for x in others
             )
             if own > 1 and size == count * own and is_alike and all(step.links):
-                axes[number] = (self._strands.new(count), *first)
+                axes[number] = (self._table.new(count), *first)
         return axes
 
-    def _carried_inputs(self, step: Step) -> list[Axes]:
-        """The largest first, since that is what the result is about. A write keeps its target's."""
-        carried: list[tuple[int, Axes]] = []
-        summed: dict[Hashable, Axis] = {}
+    def _mapped_inputs(self, step: Step) -> list[RawAxes]:
+        """Each input's axes, as they arrive in the result.
+
+        The largest input comes first, since earlier ones take priority. In a write, the target
+        does.
+        """
+        carried: list[tuple[int, RawAxes]] = []
+        summed: dict[Hashable, RawAxis] = {}
         for operand, link in zip(step.inputs, step.links, strict=True):
             if link is None:
                 continue
-            axes, course = self.found[operand], link.course()
-            result = self._carried(axes, operand.tensor.shape, course, step.output.tensor.shape)
+            axes, axis_map = self.found[operand], link.course()
+            result = self._map_axes(axes, operand.tensor.shape, axis_map, step.output.tensor.shape)
             carried.append((operand.tensor.layout.size, result))
-            if len(step.inputs) > 1 and len(course) == 1 and isinstance(leg := course[0], Labelled):
-                for label, axis in zip(leg.input_labels, axes, strict=False):
-                    if label is not None and label not in leg.output_labels:
+            if (
+                len(step.inputs) > 1
+                and len(axis_map) == 1
+                and isinstance(stage := axis_map[0], Labelled)
+            ):
+                for label, axis in zip(stage.input_labels, axes, strict=False):
+                    if label is not None and label not in stage.output_labels:
                         self._unite(summed.setdefault(label, axis), axis)
         if step.kind is Kind.WRITE and step.inputs and step.inputs[0].key == step.output.key:
             target = self.found[step.inputs[0]]
             return [target, *(axes for _, axes in carried)]
         return [axes for _, axes in sorted(carried, key=lambda pair: -pair[0])]
 
-    def _viewed(self, base: Operand, view: Operand) -> Axes:
+    def _view_axes(self, base: Operand, view: Operand) -> RawAxes:
         shape = view.tensor.shape
         if base.byte_strides or view.byte_strides:
             return ((),) * len(shape)
         layouts = base.tensor.layout, view.tensor.layout
         if base.tensor.dtype.itemsize != view.tensor.dtype.itemsize:
             layouts = _in_bytes(base), _in_bytes(view)
-        return self._carried(self.found[base], base.tensor.shape, [Restrided(*layouts)], shape)
+        return self._map_axes(self.found[base], base.tensor.shape, [Restrided(*layouts)], shape)
 
-    def _carried(self, axes: Axes, shape: Shape, course: Course, goal: Shape) -> Axes:
-        for leg in course:
-            start, end = leg.shapes
+    def _map_axes(self, axes: RawAxes, shape: Shape, axis_map: Course, goal: Shape) -> RawAxes:
+        """Take axes through an axis map, from a tensor of `shape` to one of shape `goal`."""
+        for stage in axis_map:
+            start, end = stage.shapes
             if start != shape:
                 break
-            axes = tuple([self._strands.gathered(axes, pieces) for pieces in route_of(leg)])
+            axes = tuple([self._table.axis_from(axes, segments) for segments in segments_of(stage)])
             shape = end
         else:
             if shape == goal:
                 return axes
         return ((),) * len(goal)
 
-    def _lined_up(self, carried: Sequence[Axes], shape: Shape) -> list[Axis]:
-        """One input's axis for each of the result's, united with those of the others."""
+    def _line_up(self, carried: Sequence[RawAxes], shape: Shape) -> list[RawAxis]:
+        """Choose one input's axis for each axis of the result, and unite the others with it."""
         columns = zip(((),) * len(shape), *carried, strict=True)
         offers = [[*dict.fromkeys(filter(None, column))] for column in columns]
-        result = [self._chosen(each) for each in offers]
+        result = [self._choose(each) for each in offers]
         for axis, others in zip(result, offers, strict=True):
             for other in others:
-                if axis and other != axis and not self._stands_elsewhere(other, axis, result):
+                if axis and other != axis and not self._would_duplicate(other, axis, result):
                     self._unite(axis, other)
-        # Both get new origins, so that neither passes for the axis that they came from.
-        return [self._renewed(axis) if result.count(axis) > 1 else axis for axis in result]
+        # An axis that appears twice gets two new origins, so neither passes for the original.
+        return [self._copy_axis(axis) if result.count(axis) > 1 else axis for axis in result]
 
-    def _chosen(self, offers: list[Axis]) -> Axis:
-        """Unlike axes that are joined end to end make a new one."""
+    def _choose(self, offers: list[RawAxis]) -> RawAxis:
+        """Choose among the axes that reach one axis of the result.
+
+        Unrelated joined ones give ().
+        """
         if len(offers) < 2:
             return offers[0] if offers else ()
-        originals = self._strands.originals
+        originals = self._table.originals
         whole = [axis for axis in offers if all(originals[x.origin] == x for x in axis)]
         if size_of(offers[0]) == 1:
-            return max(offers, key=lambda axis: bool(self.names.words(axis[0])))
+            return max(offers, key=lambda axis: bool(self.names.code_names(axis[0])))
         sizes = {originals[axis[0].origin].size for axis in offers}
         if whole or max(sizes) >= size_of(offers[0]):
             return (whole or offers)[0]
         return offers[0] if all(self._is_like(x[0], offers[0][0]) for x in offers) else ()
 
-    def _is_like(self, first: Strand, second: Strand) -> bool:
-        is_same = self._strands.identity(first) == self._strands.identity(second)
-        return is_same or bool(self.names.words(first) & self.names.words(second))
+    def _is_like(self, first: RawFactor, second: RawFactor) -> bool:
+        is_same = self._table.identity(first) == self._table.identity(second)
+        return is_same or bool(self.names.code_names(first) & self.names.code_names(second))
 
-    def _stands_elsewhere(self, axis: Axis, met: Axis, result: Sequence[Axis]) -> bool:
-        """To unite these would make two axes of one tensor the same, and hide a slip."""
-        identity = self._strands.identity
+    def _would_duplicate(self, axis: RawAxis, met: RawAxis, result: Sequence[RawAxis]) -> bool:
+        """Whether uniting `axis` with `met` would make two of the result's axes the same."""
+        identity = self._table.identity
         others = [each[0] for each in result if each and each is not met]
         if self._is_like(axis[0], met[0]):
             return identity(axis[0]) in map(identity, others)
         return any(self._is_like(axis[0], other) for other in others)
 
-    def _unite(self, first: Axis, second: Axis) -> None:
+    def _unite(self, first: RawAxis, second: RawAxis) -> None:
+        """Give two axes the same identity, factor by factor."""
         if len(first) > len(second):
             first, second = second, first
         if len(first) == 1 < len(second) and first[0].size == size_of(second):
-            if first[0] not in self._strands.parts and not self.names.words(first[0]):
-                self._strands.divide(first[0], (strand.size for strand in second))
-            first = self._strands.parts.get(first[0], first)
+            if first[0] not in self._table.parts and not self.names.code_names(first[0]):
+                self._table.divide(first[0], (factor.size for factor in second))
+            first = self._table.parts.get(first[0], first)
         if [x.size for x in first] == [x.size for x in second]:
             for pair in zip(first, second, strict=True):
                 if pair[0].size > 1:
-                    self._strands.unite(*pair)
+                    self._table.unite(*pair)
 
-    def _renewed(self, axis: Axis) -> Axis:
-        fresh = tuple(self._strands.new(strand.size) for strand in axis)
+    def _copy_axis(self, axis: RawAxis) -> RawAxis:
+        """Copy an axis, with its identity and names but with new origins."""
+        fresh = tuple(self._table.new(factor.size) for factor in axis)
         for old, new in zip(axis, fresh, strict=True):
-            self._strands.unite(old, new)
+            self._table.unite(old, new)
             self.names.copy(old, new)
         return fresh
 
-    def _filled(self, axes: Sequence[Axis], shape: Shape) -> Axes:
-        return tuple(axis or (self._strands.new(n),) for axis, n in zip(axes, shape, strict=True))
+    def _fill_unknown(self, axes: Sequence[RawAxis], shape: Shape) -> RawAxes:
+        return tuple(axis or (self._table.new(n),) for axis, n in zip(axes, shape, strict=True))
 
 
 def _in_bytes(operand: Operand) -> Layout:

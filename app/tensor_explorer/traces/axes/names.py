@@ -1,4 +1,7 @@
-"""What each strand is called. A name holds for the whole run, also before it is given."""
+"""Collects the names that the code gives to factors, and resolves them when the run has ended.
+
+A name holds for the whole run, even for the steps before the line that gives it.
+"""
 
 from __future__ import annotations
 
@@ -7,164 +10,182 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 from math import prod
 
-from ..factors import Claim, Factor, Part, Source
-from .strands import Axes, Axis, Strand, Strands, size_of
+from ..factors import ClaimedFactor, ClaimSource, Factor, NameClaim
+from .factor_table import FactorTable, RawAxes, RawAxis, RawFactor, size_of
 
-_ROLE, _LETTER, _WORD = range(3)
-_RANKS: dict[Source, int] = {"layer": _ROLE, "einsum": _LETTER}
-"""Any other source is the code's own word. Of names of one rank, the first is shown."""
+_ROLE, _LETTER, _CODE_NAME = range(3)
+_RANKS: dict[ClaimSource, int] = {"layer": _ROLE, "einsum": _LETTER}
+"""Names from any other source are the code's own, and rank highest. In a tie the first is shown."""
 
 
-class Names:
-    """`tensors` are those seen so far. Axes that stand side by side in one are not the same."""
+class FactorNames:
+    """The names given so far to each factor.
 
-    def __init__(self, strands: Strands, tensors: Collection[Axes]) -> None:
-        self._strands, self._tensors = strands, tensors
-        self._given: dict[Strand, dict[str, int]] = {}
-        self._stale: set[tuple[Strand, str]] = set()
-        """Names that a strand has from another of another size."""
-        self._bearers: dict[str, list[Strand]] = defaultdict(list)
+    `tensors` has the axes of every tensor seen so far. Two axes of one tensor are never the same.
+    """
 
-    def words(self, strand: Strand) -> set[str]:
-        """What the code has called it, or what it is a slice of."""
-        own = self._given.get(strand) or self._given.get(self._strands.originals[strand.origin])
-        return {name for name, rank in own.items() if rank == _WORD} if own else set()
+    def __init__(self, table: FactorTable, tensors: Collection[RawAxes]) -> None:
+        self._table, self._tensors = table, tensors
+        self._given: dict[RawFactor, dict[str, int]] = {}
+        self._inherited: set[tuple[RawFactor, str]] = set()
+        """Names that a factor inherited from a factor of another size."""
+        self._factors_named: dict[str, list[RawFactor]] = defaultdict(list)
 
-    def copy(self, source: Strand, target: Strand) -> None:
-        original = self._strands.originals[source.origin]
+    def code_names(self, factor: RawFactor) -> set[str]:
+        """The names that the code itself gave to a factor, or to the one it is a slice of."""
+        own = self._given.get(factor) or self._given.get(self._table.originals[factor.origin])
+        return {name for name, rank in own.items() if rank == _CODE_NAME} if own else set()
+
+    def copy(self, source: RawFactor, target: RawFactor) -> None:
+        original = self._table.originals[source.origin]
         named = source if source in self._given else original
         for name, rank in self._given.get(named, {}).items():
             self._give(target, name, rank)
-            if rank > _ROLE and (named.size != target.size or (named, name) in self._stale):
-                self._stale.add((target, name))
+            if rank > _ROLE and (named.size != target.size or (named, name) in self._inherited):
+                self._inherited.add((target, name))
 
-    def hear(self, claim: Claim, axis: Axis) -> Axis:
-        """Gives the axis, which is a new one if a result's merged factors get one name."""
-        rank = _RANKS.get(claim.source, _WORD)
-        parts = _sized(claim.parts, size_of(axis))
+    def apply_claim(self, claim: NameClaim, axis: RawAxis) -> RawAxis:
+        """Name an axis as the claim says, and return the axis.
+
+        If a result's merged factors get one name, the returned axis is a new factor made of them.
+        """
+        rank = _RANKS.get(claim.source, _CODE_NAME)
+        parts = _with_sizes(claim.parts, size_of(axis))
         if len(parts) == 1 < len(axis):
-            if rank < _WORD or claim.input is not None or not parts[0].name:
+            if rank < _CODE_NAME or claim.input is not None or not parts[0].name:
                 return axis
-            whole = self._strands.new(size_of(axis))
-            self._strands.compose(whole, axis)
+            whole = self._table.new(size_of(axis))
+            self._table.compose(whole, axis)
             axis = (whole,)
-        strands = axis
+        factors = axis
         if len(axis) == 1 < len(parts):
-            strands = self._strands.divide(axis[0], (part.size or 1 for part in parts))
-        if [part.size for part in parts] == [strand.size for strand in strands]:
+            factors = self._table.divide(axis[0], (part.size or 1 for part in parts))
+        if [part.size for part in parts] == [factor.size for factor in factors]:
             # In `T * B`, with equal sizes, the order of the names says nothing.
-            known = set[str]().union(*map(self.words, strands)) if len(strands) > 1 else ()
-            for part, strand in zip(parts, strands, strict=True):
+            known = set[str]().union(*map(self.code_names, factors)) if len(factors) > 1 else ()
+            for part, factor in zip(parts, factors, strict=True):
                 if part.name and part.name not in known:
-                    self._give(strand, part.name, rank)
+                    self._give(factor, part.name, rank)
         return axis
 
-    def _give(self, strand: Strand, name: str, rank: int) -> None:
-        own = self._given.setdefault(strand, {})
-        self._stale.discard((strand, name))
+    def _give(self, factor: RawFactor, name: str, rank: int) -> None:
+        own = self._given.setdefault(factor, {})
+        self._inherited.discard((factor, name))
         if own.get(name, -1) < rank:
             own[name] = rank
-            self._bearers[name].append(strand)
+            self._factors_named[name].append(factor)
 
-    def contradicts(self, claim: Claim, axis: Axis) -> bool:
-        """Whether it gives an axis the name of another. An unpacked shape cannot be wrong."""
+    def contradicts(self, claim: NameClaim, axis: RawAxis) -> bool:
+        """Whether a claim gives an axis the name of a different one. Unpacked shapes never do."""
         if claim.source not in ("size", "comment", "pattern") or len(claim.parts) > 1:
             return False
-        name, identity = claim.parts[0].name, self._strands.identity
-        bearers = [x for x in self._bearers.get(name, ()) if self._given[x][name] == _WORD]
-        own = {identity(strand) for strand in axis}
-        if not bearers or size_of(axis) == 1 or own & {*map(identity, bearers)}:
+        name, identity = claim.parts[0].name, self._table.identity
+        namesakes = [
+            x for x in self._factors_named.get(name, ()) if self._given[x][name] == _CODE_NAME
+        ]
+        own = {identity(factor) for factor in axis}
+        if not namesakes or size_of(axis) == 1 or own & {*map(identity, namesakes)}:
             return False
         # A layer's output takes the place of its input, and so may take its name: C for channels.
-        labels = {label for strand in axis for label in self._labels(strand)}
-        if any(labels & self._given[bearer].keys() for bearer in bearers):
+        labels = {label for factor in axis for label in self._labels(factor)}
+        if any(labels & self._given[namesake].keys() for namesake in namesakes):
             return False
-        if claim.source == "comment" and all(x.size != size_of(axis) for x in bearers):
+        if claim.source == "comment" and all(x.size != size_of(axis) for x in namesakes):
             return True
-        if not any(map(self.words, axis)):
+        if not any(map(self.code_names, axis)):
             return False
-        theirs = {*map(identity, bearers)}
+        theirs = {*map(identity, namesakes)}
         seen = ({*self._identities(sum(tensor, ()))} for tensor in {*self._tensors})
         return any(there & own and there & theirs for there in seen)
 
-    def is_displaced(self, claim: Claim, claims: Sequence[Claim], axes: Axes) -> bool:
+    def is_displaced(self, claim: NameClaim, claims: Sequence[NameClaim], axes: RawAxes) -> bool:
         """Whether a size renames an axis, and gives the old name to another, as `view` may."""
-        words = [set[str]().union(*map(self.words, axis)) for axis in axes]
-        own = words[claim.axis]
+        code_names = [set[str]().union(*map(self.code_names, axis)) for axis in axes]
+        own = code_names[claim.axis]
         if own & {part.name for part in claim.parts} or size_of(axes[claim.axis]) == 1:
             return False
-        return any(part.name in own - words[x.axis] for x in claims for part in x.parts)
+        return any(part.name in own - code_names[x.axis] for x in claims for part in x.parts)
 
-    def _identities(self, strands: Axis) -> Iterator[int]:
-        """One that has no name of its own stands for its parts, as `nh * hs` does."""
-        for strand in strands:
-            parts = self._strands.parts.get(strand)
-            if parts and not self.words(strand):
+    def _identities(self, factors: RawAxis) -> Iterator[int]:
+        """The factors' identities.
+
+        One without a name, such as `nh * hs`, gives those of its parts.
+        """
+        for factor in factors:
+            parts = self._table.parts.get(factor)
+            if parts and not self.code_names(factor):
                 yield from self._identities(parts)
             else:
-                yield self._strands.identity(strand)
+                yield self._table.identity(factor)
 
-    def _labels(self, strand: Strand) -> Iterator[str]:
-        for each in (strand, self._strands.originals[strand.origin]):
+    def _labels(self, factor: RawFactor) -> Iterator[str]:
+        for each in (factor, self._table.originals[factor.origin]):
             yield from self._given.get(each, ())
 
-    def settled(self) -> Settled:
-        return Settled(self._strands, self._given, self._stale)
+    def resolver(self) -> FactorResolver:
+        return FactorResolver(self._table, self._given, self._inherited)
 
 
 @lru_cache(maxsize=256)
-def _sized(parts: tuple[Part, ...], size: int) -> Sequence[Part]:
-    """With all their sizes, and without those of size 1. There are none if they do not fit."""
+def _with_sizes(parts: tuple[ClaimedFactor, ...], size: int) -> Sequence[ClaimedFactor]:
+    """Fill in the unknown size among `parts`, and drop sizes of 1. Return [] if they do not fit."""
     known = prod(part.size or 1 for part in parts)
     unknown = sum(part.size is None for part in parts)
     if unknown > 1 or size % known or (not unknown and known != size):
         return []
-    sized = [Part(name, own or size // known) for name, own in parts]
+    sized = [ClaimedFactor(name, own or size // known) for name, own in parts]
     return sized if len(sized) == 1 else [part for part in sized if part.size != 1]
 
 
-class Settled:
-    """Turns strands into factors, once all has been heard."""
+class FactorResolver:
+    """Turns raw factors into finished `Factor`s, once every claim has been applied."""
 
     def __init__(
-        self, strands: Strands, given: dict[Strand, dict[str, int]], stale: set[tuple[Strand, str]]
+        self,
+        table: FactorTable,
+        given: dict[RawFactor, dict[str, int]],
+        inherited: set[tuple[RawFactor, str]],
     ) -> None:
-        self._strands, self._given = strands, given
-        self._true: set[tuple[int, int, str]] = set()
+        self._table, self._given = table, given
+        self._valid: set[tuple[int, int, str]] = set()
         """Each name with the identity and the size for which the code gave it."""
         self._shared: dict[tuple[int, int], dict[str, int]] = defaultdict(dict)
-        for strand, names in given.items():
-            shared = self._shared[strands.identity(strand), strand.size]
+        for factor, names in given.items():
+            shared = self._shared[table.identity(factor), factor.size]
             shared.update({name: max(rank, shared.get(name, 0)) for name, rank in names.items()})
-            fresh = (name for name in names if (strand, name) not in stale)
-            self._true |= {(strands.identity(strand), strand.size, name) for name in fresh}
+            fresh = (name for name in names if (factor, name) not in inherited)
+            self._valid |= {(table.identity(factor), factor.size, name) for name in fresh}
         self.factors = cache(self._factors)
 
-    def _factors(self, axis: Axis) -> tuple[Factor, ...]:
-        """A factor with no name of its own shows its parts, if they have names."""
+    def _factors(self, axis: RawAxis) -> tuple[Factor, ...]:
+        """Finish one axis. A factor without a name is replaced by its parts, if they have names."""
         if len(axis) > 1:
-            return tuple(factor for strand in axis for factor in self.factors((strand,)))
-        [strand] = axis
-        identity, known = self._strands.identity(strand), self._known(strand)
+            return tuple(each for factor in axis for each in self.factors((factor,)))
+        [factor] = axis
+        identity, known = self._table.identity(factor), self._candidates(factor)
         name, rank = known[0] if known else ("", -1)
         parts = tuple(
-            x for part in self._strands.parts.get(strand, ()) for x in self.factors((part,))
+            x for part in self._table.parts.get(factor, ()) for x in self.factors((part,))
         )
-        if rank < _WORD and any(part.called for part in parts):
+        if rank < _CODE_NAME and any(part.code_names for part in parts):
             return parts
-        names = self._given.get(strand, {}) | {name: rank}
-        called = frozenset(each for each, own in names.items() if own == _WORD)
+        names = self._given.get(factor, {}) | {name: rank}
+        code_names = frozenset(each for each, own in names.items() if own == _CODE_NAME)
         # A role, such as height, holds at any size. Any other name stands for one number.
-        true = (x for x, own in known if own == _ROLE or (identity, strand.size, x) in self._true)
+        true = (x for x, own in known if own == _ROLE or (identity, factor.size, x) in self._valid)
         shown = tuple(dict.fromkeys(true))
-        return (Factor(*strand, identity, next(iter(shown), ""), called, parts, shown),)
+        return (Factor(*factor, identity, next(iter(shown), ""), code_names, parts, shown),)
 
-    def _known(self, strand: Strand) -> list[tuple[str, int]]:
-        """By rank: its own names, those of axes it is lined up with, and of what it is cut from."""
-        identity = self._strands.identity(strand)
+    def _candidates(self, factor: RawFactor) -> list[tuple[str, int]]:
+        """Candidate names with their ranks, best first.
+
+        They are the factor's own, those of axes it is lined up with, and those of what it is cut
+        from.
+        """
+        identity = self._table.identity(factor)
         names = [
             pair
-            for each in (strand, self._strands.originals[strand.origin])
+            for each in (factor, self._table.originals[factor.origin])
             for given in (self._given.get(each, {}), self._shared.get((identity, each.size), {}))
             for pair in given.items()
         ]

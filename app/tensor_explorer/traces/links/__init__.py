@@ -1,7 +1,8 @@
-"""Which input elements make which output elements: one rule for each kind of operation.
+"""Links, which say which input elements of an operation make which output elements.
 
-A rule takes shapes and plain arguments that a library has already accepted, and no tensors. So
-every library uses the same rules, and a link costs little until it is followed.
+There is one rule for each kind of operation. A rule takes shapes and plain arguments that a library
+has already accepted, and no tensors. So every library uses the same rules, and a link costs little
+until it is followed.
 """
 
 from .chains import Inverse, SameCells, chained, untouched

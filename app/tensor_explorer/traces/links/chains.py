@@ -1,4 +1,4 @@
-"""Links made of others: backwards, and from end to end through an operation's parts."""
+"""Links that are built from others: reversed, or composed through an operation's parts."""
 
 from __future__ import annotations
 
@@ -13,19 +13,19 @@ from .courses import Course, Leg, Restrided
 from .link import Filtered, Link, TrailTooLong
 from .strided import same_order
 
-Part = TypeVar("Part")
+Node = TypeVar("Node")
 _Moves = dict[int, list[tuple[int, Callable[[Index], Iterator[Index]]]]]
 _MAX_VISITS = 20_000
 
 
 @dataclass(frozen=True)
 class Inverse:
-    """The way that a gradient takes."""
+    """A link with its input and output swapped, which is the way that a gradient flows."""
 
     link: Link
 
     def course(self) -> Course:
-        return [leg.reversed() for leg in reversed(self.link.course())]
+        return [stage.reversed() for stage in reversed(self.link.course())]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return self.link.targets(output_index)
@@ -36,7 +36,7 @@ class Inverse:
 
 @dataclass(frozen=True)
 class SameCells:
-    """Two layouts on one storage."""
+    """Links the elements of two layouts that read the same positions of one storage."""
 
     input: Layout
     output: Layout
@@ -52,7 +52,7 @@ class SameCells:
 
 
 def untouched(shape: Shape, written: Link | None) -> Link:
-    """The elements that a write leaves as they were. `written` is as in `Step`."""
+    """Link the elements that a write leaves as they were. `written` is as in `Step`."""
 
     def is_kept(index: Index) -> bool:
         return written is not None and next(written.targets(index), None) is None
@@ -61,38 +61,41 @@ def untouched(shape: Shape, written: Link | None) -> Link:
 
 
 @dataclass(frozen=True)
-class _Chain:
-    """`joints` are (input part, output part, link), with the parts as numbers."""
+class _ComposedLink:
+    """The link from node `first` to node `last` of a graph of links.
 
-    joints: Sequence[tuple[int, int, Link]]
+    Each of the `edges` is (input node, output node, link), with the nodes as numbers.
+    """
+
+    edges: Sequence[tuple[int, int, Link]]
     first: int
     last: int
 
     def course(self) -> Course:
-        """By the shortest way. The joints were listed breadth first from the last part."""
-        onwards = {source: (target, link) for source, target, link in reversed(self.joints)}
-        legs, part = list[Leg](), self.first
-        while part != self.last:
-            part, link = onwards[part]
-            legs += link.course()
-        return legs
+        """The map along the shortest path. The edges were listed breadth first from `last`."""
+        onwards = {source: (target, link) for source, target, link in reversed(self.edges)}
+        stages, node = list[Leg](), self.first
+        while node != self.last:
+            node, link = onwards[node]
+            stages += link.course()
+        return stages
 
     @cached_property
     def _moves(self) -> tuple[_Moves, ...]:
-        """Backwards and forwards, without the parts that owe nothing to the first."""
+        """The moves backwards and forwards from each node that depends on `first`."""
         users = defaultdict(list)
-        for source, target, link in self.joints:
+        for source, target, link in self.edges:
             users[source].append((target, link))
-        back: _Moves = defaultdict(list)
-        on: _Moves = defaultdict(list)
+        backwards: _Moves = defaultdict(list)
+        forwards: _Moves = defaultdict(list)
         waiting = [self.first]
         while waiting:
             source = waiting.pop()
             for target, link in users.pop(source, ()):
-                back[target].append((source, link.sources))
-                on[source].append((target, link.targets))
+                backwards[target].append((source, link.sources))
+                forwards[source].append((target, link.targets))
                 waiting.append(target)
-        return back, on
+        return backwards, forwards
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return _walk(self._moves[0], self.last, output_index, self.first)
@@ -102,47 +105,48 @@ class _Chain:
 
 
 def _walk(moves: _Moves, start: int, index: Index, goal: int) -> Iterator[Index]:
-    """Depth first, so that the first answers come at once."""
+    """Follow an index through the graph depth first, so that the first answers come at once."""
     seen = set()
     trail = [(start, iter([index]))]
     for _ in range(_MAX_VISITS):
         if not trail:
             return
-        part, indices = trail[-1]
+        node, indices = trail[-1]
         if (found := next(indices, None)) is None:
             trail.pop()
-        elif (part, found) not in seen:
-            seen.add((part, found))
-            if part == goal:
+        elif (node, found) not in seen:
+            seen.add((node, found))
+            if node == goal:
                 yield found
-            trail += [(following, move(found)) for following, move in moves[part]]
+            trail += [(following, move(found)) for following, move in moves[node]]
     raise TrailTooLong
 
 
 def chained(
-    last: Part, made_from: Callable[[Part], Sequence[tuple[Part, Link | None]] | None]
-) -> list[tuple[Part, Link | None]]:
-    """The parts at which `made_from` gives None, each with its link to `last`.
+    last: Node, made_from: Callable[[Node], Sequence[tuple[Node, Link | None]] | None]
+) -> list[tuple[Node, Link | None]]:
+    """Compose the links of a composite operation, from each of its inputs to its result `last`.
 
-    That link is None if some stretch of the way has none. It keeps no part alive.
+    `made_from` gives a node's inputs with their links, or None for an input of the whole. A
+    composed link is None if some part of its path has no link. It keeps no node alive.
     """
     numbers = {id(last): 0}
-    parts, ends = [last], []
-    joints: list[tuple[int, int, Link]] = []
+    nodes, ends = [last], []
+    edges: list[tuple[int, int, Link]] = []
     below: dict[int, list[int]] = defaultdict(list)
     lost = []
-    for target, part in enumerate(parts):  # The list grows as it is read.
-        if (inputs := made_from(part)) is None:
+    for target, node in enumerate(nodes):  # The list grows as it is read.
+        if (inputs := made_from(node)) is None:
             ends.append(target)
         for each, link in inputs or ():
-            source = numbers.setdefault(id(each), len(parts))
-            if source == len(parts):
-                parts.append(each)
+            source = numbers.setdefault(id(each), len(nodes))
+            if source == len(nodes):
+                nodes.append(each)
             below[target].append(source)
             if link is None:
                 lost.append(source)
             else:
-                joints.append((source, target, link))
+                edges.append((source, target, link))
     for source in lost:
         lost += below.pop(source, ())
-    return [(parts[end], None if end in lost else _Chain(joints, end, 0)) for end in ends]
+    return [(nodes[end], None if end in lost else _ComposedLink(edges, end, 0)) for end in ends]

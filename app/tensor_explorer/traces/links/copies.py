@@ -20,14 +20,17 @@ from .lookups import indexed, taken
 from .strided import StridedLink, elementwise, rearranged, same_order
 
 Margins = Sequence[tuple[int, int]]
-"""Before and after, for each axis."""
+"""The padding before and after each axis."""
 PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 
 def joined(
     input_shapes: Sequence[Shape], parts: Sequence[Shape], axis: int, output_shape: Shape
 ) -> list[Link]:
-    """cat and stack. `parts` are the inputs' shapes, with any axes of size 1 that they gain."""
+    """Link each input of a cat or stack.
+
+    `parts` are their shapes, with any axis that stack adds.
+    """
     starts = accumulate((part[axis] if prod(part) else 0 for part in parts), initial=0)
     return [
         _block(shape, part, axis, start, output_shape)
@@ -45,7 +48,7 @@ def _block(input_shape: Shape, part: Shape, axis: int, start: int, output_shape:
 
 
 def tiled_reads(input_shape: Shape, output_shape: Shape) -> Layout:
-    """What NumPy's tile and PyTorch's repeat pick, in order, from a contiguous input."""
+    """The layout that reads a contiguous input in the order of NumPy's tile or PyTorch's repeat."""
     shape = (1,) * (len(output_shape) - len(input_shape)) + input_shape
     loops = [(whole // max(size, 1), size) for whole, size in zip(output_shape, shape, strict=True)]
     strides = [(0, stride) for stride in Layout.contiguous(shape).strides]
@@ -77,7 +80,7 @@ def repeated(
 
 @dataclass(frozen=True)
 class _Rolled:
-    """`shifts` apply to the axes of `walked`: the shape itself, or the flattened one."""
+    """The link of roll. `shifts` apply to `walked`, which is the shape or its flattened form."""
 
     shape: Layout
     walked: Layout
@@ -101,7 +104,7 @@ class _Rolled:
 
 @deferred
 def rolled(shape: Shape, shifts: Sequence[int], axes: Sequence[int]) -> Link:
-    """One shift for each of `axes`, which may repeat. With no axes, the flattened input rolls."""
+    """Link a roll by one shift for each of `axes`. With no axes, the flattened input rolls."""
     walked = shape if axes else (prod(shape),)
     pairs = list(zip(shifts, axes or [0] * len(shifts), strict=True))
     totals = [sum(shift for shift, axis in pairs if axis == a) for a in range(len(walked))]
@@ -126,17 +129,17 @@ def pad_key(input_shape: Shape, margins: Margins, mode: Any) -> tuple[NDArray[An
 
 @deferred
 def padded(input_shape: Shape, margins: Margins, mode: str, output_shape: Shape) -> Link:
-    """`mode` is one of PAD_MODES."""
-    legs = [Labelled.by_position(input_shape, output_shape)]
+    """Link a padding. `mode` is one of PAD_MODES."""
+    stages = [Labelled.by_position(input_shape, output_shape)]
     if mode != "constant":
-        return Coursed(indexed(input_shape, pad_key(input_shape, margins, mode)), legs)
+        return Coursed(indexed(input_shape, pad_key(input_shape, margins, mode)), stages)
     sides = zip((input_shape, output_shape), pad_overlap(input_shape, margins), strict=True)
     reads, writes = (index_layout(Layout.contiguous(shape), key) for shape, key in sides)
-    return Coursed(StridedLink(input_shape, output_shape, reads, writes), legs)
+    return Coursed(StridedLink(input_shape, output_shape, reads, writes), stages)
 
 
 def triangle(input_shape: Shape, upper: bool, diagonal: int, output_shape: Shape) -> Link:
-    """tril and triu."""
+    """Link tril or triu."""
     side = 1 if upper else -1
     link = elementwise(input_shape, output_shape)
     return Filtered(link, lambda index: side * (index[-1] - index[-2] - diagonal) >= 0)
@@ -144,7 +147,7 @@ def triangle(input_shape: Shape, upper: bool, diagonal: int, output_shape: Shape
 
 @deferred
 def on_diagonal(input_shape: Shape, diagonal: int, output_shape: Shape) -> Link:
-    """A vector, put on a diagonal of a square matrix."""
+    """Link a vector to a diagonal of a square matrix."""
     size = output_shape[0]
     writes = Layout(input_shape, (size + 1,), diagonal if diagonal >= 0 else -diagonal * size)
     return StridedLink(input_shape, output_shape, Layout.contiguous(input_shape), writes)
@@ -152,7 +155,7 @@ def on_diagonal(input_shape: Shape, diagonal: int, output_shape: Shape) -> Link:
 
 @dataclass(frozen=True)
 class _Fortran:
-    """A reshape in Fortran order is an ordinary one with the axes reversed on both sides."""
+    """The link of a reshape in Fortran order: an ordinary one, with both sides' axes reversed."""
 
     reversed_link: Link
     shapes: tuple[Shape, Shape]

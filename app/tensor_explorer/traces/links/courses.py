@@ -1,4 +1,4 @@
-"""What a link does to whole axes, as plain data. It needs no values, and can be read backwards."""
+"""Axis maps, which say what a link does to whole axes. They need no values, and can be reversed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ...core import Layout, Shape
 
 
 class Restrided(NamedTuple):
-    """Both sides look at the same cells."""
+    """Maps axes by their strides: the input and the output are two layouts on the same storage."""
 
     input: Layout
     output: Layout
@@ -23,7 +23,7 @@ class Restrided(NamedTuple):
 
 
 class Labelled(NamedTuple):
-    """Axes with the same label are one axis, even if its size changes."""
+    """Maps axes by their labels: those with the same label are one axis, at any size."""
 
     input: Shape
     input_labels: Sequence[Hashable]
@@ -36,7 +36,7 @@ class Labelled(NamedTuple):
 
     @staticmethod
     def of_pairs(input: Shape, output: Shape, pairs: Iterable[tuple[int, int]]) -> Labelled:
-        """Each pair is an axis of the input and one of the output. The others have no label."""
+        """Pair each (input axis, output axis) in `pairs`. The other input axes have no label."""
         goals = {own % len(input): other % len(output) for own, other in pairs}
         return Labelled(input, [*map(goals.get, range(len(input)))], output, range(len(output)))
 
@@ -50,4 +50,4 @@ class Labelled(NamedTuple):
 
 Leg = Restrided | Labelled
 Course = Sequence[Leg]
-"""From the input to the output. With no legs, the axes stay as they are."""
+"""The stages from a link's input to its output. With none, the axes stay as they are."""

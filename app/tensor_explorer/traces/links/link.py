@@ -1,4 +1,4 @@
-"""What every link offers, and ways to make one from another."""
+"""The `Link` protocol, and wrappers that defer, filter or relabel a link."""
 
 from __future__ import annotations
 
@@ -19,11 +19,15 @@ class TrailTooLong(Exception):
 
 
 class Untraced(TrailTooLong):
-    """The elements depend on values that are not held."""
+    """A link cannot be followed, because it depends on values that are not held."""
 
 
 class Link(Protocol):
-    """`sources` and `targets` are lazy, so a caller can stop after a few of a million answers."""
+    """Relates the elements of one input of an operation to those of its output.
+
+    `sources` and `targets` are lazy, so a caller can stop after a few of a million answers.
+    `axis_map` says the same of whole axes.
+    """
 
     def course(self) -> Course: ...
 
@@ -65,13 +69,13 @@ def deferred(rule: Callable[_Arguments, Link]) -> Callable[_Arguments, Link]:
 
 @dataclass(frozen=True)
 class Coursed:
-    """A link whose axes are known better than its elements would tell."""
+    """A link with an explicit axis map, in place of the one that its elements would give."""
 
     link: Link
-    legs: Course
+    stages: Course
 
     def course(self) -> Course:
-        return self.legs
+        return self.stages
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return self.link.sources(output_index)
@@ -82,12 +86,12 @@ class Coursed:
 
 @dataclass(frozen=True)
 class AxesOnly:
-    """For an operation that is steered by values, when there are none."""
+    """A link that knows its axes but not its elements, as when indices have no values."""
 
-    legs: Course
+    stages: Course
 
     def course(self) -> Course:
-        return self.legs
+        return self.stages
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         raise Untraced

@@ -1,7 +1,7 @@
-"""Links for operations that are steered by values: integer arrays, masks, gather and assignment.
+"""Links of the operations that are steered by values: integer arrays, masks and gather.
 
-Keys and indices are plain Python and NumPy values that the library has already accepted. They
-are copied, so a later write to an index array does not change a link.
+Keys and indices are plain Python and NumPy values that the library has already accepted. They are
+copied, so a later write to an index array does not change a link.
 """
 
 from __future__ import annotations
@@ -23,11 +23,11 @@ from .strided import elementwise
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """Every output element is one input element.
+    """A link in which every output element is one input element, found in a table.
 
-    `sliced` maps an input axis to the output axis that walks it, and the entries walked. The
-    other input axes are looked up together: `table`, laid along the output's `table_axes`, holds
-    logical offsets into them. `along` pairs those of them that stay axes with the output's.
+    `sliced` maps an input axis to the output axis that walks it, and the entries walked. The other
+    input axes are looked up together: `table`, laid along the output's `table_axes`, holds logical
+    offsets into them. `along` pairs those of them that stay axes with the output's.
     """
 
     input_shape: Shape
@@ -49,7 +49,7 @@ class Lookup:
         yield tuple(index[axis] for axis in sorted(index))
 
     def targets(self, input_index: Index) -> Iterator[Index]:
-        """From the last to the first, since the last one wins an assignment."""
+        """Yield them from last to first, since the last one wins an assignment."""
         index = [0] * len(self.output_shape)
         for axis, (output_axis, entries) in self.sliced.items():
             if input_index[axis] not in entries:
@@ -83,7 +83,7 @@ class Lookup:
 def indexed(
     input_shape: Shape, key: object, library: Literal["numpy", "torch"] = "numpy"
 ) -> Lookup:
-    """`x[key]`, for a key of integers, slices, `...`, None, integer arrays and masks.
+    """Link `x[key]`, for a key of integers, slices, `...`, None, integer arrays and masks.
 
     The libraries differ in where the looked-up axes go: in NumPy an integer counts as an array.
     """
@@ -149,7 +149,7 @@ def _table(lookups: Sequence[tuple[NDArray[Any], int]]) -> NDArray[np.int64]:
 
 
 def taken(input_shape: Shape, indices: ArrayLike, axis: int | None) -> Lookup:
-    """`np.take` along an axis, or without one from the flattened input; also index_select."""
+    """Link `np.take` or index_select. Without an axis, the flattened input is indexed."""
     if axis is None:
         table = np.array(indices, np.int64) % max(prod(input_shape), 1)
         return Lookup(input_shape, table.shape, {}, range(table.ndim), np.asarray(table))
@@ -157,7 +157,7 @@ def taken(input_shape: Shape, indices: ArrayLike, axis: int | None) -> Lookup:
 
 
 def gathered(input_shape: Shape, indices: ArrayLike, axis: int) -> Lookup:
-    """`torch.gather` or `np.take_along_axis`. `indices` has the shape of the output."""
+    """Link `torch.gather` or `np.take_along_axis`. `indices` has the shape of the output."""
     chosen = np.asarray(indices)
     grid: list[NDArray[Any]] = list(np.indices(chosen.shape, sparse=True))
     grid[axis] = chosen
@@ -165,12 +165,16 @@ def gathered(input_shape: Shape, indices: ArrayLike, axis: int) -> Lookup:
 
 
 def _along(input_shape: Shape, output_shape: Shape, axis: int) -> list[tuple[int, int]]:
-    """The gathered axis stays one only if it keeps its size, as in a sort."""
+    """The pairs of axes that a gather keeps.
+
+    Its own axis is kept only at the same size, as in a sort.
+    """
     gone = axis % len(input_shape) if input_shape[axis] != output_shape[axis] else None
     return [(each, each) for each in range(len(input_shape)) if each != gone]
 
 
 def gathered_blindly(input_shape: Shape, output_shape: Shape, axis: int) -> Link:
+    """Link a gather whose indices have no values."""
     pairs = _along(input_shape, output_shape, axis)
     return AxesOnly([Labelled.of_pairs(input_shape, output_shape, pairs)])
 
@@ -178,7 +182,10 @@ def gathered_blindly(input_shape: Shape, output_shape: Shape, axis: int) -> Link
 def looked_up_blindly(
     input_shape: Shape, axes: Collection[int], start: int, output_shape: Shape
 ) -> Link:
-    """Integer arrays replace these `axes` with a block of new ones, from axis `start` on."""
+    """Link indexing by integer arrays that have no values.
+
+    They replace these `axes` with a block of new ones, which begins at output axis `start`.
+    """
     kept = [axis for axis in range(len(input_shape)) if axis not in axes]
     block = len(output_shape) - len(kept)
     pairs = [(axis, place + block * (place >= start)) for place, axis in enumerate(kept)]
@@ -191,7 +198,7 @@ class _Assigned:
     spread: Link
 
     def course(self) -> Course:
-        return [*self.spread.course(), *(leg.reversed() for leg in self.selection.course())]
+        return [*self.spread.course(), *(stage.reversed() for stage in self.selection.course())]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         winner = next(self.selection.targets(output_index), None)
@@ -206,7 +213,7 @@ class _Assigned:
 
 
 def assigned(selection: Lookup, value_shape: Shape) -> Link:
-    """From `value` to `x` in `x[key] = value`, where `selection` is `indexed(x.shape, key)`.
+    """Link `value` to `x` in `x[key] = value`, where `selection` is `indexed(x.shape, key)`.
 
     Record it as `record("assign", Kind.WRITE, [x, value], x, [None, link], written=selection)`.
     """
@@ -214,6 +221,6 @@ def assigned(selection: Lookup, value_shape: Shape) -> Link:
 
 
 def chosen_where(mask: ArrayLike, input_shape: Shape, output_shape: Shape) -> Link:
-    """A broadcast operand that is used only where `mask` is true, as in where or masked_fill."""
+    """Link a broadcast operand that is used only where `mask` is true, as in masked_fill."""
     chosen = np.broadcast_to(np.array(mask, dtype=bool), output_shape)
     return Filtered(elementwise(input_shape, output_shape), lambda index: bool(chosen[index]))

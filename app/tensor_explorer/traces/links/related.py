@@ -1,4 +1,4 @@
-"""Links in which an element reads a whole block, as a token reads all the tokens before it."""
+"""Links that are defined by tests on indices, such as "a token reads every token before it"."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True)
 class Related:
-    """Every pair of elements that passes all the tests. With none, everything reads everything."""
+    """Links every pair of elements that passes all the `relations`.
+
+    With none, it links all pairs.
+    """
 
     input: Shape
     output: Shape
@@ -63,7 +66,7 @@ def _whole(shape: Shape) -> list[Sequence[int]]:
 
 @dataclass(frozen=True)
 class Either:
-    """For an input that is used in several ways."""
+    """The union of several links, for an input that an operation uses in several ways."""
 
     links: Sequence[Link]
 

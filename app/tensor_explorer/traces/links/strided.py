@@ -1,4 +1,4 @@
-"""The loop nest that describes most operations, and its commonest forms."""
+"""`StridedLink`, the loop nest that describes most operations, and its commonest forms."""
 
 from __future__ import annotations
 
@@ -51,13 +51,13 @@ def _across(
 
 @deferred
 def rearranged(input_shape: Shape, reads: Layout, output_shape: Shape) -> Link:
-    """The output holds, in logical order, what `reads` picks from a contiguous input."""
+    """Link an output that holds, in logical order, what `reads` picks from a contiguous input."""
     return StridedLink(input_shape, output_shape, reads, Layout.contiguous(reads.shape))
 
 
 @deferred
 def same_order(input_shape: Shape, output_shape: Shape) -> Link:
-    """A copy or a reshape."""
+    """Link a copy or a reshape, which keep the logical order."""
     return rearranged(input_shape, Layout.contiguous(input_shape), output_shape)
 
 
@@ -67,14 +67,14 @@ def by_labels(
     output_shape: Shape,
     output_labels: Sequence[Hashable],
 ) -> Link:
-    """As in einsum: axes with the same label move together, and a size of 1 is stretched."""
-    leg = Labelled(input_shape, input_labels, output_shape, output_labels)
-    return Coursed(_label_loops(leg), (leg,))
+    """Link as einsum does: axes with the same label move together, and a size of 1 is stretched."""
+    stage = Labelled(input_shape, input_labels, output_shape, output_labels)
+    return Coursed(_label_loops(stage), (stage,))
 
 
 @deferred
-def _label_loops(leg: Labelled) -> Link:
-    sides = ((leg.input, leg.input_labels), (leg.output, leg.output_labels))
+def _label_loops(stage: Labelled) -> Link:
+    sides = ((stage.input, stage.input_labels), (stage.output, stage.output_labels))
     sizes: dict[Hashable, int] = {}
     for shape, labels in sides:
         sizes |= {label: n for n, label in zip(shape, labels, strict=True) if n != 1}
@@ -84,12 +84,12 @@ def _label_loops(leg: Labelled) -> Link:
         strides = (sum(s for n, s, own in axes if own == label and n != 1) for label in sizes)
         return Layout(tuple(sizes.values()), tuple(strides))
 
-    return StridedLink(leg.input, leg.output, walk(*sides[0]), walk(*sides[1]))
+    return StridedLink(stage.input, stage.output, walk(*sides[0]), walk(*sides[1]))
 
 
 @lru_cache(maxsize=256)
 def elementwise(input_shape: Shape, output_shape: Shape) -> Link:
-    """One operand of a broadcast operation."""
+    """Link one operand of a broadcast operation."""
     return by_labels(
         input_shape, range(-len(input_shape), 0), output_shape, range(-len(output_shape), 0)
     )
@@ -97,7 +97,7 @@ def elementwise(input_shape: Shape, output_shape: Shape) -> Link:
 
 @deferred
 def reduced(input_shape: Shape, axes: Sequence[int], output_shape: Shape) -> Link:
-    """A reduction over non-negative `axes`, whether or not they were kept with size 1."""
+    """Link a reduction over non-negative `axes`, whether or not they were kept with size 1."""
     labels = range(len(input_shape))
     kept = [axis for axis in labels if axis not in axes]
     if len(output_shape) == len(input_shape):

@@ -22,7 +22,7 @@ def contracted(
     output_shape: Shape,
     output: Sequence[Label],
 ) -> list[Link]:
-    """Each operand of a product whose axes have labels."""
+    """Link each operand of a product whose axes have labels, as in einsum."""
     operands = zip(input_shapes, inputs, strict=True)
     return [by_labels(shape, labels, output_shape, output) for shape, labels in operands]
 
@@ -38,7 +38,7 @@ def _product_labels(left: Shape, right: Shape) -> tuple[list[Label], list[Label]
 
 @lru_cache(maxsize=256)
 def matrix_product(left: Shape, right: Shape, output_shape: Shape) -> Sequence[Link]:
-    """Both operands of `left @ right`, with vectors and batch axes."""
+    """Link both operands of `left @ right`, which may be vectors or have batch axes."""
     inputs = _product_labels(left, right)
     outer = [label for label in ("row", "column") if label in inputs[0] + inputs[1]]
     output: list[Label] = [*range(len(outer) - len(output_shape), 0), *outer]
@@ -46,13 +46,13 @@ def matrix_product(left: Shape, right: Shape, output_shape: Shape) -> Sequence[L
 
 
 def across_product(left: Shape, right: Shape) -> tuple[Link, Link]:
-    """The elements that meet in `left @ right`: from right to left, and from left to right."""
+    """Link the elements that meet in `left @ right`: right to left, and left to right."""
     first, second = _product_labels(left, right)
     return by_labels(right, second, left, first), by_labels(left, first, right, second)
 
 
 def outer_product(left: Shape, right: Shape, output_shape: Shape) -> list[Link]:
-    """Each operand counts as flattened."""
+    """Link both operands of an outer product. Each counts as flattened."""
     loops = (prod(left), prod(right))
     return [
         StridedLink(shape, output_shape, Layout(loops, strides), Layout.contiguous(loops))
@@ -61,7 +61,7 @@ def outer_product(left: Shape, right: Shape, output_shape: Shape) -> list[Link]:
 
 
 def einsum_labels(equation: str, orders: Sequence[int]) -> tuple[list[list[Label]], list[Label]]:
-    """The labels of each operand and of the output."""
+    """Parse an einsum equation into the labels of each operand and of the output."""
     given, arrow, wanted = equation.replace(" ", "").partition("->")
     terms = given.split(",")
     dotted = [
@@ -80,14 +80,14 @@ def einsum_labels(equation: str, orders: Sequence[int]) -> tuple[list[list[Label
 
 @deferred
 def lanes(shape: Shape, axis: int) -> Link:
-    """Every element of the output depends on its whole lane along the axis, as in softmax."""
+    """Link each output element to the whole line of inputs along the axis, as in softmax."""
     labels = range(len(shape))
     link = by_labels(shape, labels, shape, [-1 if label == axis else label for label in labels])
     return Coursed(link, ())
 
 
 @dataclass(frozen=True)
-class _Running:
+class _RunningTotal:
     """Each output element uses the input up to its own place on an axis."""
 
     axis: int
@@ -107,5 +107,5 @@ class _Running:
 
 
 def running(shape: Shape, axis: int) -> Link:
-    """cumsum and cumprod."""
-    return _Running(axis, shape[axis]) if shape else same_order((), ())
+    """Link a running total, such as cumsum or cumprod."""
+    return _RunningTotal(axis, shape[axis]) if shape else same_order((), ())

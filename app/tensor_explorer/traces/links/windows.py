@@ -17,7 +17,7 @@ from .link import Link
 
 Role = Literal["cell", "window", "tap"]
 Reads = Callable[[NDArray[np.int64]], tuple[NDArray[np.int64], NDArray[Any] | None]]
-"""Along one axis: given a column of output entries, a row of cells for each, and their weights.
+"""Given a column of output entries on one axis, returns the cells and weights that each reads.
 
 Cells outside the axis are not read, and without weights all count once. A row's first cell and its
 largest never fall from one row to the next.
@@ -26,7 +26,10 @@ _Choices = Callable[[Index], Sequence[Sequence[int]]]
 
 
 class Slide(NamedTuple):
-    """`windows` of `kernel` taps each, along an axis of `size` cells."""
+    """The geometry of a sliding window on one axis.
+
+    The axis has `size` cells. The kernel is placed `windows` times, and has `kernel` taps.
+    """
 
     size: int
     kernel: int
@@ -36,11 +39,14 @@ class Slide(NamedTuple):
     windows: int
 
     def cell(self, window: Any, tap: Any) -> Any:
-        """What a tap of a window lies on. Outside the axis, that is padding."""
+        """The cell under one tap of one window. If it is outside the axis, it is padding."""
         return window * self.stride + tap * self.dilation - self.padding
 
     def meeting(self, known: Role, entry: int, wanted: Role) -> Sequence[int]:
-        """Given a cell, a window or a tap, those of another role that meet it off the padding."""
+        """Given a cell, a window or a tap, list those of the `wanted` role that meet it.
+
+        Meetings on the padding do not count.
+        """
         if known == "cell":
             places = (divmod(entry - self.cell(0, tap), self.stride) for tap in range(self.kernel))
             met = {
@@ -60,25 +66,25 @@ class Slide(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Boxes:
-    """An element meets every combination of some entries on each axis of the other side."""
+class _ProductLink:
+    """Links an element to every combination of some entries on each axis of the other side."""
 
-    back: _Choices
-    on: _Choices
-    legs: Course = ()
+    source_choices: _Choices
+    target_choices: _Choices
+    stages: Course = ()
 
     def course(self) -> Course:
-        return self.legs
+        return self.stages
 
     def sources(self, output_index: Index) -> Iterator[Index]:
-        return _combinations(self.back(output_index))
+        return _combinations(self.source_choices(output_index))
 
     def targets(self, input_index: Index) -> Iterator[Index]:
-        return _combinations(self.on(input_index))
+        return _combinations(self.target_choices(input_index))
 
 
 def _combinations(choices: Sequence[Sequence[int]], chosen: Index = ()) -> Iterator[Index]:
-    """Unlike itertools.product, it does not list an axis of a billion entries first."""
+    """Like itertools.product, but it never lists an axis, which may have a billion entries."""
     if not choices:
         yield chosen
     elif all(choices):
@@ -92,9 +98,10 @@ def _group(number: int, size: int) -> range:
 
 @dataclass(frozen=True)
 class Convolution:
-    """The image has cells, the result has windows, and the weight has taps.
+    """The sizes of a convolution, from which `link` joins any two of its three tensors.
 
-    In a transposed convolution, the input has the windows and the result the cells.
+    The image has cells, the result has windows, and the weight has taps. In a transposed
+    convolution, the input has the windows and the result has the cells.
     """
 
     batch: int
@@ -104,11 +111,16 @@ class Convolution:
     slides: Sequence[Slide]
 
     def link(self, source: Role, target: Role) -> Link:
-        back, on = partial(self._met, target, source), partial(self._met, source, target)
-        return _Boxes(back, on, [Labelled(*self._side(source), *self._side(target))])
+        source_choices, target_choices = (
+            partial(self._meeting, target, source),
+            partial(self._meeting, source, target),
+        )
+        return _ProductLink(
+            source_choices, target_choices, [Labelled(*self._side(source), *self._side(target))]
+        )
 
     def _side(self, role: Role) -> tuple[Shape, Sequence[str | int]]:
-        """Its shape, and a label for each axis."""
+        """The shape of the tensor with this role, and a label for each of its axes."""
         filters, places = self.groups * self.filters_in_group, range(len(self.slides))
         if role == "tap":
             sizes = (filters, self.channels_in_group, *(slide.kernel for slide in self.slides))
@@ -119,7 +131,7 @@ class Convolution:
         sizes = (self.batch, self.groups * self.channels_in_group, *(x.size for x in self.slides))
         return sizes, ["batch", "channels", *places]
 
-    def _met(self, known: Role, wanted: Role, index: Index) -> list[Sequence[int]]:
+    def _meeting(self, known: Role, wanted: Role, index: Index) -> list[Sequence[int]]:
         channels, filters = self.channels_in_group, self.filters_in_group
         first, second = index[:2]
         leading: list[Sequence[int]]
@@ -139,7 +151,7 @@ class Convolution:
 
 @dataclass(frozen=True)
 class Unfolded:
-    """From images to columns. A column is a window, and a row one tap on one channel."""
+    """The link of unfold (im2col). Each column is a window, and each row one tap on one channel."""
 
     slides: Sequence[Slide]
     leading: Shape
@@ -180,7 +192,10 @@ class Unfolded:
 
 
 def resampled(input_shape: Shape, reads: Sequence[Reads], output_shape: Shape) -> Link:
-    """Pooling and interpolation. `reads` are for the last axes, and the others stay as they are."""
+    """Link pooling or interpolation.
+
+    `reads` are for the last axes, and the others stay as they are.
+    """
     kept = len(input_shape) - len(reads)
 
     def row(axis: int, entry: int) -> tuple[NDArray[np.int64], NDArray[Any] | None]:
@@ -203,14 +218,16 @@ def resampled(input_shape: Shape, reads: Sequence[Reads], output_shape: Shape) -
     def along(find: Callable[[int, int], list[int]]) -> _Choices:
         return lambda index: [[at] if a < kept else find(a, at) for a, at in enumerate(index)]
 
-    return _Boxes(along(read_by), along(readers), [Labelled.by_position(input_shape, output_shape)])
+    return _ProductLink(
+        along(read_by), along(readers), [Labelled.by_position(input_shape, output_shape)]
+    )
 
 
 def within_groups(shape: Shape, channels_in_group: int) -> Link:
-    """Group norm: an element depends on all of its sample that is in its group of channels."""
+    """Link group norm, where an element depends on its sample's whole group of channels."""
 
     def group(index: Index) -> list[Sequence[int]]:
         channels = _group(index[1] // channels_in_group, channels_in_group)
         return [index[:1], channels, *map(range, shape[2:])]
 
-    return _Boxes(group, group)
+    return _ProductLink(group, group)

@@ -1,1 +1,1 @@
-"""Reads what the code calls its axes, and leaves that on the steps as claims."""
+"""Reads what the code calls its axes, and records each name on a step as a `NameClaim`."""

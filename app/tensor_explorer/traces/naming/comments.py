@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from ..factors import Claim, Part
-from ..model import Comment, Kind, Site, Span, Step, Syntax, Trace
+from ..factors import ClaimedFactor, NameClaim
+from ..model import Kind, ShapeComment, Site, Span, Step, Syntax, Trace
 
 _MAX_LENGTH = 300
 _ARROW = re.compile(r"-+>|=+>|[→⇒]|\s=\s|\b(?:to|becomes|gives)\s(?=[(\[])")
@@ -21,8 +21,8 @@ _LEADS_IN = re.compile(r"(\W*|.*:\s*|\s*(now|still|out(put)?|result)\s+)", re.I)
 _ENTRY = re.compile(r"[\w.]+(\s*(//|[-+*/·=])\s*[\w.]+|\s\w+)*|\.\.\.|\*")
 
 
-def hear_comments(trace: Trace) -> None:
-    """A comment speaks of the result of the expression before it, which may be a call's."""
+def add_comment_claims(trace: Trace) -> None:
+    """Attach each shape comment to the step, or the call's result, that it follows."""
     comment_at = cache(_comment_at)
     steps = {step.number: step for step in trace.steps}
 
@@ -39,16 +39,16 @@ def hear_comments(trace: Trace) -> None:
             shapes = {each.output.tensor.shape for each in results}
             if len(shapes) == 1 and (len(results) > 1 or not _is_unpacked(site)):
                 for each in results:
-                    _hear(each, comment)
+                    _attach(each, comment)
     for returned in trace.returns:
         for site in returned.place.callers[-1:]:
             comment, [value, *others] = comment_at(site.node, site.syntax), returned.values
             is_one = not others and not _is_unpacked(site)
             if comment and value.step and is_one and is_last(site, returned.after):
-                _hear(value.step, comment)
+                _attach(value.step, comment)
 
 
-def _hear(step: Step, comment: Comment) -> None:
+def _attach(step: Step, comment: ShapeComment) -> None:
     if step.comment or step.operation == "backward" or step.kind is Kind.FAILED:
         return
     shape = step.output.tensor.shape
@@ -57,11 +57,11 @@ def _hear(step: Step, comment: Comment) -> None:
     step.comment = comment
     if len(comment.axes) == len(shape):
         named = (pair for pair in enumerate(comment.axes) if any(part.name for part in pair[1]))
-        step.claims += [Claim(None, axis, parts, "comment") for axis, parts in named]
+        step.claims += [NameClaim(None, axis, parts, "comment") for axis, parts in named]
 
 
 def _with_siblings(step: Step, steps: dict[int, Step]) -> Iterator[Step]:
-    """The other results of its operation too, as of a split."""
+    """Yield the step, and those for the other results of its operation, as of a split."""
 
     def call(each: Step) -> object:
         return each.place, each.operation, [operand.key for operand in each.inputs[:1]]
@@ -78,7 +78,7 @@ def _is_unpacked(site: Site) -> bool:
     return isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple | ast.List)
 
 
-def _comment_at(node: ast.expr | ast.stmt | None, syntax: Syntax | None) -> Comment | None:
+def _comment_at(node: ast.expr | ast.stmt | None, syntax: Syntax | None) -> ShapeComment | None:
     if node is None or syntax is None or isinstance(node, ast.Assign | ast.Tuple):
         return None
     if (found := syntax.comment_after(node)) is None:
@@ -96,8 +96,12 @@ def _comment_at(node: ast.expr | ast.stmt | None, syntax: Syntax | None) -> Comm
     return read_comment(*found)
 
 
-def read_comment(span: Span, text: str) -> Comment | None:
-    """After an arrow, the list is the result's. Several lists with no arrow are the operands'."""
+def read_comment(span: Span, text: str) -> ShapeComment | None:
+    """Parse a comment as a list of axes, if it is one.
+
+    After an arrow, the list describes the result. Several lists with no arrow describe the
+    operands, and give None.
+    """
     text = text[:_MAX_LENGTH]
     arrows = (x.end() for x in _ARROW.finditer(text) if not _is_within_brackets(text, x.start()))
     start = max(arrows, default=0)
@@ -127,10 +131,10 @@ def read_comment(span: Span, text: str) -> Comment | None:
         return None
     axes = tuple(_parts(entry.strip()) for entry in entries)
     is_round = found[0][0] == "(" and _are_numbers(axes)
-    if _are_numbers(axes) and not says_shape and (not is_round or (Part("", 0),) in axes):
+    if _are_numbers(axes) and not says_shape and (not is_round or (ClaimedFactor("", 0),) in axes):
         return None
     place = Span(span.line, span.column + found.start(), span.line, span.column + found.end())
-    return Comment(found[0], axes, place, says_shape or found[0].endswith(",)"))
+    return ShapeComment(found[0], axes, place, says_shape or found[0].endswith(",)"))
 
 
 def _is_within_brackets(text: str, place: int) -> bool:
@@ -146,17 +150,20 @@ def _uncrossed(text: str) -> list[str]:
     return re.split(r"\s+x\s+|\s*×\s*|(?<=\d)x(?=\d)", text)
 
 
-def _are_numbers(axes: tuple[tuple[Part, ...], ...]) -> bool:
+def _are_numbers(axes: tuple[tuple[ClaimedFactor, ...], ...]) -> bool:
     return all(parts and not any(part.name for part in parts) for parts in axes)
 
 
-def _parts(entry: str) -> tuple[Part, ...]:
-    """There are none for an entry such as `H/2` or `T+1`, which is neither a name nor a size."""
+def _parts(entry: str) -> tuple[ClaimedFactor, ...]:
+    """Parse one entry of a shape comment. One such as `H/2` or `T+1` has no factors."""
     if named := re.fullmatch(r"([^\W\d]\w*)\s*=\s*(\d{1,12})", entry):
-        return (Part(named[1], int(named[2])),)
+        return (ClaimedFactor(named[1], int(named[2])),)
     words = [word.strip().rpartition(".")[2] for word in re.split(r"[*·]", entry)]
     if not all(re.fullmatch(r"\d{1,12}|[^\W\d]\w*( \w+)?", word) for word in words):
         return ()
     if re.search(r"\d\.", entry) or "_" in words:
         return ()
-    return tuple(Part("", int(x)) if x.isdecimal() else Part(x.replace(" ", "_")) for x in words)
+    return tuple(
+        ClaimedFactor("", int(x)) if x.isdecimal() else ClaimedFactor(x.replace(" ", "_"))
+        for x in words
+    )

@@ -9,15 +9,16 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...core import Shape
-from ..factors import Claim, Part
+from ..factors import ClaimedFactor, NameClaim
 from ..model import Step
-from .sizes import Size, SizeReader
+from ..syntax import last_name
+from .sizes import SizeReader, WrittenSize
 from .values import attribute
 
 _SPACE = {"1": ("length",), "2": ("height", "width"), "3": ("depth", "height", "width")}
 
 
-class _Family(NamedTuple):
+class _LayerFamily(NamedTuple):
     """A constructor's first arguments, and which of them size an axis of the input and output."""
 
     arguments: tuple[str, ...]
@@ -27,35 +28,44 @@ class _Family(NamedTuple):
 
 
 _FAMILIES = {
-    "Linear": _Family(("in_features", "out_features"), "in_features", "out_features"),
-    r"Conv(Transpose)?\dd": _Family(("in_channels", "out_channels"), "in_channels", "out_channels"),
-    r"Lazy(Linear|Conv.*)": _Family(("out_features",), output="out_features"),
-    "Embedding": _Family(
+    "Linear": _LayerFamily(("in_features", "out_features"), "in_features", "out_features"),
+    r"Conv(Transpose)?\dd": _LayerFamily(
+        ("in_channels", "out_channels"), "in_channels", "out_channels"
+    ),
+    r"Lazy(Linear|Conv.*)": _LayerFamily(("out_features",), output="out_features"),
+    "Embedding": _LayerFamily(
         ("num_embeddings", "embedding_dim"), "", "embedding_dim", "num_embeddings"
     ),
-    "(RNN|GRU|LSTM)(Cell)?": _Family(("input_size", "hidden_size"), "input_size", "hidden_size"),
-    r"(Batch|Instance)Norm\dd": _Family(("num_features",), "num_features"),
-    "(Layer|RMS)Norm": _Family(("normalized_shape",), "normalized_shape"),
-    "MultiheadAttention": _Family(("embed_dim",), "embed_dim"),
-    "Transformer(.*Layer)?": _Family(("d_model",), "d_model"),
+    "(RNN|GRU|LSTM)(Cell)?": _LayerFamily(
+        ("input_size", "hidden_size"), "input_size", "hidden_size"
+    ),
+    r"(Batch|Instance)Norm\dd": _LayerFamily(("num_features",), "num_features"),
+    "(Layer|RMS)Norm": _LayerFamily(("normalized_shape",), "normalized_shape"),
+    "MultiheadAttention": _LayerFamily(("embed_dim",), "embed_dim"),
+    "Transformer(.*Layer)?": _LayerFamily(("d_model",), "d_model"),
 }
 
 
 @cache
-def _family(kind: str) -> _Family | None:
+def _family(kind: str) -> _LayerFamily | None:
     return next((each for name, each in _FAMILIES.items() if re.fullmatch(name, kind)), None)
 
 
-def constructor_sizes(kind: str, call: ast.Call, reader: SizeReader) -> dict[str, Size]:
-    """There are none unless the call is that of this very class."""
+def constructor_sizes(kind: str, call: ast.Call, reader: SizeReader) -> dict[str, WrittenSize]:
+    """The sizes in a layer's constructor call, by argument.
+
+    It must be a call of this very class.
+    """
     family = _family(kind)
-    if family is None or getattr(call.func, "attr", getattr(call.func, "id", "")) != kind:
+    if family is None or last_name(call) != kind:
         return {}
     sizes = dict(zip(family.arguments, reader.entries(call.args) or [], strict=False))
     return sizes | {x.arg: reader.size(x.value) for x in call.keywords if x.arg in family.arguments}
 
 
-def constructor_claims(step: Step, kind: str, sizes: Mapping[str, Size]) -> Iterator[Claim]:
+def constructor_claims(
+    step: Step, kind: str, sizes: Mapping[str, WrittenSize]
+) -> Iterator[NameClaim]:
     if not (family := _family(kind)) or not step.inputs:
         return
     rank = len(step.output.tensor.shape)
@@ -70,10 +80,11 @@ def constructor_claims(step: Step, kind: str, sizes: Mapping[str, Size]) -> Iter
         shape = (step.output if input is None else step.inputs[input]).tensor.shape
         size = sizes.get(argument)
         if size and size.parts and len(shape) >= -place and shape and size.value == shape[place]:
-            yield Claim(input, place % len(shape), size.parts, "size")
+            yield NameClaim(input, place % len(shape), size.parts, "size")
 
 
-def role_claims(step: Step, layer: object) -> Iterator[Claim]:
+def role_claims(step: Step, layer: object) -> Iterator[NameClaim]:
+    """Yield the names that a layer implies, such as batch, channels, height and width."""
     rank = len(step.output.tensor.shape)
     roles = _roles(step.operation, rank, attribute(layer, "batch_first") is True)
     if not roles or not step.inputs:
@@ -86,14 +97,17 @@ def role_claims(step: Step, layer: object) -> Iterator[Claim]:
 
 
 @lru_cache(maxsize=256)
-def _claims_of(roles: tuple[str, ...], input: int | None, shape: Shape) -> tuple[Claim, ...]:
+def _claims_of(roles: tuple[str, ...], input: int | None, shape: Shape) -> tuple[NameClaim, ...]:
     places = zip(reversed(range(len(shape))), reversed(roles), strict=False)
-    return tuple(Claim(input, axis, (Part(role, shape[axis]),), "layer") for axis, role in places)
+    return tuple(
+        NameClaim(input, axis, (ClaimedFactor(role, shape[axis]),), "layer")
+        for axis, role in places
+    )
 
 
 @cache
 def _roles(operation: str, rank: int, is_batch_first: bool) -> tuple[str, ...]:
-    """Of the last axes."""
+    """The roles of the last axes of this operation's tensors."""
     if found := re.fullmatch(r"(?:conv|conv_transpose|.*_pool)([123])d", operation):
         return "batch", "channels", *_SPACE[found[1]]
     if operation in ("batch_norm", "group_norm", "interpolate") and rank >= 2:

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ..factors import Claim, Part, Source
+from ..factors import ClaimedFactor, ClaimSource, NameClaim
 from ..model import Operand, Step
+from ..syntax import last_name
 from .values import Variables, attribute, integer, integer_of, value_of
 
 _Term = list[tuple[str, ...]]
-"""For each axis, its names. The dots stand as a name."""
+"""One side of a pattern: the names on each axis. An ellipsis counts as a name."""
 _DOTS = ("...",)
 _LAYERS = ("Rearrange", "Reduce")
 _MAX_LENGTH = 500
@@ -20,15 +21,18 @@ _MAX_LENGTH = 500
 
 def pattern_claims(
     step: Step, previous: Step | None, layer: object, variables: Variables
-) -> list[Claim]:
-    """One call of einops makes several steps, and only the last one's result is its own."""
+) -> list[NameClaim]:
+    """The claims from the einops or einsum pattern that a step was called with.
+
+    One call of einops makes several steps, and only the last one's result has the pattern's axes.
+    """
     pattern, lengths = _pattern_at(step, layer, variables)
     if not pattern or not step.inputs:
         return []
     is_letters = step.operation == "einsum" and not re.search(r"\w\s+\w", pattern)
     given, wanted = _read(pattern, is_letters)
-    source: Source = "einsum" if is_letters else "pattern"
-    claims: list[Claim] = []
+    source: ClaimSource = "einsum" if is_letters else "pattern"
+    claims: list[NameClaim] = []
     if previous and _leads_to(previous, step):
         previous.claims = [each for each in previous.claims if each.input is not None]
         if previous.claims and previous.operation == "reshape":  # The first, which only splits.
@@ -49,7 +53,7 @@ def _leads_to(previous: Step, step: Step) -> bool:
 
 
 def _pattern_at(step: Step, layer: object, variables: Variables) -> tuple[str, dict[str, int]]:
-    """Also the lengths that were given with it."""
+    """The pattern that a step was called with, or "", and the axis lengths given with it."""
     call = step.place.site.node
     texts: list[object] = []
     lengths: dict[object, int | None] = {}
@@ -57,7 +61,7 @@ def _pattern_at(step: Step, layer: object, variables: Variables) -> tuple[str, d
         texts, own = [attribute(layer, "pattern")], attribute(layer, "axes_lengths")
         lengths = {name: integer(n) for name, n in own.items()} if type(own) is dict else {}
     elif isinstance(call, ast.Call):
-        called = getattr(call.func, "attr", getattr(call.func, "id", ""))
+        called = last_name(call)
         if called in ("rearrange", "reduce", "repeat", "einsum"):
             given = [*call.args, *(each.value for each in call.keywords)]
             texts = [value_of(each, variables) for each in given]
@@ -85,8 +89,8 @@ def _claims(
     input: int | None,
     operand: Operand,
     lengths: dict[str, int],
-    source: Source,
-) -> Iterator[Claim]:
+    source: ClaimSource,
+) -> Iterator[NameClaim]:
     shape = operand.tensor.shape
     spare = len(shape) - len(term)
     axes = [each for names in term for each in [names] * (spare + 1 if names == _DOTS else 1)]
@@ -94,8 +98,10 @@ def _claims(
         return
     for axis, names in enumerate(axes):
         parts = tuple(
-            Part("", int(name)) if name.isdecimal() else Part(name, lengths.get(name))
+            ClaimedFactor("", int(name))
+            if name.isdecimal()
+            else ClaimedFactor(name, lengths.get(name))
             for name in names
         )
         if any(part.name for part in parts) and "..." not in names:
-            yield Claim(input, axis, parts, source)
+            yield NameClaim(input, axis, parts, source)

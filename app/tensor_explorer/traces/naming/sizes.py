@@ -7,44 +7,47 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...core import Shape, Tensor
-from ..factors import Claim, Loan, Part
-from ..model import Key, Kind, Step, Syntax
+from ..factors import BorrowedAxis, ClaimedFactor, NameClaim
+from ..model import Kind, Step, Syntax, TensorKey
+from ..syntax import statement_of
 from .values import Variables, integer, integer_of, items, key_of, tensor_of, value_of
 
 _RESHAPES = {"view", "reshape", "resize", "resize_", "expand", "broadcast_to", "as_strided"}
 _RESHAPES |= {"unflatten", "tile", "repeat"}
-"""Other operations on a tensor take numbers that are no sizes, and may equal them by chance."""
+"""The operations that take sizes. Others take numbers that may equal a size by chance."""
 _TAKE_VALUES = {"array", "asarray", "tensor", "as_tensor"}
 _KEYWORDS = {"size", "sizes", "shape", "newshape", "num", "steps", "reps"}
 _MAX_LINES_BACK = 10
 
 
-class Size(NamedTuple):
-    """One size as it is written. It has no `parts` if nothing in it has a name.
+class WrittenSize(NamedTuple):
+    """One size as the code writes it. It has no `parts` if nothing in it has a name.
 
-    `lender` is the tensor and the axis that it is read from, as in `x.size(0)`.
+    `read_from` is the tensor and the axis that it comes from, as in `x.size(0)`.
     """
 
     value: int | None
-    parts: tuple[Part, ...] = ()
-    lender: tuple[Tensor, int] | None = None
+    parts: tuple[ClaimedFactor, ...] = ()
+    read_from: tuple[Tensor, int] | None = None
 
 
-Locate = Callable[[Tensor], Key | None]
+Locate = Callable[[Tensor], TensorKey | None]
 
 
-def hear_sizes(step: Step, variables: Variables, locate: Locate) -> None:
+def add_size_claims(step: Step, variables: Variables, locate: Locate) -> None:
     sizes = [*enumerate(_sizes(step, variables))]
-    step.claims += [Claim(None, axis, size.parts, "size") for axis, size in sizes if size.parts]
+    step.claims += [NameClaim(None, axis, size.parts, "size") for axis, size in sizes if size.parts]
     if step.kind is Kind.NEW or step.operation in ("expand", "broadcast_to"):
-        lent = ((axis, *size.lender) for axis, size in sizes if size.lender)
-        step.loans = [Loan(axis, *key, own) for axis, x, own in lent if (key := locate(x))]
+        sources = ((axis, *size.read_from) for axis, size in sizes if size.read_from)
+        step.borrowed_axes = [
+            BorrowedAxis(axis, *key, own) for axis, x, own in sources if (key := locate(x))
+        ]
 
 
-def index_loans(
+def axes_from_index(
     step: Step, previous: Step | None, variables: Variables, locate: Locate
-) -> list[Loan]:
-    """In `table[ids]` and `x[:, ids]`, the axes of `ids` replace the one that is indexed."""
+) -> list[BorrowedAxis]:
+    """The axes that `table[ids]` or `x[:, ids]` takes from `ids`, in place of the indexed one."""
     node, shape = step.place.site.node, step.output.tensor.shape
     if step.kind is not Kind.COPY or not isinstance(node, ast.Subscript):
         return []
@@ -56,28 +59,28 @@ def index_loans(
         ids, key = previous.output.tensor, previous.output.key
     if not (ids and key and ids.dtype.kind in "iu") or shape[start:][: len(ids.shape)] != ids.shape:
         return []
-    return [Loan(start + axis, *key, axis) for axis in range(len(ids.shape))]
+    return [BorrowedAxis(start + axis, *key, axis) for axis in range(len(ids.shape))]
 
 
-def _sizes(step: Step, variables: Variables) -> list[Size]:
-    """One for each axis of the result, or none."""
+def _sizes(step: Step, variables: Variables) -> list[WrittenSize]:
+    """The size that the call gave for each axis of the result, or [] if that is not clear."""
     call, syntax, shape = step.place.site.node, step.place.site.syntax, step.output.tensor.shape
     if not (isinstance(call, ast.Call) and syntax and _takes_sizes(step)):
         return []
     reader = SizeReader(variables, syntax)
     sizes = reader.shape_among(call)
     if step.operation.endswith("_like") and call.args:
-        sizes = reader.measured(call.args[0])
+        sizes = reader.sizes_of(call.args[0])
     elif step.operation == "unflatten":
         given = [each.value for each in call.keywords if each.arg == "dim"]
         axes = (integer_of(each, variables) for each in [*given, *call.args])
         axis = next((each for each in axes if each is not None), None)
         if axis is None or not sizes:
             return []
-        before = [Size(None)] * (axis % len(step.inputs[0].tensor.shape))
-        sizes = [*before, *sizes, *[Size(None)] * (len(shape) - len(before) - len(sizes))]
+        before = [WrittenSize(None)] * (axis % len(step.inputs[0].tensor.shape))
+        sizes = [*before, *sizes, *[WrittenSize(None)] * (len(shape) - len(before) - len(sizes))]
     elif sizes is None:
-        sizes = _spread(reader.entries(call.args) or [], step.operation, shape)
+        sizes = _among_arguments(reader.entries(call.args) or [], step.operation, shape)
     if len(sizes) != len(shape):
         return []
     # These take counts, which are the result's sizes only where the input has size 1.
@@ -85,7 +88,7 @@ def _sizes(step: Step, variables: Variables) -> list[Size]:
     fits = [size.value in (*unknown, n) for size, n in zip(sizes, shape, strict=True)]
     if step.kind is Kind.NEW and not all(fits):  # They are something else, such as bounds.
         return []
-    return [size if fit else Size(None) for size, fit in zip(sizes, fits, strict=True)]
+    return [size if fit else WrittenSize(None) for size, fit in zip(sizes, fits, strict=True)]
 
 
 def _takes_sizes(step: Step) -> bool:
@@ -95,8 +98,8 @@ def _takes_sizes(step: Step) -> bool:
     return is_made or step.operation in _RESHAPES
 
 
-def _spread(given: list[Size], operation: str, shape: Shape) -> list[Size]:
-    """The sizes among arguments that have no brackets of their own."""
+def _among_arguments(given: list[WrittenSize], operation: str, shape: Shape) -> list[WrittenSize]:
+    """Pick out the sizes among a call's separate arguments, as in `zeros(2, 3)`."""
     if len(given) == len(shape) and any(size.value is not None for size in given):
         return given
     if operation == "arange":
@@ -107,53 +110,58 @@ def _spread(given: list[Size], operation: str, shape: Shape) -> list[Size]:
 
 
 class SizeReader(NamedTuple):
+    """Reads sizes and shapes from the expressions in a call."""
+
     variables: Variables
     syntax: Syntax
 
-    def size(self, node: ast.expr) -> Size:
+    def size(self, node: ast.expr) -> WrittenSize:
         if (entry := self._entry(node)) is not None:
             return entry
         value = value_of(node, self.variables)
         if value is not None and integer(value) is None:
-            return Size(None)
+            return WrittenSize(None)
         parts = tuple(
-            Part(_name(each), integer_of(each, self.variables)) for each in _multiplied(node)
+            ClaimedFactor(_name(each), integer_of(each, self.variables))
+            for each in _multiplied(node)
         )
         is_named = any(part.name for part in parts)
         is_sound = all(part.size is None or part.size > 0 for part in parts)
-        return Size(integer(value), parts if is_named and is_sound else ())
+        return WrittenSize(integer(value), parts if is_named and is_sound else ())
 
-    def _entry(self, node: ast.expr) -> Size | None:
-        """For `x.shape[1]`, `x.size(1)` and `len(x)`."""
+    def _entry(self, node: ast.expr) -> WrittenSize | None:
+        """Read a size that is one entry of a shape: `x.shape[1]`, `x.size(1)` or `len(x)`."""
         match node:
             case ast.Subscript(whole, key):
                 sizes, place = self.sequence(whole), integer_of(key, self.variables)
             case ast.Call(ast.Attribute(owner, "size"), [key]):
-                sizes, place = self.measured(owner), integer_of(key, self.variables)
+                sizes, place = self.sizes_of(owner), integer_of(key, self.variables)
             case ast.Call(ast.Name("len"), [owner]):
-                sizes, place = self.measured(owner), 0
+                sizes, place = self.sizes_of(owner), 0
             case _:
                 return None
         if sizes and place is not None and -len(sizes) <= place < len(sizes):
             return sizes[place]
         return None
 
-    def measured(self, node: ast.expr) -> list[Size]:
-        """The sizes of a tensor. There are none if it is something else."""
+    def sizes_of(self, node: ast.expr) -> list[WrittenSize]:
+        """The sizes of the tensor that an expression names, or [] if it names something else."""
         tensor = tensor_of(value_of(node, self.variables))
         return (
-            [Size(n, (), (tensor, axis)) for axis, n in enumerate(tensor.shape)] if tensor else []
+            [WrittenSize(n, (), (tensor, axis)) for axis, n in enumerate(tensor.shape)]
+            if tensor
+            else []
         )
 
-    def shape_among(self, call: ast.Call) -> list[Size] | None:
+    def shape_among(self, call: ast.Call) -> list[WrittenSize] | None:
         """The argument that is a whole shape, by its keyword or by its brackets."""
         for keyword in call.keywords:
             if keyword.arg in _KEYWORDS:
                 return self.sequence(keyword.value) or [self.size(keyword.value)]
         return next((each for each in map(self.sequence, call.args) if each is not None), None)
 
-    def entries(self, nodes: list[ast.expr]) -> list[Size] | None:
-        sizes: list[Size] = []
+    def entries(self, nodes: list[ast.expr]) -> list[WrittenSize] | None:
+        sizes: list[WrittenSize] = []
         for node in nodes:
             more = self.sequence(node.value) if isinstance(node, ast.Starred) else [self.size(node)]
             if more is None:
@@ -161,7 +169,7 @@ class SizeReader(NamedTuple):
             sizes += more
         return sizes
 
-    def sequence(self, node: ast.expr) -> list[Size] | None:
+    def sequence(self, node: ast.expr) -> list[WrittenSize] | None:
         match node:
             case ast.Tuple(entries) | ast.List(entries):
                 return self.entries(entries)
@@ -169,7 +177,7 @@ class SizeReader(NamedTuple):
                 first, second = self.sequence(left), self.sequence(right)
                 return None if first is None or second is None else first + second
             case ast.Attribute(owner, "shape") | ast.Call(ast.Attribute(owner, "size"), [], []):
-                if sizes := self.measured(owner):
+                if sizes := self.sizes_of(owner):
                     return sizes
             case ast.Subscript(whole, key) if isinstance(cut := key_of(key, self.variables), slice):
                 if cut.step != 0 and (all_sizes := self.sequence(whole)) is not None:
@@ -182,13 +190,11 @@ class SizeReader(NamedTuple):
         written = assigned and self.sequence(assigned)
         if written and [size.value for size in written] == values:
             return written
-        return [Size(value) for value in values]
+        return [WrittenSize(value) for value in values]
 
     def _assigned(self, name: ast.Name) -> ast.expr | None:
         """What the nearest statement above, in the same block, gave to that variable."""
-        node: ast.AST | None = name
-        while node and not isinstance(node, ast.stmt):
-            node = self.syntax.parent_of(node)
+        node = statement_of(name, self.syntax)
         block = getattr(node and self.syntax.parent_of(node), "body", [])
         above = block[: block.index(node)] if node in block else []
         for statement in reversed(above[-_MAX_LINES_BACK:]):

@@ -6,18 +6,23 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..syntax import last_name
 from .values import key_of
 
 
 class Unpacking(NamedTuple):
-    """`target` gets the entries of a shape at `key`. `reading` is the `x.shape` or `len(x)`."""
+    """An assignment of part of a shape to variables.
+
+    `target` gets the entries at `key`, and `reading` is the `x.shape` or `len(x)` that they are
+    from.
+    """
 
     reading: ast.Attribute | ast.Call
     key: int | slice
     target: ast.expr
 
     def names(self, rank: int) -> dict[int, str]:
-        """By axis. There are none if the assignment is about to fail."""
+        """The variable's name for each axis, or {} if the assignment is about to fail."""
         if isinstance(self.key, int):
             pairs = [(self.key % rank, self.target)] if -rank <= self.key < rank else []
         else:
@@ -29,7 +34,7 @@ class Unpacking(NamedTuple):
                 for each in [target] * (spare + 1 if isinstance(target, ast.Starred) else 1)
             ]
             pairs = [*zip(axes, targets, strict=True)] if len(axes) == len(targets) else []
-        names = {axis: getattr(each, "id", getattr(each, "attr", "")) for axis, each in pairs}
+        names = {axis: last_name(each) for axis, each in pairs}
         return {axis: name for axis, name in names.items() if name.strip("_")}
 
 

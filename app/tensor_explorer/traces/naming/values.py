@@ -1,4 +1,4 @@
-"""Finds the value of an expression by looking, since to run it again would run the user's code.
+"""Looks up the value of an expression without running any of the user's code.
 
 Whatever needs a call, a property or `__getattr__` is unknown, and so None.
 """
@@ -63,7 +63,7 @@ def integer_of(node: ast.expr | None, variables: Variables) -> int | None:
 
 
 def key_of(node: ast.expr, variables: Variables) -> int | str | slice | None:
-    """What stands between square brackets."""
+    """The value of what stands between square brackets."""
     if isinstance(node, ast.Slice):
         bounds = (node.lower, node.upper, node.step)
         values = [integer_of(bound, variables) for bound in bounds]
@@ -89,7 +89,7 @@ def integers_in(variables: Variables) -> Integers:
 
 
 def items(value: Any) -> list[object] | None:
-    """Those of a tuple or list that is short enough to be a shape."""
+    """The items of a tuple or list that is short enough to be a shape."""
     kind: Any
     for kind in (tuple, list):
         if issubclass(type(value), kind) and kind.__len__(value) <= _MAX_AXES:
@@ -98,6 +98,7 @@ def items(value: Any) -> list[object] | None:
 
 
 def attribute(owner: object, name: str) -> object:
+    """Like `getattr`, but it gives None where that would run the owner's code."""
     if issubclass(type(owner), type):
         return _member(owner, name)
     member = _member(type(owner), name)

@@ -1,0 +1,54 @@
+"""Attaches an explanation to an error that real NumPy raised."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ...errors import failures
+from ...errors.other_library import difference_on_failure
+from ...traces.links import indexed
+from ...traces.model import Note
+from ...traces.recorder import explained
+from .array import as_core
+from .size_checks import shape_of
+
+
+def explain(
+    error: Exception, name: str, args: list[Any], kwargs: dict[str, Any], operands: int
+) -> Exception:
+    notes: list[Note] = []
+    if isinstance(error, ValueError):
+        # Arguments that were wrong for NumPy may be wrong for the explanation too.
+        with suppress(TypeError, ValueError, LookupError):
+            notes = _why(str(error), name, args, kwargs, operands)
+    return explained(error, *notes, *difference_on_failure(name))
+
+
+def _why(
+    message: str, name: str, args: list[Any], kwargs: dict[str, Any], operands: int
+) -> list[Note]:
+    shapes = [shape_of(value) for value in args]
+    match name:
+        case "reshape":
+            wanted = kwargs["shape"] if len(args) == 1 else args[1:] if not shapes[1] else args[1]
+            sizes = [int(size) for size in np.ravel(wanted)]
+            return failures.failed_view(as_core(np.asarray(args[0])).layout, sizes, "numpy")
+        case "matmul":
+            return failures.failed_matmul(shapes[0], shapes[1])
+        case "dot" if max(map(len, shapes)) <= 2:
+            return failures.failed_matmul(shapes[0], shapes[1])
+        case "assign":
+            return failures.failed_stretch(shapes[2], indexed(shapes[0], args[1]).output_shape)
+        case "broadcast_to":
+            target = args[1] if len(args) > 1 else kwargs["shape"]
+            return failures.failed_stretch(shapes[0], tuple(map(int, np.ravel(target))))
+        case "where" | "broadcast_arrays":
+            return failures.failed_broadcast(*shapes)
+    if operands:
+        clash = failures.failed_broadcast(*shapes[:operands], operation=name)
+        grows = "non-broadcastable output" in message
+        return clash or (failures.failed_stretch(shapes[1], shapes[0]) if grows else [])
+    return []

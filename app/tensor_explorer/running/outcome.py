@@ -1,0 +1,52 @@
+"""Turns what a program left into parts of its trace: its result, its warnings and its error."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..libraries import numpy as numpy_proxy
+from ..traces import recorder
+from ..traces.model import Failure, Note
+from ..traces.recorder import Recording
+
+_MAX_MESSAGE = 2_000
+_PLAIN_MESSAGES: dict[type[BaseException], str] = {
+    RecursionError: "Something here is nested too deeply, or contains itself.",
+    EOFError: "There is no input to read here: write the values into the code.",
+}
+
+
+def set_result(recording: Recording, variables: dict[str, recorder.Traced]) -> None:
+    """Set `trace.result` to the last expression's tensor, or else to the last step's output."""
+    trace = recording.trace
+    result = recorder.traced_for(trace.last_value)
+    if result is None and isinstance(trace.last_value, np.ndarray | np.generic):
+        result = numpy_proxy.adopt(np.asarray(trace.last_value))
+    if result is None:
+        result = recording.latest
+    if result is not None:
+        name = next((name for name, value in variables.items() if value is result), result._label)
+        trace.result = recording.snapshots.operand(*result._traced(), name)
+        trace.shares_storage_with = sorted(recording.sharing(trace.result, variables))
+
+
+def note_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """Turn a warning into a note on the run. It has the signature of `warnings.showwarning`."""
+    text = f"{category.__name__}: {message}"[:_MAX_MESSAGE]
+    # A deprecation does not mean that the result is wrong.
+    is_harmless = issubclass(category, DeprecationWarning | PendingDeprecationWarning)
+    recorder.remark(Note("simulation" if is_harmless else "trap", text))
+
+
+def failure_of(error: BaseException, line: int | None) -> Failure:
+    if isinstance(error, SyntaxError) and line is None:
+        return Failure(type(error).__name__, error.msg, error.lineno or 1)
+    # NumPy raises private subclasses, such as _ArrayMemoryError.
+    kind = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+    message = _PLAIN_MESSAGES.get(kind, "")
+    with suppress(BaseException):  # A snippet's own exception may fail to describe itself.
+        message = message or str(error).strip()
+    return Failure(kind.__name__, message[:_MAX_MESSAGE], line, recorder.explanation(error))

@@ -1,0 +1,32 @@
+"""Small queries on the syntax tree of the code that ran."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from .model import Step, Syntax
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The `f` of `f`, `x.f`, `f(...)` or `x.f(...)`, or "" for any other node."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def ancestors(node: ast.AST | None, syntax: Syntax | None) -> Iterator[ast.AST]:
+    """Yield the nodes around a node from the innermost, as far as its statement."""
+    while syntax and node and not isinstance(node, ast.stmt):
+        if node := syntax.parent_of(node):
+            yield node
+
+
+def statement_of(node: ast.AST | None, syntax: Syntax | None) -> ast.stmt | None:
+    outermost = [node, *ancestors(node, syntax)][-1]
+    return outermost if isinstance(outermost, ast.stmt) else None
+
+
+def text_of(step: Step, node: ast.expr) -> str:
+    """A part of a step's expression, as it was written."""
+    syntax = step.place.site.syntax
+    return syntax.text_of(node) if syntax else ast.unparse(node)
