@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ..model import Exercise, LessonError, Step
-from .fields import Field, field_values, read_fields
+from .fields import BlockField, field_values, read_fields
 from .prose import ProseRenderer
 from .slugs import IdAllocator
 
@@ -30,7 +30,7 @@ class ExerciseReader:
     def __init__(self, path: Path, prose: ProseRenderer) -> None:
         self._path, self._prose, self._ids = path, prose, IdAllocator(path, "exercise")
 
-    def read(self, fields: list[Field], step: Step, line: int) -> Exercise:
+    def read(self, fields: list[BlockField], step: Step, line: int) -> Exercise:
         lines = {field.name: field.line for field in fields if field.name not in _REPEATED}
         kind = next((field.value.lower() for field in fields if field.name == "kind"), "predict")
         if kind not in _FIELDS:
@@ -58,13 +58,13 @@ class ExerciseReader:
             exercise.explorer = exercise.explorer or step.setup.explorer
         return exercise
 
-    def _check_indentation(self, field: Field) -> None:
+    def _check_indentation(self, field: BlockField) -> None:
         if field.name in (*_PROSE, *_REPEATED) and (inner := _FIELD_LINE.search(field.value)):
             cause = f"`{inner[1]}:` is indented, which makes it part of `{field.name}`"
             line = field.value_line + field.value.count("\n", 0, inner.end())
             raise LessonError(self._path, line, cause)
 
-    def _set_field(self, exercise: Exercise, field: Field) -> None:
+    def _set_field(self, exercise: Exercise, field: BlockField) -> None:
         if field.name == "mistake":
             exercise.lines[f"mistake {len(exercise.mistakes)}"] = field.line
             exercise.mistakes.append(self._split_advice(field, "a mistake as `expression"))
@@ -81,7 +81,7 @@ class ExerciseReader:
         elif field.name not in ("id", "kind"):
             setattr(exercise, field.name, field.value)
 
-    def _add_option(self, exercise: Exercise, field: Field) -> None:
+    def _add_option(self, exercise: Exercise, field: BlockField) -> None:
         if field.name == "wrong":
             text, advice = self._split_advice(field, "a wrong option as `text")
         else:
@@ -95,7 +95,7 @@ class ExerciseReader:
         exercise.lines[f"option {len(exercise.options)}"] = field.line
         exercise.options.append((inner[1], advice))
 
-    def _split_advice(self, field: Field, form: str) -> tuple[str, str]:
+    def _split_advice(self, field: BlockField, form: str) -> tuple[str, str]:
         """Split `wrong => advice`, and render the advice. `form` is for the error message."""
         wrong, arrow, advice = field.value.partition("=>")
         if not arrow:

@@ -14,7 +14,7 @@ from ..model import LessonError
 _YAML_MARKER = re.compile(r"[|>][+-]?")
 
 
-class Field(NamedTuple):
+class BlockField(NamedTuple):
     """One `name: value` field, with the lines on which its name and its value start.
 
     `marker` is the `|` or `>` that YAML puts before a value of several lines, if there is one.
@@ -27,7 +27,7 @@ class Field(NamedTuple):
     marker: str = ""
 
 
-def read_fields(text: str, path: Path, first_line: int) -> list[Field]:
+def read_fields(text: str, path: Path, first_line: int) -> list[BlockField]:
     found: list[tuple[str, int, list[str]]] = []
     for number, line in enumerate(text.expandtabs(4).split("\n"), start=first_line):
         if match := re.match(r"([A-Za-z][\w-]*)\s*:(.*)", line):
@@ -40,14 +40,16 @@ def read_fields(text: str, path: Path, first_line: int) -> list[Field]:
     return [_make_field(name, line, first, more) for name, line, (first, *more) in found]
 
 
-def _make_field(name: str, line: int, first: str, more: list[str]) -> Field:
+def _make_field(name: str, line: int, first: str, more: list[str]) -> BlockField:
     marker = first if _YAML_MARKER.fullmatch(first) else ""
     value = "\n".join([first.removeprefix(marker), dedent("\n".join(more))])
     empty_lines = len(value) - len(value.lstrip("\n"))
-    return Field(name, value.strip("\n"), line, line + empty_lines, marker)
+    return BlockField(name, value.strip("\n"), line, line + empty_lines, marker)
 
 
-def field_values(fields: list[Field], path: Path, known: list[str] | None = None) -> dict[str, str]:
+def field_values(
+    fields: list[BlockField], path: Path, known: list[str] | None = None
+) -> dict[str, str]:
     """Map names to values. Each name may occur once, and must be in `known` if that is given."""
     values: dict[str, str] = {}
     for name, value, line, *_ in fields:

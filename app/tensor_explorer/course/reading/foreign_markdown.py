@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it.token import Token
 
 from .fences import block_type, is_foreign_python, line_of
-from .fields import Field
+from .fields import BlockField
 
 LineWarning = tuple[int, str]
 """A line number and a message."""
@@ -18,14 +18,14 @@ _HIDING_OPTION = re.compile(
 )
 
 
-def yaml_warnings(fields: list[Field]) -> Iterator[LineWarning]:
+def yaml_warnings(fields: list[BlockField]) -> Iterator[LineWarning]:
     setup = next((field.value for field in fields if field.name == "setup"), "")
     for field in fields:
         if advice := _yaml_advice(field, setup):
             yield field.line, f"this block is not YAML, so {advice}"
 
 
-def _yaml_advice(field: Field, setup: str) -> str:
+def _yaml_advice(field: BlockField, setup: str) -> str:
     name, value = field.name, field.value
     if field.marker.startswith(">"):
         return f"`{field.marker}` joins no lines: leave it out"

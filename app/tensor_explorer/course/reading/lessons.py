@@ -13,7 +13,7 @@ from ...explorers import explorer_class, open_explorer
 from ..model import Code, ExplorerSetup, Lesson, LessonError, LessonWarning, Prose, Step
 from .exercises import ExerciseReader
 from .fences import block_type, check_fence, is_foreign_python, line_of, own_block_type, source_of
-from .fields import Field, field_values, read_fields
+from .fields import BlockField, field_values, read_fields
 from .foreign_markdown import LineWarning, markdown_warnings, yaml_warnings
 from .front_matter import FrontMatter, split_front_matter
 from .headings import StepHeading, drop_attributes, step_headings, title_of
@@ -137,7 +137,7 @@ class LessonReader:
             raise self.error_at(step.setup.line_at_fault(_opening_problem), problem)
         return step
 
-    def _fields(self, token: Token) -> list[Field]:
+    def _fields(self, token: Token) -> list[BlockField]:
         fields = read_fields(token.content, self.path, line_of(token) + 1)
         self.warn(yaml_warnings(fields))
         return fields
