@@ -17,28 +17,28 @@ __all__ = ["explorer", "show", "trace"]
 
 def show(*tensors: Any, **named: Any) -> Any:
     """Draw NumPy arrays and PyTorch tensors as they lie in memory. A keyword gives one a title."""
-    from .notebook.components import component
-    from .notebook.in_memory import InMemory, titled
+    from .notebook.components import component_class
+    from .notebook.storage_explorer import StorageExplorer, title_arguments
 
-    return component(InMemory).of(titled(tensors, sys._getframe(1)) | named)
+    return component_class(StorageExplorer).of(title_arguments(tensors, sys._getframe(1)) | named)
 
 
 def trace() -> Tracing:
-    """Record what real PyTorch does in a `with` block. The result displays, and prints."""
+    """Record what real PyTorch does in a `with` block. The result can be displayed or printed."""
     from .notebook.tracing import Tracing
 
     return Tracing()
 
 
 def explorer(name: str, /, **settings: Any) -> Any:
-    """One of the site's explorers as a Panel component, whose settings are its parameters."""
-    from .notebook.components import opened
+    """Open one of the site's explorers as a Panel component. Its settings are its parameters."""
+    from .notebook.components import open_component
 
-    return opened(name, settings)
+    return open_component(name, settings)
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """For `%load_ext tensor_explorer`, which adds `%%tensors`."""
+    """Register the `%%tensors` magic. IPython calls this for `%load_ext tensor_explorer`."""
     from .notebook.tracing import trace_cell
 
     shell.register_magic_function(partial(trace_cell, shell), "cell", "tensors")

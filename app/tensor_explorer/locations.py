@@ -1,4 +1,4 @@
-"""Where the project's own files and its cache are, in a checkout and once installed."""
+"""Paths of the project's static files, lessons and cache, in a checkout and once installed."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ PROJECT = _BUNDLED if INSTALLED else PACKAGE.parent.parent
 STATIC = PROJECT / "static"
 LESSONS = PROJECT / "lesson"
 PREPACKED = _BUNDLED / "assets"
-"""Present in a wheel from `make dist`, which therefore needs neither Node nor a network."""
+"""The packed assets. Only a wheel from `make dist` has them, and it needs no Node or network."""
 
 _USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 CACHE = _USER_CACHE / "tensor-explorer" if INSTALLED else PROJECT / ".cache"

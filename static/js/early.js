@@ -1,21 +1,24 @@
-// Inlined in the head, so that the first paint already has the right layout and theme.
-// It is bundled for much older browsers than the rest, so that it can tell them why not.
+// Sets the layout and the theme before the first paint, and checks that the browser is new enough.
+// It is inlined in the head, and bundled for old browsers too, so that it can tell their users.
 const { classList, dataset } = document.documentElement;
 
-/** @param {string} reason A class that makes base.html show its sentence. */
+/**
+ * Show the page as it is without scripts.
+ * @param {string} reason A class that makes base.html show the matching notice.
+ */
 function fallBack(reason) {
   classList.remove("js");
   classList.add(reason);
   dataset.python = "failed";
 }
 
-// These two came last of all that the site uses, in each browser.
+// Of all the features that the site uses, browsers added these two last.
 const isRecent = CSS.supports("color", "light-dark(red, red)") && "withResolvers" in Promise;
 classList.add("js");
 if (!isRecent) fallBack("outdated");
 else if (typeof WebAssembly !== "object") fallBack("without-wasm");
 
-// The page's own picture is that of its first step, which a link may not mean.
+// The page's built-in picture is of its first step. A link may mean another, so hide it.
 if (location.hash) classList.add("awaited");
 
 const theme = location.href.match(/[?&]theme=(light|dark)\b/)?.[1];

@@ -1,4 +1,4 @@
-// The code editor. It is an archive of its own, loaded by the first page that has code.
+// The code editor, built on CodeMirror. It is a separate download, made when a page first has code.
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { pythonLanguage } from "@codemirror/lang-python";
 import {
@@ -11,15 +11,15 @@ import { StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
-import { Layers } from "./editor/layers.js";
-import { margin, setResults } from "./editor/margin.js";
-import { Visits } from "./editor/visits.js";
+import { LayerTree } from "./editor/layer-tree.js";
+import { lineResults, setResults } from "./editor/line-results.js";
+import { CallPicker } from "./editor/call-picker.js";
 import { wrapping } from "./editor/wrapping.js";
 import { make } from "./page/dom.js";
 
 document.head.append(make("style", {}, STYLES.editor));
 
-/** The row with Run may cover this much of the foot of a pane. */
+/** The height of the row with Run, which may cover the bottom of a pane. */
 const BUTTONS_HEIGHT = 48;
 
 // The same classes as Pygments gives the code that is highlighted at build time.
@@ -46,7 +46,7 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
     parent,
     doc: text,
     extensions: [
-      margin(onChoose),
+      lineResults(onChoose),
       keymap.of([
         { key: "Ctrl-Enter", run },
         { key: "Mod-Enter", run },
@@ -70,10 +70,10 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
 
   const choose = (/** @type {number} */ step) =>
     onChoose({ do: "set", settings: { operation: `${step}` } }, true);
-  const [visits, layers] = [new Visits(choose), new Layers(choose)];
+  const [callPicker, layers] = [new CallPicker(choose), new LayerTree(choose)];
 
   /**
-   * Python counts characters, and JavaScript counts UTF-16 units.
+   * The editor position of a line and column. Python counts code points, and JavaScript UTF-16.
    * @param {number} number
    * @param {number} column
    */
@@ -83,7 +83,7 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
   }
 
   return {
-    visits: visits.element,
+    callPicker: callPicker.element,
     layers: layers.element,
     setText: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     replace(start, end, insert) {
@@ -130,7 +130,7 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
       view.dispatch({
         effects: [setMarks.of(Decoration.set(ranges, true)), setResults.of(details)],
       });
-      visits.show(details);
+      callPicker.show(details);
       layers.show(details);
     },
   };

@@ -1,4 +1,5 @@
-// <tensor-explorer>, published as tensor-explorer.js. It frames embed.html from beside itself.
+// The <tensor-explorer> custom element, published as tensor-explorer.js for other sites to load.
+// It shows, in an iframe, the embed.html that lies beside the script.
 import { writeLink } from "./page/links.js";
 import { accept, post } from "./sharing/messages.js";
 
@@ -7,13 +8,13 @@ const MAX_HEIGHT = 10_000;
 const STYLE = `:host { display: block } :host([hidden]) { display: none }
   iframe { display: block; width: 100%; height: 560px; border: 0 }`;
 
-// A script that is loaded as a module is not told its own element.
+// `currentScript` is null in a script that is loaded as a module.
 const script = /** @type {HTMLScriptElement} */ (
   document.currentScript ?? document.querySelector("script[src*='tensor-explorer.js']")
 );
 const embedPage = new URL("embed.html", script.src);
 
-/** @param {string} text As in `layout=NCHW; index=0, 1, 1, 2`. */
+/** @param {string} text The `settings` attribute, such as `layout=NCHW; index=0, 1, 1, 2`. */
 function readSettings(text) {
   // The rules are those of a `set:` button, in course/reading/prose.py.
   const entries = text.match(/(?:\B"[^"]*"|\B'[^']*'|[^;])+/g) ?? [];
@@ -44,7 +45,7 @@ class TensorExplorer extends HTMLElement {
   ];
   /** @type {Set<TensorExplorer>} */ static #all = new Set();
 
-  /** Starting Python keeps a processor busy, so the frames near the screen take turns. */
+  /** Start Python in the next frame near the screen. They take turns, since a start is costly. */
   static #startNext() {
     const all = [...TensorExplorer.#all];
     const next = all.find((each) => each.#near && each.#python === "waiting");
@@ -55,9 +56,10 @@ class TensorExplorer extends HTMLElement {
 
   #frame = document.createElement("iframe");
   #near = false;
-  /** As the frame last reported it, or empty until the frame listens. */ #python = "";
+  /** Python's state as the frame last reported it. It is empty until the frame listens. */
+  #python = "";
   /** The query and the link that the frame was last given. */ #sent = { query: "", link: "" };
-  /** @type {Settings | null} From `show`, in place of the attribute's. */ #shown = null;
+  /** @type {Settings | null} Settings from `show`, which override the attribute. */ #shown = null;
   #watcher = new IntersectionObserver(
     (entries) => {
       this.#near = Boolean(entries.at(-1)?.isIntersecting);
@@ -98,7 +100,7 @@ class TensorExplorer extends HTMLElement {
     this.#reopen();
   }
 
-  /** @param {Record<string, unknown>} settings They replace the present ones. */
+  /** @param {Record<string, unknown>} settings They replace the current ones. */
   show(settings) {
     const entries = Object.entries(settings).map(([name, value]) => [name, String(value)]);
     this.#shown = Object.fromEntries(entries);
@@ -114,7 +116,7 @@ class TensorExplorer extends HTMLElement {
     post(this.#frame.contentWindow, "theme", { theme: this.getAttribute("theme") ?? "auto" });
   }
 
-  /** The query of embed.html and the link that the attributes and the content stand for. */
+  /** Turn the attributes and the content into a query for embed.html and a link. */
   #wanted() {
     const get = (/** @type {string} */ name) => this.getAttribute(name) || undefined;
     const [lesson, exercise, code] = ["lesson", "exercise"]
@@ -131,7 +133,7 @@ class TensorExplorer extends HTMLElement {
   }
 
   #update = () => {
-    // While the page is being read, the snippet may not be all there yet.
+    // While the page is being parsed, the snippet may be incomplete.
     if (document.readyState === "loading" || !(this.#near || this.#sent.query)) return;
     const { query, link } = this.#wanted();
     if (query !== this.#sent.query) {

@@ -1,21 +1,21 @@
-// The entry point of every page.
-import { BLOCKED } from "./runtime/blockers.js";
+// The entry point of every page. It creates the explorer and the router, and turns features on.
+import { BLOCKED } from "./runtime/security-policy.js";
 import { find } from "./page/dom.js";
 import { runEmbedded } from "./sharing/embed.js";
 import { Explorer } from "./explorer/explorer.js";
 import { enableExport } from "./sharing/export.js";
-import { enableDraftSearch } from "./course/draft-list.js";
-import { resumeDrafts } from "./course/drafts.js";
-import { enableFixes } from "./course/fix.js";
+import { enableDraftSearch } from "./course/code/draft-list.js";
+import { resumeDrafts } from "./course/saving/drafts.js";
+import { enableFixes } from "./course/fixes.js";
 import { enableMenu } from "./course/menu.js";
 import { enablePanes } from "./page/panes.js";
 import { enablePresenting } from "./course/presenting.js";
 import { enableRecord } from "./course/record.js";
-import { followRenames } from "./course/republished.js";
+import { migrateSavedKeys } from "./course/saving/republished.js";
 import { Router } from "./course/router.js";
-import { connectToLms } from "./course/scorm.js";
+import { connectToLms } from "./course/scorm/session.js";
 import { ShareDialog } from "./sharing/share.js";
-import { watchSaving } from "./course/unsaved.js";
+import { watchSaving } from "./course/saving/unsaved-work.js";
 import { embedded, scormCodes } from "./page/site.js";
 
 function start() {
@@ -29,7 +29,7 @@ function start() {
   watchSaving();
   resumeDrafts();
   const resumeAt = scormCodes && connectToLms(scormCodes);
-  followRenames();
+  migrateSavedKeys();
   if (embedded) return runEmbedded(explorer, router);
   if (!scormCodes) new ShareDialog(explorer, router);
   enableMenu(() => router.reload());
@@ -42,7 +42,7 @@ const { classList, dataset } = document.documentElement;
 if (classList.contains("js")) {
   start();
 } else if (dataset.python !== "failed") {
-  // Only a policy keeps early.js from running. It may block the styles too, hence `hidden`.
+  // Only a Content-Security-Policy stops early.js. It may block the styles too, hence `hidden`.
   Object.assign(find("#blocked"), {
     hidden: false,
     textContent: `Python is not running. ${BLOCKED}`,

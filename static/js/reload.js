@@ -1,4 +1,5 @@
-// `tensor-explorer serve DIR` adds this to each page, to reload it or show a mistake after a save.
+// Reloads the page after its author saves a lesson, or shows the lesson's error.
+// `tensor-explorer serve DIR` adds this to each page.
 import { make } from "./page/dom.js";
 
 const POLL_MS = 600;
@@ -8,7 +9,7 @@ document.body.prepend(banner);
 
 async function poll() {
   try {
-    const [built, mistake] = await (await fetch("/draft.json")).json();
+    const [built, mistake] = await (await fetch("/build-status.json")).json();
     if (built !== shown) return location.reload();
     banner.hidden = !mistake;
     if (banner.textContent !== mistake) banner.textContent = mistake;

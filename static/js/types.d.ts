@@ -1,27 +1,30 @@
+// The types that the scripts share. Most describe JSON that comes from Python.
+
 type Settings = Record<string, string>;
 
-/** An explorer and its settings: the one encoding that steps, links and restarts all use. */
+/** An explorer and its settings. Lesson steps, links and restarts all describe a state this way. */
 interface State {
   explorer: string;
   settings: Settings;
 }
 
-/** What Python renders around the picture. The strings other than `selection` are HTML. */
+/** What Python sends to show around the picture. Its strings are HTML, except `selection`. */
 interface Frame extends State {
-  /** Whether the picture gives up room for the words. */
+  /** Whether the readout gets room at the cost of the picture. */
   wordsLead: boolean;
   controls: string;
   pickers: string;
+  /** Invisible grids that give keyboards and screen readers access to the picture's cells. */
   twins: string;
   selection: string;
   details: Record<string, any>;
-  /** The height that the picture would like, for each form. */
+  /** The picture's preferred height in each form, or size class: see scene/forms.py. */
   heights: Record<string, number>;
   /** How far down the picture the selection is, from 0 to 1. */
   focus?: number;
 }
 
-/** A frame from build time, which holds the picture in each form and the readout too. */
+/** A frame that was rendered at build time. It also holds the readout, and SVG for each form. */
 interface StillFrame extends Frame {
   wide: string;
   medium: string;
@@ -29,22 +32,23 @@ interface StillFrame extends Frame {
   readout: string;
 }
 
-/** `do` names a method of the Python session, and the rest are its arguments. */
+/** A request to live/session.py. `do` names its `do_` method, and the rest are the arguments. */
 type Action = { do: string } & Record<string, any>;
 type Result = { error?: string; stopped?: boolean } & Record<string, any>;
 
+/** The worker's answer to a batch of actions. */
 interface Reply {
   results: Result[];
   frame: Frame;
   /** The details that the frame leaves out, since they are as in the reply before. */
   unchanged: string[];
-  /** These two come once the worker has the Panel view, and `drawn` until the page shows that. */
+  /** These two come once the worker has the Panel view. `drawn` comes until the page shows it. */
   picture?: Changes;
   readout?: Changes;
   drawn?: { svg: string; width: number; readout: string };
 }
 
-/** A Bokeh document: the events that have changed it, and the first time itself before them. */
+/** The events that changed a Bokeh document. The first time, the empty document comes too. */
 interface Changes {
   document?: any;
   events?: BokehEvent[];
@@ -63,11 +67,11 @@ interface Question extends State {
   solution: string;
   example: string;
   choices: string[];
-  /** Of a multiple choice: each option's HTML, by its letter. */
+  /** For multiple choice: each option's HTML, by its letter. */
   options?: Record<string, string>;
 }
 
-/** What a page's own script element holds. Frames are packed as in site/stills.py. */
+/** The JSON in a page's .page-data element. Its still frames are packed as in stills.py. */
 interface PageData {
   slug?: string;
   steps: (State & { id: string; writtenId: string; still: number })[];
@@ -97,7 +101,7 @@ interface Span {
   end_column: number;
 }
 
-/** What the editor marks of a run. */
+/** What the editor shows of a run. */
 interface RunDetails {
   span?: Span | null;
   errorLine?: number | null;
@@ -109,9 +113,10 @@ interface RunDetails {
   layers?: LayerRow[];
 }
 
-type Rich = (string | [text: string, tone: string, bold: boolean])[];
+/** Text in parts, some of which have a theme colour. */
+type Rich = (string | [text: string, colour: string, bold: boolean])[];
 
-/** These two are written by playground/margins.py. */
+/** What is shown at the end of a line of code. It comes from explorers/playground/. */
 interface LineResult {
   line: number;
   step: number | null;
@@ -119,6 +124,7 @@ interface LineResult {
   flags: Record<string, number | null>;
 }
 
+/** One layer in a model's tree of layers. */
 interface LayerRow {
   name: string;
   kind: string;
@@ -132,16 +138,16 @@ interface LayerRow {
 }
 
 interface Editor {
-  /** The choice of a call or turn, and the tree of layers, for the page to put in place. */
-  visits: HTMLElement;
+  /** The menu of calls or turns, and the tree of layers. The page puts them in place. */
+  callPicker: HTMLElement;
   layers: HTMLElement;
   setText(text: string): void;
-  /** One change that can be undone, with the focus in place for that. Counts as Python does. */
+  /** Replace a range as one undoable edit, and take the focus. Positions count code points. */
   replace(start: number, end: number, text: string): void;
   reveal(span: Span): void;
   /** Scrolls the editor and perhaps its pane, but nothing around those. */
   scrollToLine(line: number, pane?: Element | null): void;
-  /** Null says that the picture is not of this text. */
+  /** Show a run's results in the code. Null means that the picture is not of this text. */
   mark(details: RunDetails | null): void;
 }
 
@@ -151,8 +157,8 @@ interface EditorOptions {
   onRun(): void;
   /** `removed` counts the characters that the edit took out or wrote over. */
   onEdit(text: string, removed: number): void;
-  /** Asks for a step. `isFromAfar` says that its code may be out of view. */
-  onChoose(action: Action, isFromAfar?: boolean): void;
+  /** Asks for a step. `scrollToCode` says that its code may be out of view. */
+  onChoose(action: Action, scrollToCode?: boolean): void;
 }
 
 /** One change of an editor's text, which took out or wrote over `removed` characters. */

@@ -1,11 +1,11 @@
-// A worker that unpacks archives, which would hold up the page.
+// A worker that decompresses archives, so that the page stays responsive.
 import { XzReadableStream } from "xz-decompress";
 
 const EMPTY_MODULE = new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]);
 
 /** @param {ArrayBuffer} archive Not a Blob, which WebKit cannot read in a data: worker. */
 async function unpack(archive) {
-  // If a policy forbids WebAssembly, fail with its words, which the stream would swallow.
+  // If a policy forbids WebAssembly, this throws its message, which the stream would swallow.
   await WebAssembly.compile(EMPTY_MODULE);
   const packed = /** @type {ReadableStream} */ (new Response(archive).body);
   return new Response(new XzReadableStream(packed)).arrayBuffer();
@@ -14,7 +14,7 @@ async function unpack(archive) {
 /** @type {Promise<unknown>} */
 let turn = Promise.resolve();
 
-// One at a time, since an archive that has begun would keep the one before from being sent.
+// Unpack one at a time, since starting the next archive would delay sending the previous one.
 onmessage = ({ data, ports: [port] }) =>
   (turn = turn
     .then(() => unpack(data))

@@ -1,20 +1,23 @@
-// Runs Python. The page sends every file, so the worker itself never touches the network.
+// The worker that runs Python. The page sends it every file, so it never uses the network.
 import { parseTar } from "nanotar";
 
-import { startPyodide } from "./runtime/snapshot.js";
+import { pyodideLoader, startPyodide, takeSnapshot } from "./runtime/pyodide.js";
 
 /** @type {Record<string, PromiseWithResolvers<ArrayBuffer>>} */
 const deliveries = {};
 const delivery = (/** @type {string} */ name) => (deliveries[name] ??= Promise.withResolvers());
 
-/** @param {string} name Of something that the page sends once, and that is then forgotten. */
+/**
+ * Wait for something that the page sends once, and then drop our reference to it.
+ * @param {string} name
+ */
 const take = (name) => delivery(name).promise.finally(() => delete deliveries[name]);
 
 /** @type {import("pyodide").PyodideAPI} */
 let pyodide;
 /** @type {{ apply(action: string, attachment?: Uint8Array): string, render(svg: boolean): string }} */
 let bridge;
-/** @type {PromiseWithResolvers<void>} */
+/** @type {PromiseWithResolvers<void>} Resolves when the files that run snippets are installed. */
 const engine = Promise.withResolvers();
 let hasEngine = false;
 
@@ -29,6 +32,7 @@ async function filesOf(name) {
 }
 
 /**
+ * Write an archive's files into Python's file system.
  * @param {any} fileSystem
  * @param {string} name
  */
@@ -40,17 +44,6 @@ async function install(fileSystem, name) {
   pyodide?.runPython("__import__('sys').path_importer_cache.clear()");
 }
 
-/**
- * Run one of Pyodide's scripts. Importing it from a data: address would take twice as long.
- * @param {Uint8Array} source
- * @returns {any} Its default export, if it is a module.
- */
-function evaluate(source) {
-  const text = new TextDecoder().decode(source);
-  const body = text.replaceAll("import.meta", "meta").replace("export default", "return");
-  return new Function("meta", `"use strict";${body}`)({ url: "file:///pyodide/" });
-}
-
 async function start() {
   const interpreter = await filesOf("interpreter");
   // Pyodide fetches its WebAssembly and its zipped library. Ours is unzipped, so that is empty.
@@ -60,26 +53,21 @@ async function start() {
     String(url).endsWith(".wasm")
       ? new Response((await filesOf("wasm")).wasm, { headers })
       : new Response(emptyZip);
-  evaluate(interpreter["pyodide.js"]);
-  const options = {
-    createPyodideModule: evaluate(interpreter["pyodide.asm.mjs"]),
+  const load = pyodideLoader(interpreter["pyodide.js"], interpreter["pyodide.asm.mjs"], {
     indexURL: "file:///pyodide/",
     lockFileContents: new TextDecoder().decode(interpreter["pyodide-lock.json"]),
     env: { PYTHONPATH: "/lib/python3.14", PYTHONOPTIMIZE: "2", PYTHONDONTWRITEBYTECODE: "1" },
     fsInit: (/** @type {any} */ fileSystem) => install(fileSystem, "library"),
-  };
+  });
   const loading = () => pyodide.pyimport("tensor_explorer.live.loading");
-  await startPyodide(
-    (more) => Object(globalThis).loadPyodide({ ...options, ...more }),
-    await take("snapshot"),
-    async (started, isRestored) => {
-      pyodide = started;
-      await install(pyodide.FS, "packages");
-      await install(pyodide.FS, "app");
-      if (!isRestored) loading().before_numpy();
-    },
-    (content) => postMessage({ type: "snapshot", content }, { transfer: [content] }),
-  );
+  const snapshot = await take("snapshot");
+  pyodide = await startPyodide(load, snapshot);
+  await install(pyodide.FS, "packages");
+  await install(pyodide.FS, "app");
+  if (!snapshot) {
+    loading().import_before_numpy();
+    sendSnapshot();
+  }
 
   postMessage({ type: "importing" });
   bridge = loading().start();
@@ -87,9 +75,18 @@ async function start() {
   loadTheRest(loading()).catch(crash);
 }
 
+function sendSnapshot() {
+  try {
+    const content = takeSnapshot(pyodide);
+    postMessage({ type: "snapshot", content }, { transfer: [content] });
+  } catch {
+    // There may be no memory for a second copy. The next start then does without a snapshot.
+  }
+}
+
 /**
- * Unlike a timer, a message is not held back in a tab that is out of view.
- * @returns {Promise<unknown>} Settles when the messages that are waiting have been handled.
+ * Let waiting messages be handled. A timer would be throttled in a tab that is out of view.
+ * @returns {Promise<unknown>}
  */
 function pause() {
   const { port1, port2 } = new MessageChannel();
@@ -97,11 +94,11 @@ function pause() {
   return new Promise((resolve) => (port1.onmessage = resolve));
 }
 
-/** @param {any} pieces A Python generator, which does a little of the work in each turn. */
-async function bitByBit(pieces) {
+/** @param {any} chunks A Python generator that does a little of the work at each `next`. */
+async function runInChunks(chunks) {
   do await pause().then(pause);
-  while (!pieces.next().done);
-  pieces.destroy();
+  while (!chunks.next().done);
+  chunks.destroy();
 }
 
 /** @param {any} loading See live/loading.py. Each stage begins when the page sends its files. */
@@ -110,14 +107,14 @@ async function loadTheRest(loading) {
   await install(pyodide.FS, "engine");
   hasEngine = true;
   engine.resolve();
-  await take("leisure");
-  await bitByBit(loading.engine());
+  await take("answered");
+  await runInChunks(loading.load_engine());
   postMessage({ type: "idle" });
   await install(pyodide.FS, "panel");
   try {
-    await bitByBit(loading.view(bridge));
+    await runInChunks(loading.load_view(bridge));
   } catch (error) {
-    return console.warn(error); // A snippet may have meddled with Panel. The SVG does as well.
+    return console.warn(error); // A snippet may have broken Panel. The page goes on with SVG.
   }
   postMessage({ type: "view" });
 }

@@ -6,7 +6,7 @@ START = """
 import sys
 from tensor_explorer.live import loading
 
-loading.before_numpy()
+loading.import_before_numpy()
 print("tensor_explorer.live.session" in sys.modules, "numpy._core" in sys.modules)
 print("X[0, 1, 2, 1] = 16" in loading.start().render())
 """

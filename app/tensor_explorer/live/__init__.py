@@ -1,1 +1,1 @@
-"""What runs in the browser's worker: the session that answers the page, and the Panel app."""
+"""The Python in the browser's worker: a session that answers the page, and the Panel view."""

@@ -1,8 +1,8 @@
-"""The Panel view, and the copy of it that the page holds. It touches Panel's private parts.
+"""The Panel view of an explorer, which reports its changes as JSON for the page to apply.
 
-Panel draws the outputs: the Bokeh plot and the readout. The inputs are the page's own form
+Panel draws only the outputs: the Bokeh plot and the readout. The inputs are the page's own form
 controls, which send actions through one ordered queue. So they work before Python has started,
-outlive a restart, and cannot overtake one another as they can in Panel's stock bridge.
+survive a restart, and cannot overtake one another as they can in Panel's stock bridge.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,8 +19,11 @@ from .plot import PicturePlot
 from .session import Json
 
 
-class _PageStyled(pn.reactive.Reactive):
-    """Leaves out the stylesheets that Panel would fetch; the page lends its own instead."""
+class _WithoutStylesheets(pn.reactive.Reactive):
+    """Drops the stylesheets that Panel would fetch, since the page supplies its own.
+
+    It overrides a private method, which site/packing/patch_checks.py checks.
+    """
 
     def _process_param_change(self, msg: dict[str, Any]) -> dict[str, Any]:
         wanted = {name: value for name, value in msg.items() if name != "stylesheets"}
@@ -29,12 +32,12 @@ class _PageStyled(pn.reactive.Reactive):
         return properties
 
 
-class _Html(_PageStyled, pn.pane.HTML):
+class _Html(_WithoutStylesheets, pn.pane.HTML):
     pass
 
 
-class _Mirror:
-    """A Bokeh document, of which the page holds a copy. `root` makes its content."""
+class _SyncedDocument:
+    """A Bokeh document of which the page holds a copy. `root` makes its content."""
 
     def __init__(self, root: Callable[[Document], Model]) -> None:
         self._document = document = Document()
@@ -44,7 +47,7 @@ class _Mirror:
         document.on_change(lambda event: self._events.append(event))
 
     def changes(self) -> Json:
-        """A patch. The first comes with the document, as it was before anything was drawn."""
+        """Return the events since the last call. The first call also returns the empty document."""
         serializer = Serializer(references=self._document.models.synced_references, deferred=False)
         changes = self._unsent | {"events": serializer.encode(self._events)}
         self._unsent, self._events = {}, []
@@ -52,19 +55,20 @@ class _Mirror:
 
 
 class ExplorerView:
-    """Shows any explorer, in two parts that the page puts in place."""
+    """Draws any explorer as two Bokeh documents, the picture and the readout."""
 
     def __init__(self) -> None:
         self._plot = PicturePlot()
         self._readout = _Html(disable_math=True, margin=0, sizing_mode="stretch_width")
-        self._mirrors = {
-            "picture": _Mirror(lambda _: self._plot.plot),
-            "readout": _Mirror(self._readout.get_root),
+        self._documents = {
+            "picture": _SyncedDocument(lambda _: self._plot.plot),
+            "readout": _SyncedDocument(self._readout.get_root),
         }
 
     def changes(
         self, picture: Picture, scale: float, palette: Mapping[str, str], readout: str
     ) -> Json:
+        """Draw a picture and its readout, and return what changed in each document."""
         self._plot.draw(picture, scale, palette)
         self._readout.object = readout
-        return {name: mirror.changes() for name, mirror in self._mirrors.items()}
+        return {name: document.changes() for name, document in self._documents.items()}

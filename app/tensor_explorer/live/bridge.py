@@ -1,4 +1,4 @@
-"""The worker's way into Python. It answers with SVG, until the Panel view has loaded."""
+"""The JSON interface that worker.js calls. It draws with SVG until the Panel view has loaded."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Bridge:
-    """The worker calls `apply` for each queued action, and then `render` once. Both speak JSON."""
+    """The worker calls `apply` for each queued action, and then `render` once."""
 
     def __init__(self) -> None:
         self._session = Session()
@@ -19,19 +19,19 @@ class Bridge:
         self.view: ExplorerView | None = None
 
     def apply(self, action: str, attachment: Any = None) -> str:
+        """Apply one action. `attachment` is a JavaScript byte array, such as an uploaded file."""
         parsed = json.loads(action)
         if attachment:
             parsed["data"] = attachment.to_bytes()
         return json.dumps(self._session.apply(parsed))
 
     def render(self, with_svg: bool = False) -> str:
-        """The page asks for SVG too while it is still putting the Panel view in place."""
+        """Return the current frame. `with_svg` adds SVG while the page sets up the Panel view."""
         session = self._session
         scene, picture, frame = session.live_frame()
-        scale, readout = session.screen.scale(picture), readout_html(scene)
-        reply = (
-            self.view.changes(picture, scale, session.screen.palette, readout) if self.view else {}
-        )
+        scale, readout = session.viewport.scale(picture), readout_html(scene)
+        palette = session.viewport.palette
+        reply = self.view.changes(picture, scale, palette, readout) if self.view else {}
         if with_svg or not self.view:
             width = int(picture.width * scale + 0.01)
             reply["drawn"] = {
@@ -39,7 +39,7 @@ class Bridge:
                 "width": width,
                 "readout": readout,
             }
-        # Some details are large and seldom change, such as a model's tree of layers.
+        # Leave out unchanged details, since some are large, such as a model's tree of layers.
         before, self._details = self._details, frame["details"]
         unchanged = [
             name for name, value in before.items() if self._details.get(name, ...) == value

@@ -1,7 +1,8 @@
-"""What the worker loads, in order. Once it answers, that is in pieces, between which it answers.
+"""Imports the app into the browser's worker, in the order that gives the first answer soonest.
 
-An import cannot be interrupted, so large packages are imported from the inside out. The packer runs
-all this too, which tells it what each stage reads, and whether it still fits the pinned wheels.
+The stages are `import_before_numpy`, `start`, `load_engine` and `load_view`. The last two are
+generators, so that the worker can answer clicks between their chunks of work. The build runs all
+four too, to learn which files each stage reads and whether they still fit the pinned wheels.
 """
 
 from __future__ import annotations
@@ -12,17 +13,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
+
+from .module_stubs import NUMPY_DOCSTRING_MODULES, UNUSED_PANEL_MODULES, stub_modules
 
 if TYPE_CHECKING:
     from .bridge import Bridge
 
-Pieces = Iterator[str]
-"""Each turn does one piece of the work."""
+Chunks = Iterator[str]
+"""A generator that does one chunk of work at each `next`, and yields its name."""
+
+imported_too_early: list[str] = []
+"""Packages that were already imported whole when their turn came. The build requires none."""
 
 
-def _imported(*names: str) -> Pieces:
+def _import_each(*names: str) -> Chunks:
     for name in names:
         # Imports make many objects and little garbage, so collecting meanwhile only costs time.
         gc.disable()
@@ -33,83 +38,97 @@ def _imported(*names: str) -> Pieces:
         yield name
 
 
-def _make_empty(package: str) -> None:
-    """It then counts as imported, although its `__init__` has yet to run."""
+def _register_without_init(package: str) -> None:
+    """Put a package into `sys.modules` without running its `__init__.py`."""
     module = sys.modules[package] = module_from_spec(find_spec(package))  # type: ignore[arg-type]
     parent, _, name = package.rpartition(".")
     if parent:
         setattr(sys.modules[parent], name, module)
 
 
-def _fill(package: str) -> None:
+def _run_init(package: str) -> None:
     module: Any = sys.modules[package]
     module.__spec__.loader.exec_module(module)
 
 
 @contextmanager
-def _put_off(package: str) -> Iterator[None]:
-    """Within, its modules can be imported one by one. Its own `__init__` runs at the end."""
-    is_new = package not in sys.modules
-    if is_new:
-        _make_empty(package)
+def _deferred_init(package: str) -> Iterator[None]:
+    """Run a package's `__init__.py` after the block, which can import its modules one by one.
+
+    An import cannot be interrupted, so this is how a large package is split into chunks.
+    """
+    if package in sys.modules:
+        imported_too_early.append(package)
+        yield
+        return
+    _register_without_init(package)
     yield
-    if is_new:
-        _fill(package)
+    _run_init(package)
 
 
-def before_numpy() -> None:
-    """What the snapshot holds. NumPy cannot be in it, so these must not use it as they load."""
+def import_before_numpy() -> None:
+    """Import all that the memory snapshot holds.
+
+    NumPy cannot be in a snapshot, so these modules may import it but must not use it as they load.
+    """
     gc.disable()
     # param, and the parts of the standard library that NumPy will ask for.
     for name in ("param", "contextvars", "numbers", "pickle", "platform", "unicodedata"):
         import_module(name)
-    _make_empty("numpy")
+    _register_without_init("numpy")
     for name in (".bridge", "..explorers.shared.samples"):
         import_module(name, __package__)
 
 
 def start() -> Bridge:
-    # These only attach docstrings, which Python drops here anyway.
-    for name in ("numpy._core._add_newdocs", "numpy._core._add_newdocs_scalars"):
-        sys.modules[name] = ModuleType(name)
-    _fill("numpy")
-    bridge: Bridge = import_module(".bridge", __package__).Bridge()
+    """Load NumPy, and return the bridge through which the worker answers."""
+    from .bridge import Bridge
+
+    stub_modules(NUMPY_DOCSTRING_MODULES)
+    _run_init("numpy")
+    bridge = Bridge()
     gc.freeze()
     gc.enable()
     return bridge
 
 
-def engine() -> Pieces:
-    """Code that comes sooner than this imports only what it needs, as it runs."""
-    yield from _imported("numpy.random", "einops")
-    yield from _imported("..traces.links", "..traces.recorder")
-    yield from _imported("..libraries.numpy", "..libraries.torch")
-    yield from _imported("..running.runner", "..explorers.playground")
-    yield from _imported("..course.judging.verdicts")
-    import_module("..explorers.playground.runs", __package__).warm_up()
+def load_engine() -> Chunks:
+    """Import what runs snippets. A snippet that comes sooner imports what it needs by itself."""
+    yield from _import_each("numpy.random", "einops")
+    yield from _import_each("..traces.links", "..traces.recorder")
+    yield from _import_each("..libraries.numpy", "..libraries.torch")
+    yield from _import_each("..running.runner", "..explorers.playground")
+    yield from _import_each("..course.judging.verdicts")
+    from ..explorers.playground.runs import warm_up
+
+    warm_up()
     gc.freeze()
 
 
-def view(bridge: Bridge) -> Pieces:
-    yield from _imported(".lean_panel", "yaml", "jinja2", "bokeh", "bokeh.model")
-    with _put_off("bokeh.models"):
-        # None may import its `annotations`: the package's `from __future__` would replace it.
+def load_view(bridge: Bridge) -> Chunks:
+    """Import Bokeh and Panel, and give the bridge its Panel view."""
+    stub_modules(UNUSED_PANEL_MODULES)
+    yield from _import_each("yaml", "jinja2", "bokeh", "bokeh.model")
+    with _deferred_init("bokeh.models"):
+        # None may import bokeh.models.annotations: the package's `from __future__` would hide it.
         parts = "ranges sources formatters glyphs axes layouts widgets"
-        yield from _imported(*(f"bokeh.models.{part}" for part in parts.split()))
+        yield from _import_each(*(f"bokeh.models.{part}" for part in parts.split()))
     yield "bokeh.models"
-    yield from _imported("bokeh.document", "bokeh.io")
-    with _put_off("panel"):
-        with _put_off("panel.io"):
-            yield from _imported("panel.config", "panel.io.resources", "panel.io.notebook")
+    yield from _import_each("bokeh.document", "bokeh.io")
+    with _deferred_init("panel"):
+        with _deferred_init("panel.io"):
+            yield from _import_each("panel.config", "panel.io.resources", "panel.io.notebook")
         yield "panel.io"
-        yield from _imported("panel.reactive", "panel.layout", "panel.pane")
+        yield from _import_each("panel.reactive", "panel.layout", "panel.pane")
     yield "panel"
-    yield from _imported(".app")
-    # A first rendering is slow, so one is made that nobody waits for.
+    from .app import ExplorerView
+
+    yield "our view"
+    # The first rendering is slow, so make one that nobody waits for.
     trial = type(bridge)()
-    trial.view = import_module(".app", __package__).ExplorerView()
-    yield "a view"
+    trial.view = ExplorerView()
+    yield "a trial view"
     trial.render()
-    yield "a rendering"
-    bridge.view = type(trial.view)()
+    yield "a trial rendering"
+    bridge.view = ExplorerView()
     gc.freeze()

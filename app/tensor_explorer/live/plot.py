@@ -1,4 +1,4 @@
-"""The one Bokeh plot, which draws any picture. It is built once, and sent only what changes."""
+"""Draws a `Picture` with Bokeh. The plot is built once, and is then sent only what changes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +19,8 @@ _NOT_TEX = str.maketrans({"$": "$\u2060", "\\": "\\\u2060"})
 
 
 class PicturePlot:
+    """A Bokeh plot with one data source for each kind of mark in a picture."""
+
     def __init__(self) -> None:
         self.x_range, self.y_range = Range1d(start=0, end=1), Range1d(start=1, end=0)
         self.plot = Plot(
@@ -70,6 +72,7 @@ class PicturePlot:
 
 
 def _columns(layer: str, marks: Sequence[Any], scale: float, palette: Mapping[str, str]) -> Columns:
+    """Turn one layer's marks into the columns of its data source."""
     names: tuple[str, ...] = _LAYERS[layer]._fields  # type: ignore[attr-defined]
     columns = {name: [mark[number] for mark in marks] for number, name in enumerate(names)}
     for name in columns.keys() & {"fill", "ink"}:
@@ -88,7 +91,7 @@ def _columns(layer: str, marks: Sequence[Any], scale: float, palette: Mapping[st
 
 @without_property_validation
 def _send(source: ColumnDataSource, columns: Columns) -> None:
-    """Replace the data, or, if the number of marks is the same, patch the stretch that differs."""
+    """Update a data source. If the number of marks is the same, patch only the rows that differ."""
     old: Columns = source.data  # type: ignore[assignment]
     if "pixels" in columns or any(len(old[name]) != len(new) for name, new in columns.items()):
         source.data = columns

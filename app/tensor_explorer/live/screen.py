@@ -1,4 +1,4 @@
-"""The page's box for the picture, and the layout that is in use there."""
+"""Fits a scene into the box that the page has for the picture."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,10 +13,12 @@ from ..scene.placed import Box, Style
 
 @dataclass
 class Screen:
-    """`box` is in CSS pixels, and includes the `picker_height` that a cut picture gives up.
+    """The size and colours of the picture's box, and the layout that was last chosen for it.
 
-    `form` is the one that suits its width, and `still` that of the still on show, if there is one.
-    The first picture keeps that still's layout, so that nothing jumps when Python takes over.
+    `box` is in CSS pixels, and includes the `picker_height` that a truncated picture gives up to
+    its pickers. `form` is the size class of its width. `still` is the size class of the
+    pre-rendered picture on show, if there is one. The first live picture keeps that layout, so
+    nothing jumps when Python takes over.
     """
 
     box: Box = forms.FORMS["wide"]
@@ -28,7 +30,7 @@ class Screen:
     _chosen: tuple[object, Style] | None = None
 
     def picture(self, scene: Scene) -> Picture:
-        """The layout stays for as long as the scene's outline does, so stepping moves nothing."""
+        """Lay a scene out. While its outline is the same, so is the layout: no step moves it."""
         key = (self.box, self.picker_height, outline(scene))
         if self._chosen and self._chosen[0] == key:
             return draw(scene, arrange(scene, self._chosen[1]))
@@ -42,7 +44,7 @@ class Screen:
         return draw(scene, arrangement)
 
     def scale(self, picture: Picture) -> float:
-        """To fill the box. A picture that is too high scrolls, since its type must stay legible."""
+        """The scale that fills the box. A picture that is too high scrolls, and stays legible."""
         across, down = self._ratios(Box(picture.width, picture.height), bool(picture.pickers))
         return min(across, max(down, 1))
 

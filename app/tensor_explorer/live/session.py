@@ -1,6 +1,8 @@
-"""Applies the page's actions to one explorer at a time. The site builder drives it as well.
+"""Applies the page's actions to the current explorer, and describes what to show in a frame.
 
-The actions that run code import what they need only then, since that arrives after start-up.
+A frame is the JSON around a picture: its settings, controls and details. The site builder and the
+notebook use a session too. Actions that run code import what they need only when they are called,
+since the browser downloads those modules after start-up.
 """
 
 from collections.abc import Mapping
@@ -21,21 +23,23 @@ from ..scene.text import plain
 from .screen import Screen
 
 Json = dict[str, Any]
-SLIDE = Box(760, 480)
-"""The box of a saved picture."""
+EXPORT_BOX = Box(760, 480)
+"""The size of a picture that is exported, or saved in a notebook."""
 
 
 class Session:
+    """One explorer on one page. Each `do_NAME` method handles the action `{"do": NAME}`."""
+
     def __init__(
         self, name: str = "image-batch", settings: Mapping[str, str] | None = None
     ) -> None:
         self.name, self.explorer = name, open_explorer(name, settings or {})
-        self.screen = Screen()
+        self.viewport = Screen()
         self._latest: tuple[object, Scene] | None = None
         self._drawn: Picture | None = None
         self.variables: dict[str, Any] = {}
-        self.discreet = False
-        """Whether warnings keep their remedies to themselves, as they do before a hint."""
+        self.hides_spoilers = False
+        """Whether warnings leave out their fixes, as in a repair exercise before its hint."""
         self.picked: str | None = None
         """The block in which the learner last picked a cell."""
 
@@ -56,9 +60,9 @@ class Session:
         still: str,
         palette: Mapping[str, str],
     ) -> None:
-        screen = self.screen
-        screen.box, screen.picker_height, screen.palette = Box(*size), pickers, palette
-        screen.form, screen.still = form, still
+        viewport = self.viewport
+        viewport.box, viewport.picker_height, viewport.palette = Box(*size), pickers, palette
+        viewport.form, viewport.still = form, still
 
     def do_open(self, explorer: str, settings: Mapping[str, str], trusted: bool = True) -> None:
         self.show(explorer, explorer_class(explorer).opened(settings, self.variables, trusted))
@@ -75,7 +79,7 @@ class Session:
     def do_press(
         self, explorer: str, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
     ) -> None:
-        """A lesson's button: an example, with `changes`.
+        """Handle a button in a lesson's text: show the step's example with `changes` applied.
 
         If the learner has only moved the selection since, and the button does not, it is kept.
         """
@@ -93,13 +97,13 @@ class Session:
         self.show(explorer, example)
 
     def do_redraw(self) -> None:
-        """Asks only for the frame that follows every action."""
+        """Do nothing. The page sends this to get the frame that follows every action."""
 
-    def do_discreet(self, wanted: bool) -> None:
-        self.discreet = wanted
+    def do_hide_spoilers(self, wanted: bool) -> None:
+        self.hides_spoilers = wanted
 
     def do_run(self, settings: Mapping[str, str]) -> Json:
-        """Run a lesson's code block. It is drawn if it has steps, or in place of other code."""
+        """Run a lesson's code block. Draw it if it has steps, or if other code is on show."""
         from ..explorers.playground import Playground, runs
 
         ran = Playground.opened({**settings, "run": "yes"}, self.variables)
@@ -108,6 +112,7 @@ class Session:
         return {"text": runs.printed(ran.trace), "failed": ran.trace.error is not None}
 
     def do_pose(self, exercise: Json, seed: int, advance: bool) -> Json:
+        """Return an exercise's question for a seed or, with `advance`, for the next seed."""
         from ..course.judging import verdicts
 
         source = Exercise(**exercise)
@@ -115,6 +120,7 @@ class Session:
         return {"seed": seed, "question": verdicts.presented(question(source, seed))}
 
     def do_check(self, exercise: Json, seed: int, answer: str) -> Json:
+        """Judge an answer. Repaired code is drawn as well."""
         from ..course.judging import verdicts
         from ..explorers.playground import Playground
 
@@ -131,17 +137,18 @@ class Session:
         return verdicts.judge(asked, answer)._asdict()
 
     def do_file(self, filename: str, width: int, owners: Mapping[str, str], data: bytes) -> Json:
-        """`owners` gives the file of each variable name that is taken."""
-        from . import files
+        """Make an uploaded file a variable. `owners` maps the names that are taken to files."""
+        from . import uploads
 
-        array = files.as_array(data, width)
-        name = files.variable_name(filename, "picture" if width else "array", owners)
+        array = uploads.as_array(data, width)
+        name = uploads.variable_name(filename, "picture" if width else "array", owners)
         self.variables[name] = array
         if not width:
             self.variables[filename] = array  # For np.load.
         return {"name": name, "description": f"a NumPy array of shape {array.shape}, {array.dtype}"}
 
     def do_notebook(self, data: bytes = b"") -> Json:
+        """Return the code in the cells of an .ipynb file."""
         from ..running.notebooks import notebook_code
 
         return {"text": notebook_code(data.decode("utf-8-sig", "replace"))}
@@ -150,22 +157,25 @@ class Session:
         self.explorer.step(by)
 
     def do_line(self, line: int, column: int) -> None:
-        """A click in the code. It may have been queued for a playground that has gone since."""
+        """Show the step at a place in the code, unless the playground has been left since."""
         from ..explorers.playground import Playground
 
         if isinstance(self.explorer, Playground):
             self.explorer.show_code_at(line, column)
 
     def do_turn(self, by: int) -> None:
-        """A presenter's key: the next step of a snippet, or else the next element."""
+        """Handle a presenter's key: go to a snippet's next step, or else to the next element."""
         self.explorer.turn(by)
 
     def do_tap(self, across: float, down: float, still: str = "") -> Json | None:
-        """On the live picture, or the `still` of that form, in units of the picture's width."""
+        """Select the cell at a point, which is given in units of the picture's width.
+
+        The point is on the live picture, or on the pre-rendered one of the size class `still`.
+        """
         if still:
             picture = forms.still_picture(self.scene(), still)
         else:
-            picture = self._drawn or self.screen.picture(self.scene())
+            picture = self._drawn or self.viewport.picture(self.scene())
         if not (hit := picture.hit(across * picture.width, down * picture.width)):
             return None
         seen, index = hit
@@ -173,11 +183,13 @@ class Session:
         return self._pick(found, index) if found and found.shape == seen.shape else None
 
     def do_key(self, block: str, key: str) -> Json | None:
+        """Move the selection in a block with an arrow key, Home or End."""
         if not (found := self._block(block)):
             return None
         return self._pick(found, facets.moved(found.shape, found.directions, found.cursor, key))
 
     def do_slide(self, block: str, axis: int, to: int) -> Json | None:
+        """Move the selection along one axis of a block."""
         found = self._block(block)
         if not found or axis >= len(found.shape):
             return None
@@ -185,29 +197,29 @@ class Session:
         return self._pick(found, (*found.cursor[:axis], entry, *found.cursor[axis + 1 :]))
 
     def do_export(self, format: str, code: str | None = None) -> Json:
-        """The picture as "svg", or the state as "numpy" or "torch" code, or an editor's `code`."""
+        """Export the picture ("svg"), the state as code ("numpy", "torch"), or the given code."""
         if code is not None:
             from ..explorers.playground.export import standalone
 
             return {"text": standalone(code, self.variables)}
         if format == "svg":
             scene = self.scene()
-            return {"text": self.svg(scene, compose(scene, SLIDE))}
+            return {"text": self.svg(scene, compose(scene, EXPORT_BOX))}
         return {"text": self.explorer.program("numpy" if format == "numpy" else "torch")}
 
     def do_still(self) -> Json:
-        """The state as a still frame, for a preview that runs no Python."""
+        """Return the state as a still frame, for the Share preview, which runs no Python."""
         return {"frame": self.still_frame()}
 
     def show(self, name: str, explorer: Explorer) -> None:
         self.name, self.explorer, self.picked = name, explorer, None
 
     def scene(self) -> Scene:
-        """Made once for each state, so that a click reuses the scene that is on screen."""
-        state = (self.explorer, self.explorer.state(), self.discreet)
+        """The explorer's scene. It is cached for each state, so a click reuses the one on show."""
+        state = (self.explorer, self.explorer.state(), self.hides_spoilers)
         if not self._latest or self._latest[0] != state:
             scene = self.explorer.scene()
-            self._latest = (state, scene.without_spoilers() if self.discreet else scene)
+            self._latest = (state, scene.without_spoilers() if self.hides_spoilers else scene)
         return self._latest[1]
 
     def _clicked(self, key: str) -> Index:
@@ -233,7 +245,7 @@ class Session:
         return render_svg(picture, f"{self.explorer.title}: {', '.join(shown)}")
 
     def _frame(self, scene: Scene, picture: Picture) -> Json:
-        """Everything around the picture and the readout, for the page to show."""
+        """The part of a frame that live and still frames share."""
         return {
             "explorer": self.name,
             "settings": self.explorer.settings(),
@@ -244,27 +256,28 @@ class Session:
             "wordsLead": any(remark.leads for remark in scene.remarks),
         }
 
-    def drawn(self) -> tuple[Scene, Picture]:
-        """Taps are looked up in this picture from now on."""
+    def lay_out(self) -> tuple[Scene, Picture]:
+        """Fit the scene to the viewport. Taps are looked up in this picture from now on."""
         scene = self.scene()
         try:
-            self._drawn = self.screen.picture(scene)
+            self._drawn = self.viewport.picture(scene)
         except TensorError:
             self._latest = None  # A real tensor's values have gone since the scene was made.
             raise
         return scene, self._drawn
 
     def live_frame(self) -> tuple[Scene, Picture, Json]:
-        (scene, picture), screen = self.drawn(), self.screen
+        """The scene, its picture in the viewport, and the frame around that."""
+        (scene, picture), viewport = self.lay_out(), self.viewport
         frame = self._frame(scene, picture) | {
             "twins": markup.twins_html(scene, picture),
-            "heights": {screen.form: screen.wanted_height},
+            "heights": {viewport.form: viewport.wanted_height},
             "focus": picture.focus(self.picked or scene.focus),
         }
         return scene, picture, frame
 
     def still_frame(self) -> Json:
-        """A frame that also holds the pictures and the readout, for before Python has started."""
+        """A frame with SVG pictures and the readout in it, which a page can show without Python."""
         scene = self.scene()
         pictures = {form: forms.still_picture(scene, form) for form in forms.FORMS}
         return self._frame(scene, pictures["wide"]) | {

@@ -1,1 +1,1 @@
-"""What the package's public functions give: explorers for a notebook or a Panel app."""
+"""Explorers for Jupyter and Panel apps: what `show`, `trace` and `explorer` return."""

@@ -1,42 +1,43 @@
-"""An explorer in Panel: the site's picture and readout, with widgets for its controls."""
+"""The live view in a notebook: the site's picture and readout, with Panel widgets as controls."""
 
 from html import escape
 from typing import Any
 
 import panel as pn
+from panel.viewable import Viewer as Viewer
 
 from ..explorers.playground import Playground
 from ..reports.shapes import layer_lines
 from ..scene.markup import readout_html
 from ..scene.model import Cautions, Fix
 from ..scene.placed import Box
-from .components import Component, afresh
+from .base import NotebookExplorer, retry_with_fresh_colours
 from .pane import PicturePane
-from .theme import palette, spelled_out, styles
-from .widgets import Action, Wanted, Widgets, button, wanted_for
+from .theme import palette, resolve_colours, styles
+from .widgets import Action, WidgetRow, WidgetSpec, button, specs_for
 
 BOX = Box(720, 400)
-FRAME = 18
-"""The padding and the border of notebook.css."""
-MOST_LINES = 14
+FRAME_WIDTH = 18
+"""The padding and the border of notebook.css, in pixels."""
+MAX_LISTING_ROWS = 14
 
 
 class View:
-    """It follows the explorer's parameters, whoever sets them."""
+    """A Panel layout that redraws whenever the explorer's parameters change."""
 
-    def __init__(self, explorer: Component) -> None:
+    def __init__(self, explorer: NotebookExplorer) -> None:
         self._explorer, self._session = explorer, explorer.session()
-        screen = self._session.screen
-        screen.box, screen.picker_height, screen.palette = BOX, 0, palette()
+        viewport = self._session.viewport
+        viewport.box, viewport.picker_height, viewport.palette = BOX, 0, palette()
         self._mistake, self._start = "", explorer.state()
-        self._code, self._controls, self._steppers = (Widgets(self._act) for _ in range(3))
+        self._code, self._controls, self._steppers = (WidgetRow(self._act) for _ in range(3))
         self._picture = PicturePane(palette(), self._tap)
         self._readout = pn.pane.HTML(
             disable_math=True, margin=3, sizing_mode="stretch_width", stylesheets=[styles()]
         )
         self.layout = pn.Column(
             *(self._code.box, self._controls.box, self._picture, self._steppers.box, self._readout),
-            width=int(BOX.width) + FRAME,
+            width=int(BOX.width) + FRAME_WIDTH,
             css_classes=["tensor-explorer"],
             stylesheets=[styles()],
         )
@@ -50,7 +51,7 @@ class View:
             explorer.restore(self._start)
         else:
             self._mistake = self._session.apply(action).get("error", "")
-            # The playground makes a new explorer to run code, but others watch this very one.
+            # Running code makes a new explorer, but the user's watchers are on this one.
             explorer.restore(self._session.explorer.state())
             self._session.explorer = explorer
         if explorer.state() == before or self._mistake != mistake:
@@ -62,7 +63,7 @@ class View:
 
     def _refresh(self, *_: object) -> None:
         explorer = self._explorer
-        scene, picture = afresh(self._session.drawn)
+        scene, picture = retry_with_fresh_colours(self._session.lay_out)
         controls = [control for row in scene.controls for control in row]
         steppers = [
             button("Previous element", {"do": "step", "by": -1}),
@@ -76,21 +77,23 @@ class View:
         words = [self._mistake_html(), readout_html(scene), *map(_fix_html, fixes), self._layers()]
         with pn.io.hold():
             self._code.show(self._listing())
-            self._controls.show([x for c in controls for x in wanted_for(c, explorer.worded)])
-            self._picture.object = (picture, self._session.screen.scale(picture))
-            pickers = [x for each in picture.pickers for x in wanted_for(each, str)]
+            self._controls.show(
+                [x for c in controls for x in specs_for(c, explorer.renumber_lines)]
+            )
+            self._picture.object = (picture, self._session.viewport.scale(picture))
+            pickers = [x for each in picture.pickers for x in specs_for(each, str)]
             self._steppers.show([*steppers, *pickers])
-            self._readout.object = explorer.worded(spelled_out("".join(words)))
+            self._readout.object = explorer.renumber_lines(resolve_colours("".join(words)))
 
     def _mistake_html(self) -> str:
         return self._mistake and f'<p class="mistake" role="alert">{escape(self._mistake)}</p>'
 
-    def _listing(self) -> list[Wanted]:
-        """A list box, so that a line can be chosen by keyboard too. It keeps no plain spaces."""
+    def _listing(self) -> list[WidgetSpec]:
+        """The code as a list box, so that a line can be chosen by keyboard too."""
         explorer, rows = self._explorer, self._explorer.listing()
         if not (rows and isinstance(explorer, Playground)):
             return []
-        # Each label must differ from the others, and two sources may have the same line.
+        # A list box collapses plain spaces, and needs unique labels although lines may repeat.
         options = {
             text.replace(" ", "\xa0") + "\u200b" * place: number or -place
             for place, (number, text) in enumerate(rows)
@@ -100,12 +103,14 @@ class View:
         values = {
             "options": options,
             "value": line if line in options.values() else next(iter(options.values())),
-            "size": min(max(len(rows), 2), MOST_LINES),
+            "size": min(max(len(rows), 2), MAX_LISTING_ROWS),
             "width": int(BOX.width) - 6,
             "css_classes": ["listing"],
         }
         choose = {"do": "line", "column": None}
-        return [Wanted("listing", pn.widgets.Select, values, lambda line: choose | {"line": line})]
+        return [
+            WidgetSpec("listing", pn.widgets.Select, values, lambda line: choose | {"line": line})
+        ]
 
     def _layers(self) -> str:
         explorer = self._explorer
@@ -121,8 +126,8 @@ def _fix_html(fix: Fix) -> str:
     return f"<p>Probably meant: <code>{escape(fix.new)}</code></p>"
 
 
-def bundle(explorer: Component) -> Any:
-    """For a notebook. Unless the user has loaded Panel there, its scripts go into the notebook."""
+def mime_bundle(explorer: NotebookExplorer) -> Any:
+    """The live view as Jupyter output. It inlines Panel's scripts, unless the user loaded them."""
     if not pn.extension._loaded:
         pn.extension(inline=True)
     shown = View(explorer).layout._repr_mimebundle_()

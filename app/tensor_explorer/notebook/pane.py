@@ -1,4 +1,8 @@
-"""The site's Bokeh plot as a Panel pane. It uses Panel's private parts, as any new pane must."""
+"""The site's Bokeh plot as a Panel pane.
+
+Like any new pane, it overrides private methods of Panel. tests/notebook/test_private_apis.py fails
+if Panel stops calling them.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
@@ -12,7 +16,7 @@ from ..scene.picture import Picture
 
 
 class PicturePane(pn.pane.base.Pane):
-    """Its object is a picture and its scale. Each place that shows it gets a plot of its own."""
+    """A pane whose `object` is a picture and its scale. Each display gets a plot of its own."""
 
     priority: ClassVar[Any] = False  # It is never chosen for an object by `pn.panel`.
     _updates: ClassVar[bool] = True

@@ -1,17 +1,19 @@
-"""An explorer as text, and as HTML that needs no kernel, no script and no stylesheet."""
+"""Renders an explorer as plain text, and as HTML that needs no kernel, script or stylesheet."""
 
 import re
 import sys
 from base64 import b64encode
 from html import unescape
 
-from ..live.session import SLIDE, Session
+from jinja2 import StrictUndefined, Template
+
+from ..live.session import EXPORT_BOX, Session
+from ..locations import STATIC
 from ..scene.compose import compose
 from ..scene.markup import readout_html
 from ..scene.model import Scene
 from ..scene.text import plain
-from ..site.templates import templates
-from .theme import palette, spelled_out
+from .theme import palette, resolve_colours
 
 _INSTALL = 'pip install "tensor-explorer[notebook]"'
 HOW_TO_GET_LIVE = (
@@ -31,23 +33,23 @@ def still_text(scene: Scene) -> str:
 
 
 def still_html(session: Session, report: str, live: str, advice: str) -> str:
-    """The `live` HTML, if there is any, hides the rest once it has been drawn."""
+    """Render the still picture. The `live` HTML, if there is any, hides it once that is drawn."""
     scene = session.scene()
-    picture = compose(scene, SLIDE)
-    svg = spelled_out(session.svg(scene, picture))
+    picture = compose(scene, EXPORT_BOX)
+    svg = resolve_colours(session.svg(scene, picture))
     size = f'<svg width="{picture.width:g}" height="{picture.height:g}" '
     sized = svg.replace("<svg ", size + f'style="background:{palette()["paper"]}" ', 1)
     described = re.search('aria-label="([^"]*)"', svg)
-    return (
-        templates()
-        .get_template("still.html")
-        .render(
-            picture=b64encode(sized.encode()).decode() if picture.targets else "",
-            description=unescape(described[1]) if described else "",
-            readout=spelled_out(readout_html(scene)),
-            tones=palette(),
-            report=report,
-            live=live,
-            advice=advice,
-        )
+    source = (STATIC / "templates/still.html").read_text("utf-8")
+    template: Template = Template(
+        source, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    return template.render(
+        picture=b64encode(sized.encode()).decode() if picture.targets else "",
+        description=unescape(described[1]) if described else "",
+        readout=resolve_colours(readout_html(scene)),
+        colours=palette(),
+        report=report,
+        live=live,
+        advice=advice,
     )

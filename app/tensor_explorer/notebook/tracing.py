@@ -1,4 +1,4 @@
-"""`trace()` and `%%tensors`: a recording of real code, which displays as the playground does."""
+"""Implements `trace()` and `%%tensors`, which record real code and show it as the playground."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..reports.as_text import error_lines, joined, to_text
 from ..reports.shapes import USUAL_WIDTH, code_lines, findings_text
 from ..scene.model import Scene
 from ..traces.model import Step, Trace
-from .components import LISTING_WIDTH, Component, component
+from .components import LISTING_WIDTH, Component, component_class
 
 _NO_TORCH = (
     "trace() records PyTorch, which has not been imported. Import it first, or for NumPy use "
@@ -29,6 +29,7 @@ _NO_TORCH = (
 
 
 def _listing(trace: Trace, sources: Sources, width: int, at: Step | None) -> list[tuple[int, str]]:
+    """The traced lines with their shapes, as (line number, text). A file's heading has number 0."""
     rows = []
     for source, numbers in groupby(sources.excerpts(trace), sources.around):
         code = {number: source.lines[number - source.offset - 1] for number in numbers}
@@ -39,14 +40,14 @@ def _listing(trace: Trace, sources: Sources, width: int, at: Step | None) -> lis
 
 
 def _report(trace: Trace, sources: Sources) -> str:
-    """Where there is no code to list, as at the plain `>>>` prompt, it lists the steps."""
+    """The trace as text: the code with its shapes, or the steps if there is no source to read."""
     listing = [text for _, text in _listing(trace, sources, USUAL_WIDTH, None)]
     findings = sources.worded(findings_text(trace) if listing else to_text(trace))
     return joined([listing, [findings]])
 
 
-class Recorded(Playground, Component):
-    """The playground, on a trace that it did not run."""
+class RecordedPlayground(Playground, Component):
+    """The playground, showing a trace that was recorded from real code."""
 
     sources = Sources()
 
@@ -60,12 +61,12 @@ class Recorded(Playground, Component):
     def report(self) -> str:
         return _report(self.trace, self.sources)
 
-    def worded(self, text: str) -> str:
+    def renumber_lines(self, text: str) -> str:
         return self.sources.worded(text)
 
 
 class Tracing:
-    """Each `with` block starts a new trace."""
+    """The context manager that `trace()` returns. Each `with` block starts a new trace."""
 
     def __init__(self) -> None:
         self._trace, self._sources, self._open = Trace(), Sources(), ExitStack()
@@ -94,9 +95,11 @@ class Tracing:
             print(self._sources.worded("\n".join(error_lines(error))), file=sys.stderr)
 
     @cached_property
-    def _explorer(self) -> Recorded:
+    def _explorer(self) -> RecordedPlayground:
         code = "\n".join(line for source in self._sources.all for line in source.lines)
-        explorer: Recorded = component(Recorded)(trace=self._trace, code=code)
+        explorer: RecordedPlayground = component_class(RecordedPlayground)(
+            trace=self._trace, code=code
+        )
         explorer.sources = self._sources
         return explorer
 
@@ -112,7 +115,7 @@ class Tracing:
 
 
 def _caller() -> FrameType:
-    """The frame with the `with`, also if that goes through an `ExitStack`."""
+    """The user's frame that has the `with`, even if that goes through an `ExitStack`."""
     frame = sys._getframe()
     while frame.f_back and (
         frame.f_code.co_filename.startswith(PACKAGE) or frame.f_globals["__name__"] == "contextlib"
@@ -126,7 +129,7 @@ def trace_cell(shell: Any, line: str, cell: str) -> object:
     __tracebackhide__ = True  # IPython and pytest then leave this frame out.
     if line.strip():
         raise sys.modules["IPython.core.error"].UsageError("%%tensors takes no arguments.")
-    # The magic's own line counts, and so do empty ones, which IPython would drop.
+    # Keep line numbers: count the magic's own line, and the empty ones that IPython drops.
     above = cell[: len(cell) - len(cell.lstrip())].count("\n")
     source = "\n" * (1 + above) + shell.transform_cell(cell)
     filename, tracing = shell.compile.cache(source, shell.execution_count), Tracing()

@@ -13,8 +13,8 @@ from .theme import styles
 Action = dict[str, Any]
 
 
-class Wanted(NamedTuple):
-    """A widget keeps its `key` for as long as it does the same job, and so keeps the focus too."""
+class WidgetSpec(NamedTuple):
+    """Describes a widget. One with the same `key` is reused, and so keeps the focus."""
 
     key: object
     kind: Any
@@ -26,12 +26,12 @@ def _setting(name: str, value: object) -> Action:
     return {"do": "set", "settings": {name: str(value)}}
 
 
-def button(label: str, action: Action, is_on: bool = False, tone: str = "primary") -> Wanted:
-    values = {"label": label, "color": tone if is_on else "default", "align": "end"}
-    return Wanted(label, pn.widgets.Button, values, lambda _: action)
+def button(label: str, action: Action, is_on: bool = False, colour: str = "primary") -> WidgetSpec:
+    values = {"label": label, "color": colour if is_on else "default", "align": "end"}
+    return WidgetSpec(label, pn.widgets.Button, values, lambda _: action)
 
 
-def wanted_for(control: Control, worded: Callable[[str], str]) -> Iterator[Wanted]:
+def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterator[WidgetSpec]:
     widgets = pn.widgets
     match control:
         case Field(setting, label, value, width, limits):
@@ -39,30 +39,30 @@ def wanted_for(control: Control, worded: Callable[[str], str]) -> Iterator[Wante
             if limits:
                 values |= {"value": int(value), "start": limits[0], "end": limits[1], "width": 90}
             kind = widgets.IntInput if limits else widgets.TextInput
-            yield Wanted(setting, kind, values, partial(_setting, setting))
+            yield WidgetSpec(setting, kind, values, partial(_setting, setting))
         case Choice(setting, label, value, options, appearance):
             labels = {
-                worded(_option(control, each)): each
+                renumber_lines(_option(control, each)): each
                 for each in options
                 if control.marks.get(each) != "absent"
             }
             values = {"label": label, "options": labels, "value": value, "align": "end"}
             menu = widgets.RadioButtonGroup if appearance == "switch" else widgets.Select
             values |= {"cards": {"width": 420}, "menu": {"width": 140}}.get(appearance, {})
-            yield Wanted(setting, menu, values, partial(_setting, setting))
+            yield WidgetSpec(setting, menu, values, partial(_setting, setting))
         case Buttons(_, presets, current):
             for label, settings in presets.items():
                 yield button(label, {"do": "set", "settings": settings}, label == current)
         case Cautions(entries):
             for entry in entries:
-                label = worded(f"{entry.place}: {entry.title}")
+                label = renumber_lines(f"{entry.place}: {entry.title}")
                 action = {"do": "set", "settings": entry.settings}
                 yield button(label, action, True, "primary" if entry.is_open else "warning")
         case AxisPicker(block, axis) if block.shape[axis] > 1:
             values = {"label": block.axes[axis].name, "start": 0, "end": block.shape[axis] - 1}
             values |= {"value": block.cursor[axis], "width": 110, "margin": (3, 12)}
             slide = {"do": "slide", "block": block.key, "axis": axis}
-            yield Wanted(
+            yield WidgetSpec(
                 (block.key, axis), widgets.IntSlider, values, lambda to: slide | {"to": to}
             )
 
@@ -73,8 +73,8 @@ def _option(choice: Choice, value: str) -> str:
     return f"{value}. {label}  {caption}" if choice.appearance == "cards" else label
 
 
-class Widgets:
-    """A row of them, which wraps. Values that are set from here send no action."""
+class WidgetRow:
+    """A wrapping row of widgets. The user's changes send actions, and those of `show` do not."""
 
     def __init__(self, act: Callable[[Action], None]) -> None:
         self.box = pn.FlexBox(align_items="flex-end", sizing_mode="stretch_width")
@@ -82,24 +82,24 @@ class Widgets:
         self._made: dict[object, Any] = {}
         self._actions: dict[object, Callable[[Any], Action]] = {}
 
-    def show(self, wanted: Sequence[Wanted]) -> None:
+    def show(self, specs: Sequence[WidgetSpec]) -> None:
         self._is_showing = True
         try:
-            self._made = {(each.key, each.kind): self._widget(each) for each in wanted}
+            self._made = {(each.key, each.kind): self._widget(each) for each in specs}
         finally:
             self._is_showing = False
         if self.box.objects != [*self._made.values()]:
             self.box.objects = [*self._made.values()]
 
-    def _widget(self, wanted: Wanted) -> Any:
-        key = (wanted.key, wanted.kind)
-        self._actions[key] = wanted.action
+    def _widget(self, spec: WidgetSpec) -> Any:
+        key = (spec.key, spec.kind)
+        self._actions[key] = spec.action
         if key in self._made:
-            self._made[key].param.update(wanted.values)
+            self._made[key].param.update(spec.values)
             return self._made[key]
-        widget = wanted.kind(**{"margin": 3, "stylesheets": [styles()], **wanted.values})
-        heard = "clicks" if wanted.kind is pn.widgets.Button else "value"
-        widget.param.watch(partial(self._changed, key), heard)
+        widget = spec.kind(**{"margin": 3, "stylesheets": [styles()], **spec.values})
+        watched = "clicks" if spec.kind is pn.widgets.Button else "value"
+        widget.param.watch(partial(self._changed, key), watched)
         return widget
 
     def _changed(self, key: object, event: Any) -> None:

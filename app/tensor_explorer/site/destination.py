@@ -1,20 +1,20 @@
-"""Catches a folder of lessons that was named where the site's folder belongs."""
+"""Stops `build OUT` when OUT is a folder of lessons, which the user meant as `--lessons`."""
 
 import re
 from pathlib import Path
 
 from ..course.reading.files import is_lesson
 from .errors import BuildError
-from .ownership import owned
+from .output.ownership import owned_files
 from .scorm import DEFAULT_NAME
 
 _OWN_BLOCK = re.compile(rb"^ *(```|~~~)+[ {.]*(explorer|exercise)\b", re.MULTILINE | re.IGNORECASE)
 
 
 def refuse_lessons_as_destination(out: Path, scorm: bool) -> None:
-    """For a build of the built-in course, which nobody wants among lessons of their own."""
+    """Raise a BuildError that gives the right command, if `out` holds lessons."""
     found = [path for path in sorted(out.glob("*")) if path.is_file() and is_lesson(path)]
-    if found and owned(out):  # Beside a site, other Markdown is just the owner's notes.
+    if found and owned_files(out):  # Beside a site, other Markdown is just the owner's notes.
         found = [path for path in found if _has_own_block(path)]
     if not found:
         return

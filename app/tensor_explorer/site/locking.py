@@ -1,4 +1,4 @@
-"""Makes builds take turns at a folder."""
+"""A file lock, which makes concurrent builds take turns at a folder."""
 
 import sys
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _SILENT_SECONDS = 1
 
 @contextmanager
 def locked(lock_file: Path) -> Iterator[None]:
-    """The system releases the lock when its process ends, so a killed build blocks no other."""
+    """Hold the lock during the block. It ends with its process, so a killed build blocks none."""
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(lock_file)
     try:

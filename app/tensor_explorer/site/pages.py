@@ -28,14 +28,14 @@ from .templates import templates
 COVER = Box(440, 260)
 """The box of a lesson's picture in the contents, where it is drawn smaller."""
 COVER_TYPE = 14
-"""Smaller labels could not be read there, so only the signs stay."""
+"""The size of the smallest label that a cover keeps. Smaller ones could not be read."""
 COVER_CELLS = 8
+"""A picture with fewer cells is too plain to be a cover."""
 
 
 def playground_examples() -> list[dict[str, str]]:
-    examples: list[dict[str, str]] = tomllib.loads((STATIC / "examples.toml").read_text("utf-8"))[
-        "example"
-    ]
+    parsed = tomllib.loads((STATIC / "examples.toml").read_text("utf-8"))
+    examples: list[dict[str, str]] = parsed["example"]
     return examples
 
 
@@ -69,7 +69,7 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
             add("index.html", "lesson.html", context)
     add("contents.html", "contents.html", _contents_context(course))
     examples = playground_examples()
-    # As the editor holds it, or the page would not know its still picture to be of this code.
+    # Stripped as in the editor, so that the page can match the still picture to this code.
     playground = _explorers_context([("playground", {"code": examples[0]["code"].rstrip("\n")})])
     add("playground.html", "playground.html", playground | {"examples": examples})
     if not is_scorm:
@@ -80,13 +80,13 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
 def _history(
     course: Sequence[Lesson], known_as: Mapping[str, Mapping[str, Identity]], is_scorm: bool
 ) -> dict[str, Any]:
-    """What pages need in order to honour work and links from before a course was changed."""
+    """The data with which pages match saved work and links to a course that has been changed."""
     # The built-in exercises have always had ids, and the front page has no bytes to spare.
     own = [lesson for lesson in course if lesson.path.parent != LESSONS]
     named = [(lesson.slug, each) for lesson in own for each in known_as[lesson.slug].values()]
     fingerprints = {f"{slug}/{each.name}": each.fingerprint for slug, each in named}
     renamed: dict[str, str] = {}
-    # A former name may fit several. One that has an id is the least likely to have borne it.
+    # Several exercises may share a former name. Prefer those without an id.
     for slug, each in sorted(named, key=lambda pair: pair[1].fingerprint not in pair[1].name):
         for old in (f"{slug}/{name}" for name in each.former):
             if old not in fingerprints:
@@ -101,7 +101,7 @@ def _history(
 
 
 def _cover(lesson: Lesson) -> str:
-    """The picture of the first step that has enough in it to say something."""
+    """A lesson's picture for the contents: that of its first step with a photo or enough cells."""
     for step in lesson.steps:
         scene = open_explorer(step.setup.explorer, step.setup.settings).scene()
         picture = compose(scene.without_spoilers(), COVER)
@@ -123,6 +123,7 @@ def _contents_context(course: Sequence[Lesson]) -> dict[str, Any]:
 
 
 def _explorers_context(states: Sequence[tuple[str, dict[str, str]]]) -> dict[str, Any]:
+    """The template variables of a page that shows explorers without a lesson."""
     stills = Stills()
     steps = [
         {"explorer": name, "settings": settings, "still": stills.add(name, settings)}
@@ -134,6 +135,7 @@ def _explorers_context(states: Sequence[tuple[str, dict[str, str]]]) -> dict[str
 def _lesson_context(
     lesson: Lesson, known_as: Mapping[str, Identity], is_front: bool
 ) -> dict[str, Any]:
+    """The template variables of a lesson's page."""
     stills = Stills()
     steps: list[dict[str, Any]] = []
     figures = []
@@ -156,7 +158,7 @@ def _lesson_context(
     }
     for exercise in (each for each in lesson.exercises if each.explorer):
         asked = question(exercise, 0)
-        number = stills.add(asked.explorer, asked.settings, discreet=asked.kind == "repair")
+        number = stills.add(asked.explorer, asked.settings, asked.kind == "repair")
         exercises[exercise.id]["still"] = number
     packed = stills.packed(in_figures={step["still"] for step in steps})
     data = {"slug": lesson.slug, "steps": steps, "exercises": exercises, **packed}
@@ -164,5 +166,5 @@ def _lesson_context(
 
 
 def _without_test_id(readout: str) -> str:
-    """Only the explorer's own readout may answer to the test id."""
+    """Remove the readout's test id from a copy, since only the explorer's own may have it."""
     return readout.replace(' data-testid="selection"', "")

@@ -1,4 +1,4 @@
-"""Packs a site as a SCORM 1.2 zip. static/js/course/scorm.js talks to the LMS."""
+"""Packs a site as a SCORM 1.2 zip. Scripts in static/js/course/scorm/ talk to the LMS."""
 
 import tempfile
 import zipfile
@@ -14,7 +14,7 @@ from .templates import templates
 DEFAULT_NAME = "course-scorm.zip"
 CODE_LENGTH = 6
 MAX_EXERCISES = (4096 - len("1;;")) // CODE_LENGTH
-"""As many as the LMS's suspend data can list as solved."""
+"""How many solved exercises fit into the 4,096 characters that an LMS stores."""
 _SIGNATURE = b"Written by Tensor Explorer"
 
 
@@ -23,7 +23,7 @@ def code_of(key: str) -> str:
 
 
 def exercise_codes(keys: Sequence[str]) -> dict[str, str]:
-    """A short name for each exercise. It depends on the key alone, so a course can be reordered."""
+    """Map each exercise's key to a short code. Reordering a course changes no code."""
     if len(keys) > MAX_EXERCISES:
         limit = f"SCORM 1.2 can remember {MAX_EXERCISES} exercises, and this course has {len(keys)}"
         raise BuildError(f"{limit}: split it into several.")

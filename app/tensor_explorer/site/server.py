@@ -1,4 +1,4 @@
-"""Serves a built site on this computer only."""
+"""An HTTP server for a built site, which listens on this computer only."""
 
 import json
 from contextlib import suppress
@@ -13,7 +13,7 @@ from .templates import templates
 
 @dataclass
 class Draft:
-    """How the latest build of a course went. `script` is static/js/reload.js, which asks for it."""
+    """The outcome of the latest build, and the `script` (reload.js) with which pages poll it."""
 
     script: str
     built: str = ""
@@ -21,6 +21,8 @@ class Draft:
 
 
 class SiteHandler(SimpleHTTPRequestHandler):
+    """Serves a folder, and lets browsers cache only the assets."""
+
     def handle(self) -> None:
         with suppress(ConnectionError):  # A page may close in the middle of a download.
             super().handle()
@@ -31,49 +33,46 @@ class SiteHandler(SimpleHTTPRequestHandler):
         super().end_headers()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A line for every request would bury the address and the lessons' errors."""
+        """Log nothing: a line for every request would bury the address and the lessons' errors."""
 
 
-class DraftHandler(SiteHandler):
+class ReloadingHandler(SiteHandler):
     """Adds to every page the script that reloads it after a build."""
 
-    def __init__(self, *request: Any, directory: str, draft: Draft) -> None:
-        self.draft = draft
+    def __init__(self, *request: Any, directory: str, status: Draft) -> None:
+        self.status = status
         super().__init__(*request, directory=directory)
 
     def do_GET(self) -> None:
-        draft, path = self.draft, Path(self.translate_path(self.path))
-        built, page = draft.built, path / "index.html" if path.is_dir() else path
-        if self.path == "/draft.json":
-            self._send(200, "application/json", json.dumps([built, draft.mistake]))
+        status, path = self.status, Path(self.translate_path(self.path))
+        built, page = status.built, path / "index.html" if path.is_dir() else path
+        if self.path == "/build-status.json":
+            self._send(200, "application/json", json.dumps([built, status.mistake]))
         elif page.suffix == ".html":
             found = page.is_file()
             html = page.read_text("utf-8") if found else _missing_page(bool(built))
-            script = f'<script data-built="{built}">{draft.script}</script>'
-            self._send(200 if found else 404, "text/html", f"{script}</body>".join(_halves(html)))
+            script = f'<script data-built="{built}">{status.script}</script>'
+            html = f"{script}</body>".join(html.rsplit("</body>", 1))
+            self._send(200 if found else 404, "text/html", html)
         else:
             super().do_GET()
 
-    def _send(self, status: int, media_type: str, text: str) -> None:
+    def _send(self, code: int, media_type: str, text: str) -> None:
         content = text.encode()
-        self.send_response(status)
+        self.send_response(code)
         self.send_header("Content-Type", f"{media_type}; charset=utf-8")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)
 
 
-def _halves(html: str) -> list[str]:
-    return html.rsplit("</body>", 1)
-
-
 def _missing_page(built: bool) -> str:
     return templates().get_template("missing.html").render(built=built)
 
 
-def open_server(folder: Path, port: int, draft: Draft | None = None) -> ThreadingHTTPServer:
+def open_server(folder: Path, port: int, status: Draft | None = None) -> ThreadingHTTPServer:
     """Listen on `port`, or on a free one if that is busy."""
-    kind = partial(DraftHandler, draft=draft) if draft else SiteHandler
+    kind = partial(ReloadingHandler, status=status) if status else SiteHandler
     handler = partial(kind, directory=str(folder))
     try:
         return ThreadingHTTPServer(("127.0.0.1", port), handler)

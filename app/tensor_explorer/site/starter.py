@@ -1,4 +1,4 @@
-"""Writes the first files of a teacher's own course."""
+"""Copies the starter lesson into a new course, for `tensor-explorer new`."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Renders explorers at build time, for a page to show until Python has started in it."""
+"""Pre-renders explorers as still frames, which a page shows until its Python has started."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -14,30 +14,34 @@ from ..scene.model import Choice
 
 MAX_PREVIEW_STATES = 100
 MAX_PREVIEW_TAPS = 700
-"""More than a picture has cells. A photo has more pixels, and too many states for a preview."""
+"""The most cells to list for one picture. Only a photo has more, and it gets no preview."""
 
 
 class Stills:
-    """The frames of one page.
+    """Collects the still frames of one page, and packs them for static/js/explorer/stills.js.
 
-    They share most of their lines, so each is packed as the steps from one line number to the
-    next. Most steps are 1, which compresses well.
+    Frames share most of their lines, so the lines are stored once, and a frame is the differences
+    between its line numbers. Most differences are 1, which compresses well.
     """
 
     def __init__(self) -> None:
         self.frames: list[Json] = []
         self._preview: Json = {}
 
-    def add(self, explorer: str, settings: Mapping[str, str], discreet: bool = False) -> int:
+    def add(self, explorer: str, settings: Mapping[str, str], hides_spoilers: bool = False) -> int:
+        """Add an explorer's frame, and return its number."""
         session = Session(explorer, settings)
-        session.discreet = discreet
+        session.hides_spoilers = hides_spoilers
         frame = session.still_frame()
         if frame not in self.frames:
             self.frames.append(frame)
         return self.frames.index(frame)
 
     def add_preview(self, explorer: str, settings: Mapping[str, str]) -> int:
-        """Add a state with all that stepping, switches and clicks lead to, if those are few."""
+        """Add a frame and, if they are few, all that steps, switches and clicks lead to from it.
+
+        The page can then answer those actions from a table, before Python has started.
+        """
         first, states = len(self.frames), [Session(explorer, settings).explorer.settings()]
 
         def after(state: Mapping[str, str], action: Json) -> int:
@@ -56,7 +60,7 @@ class Stills:
                 return self.add(explorer, settings)
             session = Session(explorer, state)
             moves.append({_as_key(action): after(state, action) for action in _actions(session)})
-            picked = cache(partial(_picked, session.explorer))  # The forms have the same cells.
+            picked = cache(partial(_settings_after_pick, session.explorer))
             targets = {
                 form: [
                     [*box, number_of(picked(key, index))]
@@ -72,7 +76,7 @@ class Stills:
         return first
 
     def packed(self, in_figures: Collection[int] = ()) -> Json:
-        """The frames numbered in `in_figures` go without the wide picture, which the page has."""
+        """The frames as JSON. Those `in_figures` omit the wide picture, which the page has."""
         frames = (
             frame | {"wide": ""} if number in in_figures else frame
             for number, frame in enumerate(self.frames)
@@ -87,7 +91,7 @@ class Stills:
 
 
 def _as_key(action: Json) -> str:
-    """As JSON.stringify writes it."""
+    """Write an action exactly as JavaScript's JSON.stringify does."""
     return json.dumps(action, separators=(",", ":"))
 
 
@@ -108,7 +112,7 @@ def _taps(session: Session, form: str) -> Iterator[tuple[list[int], str, Index]]
             yield [round(1000 * edge / picture.width) for edge in edges], key, index
 
 
-def _picked(explorer: Explorer, key: str, index: Index) -> dict[str, str]:
+def _settings_after_pick(explorer: Explorer, key: str, index: Index) -> dict[str, str]:
     before = explorer.state()
     with suppress(TensorError):  # Then the click changes nothing.
         explorer.pick(key, index)

@@ -1,4 +1,4 @@
-"""Loads the templates in static/templates."""
+"""The Jinja environment for the templates in static/templates."""
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -16,6 +16,6 @@ def templates() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters["highlighted"] = highlighted
-    # Escaped, a mark is left for the script to resolve, as data may be shown at another address.
+    # Escaping hides the root's placeholder from pages.py, so that router.js resolves it instead.
     environment.filters["with_root_marks"] = lambda json: json.replace(ROOT, f"\\u{ord(ROOT):x}")
     return environment

@@ -10,8 +10,9 @@ from watchfiles import Change, watch
 
 from ..course.model import LessonError
 from ..course.reading.prose import PICTURE_TYPES
-from .build import site_files, write_site
+from .build import site_files
 from .errors import BuildError
+from .output.folder import write_site
 from .server import Draft
 
 _WATCHED = (".md", *PICTURE_TYPES)
@@ -26,7 +27,7 @@ def saves(lessons: Path) -> Iterator[None]:
         is_hidden = any(folder[0] == "." or folder == "node_modules" for folder in folders)
         return not is_hidden and (path.suffix.lower() in _WATCHED or path.is_dir())
 
-    # An editor may save in several steps, so wait until the files have come to rest.
+    # An editor may save in several steps, so wait until the files have stopped changing.
     batches = watch(
         lessons := lessons.resolve(),
         watch_filter=matters,
@@ -40,14 +41,14 @@ def saves(lessons: Path) -> Iterator[None]:
     yield from (None for changes in batches if changes)
 
 
-def rebuild(lessons: Path, out: Path, draft: Draft) -> None:
-    """After a mistake, the last good site stays and the open pages show the message."""
+def rebuild(lessons: Path, out: Path, status: Draft) -> None:
+    """Build the site again. After a mistake, the last good site stays and pages show the error."""
     try:
         write_site(site_files(lessons), out)
     except (Exception, SystemExit) as error:  # A lesson holds its author's own Python.
         expected = isinstance(error, BuildError | LessonError | OSError)
-        draft.mistake = str(error) if expected else f"The build failed with {error!r}"
-        print(draft.mistake, file=sys.stderr, flush=True)
+        status.mistake = str(error) if expected else f"The build failed with {error!r}"
+        print(status.mistake, file=sys.stderr, flush=True)
     else:
-        draft.mistake, draft.built = "", str(time.time_ns())
+        status.mistake, status.built = "", str(time.time_ns())
         print(f"Built {lessons} at {time.strftime('%X')}", flush=True)

@@ -1,8 +1,8 @@
-// The list of lessons, with the learner's progress in each.
+// The Lessons menu, with the learner's progress in each lesson and "Clear my progress".
 import { find, findAll, listen, on } from "../page/dom.js";
-import { drafts } from "./drafts.js";
-import { clearProgress, progress, shared } from "./progress.js";
-import { downloadButton } from "./unsaved.js";
+import { drafts } from "./saving/drafts.js";
+import { clearProgress, progress, sharedStore } from "./saving/progress.js";
+import { downloadButton } from "./saving/unsaved-work.js";
 
 export function showProgress() {
   const { solved } = progress();
@@ -53,7 +53,7 @@ export function enableMenu(onCleared) {
     const isConfirmed = button.matches(".armed");
     arm(!isConfirmed);
     if (!isConfirmed) return;
-    for (const [key] of shared.unreadable()) shared.deleteUnreadable(key);
+    for (const [key] of sharedStore.unreadable()) sharedStore.deleteUnreadable(key);
     clearProgress();
     onCleared();
   });

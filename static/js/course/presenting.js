@@ -1,7 +1,7 @@
-// Presenting: a lesson or a snippet on the whole screen, moved on by a clicker.
+// Presentation mode: a lesson or a snippet on the full screen, driven by keys or a clicker.
 import { find, findAll, listen, make, on } from "../page/dom.js";
-import { isPresenting, takeScreen } from "../page/panes.js";
-import { Lesson } from "./lesson.js";
+import { isPresenting, setFullScreen } from "../page/panes.js";
+import { Lesson } from "./lesson/lesson.js";
 import { isContents } from "./router.js";
 
 /** @type {Record<string, number>} */
@@ -13,10 +13,10 @@ const REVEALS = ["r", "."];
 const FIELDS = "input:not([type=radio], [type=range]), textarea, select, [contenteditable], dialog";
 const USE_ARROWS = "input, [role=grid], [role=separator], [role=tree], .picture, .words, .output";
 const USE_SPACE = "input, button, summary";
-/** The sizes of the text, from the one that is wanted to the least that is worth having. */
+/** The scales of the text to try, from the preferred one to the smallest that is legible. */
 const SCALES = [1, 0.92, 0.84, 0.77, 0.7];
 
-/** A step that would scroll gets smaller type, since a clicker cannot scroll. */
+/** Shrink the text of a step that would scroll, since a clicker cannot scroll. */
 function fitText() {
   for (const steps of findAll(".lesson .steps")) {
     for (const scale of isPresenting() ? SCALES : [1]) {
@@ -47,10 +47,10 @@ function addBar() {
 export function enablePresenting(explorer, router) {
   const toggle = () => {
     if (!document.querySelector("#presenter")) addBar();
-    takeScreen("presenting", !isPresenting());
+    setFullScreen("presenting", !isPresenting());
   };
   listen("presenting", () => {
-    // Away from the button that was pressed, which would take the space bar.
+    // Move the focus off the pressed button, which would take the space bar.
     (findAll(".step.current h2")[0] ?? find("h1")).focus({ preventScroll: true });
     fitText();
   });

@@ -1,6 +1,6 @@
-// A record of what the learner has solved, to print or to save as a PDF.
+// The dialog "My record", which lists the solved exercises for printing or saving as a PDF.
 import { find, findAll, make, on } from "../page/dom.js";
-import { progress } from "./progress.js";
+import { progress } from "./saving/progress.js";
 import { root } from "../page/site.js";
 
 /**

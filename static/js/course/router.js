@@ -1,16 +1,16 @@
-// Moves between pages by swapping the pane beside the explorer, so Python keeps running.
-import { find, findAll, messageOf, notify, on, withdraw } from "../page/dom.js";
-import { exerciseNamed } from "./exercise.js";
-import { Lesson } from "./lesson.js";
+// Navigates between pages by swapping the pane beside the explorer, so that Python keeps running.
+import { find, findAll, messageOf, notify, on, clearNotices } from "../page/dom.js";
+import { exerciseNamed } from "./lesson/exercise.js";
+import { Lesson } from "./lesson/lesson.js";
 import { readLink } from "../page/links.js";
-import { takeScreen } from "../page/panes.js";
+import { setFullScreen } from "../page/panes.js";
 import { showProgress } from "./menu.js";
-import { Playground } from "./playground.js";
+import { Playground } from "./playground/playground.js";
 import { courseHistory, embedded, query, root, scormCodes } from "../page/site.js";
 import { still } from "../explorer/stills.js";
 
 /**
- * Addresses in the data start with a mark for the site's root, since pages are shown at several.
+ * Read a pane's JSON, and fill in the placeholder for the site's root in its addresses.
  * @param {ParentNode} pane
  * @returns {PageData}
  */
@@ -23,7 +23,7 @@ export const isContents = () => find(".pane").matches(".contents");
 const isFrontPage = () => [root.pathname, `${root.pathname}index.html`].includes(location.pathname);
 
 /**
- * So that they hold wherever the address bar moves to.
+ * Make a page's links and images absolute, so that they stay right when the address changes.
  * @param {Document} page
  * @param {URL | string} url
  */
@@ -44,7 +44,7 @@ async function fetchPage(url) {
   return page;
 }
 
-/** The lesson that an address of the front page means, if another has been put first since. */
+/** The lesson that an old link to the front page means, if another lesson is first by now. */
 function formerFrontLesson() {
   const { step } = readLink(location.hash);
   const { front, steps } = courseHistory;
@@ -66,8 +66,8 @@ function isolateExercise(name) {
 }
 
 export class Router {
-  /** @type {Lesson | Playground | null} Null for the contents, or an explorer alone. */ page =
-    null;
+  /** @type {Lesson | Playground | null} Null for the contents, or an explorer alone. */
+  page = null;
   #path = location.pathname;
   #shown = location.href;
   #followed = "";
@@ -139,6 +139,7 @@ export class Router {
     this.#arrive();
   }
 
+  /** Show the page and the link that the address bar now has. */
   async #arrive() {
     const former = formerFrontLesson();
     if (former) history.replaceState(null, "", lessonAddress(former) + location.hash);
@@ -159,7 +160,7 @@ export class Router {
     await this.follow();
   }
 
-  /** @param {URL} url */
+  /** @param {URL} url The page whose pane replaces this one's. The result says if that worked. */
   async #swap(url) {
     const path = this.#path;
     try {
@@ -170,7 +171,7 @@ export class Router {
       document.title = page.title;
       document.documentElement.lang = page.documentElement.lang;
       showProgress();
-      withdraw("page", "files");
+      clearNotices("page", "files");
       return true;
     } catch (error) {
       notify("page", `${url.pathname.split("/").at(-1)} did not load. ${messageOf(error)}`, () =>
@@ -185,7 +186,7 @@ export class Router {
     const { signal } = (this.#leaving = new AbortController());
     const pane = find(".pane");
     this.page = null;
-    if (isContents()) return takeScreen("presenting", false);
+    if (isContents()) return setFullScreen("presenting", false);
     const parts = /** @type {const} */ ([pane, dataOf(pane), this.explorer]);
     if (pane.matches(".lesson"))
       this.page = new Lesson(...parts, (address) => this.go(address), signal);
@@ -193,7 +194,7 @@ export class Router {
     this.explorer.measure();
   }
 
-  /** Restore what a link holds. It may come from anyone. */
+  /** Restore the state that a link holds. A link may come from anyone, so it is not trusted. */
   async follow(hash = location.hash) {
     const link = readLink((this.#followed = hash));
     if (isContents()) return;
@@ -212,14 +213,17 @@ export class Router {
     }
   }
 
-  /** @param {Settings | null} settings Null for a default that is sure to open. */
+  /**
+   * Open an explorer without a lesson, in embed.html.
+   * @param {Settings | null} settings Null for a default that is sure to open.
+   */
   #openAlone(settings) {
     const data = dataOf(find(".pane"));
     const name = query.get("explorer") ?? data.steps[0].explorer;
     const known = data.steps.find(({ explorer }) => explorer === name) ?? data.steps[0];
     const state = settings ? { explorer: name, settings } : known;
     const opening = this.explorer.open(state, { still: [data, known.still], trusted: false });
-    if (settings && Object.keys(settings).length) this.explorer.withhold();
+    if (settings && Object.keys(settings).length) this.explorer.awaitPicture();
     return opening;
   }
 }

@@ -1,4 +1,4 @@
-// Shapes as Python words them, in the colours of their axes.
+// Renders a shape, as Python has written it, in the colours of its axes.
 import { make } from "../page/dom.js";
 
 /** @param {Rich} text */
@@ -6,15 +6,15 @@ export const plain = (text) =>
   text.map((part) => (typeof part === "string" ? part : part[0])).join("");
 
 /**
- * The styles draw it from attributes, so that no selection, search or copy takes it for code.
+ * A shape as an element. CSS draws its text from attributes, so it is never selected or copied.
  * @param {Rich} text
  */
 export function shapeElement(text) {
   const parts = text.map((part) => {
-    const [words, tone] = typeof part === "string" ? [part] : part;
-    const element = make("span", { className: tone ? "axis" : "" });
+    const [words, colour] = typeof part === "string" ? [part] : part;
+    const element = make("span", { className: colour ? "axis" : "" });
     element.dataset.text = words;
-    if (tone) element.style.color = `var(--${tone})`;
+    if (colour) element.style.color = `var(--${colour})`;
     return element;
   });
   return make("span", { className: "shape" }, ...parts);

@@ -1,8 +1,9 @@
-// Wraps a long line as a person would: indented, before a comment or a method, not within (1, 2).
+// A CodeMirror extension that wraps long lines with an indent, preferably before a comment or a
+// method, and never within a short bracket such as (1, 2).
 import { Decoration, EditorView, ViewPlugin } from "@codemirror/view";
 
 /** Deeper indentation would leave a phone no room for the rest of the line. */
-const MOST_INDENT = 16;
+const MAX_INDENT = 16;
 const LONGEST_LINE = 400;
 const PARTS = /(?<together>\([^()#]{1,22}\))|(?<link>(?<=[)\]])\.(?=\w))/g;
 const [together, link] = ["together", "link"].map((name) => Decoration.mark({ class: name }));
@@ -13,7 +14,7 @@ function decorations({ state, viewport }) {
   for (let at = viewport.from; at <= viewport.to;) {
     const { from, to, text } = state.doc.lineAt(at);
     const indent = Math.max(text.search(/\S/), 0);
-    const style = `--hang: ${Math.min(indent, MOST_INDENT) + 2}ch`;
+    const style = `--hang: ${Math.min(indent, MAX_INDENT) + 2}ch`;
     const kind = text[indent] === "#" ? "" : "has-code";
     ranges.push(Decoration.line({ attributes: { style }, class: kind }).range(from));
     const code = text.slice(0, LONGEST_LINE).split("#")[0];

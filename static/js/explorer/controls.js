@@ -1,4 +1,5 @@
-// The explorer's form controls. Python writes their HTML; this keeps what the learner typed.
+// The explorer's form controls. Python writes their HTML, and this module sends their changes,
+// keeps text that was refused, and shows why.
 import morphdom from "morphdom";
 
 import { find, findAll, make, on } from "../page/dom.js";
@@ -14,24 +15,26 @@ export function morph(element, html, onBeforeElUpdated = (old, fresh) => !old.is
 }
 
 export class Controls {
-  /** @type {Set<Element>} Fields whose text Python has not accepted yet. */ #drafts = new Set();
+  /** @type {Set<Element>} Fields whose text Python has not accepted yet. */ #unaccepted =
+    new Set();
   /** @type {{ id: string, message: string } | null} */ #mistake = null;
   /** @type {Frame | null} */ #frame = null;
+  /** Counts the examples that were opened, so that a late answer about an old one is ignored. */
   #example = 0;
 
   /** @param {(action: Action) => Promise<Result>} act */
   constructor(act) {
     const explorer = find(".explorer");
-    on(explorer, "input", "[type=text], [type=number]", (field) => this.#drafts.add(field));
+    on(explorer, "input", "[type=text], [type=number]", (field) => this.#unaccepted.add(field));
     on(explorer, "change", "[data-setting]", async (field) => {
       const [{ value }, example] = [field, this.#example];
       const { error } = await act({
         do: "set",
         settings: { [String(field.dataset.setting)]: value },
       });
-      if (example !== this.#example) return; // The field has been given to another since.
-      if (!error && field.value === value) this.#drafts.delete(field);
-      this.explain(error, field.id);
+      if (example !== this.#example) return; // Another example has been opened since.
+      if (!error && field.value === value) this.#unaccepted.delete(field);
+      this.showError(error, field.id);
     });
     on(explorer, "input", "[data-axis]", ({ dataset, value }) => {
       act({ do: "slide", block: dataset.block, axis: Number(dataset.axis), to: Number(value) });
@@ -39,7 +42,7 @@ export class Controls {
     on(explorer, "click", "[data-settings]", async (button) => {
       this.forget();
       const settings = JSON.parse(String(button.dataset.settings));
-      this.explain((await act({ do: "set", settings })).error);
+      this.showError((await act({ do: "set", settings })).error);
     });
   }
 
@@ -48,10 +51,10 @@ export class Controls {
     this.#frame = frame;
     const wasInCards = document.activeElement?.closest(".cards");
     morph(find(".controls"), frame.controls, (old, fresh) => {
-      if (this.#drafts.has(old) && old instanceof HTMLInputElement) {
+      if (this.#unaccepted.has(old) && old instanceof HTMLInputElement) {
         const movedOn = old.defaultValue !== fresh.getAttribute("value") && !old.matches(":focus");
         if (movedOn && this.#mistake?.id === old.id) {
-          this.#drafts.delete(old);
+          this.#unaccepted.delete(old);
           this.#mistake = null;
         } else {
           /** @type {HTMLInputElement} */ (fresh).value = old.value;
@@ -75,11 +78,11 @@ export class Controls {
   }
 
   /**
-   * Say what was wrong, under the field with this id or else under all of them.
+   * Show an error under the field with this id, or else under all fields.
    * @param {string | undefined} message
    * @param {string} [id]
    */
-  explain(message, id = "") {
+  showError(message, id = "") {
     if (message) this.#mistake = { id, message };
     else if (!this.#mistake?.id || this.#mistake.id === id) this.#mistake = null;
     if (this.#frame) this.show(this.#frame);
@@ -87,10 +90,10 @@ export class Controls {
     find("#alert").textContent = message ?? "";
   }
 
-  /** Drop drafts and their message, as when another example is opened. */
+  /** Drop refused text and its error, as when another example is opened. */
   forget() {
     this.#example++;
-    this.#drafts.clear();
+    this.#unaccepted.clear();
     this.#mistake = null;
   }
 

@@ -1,6 +1,6 @@
-// The explorer beside the lesson: it turns input into actions, and shows the frames that return.
+// The explorer beside the text. It turns input into actions for Python, and shows the replies.
 import { Controls, morph } from "./controls.js";
-import { emit, find, listen, notify, on, withdraw } from "../page/dom.js";
+import { emit, find, listen, notify, on, clearNotices } from "../page/dom.js";
 import { Python } from "../runtime/python.js";
 import { Stage, palette } from "./stage.js";
 import { Preview, still } from "./stills.js";
@@ -23,7 +23,7 @@ export class Explorer {
   state = { explorer: "image-batch", settings: {} };
   /** @type {Frame | null} The last that was shown. */
   frame = null;
-  /** @type {Map<string, import("../runtime/python.js").Request>} Files that a new worker needs again. */
+  /** @type {Map<string, import("../runtime/python.js").Request>} Uploads, resent on a restart. */
   files = new Map();
   /** What "Reset example" does. Opening an example sets it, and its opener may then replace it. */
   onReset = () => {};
@@ -31,8 +31,8 @@ export class Explorer {
   /** @type {(State & { trusted: boolean }) | null} Python's state after its last reply. */
   #confirmed = null;
   #example = { ...this.state, trusted: true };
-  #isDiscreet = false;
-  /** @type {Frame["details"]} Those of the last reply. */ #details = {};
+  #hidesSpoilers = false;
+  /** @type {Frame["details"]} The details of the last reply. */ #details = {};
   /** @type {Preview | null} */ #preview = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */ #playing;
   /** @type {ReturnType<typeof setTimeout> | undefined} */ #announcing;
@@ -71,7 +71,7 @@ export class Explorer {
       settling = setTimeout(() => this.measure(), RESIZE_MS);
     };
     new ResizeObserver(measureSoon).observe(this.stage.box);
-    addEventListener("resize", () => this.stage.keepSteady(false));
+    addEventListener("resize", () => this.stage.holdReadoutHeight(false));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", measureSoon);
   }
 
@@ -111,62 +111,62 @@ export class Explorer {
       settings: state.settings,
       trusted: options.trusted ?? true,
     };
-    return this.visit(state, options);
+    return this.showState(state, options);
   }
 
   /**
-   * Show a state, and keep the example.
+   * Show a state, without changing what "Reset example" returns to.
    * @param {State} state
    * @param {{ still?: [PageData, number], trusted?: boolean }} [options]
    * @returns {Promise<Result>}
    */
-  async visit({ explorer, settings }, { still: source, trusted = true } = {}) {
-    this.startAfresh();
+  async showState({ explorer, settings }, { still: source, trusted = true } = {}) {
+    this.prepareForNewPicture();
     this.#preview = source ? new Preview(...source) : null;
     if (source && !this.stage.isAnswered) this.showStill(still(...source));
-    else this.withhold();
+    else this.awaitPicture();
     this.state = { explorer, settings };
     const result = await this.python.send({ do: "open", explorer, settings, trusted });
     if (result.stopped && settings.run !== "no") {
-      this.visit({ explorer, settings: { ...settings, run: "no" } });
+      this.showState({ explorer, settings: { ...settings, run: "no" } });
       if (!trusted) notify("picture", String(result.error));
     }
     return { ...result, waits: this.#confirmed?.settings.run === "no" };
   }
 
-  /** Drop what belonged to the picture that is about to be replaced. */
-  startAfresh() {
+  /** Clear what belongs to the current picture: playback, refused text, scrolling and notices. */
+  prepareForNewPicture() {
     this.#pause();
     this.controls.forget();
-    this.stage.rewind();
-    withdraw("picture");
+    this.stage.scrollToTop();
+    clearNotices("picture");
   }
 
   /**
-   * Show a lesson's button, which means the example and not what the learner has made of it.
+   * Handle a button in a lesson's text. It changes the step's example, not the learner's version.
    * @param {Settings} changes
    */
   async press(changes) {
-    this.startAfresh();
-    this.controls.explain((await this.act({ do: "press", ...this.#example, changes })).error);
+    this.prepareForNewPicture();
+    this.controls.showError((await this.act({ do: "press", ...this.#example, changes })).error);
   }
 
-  /** @param {boolean} wanted Whether warnings are to keep their remedies to themselves. */
-  setDiscreet(wanted) {
-    if (wanted !== this.#isDiscreet) this.python.send({ do: "discreet", wanted });
-    this.#isDiscreet = wanted;
+  /** @param {boolean} wanted Whether warnings are to leave out their fixes. */
+  hideSpoilers(wanted) {
+    if (wanted !== this.#hidesSpoilers) this.python.send({ do: "hide_spoilers", wanted });
+    this.#hidesSpoilers = wanted;
   }
 
   /** @param {Action} action */
   act(action) {
-    this.stage.keepSteady(MOVES.includes(action.do));
-    if (action.do === "set") withdraw("picture");
+    this.stage.holdReadoutHeight(MOVES.includes(action.do));
+    if (action.do === "set") clearNotices("picture");
     if (!this.stage.isAnswered) this.showStill(this.#preview?.after(action));
     return this.python.send(action);
   }
 
-  /** Only Python can draw what is wanted. Until it does, a placeholder stands for the picture. */
-  withhold() {
+  /** Show a placeholder until Python has drawn the picture, since no still frame matches. */
+  awaitPicture() {
     this.#preview = null;
     this.stage.showPlaceholder();
   }
@@ -186,7 +186,7 @@ export class Explorer {
     this.#pause();
     const focused = document.activeElement;
     const { block, error } = await this.act({ do: "tap", ...place });
-    this.controls.explain(error);
+    this.controls.showError(error);
     // So that the arrow keys go on from here, unless the learner has moved on meanwhile.
     if (block && document.activeElement === focused) {
       document.getElementById(`twin-${block}`)?.focus({ preventScroll: true });
@@ -194,10 +194,11 @@ export class Explorer {
     }
   }
 
+  /** The requests that bring a new worker to the state on screen. */
   #restore() {
     const actions = [
       ...(this.#viewport ? [this.#viewportAction()] : []),
-      { do: "discreet", wanted: this.#isDiscreet },
+      { do: "hide_spoilers", wanted: this.#hidesSpoilers },
       ...(this.#confirmed ? [{ do: "open", ...this.#confirmed }] : []),
     ];
     return [...this.files.values(), ...actions.map((action) => ({ action }))];
@@ -218,7 +219,7 @@ export class Explorer {
     this.stage.showReadout(reply.frame);
     if (idle()) {
       this.controls.show(reply.frame);
-      // New controls and words may leave another room. The picture then waits for its new layout.
+      // New controls and words may resize the box. The picture then waits for its new layout.
       if (this.measure()) return;
     }
     this.stage.showPicture(reply.frame.focus);

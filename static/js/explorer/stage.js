@@ -1,33 +1,33 @@
-// The picture and the readout: SVG from build time at first, then SVG from Python, and last the
-// live Panel panes.
+// The stage is the area with the picture and the readout. It shows SVG from build time at first,
+// then SVG from Python, and at last the live Panel view.
 import { morph } from "./controls.js";
 import { find, make, sleep } from "../page/dom.js";
-import { glide } from "./glide.js";
-import { Mirror } from "./mirror.js";
+import { animateChange } from "./animation.js";
+import { SyncedDocument } from "./synced-document.js";
 
 const page = document.documentElement;
 const FORMS = /** @type {const} */ (["narrow", "medium", "wide"]);
-const TONES = ["paper", "well", "ink", "muted", "accent", "on-cell", "flag", "wrong"];
-const AXIS_TONES = [0, 1, 2, 3, 4, 5].map((number) => `axis-${number}`);
+const COLOURS = ["paper", "well", "ink", "muted", "accent", "on-cell", "flag", "wrong"];
+const AXIS_COLOURS = [0, 1, 2, 3, 4, 5].map((number) => `axis-${number}`);
 
-/** @type {Record<string, Record<string, string>>} By the colour of the theme's text. */
+/** @type {Record<string, Record<string, string>>} A cache of each theme, by its text colour. */
 const palettes = {};
 
 /** The theme's colours by name, for the canvas and for saved files, which cannot read CSS. */
 export function palette() {
   const probe = find("#alert");
-  const colourOf = (/** @type {string} */ tone) => {
-    probe.style.color = `var(--${tone})`;
+  const colourOf = (/** @type {string} */ name) => {
+    probe.style.color = `var(--${name})`;
     return getComputedStyle(probe).color;
   };
   return (palettes[getComputedStyle(document.body).color] ??= Object.fromEntries(
-    [...TONES, ...AXIS_TONES].map((tone) => [tone, colourOf(tone)]),
+    [...COLOURS, ...AXIS_COLOURS].map((name) => [name, colourOf(name)]),
   ));
 }
 
 export class Stage {
   element = find(".stage");
-  /** What the picture shares with its pickers. */
+  /** The box that holds the picture and its axis pickers. */
   box = find(".box");
   /** Whether the picture is Python's, and no longer one from build time. */
   isAnswered = false;
@@ -35,9 +35,9 @@ export class Stage {
   isLive = false;
   /** @type {Reply["drawn"]} */ #drawn;
   #isEmbedded = false;
-  #picture = new Mirror(find(".picture"));
-  #readout = new Mirror(find(".words"));
-  #endGlide = () => {};
+  #picture = new SyncedDocument(find(".picture"));
+  #readout = new SyncedDocument(find(".words"));
+  #endAnimation = () => {};
 
   constructor() {
     const interrupt = () => this.element.classList.remove("opening");
@@ -45,22 +45,22 @@ export class Stage {
     new ResizeObserver(() => this.#letKeysScroll()).observe(this.box);
   }
 
-  /** The form that suits the box's width. */
+  /** The form, or size class, that suits the box's width. */
   form() {
-    return this.#styled("--form");
+    return this.#cssForm("--form");
   }
 
   /**
-   * The styles decide the forms, so that the first paint needs no script.
+   * Read a form from CSS, which chooses it so that the first paint needs no script.
    * @param {"--form" | "--still"} property
    */
-  #styled(property) {
+  #cssForm(property) {
     return getComputedStyle(this.#picture.parent).getPropertyValue(property).trim() || "wide";
   }
 
   /** The form of the picture from build time that the learner sees, or "" if there is none. */
   stillOnShow() {
-    return this.isAnswered || page.matches(".awaited") ? "" : this.#styled("--still");
+    return this.isAnswered || page.matches(".awaited") ? "" : this.#cssForm("--still");
   }
 
   /** Hide the picture from build time, which is another state's. early.js does so for a link. */
@@ -68,7 +68,7 @@ export class Stage {
     page.classList.toggle("awaited", !this.isAnswered);
   }
 
-  /** The picture fades while it is behind input that waits for Python. */
+  /** Fade the picture, to show that input is waiting for Python. */
   fade() {
     this.element.classList.add("behind");
   }
@@ -78,7 +78,7 @@ export class Stage {
     page.classList.remove("awaited");
   }
 
-  /** The room that Python has for a picture, or null while the explorer is hidden. */
+  /** The size that Python has for a picture, or null while the explorer is hidden. */
   room() {
     const { clientWidth: width, clientHeight: height } = this.box;
     const pickers = parseFloat(getComputedStyle(this.box).getPropertyValue("--pickers"));
@@ -96,7 +96,7 @@ export class Stage {
         svg.getScreenCTM()?.inverse(),
       );
       const { width } = svg.viewBox.baseVal;
-      const still = svg.closest(".still") ? this.#styled("--still") : "";
+      const still = svg.closest(".still") ? this.#cssForm("--still") : "";
       return { across: x / width, down: y / width, still };
     }
     if (!(target instanceof Element && target.closest(".picture .live"))) return null;
@@ -115,7 +115,7 @@ export class Stage {
   }
 
   /**
-   * Take in a reply, to be shown later. Nothing waits for the Panel panes to be drawn.
+   * Take in a reply, for `showReadout` and `showPicture`. It does not wait for Panel to draw.
    * @param {Reply} reply
    * @param {() => void} onEmbedded Asks for a reply in which they can take over.
    */
@@ -132,15 +132,15 @@ export class Stage {
 
   /** @param {unknown[]} documents The picture's and the readout's. */
   async #embed(...documents) {
-    const mirrors = [this.#picture, this.#readout];
+    const parts = [this.#picture, this.#readout];
     await Promise.all([
-      ...mirrors.map((mirror, number) => mirror.embed(documents[number])),
+      ...parts.map((part, number) => part.embed(documents[number])),
       // A canvas keeps whichever font it had when it was drawn.
       Promise.allSettled(
         ["400", "700"].map((weight) => document.fonts.load(`${weight} 12px "JetBrains Mono"`)),
       ),
     ]);
-    if (!this.#readout.view) return; // That Python has gone.
+    if (!this.#readout.view) return; // The worker has been replaced since.
     this.#readout.view.model.stylesheets = [find("#readout-style").textContent];
     await this.#readout.view.ready;
     // A click would be lost if what is under the pointer changed in the middle of it.
@@ -155,17 +155,17 @@ export class Stage {
       this.#readout.update();
       if (!this.isLive) this.#readout.reveal();
     } else if (this.#drawn) {
-      this.#part(this.#readout, "still").innerHTML = this.#drawn.readout;
+      this.#container(this.#readout, "still").innerHTML = this.#drawn.readout;
     }
   }
 
   /** @param {number} [focus] The share of the picture's height that must be in view. */
   showPicture(focus = 0) {
     const { view, parent } = this.#picture;
-    this.#endGlide();
+    this.#endAnimation();
     if (!this.#isEmbedded) this.#showSvg();
     else if (this.isLive && !matchMedia("(prefers-reduced-motion: reduce)").matches)
-      this.#endGlide = glide(view.model, () => this.#picture.update());
+      this.#endAnimation = animateChange(view.model, () => this.#picture.update());
     else this.#picture.update();
     if (this.#isEmbedded && !this.isLive) this.#picture.reveal();
     [this.isAnswered, this.isLive] = [true, this.#isEmbedded];
@@ -181,31 +181,31 @@ export class Stage {
 
   #showSvg() {
     const { parent } = this.#picture;
-    // The opening's pixels are left to finish their flight.
+    // Let the front page's opening animation finish.
     if (!this.#drawn || parent.querySelector(".opening .flight")?.getAnimations().length) return;
     parent.querySelector(".still")?.remove();
-    const part = this.#part(this.#picture, "drawn");
+    const part = this.#container(this.#picture, "drawn");
     part.style.width = `${this.#drawn.width}px`;
     morph(part, this.#drawn.svg);
   }
 
   #leaveLive() {
     if (!this.isLive) return;
-    this.#endGlide();
+    this.#endAnimation();
     this.isLive = false;
-    for (const mirror of [this.#picture, this.#readout]) mirror.clear();
+    for (const part of [this.#picture, this.#readout]) part.clear();
   }
 
   /**
-   * @param {Mirror} mirror
+   * @param {SyncedDocument} part
    * @param {string} className
    */
-  #part({ parent }, className) {
+  #container({ parent }, className) {
     const found = parent.querySelector(`.${className}`);
     return found instanceof HTMLElement ? found : parent.appendChild(make("div", { className }));
   }
 
-  /** What scrolls must be reachable by keyboard. */
+  /** Make the parts that scroll reachable by keyboard. */
   #letKeysScroll() {
     for (const { parent } of [this.#picture, this.#readout]) {
       if (parent.scrollHeight > parent.clientHeight) parent.tabIndex = 0;
@@ -214,17 +214,17 @@ export class Stage {
   }
 
   /**
-   * While only the selection moves, the readout may grow but not shrink, or the picture would
-   * change its size back and forth.
+   * Keep the readout from shrinking while only the selection moves, or the picture would change
+   * its size back and forth.
    * @param {boolean} steady
    */
-  keepSteady(steady) {
+  holdReadoutHeight(steady) {
     const words = this.#readout.parent;
     words.style.setProperty("--held", steady ? `${words.getBoundingClientRect().height}px` : "");
   }
 
-  rewind() {
-    this.keepSteady(false);
+  scrollToTop() {
+    this.holdReadoutHeight(false);
     for (const { parent } of [this.#picture, this.#readout]) parent.scrollTop = 0;
   }
 }

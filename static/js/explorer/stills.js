@@ -1,4 +1,4 @@
-// Frames that Python rendered at build time, to show until it is running in the page.
+// Unpacks the still frames, which were rendered at build time to show until Python has started.
 import { find, findAll } from "../page/dom.js";
 
 /**
@@ -30,7 +30,7 @@ export class Preview {
   }
 
   /**
-   * The next frame, if the table knows it. After one that it does not know, it stays silent.
+   * The frame after an action, if the table has it. After one miss, it returns null for good.
    * @param {Action} action
    */
   after(action) {

@@ -1,7 +1,7 @@
-// Small helpers that every module of the page uses.
+// Helpers for the DOM, the page's own events, and notices.
 
 /**
- * The element that a template is known to hold.
+ * Find an element that the templates are known to have, or throw.
  * @template {Element} [T=HTMLElement]
  * @param {string} selector
  * @param {ParentNode} [parent]
@@ -36,6 +36,7 @@ export function on(parent, type, selector, handler) {
 }
 
 /**
+ * Create an element.
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
  * @param {Partial<HTMLElementTagNameMap[K]>} properties
@@ -69,7 +70,7 @@ export function listen(name, handler, signal) {
 }
 
 /**
- * Show a message above the explorer, until it is dismissed or its topic is withdrawn.
+ * Show a notice above the explorer, until it is dismissed or its topic is cleared.
  * @param {Topic} topic A topic has one message at a time.
  * @param {string} message
  * @param {() => void} [retry]
@@ -83,15 +84,15 @@ export function notify(topic, message, retry, ...offers) {
     notice.remove();
     retry?.();
   });
-  withdraw(topic);
+  clearNotices(topic);
   find("#notices").append(notice);
 }
 
 /**
- * Take back the messages whose cause has gone.
+ * Remove the notices on some topics.
  * @param {Topic[]} topics
  */
-export function withdraw(...topics) {
+export function clearNotices(...topics) {
   for (const topic of topics) document.querySelector(`#notices [data-topic=${topic}]`)?.remove();
 }
 
@@ -114,8 +115,8 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
  */
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** Before work that holds up the page: let Python's answer be shown first, unless it is slow. */
-export async function lull() {
+/** Wait up to half a second for Python's answer to be shown, before work that blocks the page. */
+export async function waitUntilIdle() {
   const latest = performance.now() + 500;
   do await sleep(15);
   while (document.documentElement.hasAttribute("data-busy") && performance.now() < latest);

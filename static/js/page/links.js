@@ -1,7 +1,7 @@
 // Reads and writes the part of a link after the #. docs/embedding.md describes the format.
 
 const VERSION = 1;
-/** Room for the longest snippet, of which a character may take nine. Firefox takes little more. */
+/** Enough for the longest snippet, at nine characters for each one. Firefox allows little more. */
 const MAX_LENGTH = 1_000_000;
 
 /**
@@ -15,7 +15,8 @@ const MAX_LENGTH = 1_000_000;
  */
 
 /**
- * Shows whether a link was cut or changed. It is over the decoded text, which survives re-encoding.
+ * A link's checksum, which shows if it was cut or changed. It covers the decoded text, so it
+ * survives re-encoding.
  * @param {[string, string][]} pairs
  */
 const checksum = (pairs) => hashOf(pairs.flat().join("\0"));

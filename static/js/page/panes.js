@@ -1,27 +1,27 @@
-// Shares the window between the text and the explorer: the splitter, the settings' fold, the full
-// screen and the on-screen keyboard. static/css/layout.css does the placing.
+// Divides the window between the text and the explorer. It handles the splitter, the folded
+// settings, the full screen and the on-screen keyboard. static/css/layout.css does the placing.
 import { emit, find } from "./dom.js";
 import { embedded } from "./site.js";
 
 const html = document.documentElement;
 /** The text's least and greatest share of the window, in percent. */
-const [LEAST, MOST] = [20, 70];
+const [MIN_SHARE, MAX_SHARE] = [20, 70];
 const KEY_STEP = 4;
 /** A window this low, while a field has the focus, is taken to be under a keyboard. */
 const KEYBOARD_HEIGHT = 520;
-/** So that nothing moves between a press on a button and its release. */
+/** The delay after a field loses the focus, so that no button moves in the middle of a click. */
 const BLUR_MS = 400;
 const FIELDS = "input:is([type=text], [type=number], .answer), .cm-content";
 
-/** @type {Element | null} It is brought into view again when the keyboard has gone. */
-let lastBrought = null;
+/** @type {Element | null} The last element scrolled to. It is shown again after typing. */
+let lastScrolledTo = null;
 
 /**
  * Scroll the text, and nothing else, until an element shows, or as much of its start as fits.
  * @param {Element} element
  */
-export function bringIntoView(element) {
-  lastBrought = element;
+export function scrollTextTo(element) {
+  lastScrolledTo = element;
   const scroller = element.closest(".steps");
   const { top, bottom, height } = element.getBoundingClientRect();
   if (!scroller || !height) return;
@@ -30,8 +30,8 @@ export function bringIntoView(element) {
   scroller.scrollTop += Math.min(above, Math.max(below, 0));
 }
 
-/** Give the screen back to the picture, which is about to show what was typed. */
-export function putKeyboardAway() {
+/** Close the on-screen keyboard, to make room for the picture of what was typed. */
+export function closeKeyboard() {
   if (html.dataset.typing) /** @type {HTMLElement} */ (document.activeElement)?.blur();
 }
 
@@ -48,7 +48,7 @@ function enableSplitter() {
   };
   /** @param {number | null} percent Null for the usual share. */
   const resize = (percent) => {
-    const value = percent === null ? "" : `${Math.min(Math.max(percent, LEAST), MOST)}%`;
+    const value = percent === null ? "" : `${Math.min(Math.max(percent, MIN_SHARE), MAX_SHARE)}%`;
     main.style.setProperty(`--text-${html.dataset.panes}`, value);
     report();
   };
@@ -68,7 +68,7 @@ function enableSplitter() {
     const [less, more] = [share() - KEY_STEP, share() + KEY_STEP];
     /** @type {Record<string, number | null>} */
     const targets = { ArrowLeft: less, ArrowDown: less, ArrowRight: more, ArrowUp: more };
-    Object.assign(targets, { Home: LEAST, End: MOST, Enter: null });
+    Object.assign(targets, { Home: MIN_SHARE, End: MAX_SHARE, Enter: null });
     if (!(event.key in targets)) return;
     event.preventDefault();
     resize(targets[event.key]);
@@ -79,14 +79,14 @@ function enableSplitter() {
 export const isPresenting = () => html.matches(".presenting");
 
 /**
- * Give the whole screen to the picture or to a presenter, or take it back.
+ * Enter or leave the full screen, for the enlarged picture or for presenting.
  * @param {"enlarged" | "presenting"} use
  * @param {boolean} wanted
  */
-export function takeScreen(use, wanted) {
+export function setFullScreen(use, wanted) {
   if (html.classList.contains(use) === wanted) return;
   html.classList.toggle(use, wanted);
-  if (wanted) takeScreen(use === "enlarged" ? "presenting" : "enlarged", false);
+  if (wanted) setFullScreen(use === "enlarged" ? "presenting" : "enlarged", false);
   find("#enlarge").setAttribute("aria-pressed", `${html.matches(".enlarged")}`);
   // Where the browser refuses, as on an iPhone, it still gets the whole window.
   if (html.matches(".enlarged, .presenting")) html.requestFullscreen?.().catch(() => {});
@@ -95,18 +95,21 @@ export function takeScreen(use, wanted) {
 }
 
 function enableFullScreen() {
-  const giveBack = () => {
-    takeScreen("enlarged", false);
-    takeScreen("presenting", false);
+  const leaveFullScreen = () => {
+    setFullScreen("enlarged", false);
+    setFullScreen("presenting", false);
   };
   html.classList.toggle("framed-in", embedded && !document.fullscreenEnabled);
   find("#enlarge").addEventListener("click", () =>
-    takeScreen("enlarged", !html.matches(".enlarged")),
+    setFullScreen("enlarged", !html.matches(".enlarged")),
   );
-  document.addEventListener("fullscreenchange", () => document.fullscreenElement || giveBack());
-  addEventListener("popstate", () => takeScreen("enlarged", false));
+  document.addEventListener(
+    "fullscreenchange",
+    () => document.fullscreenElement || leaveFullScreen(),
+  );
+  addEventListener("popstate", () => setFullScreen("enlarged", false));
   addEventListener("keydown", ({ key }) => {
-    if (key === "Escape" && !document.querySelector("dialog[open]")) giveBack();
+    if (key === "Escape" && !document.querySelector("dialog[open]")) leaveFullScreen();
   });
 }
 
@@ -121,12 +124,12 @@ function makeRoomForKeyboard() {
     if (!field || !covered) {
       const wasTyping = html.dataset.typing;
       delete html.dataset.typing;
-      return wasTyping && lastBrought && bringIntoView(lastBrought);
+      return wasTyping && lastScrolledTo && scrollTextTo(lastScrolledTo);
     }
     html.dataset.typing = field.closest(".pane") ? "text" : "settings";
     html.style.setProperty("--visible", `${height}px`);
     if (visible.scale < 1.01) scrollTo(0, 0); // Safari pans the page to the field.
-    bringIntoView(caretLine() ?? field);
+    scrollTextTo(caretLine() ?? field);
   };
   visible.addEventListener("resize", fit);
   addEventListener("focusin", ({ target }) => Object(target).matches?.(FIELDS) && fit());

@@ -1,4 +1,4 @@
-// Where the site is, and which files it has.
+// The site's configuration, from the JSON that base.html puts into every page.
 import { find } from "./dom.js";
 
 /**
@@ -19,10 +19,10 @@ const config = JSON.parse(find("#site-data").textContent ?? "");
 
 export const root = new URL(config.root, location.href);
 export const archives = config.archives;
-/** What it takes to honour work and links from before the course was changed: see site/pages.py. */
+/** Data for matching saved work and links to a course that was changed: see pages.py. */
 export const courseHistory = config.history;
 export const embedded = document.documentElement.classList.contains("embed");
-/** In a SCORM package, the short name of each exercise. */
+/** In a SCORM package, each exercise's short code by its key. Otherwise null. */
 export const scormCodes = config.scorm;
-/** What embed.html is asked for. Jupyter's IFrame may append a second query to the first. */
+/** The query of embed.html. Jupyter's IFrame may append a second query to the first. */
 export const query = new URLSearchParams(embedded ? location.search.replaceAll("?", "&") : "");

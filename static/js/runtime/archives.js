@@ -1,17 +1,17 @@
-// Downloads the site's archives, and has them unpacked.
-import { NO_WORKER, blamesPolicy } from "./blockers.js";
+// Downloads the site's archives, and has workers unpack them.
+import { NO_WORKER, blamesPolicy } from "./security-policy.js";
 import { archives, root } from "../page/site.js";
 
 const STALL_MS = 30_000;
 const DAMAGED = "was cut off or damaged on the way.";
 
-/** Those that failed once, perhaps because the browser's cache holds a bad copy. */
+/** Archives that failed once. They bypass the browser's cache, which may hold a bad copy. */
 const suspect = new Set();
 /** @type {Record<string, { worker: Worker, broken: Promise<never> }>} */
 const unpackers = {};
 
 /**
- * A data: worker starts in sandboxed frames too, and has no access to the site's storage.
+ * Start a worker from a data: address, which works in sandboxed frames and cannot reach storage.
  * @param {keyof typeof WORKER_SOURCES} name
  */
 export const createWorker = (name) =>
@@ -20,7 +20,7 @@ export const createWorker = (name) =>
   });
 
 /**
- * The WebAssembly takes as long to unpack as all else that a start needs, so it has its own.
+ * The worker that unpacks an archive. "wasm" takes as long as all others, so it has its own.
  * @param {string} name
  */
 function unpackerFor(name) {

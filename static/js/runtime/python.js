@@ -1,13 +1,14 @@
-// Starts the worker, sends it actions in order, and replaces it if it hangs or dies.
+// The page's handle on Python: it starts the worker, sends it actions in order, and replaces it if
+// it hangs or dies.
 import { createWorker } from "./archives.js";
-import { NO_WORKER, explained } from "./blockers.js";
+import { NO_WORKER, explainFailure } from "./security-policy.js";
 import { emit, messageOf } from "../page/dom.js";
-import { Kept, SNAPSHOT } from "./kept.js";
-import { START_BYTES, Supply } from "./supply.js";
+import { StartCache, SNAPSHOT } from "./start-cache.js";
+import { START_BYTES, FileDelivery } from "./delivery.js";
 
 const WATCHDOG_MS = 5000;
-/** For work that is slow on an old phone but always ends: starting up and importing. */
-const PATIENCE_MS = 90_000;
+/** The time limit for starting and importing, which are slow on an old phone but always end. */
+const SLOW_WORK_MS = 90_000;
 const MAX_RESTARTS = 3;
 
 /**
@@ -27,7 +28,7 @@ const needsEngine = (action) =>
   runsCode(action) || action.explorer === "playground" || action.do === "pose";
 
 /**
- * The time that a long run was granted, and some for reading long code.
+ * The seconds to add to an action's time limit: those of a long run, and some for long code.
  * @param {Action | undefined} action
  */
 function extraSeconds(action) {
@@ -39,8 +40,8 @@ export class Python {
   /** @type {Request[]} */ #queue = [];
   /** @type {Request[] | null} */ #batch = null;
   /** @type {Worker | null} */ #worker = null;
-  /** @type {Supply | null} */ #supply = null;
-  #kept = new Kept();
+  /** @type {FileDelivery | null} */ #delivery = null;
+  #cache = new StartCache();
   /** @type {ReturnType<typeof setTimeout> | undefined} */ #watchdog;
   #position = 0;
   #started = false;
@@ -48,8 +49,8 @@ export class Python {
   #hasAnswered = false;
 
   /**
-   * @param {() => Request[]} restore What brings a new worker to the state on screen.
-   * @param {(reply: Reply, idle: () => boolean) => Promise<void>} show
+   * @param {() => Request[]} restore Returns what brings a new worker to the state on screen.
+   * @param {(reply: Reply, idle: () => boolean) => Promise<void>} show Shows a reply.
    * @param {() => boolean} wantsSvg Whether the Panel view has yet to take over.
    */
   constructor(restore, show, wantsSvg) {
@@ -93,14 +94,14 @@ export class Python {
     };
     this.#report("loading", "", 0);
     count(0);
-    let supply = null;
+    let delivery = null;
     try {
-      supply = this.#createWorker(); // Where a policy forbids it, WebKit throws here.
-      await supply.start(count);
-      if (this.#queue.some(({ action }) => needsEngine(action))) supply.forCode().catch(() => {});
-      if (supply === this.#supply && !this.#started) this.#watch(PATIENCE_MS);
+      delivery = this.#createWorker(); // Where a policy forbids it, WebKit throws here.
+      await delivery.start(count);
+      if (this.#queue.some(({ action }) => needsEngine(action))) delivery.forCode().catch(() => {});
+      if (delivery === this.#delivery && !this.#started) this.#startWatchdog(SLOW_WORK_MS);
     } catch (error) {
-      if (supply === this.#supply) this.#fail(messageOf(error));
+      if (delivery === this.#delivery) this.#fail(messageOf(error));
     }
   }
 
@@ -132,19 +133,19 @@ export class Python {
       if (message) this.#crashed(message);
       else this.#fail(NO_WORKER);
     };
-    this.#kept.isUsed = this.#hasAnswered = false;
-    return (this.#supply = new Supply(worker, this.#kept));
+    this.#cache.isUsed = this.#hasAnswered = false;
+    return (this.#delivery = new FileDelivery(worker, this.#cache));
   }
 
   /** @param {any} message */
   async #receive(message) {
     if (message.type === "snapshot") {
-      // Once code has run, a message may be that code's, and must not shape later starts.
-      if (!this.#started) this.#kept.offer(SNAPSHOT, message.content);
+      // Once user code has run, it could have sent this message, so that must not be cached.
+      if (!this.#started) this.#cache.add(SNAPSHOT, message.content);
     } else if (message.type === "importing") {
       this.#progress("Starting NumPy", 0.85);
     } else if (message.type === "idle") {
-      this.#supply?.forView().catch(() => {}); // If this fails, the SVG stays.
+      this.#delivery?.forView().catch(() => {}); // If this fails, the SVG stays.
     } else if (message.type === "view") {
       this.send({ do: "redraw" });
     } else if (message.type === "started") {
@@ -156,9 +157,9 @@ export class Python {
       this.#position = message.position;
       const isWarm = document.documentElement.dataset.python === "ready";
       const action = this.#batch?.[this.#position]?.action;
-      this.#watch(1000 * extraSeconds(action) + (isWarm ? WATCHDOG_MS : 3 * WATCHDOG_MS));
+      this.#startWatchdog(1000 * extraSeconds(action) + (isWarm ? WATCHDOG_MS : 3 * WATCHDOG_MS));
     } else if (message.type === "incomplete") {
-      await this.#complete();
+      await this.#deliverEngine();
     } else if (message.type === "crashed") {
       this.#crashed(message.cause);
     } else if (message.type === "reply") {
@@ -166,16 +167,17 @@ export class Python {
     }
   }
 
-  async #complete() {
-    const supply = this.#supply;
+  /** Deliver the files that run snippets, which the worker has found that it needs. */
+  async #deliverEngine() {
+    const delivery = this.#delivery;
     clearTimeout(this.#watchdog);
     this.#watchdog = undefined;
     this.#progress("Loading the rest of NumPy", 0.95);
     try {
-      await supply?.forCode();
-      if (supply === this.#supply && !this.#watchdog) this.#watch(PATIENCE_MS);
+      await delivery?.forCode();
+      if (delivery === this.#delivery && !this.#watchdog) this.#startWatchdog(SLOW_WORK_MS);
     } catch (error) {
-      if (supply === this.#supply) this.#fail(messageOf(error));
+      if (delivery === this.#delivery) this.#fail(messageOf(error));
     }
   }
 
@@ -185,7 +187,7 @@ export class Python {
     this.#position = 0;
     const batch = this.#batch.map(({ action, attachment }) => ({ action, attachment }));
     this.#worker?.postMessage({ batch, withSvg: this.wantsSvg() });
-    this.#watch(WATCHDOG_MS);
+    this.#startWatchdog(WATCHDOG_MS);
   }
 
   /** @param {Reply} reply */
@@ -203,14 +205,14 @@ export class Python {
     batch.forEach((request, number) => request.resolve?.(reply.results[number]));
     if (this.#queue.length) return this.#flush();
     document.documentElement.removeAttribute("data-busy");
-    // If this fails, code asks again for what it needs.
-    if (!this.#hasAnswered) setTimeout(() => this.#supply?.forLater().catch(() => {}));
+    // If this fails, running code asks for those files again.
+    if (!this.#hasAnswered) setTimeout(() => this.#delivery?.forLater().catch(() => {}));
     this.#hasAnswered = true;
     this.#report("ready", "", 1);
   }
 
-  /** @param {number} milliseconds */
-  #watch(milliseconds) {
+  /** @param {number} milliseconds After this long without an answer, the worker is replaced. */
+  #startWatchdog(milliseconds) {
     clearTimeout(this.#watchdog);
     const cause = `Stopped after ${milliseconds / 1000} seconds without an answer.`;
     this.#watchdog = setTimeout(
@@ -221,7 +223,7 @@ export class Python {
 
   /** @param {string} cause */
   #crashed(cause) {
-    if (this.#started || !this.#kept.isUsed) console.error(cause);
+    if (this.#started || !this.#cache.isUsed) console.error(cause);
     const lastLine = cause.trim().split("\n").at(-1);
     if (this.#started) this.#restart(`Python stopped unexpectedly (${lastLine}).`);
     else this.#didNotStart(`Python failed while starting (${lastLine}).`);
@@ -229,8 +231,8 @@ export class Python {
 
   /** @param {string} cause */
   #didNotStart(cause) {
-    if (!this.#kept.isUsed) return this.#fail(cause);
-    this.#kept.discard();
+    if (!this.#cache.isUsed) return this.#fail(cause);
+    this.#cache.discard();
     this.#discardWorker();
     this.start();
   }
@@ -255,7 +257,7 @@ export class Python {
     clearTimeout(this.#watchdog);
     this.#worker?.terminate();
     this.#queue = [...(this.#batch ?? []), ...this.#queue].filter((request) => request.resolve);
-    this.#worker = this.#batch = this.#supply = null;
+    this.#worker = this.#batch = this.#delivery = null;
     this.#started = false;
   }
 
@@ -263,7 +265,7 @@ export class Python {
   async #fail(cause) {
     this.#discardWorker();
     this.#restarts = 0;
-    const sentence = await explained(cause);
+    const sentence = await explainFailure(cause);
     if (!this.#worker) this.#report("failed", sentence, 0);
   }
 

@@ -1,19 +1,17 @@
-// Runs the scripts that come after the page's own: the editor's, and those of the Panel view.
+// Downloads and runs the scripts that load after the page: the editor, Bokeh and Panel.
 import { parseTar } from "nanotar";
 
 import { download, unpack } from "./archives.js";
-import { lull, make } from "../page/dom.js";
-
-/** Bokeh's largest modules, in the order in which its main module would load them. */
-const BOKEH_PARTS = ["index", "models/annotations", "models/glyphs", "models/tools"];
+import { waitUntilIdle, make } from "../page/dom.js";
 
 /** @param {string} text */
 const run = (text) => document.head.append(make("script", { text }));
 
 /**
- * @param {string} name An archive.
- * @param {(scripts: string[]) => unknown} use
- * @returns {() => Promise<unknown>} Does it once, or again after a failure.
+ * Make a function that downloads an archive and uses its files: once, or again after a failure.
+ * @param {string} name
+ * @param {(texts: string[]) => unknown} use
+ * @returns {() => Promise<unknown>}
  */
 function once(name, use) {
   const load = async () =>
@@ -29,13 +27,14 @@ function once(name, use) {
 
 export const loadEditor = once("editor", ([editor]) => run(editor));
 
-// Left to itself, Bokeh would load its 600 modules in one task, and hold up a click for as long.
-export const loadView = once("view", async ([bokeh, ...plugins]) => {
-  const pieces = [
-    () => run(bokeh.replace('], 0, {"main":', '], "version", {"main":')),
-    ...BOKEH_PARTS.map((part) => () => Bokeh.require(part)),
+// Bokeh loads in chunks, so that it never holds up a click for long. site/packing/patches.py has
+// patched its script for that, and lists its largest modules in the archive's first file.
+export const loadView = once("view", async ([modules, bokeh, ...plugins]) => {
+  const chunks = [
+    () => run(bokeh),
+    ...JSON.parse(modules).map((/** @type {string} */ name) => () => Bokeh.require(name)),
     () => Bokeh.register_plugin({}, "main"),
     ...plugins.map((plugin) => () => run(plugin)),
   ];
-  for (const piece of pieces) await lull().then(piece);
+  for (const chunk of chunks) await waitUntilIdle().then(chunk);
 });

@@ -1,8 +1,8 @@
-// The code that is in the editors on screen, which may differ from the code that last ran.
-import { Lesson } from "../course/lesson.js";
+// Finds the editors on screen, whose code may differ from the code that last ran.
+import { Lesson } from "../course/lesson/lesson.js";
 
 /**
- * Those of the playground or of a lesson's step. The one that the picture is of comes first.
+ * The code fields of the playground or of a lesson's step. The one that is drawn comes first.
  * @param {import("../course/router.js").Router["page"]} page
  */
 export function editorsOf(page) {

@@ -8,7 +8,8 @@ const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 const entity = (sign) => ENTITIES[sign] ?? `&#${sign.charCodeAt(0)};`;
 
 /**
- * In Markdown a blank line ends HTML and backticks end a block, and reStructuredText expands tabs.
+ * Escape code as the element's content. In Markdown a blank line ends HTML and backticks end a
+ * block, and reStructuredText expands tabs.
  * @param {string} code
  */
 const asContent = (code) => code.replace(/[&<>`\t]|\n(?=\s*\n)/g, entity);

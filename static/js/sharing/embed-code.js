@@ -1,4 +1,4 @@
-// The text that puts an embed into each kind of page.
+// Writes the embed code for each kind of host, such as MkDocs or Jupyter.
 import { make } from "../page/dom.js";
 import { elementCode } from "./element-code.js";
 
@@ -12,7 +12,7 @@ import { elementCode } from "./element-code.js";
  */
 
 /**
- * The browser writes the tag, so whatever is in a title stays text.
+ * Write an iframe's tag. The browser serialises it, so whatever is in a title stays text.
  * @param {Embed} embed
  * @param {Record<string, string>} more
  */
@@ -24,12 +24,13 @@ function iframe({ src, title, height }, more) {
 }
 
 /**
+ * Describe a host that accepts raw HTML.
  * @param {string} advice
  * @param {(html: string) => string} wrap Marks the HTML as raw, in the host's language.
  * @param {Record<string, string>} more Attributes for whichever tag loads from this site.
  * @returns {Host}
  */
-function takingHtml(advice, wrap = (html) => html, more = {}) {
+function htmlHost(advice, wrap = (html) => html, more = {}) {
   return {
     advice,
     frame: (embed) => wrap(iframe(embed, { loading: "lazy", ...more })),
@@ -42,18 +43,18 @@ function takingHtml(advice, wrap = (html) => html, more = {}) {
 
 /** @type {Record<string, Host>} */
 export const EMBED_CODE = {
-  "Any web page": takingHtml("Paste it into the page’s HTML."),
+  "Any web page": htmlHost("Paste it into the page’s HTML."),
   "Canvas or Moodle": {
     advice: "Switch the page’s editor to its HTML view, and paste it there.",
     frame: (embed) => iframe(embed, {}),
   },
-  MkDocs: takingHtml("Paste it into the Markdown, between blank lines."),
-  "Sphinx (MyST)": takingHtml("Paste it into the .md file, between blank lines."),
-  "Sphinx (reStructuredText)": takingHtml(
+  MkDocs: htmlHost("Paste it into the Markdown, between blank lines."),
+  "Sphinx (MyST)": htmlHost("Paste it into the .md file, between blank lines."),
+  "Sphinx (reStructuredText)": htmlHost(
     "Paste it into the .rst file, between blank lines.",
     (html) => `.. raw:: html\n\n${html.replace(/^/gm, "   ")}`,
   ),
-  Quarto: takingHtml(
+  Quarto: htmlHost(
     "Paste it into the .qmd file, between blank lines.",
     (html) => ["```{=html}", html, "```"].join("\n"),
     // Or `embed-resources: true` copies the file into the page, away from the rest of the site.

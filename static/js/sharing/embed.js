@@ -1,4 +1,4 @@
-// embed.html's side of the conversation with the page that frames it.
+// Runs embed.html, which tells the host page its height and events, and obeys the host's messages.
 import { emit, findAll, listen } from "../page/dom.js";
 import { accept, post } from "./messages.js";
 import { tallestStep, wantedHeight } from "./heights.js";
@@ -7,7 +7,7 @@ import { query } from "../page/site.js";
 const host = parent === window ? null : parent;
 
 /**
- * Ask for a frame as high as the content, in the words of each kind of host.
+ * Keep asking the host for a frame as high as the content, in our, Canvas's and H5P's messages.
  * @param {import("../explorer/explorer.js").Explorer} explorer
  */
 function keepHeightFitted(explorer) {
@@ -86,7 +86,7 @@ export async function runEmbedded(explorer, router) {
     }
   });
   if (!waiting) return;
-  // The Share dialog's preview borrows its picture from the page's own Python, and is measured.
+  // The Share dialog's preview gets its picture from the sharing page, which also measures it.
   listen("still", (frame) => explorer.showStill(frame));
   listen("tallest", (answer) => answer(tallestStep(explorer, router.page)));
   addEventListener("click", start);

@@ -1,4 +1,4 @@
-// Saves the picture for slides, and offers the editors' code and the explorer's state as programs.
+// The Export dialog, which saves the picture as SVG or PNG and offers the state as runnable code.
 import { download, find, make, on } from "../page/dom.js";
 import { palette } from "../explorer/stage.js";
 import { editorsOf } from "./editors.js";
@@ -6,7 +6,7 @@ import { editorsOf } from "./editors.js";
 const PNG_SCALE = 3;
 
 /**
- * Python's SVG names the theme's colours. A file has to spell them out, and bring its background.
+ * Make Python's SVG a file of its own: fill in the theme's colours, its size and a background.
  * @param {string} svg
  */
 function standalone(svg) {
@@ -14,7 +14,7 @@ function standalone(svg) {
   const [, width, height] = svg.match(/viewBox="0 0 (\S+) ([^"]+)"/) ?? [];
   const background = `<rect width="100%" height="100%" fill="${colours.paper}"/>`;
   return svg
-    .replace(/(fill|stroke)="var\(--([\w-]+)\)"/g, (_, name, tone) => `${name}="${colours[tone]}"`)
+    .replace(/(fill|stroke)="var\(--([\w-]+)\)"/g, (_, name, key) => `${name}="${colours[key]}"`)
     .replace(">", ` width="${width}" height="${height}">${background}`);
 }
 
@@ -44,9 +44,9 @@ async function copy(button) {
 }
 
 /**
- * What there is to take away, each with its label and what to ask Python for.
+ * List the programs to offer, each with its label and its request to Python.
  * @param {State} state
- * @param {import("../course/code.js").CodeField[]} editors
+ * @param {import("../course/code/code-field.js").CodeField[]} editors
  * @returns {[string, { format: string, code?: string }][]}
  */
 function programsOf({ explorer, settings }, editors) {

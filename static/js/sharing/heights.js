@@ -1,15 +1,15 @@
-// Measures how high an embed would like its frame to be.
+// Measures the height that an embed should ask its host for.
 import { find, findAll } from "../page/dom.js";
-import { Lesson } from "../course/lesson.js";
+import { Lesson } from "../course/lesson/lesson.js";
 import { still } from "../explorer/stills.js";
 
-/** Higher than the explorer at which the settings fold away, so that a frame grows out of that. */
+/** The least height for the explorer. It is above the height at which the settings fold away. */
 const UNFOLDED_HEIGHT = 420;
 
 /**
- * The height that the page would like. It fills whatever height the frame has, so this adds up what
+ * The height that the embed needs. It fills whatever height the frame has, so this adds up what
  * each stretching part lacks or has to spare. The sum does not depend on the frame's height.
- * @param {number} picture
+ * @param {number} picture The picture's preferred height.
  */
 export function wantedHeight(picture) {
   const { dataset, style } = document.documentElement;
@@ -30,7 +30,7 @@ export function wantedHeight(picture) {
 }
 
 /**
- * The greatest height that a step of the lesson would like, or 0 if there are no steps to turn to.
+ * The height that the lesson's tallest step needs, or 0 if there are no other steps.
  * It lays out each step's text, controls and readout from its still, and puts all back before a
  * paint. Python must not be running.
  * @param {import("../explorer/explorer.js").Explorer} explorer

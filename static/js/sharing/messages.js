@@ -1,4 +1,4 @@
-// What a frame and its host page say to each other. docs/embedding.md describes the messages.
+// Sends and validates the messages between an embed and its host: see docs/embedding.md.
 
 const VERSION = 1;
 

@@ -1,5 +1,5 @@
-// The Share / Embed dialog.
-import { filesUsedBy } from "../course/files.js";
+// The Share / Embed dialog, which gives a link and embed code, and previews the embed.
+import { filesUsedBy } from "../course/saving/file-names.js";
 import { find, findAll, make, on } from "../page/dom.js";
 import { readLink } from "../page/links.js";
 import { accept } from "./messages.js";
@@ -13,7 +13,7 @@ const USUAL_HEIGHT = 640;
 /** For feedback and remarks that appear later, in a host that does not resize its frames. */
 const SPARE_HEIGHT = 60;
 /** A higher frame would not fit a laptop's window. An embed scrolls its text instead. */
-const GREATEST_HEIGHT = 760;
+const MAX_HEIGHT = 760;
 /** A longer link no longer fits into many messages and forms. */
 const LONG_LINK = 30_000;
 const NO_ELEMENT =
@@ -37,7 +37,7 @@ export class ShareDialog {
   /** @type {import("./subjects.js").Subject[]} */ #subjects = [];
   /** @type {StillFrame | null} The picture on screen, from this page's Python. */ #still = null;
   #preview = make("iframe", {});
-  /** What the preview asks for as it stands. */ #height = USUAL_HEIGHT;
+  /** The height that the preview has asked for. */ #height = USUAL_HEIGHT;
   /** @type {Map<string, number>} By embed.html's query, since measuring all steps is slow. */
   #tallestSteps = new Map();
   /** @type {HTMLInputElement} */ #selfSizing = find("#share-sizing");
@@ -53,7 +53,7 @@ export class ShareDialog {
     on(document, "click", "#open-share", () => this.#open());
     on(this.#dialog, "change", "input, select", () => this.#render());
     this.#dialog.addEventListener("close", () => this.#dialog.open || this.#preview.remove());
-    addEventListener("message", (event) => this.#hearPreview(event));
+    addEventListener("message", (event) => this.#onPreviewMessage(event));
     new ResizeObserver(() => this.#fitPreview()).observe(find(".preview"));
   }
 
@@ -64,7 +64,7 @@ export class ShareDialog {
   get #fixedHeight() {
     const tallest = this.#tallestSteps.get(JSON.stringify(this.#subject.query)) ?? 0;
     const wanted = Math.max(this.#height, tallest) + SPARE_HEIGHT;
-    return Math.min(Math.ceil(wanted / 20) * 20, GREATEST_HEIGHT);
+    return Math.min(Math.ceil(wanted / 20) * 20, MAX_HEIGHT);
   }
 
   get #host() {
@@ -138,7 +138,7 @@ export class ShareDialog {
   }
 
   /** @param {MessageEvent} event */
-  #hearPreview(event) {
+  #onPreviewMessage(event) {
     const [type, fields] = accept(event, this.#preview.contentWindow);
     if (type === "python") this.#fillPreview();
     else if (type === "height") this.#height = fields.height;

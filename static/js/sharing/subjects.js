@@ -1,6 +1,6 @@
-// What can be shared from the page as it stands, each with its addresses.
+// Lists the subjects that the Share dialog offers: the step, the explorer, the code or an exercise.
 import { find } from "../page/dom.js";
-import { Lesson } from "../course/lesson.js";
+import { Lesson } from "../course/lesson/lesson.js";
 import { writeLink } from "../page/links.js";
 import { still } from "../explorer/stills.js";
 import { editorsOf } from "./editors.js";
@@ -16,7 +16,7 @@ import { editorsOf } from "./editors.js";
  */
 
 /**
- * Whether code may run unasked is decided where the link is opened.
+ * Drop the `run` setting. Whether code may run unasked is decided where the link is opened.
  * @param {Settings} settings
  */
 const shareable = (settings) =>
@@ -39,12 +39,12 @@ function explorerAlone({ explorer, settings }) {
 }
 
 /**
- * The explorer as it stands. Code is shared as it is in its editor, though that has not been run.
+ * The subjects for the explorer alone. Code is shared as it is in its editor, even if not yet run.
  * @param {import("../course/router.js").Router["page"]} page
  * @param {State} state
  * @returns {Subject[]}
  */
-function withoutLesson(page, state) {
+function explorerSubjects(page, state) {
   const code = editorsOf(page).find(
     ({ isDrawn, isEdited }) => isDrawn || isEdited || !(page instanceof Lesson),
   )?.text;
@@ -59,7 +59,7 @@ function withoutLesson(page, state) {
  * @param {State} state
  * @returns {Subject[]}
  */
-function ofLesson(page, { explorer, settings }) {
+function lessonSubjects(page, { explorer, settings }) {
   const { data, number, currentExercises: exercises } = page;
   const [step, lesson, title] = [data.steps[number], String(data.slug), find("h1").textContent];
   const path = `lesson/${encodeURIComponent(lesson)}.html`;
@@ -71,7 +71,7 @@ function ofLesson(page, { explorer, settings }) {
     : writeLink({ ...link, settings: shareable(link.settings) });
   return [
     { label: "This step", title, path, query: { lesson }, hash, asOnScreen },
-    ...withoutLesson(page, { explorer, settings }),
+    ...explorerSubjects(page, { explorer, settings }),
     // Without the selection, which might give the answer away.
     ...exercises.map(({ linkName, seed, question, code }, place) => ({
       label: exercises.length > 1 ? `Exercise ${place + 1}` : "Exercise",
@@ -89,5 +89,5 @@ function ofLesson(page, { explorer, settings }) {
  * @param {State} state
  */
 export function subjectsOf(page, state) {
-  return page instanceof Lesson ? ofLesson(page, state) : withoutLesson(page, state);
+  return page instanceof Lesson ? lessonSubjects(page, state) : explorerSubjects(page, state);
 }

@@ -1,7 +1,7 @@
-"""Packs what the page downloads to start Python.
+"""Packs Python, its packages and the app into the archives that the page downloads.
 
-An archive is a .tar.xz under another name. The page unpacks it, so nothing depends on the host's
-compression or MIME types.
+An archive is a .tar.xz with the suffix .bin. The page unpacks it, so nothing depends on the host's
+compression or MIME types. Files are split into archives by how soon the worker needs them.
 """
 
 import io
@@ -13,30 +13,33 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...locations import PACKAGE
+from ...locations import PACKAGE, STATIC
 from .cache import cached, run_tool
 from .downloads import NPM_LOCK, WHEEL_SOURCES, node_modules, site_packages
-from .inside_pyodide import sent_files
+from .inside_pyodide import browser_files
+from .patches import check_stubbed_modules, view_scripts
 
 LIBRARY = "lib/python3.14"
 SITE_PACKAGES = f"{LIBRARY}/site-packages"
 _RUNNER = Path(__file__).with_name("run-in-pyodide.mjs")
 _SCRIPT = Path(__file__).with_name("inside_pyodide.py")
-_PACKERS = [
+_START_CHECK = Path(__file__).with_name("check-start.mjs")
+_PYODIDE_STARTER = STATIC / "js/runtime/pyodide.js"
+_RUNTIME_INPUTS = [
     Path(__file__),
+    Path(__file__).with_name("patches.py"),
+    Path(__file__).with_name("patch_checks.py"),
     _RUNNER,
     _SCRIPT,
-    PACKAGE / "live/lean_panel.py",
+    _START_CHECK,
+    _PYODIDE_STARTER,
+    PACKAGE / "live/module_stubs.py",
     PACKAGE / "live/loading.py",
     *WHEEL_SOURCES,
     NPM_LOCK,
 ]
+"""When one of these changes, the runtime is packed again and every patch is checked again."""
 _INTERPRETER = ("pyodide.js", "pyodide.asm.mjs")
-_VIEW_SCRIPTS = (
-    "bokeh/server/static/js/bokeh.min.js",
-    "bokeh/server/static/js/bokeh-widgets.min.js",
-    "panel/dist/panel.min.js",
-)
 _ENGINE = re.compile(
     "/tensor_explorer/(traces|errors|libraries|analysis|running|explorers/playground)/"
 )
@@ -45,19 +48,24 @@ _NEVER_IMPORTED = re.compile(r"(^|/)(tests|f2py|_pyinstaller|sampledata|sphinxex
 
 
 def runtime_archives() -> Path:
-    """Third-party code only, so that its files keep their names when the project changes."""
+    """The folder of third-party archives. They keep their names when only our code changes."""
     doing = "Packing the runtime (once; this takes about a minute)"
-    return cached("runtime", _PACKERS, doing, _pack_runtime)
+    return cached("runtime", _RUNTIME_INPUTS, doing, _pack_runtime)
 
 
 def app_archives() -> Path:
-    return cached("app", [*_PACKERS, *sent_files(PACKAGE)], "Compiling the app", _pack_app)
+    """The folder of archives with our own Python code."""
+    inputs = [*_RUNTIME_INPUTS, *browser_files(PACKAGE)]
+    return cached("app", inputs, "Compiling the app", _pack_app)
 
 
 def _pack_runtime(folder: Path) -> None:
     pyodide, wheels = node_modules() / "pyodide", site_packages()
+    check_stubbed_modules(wheels)
+    view = view_scripts(wheels)
+    run_tool(["node", _START_CHECK, _PYODIDE_STARTER, pyodide, wheels, PACKAGE])
     stages: dict[str, dict[str, bytes]] = {"start": {}, "later": {}}
-    for path, data in _compiled("runtime", folder).items():
+    for path, data in _run_in_pyodide("runtime", folder).items():
         stage, _, inside = path.partition("/")
         stages[stage][inside] = data
     at_start, later = stages.values()
@@ -87,9 +95,8 @@ def _pack_runtime(folder: Path) -> None:
         if path.startswith(SITE_PACKAGES) and not _FOR_SNIPPETS.search(path)
     }
     rest = {path: data for path, data in later.items() if path not in panel}
-    # On its own, so that the interpreter's scripts load while this is unpacked.
+    # The WebAssembly has its own archive, so the interpreter's scripts load while it is unpacked.
     wasm = {"wasm": (pyodide / "pyodide.asm.wasm").read_bytes()}
-    view = {f"{n}.js": (wheels / path).read_bytes() for n, path in enumerate(_VIEW_SCRIPTS)}
     write_archives(
         folder,
         interpreter=interpreter,
@@ -103,7 +110,7 @@ def _pack_runtime(folder: Path) -> None:
 
 
 def _pack_app(folder: Path) -> None:
-    files = _compiled("app", folder)
+    files = _run_in_pyodide("app", folder)
     # The snippet engine comes with the rest of NumPy, so no snippet can run before that is there.
     engine = {path: data for path, data in files.items() if _ENGINE.search(path)}
     write_archives(
@@ -111,7 +118,8 @@ def _pack_app(folder: Path) -> None:
     )
 
 
-def _compiled(task: str, beside: Path) -> dict[str, bytes]:
+def _run_in_pyodide(task: str, beside: Path) -> dict[str, bytes]:
+    """Run a task of inside_pyodide.py, and return the files that it wrote."""
     out = beside.with_name("compiled")
     out.mkdir()
     run_tool(["node", _RUNNER, node_modules(), site_packages(), PACKAGE, out, _SCRIPT, task])

@@ -1,4 +1,4 @@
-"""The files that every site has, whatever its lessons: scripts, styles, fonts and archives."""
+"""Collects the files that every site has: scripts, styles, fonts, archives and licences."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ _FONTS = {
 }
 _INLINED = ("early.js", "site.css", "readout.css", "embed.css", "contents.css", "reload.js")
 ELEMENT = "tensor-explorer.js"
-"""Other sites load this script, so its address never changes."""
+"""The script of <tensor-explorer>. Other sites load it, so its address never changes."""
 _PYODIDE_NOTICE = """\
 Pyodide is under the Mozilla Public License 2.0: https://mozilla.org/MPL/2.0/
 Its source is at https://github.com/pyodide/pyodide, and it is shipped here unchanged.
@@ -31,7 +31,7 @@ https://docs.python.org/3.14/license.html. Part of the library is shipped as byt
 
 
 def asset_sources() -> list[Path]:
-    """Every packed file. A wheel from `make dist` has these ready, in one folder."""
+    """Pack all assets, and return their paths. A wheel from `make dist` has them ready."""
     folders = (
         [PREPACKED] if PREPACKED.is_dir() else [runtime_archives(), app_archives(), _bundles()]
     )
@@ -39,7 +39,10 @@ def asset_sources() -> list[Path]:
 
 
 class Assets:
-    """`files` maps addresses to sources. A file's address holds a hash, so it can be cached."""
+    """The assets and their addresses in a site, which hold a hash so that browsers can cache them.
+
+    `files` maps each address to its source. Pages inline the other assets, with `text`.
+    """
 
     def __init__(self) -> None:
         self._sources = {path.name: path for path in asset_sources()}
@@ -63,6 +66,8 @@ class Assets:
 
 
 def _bundles() -> Path:
+    """The folder of bundled scripts and styles, with the fonts and the licences."""
+
     def bundle(folder: Path) -> None:
         modules = node_modules()
         run_tool(["node", _BUNDLER, modules, STATIC, folder])
@@ -97,6 +102,7 @@ def _licences(modules: Path) -> str:
         "Tensor Explorer": (PROJECT / "LICENSE").read_text("utf-8"),
         "Pyodide": _PYODIDE_NOTICE,
         "Changes to NumPy": "This copy is patched so that its default integer has 64 bits.\n",
+        "Changes to Bokeh": "Its script is patched so that its modules can be loaded in parts.\n",
     }
     for folder in folders:
         files = sorted({*folder.glob("LICEN[CS]E*"), *folder.glob("licenses/**/*")})

@@ -1,3 +1,4 @@
+// Bundles and minifies the site's scripts and styles with esbuild.
 // Usage: node bundle.mjs NODE_MODULES STATIC OUT
 import { createRequire } from "node:module";
 
@@ -14,7 +15,7 @@ const options = {
   logLevel: "warning",
 };
 
-// The page starts its workers from their text, so that goes into its own script.
+// The page starts its workers from their source text, so that goes into the page's own script.
 /** @type {Record<string, string>} */
 const workers = {};
 for (const name of ["worker", "unpacker"]) {
@@ -22,7 +23,7 @@ for (const name of ["worker", "unpacker"]) {
   workers[name] = outputFiles[0].text;
 }
 
-// These come with their scripts, so that pages do not carry them unused.
+// These styles are put into the scripts that use them, so that pages do not carry them unused.
 /** @type {Record<string, string>} */
 const late = {};
 for (const name of ["editor", "presenting"]) {

@@ -1,4 +1,4 @@
-"""Slow build steps run once for each distinct set of inputs."""
+"""Caches the results of slow build steps by their inputs, and runs the tools for those steps."""
 
 import hashlib
 import shutil
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ...locations import CACHE
-from ..checksums import is_intact, seal
+from ..checksums import is_intact, save_checksum
 from ..errors import BuildError
 from ..locking import locked
 
@@ -27,7 +27,7 @@ def fingerprint(inputs: Iterable[Path | bytes]) -> str:
 def cached(
     name: str, inputs: Iterable[Path | bytes], doing: str, make: Callable[[Path], None]
 ) -> Path:
-    """The folder that `make` filled for these inputs. A damaged one is made again."""
+    """Return the folder that `make` filled for these inputs. Make it if it is absent or damaged."""
     folder = CACHE / name / fingerprint(inputs)
     if is_intact(folder, _stamp(folder)):
         return folder
@@ -43,7 +43,7 @@ def cached(
             draft = Path(scratch) / name
             draft.mkdir()
             make(draft)
-            seal(draft, _stamp(folder))
+            save_checksum(draft, _stamp(folder))
             if folder.exists():
                 folder.rename(Path(scratch) / "damaged")
             draft.rename(folder)
@@ -51,7 +51,7 @@ def cached(
 
 
 def _stamp(folder: Path) -> Path:
-    """It is kept apart, since all that is in a result may be published."""
+    """The file with a result's checksum. It is outside the result, all of which is published."""
     return CACHE / "checksums" / folder.relative_to(CACHE)
 
 

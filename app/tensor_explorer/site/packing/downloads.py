@@ -6,14 +6,14 @@ import zipfile
 from pathlib import Path
 
 from ...locations import CACHE, NPM_PROJECT, PROJECT
-from ..checksums import is_intact, seal
+from ..checksums import is_intact, save_checksum
 from ..locking import locked
 from .cache import cached, fingerprint, run_tool
 from .numpy_patches import patch_numpy
 
 REQUIREMENTS = Path(__file__).with_name("browser-requirements.txt")
 WHEEL_SOURCES = [REQUIREMENTS, Path(__file__).with_name("numpy_patches.py")]
-"""What decides the content of `site_packages`."""
+"""The files that decide the content of `site_packages()`."""
 NPM_LOCK = PROJECT / "package-lock.json"
 _PIP_DOWNLOAD = (
     "-m pip download --no-deps --only-binary=:all: --require-hashes --python-version=3.14 "
@@ -37,11 +37,12 @@ def site_packages() -> Path:
 
 
 def node_modules() -> Path:
+    """The folder of npm packages, which are installed first if need be."""
     folder = NPM_PROJECT / "node_modules"
     stamp = f".installed-{fingerprint([NPM_LOCK])}"
     with locked(CACHE / "npm.lock"):
         if NPM_PROJECT == PROJECT:
-            # A checkout's folder is its developer's, whose tools write to it, so it has no seal.
+            # A developer's tools write to a checkout's folder, so it has no checksum.
             if not (folder / stamp).exists():
                 _install_modules()
                 (folder / stamp).touch()
@@ -50,7 +51,7 @@ def node_modules() -> Path:
             for name in ("package.json", NPM_LOCK.name):
                 shutil.copyfile(PROJECT / name, NPM_PROJECT / name)
             _install_modules()
-            seal(folder, NPM_PROJECT / stamp)
+            save_checksum(folder, NPM_PROJECT / stamp)
     return folder
 
 

@@ -1,6 +1,6 @@
-"""The build steps that run in Pyodide, under Node, since bytecode must come from its Python.
+"""The build steps that run in Pyodide under Node, since bytecode must come from that Python.
 
-Usage: `runtime` or `app`. /app and the site-packages are mounted, and results go to /out.
+The argument is `runtime` or `app`. /app and the site-packages are mounted, and results go to /out.
 """
 
 import json
@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 OUT = Path("/out")
-NOT_SENT = ("cli", "notebook", "real", "reports", "site")
-"""The packages that never run in a browser."""
+DESKTOP_PACKAGES = ("cli", "notebook", "real", "reports", "site")
+"""Our packages that never run in a browser."""
 STANDARD_LIBRARY = f"/lib/python{sys.version_info.major}.{sys.version_info.minor}"
 SITE_PACKAGES = f"{STANDARD_LIBRARY}/site-packages"
 LIBRARY_ZIP = next((entry for entry in sys.path if entry.endswith(".zip")), "")
@@ -32,8 +32,8 @@ def write(path: str, content: bytes, stage: str = "") -> None:
     target.write_bytes(content)
 
 
-def stages() -> dict[str, set[str]]:
-    """Go through what the worker does, and give the files that it reads at its start and later."""
+def files_by_stage() -> dict[str, set[str]]:
+    """Load the app as the worker does, and return the files read at "start" and "later"."""
     opened: set[str] = set()
 
     def listen(event: str, arguments: tuple[Any, ...]) -> None:
@@ -57,21 +57,24 @@ def stages() -> dict[str, set[str]]:
     real_is_file, os.path.isfile = os.path.isfile, is_file
     sys.path.insert(0, "/app")
     loading = import_module("tensor_explorer.live.loading")
-    loading.before_numpy()
+    loading.import_before_numpy()
     bridge = loading.start()
     try_settings()
     explorers = import_module("tensor_explorer.explorers")
     for name in explorers.EXPLORERS.keys() - {"playground"}:
         explorers.open_explorer(name, {}).scene()
     at_start = used()
-    for _ in chain(loading.engine(), loading.view(bridge)):
+    for _ in chain(loading.load_engine(), loading.load_view(bridge)):
         pass
     try_settings()
     return {"start": at_start, "later": used() - at_start}
 
 
 def pack_runtime() -> None:
-    for stage, used in stages().items():
+    stages = files_by_stage()
+    # Only now, so that what the checks import is not counted as used.
+    import_module("tensor_explorer.site.packing.patch_checks").check_patches()
+    for stage, used in stages.items():
         with zipfile.ZipFile(LIBRARY_ZIP) as library:
             for name in library.namelist():
                 if f"{LIBRARY_ZIP}/{name}" in used:
@@ -81,13 +84,13 @@ def pack_runtime() -> None:
                 write(path, Path(path).read_bytes(), stage)
 
 
-def sent_files(package: Path) -> list[Path]:
-    paths = sorted(package.rglob("*.py"))
-    return [path for path in paths if path.relative_to(package).parts[0] not in NOT_SENT]
+def browser_files(package: Path) -> list[Path]:
+    paths = sorted([*package.rglob("*.py"), *package.glob("libraries/**/*.json")])
+    return [path for path in paths if path.relative_to(package).parts[0] not in DESKTOP_PACKAGES]
 
 
 def pack_app() -> None:
-    for path in sent_files(Path("/app/tensor_explorer")):
+    for path in browser_files(Path("/app/tensor_explorer")):
         write(f"{SITE_PACKAGES}/{path.relative_to('/app')}", path.read_bytes())
 
 

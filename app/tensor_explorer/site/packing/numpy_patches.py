@@ -3,7 +3,7 @@
 NumPy takes its default integer from the size of a pointer, which is 32 bits in WebAssembly. No
 wrapper can reach every use of it: NumPy's own Python code makes arrays from lists, and a snippet
 holds real scalars and dtypes. So the few places that choose it are changed in the unpacked wheel.
-Indices stay 32 bits wide, and `libraries/numpy/desktop.py` deals with those.
+Indices stay 32 bits wide, and `libraries/numpy/int64_indices.py` deals with those.
 
 The patches fit one wheel. For another, find the same places with `wasm-objdump -d`, and check the
 result with `python -m tests.fidelity.numpy_integers`.
@@ -12,13 +12,13 @@ result with `python -m tests.fidelity.numpy_integers`.
 import re
 from pathlib import Path
 
-from ..errors import BuildError
+from .patches import replace_once
 
 _CORE = "numpy/_core/_multiarray_umath.cpython-314-wasm32-emscripten.so"
 _ALIASES = "numpy/_core/_type_aliases.py"
 _CHANGE = re.compile(r"\[(.*?)>(.*?)\]")
 
-# Each is a run of bytes in which `[old>new]` changes, under the name of its place in NumPy's C.
+# Each patch is a run of bytes in which `[old>new]` changes. Its key is its place in NumPy's C code.
 # `41 n` is the constant n. Type numbers are 5 and 6 for C's int and its unsigned twin, 7 and 8 for
 # long, and 9 and 10 for long long. `23 8e02` is IntpDType, `23 9002` Int64DType and `23 ac02`
 # UInt64DType.
@@ -56,7 +56,7 @@ _ALIAS_PATCH = (
     b'    "int_": "intp",\n    "uint": "uintp",\n',
     b'    "int_": "int64",\n    "uint": "uint64",\n    "int32": "intc",\n    "uint32": "uintc",\n',
 )
-# As text only. NumPy's compiled code needs np.long and np.intp to be what they are in C.
+# These change only the names as strings. NumPy's compiled code needs C's np.long and np.intp.
 _NAME_PATCH = (
     b'    "int": "int_",\n',
     b'    "int": "int_",\n    "long": "int_",\n    "intp": "int_",\n'
@@ -73,7 +73,4 @@ def patch_numpy(site_packages: Path) -> None:
 
 
 def _replace(file: Path, old: bytes, new: bytes, place: str) -> None:
-    content = file.read_bytes()
-    if content.count(old) != 1:
-        raise BuildError(f"The patch for {place} does not fit this NumPy: see {__file__}.")
-    file.write_bytes(content.replace(old, new))
+    file.write_bytes(replace_once(file.read_bytes(), old, new, f"NumPy's {place}"))

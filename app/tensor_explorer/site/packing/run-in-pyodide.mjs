@@ -1,3 +1,4 @@
+// Runs a Python script in Pyodide, with the wheels, the app and an output folder mounted.
 // Usage: node run-in-pyodide.mjs NODE_MODULES SITE_PACKAGES PACKAGE OUT SCRIPT TASK
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";

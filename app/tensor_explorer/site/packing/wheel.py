@@ -1,4 +1,4 @@
-"""`make dist` runs this, to build a wheel that carries the packed runtime. See hatch_build.py."""
+"""Builds a wheel that carries the packed assets. `make dist` runs it; see hatch_build.py too."""
 
 import os
 import subprocess

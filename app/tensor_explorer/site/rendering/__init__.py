@@ -1,0 +1,1 @@
+"""Renders the HTML pages of a course, and the still pictures in them."""

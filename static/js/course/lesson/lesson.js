@@ -1,0 +1,213 @@
+// A lesson: one step at a time, each with its own address and its own explorer state.
+import { emit, find, findAll, listen, notify, on } from "../../page/dom.js";
+import { scrollTextTo } from "../../page/panes.js";
+import { isSameCode, playgroundState } from "../code/code-field.js";
+import { Exercise, exerciseNamed } from "./exercise.js";
+import { migrateSavedKeys, currentKeys } from "../saving/republished.js";
+import { CodeBlock } from "./code-block.js";
+
+export class Lesson {
+  number = -1;
+  /** @type {import("../../page/links.js").Link | null} */ #followed = null;
+
+  /**
+   * @param {HTMLElement} pane
+   * @param {PageData} data
+   * @param {import("../../explorer/explorer.js").Explorer} explorer
+   * @param {(address: string) => void} go
+   * @param {AbortSignal} signal Aborted when the page is left.
+   */
+  constructor(pane, data, explorer, go, signal) {
+    this.pane = pane;
+    this.data = data;
+    this.explorer = explorer;
+    this.go = go;
+    this.sections = findAll(".step", pane);
+    migrateSavedKeys(); // Progress may have been cleared.
+    this.exercises = findAll(".exercise", pane).map(
+      (form) => new Exercise(form, data, explorer, signal),
+    );
+    this.blocks = this.sections.flatMap((section, number) =>
+      findAll(".runnable", section).map(
+        (block) =>
+          new CodeBlock(block, String(data.slug), data.steps[number], explorer, signal, () =>
+            this.#openStep(),
+          ),
+      ),
+    );
+    listen("help", () => this.#hideSpoilersIfNeeded(), signal);
+    listen("presenting", () => this.#hideAnswers(), signal);
+    on(pane, "click", "[data-turn]", ({ dataset }) => this.turn(Number(dataset.turn)));
+    on(pane, "click", ".show", (button) =>
+      explorer.press(JSON.parse(String(button.dataset.settings))),
+    );
+  }
+
+  /** @param {number} by */
+  turn(by) {
+    const step = this.data.steps[this.number + by];
+    if (step) this.go(`#${step.id}`);
+  }
+
+  /** Show the step's next answer, or if it asks nothing more, what its code prints. */
+  reveal() {
+    if (this.currentExercises.some((each) => each.showSolution())) return;
+    findAll(".runnable:not(:has(.fresh)) .run", this.sections[this.number])[0]?.click();
+  }
+
+  /** Hide the presenter's own answers from the audience, or bring them back afterwards. */
+  #hideAnswers() {
+    for (const exercise of this.exercises) exercise.hideHelp();
+    for (const output of findAll(".output.fresh", this.pane)) output.classList.remove("fresh");
+    if (this.currentExercises.length) this.follow({ ...this.#place, settings: {} });
+  }
+
+  /** The step on screen and its questions, as a link names them. */
+  get #place() {
+    const seeds = this.currentExercises.map(({ linkName, seed }) => `${linkName}:${seed}`);
+    return { step: this.data.steps[this.number].id, seed: seeds.join(",") || undefined };
+  }
+
+  /**
+   * Read a link's seeds, and return them by exercise key.
+   * @param {string} text A list such as `size:2,offset:0`. Seeds without a name go by position.
+   * @param {Exercise[]} inPlace The exercises that those positions refer to.
+   */
+  #seedsIn(text, inPlace) {
+    /** @type {Map<string, number>} */
+    const seeds = new Map();
+    for (const [place, entry] of text.split(",").entries()) {
+      const [, name, seed] = entry.match(/^(?:(.+):)?(\d{1,9})$/) ?? [];
+      const key = name ? `${this.data.slug}/${name}` : inPlace[place]?.key;
+      if (seed && key) seeds.set(key, Number(seed));
+    }
+    const renamed = currentKeys([...seeds.keys()]);
+    return new Map([...seeds].map(([key, seed]) => [renamed[key] ?? key, seed]));
+  }
+
+  /** The exercises of the step on screen. */
+  get currentExercises() {
+    return this.exercises.filter(({ form }) => this.sections[this.number].contains(form));
+  }
+
+  get #currentBlocks() {
+    return this.blocks.filter(({ step }) => step === this.data.steps[this.number]);
+  }
+
+  /**
+   * Go to the step that a link names, and restore whatever else it holds.
+   * @param {import("../../page/links.js").Link} link
+   * @returns {Promise<Result>}
+   */
+  async follow(link) {
+    const { steps } = this.data;
+    const linked = this.exercises.find(({ id }) => id === exerciseNamed(this.data, link.exercise));
+    const found = linked
+      ? this.sections.findIndex((section) => section.contains(linked.form))
+      : steps.findIndex(({ id, writtenId }) => link.step && [id, writtenId].includes(link.step));
+    this.#followed = link;
+    this.#turnTo(Math.max(found, 0));
+    for (const block of this.#currentBlocks) block.activate(this.blocks.map(({ key }) => key));
+    this.#hideSpoilersIfNeeded();
+    this.#openStep();
+
+    const seeds = this.#seedsIn(link.seed ?? "", linked ? [linked] : this.currentExercises);
+    // A link's picture goes with the link's question, and not with the learner's own.
+    const seedOf = (/** @type {Exercise} */ { key }) =>
+      seeds.get(key) ?? (link.explorer ? 0 : undefined);
+    // The linked one comes last, so that its picture is the one that stays.
+    const others = this.currentExercises.filter((each) => each !== linked);
+    const posing = [
+      ...others.map((each) => each.activate(linked ? undefined : seedOf(each))),
+      linked?.activate(seedOf(linked)),
+    ];
+    if (link.explorer) this.explorer.awaitPicture();
+    if (linked) scrollTextTo(linked.form);
+    emit("step", { lesson: this.data.slug, step: steps[this.number].id });
+
+    await Promise.all(posing);
+    if (this.#followed !== link || !this.pane.isConnected) return {}; // The learner moved on.
+    if (link.exercise ? !linked : link.step && found < 0) {
+      const missing = link.exercise ? "exercise" : "step";
+      notify("picture", `This lesson no longer has the ${missing} that the link names.`);
+      return {};
+    }
+    return link.explorer
+      ? this.#showLinkedState({ explorer: link.explorer, settings: link.settings })
+      : {};
+  }
+
+  /**
+   * The link to the step as it stands, and whether it gives the picture that is on screen.
+   * @param {State} state
+   * @returns {[import("../../page/links.js").Link, boolean]}
+   */
+  linkTo(state) {
+    const place = this.#place;
+    // An answer is the learner's own, so the link has the question as it was posed.
+    const answer = this.currentExercises.find(({ code }) => code?.isDrawn)?.code;
+    if (answer && (answer.isEdited || answer.text !== state.settings.code))
+      return [{ ...place, settings: {} }, false];
+    const block = this.#currentBlocks.find(({ code }) => code.isDrawn)?.code;
+    const isCurrent = !block || block.text === state.settings.code;
+    return [{ ...place, ...(isCurrent ? state : playgroundState(block.text, state)) }, isCurrent];
+  }
+
+  #openStep() {
+    const step = this.data.steps[this.number];
+    const own = this.#currentBlocks.find(({ isStepsCode }) => isStepsCode);
+    if (own) own.code.drawIn(this.explorer, step, [this.data, step.still]);
+    else this.explorer.open(step, { still: [this.data, step.still] });
+  }
+
+  /**
+   * Show a link's state. If it has code and the step has an editor, put the code there too.
+   * @param {State} state
+   */
+  async #showLinkedState(state) {
+    const { code } = state.settings;
+    const fields = [
+      ...this.currentExercises.flatMap(({ drawnCode }) => drawnCode ?? []),
+      ...this.#currentBlocks.map((block) => block.code),
+    ];
+    const known = fields.find((each) =>
+      [each.text, each.original].some((t) => isSameCode(code, t)),
+    );
+    const isStepsOwn = isSameCode(code, this.data.steps[this.number].settings.code ?? "");
+    const field = code === undefined ? undefined : (known ?? (isStepsOwn ? undefined : fields[0]));
+    if (code !== undefined && field) {
+      // The learner has edited the link's code, so keep their version and its picture.
+      if (field.isEdited && isSameCode(code, field.original)) return {};
+      // Saving is turned off, so that the link's code does not overwrite the learner's.
+      if (field.isEdited && !isSameCode(code, field.text)) field.key = null;
+      field.show(code);
+      state = { ...state, settings: { ...state.settings, code: field.takeForRun() } };
+    }
+    return this.explorer.showState(state, { trusted: false });
+  }
+
+  /** While there is code to repair, keep warnings from giving away the fix before the hint. */
+  #hideSpoilersIfNeeded() {
+    const isOpen = (/** @type {Exercise} */ each) =>
+      each.source.kind === "repair" && !each.isRevealed;
+    this.explorer.hideSpoilers(this.currentExercises.some(isOpen));
+  }
+
+  /** @param {number} number */
+  #turnTo(number) {
+    const { pane, sections } = this;
+    const turned = this.number >= 0 && this.number !== number;
+    this.number = number;
+    sections.forEach((section, other) => section.classList.toggle("current", other === number));
+    findAll(".dots a", pane).forEach(
+      (dot, other) => (dot.ariaCurrent = other === number ? "step" : null),
+    );
+    find(".counter", pane).textContent = `Step ${number + 1} of ${sections.length}`;
+    pane.classList.toggle("at-start", number === 0);
+    pane.classList.toggle("at-end", number === sections.length - 1);
+    find(".steps", pane).scrollTop = 0;
+    const dots = find(".dots", pane);
+    dots.scrollLeft = (dots.scrollWidth * (number + 0.5)) / sections.length - dots.clientWidth / 2;
+    if (turned) find("h2", sections[number]).focus({ preventScroll: true });
+  }
+}

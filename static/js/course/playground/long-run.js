@@ -1,0 +1,74 @@
+// The playground's button "Run for up to a minute", and the clock and Stop of such a run.
+import { find, listen } from "../../page/dom.js";
+
+const SECONDS = 60;
+
+export class LongRun {
+  /** @type {Action | null} The run that is under way. */ #action = null;
+  /** Keeps the button after a long or a stopped run, since the edited code may need it again. */
+  #staysOffered = false;
+
+  /**
+   * @param {HTMLElement} pane
+   * @param {import("../../explorer/explorer.js").Explorer} explorer
+   * @param {AbortSignal} signal Aborted when the page is left.
+   */
+  constructor(pane, explorer, signal) {
+    this.explorer = explorer;
+    this.button = find(".run-long", pane);
+    this.stopButton = find(".stop", pane);
+    this.clock = find(".clock", pane);
+    listen("frame", ({ details }) => this.#offer(details.wantsTime), signal);
+    signal.addEventListener("abort", () => this.cancel());
+  }
+
+  /** @param {boolean} needsTime */
+  #offer(needsTime) {
+    this.button.hidden = Boolean(this.#action) || !(needsTime || this.#staysOffered);
+  }
+
+  keepButton() {
+    this.#staysOffered = true;
+    this.#offer(true);
+  }
+
+  /**
+   * @param {Settings} settings
+   * @returns {Promise<string | undefined>} The error, if it gave no answer and was not cancelled.
+   */
+  async run(settings) {
+    const action = (this.#action = { do: "run_long", settings, seconds: SECONDS });
+    const start = performance.now();
+    const showTime = () => {
+      const seconds = Math.min(Math.floor((performance.now() - start) / 1000), SECONDS);
+      find("progress", this.clock).setAttribute("value", `${seconds / SECONDS}`);
+      find("span", this.clock).textContent = `${seconds} of ${SECONDS} s`;
+    };
+    const timer = setInterval(showTime, 250);
+    showTime();
+    this.clock.hidden = false;
+    this.stopButton.focus();
+    this.keepButton();
+    this.explorer.prepareForNewPicture();
+    const { error } = await this.explorer.python.send(action);
+    clearInterval(timer);
+    const hadFocus = document.activeElement === this.stopButton;
+    [this.#action, this.clock.hidden] = [null, true];
+    this.#offer(false);
+    if (hadFocus) this.button.focus();
+    return this.#staysOffered ? error : undefined;
+  }
+
+  /** End the run, and say whether there was one. */
+  stop() {
+    if (this.#action) this.explorer.python.cancel(this.#action);
+    return Boolean(this.#action);
+  }
+
+  /** Stop the run and hide the button, for another page or a run with the usual time limit. */
+  cancel() {
+    this.#staysOffered = false;
+    this.stop();
+    this.#offer(false);
+  }
+}

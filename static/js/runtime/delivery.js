@@ -1,0 +1,95 @@
+// Delivers the archives to one worker, from the start cache or else from the site.
+import { download, unpack } from "./archives.js";
+import { CACHED, SNAPSHOT } from "./start-cache.js";
+import { loadView } from "./scripts.js";
+import { archives } from "../page/site.js";
+
+const AT_START = ["wasm", "interpreter", "library", "packages", "app"];
+const FOR_CODE = ["rest", "engine"];
+export const START_BYTES = AT_START.reduce((sum, name) => sum + archives[name].bytes, 0);
+
+export class FileDelivery {
+  /** @type {Map<string, Promise<{ delivered: Promise<void> }>>} */ #begun = new Map();
+
+  /**
+   * @param {Worker} worker
+   * @param {import("./start-cache.js").StartCache} cache
+   */
+  constructor(worker, cache) {
+    this.worker = worker;
+    this.cache = cache;
+  }
+
+  /**
+   * Deliver what Python needs for its first answer.
+   * @param {(bytes: number) => void} onBytes
+   */
+  async start(onBytes) {
+    this.cache.read(SNAPSHOT).then((content) => this.#post(SNAPSHOT, content));
+    await this.#deliver(AT_START, onBytes);
+  }
+
+  /** Deliver what running code needs. After a failure, it can be called again. */
+  forCode() {
+    return this.#deliver(FOR_CODE);
+  }
+
+  /** Tell the worker that its first answer is on show, so that it can load the rest. */
+  forLater() {
+    this.#post("answered");
+    return this.forCode();
+  }
+
+  /** Load the Panel view, one part at a time, since each part holds up clicks. */
+  async forView() {
+    await this.cache.save();
+    await loadView();
+    await this.#deliver(["panel"]);
+  }
+
+  /**
+   * Download archives one after another, so that the first is in use while the others arrive.
+   * @param {string[]} names
+   * @param {(bytes: number) => void} [onBytes]
+   */
+  async #deliver(names, onBytes) {
+    /** @type {Promise<unknown>} */
+    let turn = Promise.resolve();
+    const deliveries = names.map((name) => {
+      const begun = this.#begun.get(name) ?? this.#begin(name, turn, onBytes);
+      this.#begun.set(name, begun);
+      turn = Promise.all([turn, begun]);
+      const delivered = begun.then((each) => each.delivered);
+      delivered.catch(() => this.#begun.delete(name));
+      return delivered;
+    });
+    await Promise.all([turn, ...deliveries]);
+  }
+
+  /**
+   * @param {string} name
+   * @param {Promise<unknown>} turn Settles when the downloads before this one have ended.
+   * @param {(bytes: number) => void} [onBytes]
+   */
+  async #begin(name, turn, onBytes) {
+    const content = await this.cache.read(name);
+    if (content) {
+      onBytes?.(archives[name].bytes);
+      return { delivered: Promise.resolve(this.#post(name, content)) };
+    }
+    await turn;
+    const delivered = unpack(name, await download(name, onBytes)).then((unpacked) => {
+      if (CACHED.includes(name)) this.cache.add(name, unpacked.slice());
+      this.#post(name, unpacked);
+    });
+    return { delivered };
+  }
+
+  /**
+   * @param {string} name
+   * @param {ArrayBuffer} [content]
+   */
+  #post(name, content) {
+    this.worker.postMessage({ name, content }, content ? [content] : []);
+  }
+}
