@@ -1,30 +1,26 @@
-"""`torch.nn`. Importing it loads no layer: the first use of a name does.
+"""`torch.nn` and its subpackages. A file is loaded only when one of its names is first used.
 
-To write a layer, put it in a file of this folder, and list the file in `FILES`:
+To write a layer, declare it in a file of `layers/`, and list that file in `FILES`:
 
-    class Scale(Module):
-        def __init__(self, size: int, device: Any = None, dtype: Any = None) -> None:
-            super().__init__()
-            self.size = size
-            self.weight = empty_parameter((size,), device, dtype)
-            self.reset_parameters()
+    class Scale(WeightedLayer):
+        size: int
+        start: float = 1.0
+        _printed = Printed(values="size", named_if_changed="start")
+
+        def _parameter_shapes(self) -> Shapes:
+            return {"weight": (self.size,)}
 
         def reset_parameters(self) -> None:
-            init.ones_(self.weight)
+            init.constant_(self.weight, self.start)
 
         def forward(self, input: Tensor) -> Tensor:
             return call("scale", input, self.weight)
 
-        def extra_repr(self) -> str:
-            return f"size={self.size}"
-
-- A class whose name PyTorch has appears in `nn` by itself. Its constructor makes no steps.
-- `@operation(on=["functional"])` puts a function in `F`, and "torch" puts it in `torch`. These
-  files must add no methods to Tensor, since what a run adds to a class is undone after it.
+- The constructor is then `Scale(size, start=1.0, device=None, dtype=None)`, and makes no steps.
+- A class whose name PyTorch has appears in `nn` by itself. `define_ranks` makes 1d, 2d and 3d.
 - A call of a layer is one step. `call(name, ...)` runs `F.name`, with its checks, as that step.
   A `forward` that takes several operations is marked `@single_step(name)` instead.
-- The functions of `init` draw values only when they are read, so a large model costs nothing.
-- A lazy layer derives from `lazy.LazyModuleMixin`.
+- These files must add no methods to Tensor, since what a run adds to a class is undone after it.
 """
 
 from ..machinery.operations import FUNCTIONAL
@@ -44,16 +40,12 @@ FILES = [
     "nn.layers.convolution",
     "nn.layers.pooling",
     "nn.layers.norms",
-    "nn.layers.batch_norms",
-    "nn.layers.dropout",
     "nn.layers.resizing",
-    "nn.layers.padding",
     "nn.functions.attention",
     "nn.layers.attention",
     "nn.layers.transformer",
     "nn.layers.transformer_stacks",
     "nn.layers.recurrent",
-    "nn.layers.recurrent_cells",
 ]
 
 NN = Package("torch.nn", FILES)

@@ -1,4 +1,4 @@
-"""What `torch.compile` gives for a model: a module around it. Nothing is compiled here."""
+"""The wrapper that `torch.compile` puts around a model. Nothing is really compiled."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .module import Module
 
 
 class OptimizedModule(Module):
-    """Its one child is the model, so the keys of its `state_dict` start with "_orig_mod."."""
+    """Passes calls and attributes on to its one child, the model, which is called `_orig_mod`."""
 
     __module__ = "torch._dynamo.eval_frame"
     _orig_mod: Module
@@ -23,7 +23,7 @@ class OptimizedModule(Module):
         return self._orig_mod(*args, **kwargs)
 
     def _owner_of(self, name: str) -> Module:
-        """The model. Code from a link must not reach the simulation's own parts through this."""
+        """Give the model, unless `name` is the simulation's: code from a link must not reach it."""
         model = self._orig_mod
         built_in = (kind for kind in type(model).__mro__ if kind.__module__ != "__main__")
         if any(name in vars(kind) for kind in built_in):

@@ -1,4 +1,4 @@
-"""Modules that only hold others, or parameters, so that a model finds them."""
+"""Sequential, and the lists and dicts that hold modules or parameters for a model."""
 
 from __future__ import annotations
 
@@ -22,16 +22,16 @@ class Identity(Module):
         return input
 
 
-class _Holder(Module):
-    """Its entries are modules, unless `_Parameters` is mixed in."""
+class _Container(Module):
+    """The base of containers. The entries are modules, unless `_HoldsParameters` is mixed in."""
 
     def _entries(self) -> dict[str, Any]:
         return self._modules
 
-    def _put(self, key: str, value: Any) -> None:
+    def _set_entry(self, key: str, value: Any) -> None:
         self.add_module(key, value)
 
-    def _take(self, key: str) -> Any:
+    def _remove_entry(self, key: str) -> Any:
         return self._modules.pop(key)
 
     def __len__(self) -> int:
@@ -44,8 +44,8 @@ class _Holder(Module):
         )
 
 
-class _Parameters(_Holder):
-    """A plain tensor becomes a parameter. Anything else is merely kept."""
+class _HoldsParameters(_Container):
+    """Makes a container turn tensors into parameters, and accept any other object too."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class _Parameters(_Holder):
         registered = self._modules | self._parameters
         return {key: registered.get(key, value) for key, value in self._kept.items()}
 
-    def _put(self, key: str, value: Any) -> None:
+    def _set_entry(self, key: str, value: Any) -> None:
         if not isinstance(key, str):
             raise TypeError(f"A key is a string, not {key!r}.")
         if isinstance(value, Tensor):
@@ -68,7 +68,7 @@ class _Parameters(_Holder):
             self.register_parameter(key, value)
         self._kept[key] = None if isinstance(value, Tensor | Module) else value
 
-    def _take(self, key: str) -> Any:
+    def _remove_entry(self, key: str) -> Any:
         value = self._entries()[key]
         for table in (self._kept, self._parameters, self._modules):
             table.pop(key, None)
@@ -88,7 +88,7 @@ class _Parameters(_Holder):
         return "\n".join(lines)
 
 
-class _List(_Holder):
+class _List(_Container):
     def _key(self, index: Any) -> str:
         keys = list(self._entries())
         if not -len(keys) <= operator.index(index) < len(keys):
@@ -97,21 +97,21 @@ class _List(_Holder):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return self._part(list(self._entries().items())[index])
+            return self._from_slice(list(self._entries().items())[index])
         return self._entries()[self._key(index)]
 
-    def _part(self, entries: list[tuple[str, Any]]) -> Any:
+    def _from_slice(self, entries: list[tuple[str, Any]]) -> Any:
         kind: Any = type(self)
         return kind([value for _, value in entries])
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self._put(self._key(index), value)
+        self._set_entry(self._key(index), value)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._entries().values())
 
     def append(self, module: Any) -> Self:
-        self._put(str(len(self)), module)
+        self._set_entry(str(len(self)), module)
         return self
 
     def extend(self, modules: Iterable[Any]) -> Self:
@@ -129,6 +129,8 @@ class _List(_Holder):
 
 
 class _ModuleList(_List):
+    """A list of modules, whose keys are renumbered when one is inserted or removed."""
+
     def _renumber(self, modules: list[Any]) -> None:
         self._modules.clear()
         self.extend(modules)
@@ -160,7 +162,7 @@ class Sequential(_ModuleList, quiet=False):
             input = module(input)
         return input
 
-    def _part(self, entries: list[tuple[str, Any]]) -> Any:
+    def _from_slice(self, entries: list[tuple[str, Any]]) -> Any:
         return type(self)(OrderedDict(entries))
 
     def insert(self, index: int, module: Module) -> Self:
@@ -197,7 +199,7 @@ class ModuleList(_ModuleList, quiet=False):
         return ModuleList([*self, *other])
 
     def _printed_entries(self) -> list[tuple[str, str]]:
-        """Neighbours that print alike are printed once."""
+        """Print a run of neighbours that look alike once, with its count."""
         listed, first = [], 0
         for text, run in groupby(map(repr, self)):
             count = len(list(run))
@@ -207,21 +209,21 @@ class ModuleList(_ModuleList, quiet=False):
         return listed
 
 
-class ParameterList(_Parameters, _List, quiet=False):
+class ParameterList(_HoldsParameters, _List, quiet=False):
     def __init__(self, values: Iterable[Any] | None = None) -> None:
         super().__init__()
         self.extend(() if values is None else values)
 
 
-class _Dict(_Holder):
+class _Dict(_Container):
     def __getitem__(self, key: str) -> Any:
         return self._entries()[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
-        self._put(key, value)
+        self._set_entry(key, value)
 
     def __delitem__(self, key: str) -> None:
-        self._take(key)
+        self._remove_entry(key)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries())
@@ -239,11 +241,11 @@ class _Dict(_Holder):
         return self._entries().items()
 
     def pop(self, key: str) -> Any:
-        return self._take(key)
+        return self._remove_entry(key)
 
     def clear(self) -> None:
         for key in list(self):
-            self._take(key)
+            self._remove_entry(key)
 
     def update(self, entries: Any) -> None:
         for key, value in entries.items() if isinstance(entries, Mapping | _Dict) else entries:
@@ -256,13 +258,13 @@ class ModuleDict(_Dict, quiet=False):
         self.update(() if modules is None else modules)
 
 
-class ParameterDict(_Parameters, _Dict, quiet=False):
+class ParameterDict(_HoldsParameters, _Dict, quiet=False):
     def __init__(self, parameters: Any = None) -> None:
         super().__init__()
         self.update(() if parameters is None else parameters)
 
     def update(self, entries: Any) -> None:
-        """PyTorch sorts the keys of a plain dict."""
+        """Add entries. As in PyTorch, those of a plain dict are sorted by key first."""
         is_plain = isinstance(entries, Mapping) and not isinstance(entries, OrderedDict)
         super().update([(key, entries[key]) for key in sorted(entries)] if is_plain else entries)
 

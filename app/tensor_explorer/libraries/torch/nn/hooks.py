@@ -1,11 +1,9 @@
-"""A snippet's own functions, run before or after a module's `forward`."""
+"""Forward hooks: a snippet's own functions, which run before or after a module's `forward`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
-
-from ...limits import NotSimulated
 
 Hooks = dict[object, Callable[..., Any]]
 
@@ -35,15 +33,10 @@ def add(hooks: Hooks, hook: Callable[..., Any], prepend: bool) -> RemovableHandl
     return handle
 
 
-def check_usual(always_call: bool) -> None:
-    if always_call:
-        raise NotSimulated("always_call=True is not simulated here: a hook runs after success.")
-
-
-def before(
+def run_before(
     hook: Callable[..., Any], with_kwargs: bool, module: object, args: Any, kwargs: Any
 ) -> tuple[Any, Any]:
-    """The arguments for `forward`. A hook that returns something replaces them."""
+    """Run a pre-hook, and give the arguments for `forward`, which the hook may replace."""
     changed = hook(module, args, kwargs) if with_kwargs else hook(module, args)
     if changed is None:
         return args, kwargs
@@ -54,7 +47,7 @@ def before(
     return changed
 
 
-def after(
+def run_after(
     hook: Callable[..., Any], with_kwargs: bool, module: object, args: Any, kwargs: Any, result: Any
 ) -> Any:
     changed = hook(module, args, kwargs, result) if with_kwargs else hook(module, args, result)

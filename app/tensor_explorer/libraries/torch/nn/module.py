@@ -1,6 +1,7 @@
 """`nn.Module`: a tree of parameters, buffers and other modules, which can be called.
 
-A name that comes as a string is only ever a key of the module's own three tables.
+A name that a snippet gives as a string is only ever used as a key of one of the module's three
+tables, `_parameters`, `_buffers` and `_modules`, and never to get or set an attribute.
 """
 
 from __future__ import annotations
@@ -11,23 +12,24 @@ from typing import Any, Self, TypeVar, cast
 
 from ....traces import recorder
 from ....traces.calls import Contents
+from ...limits import NotSimulated
 from ..machinery import modes
 from ..machinery.composing import composite, tensors_in
 from ..machinery.missing import missing
-from ..machinery.operations import FUNCTIONAL, entry_point
+from ..machinery.operations import entry_point
 from ..machinery.packages import offered
 from ..machinery.real_names import LAYER_FILES, REAL_NAMES
 from ..machinery.tensors import Tensor
 from . import MODULES, NN, hooks
-from .moving import Movable
+from .conversion import ConversionMixin
 from .parameter import Buffer, Parameter
-from .state import Saveable
+from .state import StateDictMixin
 from .tree import TABLES, Nesting
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
-_FILE_OF = {name: file for file, names in LAYER_FILES.items() for name in names.split()}
-_IN_PYTORCH = frozenset(REAL_NAMES["torch.nn.Module"].split())
+_PYTORCH_FILE_OF = {name: file for file, names in LAYER_FILES.items() for name in names.split()}
+_PYTORCH_MEMBERS = frozenset(REAL_NAMES["torch.nn.Module"].split())
 
 
 def _no_forward(self: Module, *args: Any, **kwargs: Any) -> Any:
@@ -37,15 +39,15 @@ def _no_forward(self: Module, *args: Any, **kwargs: Any) -> Any:
     )
 
 
-class Module(Saveable, Movable):
+class Module(StateDictMixin, ConversionMixin):
     _forward_pre_hooks: hooks.Hooks
     _forward_hooks: hooks.Hooks
 
     def __init_subclass__(cls, quiet: bool = True) -> None:
-        """A built-in layer takes its place in `nn`, and its constructor makes no steps."""
-        if cls.__module__.startswith(__name__.rpartition(".torch.")[0]):
+        """Put a built-in layer in `nn`. If `quiet`, its constructor records no steps."""
+        if is_built_in(cls):
             if quiet and "__init__" in vars(cls):
-                setattr(cls, "__init__", _without_steps(cls.__init__))  # noqa: B010
+                setattr(cls, "__init__", without_steps(cls.__init__))  # noqa: B010
             _publish(cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -64,7 +66,7 @@ class Module(Saveable, Movable):
         calls, result, has_failed = recorder.calls(), None, True
         with modes.run.state(Nesting):
             if calls:
-                calls.enter_layer(self, (*args, *kwargs.values()), _contents)
+                calls.enter_layer(self, (*args, *kwargs.values()), _read_contents)
             try:
                 for hook in [*self._forward_pre_hooks.values()]:
                     args, kwargs = hook(self, args, kwargs)
@@ -80,7 +82,8 @@ class Module(Saveable, Movable):
     def register_forward_pre_hook(
         self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
     ) -> hooks.RemovableHandle:
-        return hooks.add(self._forward_pre_hooks, partial(hooks.before, hook, with_kwargs), prepend)
+        run = partial(hooks.run_before, hook, with_kwargs)
+        return hooks.add(self._forward_pre_hooks, run, prepend)
 
     def register_forward_hook(
         self,
@@ -90,34 +93,35 @@ class Module(Saveable, Movable):
         with_kwargs: bool = False,
         always_call: bool = False,
     ) -> hooks.RemovableHandle:
-        hooks.check_usual(always_call)
-        return hooks.add(self._forward_hooks, partial(hooks.after, hook, with_kwargs), prepend)
+        if always_call:
+            raise NotSimulated("always_call=True is not simulated here: a hook runs after success.")
+        return hooks.add(self._forward_hooks, partial(hooks.run_after, hook, with_kwargs), prepend)
 
     def __getattr__(self, name: str) -> Any:
         own = vars(self)
         if "_modules" not in own and name[:2] != "__":
-            raise _not_set_up(self)
+            raise _uninitialized_error(self)
         # A key must not pass for one of the special names that Python and NumPy look for.
         for table in TABLES if name[:2] != "__" else ():
             if name in own[table]:
                 return own[table][name]
-        if name in _IN_PYTORCH:
+        if name in _PYTORCH_MEMBERS:
             raise missing("torch.nn.Module", name, dir(Module))
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
         own = vars(self)
         if isinstance(value, Parameter) or name in own.get("_parameters", ()):
-            _make_room(self, "_parameters", name, value)
+            _free_name(self, "_parameters", name, value)
             self.register_parameter(name, value)
         elif isinstance(value, Module) or name in own.get("_modules", ()):
-            _make_room(self, "_modules", name, value)
+            _free_name(self, "_modules", name, value)
             self._modules[name] = value
         elif isinstance(value, Buffer) or name in own.get("_buffers", ()):
-            is_kept = name not in self._non_persistent_buffers_set
-            _make_room(self, "_buffers", name, value)
-            is_kept = vars(value)["_is_persistent"] if isinstance(value, Buffer) else is_kept
-            Module.register_buffer(self, name, value, is_kept)
+            persists = name not in self._non_persistent_buffers_set
+            _free_name(self, "_buffers", name, value)
+            persists = vars(value)["_is_persistent"] if isinstance(value, Buffer) else persists
+            Module.register_buffer(self, name, value, persists)
         else:
             object.__setattr__(self, name, value)
 
@@ -188,11 +192,11 @@ def clear_gradients(parameters: Iterator[Tensor], set_to_none: bool) -> None:
             parameter._grad.detach_().zero_()
 
 
-# These are no methods, since a snippet's class may use any private name that PyTorch leaves free.
+# These are not methods, since a snippet's class may use any private name that PyTorch leaves free.
 
 
-def _contents(module: object) -> Contents | None:
-    """From its tables alone, so that none of the snippet's code runs and no value is drawn."""
+def _read_contents(module: object) -> Contents | None:
+    """Read a module's parameter sizes and children, without running the snippet's code."""
     if not issubclass(type(module), Module):
         return None
     own = vars(module)
@@ -203,7 +207,7 @@ def _contents(module: object) -> Contents | None:
     )
 
 
-def _not_set_up(module: Module) -> AttributeError:
+def _uninitialized_error(module: Module) -> AttributeError:
     return AttributeError(
         f"{type(module).__name__} is not set up as a module yet. Call super().__init__() at "
         "the start of its __init__, before it is given any layer or parameter."
@@ -212,13 +216,13 @@ def _not_set_up(module: Module) -> AttributeError:
 
 def _table(module: Module, table: str) -> dict[str, Any]:
     if table not in vars(module):
-        raise _not_set_up(module)
+        raise _uninitialized_error(module)
     return cast(dict[str, Any], vars(module)[table])
 
 
-def _make_room(module: Module, table: str, name: str, value: object) -> None:
-    """A name is in one place only."""
-    _check_kind(table, name, value)
+def _free_name(module: Module, table: str, name: str, value: object) -> None:
+    """Remove a name from everywhere but `table`, before a value is assigned to it."""
+    _check_entry_type(table, name, value)
     for other in TABLES:
         if other != table:
             _table(module, other).pop(name, None)
@@ -233,23 +237,23 @@ def _register(module: Module, table: str, name: str, value: object) -> None:
         raise TypeError(f"The name of a {TABLES[table]} is a string, not {name!r}.")
     if not name or "." in name:
         raise KeyError(f"The name of a {TABLES[table]} cannot be empty or hold a dot.")
-    if name not in entries and _has(module, name):
+    if name not in entries and _is_name_taken(module, name):
         raise KeyError(f"{type(module).__name__} already has something called {name}.")
-    _check_kind(table, name, value)
+    _check_entry_type(table, name, value)
     if isinstance(value, Tensor):
         value._label = value._label or ("" if name.isdigit() else name)
     entries[name] = value
 
 
-def _has(module: Module, name: str) -> bool:
-    """A property does not count: it may well stand for the entry that is being made."""
+def _is_name_taken(module: Module, name: str) -> bool:
+    """Whether a name is in use. A property does not count, since it may wrap the new entry."""
     places = [vars(module), *(_table(module, table) for table in TABLES)]
     members = [vars(kind)[name] for kind in type(module).__mro__ if name in vars(kind)]
     is_member = bool(members) and not isinstance(members[0], property)
     return is_member or any(name in place for place in places)
 
 
-def _check_kind(table: str, name: str, value: object) -> None:
+def _check_entry_type(table: str, name: str, value: object) -> None:
     kind = {"_parameters": Parameter, "_buffers": Tensor, "_modules": Module}[table]
     if value is None or isinstance(value, kind):
         return
@@ -266,8 +270,14 @@ def _check_kind(table: str, name: str, value: object) -> None:
     )
 
 
+def is_built_in(layer: type) -> bool:
+    """Whether a class that is being defined is the simulation's own, and not a snippet's."""
+    return layer.__module__.startswith(__name__.rpartition(".torch.")[0])
+
+
 def _publish(layer: type) -> None:
-    file = _FILE_OF.get(layer.__name__)
+    """Offer a class in `nn` if PyTorch has its name, and give it PyTorch's module name."""
+    file = _PYTORCH_FILE_OF.get(layer.__name__)
     layer.__module__ = f"{MODULES.__name__}.{file or 'module'}"
     for package in (NN, MODULES, MODULES._members[file]) if file else ():
         offered(package, layer.__module__)(layer)
@@ -276,7 +286,7 @@ def _publish(layer: type) -> None:
 _publish(Module)
 
 
-def _without_steps(method: Callable[..., None]) -> Callable[..., None]:
+def without_steps(method: Callable[..., None]) -> Callable[..., None]:
     @wraps(method)
     def quiet(self: Module, /, *args: Any, **kwargs: Any) -> None:
         with modes.quietly():
@@ -287,19 +297,14 @@ def _without_steps(method: Callable[..., None]) -> Callable[..., None]:
     return quiet
 
 
-def call(name: str, *args: Any, **kwargs: Any) -> Any:
-    """`F.name(...)`, whatever a snippet has assigned to that name."""
-    return FUNCTIONAL[name](*args, **kwargs)
-
-
 @composite
-def _whole(body: Any, tensors: Any) -> Any:
+def _run_body(body: Any, tensors: Any) -> Any:
     return body()
 
 
 def single_step(name: str) -> Callable[[_Method], _Method]:
-    """For a `forward` of several operations. Its inputs are its arguments and the module's own."""
-    step = entry_point(name, _whole)
+    """Record a method as one step, whose inputs are its arguments and the module's tensors."""
+    step = entry_point(name, _run_body)
 
     def decorate(forward: _Method) -> _Method:
         @wraps(forward)

@@ -1,4 +1,4 @@
-"""The tensors that a module counts as its own."""
+"""`nn.Parameter` and `nn.Buffer`, and the uninitialized forms that lazy layers start with."""
 
 from __future__ import annotations
 
@@ -13,24 +13,21 @@ from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
 from . import NN, PARAMETER
 
-_public = offered(PARAMETER)
-_in_nn = offered(NN)
-
 
 def _alias(data: Tensor, requires_grad: Any, kind: Any) -> Tensor:
-    """A new leaf on the same memory."""
+    """Make a new leaf, of class `kind`, on the same memory."""
     leaf = data._view(data._layout).requires_grad_(bool(requires_grad))
     leaf.__class__ = kind
     return leaf
 
 
-def _nothing(device: Any = None, dtype: Any = None) -> Any:
+def _empty_tensor(device: Any = None, dtype: Any = None) -> Any:
     with modes.quietly():
         return FUNCTIONS["empty"](0, device=device, dtype=dtype)
 
 
-@_public
-@_in_nn
+@offered(PARAMETER)
+@offered(NN)
 class Parameter(Tensor):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
         if not isinstance(data, Tensor | None):
@@ -38,7 +35,7 @@ class Parameter(Tensor):
                 f"nn.Parameter takes a tensor, not {type(data).__name__}. Use torch.tensor first."
             )
         make = entry_point("Parameter", _alias, gradient=False)
-        return make(_nothing() if data is None else data, requires_grad, cls)
+        return make(_empty_tensor() if data is None else data, requires_grad, cls)
 
     def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
         pass
@@ -56,13 +53,13 @@ class _BufferType(type):
         return isinstance(value, Tensor) and "_is_persistent" in vars(value)
 
 
-@_public
-@_in_nn
+@offered(PARAMETER)
+@offered(NN)
 class Buffer(metaclass=_BufferType):
-    """It gives a plain tensor, marked so that a module that is assigned it keeps it as a buffer."""
+    """Makes a plain tensor with a mark, so that a module which is assigned it keeps a buffer."""
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
-        data = _nothing() if data is None else data
+        data = _empty_tensor() if data is None else data
         make = entry_point("Buffer", _alias, gradient=False)
         buffer = make(data, isinstance(data, Tensor) and data.requires_grad, Tensor)
         buffer._is_persistent = persistent
@@ -70,15 +67,15 @@ class Buffer(metaclass=_BufferType):
 
 
 class Uninitialized(Tensor):
-    """A lazy layer's tensor, before the first input has told its shape."""
+    """A lazy layer's tensor, before the first input has given it a shape."""
 
-    _becomes: type[Tensor]
+    _materialized_class: type[Tensor]
 
     def __new__(
         cls, requires_grad: bool | None = None, device: Any = None, dtype: Any = None
     ) -> Any:
         wanted = issubclass(cls, Parameter) if requires_grad is None else requires_grad
-        return _alias(_nothing(device, dtype), wanted, cls)
+        return _alias(_empty_tensor(device, dtype), wanted, cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
@@ -89,20 +86,20 @@ class Uninitialized(Tensor):
                 shape, device=device or self.device, dtype=dtype or self.dtype
             )
         self._become(full)
-        setattr(self, "__class__", self._becomes)  # noqa: B010
+        setattr(self, "__class__", self._materialized_class)  # noqa: B010
 
-    def _too_early(self, error: type[Exception] = ValueError) -> NoReturn:
+    def _refuse_use(self, error: type[Exception] = ValueError) -> NoReturn:
         raise error(
             "This tensor of a lazy layer has no shape or values yet. The layer learns its sizes "
             "from its first input, so call the model once first."
         )
 
     # Every operation reads one of these.
-    _core = _layout = _shape = property(_too_early)
+    _core = _layout = _shape = property(_refuse_use)
 
     @property
     def shape(self) -> NoReturn:
-        self._too_early(RuntimeError)
+        self._refuse_use(RuntimeError)
 
     @property
     def is_meta(self) -> bool:
@@ -117,6 +114,7 @@ class Uninitialized(Tensor):
         vars(self).update(vars(plain))
 
     def _placeholder(self) -> Tensor:
+        """The empty tensor that this stands for, on which operations do not raise."""
         plain = object.__new__(Tensor)
         vars(plain).update(vars(self))
         return plain
@@ -136,18 +134,18 @@ class Uninitialized(Tensor):
 Uninitialized.__module__ = PARAMETER.__name__
 
 
-@_public
-@_in_nn
+@offered(PARAMETER)
+@offered(NN)
 class UninitializedParameter(Uninitialized, Parameter):
-    _becomes = Parameter
+    _materialized_class = Parameter
 
 
-@_public
-@_in_nn
+@offered(PARAMETER)
+@offered(NN)
 class UninitializedBuffer(Uninitialized):
-    _becomes = Tensor
+    _materialized_class = Tensor
 
 
-@_public
+@offered(PARAMETER)
 def is_lazy(param: object) -> bool:
     return isinstance(param, Uninitialized)

@@ -1,4 +1,4 @@
-"""The part of a module that gives and takes its `state_dict`."""
+"""`state_dict` and `load_state_dict` of `nn.Module`."""
 
 from __future__ import annotations
 
@@ -13,16 +13,11 @@ from ..machinery import modes
 from ..machinery.operations import entry_point
 from ..machinery.tensors import Tensor
 from ..memory import writing
-from .moving import undrawn
+from .conversion import pending_values
 from .parameter import Parameter, Uninitialized
-from .tree import Tree
+from .tree import ModuleTree, join_path
 
-_CUSTOMISERS = {
-    "get_extra_state",
-    "set_extra_state",
-    "_load_from_state_dict",
-    "_save_to_state_dict",
-}
+_OVERRIDES = {"get_extra_state", "set_extra_state", "_load_from_state_dict", "_save_to_state_dict"}
 _MAX_LISTED = 8
 
 
@@ -39,25 +34,25 @@ class _IncompatibleKeys(NamedTuple):
 _IncompatibleKeys.__module__ = "torch.nn.modules.module"
 
 
-def _saved(module: Tree) -> Iterator[tuple[str, Tensor]]:
-    """Its own tensors that belong in a state_dict."""
+def _state_tensors(module: ModuleTree) -> Iterator[tuple[str, Tensor]]:
+    """The module's own tensors that belong in a state_dict."""
     recorder.check_in()
     for kind in type(module).__mro__:
-        for name in sorted(_CUSTOMISERS & vars(kind).keys()):
+        for name in sorted(_OVERRIDES & vars(kind).keys()):
             raise NotSimulated(f"The state of a module with its own {name} is not simulated.")
     for name, tensor in [*module._parameters.items(), *module._buffers.items()]:
         if tensor is not None and name not in module._non_persistent_buffers_set:
             yield name, tensor
 
 
-class Saveable(Tree):
+class StateDictMixin(ModuleTree):
     def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
-        """Its tensors share their memory with the module's."""
+        """Give the parameters and buffers by path, as views of the module's own."""
         if destination is None:
             destination = OrderedDict()
             vars(destination)["_metadata"] = {}
         getattr(destination, "_metadata", {})[prefix[:-1]] = {}
-        for name, tensor in _saved(self):
+        for name, tensor in _state_tensors(self):
             if keep_vars or isinstance(tensor, Uninitialized):
                 destination[prefix + name] = tensor
             else:
@@ -78,35 +73,39 @@ class Saveable(Tree):
                 f"load_state_dict takes a dict of tensors, not {type(state_dict).__name__}. Get "
                 "one from a model's state_dict(), or from torch.load."
             )
-        missing, known, faults = [], set(), []
+        missing, known, problems = [], set(), []
         for path, owner in self.named_modules(remove_duplicate=False):
-            for name, tensor in [*_saved(owner)]:
-                key = f"{path}.{name}" if path else name
+            for name, tensor in [*_state_tensors(owner)]:
+                key = join_path(path, name)
                 known.add(key)
                 if key in state_dict:
-                    faults += _load(owner, name, tensor, key, state_dict[key], assign)
-                # PyTorch takes a state that it did not make for one from before this counter.
+                    problems += _load_entry(owner, name, tensor, key, state_dict[key], assign)
+                # Without metadata, PyTorch assumes a state from before this counter existed.
                 elif name != "num_batches_tracked" or path in getattr(state_dict, "_metadata", ()):
                     missing.append(key)
         unexpected = [key for key in state_dict if key not in known]
-        if more := faults[_MAX_LISTED:]:
-            faults[_MAX_LISTED:] = [f"There are {len(more)} more such entries."]
+        if more := problems[_MAX_LISTED:]:
+            problems[_MAX_LISTED:] = [f"There are {len(more)} more such entries."]
         if strict and unexpected:
-            faults.insert(0, f"The model has no place for {_some(unexpected)}.")
+            problems.insert(0, f"The model has no place for {_list_keys(unexpected)}.")
         if strict and missing:
-            faults.insert(0, f"The dict lacks {_some(missing)}.")
-        if faults:
-            raise RuntimeError(" ".join([f"This state does not fit {self._get_name()}.", *faults]))
+            problems.insert(0, f"The dict lacks {_list_keys(missing)}.")
+        if problems:
+            raise RuntimeError(
+                " ".join([f"This state does not fit {self._get_name()}.", *problems])
+            )
         return _IncompatibleKeys(missing, unexpected)
 
 
-def _some(keys: list[str]) -> str:
+def _list_keys(keys: list[str]) -> str:
     listed = ", ".join(map(repr, keys[:_MAX_LISTED]))
     return f"{listed} and {len(keys) - _MAX_LISTED} more" if keys[_MAX_LISTED:] else listed
 
 
-def _load(owner: Tree, name: str, own: Tensor, key: str, given: object, assign: bool) -> list[str]:
-    """Gives what is wrong, if anything."""
+def _load_entry(
+    owner: ModuleTree, name: str, own: Tensor, key: str, given: object, assign: bool
+) -> list[str]:
+    """Load one entry into `own`. Give a sentence on what is wrong with it, if anything is."""
     if not isinstance(given, Tensor):
         return [f"{key!r} must be a tensor, not {type(given).__name__}."]
     if isinstance(own, Uninitialized):
@@ -132,7 +131,7 @@ def _load(owner: Tree, name: str, own: Tensor, key: str, given: object, assign: 
 
 
 def _copy(own: Tensor, given: Tensor) -> Tensor:
-    if (values := undrawn(given)) and given.dtype is own.dtype:
+    if (values := pending_values(given)) and given.dtype is own.dtype:
         writing.store_lazily(own, values)
     else:
         own.copy_(given)

@@ -1,4 +1,4 @@
-"""The part of a module that walks and prints its tree. What is shared is listed once."""
+"""The methods of `nn.Module` that walk and print its tree of modules, parameters and buffers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MAX_DEPTH = 100
 
 
 def _check_depth(depth: int) -> None:
-    """Calling or printing a module passes through C, and Pyodide does not survive an overflow."""
+    """Limit recursion, which here passes through C, where an overflow would crash Pyodide."""
     recorder.check_in()
     if depth > _MAX_DEPTH:
         raise NotSimulated(
@@ -27,7 +27,7 @@ def _check_depth(depth: int) -> None:
 
 
 class Nesting:
-    """Counts the modules that a run is inside of."""
+    """A context manager that counts, and limits, the nested modules being called or printed."""
 
     depth = 0
 
@@ -39,7 +39,9 @@ class Nesting:
         self.depth -= 1
 
 
-class Tree:
+class ModuleTree:
+    """The first base of Module. A module or tensor that is shared is listed only once."""
+
     training: bool
     _parameters: dict[str, Parameter | None]
     _buffers: dict[str, Tensor | None]
@@ -66,7 +68,7 @@ class Tree:
         yield prefix, self
         for name, child in self._modules.items():
             if child is not None:
-                yield from child.named_modules(memo, _joined(prefix, name), remove_duplicate)
+                yield from child.named_modules(memo, join_path(prefix, name), remove_duplicate)
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -103,20 +105,20 @@ class Tree:
     def get_submodule(self, target: str) -> Any:
         module = self
         for name in target.split(".") if target else ():
-            module = _entry(module, module._modules, name, "module")
+            module = _find_entry(module, module._modules, name, "module")
         return module
 
     def get_parameter(self, target: str) -> Any:
         path, _, name = target.rpartition(".")
         owner = self.get_submodule(path)
-        return _entry(owner, owner._parameters, name, "parameter")
+        return _find_entry(owner, owner._parameters, name, "parameter")
 
     def get_buffer(self, target: str) -> Any:
         path, _, name = target.rpartition(".")
         owner = self.get_submodule(path)
         if name in owner._buffers:
             return owner._buffers[name]
-        return _entry(owner, owner._buffers, name, "buffer")
+        return _find_entry(owner, owner._buffers, name, "buffer")
 
     def extra_repr(self) -> str:
         return ""
@@ -125,7 +127,7 @@ class Tree:
         return type(self).__name__
 
     def _printed_entries(self) -> list[tuple[str, str]]:
-        """The key and the text of each entry that is printed."""
+        """The key and the text of each child in the repr."""
         return [(name, repr(child)) for name, child in self._modules.items()]
 
     def __repr__(self) -> str:
@@ -140,22 +142,22 @@ class Tree:
 
 
 def _named_tensors(
-    root: Tree, table: str, prefix: str, recurse: bool, remove_duplicate: bool
+    root: ModuleTree, table: str, prefix: str, recurse: bool, remove_duplicate: bool
 ) -> Iterator[tuple[str, Any]]:
     seen = set()
     owners = root.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, root)]
     for path, owner in owners:
-        for name, tensor in (owner._buffers if table == "_buffers" else owner._parameters).items():
+        for name, tensor in vars(owner)[table].items():
             if tensor is not None and not (remove_duplicate and id(tensor) in seen):
                 seen.add(id(tensor))
-                yield _joined(path, name), tensor
+                yield join_path(path, name), tensor
 
 
-def _joined(path: str, name: str) -> str:
+def join_path(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
 
 
-def _entry(owner: Tree, table: dict[str, Any], name: str, noun: str) -> Any:
+def _find_entry(owner: ModuleTree, table: dict[str, Any], name: str, noun: str) -> Any:
     if table.get(name) is None:
         known = ", ".join(key for key, entry in table.items() if entry is not None)
         raise AttributeError(

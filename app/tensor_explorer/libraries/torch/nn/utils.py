@@ -21,7 +21,7 @@ from . import MODULE_UTILS, RNN_UTILS, UTILS
 
 @offered(MODULE_UTILS)
 def _pair(x: Any) -> tuple[Any, ...]:
-    """It is private in PyTorch, but many model files import it."""
+    """Make a pair of one number. It is private in PyTorch, but many model files import it."""
     return tuple(x) if isinstance(x, Iterable) else (x, x)
 
 
@@ -38,14 +38,14 @@ def _total_norm(gradients: Tensors, norm_type: float) -> Any:
 
 
 def _scale(gradient: Tensor, factor: Tensor) -> Tensor:
-    return _as_own_write(gradient.mul_(factor), factor)
+    return _record_as_write(gradient.mul_(factor), factor)
 
 
 def _clamp(gradient: Tensor, limit: float) -> Tensor:
-    return _as_own_write(gradient.clamp_(-limit, limit))
+    return _record_as_write(gradient.clamp_(-limit, limit))
 
 
-def _as_own_write(target: Tensor, *numbers: Tensor) -> Tensor:
+def _record_as_write(target: Tensor, *numbers: Tensor) -> Tensor:
     inputs = [target, *numbers]
     traced = [links.elementwise(each._shape, target._shape) for each in inputs]
     return target._from(Kind.WRITE, inputs, traced)
@@ -59,7 +59,7 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """One step takes the norm of all gradients together, and one more scales each."""
+    """Scale the gradients down to `max_norm`, in one step for their norm and one for each."""
     gradients = _gradients(parameters)
     with modes.no_grad():
         total: Tensor = entry_point("clip_grad_norm_", _total_norm)(gradients, float(norm_type))
@@ -84,7 +84,9 @@ def clip_grad_value_(
 
 
 @composite
-def _padded(sequences: Tensors, batch_first: bool, padding_value: float, padding_side: str) -> Any:
+def _pad_and_stack(
+    sequences: Tensors, batch_first: bool, padding_value: float, padding_side: str
+) -> Any:
     if not sequences or not all(each.ndim for each in sequences):
         raise RuntimeError("pad_sequence needs one sequence or more, each with an axis to pad.")
     if padding_side not in ("left", "right"):
@@ -113,4 +115,6 @@ def pad_sequence(
 ) -> Any:
     with modes.quietly() if isinstance(sequences, Tensor) else nullcontext():
         given = list(sequences)
-    return entry_point("pad_sequence", _padded)(given, batch_first, padding_value, padding_side)
+    return entry_point("pad_sequence", _pad_and_stack)(
+        given, batch_first, padding_value, padding_side
+    )

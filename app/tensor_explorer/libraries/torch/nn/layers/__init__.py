@@ -1,1 +1,1 @@
-"""The layers of `torch.nn`. Each keeps its settings and parameters, and calls a function."""
+"""The built-in layers of `torch.nn`. `layer.py` shows how one is declared."""

@@ -1,4 +1,4 @@
-"""`nn.MultiheadAttention`: the features are shared out among heads, each of which attends alone."""
+"""`nn.MultiheadAttention`, which splits the features among heads that each attend alone."""
 
 from __future__ import annotations
 
@@ -23,13 +23,14 @@ from ..functions.attention import attention_weights, visible_keys
 from ..functions.dropout import dropout
 from ..functions.linear import linear
 from ..functions.sequences import Axes, Reading, relinked, time_first
-from ..module import Module, call, single_step
-from ..parameter import empty_parameter
+from ..module import single_step
+from .layer import Layer, Shapes, add_parameters, call
 from .linear import Linear
+from .settings import Arguments, NotStored, Printed
 
 
 class Masks(NamedTuple):
-    """In both tensors, True hides a key."""
+    """The masks of one attention. In both tensors, True hides a key."""
 
     attention: Tensor | None
     padding: Tensor | None
@@ -50,15 +51,18 @@ class Masks(NamedTuple):
 def token_readings(
     query: Tensor, others: list[Tensor], masks: Masks, given: Axes, made: Axes
 ) -> Iterator[Reading]:
-    """A token of the result reads its own query, and the others' tokens that it may see."""
+    """Say what each token of a result depends on: its own query, and the tokens that it may see.
+
+    `given` are the axes of the inputs, and `made` those of the result.
+    """
 
     def in_batch(axis: int | None) -> list[Relation]:
         return [] if axis is None or made.batch is None else [Relation(axis, made.batch, eq)]
 
     # A padding mask without a batch has one row, which serves every token.
-    padding = (
-        masks.padding if masks.padding is None or given.batch is not None else masks.padding[None]
-    )
+    padding = masks.padding
+    if padding is not None and given.batch is None:
+        padding = padding[None]
     seen = [
         *visible_keys(masks.attention, True, given.time, {-2: made.time}),
         *visible_keys(padding, True, given.time, {-2: made.batch or 0}),
@@ -83,52 +87,42 @@ class NonDynamicallyQuantizableLinear(Linear):
     """A plain Linear. PyTorch prints the last projection under this name."""
 
 
-class MultiheadAttention(Module):
-    in_proj_weight: Tensor | None
-    q_proj_weight: Tensor
-    k_proj_weight: Tensor
-    v_proj_weight: Tensor
-    in_proj_bias: Tensor | None
-    bias_k: Tensor | None
-    bias_v: Tensor | None
+class MultiheadAttention(Layer):
+    embed_dim: int
+    num_heads: int
+    dropout: float = 0.0
+    bias: NotStored[bool] = True
+    add_bias_kv: NotStored[bool] = False
+    add_zero_attn: bool = False
+    kdim: Any = None
+    vdim: Any = None
+    batch_first: bool = False
+    device: NotStored[Any] = None
+    dtype: NotStored[Any] = None
+    _printed = Printed()
 
-    def __init__(
-        self,
-        embed_dim: int,
-        num_heads: int,
-        dropout: float = 0.0,
-        bias: bool = True,
-        add_bias_kv: bool = False,
-        add_zero_attn: bool = False,
-        kdim: int | None = None,
-        vdim: int | None = None,
-        batch_first: bool = False,
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__()
-        if min(embed_dim, num_heads) <= 0:
-            raise ValueError(f"There must be features and heads, not {embed_dim} and {num_heads}.")
-        if embed_dim % num_heads:
-            error = AssertionError(f"{embed_dim} features cannot be split into {num_heads} heads.")
-            raise recorder.explained(error, *explain.failed_heads(embed_dim, num_heads))
-        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
-        self.kdim, self.vdim = (embed_dim if size is None else size for size in (kdim, vdim))
-        self.dropout, self.batch_first, self.add_zero_attn = dropout, batch_first, add_zero_attn
-        self._qkv_same_embed_dim = is_packed = self.kdim == self.vdim == embed_dim
-        for name, shape, is_wanted in [
-            ("in_proj_weight", (3 * embed_dim, embed_dim), is_packed),
-            ("q_proj_weight", (embed_dim, embed_dim), not is_packed),
-            ("k_proj_weight", (embed_dim, self.kdim), not is_packed),
-            ("v_proj_weight", (embed_dim, self.vdim), not is_packed),
-            ("in_proj_bias", (3 * embed_dim,), bias),
-            ("bias_k", (1, 1, embed_dim), add_bias_kv),
-            ("bias_v", (1, 1, embed_dim), add_bias_kv),
-        ]:
-            self.register_parameter(
-                name, empty_parameter(shape, device, dtype) if is_wanted else None
-            )
-        self.out_proj = NonDynamicallyQuantizableLinear(embed_dim, embed_dim, bias, device, dtype)
+    def _build_parts(self, given: Arguments) -> None:
+        width, heads = self.embed_dim, self.num_heads
+        if min(width, heads) <= 0:
+            raise ValueError(f"There must be features and heads, not {width} and {heads}.")
+        if width % heads:
+            error = AssertionError(f"{width} features cannot be split into {heads} heads.")
+            raise recorder.explained(error, *explain.failed_heads(width, heads))
+        self.head_dim = width // heads
+        self.kdim, self.vdim = (width if size is None else size for size in (self.kdim, self.vdim))
+        self._qkv_same_embed_dim = is_packed = self.kdim == self.vdim == width
+        shapes: Shapes = {
+            "in_proj_weight": (3 * width, width) if is_packed else None,
+            "q_proj_weight": None if is_packed else (width, width),
+            "k_proj_weight": None if is_packed else (width, self.kdim),
+            "v_proj_weight": None if is_packed else (width, self.vdim),
+            "in_proj_bias": (3 * width,) if given.bias else None,
+            "bias_k": (1, 1, width) if given.add_bias_kv else None,
+            "bias_v": (1, 1, width) if given.add_bias_kv else None,
+        }
+        add_parameters(self, shapes, given)
+        options = (given.bias, given.device, given.dtype)
+        self.out_proj = NonDynamicallyQuantizableLinear(width, width, *options)
         self._reset_parameters()
 
     def _reset_parameters(self) -> None:
@@ -172,14 +166,14 @@ class MultiheadAttention(Module):
                 masks = Masks(None, None, is_causal=True)
 
         @composite
-        def both(*_: object) -> tuple[Tensor, Tensor | None]:
+        def output_and_weights(*_: object) -> tuple[Tensor, Tensor | None]:
             output, weights = self.attend(query, key, value, masks, need_weights, is_fast)
             if not need_weights:
                 return output, None
             weights = weights.mean(1) if average_attn_weights else weights.view(weights._shape)
             return output, weights.squeeze(0) if query.ndim == 2 else weights
 
-        output, weights = both(query, key, value, masks, *self.parameters())
+        output, weights = output_and_weights(query, key, value, masks, *self.parameters())
         axes = Axes.of(query, self.batch_first)
         own = [(each, ()) for each in self._parameters.values()]
         relinked(output, [*token_readings(query, [key, value], masks, axes, axes), *own])
@@ -189,7 +183,7 @@ class MultiheadAttention(Module):
         return output, weights
 
     def suits_fast_kernel(self, input: Tensor) -> bool:
-        """For evaluation without gradients, PyTorch has a kernel that keeps the batch first."""
+        """Whether PyTorch's kernel for inference, which keeps the batch first, can take this."""
         return (
             input.ndim == 3
             and not input.is_meta
@@ -202,11 +196,14 @@ class MultiheadAttention(Module):
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, masks: Masks, shows: bool, is_fast: bool
     ) -> tuple[Tensor, Tensor]:
-        """The output, and the weights as (batch, head, query, key), which the caller `shows`."""
+        """Give the output, and the weights as (batch, head, query, key).
+
+        PyTorch's result depends on whether the snippet `shows` the weights by asking for them.
+        """
         self._check_sequences(query, key, value, RuntimeError if is_fast else AssertionError)
-        q, k, v = self._projected(query, key, value)
+        q, k, v = self._project_to_heads(query, key, value)
         shape = (*q._shape[:3], k._shape[2])
-        fitted = self._fitted(masks, shape, query, shows, is_fast)
+        fitted = self._fit_masks(masks, shape, query, shows, is_fast)
         extras: list[Any] = [] if self.bias_k is None else [(self.bias_k, self.bias_v)]
         if self.add_zero_attn:
             extras.append((q.new_zeros(self.embed_dim),) * 2)
@@ -231,7 +228,7 @@ class MultiheadAttention(Module):
             return output.squeeze(1), weights
         return output.transpose(0, 1) if self.batch_first else output, weights
 
-    def _projected(self, *inputs: Tensor) -> Iterator[Tensor]:
+    def _project_to_heads(self, *inputs: Tensor) -> Iterator[Tensor]:
         """The queries, the keys and the values, each as (batch, head, token, feature)."""
         weights: Any = (self.q_proj_weight, self.k_proj_weight, self.v_proj_weight)
         if self.in_proj_weight is not None:
@@ -262,9 +259,8 @@ class MultiheadAttention(Module):
                 error = (RuntimeError if is_late and setting != "embed_dim" else kind)(
                     f"The layer takes {size} features, but was given shape {each._shape}."
                 )
-                raise recorder.explained(
-                    error, *explain.failed_features(each._shape, size, setting)
-                )
+                notes = explain.failed_features(each._shape, size, setting)
+                raise recorder.explained(error, *notes)
         batch = Axes.of(query, self.batch_first).batch
         if batch is not None and query._shape[batch] != key._shape[batch]:
             error = RuntimeError(f"The batches, on axis {batch}, differ in {shapes}.")
@@ -273,10 +269,10 @@ class MultiheadAttention(Module):
         if not (query.numel() and key.numel()):
             raise NotSimulated("Attention is simulated here only for tensors that hold elements.")
 
-    def _fitted(
+    def _fit_masks(
         self, masks: Masks, scores: tuple[int, ...], query: Tensor, shows: bool, is_fast: bool
     ) -> list[Tensor]:
-        """The masks, checked, with axes that broadcast to the scores."""
+        """Check the masks, and give them axes that broadcast to the scores."""
         batch, heads, queries, keys = scores
         kind = RuntimeError if is_fast else AssertionError
         fitted = []

@@ -1,8 +1,9 @@
-"""The convolution layers, plain, transposed and lazy."""
+"""The convolution layers: plain, transposed and lazy."""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+import math
+from typing import Any
 
 from ...machinery import modes
 from ...machinery.composing import composite
@@ -11,48 +12,33 @@ from ...machinery.tensors import Tensor
 from ..functions.convolution import same_margins
 from ..functions.primitives import check_axis_count
 from ..functions.windows import span
-from ..module import Module, call
-from ..parameter import UninitializedParameter, empty_parameter, is_lazy
-from .lazy import LazyModuleMixin
-from .settings import draw_within_fan_in, repeated, unusual
+from .layer import Shapes, WeightedLayer, call, define_ranks, init_by_fan_in
+from .lazy import LazyLayer
+from .settings import Fixed, NotStored, Printed, per_axis
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
 
-class _ConvNd(Module):
-    _spatial: ClassVar[int]
-    transposed: ClassVar[bool] = False
-    weight: Any
+class _ConvNd(WeightedLayer):
+    """The base of plain and transposed convolutions, whose later settings differ in order."""
 
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
-        groups: int = 1,
-        bias: bool = True,
-        padding_mode: str = "zeros",
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__()
-        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride, self.dilation, self.output_padding = (
-            repeated(each, self._spatial) for each in (kernel_size, stride, dilation, 0)
-        )
-        self.padding = padding if isinstance(padding, str) else repeated(padding, self._spatial)
-        self.padding_mode = padding_mode
-        self._check_settings()
-        self.weight = empty_parameter(self._weight_shape(), device, dtype)
-        self.register_parameter(
-            "bias", empty_parameter((out_channels,), device, dtype) if bias else None
-        )
-        self.reset_parameters()
+    transposed = False
+    in_channels: int
+    out_channels: int
+    kernel_size: Any
+    stride: Any = 1
+    padding: Any = 0
+    _printed = Printed(
+        values="in_channels out_channels",
+        named="kernel_size stride",
+        named_if_changed="padding dilation output_padding groups bias padding_mode",
+    )
 
-    def _check_settings(self) -> None:
+    def _prepare_settings(self) -> None:
+        for name in ("kernel_size", "stride", "dilation", "output_padding"):
+            setattr(self, name, per_axis(getattr(self, name), self._spatial_rank))
+        if self.transposed or not isinstance(self.padding, str):
+            self.padding = per_axis(self.padding, self._spatial_rank)
         if self.groups < 1 or self.in_channels % self.groups or self.out_channels % self.groups:
             raise ValueError(
                 f"{self.in_channels} input and {self.out_channels} output channels cannot both be "
@@ -62,100 +48,83 @@ class _ConvNd(Module):
             raise ValueError(f'padding is numbers, "same" or "valid", not {self.padding!r}.')
         if self.padding == "same" and set(self.stride) != {1}:
             raise ValueError(f'padding="same" needs a stride of 1, not {self.stride}.')
-        if self.padding_mode not in (allowed := _PADDING_MODES[: 1 if self.transposed else None]):
+        if self.padding_mode not in (allowed := ("zeros",) if self.transposed else _PADDING_MODES):
             raise ValueError(f"padding_mode is one of {allowed}, not {self.padding_mode!r}.")
 
-    def _weight_shape(self) -> tuple[int, ...]:
-        whole, split = (self.out_channels, self.in_channels)[:: -1 if self.transposed else 1]
-        return (whole, split // self.groups, *self.kernel_size)
+    def _parameter_shapes(self) -> Shapes:
+        channels = (self.in_channels, self.out_channels)
+        whole, split = channels if self.transposed else reversed(channels)
+        weight = (whole, split // self.groups, *self.kernel_size)
+        return {"weight": weight, "bias": (self.out_channels,)}
 
     def reset_parameters(self) -> None:
-        if is_lazy(self.weight) or self.weight.is_contiguous():
-            draw_within_fan_in(self.weight, self.bias)
-            return
-        # The values are the same for any order in memory.
-        with modes.no_grad():
-            draw_within_fan_in(in_order := self.weight.new_empty(self.weight._shape), self.bias)
-            self.weight.copy_(in_order)
+        # The values are drawn in row-major order, whatever the weight's order in memory.
+        weight = self.weight
+        drawn = weight if weight.is_contiguous() else weight.new_empty(weight._shape)
+        init_by_fan_in(math.prod(weight._shape[1:]), [drawn, self.bias])
+        if drawn is not weight:
+            with modes.no_grad():
+                weight.copy_(drawn)
+
+
+class _PlainConvNd(_ConvNd):
+    _function = "conv{}d"
+    dilation: Any = 1
+    groups: int = 1
+    bias: NotStored[bool] = True
+    padding_mode: str = "zeros"
+    output_padding: Fixed[Any] = 0
 
     def forward(self, input: Tensor) -> Any:
         return self._conv_forward(input, self.weight, self.bias)
 
-    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
-        name, settings = f"conv{self._spatial}d", (self.dilation, self.groups)
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Any) -> Any:
+        def convolve(input: Tensor, padding: Any) -> Any:
+            settings = (self.stride, padding, self.dilation, self.groups)
+            return call(self._function, input, weight, bias, *settings)
+
         if self.padding_mode == "zeros":
-            return call(name, input, weight, bias, self.stride, self.padding, *settings)
-        margins = [(0, 0)] * self._spatial
+            return convolve(input, self.padding)
+
+        @composite
+        def pad_and_convolve(input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+            return convolve(call("pad", input, self._padding_sides(), self.padding_mode), 0)
+
+        return entry_point(self._function, pad_and_convolve)(input, weight, bias)
+
+    def _padding_sides(self) -> tuple[int, ...]:
+        """The padding as `F.pad` takes it: before and after each axis, the last axis first."""
+        margins = [(0, 0)] * self._spatial_rank
         if self.padding == "same":
             margins = same_margins(self.kernel_size, self.dilation)
         elif not isinstance(self.padding, str):
             margins = [(each, each) for each in self.padding]
-        sides = sum(reversed(margins), ())
-        step = entry_point(name, _padded_convolution)
-        return step(
-            name, input, weight, bias, sides, self.padding_mode, (self.stride, 0, *settings)
-        )
-
-    def extra_repr(self) -> str:
-        zeros, ones = (0,) * len(self.padding), (1,) * len(self.dilation)
-        settings = unusual(
-            kernel_size=(self.kernel_size, None),
-            stride=(self.stride, None),
-            padding=(self.padding, zeros),
-            dilation=(self.dilation, ones),
-            output_padding=(self.output_padding, (0,) * len(self.output_padding)),
-            groups=(self.groups, 1),
-            bias=(self.bias is not None, True),
-            padding_mode=(self.padding_mode, "zeros"),
-        )
-        return ", ".join([f"{self.in_channels}, {self.out_channels}", *settings])
-
-
-@composite
-def _padded_convolution(
-    name: str, input: Tensor, weight: Tensor, bias: Tensor | None, sides: Any, mode: str, more: Any
-) -> Any:
-    return call(name, call("pad", input, sides, mode), weight, bias, *more)
+        return sum(reversed(margins), ())
 
 
 class _ConvTransposeNd(_ConvNd):
+    _function = "conv_transpose{}d"
     transposed = True
-
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        output_padding: Any = 0,
-        groups: int = 1,
-        bias: bool = True,
-        dilation: Any = 1,
-        padding_mode: str = "zeros",
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        settings = (stride, repeated(padding, self._spatial), dilation, groups, bias, padding_mode)
-        super().__init__(in_channels, out_channels, kernel_size, *settings, device, dtype)
-        self.output_padding = repeated(output_padding, self._spatial)
+    output_padding: Any = 0
+    groups: int = 1
+    bias: NotStored[bool] = True
+    dilation: Any = 1
+    padding_mode: str = "zeros"
 
     def forward(self, input: Tensor, output_size: Any = None) -> Any:
-        extra = self.output_padding if output_size is None else self._extra_for(input, output_size)
+        extra = self.output_padding if output_size is None else self._padding_to(output_size, input)
         settings = (self.stride, self.padding, extra, self.groups, self.dilation)
-        return call(f"conv_transpose{self._spatial}d", input, self.weight, self.bias, *settings)
+        return call(self._function, input, self.weight, self.bias, *settings)
 
-    def _extra_for(self, input: Tensor, output_size: Any) -> tuple[int, ...]:
-        """A stride makes several sizes shrink to the same one. This picks one of them."""
-        if len(output_size) not in (self._spatial, input.ndim):
-            raise ValueError(f"output_size needs {self._spatial} sizes, or the whole shape.")
+    def _padding_to(self, output_size: Any, input: Tensor) -> tuple[int, ...]:
+        """The output padding that gives `output_size`, among the sizes that the stride allows."""
+        if len(output_size) not in (self._spatial_rank, input.ndim):
+            raise ValueError(f"output_size needs {self._spatial_rank} sizes, or the whole shape.")
         extra = []
-        for axis in range(-self._spatial, 0):
+        for axis in range(-self._spatial_rank, 0):
             step, wanted = self.stride[axis], output_size[axis]
-            least = (input._shape[axis] - 1) * step + span(
-                self.kernel_size[axis], self.dilation[axis]
-            )
-            least -= 2 * int(self.padding[axis])
+            window = span(self.kernel_size[axis], self.dilation[axis])
+            least = (input._shape[axis] - 1) * step + window - 2 * int(self.padding[axis])
             if not least <= wanted < least + step:
                 raise ValueError(
                     f"Axis {axis} can become {least} to {least + step - 1}, not {wanted}."
@@ -164,71 +133,15 @@ class _ConvTransposeNd(_ConvNd):
         return tuple(extra)
 
 
-class _LazyConvNd(LazyModuleMixin, _ConvNd):
-    def __init__(self, out_channels: int, *args: Any, **kwargs: Any) -> None:
-        super().__init__(0, out_channels, *args, **kwargs)
-        for name, made in self._parameters.items():
-            if made is not None:
-                self.register_parameter(name, UninitializedParameter(True, made.device, made.dtype))
+class _LazyConvNd(LazyLayer, _ConvNd):
+    in_channels: Fixed[int] = 0
 
-    def reset_parameters(self) -> None:
-        if self.in_channels:
-            super().reset_parameters()
-
-    def initialize_parameters(self, input: Tensor, output_size: Any = None) -> None:
-        if self.has_uninitialized_params():
-            check_axis_count(self._get_name(), input, self._spatial)
-            self.in_channels = input._shape[-self._spatial - 1]
-            self._check_settings()
-            self.weight.materialize(self._weight_shape())
-            if self.bias is not None:
-                self.bias.materialize((self.out_channels,))
-            self.reset_parameters()
+    def _size_of_input(self, input: Tensor) -> int:
+        check_axis_count(self._get_name(), input, self._spatial_rank)
+        return input._shape[-self._spatial_rank - 1]
 
 
-class Conv1d(_ConvNd):
-    _spatial = 1
-
-
-class Conv2d(_ConvNd):
-    _spatial = 2
-
-
-class Conv3d(_ConvNd):
-    _spatial = 3
-
-
-class ConvTranspose1d(_ConvTransposeNd):
-    _spatial = 1
-
-
-class ConvTranspose2d(_ConvTransposeNd):
-    _spatial = 2
-
-
-class ConvTranspose3d(_ConvTransposeNd):
-    _spatial = 3
-
-
-class LazyConv1d(_LazyConvNd, Conv1d):
-    cls_to_become = Conv1d
-
-
-class LazyConv2d(_LazyConvNd, Conv2d):
-    cls_to_become = Conv2d
-
-
-class LazyConv3d(_LazyConvNd, Conv3d):
-    cls_to_become = Conv3d
-
-
-class LazyConvTranspose1d(_LazyConvNd, ConvTranspose1d):
-    cls_to_become = ConvTranspose1d
-
-
-class LazyConvTranspose2d(_LazyConvNd, ConvTranspose2d):
-    cls_to_become = ConvTranspose2d
-
-
-class LazyConvTranspose3d(_LazyConvNd, ConvTranspose3d):
-    cls_to_become = ConvTranspose3d
+_PLAIN = define_ranks("Conv", _PlainConvNd)
+_TRANSPOSED = define_ranks("ConvTranspose", _ConvTransposeNd)
+define_ranks("LazyConv", _LazyConvNd, _PLAIN)
+define_ranks("LazyConvTranspose", _LazyConvNd, _TRANSPOSED)

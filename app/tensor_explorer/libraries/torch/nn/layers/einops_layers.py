@@ -1,4 +1,4 @@
-"""`einops.layers.torch`. einops's own mixins do the work, on the simulated Module."""
+"""`einops.layers.torch`: einops's own mixins, on top of the simulated Module."""
 
 from __future__ import annotations
 
@@ -21,17 +21,17 @@ _public = offered(EINOPS_LAYERS)
 class Rearrange(RearrangeMixin, Module):
     @single_step("Rearrange")
     def forward(self, input: Tensor) -> Any:
-        return _applied(self, input)
+        return _apply_pattern(self, input)
 
 
 @_public
 class Reduce(ReduceMixin, Module):
     @single_step("Reduce")
     def forward(self, input: Tensor) -> Any:
-        return _applied(self, input)
+        return _apply_pattern(self, input)
 
 
-def _applied(layer: Any, input: Tensor) -> Any:
+def _apply_pattern(layer: Any, input: Tensor) -> Any:
     if input.ndim not in layer._multirecipe:
         raise KeyError(f"The pattern {layer.pattern!r} does not fit shape {input._shape}.")
     return layer._apply_recipe(input)
@@ -40,14 +40,14 @@ def _applied(layer: Any, input: Tensor) -> Any:
 @_public
 class EinMix(_EinmixMixin, Module):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        """It is here so that, like every built-in constructor, it makes no steps."""
+        """Repeat einops's constructor here, so that it makes no steps, like any built-in one."""
         super().__init__(*args, **kwargs)
 
     def _create_parameters(
         self, weight_shape: Any, weight_bound: float, bias_shape: Any, bias_bound: float
     ) -> None:
-        self.weight = _uniform(weight_shape, weight_bound)
-        self.bias = None if bias_shape is None else _uniform(bias_shape, bias_bound)
+        self.weight = _uniform_parameter(weight_shape, weight_bound)
+        self.bias = None if bias_shape is None else _uniform_parameter(bias_shape, bias_bound)
 
     def _create_rearrange_layers(
         self, before: Any, lengths_before: Any, after: Any, lengths_after: Any
@@ -63,7 +63,7 @@ class EinMix(_EinmixMixin, Module):
         return mixed if self.post_rearrange is None else self.post_rearrange(mixed)
 
 
-def _uniform(shape: Any, bound: float) -> Parameter:
+def _uniform_parameter(shape: Any, bound: float) -> Parameter:
     parameter = empty_parameter(shape)
     init.uniform_(parameter, -bound, bound)
     return parameter

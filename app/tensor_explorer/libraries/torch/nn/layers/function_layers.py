@@ -1,4 +1,4 @@
-"""The activations and the losses as layers. Each keeps the options of a function, and calls it."""
+"""The activations, losses, distances and dropouts: layers that hold a function's options."""
 
 from __future__ import annotations
 
@@ -7,138 +7,133 @@ from collections.abc import Callable
 from typing import Any
 
 from ...machinery.tensors import Tensor
-from .. import NN, init
-from ..functions import activations, class_losses, losses
-from ..module import Module, call
-from ..parameter import empty_parameter
+from .. import init
+from ..functions import activations, class_losses, dropout, losses
+from .layer import FunctionLayer, Shapes, WeightedLayer, call, define_ranks
+from .settings import Arguments, Fixed, Printed
 
 
-def _options(function: Callable[..., Any]) -> inspect.Signature:
-    """A function's parameters, without the tensors that each call gives."""
-    parameters = inspect.signature(function).parameters.values()
-    return inspect.Signature(
-        [
-            each.replace(kind=each.POSITIONAL_OR_KEYWORD)
-            for each in parameters
-            if each.annotation != "Tensor" and each.name != "dtype"
-        ]
-    )
+class _Activation(FunctionLayer):
+    def extra_repr(self) -> str:
+        options = self._function_options()
+        in_place = ["inplace=True"] if options.pop("inplace", False) else []
+        return ", ".join([*(f"{name}={value!r}" for name, value in options.items()), *in_place])
 
 
-def _check_options(function: str, options: dict[str, Any]) -> None:
-    """What PyTorch refuses as soon as the layer is made."""
-    for flag in (options.get("size_average"), options.get("reduce")):
-        if isinstance(flag, Tensor) and flag.numel() != 1:
+class _Unprinted(FunctionLayer):
+    _printed = Printed()
+
+
+class _Comparison(_Unprinted):
+    """A loss or a distance, which takes several tensors."""
+
+    def _prepare_settings(self) -> None:
+        flags = [vars(self).get("size_average"), vars(self).get("reduce")]
+        if any(isinstance(flag, Tensor) and flag.numel() != 1 for flag in flags):
             raise RuntimeError(
                 "These tensors were taken for the loss's options. First make the loss, as in "
                 "loss_fn = nn.MSELoss(), and then call loss_fn(prediction, target)."
             )
-    if function == "hardtanh" and options["min_val"] >= options["max_val"]:
-        raise AssertionError("In Hardtanh, min_val must be below max_val.")
-    if function == "triplet_margin_loss" and options["margin"] <= 0:
-        raise ValueError(f"The margin must be above 0, not {options['margin']}.")
+        if any(flag is not None for flag in flags):
+            self.reduction = losses.chosen_reduction("", *flags)
+            self.size_average = self.reduce = None
 
-
-class FunctionLayer(Module):
-    _function: str
-    _signature: inspect.Signature
-    _is_printed_in_full: bool
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__()
-        try:
-            options = self._signature.bind(*args, **kwargs)
-        except TypeError as error:
-            usage = f"{type(self).__name__}({', '.join(self._signature.parameters)})"
-            raise TypeError(
-                f"{usage}: {error}. First make the layer, and then call it on tensors."
-            ) from None
-        options.apply_defaults()
-        _check_options(self._function, options.arguments)
-        flags = {flag: options.arguments.get(flag) for flag in ("size_average", "reduce")}
-        if any(value is not None for value in flags.values()):
-            options.arguments |= {"reduction": losses.chosen_reduction("", *flags.values())}
-            options.arguments |= dict.fromkeys(flags)
-        for name, value in options.arguments.items():
-            if name in ("weight", "pos_weight"):
-                self.register_buffer(name, value)
-            else:
-                setattr(self, name, value)
-
-    def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._signature.parameters}
+    def _build_parts(self, given: Arguments) -> None:
+        for name, setting in self._declared.items():
+            if "NotStored" in setting.annotation:
+                self.register_buffer(name, vars(given)[name])
 
     def forward(self, *tensors: Tensor, **named: Tensor) -> Any:
-        return call(self._function, *tensors, **named, **self._settings())
-
-    def extra_repr(self) -> str:
-        settings = self._settings() if self._is_printed_in_full else {}
-        shown = [f"{name}={value!r}" for name, value in settings.items() if name != "inplace"]
-        return ", ".join([*shown, "inplace=True"] if settings.get("inplace") else shown)
+        return call(self._function, *tensors, **named, **self._function_options())
 
 
-_PRINTED_IN_FULL: dict[str, Callable[..., Tensor]] = {
-    "CELU": activations.celu,
-    "ELU": activations.elu,
-    "GELU": activations.gelu,
-    "GLU": activations.glu,
-    "Hardtanh": activations.hardtanh,
-    "LeakyReLU": activations.leaky_relu,
-    "LogSigmoid": activations.logsigmoid,
-    "Mish": activations.mish,
-    "ReLU": activations.relu,
-    "ReLU6": activations.relu6,
-    "SELU": activations.selu,
-    "Sigmoid": activations.sigmoid,
-    "SiLU": activations.silu,
-    "Softmin": activations.softmin,
-    "Softplus": activations.softplus,
-    "Softsign": activations.softsign,
-    "Tanh": activations.tanh,
-    "Threshold": activations.threshold,
-}
-_PRINTED_BARE: dict[str, Callable[..., Tensor]] = {
-    "Hardsigmoid": activations.hardsigmoid,
-    "Hardswish": activations.hardswish,
-    "BCELoss": losses.binary_cross_entropy,
-    "BCEWithLogitsLoss": losses.binary_cross_entropy_with_logits,
-    "CosineEmbeddingLoss": losses.cosine_embedding_loss,
-    "CosineSimilarity": losses.cosine_similarity,
-    "CrossEntropyLoss": class_losses.cross_entropy,
-    "HuberLoss": losses.huber_loss,
-    "KLDivLoss": losses.kl_div,
-    "L1Loss": losses.l1_loss,
-    "MarginRankingLoss": losses.margin_ranking_loss,
-    "MSELoss": losses.mse_loss,
-    "NLLLoss": class_losses.nll_loss,
-    "PairwiseDistance": losses.pairwise_distance,
-    "SmoothL1Loss": losses.smooth_l1_loss,
-    "TripletMarginLoss": losses.triplet_margin_loss,
-}
+class _TripletLoss(_Comparison):
+    def _prepare_settings(self) -> None:
+        super()._prepare_settings()
+        if self.margin <= 0:
+            raise ValueError(f"The margin must be above 0, not {self.margin}.")
 
 
-def _define(name: str, function: str, signature: inspect.Signature) -> None:
-    members = {"_function": function, "_signature": signature, "__module__": __name__}
-    base = NN.Hardtanh if name == "ReLU6" else FunctionLayer
-    type(name, (base,), members | {"_is_printed_in_full": name not in _PRINTED_BARE})
+def _define(name: str, function: Callable[..., Any], base: type = _Activation) -> None:
+    """Define a layer whose settings are a function's options. Optional tensors become buffers."""
+    annotations, defaults = {}, {}
+    for each in inspect.signature(function).parameters.values():
+        if each.annotation != "Tensor" and each.name != "dtype":
+            is_buffer = each.annotation == "Tensor | None"
+            annotations[each.name] = "NotStored[Tensor]" if is_buffer else each.annotation
+            defaults[each.name] = each.default
+    members = {"__module__": __name__, "__annotations__": annotations}
+    type(name, (base,), members | defaults | {"_function": function.__name__})
 
 
-for _name, _function in (_PRINTED_IN_FULL | _PRINTED_BARE).items():
-    _define(_name, _function.__name__, _options(_function))
-_define("Softmax", "softmax", _options(activations.softmin))
-_define("LogSoftmax", "log_softmax", _options(activations.softmin))
+_define("CELU", activations.celu)
+_define("ELU", activations.elu)
+_define("GELU", activations.gelu)
+_define("GLU", activations.glu)
+_define("LeakyReLU", activations.leaky_relu)
+_define("LogSigmoid", activations.logsigmoid)
+_define("Mish", activations.mish)
+_define("ReLU", activations.relu)
+_define("SELU", activations.selu)
+_define("Sigmoid", activations.sigmoid)
+_define("SiLU", activations.silu)
+_define("Softmin", activations.softmin)
+_define("Softplus", activations.softplus)
+_define("Softsign", activations.softsign)
+_define("Tanh", activations.tanh)
+_define("Threshold", activations.threshold)
+_define("Hardsigmoid", activations.hardsigmoid, _Unprinted)
+_define("Hardswish", activations.hardswish, _Unprinted)
+_define("BCELoss", losses.binary_cross_entropy, _Comparison)
+_define("BCEWithLogitsLoss", losses.binary_cross_entropy_with_logits, _Comparison)
+_define("CosineEmbeddingLoss", losses.cosine_embedding_loss, _Comparison)
+_define("CosineSimilarity", losses.cosine_similarity, _Comparison)
+_define("CrossEntropyLoss", class_losses.cross_entropy, _Comparison)
+_define("HuberLoss", losses.huber_loss, _Comparison)
+_define("KLDivLoss", losses.kl_div, _Comparison)
+_define("L1Loss", losses.l1_loss, _Comparison)
+_define("MarginRankingLoss", losses.margin_ranking_loss, _Comparison)
+_define("MSELoss", losses.mse_loss, _Comparison)
+_define("NLLLoss", class_losses.nll_loss, _Comparison)
+_define("PairwiseDistance", losses.pairwise_distance, _Comparison)
+_define("SmoothL1Loss", losses.smooth_l1_loss, _Comparison)
+_define("TripletMarginLoss", losses.triplet_margin_loss, _TripletLoss)
 
 
-class PReLU(Module):
-    weight: Tensor
+class Hardtanh(_Activation):
+    _function = "hardtanh"
+    min_val: float = -1.0
+    max_val: float = 1.0
+    inplace: bool = False
 
-    def __init__(
-        self, num_parameters: int = 1, init: float = 0.25, device: Any = None, dtype: Any = None
-    ) -> None:
-        super().__init__()
-        self.num_parameters, self.init = num_parameters, init
-        self.weight = empty_parameter((num_parameters,), device, dtype)
-        self.reset_parameters()
+    def _prepare_settings(self) -> None:
+        if self.min_val >= self.max_val:
+            raise AssertionError("In Hardtanh, min_val must be below max_val.")
+
+
+class ReLU6(Hardtanh):
+    _function = "relu6"
+    min_val: Fixed[float] = 0.0
+    max_val: Fixed[float] = 6.0
+
+
+class Softmax(_Activation):
+    _function = "softmax"
+    dim: int | None = None
+
+
+class LogSoftmax(_Activation):
+    _function = "log_softmax"
+    dim: int | None = None
+
+
+class PReLU(WeightedLayer):
+    num_parameters: int = 1
+    init: float = 0.25
+    _printed = Printed(named="num_parameters")
+
+    def _parameter_shapes(self) -> Shapes:
+        return {"weight": (self.num_parameters,)}
 
     def reset_parameters(self) -> None:
         init.constant_(self.weight, self.init)
@@ -146,5 +141,21 @@ class PReLU(Module):
     def forward(self, input: Tensor) -> Any:
         return call("prelu", input, self.weight)
 
-    def extra_repr(self) -> str:
-        return f"num_parameters={self.num_parameters}"
+
+class _DropoutNd(FunctionLayer):
+    _function = "dropout{}d"
+    p: float = 0.5
+    inplace: bool = False
+
+    def _prepare_settings(self) -> None:
+        dropout.check_probability(self.p)
+
+    def forward(self, input: Tensor) -> Any:
+        return call(self._function, input, self.p, self.training, self.inplace)
+
+
+class Dropout(_DropoutNd):
+    _function = "dropout"
+
+
+define_ranks("Dropout", _DropoutNd)

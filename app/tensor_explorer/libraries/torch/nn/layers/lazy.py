@@ -1,35 +1,68 @@
-"""The base of layers that learn their sizes from their first input."""
+"""The base of the lazy layers, which learn the size of their input from their first call."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ...machinery import modes
-from ..module import Module
-from ..parameter import is_lazy
+from ...machinery.tensors import Tensor
+from ..module import is_built_in
+from ..parameter import Uninitialized, UninitializedBuffer, UninitializedParameter, is_lazy
+from .layer import WeightedLayer
+from .settings import Arguments
 
 
-class LazyModuleMixin(Module):
-    """List it first: `class LazyLinear(LazyModuleMixin, Linear)`.
+class LazyLayer(WeightedLayer):
+    """Comes before a plain layer in a class's bases. After its first call it is that plain layer.
 
-    The layer starts with `UninitializedParameter`s. Its `initialize_parameters` gets the first
-    call's arguments, and calls `materialize(shape)` on each. Then it turns into `cls_to_become`.
+    The class declares the plain layer's first setting, which is the input's size, as `Fixed` at 0.
     """
 
-    cls_to_become: type[Module] | None = None
+    cls_to_become: ClassVar[type | None] = None
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init_subclass__(cls) -> None:
+        if is_built_in(cls):
+            cls.cls_to_become = cls.__bases__[-1]
+        super().__init_subclass__()
+
+    def _size_of_input(self, input: Tensor) -> int:
+        raise NotImplementedError
+
+    def _size_setting(self) -> str:
+        return next(iter(self._declared))
+
+    def _build_parts(self, given: Arguments) -> None:
+        super()._build_parts(given)
+        where = (given.device, given.dtype)
+        for name, parameter in self._parameters.items():
+            if parameter is not None:
+                self.register_parameter(name, UninitializedParameter(True, *where))
+        for name, buffer in self._buffers.items():
+            if buffer is not None and buffer.ndim:
+                self.register_buffer(name, UninitializedBuffer(False, *where))
         self._forward_pre_hooks["lazy"] = _initialize
-
-    def initialize_parameters(self, input: Any) -> None:
-        raise NotImplementedError(f"{type(self).__name__} needs an initialize_parameters method.")
 
     def has_uninitialized_params(self) -> bool:
         return any(map(is_lazy, [*self._parameters.values(), *self._buffers.values()]))
 
+    def reset_parameters(self) -> None:
+        if getattr(self, self._size_setting()) and not self.has_uninitialized_params():
+            super().reset_parameters()  # type: ignore[misc]
 
-def _initialize(layer: LazyModuleMixin, args: Any, kwargs: Any) -> tuple[Any, Any]:
+    def initialize_parameters(self, input: Tensor, output_size: Any = None) -> None:
+        if not self.has_uninitialized_params():
+            return
+        size = self._size_of_input(input)
+        setattr(self, self._size_setting(), size)
+        self._prepare_settings()
+        shapes = self._parameter_shapes() | dict.fromkeys(self._buffers, (size,))
+        for name, tensor in [*self._parameters.items(), *self._buffers.items()]:
+            if isinstance(tensor, Uninitialized):
+                tensor.materialize(shapes[name] or ())
+        self.reset_parameters()
+
+
+def _initialize(layer: LazyLayer, args: Any, kwargs: Any) -> tuple[Any, Any]:
     with modes.quietly(), modes.no_grad():
         layer.initialize_parameters(*args, **kwargs)
     del layer._forward_pre_hooks["lazy"]

@@ -2,144 +2,64 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ...machinery.tensors import Tensor
-from ..functions import pooling as pooling_functions  # noqa: F401
-from ..module import Module, call
-from .settings import listed, repeated
+from ..functions import pooling  # noqa: F401 (it puts the functions in F)
+from .layer import FunctionLayer, call, define_ranks
+from .settings import Printed, per_axis
 
 
-class _MaxPoolNd(Module):
-    _spatial: ClassVar[int]
+class _WindowPool(FunctionLayer):
+    kernel_size: Any
+    stride: Any = None
+    padding: Any = 0
 
-    def __init__(
-        self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
-        dilation: Any = 1,
-        return_indices: bool = False,
-        ceil_mode: bool = False,
-    ) -> None:
-        super().__init__()
-        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
-        self.padding, self.dilation = padding, dilation
-        self.return_indices, self.ceil_mode = return_indices, ceil_mode
-
-    def forward(self, input: Tensor) -> Any:
-        window = (self.kernel_size, self.stride, self.padding, self.dilation)
-        return call(
-            f"max_pool{self._spatial}d", input, *window, self.ceil_mode, self.return_indices
-        )
-
-    def extra_repr(self) -> str:
-        return listed(
-            kernel_size=self.kernel_size,
-            stride=self.stride,
-            padding=self.padding,
-            dilation=self.dilation,
-            ceil_mode=self.ceil_mode,
-        )
+    def _prepare_settings(self) -> None:
+        if self.stride is None:
+            self.stride = self.kernel_size
 
 
-class _AvgPoolNd(Module):
-    _spatial: ClassVar[int]
+class _MaxPoolNd(_WindowPool):
+    _function = "max_pool{}d"
+    dilation: Any = 1
+    return_indices: bool = False
+    ceil_mode: bool = False
+    _printed = Printed(named="kernel_size stride padding dilation ceil_mode")
 
-    def __init__(
-        self,
-        kernel_size: Any,
-        stride: Any = None,
-        padding: Any = 0,
-        ceil_mode: bool = False,
-        count_include_pad: bool = True,
-        divisor_override: int | None = None,
-    ) -> None:
-        super().__init__()
-        window = (kernel_size, kernel_size if stride is None else stride, padding)
-        self.kernel_size, self.stride, self.padding = (
-            repeated(each, 1) if self._spatial == 1 else each for each in window
-        )
-        self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
-        self.divisor_override = divisor_override
+
+class _AvgPoolNd(_WindowPool):
+    _function = "avg_pool{}d"
+    ceil_mode: bool = False
+    count_include_pad: bool = True
+    divisor_override: int | None = None
+    _printed = Printed(named="kernel_size stride padding")
+
+    def _prepare_settings(self) -> None:
+        super()._prepare_settings()
+        if self._spatial_rank == 1:
+            window = (self.kernel_size, self.stride, self.padding)
+            self.kernel_size, self.stride, self.padding = (per_axis(each, 1) for each in window)
 
     def forward(self, input: Tensor) -> Any:
-        window = (self.kernel_size, self.stride, self.padding, self.ceil_mode)
-        divisor = [self.divisor_override] if self._spatial > 1 else []
-        return call(f"avg_pool{self._spatial}d", input, *window, self.count_include_pad, *divisor)
-
-    def extra_repr(self) -> str:
-        return listed(kernel_size=self.kernel_size, stride=self.stride, padding=self.padding)
+        options = self._function_options()
+        if self._spatial_rank == 1:
+            del options["divisor_override"]
+        return call(self._function, input, **options)
 
 
-class _AdaptiveAvgPoolNd(Module):
-    _spatial: ClassVar[int]
-
-    def __init__(self, output_size: Any) -> None:
-        super().__init__()
-        self.output_size = output_size
-
-    def forward(self, input: Tensor) -> Any:
-        return call(f"adaptive_avg_pool{self._spatial}d", input, self.output_size)
-
-    def extra_repr(self) -> str:
-        return listed(output_size=self.output_size)
+class _AdaptiveAvgPoolNd(FunctionLayer):
+    _function = "adaptive_avg_pool{}d"
+    output_size: Any
+    _printed = Printed(named="output_size")
 
 
 class _AdaptiveMaxPoolNd(_AdaptiveAvgPoolNd):
-    def __init__(self, output_size: Any, return_indices: bool = False) -> None:
-        super().__init__(output_size)
-        self.return_indices = return_indices
-
-    def forward(self, input: Tensor) -> Any:
-        return call(
-            f"adaptive_max_pool{self._spatial}d", input, self.output_size, self.return_indices
-        )
+    _function = "adaptive_max_pool{}d"
+    return_indices: bool = False
 
 
-class MaxPool1d(_MaxPoolNd):
-    _spatial = 1
-
-
-class MaxPool2d(_MaxPoolNd):
-    _spatial = 2
-
-
-class MaxPool3d(_MaxPoolNd):
-    _spatial = 3
-
-
-class AvgPool1d(_AvgPoolNd):
-    _spatial = 1
-
-
-class AvgPool2d(_AvgPoolNd):
-    _spatial = 2
-
-
-class AvgPool3d(_AvgPoolNd):
-    _spatial = 3
-
-
-class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
-    _spatial = 1
-
-
-class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
-    _spatial = 2
-
-
-class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
-    _spatial = 3
-
-
-class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
-    _spatial = 1
-
-
-class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
-    _spatial = 2
-
-
-class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
-    _spatial = 3
+define_ranks("MaxPool", _MaxPoolNd)
+define_ranks("AvgPool", _AvgPoolNd)
+define_ranks("AdaptiveAvgPool", _AdaptiveAvgPoolNd)
+define_ranks("AdaptiveMaxPool", _AdaptiveMaxPoolNd)

@@ -1,8 +1,7 @@
-"""RNN, GRU and LSTM, which read a sequence one time step after another."""
+"""RNN, GRU and LSTM, which read a whole sequence, and their cells, which take one time step."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from operator import eq, ge, le
 from typing import Any
@@ -11,49 +10,45 @@ from .....errors import layers
 from .....errors import sequences as explain
 from .....traces import recorder
 from .....traces.links.related import Relation, anywhere
+from ....limits import NotSimulated
+from ...machinery import strides
 from ...machinery.arguments import checked
 from ...machinery.composing import composite
 from ...machinery.dtypes import FLOAT32
 from ...machinery.gradients import keeping, standalone
-from ...machinery.strides import CONTIGUOUS
 from ...machinery.tensors import Tensor, called
-from ...placing.rearranging import cat, stack
-from .. import init
+from ...placing.rearranging import cat, read_through, stack
 from ..functions.dropout import dropout
 from ..functions.linear import linear
 from ..functions.primitives import check_same_dtype
 from ..functions.recurrence import GATE_COUNTS, scan
 from ..functions.sequences import Axes, Reading, relinked, time_first
-from ..module import Module, single_step
-from ..parameter import empty_parameter
+from ..module import single_step
+from .layer import Shapes, WeightedLayer, init_by_fan_in
+from .settings import Fixed, Printed
 
 
-class Recurrent(Module):
-    mode: str
-    input_size: int
-    hidden_size: int
-    bias: bool
+class _Recurrent(WeightedLayer):
+    """The weights and the loop over time that the whole layers and the cells share."""
 
-    def _add_weights(self, suffix: str, inputs: int, projected: int, *where: Any) -> None:
+    def _cell_shapes(self, suffix: str, inputs: int, projected: int = 0) -> Shapes:
+        """The parameters of one layer in one direction, whose names end in `suffix`."""
         gates = GATE_COUNTS[self.mode] * self.hidden_size
-        shapes: dict[str, tuple[int, ...]] = {"weight_ih": (gates, inputs)}
+        shapes: Shapes = {"weight_ih": (gates, inputs)}
         shapes["weight_hh"] = (gates, projected or self.hidden_size)
         if self.bias:
             shapes["bias_ih"] = shapes["bias_hh"] = (gates,)
         if projected:
             shapes["weight_hr"] = (projected, self.hidden_size)
-        for name, shape in shapes.items():
-            self.register_parameter(name + suffix, empty_parameter(shape, *where))
+        return {name + suffix: shape for name, shape in shapes.items()}
 
     def reset_parameters(self) -> None:
-        bound = 1 / math.sqrt(self.hidden_size or 1)
-        for each in self.parameters():
-            init.uniform_(each, -bound, bound)
+        init_by_fan_in(self.hidden_size or 1, self.parameters())
 
     def _scan(self, suffix: str, steps: Tensor, first: Sequence[Tensor]) -> list[Tensor]:
-        """h at every step, and for an LSTM also c. `first` holds what they start from."""
+        """Run one cell over time from the `first` states. Give h, and an LSTM's c, at each step."""
         names = ("weight_ih", "bias_ih", "weight_hh", "bias_hh", "weight_hr")
-        w_input, b_input, weight, bias, projection = (self._weight(n + suffix) for n in names)
+        w_input, b_input, weight, bias, projection = (self._find_weight(n + suffix) for n in names)
         check_same_dtype(type(self).__name__, first[0], weight)
         gates = linear(steps.flatten(0, 1), w_input, b_input).unflatten(0, steps._shape[:2])
         start = dict(zip("hc", first, strict=False))
@@ -62,7 +57,7 @@ class Recurrent(Module):
         )
         return [*states.split([each._shape[-1] for each in first], -1)]
 
-    def _weight(self, name: str) -> Any:
+    def _find_weight(self, name: str) -> Any:
         return self._parameters.get(name, vars(self).get(name))
 
     def _check_features(self, input: Tensor) -> None:
@@ -73,62 +68,57 @@ class Recurrent(Module):
             notes = explain.failed_features(input._shape, self.input_size, "input_size")
             raise recorder.explained(error, *notes)
 
-    def _described(self, **defaults: object) -> str:
-        """The sizes, and the settings that are not at their defaults."""
-        changed = [
-            f"{n}={vars(self)[n]}" for n, usual in defaults.items() if vars(self)[n] != usual
-        ]
-        return ", ".join([str(self.input_size), str(self.hidden_size), *changed])
+
+def _named_copy(part: Tensor, grad_fn: str) -> Tensor:
+    return called(part.clone(memory_format=strides.CONTIGUOUS), grad_fn)
 
 
-def copied(part: Tensor, name: str) -> Tensor:
-    return called(part.clone(memory_format=CONTIGUOUS), name)
+def _rnn_mode(nonlinearity: str, error: type[Exception]) -> str:
+    if nonlinearity not in ("tanh", "relu"):
+        raise error(f'nonlinearity is "tanh" or "relu", not {nonlinearity!r}.')
+    return f"RNN_{nonlinearity.upper()}"
 
 
-def keeping_itself(result: Tensor) -> Tensor:
-    """PyTorch reads this result in the backward pass, so a write to it spoils that."""
-    return keeping(result, result)
+class RNNBase(_Recurrent):
+    mode: str
+    input_size: int
+    hidden_size: int
+    num_layers: int = 1
+    bias: bool = True
+    batch_first: bool = False
+    dropout: float = 0.0
+    bidirectional: bool = False
+    proj_size: int = 0
+    _printed = Printed(
+        values="input_size hidden_size",
+        named_if_changed="proj_size num_layers bias batch_first dropout bidirectional",
+    )
 
-
-class RNNBase(Recurrent):
-    def __init__(
-        self,
-        mode: str,
-        input_size: int,
-        hidden_size: int,
-        num_layers: int = 1,
-        bias: bool = True,
-        batch_first: bool = False,
-        dropout: float = 0.0,
-        bidirectional: bool = False,
-        proj_size: int = 0,
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__()
-        if not 0 <= float(dropout) <= 1 or isinstance(dropout, bool | str):
-            raise ValueError(f"dropout is a probability, from 0 to 1, not {dropout!r}.")
-        for name, flag in (("bias", bias), ("batch_first", batch_first)):
+    def _prepare_settings(self) -> None:
+        if not 0 <= float(self.dropout) <= 1 or isinstance(self.dropout, bool | str):
+            raise ValueError(f"dropout is a probability, from 0 to 1, not {self.dropout!r}.")
+        self.dropout = float(self.dropout)
+        for name, flag in (("bias", self.bias), ("batch_first", self.batch_first)):
             checked(type(self).__name__, name, "bool", flag)
-        for name, size in (("input_size", input_size), ("hidden_size", hidden_size)):
+        for name, size in (("input_size", self.input_size), ("hidden_size", self.hidden_size)):
             if not isinstance(size, int):
                 raise TypeError(f"{name} must be a Python int, not {type(size).__name__}.")
-        if min(input_size, hidden_size, num_layers) <= 0:
+        if min(self.input_size, self.hidden_size, self.num_layers) <= 0:
             raise ValueError("input_size, hidden_size and num_layers must each be at least 1.")
-        if not 0 <= proj_size < hidden_size:
-            raise ValueError(f"proj_size must be from 0 to {hidden_size - 1}, not {proj_size}.")
-        if mode not in GATE_COUNTS:
-            raise ValueError(f"The mode is one of {', '.join(GATE_COUNTS)}, not {mode!r}.")
-        self.mode, self.input_size, self.hidden_size = mode, input_size, hidden_size
-        self.num_layers, self.bias, self.batch_first = num_layers, bias, batch_first
-        self.dropout, self.bidirectional, self.proj_size = float(dropout), bidirectional, proj_size
-        passed_on = (proj_size or hidden_size) * len(self._suffixes(0))
-        for layer in range(num_layers):
+        if not 0 <= self.proj_size <= (most := self.hidden_size - 1):
+            raise ValueError(f"proj_size must be from 0 to {most}, not {self.proj_size}.")
+        if self.mode not in GATE_COUNTS:
+            raise ValueError(f"The mode is one of {', '.join(GATE_COUNTS)}, not {self.mode!r}.")
+
+    def _parameter_shapes(self) -> Shapes:
+        shapes: Shapes = {}
+        outputs = (self.proj_size or self.hidden_size) * len(self._suffixes(0))
+        for layer in range(self.num_layers):
+            inputs = outputs if layer else self.input_size
             for suffix in self._suffixes(layer):
-                self._add_weights(
-                    suffix, passed_on if layer else input_size, proj_size, device, dtype
-                )
-        self.reset_parameters()
+                recorder.check_in()
+                shapes |= self._cell_shapes(suffix, inputs, self.proj_size)
+        return shapes
 
     def _suffixes(self, layer: int) -> list[str]:
         return [f"_l{layer}", f"_l{layer}_reverse"] if self.bidirectional else [f"_l{layer}"]
@@ -143,12 +133,7 @@ class RNNBase(Recurrent):
         return [[x for name, x in self._parameters.items() if name.endswith(s)] for s in suffixes]
 
     def flatten_parameters(self) -> None:
-        """This matters only on a GPU."""
-
-    def extra_repr(self) -> str:
-        return self._described(
-            proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
-        )
+        """Do nothing, since it matters only on a GPU."""
 
     def _check_input(self, input: Tensor) -> None:
         if not isinstance(input, Tensor):
@@ -158,24 +143,23 @@ class RNNBase(Recurrent):
             )
         if input.ndim not in (2, 3):
             error = ValueError(f"The input needs 3 axes, or 2, but has shape {input._shape}.")
-            raise recorder.explained(
-                error, *explain.failed_axis_count(input._shape, self.batch_first)
-            )
-        if input.dtype is not (wanted := self._weight("weight_ih_l0").dtype):
+            notes = explain.failed_axis_count(input._shape, self.batch_first)
+            raise recorder.explained(error, *notes)
+        if input.dtype is not (wanted := self._find_weight("weight_ih_l0").dtype):
             error = ValueError(f"The input is {input.dtype}, but the weights are {wanted}.")
             raise recorder.explained(error, *layers.failed_dtype(input.dtype.name, wanted.name))
         self._check_features(input)
 
     def _first_states(self, input: Tensor, hx: Any) -> list[Tensor]:
-        """Each as (layers × directions, batch, features)."""
-        count, axis = (
-            self.num_layers * len(self._suffixes(0)),
-            Axes.of(input, self.batch_first).batch,
-        )
+        """The first h, and an LSTM's first c, each as (layers × directions, batch, features)."""
+        count = self.num_layers * len(self._suffixes(0))
+        axis = Axes.of(input, self.batch_first).batch
         batch = () if axis is None else (input._shape[axis],)
         sizes = [self.proj_size or self.hidden_size, *[self.hidden_size] * (self.mode == "LSTM")]
         shapes = [(count, *batch, size) for size in sizes]
-        states = [input.new_zeros(shape) for shape in shapes] if hx is None else self._unpacked(hx)
+        states = (
+            [input.new_zeros(shape) for shape in shapes] if hx is None else self._unpack_states(hx)
+        )
         for state, wanted in zip(states, shapes, strict=True):
             if state._shape != wanted:
                 error = RuntimeError(
@@ -185,7 +169,7 @@ class RNNBase(Recurrent):
                 raise recorder.explained(error, *notes)
         return [each if batch else each.unsqueeze(1) for each in states]
 
-    def _unpacked(self, hx: Any) -> list[Tensor]:
+    def _unpack_states(self, hx: Any) -> list[Tensor]:
         if self.mode != "LSTM":
             if not isinstance(hx, Tensor):
                 raise AttributeError("This layer's state is one tensor. Only an LSTM takes a pair.")
@@ -199,15 +183,14 @@ class RNNBase(Recurrent):
 
     def _run(self, input: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
         self._check_input(input)
-        output, *last = composite(self._layers)(input, hx, *self.parameters())
+        output, *last = composite(self._run_layers)(input, hx, *self.parameters())
         axes = Axes.of(input, self.batch_first)
         in_batch = [] if axes.batch is None else [Relation(axes.batch, 1, eq)]
-        return relinked(output, self._reach(input, axes)), [
-            relinked(each, [(input, in_batch)]) for each in last
-        ]
+        last = [relinked(each, [(input, in_batch)]) for each in last]
+        return relinked(output, self._output_readings(input, axes)), last
 
-    def _reach(self, input: Tensor, axes: Axes) -> list[Reading]:
-        """Which time steps an output has read."""
+    def _output_readings(self, input: Tensor, axes: Axes) -> list[Reading]:
+        """Say which time steps of the input each element of the output depends on."""
         in_batch = [] if axes.batch is None else [Relation(axes.batch, axes.batch, eq)]
         if self.bidirectional and self.num_layers > 1:
             return [(input, [*in_batch, Relation(axes.time, axes.time, anywhere)])]
@@ -216,8 +199,8 @@ class RNNBase(Recurrent):
         reverse = [Relation(axes.time, axes.time, ge), Relation(0, -1, lambda _, j: j >= width)]
         return [(input, [*in_batch, *way]) for way in (forward, reverse)]
 
-    def _layers(self, input: Tensor, hx: Any, *_: Tensor) -> list[Tensor]:
-        """The output, and then the last h and c."""
+    def _run_layers(self, input: Tensor, hx: Any, *_: Tensor) -> list[Tensor]:
+        """Run every layer and direction. Give the output, and then the last h and c."""
         first, x = self._first_states(input, hx), time_first(input, self.batch_first)
         if not len(x):
             raise RuntimeError(f"A sequence needs a time step, but the shape is {input._shape}.")
@@ -231,15 +214,14 @@ class RNNBase(Recurrent):
                 states = self._scan(suffix, x.flip(0) if is_reversed else x, start)
                 last.append([each[-1] for each in states])
                 outputs.append(states[0].flip(0) if is_reversed else states[0])
-            x = (
-                cat(tuple(outputs), -1)
-                if self.bidirectional
-                else copied(outputs[0], "StackBackward0")
-            )
+            if self.bidirectional:
+                x = cat(tuple(outputs), -1)
+            else:
+                x = _named_copy(outputs[0], "StackBackward0")
         # For the usual LSTM, PyTorch has one kernel for each layer and direction.
         is_fused = self.mode == "LSTM" and x.dtype is FLOAT32 and not self.proj_size
         if is_fused and x.numel() and not x.is_meta and not self.bidirectional:
-            keeping_itself(called(x, "MkldnnRnnLayerBackward0"))
+            keeping(called(x, "MkldnnRnnLayerBackward0"), x)
         ends = [stack(each) for each in zip(*last, strict=True)]
         if input.ndim == 2:
             return [each.squeeze(1) for each in (x, *ends)]
@@ -247,12 +229,6 @@ class RNNBase(Recurrent):
             x = x.transpose(0, 1)
             x = x if self.mode == "LSTM" else standalone(x, "TransposeBackward1")
         return [x, *ends]
-
-
-def mode_of(nonlinearity: str, error: type[Exception]) -> str:
-    if nonlinearity not in ("tanh", "relu"):
-        raise error(f'nonlinearity is "tanh" or "relu", not {nonlinearity!r}.')
-    return f"RNN_{nonlinearity.upper()}"
 
 
 def _refuse_projection(settings: dict[str, Any]) -> None:
@@ -271,7 +247,7 @@ class RNN(RNNBase):
         **kwargs: Any,
     ) -> None:
         _refuse_projection(kwargs)
-        mode = mode_of(nonlinearity, ValueError)
+        mode = _rnn_mode(nonlinearity, ValueError)
         super().__init__(mode, input_size, hidden_size, num_layers, *args, **kwargs)
         self.nonlinearity = nonlinearity
 
@@ -282,9 +258,11 @@ class RNN(RNNBase):
 
 
 class GRU(RNNBase):
+    mode: Fixed[str] = "GRU"
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         _refuse_projection(kwargs)
-        super().__init__("GRU", *args, **kwargs)
+        super().__init__(*args, **kwargs)
 
     @single_step("gru")
     def forward(self, input: Tensor, hx: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -293,10 +271,86 @@ class GRU(RNNBase):
 
 
 class LSTM(RNNBase):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__("LSTM", *args, **kwargs)
+    mode: Fixed[str] = "LSTM"
 
     @single_step("lstm")
     def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         output, (h, c) = self._run(input, hx)
         return output, (h, c)
+
+
+class RNNCellBase(_Recurrent):
+    input_size: int
+    hidden_size: int
+    bias: bool = True
+    _printed = Printed("input_size hidden_size", named_if_changed="bias")
+
+    def _parameter_shapes(self) -> Shapes:
+        absent = [] if self.bias else ["bias_ih", "bias_hh"]
+        return self._cell_shapes("", self.input_size) | dict.fromkeys(absent)
+
+    def _next_states(self, input: Tensor, given: Any, *names: str) -> list[Tensor]:
+        """Take one time step. The new states have a batch axis, and `names` for their `grad_fn`."""
+        checked(type(self).__name__, "input", "Tensor", input)
+        wanted = (*input._shape[:-1], self.hidden_size)
+        states = [input.new_zeros(wanted)] * len(names) if given is None else given
+        for each in (input, *states):
+            if not isinstance(each, Tensor):
+                raise AttributeError("This cell's state is one tensor. Only an LSTM takes a pair.")
+            if each.ndim not in (1, 2):
+                raise ValueError(
+                    f"A cell takes one time step, as (batch, features), not shape {each._shape}. "
+                    "Loop over time, or use the whole layer."
+                )
+        if isinstance(states, Tensor):
+            if input.ndim == 1:
+                raise NotSimulated("LSTMCell is simulated here only with a pair for its state.")
+            raise TypeError("The state of an LSTM is a pair of tensors, as in cell(x, (h, c)).")
+        self._check_features(input)
+        if [each._shape for each in states] != [wanted] * len(names):
+            shapes = " and ".join(str(each._shape) for each in states)
+            raise RuntimeError(
+                f"For an input of {input._shape}, a state is {wanted}, not {shapes}."
+            )
+        rows = [each if each.ndim == 2 else each.unsqueeze(0) for each in (input, *states)]
+        new = self._scan("", rows[0].unsqueeze(0), rows[1:])
+        return [_named_copy(each[0], name) for each, name in zip(new, names, strict=True)]
+
+
+def _batched_like(input: Tensor, state: Tensor) -> Tensor:
+    return state if input.ndim == 2 else state.squeeze(0)
+
+
+class RNNCell(RNNCellBase):
+    mode = "RNN_TANH"
+    nonlinearity: str = "tanh"
+    _printed = Printed("input_size hidden_size", named_if_changed="bias nonlinearity")
+
+    @single_step("rnn_cell")
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        self.mode = _rnn_mode(self.nonlinearity, RuntimeError)
+        name = f"{self.nonlinearity.title()}Backward0"
+        (h,) = self._next_states(input, None if hx is None else [hx], name)
+        return _batched_like(input, keeping(h, h))
+
+
+class GRUCell(RNNCellBase):
+    mode = "GRU"
+
+    @single_step("gru_cell")
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        (h,) = self._next_states(input, None if hx is None else [hx], "AddBackward0")
+        if hx is not None and hx.ndim == 2:
+            # The new state is made from the old by element-wise steps, so it keeps its order.
+            layout = strides.following(h._shape, [hx._layout, h._layout])
+            h = h if layout.is_contiguous else read_through(h, h._layout, layout, "AddBackward0")
+        return _batched_like(input, h)
+
+
+class LSTMCell(RNNCellBase):
+    mode = "LSTM"
+
+    @single_step("lstm_cell")
+    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Tensor]:
+        h, c = self._next_states(input, hx, "MulBackward0", "AddBackward0")
+        return _batched_like(input, h), _batched_like(input, c)

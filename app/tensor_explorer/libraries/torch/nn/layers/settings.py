@@ -1,36 +1,28 @@
-"""What the layers' constructors share."""
+"""The words in which a layer declares its settings. `Layer` reads the declarations."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
-from typing import Any
+from types import SimpleNamespace
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from ...machinery.tensors import Tensor
-from .. import init
-from ..parameter import is_lazy
+_T = TypeVar("_T")
+NotStored = Annotated[_T, "The constructor takes it, but it does not become an attribute."]
+KeywordOnly = Annotated[_T, "The constructor takes it only by keyword."]
+Fixed = Annotated[_T, "The constructor does not take it, so it starts with its default."]
+
+Arguments = SimpleNamespace
+"""All that a constructor was given, by name and with the defaults filled in."""
 
 
-def repeated(setting: Any, count: int) -> tuple[Any, ...]:
-    """One number stands for all axes."""
+class Printed(NamedTuple):
+    """The settings in a layer's repr, in order. Each field lists names, separated by spaces."""
+
+    values: str = ""
+    named: str = ""
+    named_if_changed: str = ""
+
+
+def per_axis(setting: Any, count: int) -> tuple[Any, ...]:
+    """A setting as a tuple, where one number stands for `count` of them."""
     return tuple(setting) if isinstance(setting, Iterable) else (setting,) * count
-
-
-def listed(**settings: object) -> str:
-    return ", ".join(f"{name}={value}" for name, value in settings.items())
-
-
-def unusual(**settings: tuple[object, object]) -> list[str]:
-    """Of (value, default) pairs, those that a layer prints because they differ."""
-    return [f"{name}={value}" for name, (value, usual) in settings.items() if value != usual]
-
-
-def draw_within_fan_in(weight: Tensor, bias: Tensor | None, fan_in: int | None = None) -> None:
-    """Uniformly within 1 / √n of zero, where each output adds up n inputs."""
-    if is_lazy(weight):
-        return
-    fan_in = math.prod(weight._shape[1:]) if fan_in is None else fan_in
-    bound = 1 / math.sqrt(fan_in) if fan_in else 0
-    for parameter in (weight, bias):
-        if parameter is not None:
-            init.uniform_(parameter, -bound, bound)

@@ -1,10 +1,10 @@
-"""A Transformer's layers: attention and a small network, each added to what it read."""
+"""The encoder and decoder layers of a Transformer, each a row of residual blocks."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from ...machinery.arguments import checked
 from ...machinery.composing import composite
@@ -14,60 +14,57 @@ from ...machinery.operations import FUNCTIONAL
 from ...machinery.tensors import Tensor
 from ..functions import activations
 from ..functions.sequences import Axes, Reading, relinked
-from ..module import Module, single_step
+from ..module import single_step
 from .attention import Masks, MultiheadAttention, token_readings
-from .dropout import Dropout
-from .function_layers import FunctionLayer
+from .function_layers import Dropout
+from .layer import FunctionLayer, Layer
 from .linear import Linear
 from .norms import LayerNorm
+from .settings import Arguments, NotStored, Printed
 
 Block = Callable[[Tensor], Tensor]
 _PLAIN_ACTIVATIONS: dict[str, Block] = {"relu": activations.relu, "gelu": activations.gelu}
 
 
-class _Layer(Module):
-    """The names of the parts, and of the `_block` methods that subclasses use, are PyTorch's."""
+class _TransformerLayer(Layer):
+    """What both layers share. The parts and the `_block` methods have PyTorch's names."""
 
-    _attentions: tuple[str, ...]
+    _attentions: ClassVar[tuple[str, ...]]
+    d_model: NotStored[int]
+    nhead: NotStored[int]
+    dim_feedforward: NotStored[int] = 2048
+    dropout: NotStored[Any] = 0.1
+    activation: NotStored[Any] = "relu"
+    layer_norm_eps: NotStored[float] = 1e-5
+    batch_first: NotStored[bool] = False
+    norm_first: bool = False
+    bias: NotStored[bool] = True
+    device: NotStored[Any] = None
+    dtype: NotStored[Any] = None
+    _printed = Printed()
 
-    def __init__(
-        self,
-        d_model: int,
-        nhead: int,
-        dim_feedforward: int = 2048,
-        dropout: float = 0.1,
-        activation: Any = "relu",
-        layer_norm_eps: float = 1e-5,
-        batch_first: bool = False,
-        norm_first: bool = False,
-        bias: bool = True,
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__()
-        shared = {"bias": bias, "device": device, "dtype": dtype}
+    def _build_parts(self, given: Arguments) -> None:
+        width, activation = given.d_model, given.activation
+        shared = {"bias": given.bias, "device": given.device, "dtype": given.dtype}
+        heads = {"num_heads": given.nhead, "batch_first": given.batch_first}
         for name in self._attentions:
-            attention = MultiheadAttention(
-                d_model, nhead, dropout, batch_first=batch_first, **shared
-            )
+            attention = MultiheadAttention(width, dropout=given.dropout, **heads, **shared)
             self.add_module(name, attention)
-        self.linear1 = Linear(d_model, dim_feedforward, **shared)
-        self.dropout = Dropout(dropout)
-        self.linear2 = Linear(dim_feedforward, d_model, **shared)
-        for number in self._block_numbers():
-            self.add_module(f"norm{number}", LayerNorm(d_model, layer_norm_eps, **shared))
-        for number in self._block_numbers():
-            self.add_module(f"dropout{number}", Dropout(dropout))
+        self.linear1 = Linear(width, given.dim_feedforward, **shared)
+        self.dropout = Dropout(given.dropout)
+        self.linear2 = Linear(given.dim_feedforward, width, **shared)
+        blocks = range(1, len(self._attentions) + 2)
+        for number in blocks:
+            self.add_module(f"norm{number}", LayerNorm(width, given.layer_norm_eps, **shared))
+        for number in blocks:
+            self.add_module(f"dropout{number}", Dropout(given.dropout))
         if isinstance(activation, str) and activation not in _PLAIN_ACTIVATIONS:
             raise RuntimeError(f'activation is "relu", "gelu" or a function, not {activation!r}.')
         self.activation = FUNCTIONAL[activation] if isinstance(activation, str) else activation
-        self.norm_first = norm_first
 
-    def _block_numbers(self) -> range:
-        return range(1, len(self._attentions) + 2)
-
-    def _last(self, kind: str) -> Any:
-        return self._modules[f"{kind}{self._block_numbers()[-1]}"]
+    def _last(self, part: str) -> Any:
+        """The "norm" or the "dropout" of the last block, which is the feed-forward one."""
+        return self._modules[f"{part}{len(self._attentions) + 1}"]
 
     def _sa_block(
         self, x: Tensor, attn_mask: Any, key_padding_mask: Any, is_causal: bool = False
@@ -79,8 +76,8 @@ class _Layer(Module):
     def _ff_block(self, x: Tensor) -> Any:
         return self._last("dropout")(self.linear2(self.dropout(self.activation(self.linear1(x)))))
 
-    def _through(self, input: Tensor, blocks: Sequence[Block], *others: object) -> Tensor:
-        """`others` are the tensors that the blocks read besides."""
+    def _run_blocks(self, input: Tensor, blocks: Sequence[Block], *others: object) -> Tensor:
+        """Add each block's result to its input. `others` are the further tensors that they read."""
 
         @composite
         def run(x: Tensor, *_: object) -> Tensor:
@@ -91,29 +88,26 @@ class _Layer(Module):
 
         return run(input, *others, *self.parameters())
 
-    def _linked(self, result: Tensor, readings: Iterable[Reading]) -> Tensor:
-        """Only the last part's parameters belong to one feature. All others reach every one."""
+    def _link_result(self, result: Tensor, readings: Iterable[Reading]) -> Tensor:
+        """Give the result direct links. Only the last part's parameters affect single features."""
         last = self.linear2 if self.norm_first else self._last("norm")
         parts = [each for each in self.children() if each is not last]
-        return relinked(
-            result, [*readings, *((x, ()) for part in parts for x in part.parameters())]
-        )
+        read_in_full = [(each, ()) for part in parts for each in part.parameters()]
+        return relinked(result, [*readings, *read_in_full])
 
 
-class TransformerEncoderLayer(_Layer):
+class TransformerEncoderLayer(_TransformerLayer):
     _attentions = ("self_attn",)
 
     def _plain_activation(self) -> Block | None:
-        for name, function in _PLAIN_ACTIVATIONS.items():
-            is_layer = (
-                isinstance(self.activation, FunctionLayer) and self.activation._function == name
-            )
-            if is_layer or self.activation is FUNCTIONAL[name]:
-                return function
-        return None
+        """The activation if it is ReLU or GELU, whether given as a layer or as a function."""
+        if isinstance(self.activation, FunctionLayer):
+            return _PLAIN_ACTIVATIONS.get(self.activation._function)
+        plain = _PLAIN_ACTIVATIONS.items()
+        return next((each for name, each in plain if self.activation is FUNCTIONAL[name]), None)
 
     def _suits_fast_kernel(self, src: Tensor) -> bool:
-        """PyTorch has a kernel for evaluation without gradients, which has rules of its own."""
+        """Whether PyTorch would use its kernel for evaluation without gradients."""
         return (
             not self.training
             and not tracks([src, *self.parameters()])
@@ -134,20 +128,20 @@ class TransformerEncoderLayer(_Layer):
         checked("TransformerEncoderLayer", "src", "Tensor", src)
         masks = Masks(src_mask, src_key_padding_mask)
         masks.check_types()
-        is_watched = any(each._forward_hooks or each._forward_pre_hooks for each in self.modules())
-        if self._suits_fast_kernel(src) and not is_watched:
-            result = self._fast(src, masks)
+        has_hooks = any(each._forward_hooks or each._forward_pre_hooks for each in self.modules())
+        if self._suits_fast_kernel(src) and not has_hooks:
+            result = self._run_fast_kernel(src, masks)
         else:
             # As floats, the masks also keep the attention inside from its own fast kernel.
             mask, padding = (each if self.training else _as_floats(each, src) for each in masks[:2])
             blocks = [lambda x: self._sa_block(x, mask, padding, is_causal), self._ff_block]
-            result = self._through(src, blocks, masks)
+            result = self._run_blocks(src, blocks, masks)
             masks = masks._replace(is_causal=is_causal and src_key_padding_mask is None)
         axes = Axes.of(src, self.self_attn.batch_first)
-        return self._linked(result, token_readings(src, [src], masks, axes, axes))
+        return self._link_result(result, token_readings(src, [src], masks, axes, axes))
 
-    def _fast(self, src: Tensor, masks: Masks) -> Tensor:
-        """It has no dropout, hides a key wherever a mask is not 0, and its result is contiguous."""
+    def _run_fast_kernel(self, src: Tensor, masks: Masks) -> Tensor:
+        """That kernel skips dropout, hides keys where a mask is not 0, and is contiguous."""
         activation = self._plain_activation()
         assert activation is not None
 
@@ -156,7 +150,7 @@ class TransformerEncoderLayer(_Layer):
             return self.self_attn.attend(x, x, x, Masks(attention, padding), False, True)[0]
 
         blocks = [attend, lambda x: self.linear2(activation(self.linear1(x)))]
-        whole = composite(lambda x, *_: self._through(x.contiguous(), blocks, masks))
+        whole = composite(lambda x, *_: self._run_blocks(x.contiguous(), blocks, masks))
         return whole(src, masks, *self.parameters())
 
 
@@ -166,7 +160,7 @@ def _as_floats(mask: Any, like: Tensor) -> Any:
     return like.new_zeros(mask._shape).masked_fill(mask, -math.inf)
 
 
-class TransformerDecoderLayer(_Layer):
+class TransformerDecoderLayer(_TransformerLayer):
     _attentions = ("self_attn", "multihead_attn")
 
     def _mha_block(
@@ -197,10 +191,10 @@ class TransformerDecoderLayer(_Layer):
             lambda x: self._mha_block(x, memory, *other),
             self._ff_block,
         ]
-        result = self._through(tgt, blocks, memory, own, other)
+        result = self._run_blocks(tgt, blocks, memory, own, other)
         axes = Axes.of(tgt, self.self_attn.batch_first)
         readings = [
             *token_readings(tgt, [tgt], own, axes, axes),
             *token_readings(tgt, [memory], other, axes, axes),
         ]
-        return self._linked(result, readings)
+        return self._link_result(result, readings)

@@ -1,4 +1,4 @@
-"""Encoders and decoders, which are copies of one layer in a row, and the two together."""
+"""`nn.Transformer`, and its encoder and decoder, which each run copies of one layer in a row."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from .. import init
 from ..containers import ModuleList
 from ..module import Module
 from .attention import Masks
+from .layer import Layer
 from .norms import LayerNorm
+from .settings import Arguments, NotStored, Printed
 from .transformer import TransformerDecoderLayer, TransformerEncoderLayer
 
 
@@ -28,7 +30,7 @@ class _Stack(Module):
         self.layers = ModuleList([deepcopy(layer) for _ in range(num_layers)])
         self.num_layers, self.norm = num_layers, norm
 
-    def _normed(self, output: Tensor) -> Any:
+    def _apply_norm(self, output: Tensor) -> Any:
         return output if self.norm is None else self.norm(output)
 
 
@@ -53,15 +55,15 @@ class TransformerEncoder(_Stack):
     ) -> Any:
         padding, output = src_key_padding_mask, src
         Masks(mask, padding).check_types()
-        skips_padding = mask is None and padding is not None and self._skips(src, padding)
+        skips_padding = mask is None and padding is not None and self._skips_padding(src, padding)
         for layer in self.layers:
             output = layer(
                 output, src_mask=mask, is_causal=is_causal is True, src_key_padding_mask=padding
             )
-        return self._normed(_zero_padding(output, padding) if skips_padding else output)
+        return self._apply_norm(_zero_padding(output, padding) if skips_padding else output)
 
-    def _skips(self, src: Tensor, padding: Tensor) -> bool:
-        """In evaluation PyTorch leaves out padding that is all at the end, and gives 0 there."""
+    def _skips_padding(self, src: Tensor, padding: Tensor) -> bool:
+        """Whether PyTorch skips the padding and gives 0 there, as it can if all is at the end."""
         first = self.layers[0]
         if not (
             self.enable_nested_tensor
@@ -79,11 +81,11 @@ class TransformerEncoder(_Stack):
 
 
 @composite
-def _without_padding(output: Tensor, padding: Tensor) -> Tensor:
+def _fill_padding(output: Tensor, padding: Tensor) -> Tensor:
     return output.masked_fill(padding.bool().unsqueeze(-1), 0)
 
 
-_zero_padding = entry_point("masked_fill", _without_padding)
+_zero_padding = entry_point("masked_fill", _fill_padding)
 
 
 class TransformerDecoder(_Stack):
@@ -112,56 +114,49 @@ class TransformerDecoder(_Stack):
                 tgt_is_causal=tgt_is_causal is True,
                 memory_is_causal=memory_is_causal,
             )
-        return self._normed(tgt)
+        return self._apply_norm(tgt)
 
 
 @composite
-def _later_tokens(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
+def _causal_mask(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
     hidden: Tensor = FUNCTIONS["full"]((sz, sz), -math.inf, device=device, dtype=dtype)
     return hidden.triu(1)
 
 
-class Transformer(Module):
+class Transformer(Layer):
     generate_square_subsequent_mask = staticmethod(
-        entry_point("generate_square_subsequent_mask", _later_tokens)
+        entry_point("generate_square_subsequent_mask", _causal_mask)
     )
+    d_model: int = 512
+    nhead: int = 8
+    num_encoder_layers: NotStored[int] = 6
+    num_decoder_layers: NotStored[int] = 6
+    dim_feedforward: NotStored[int] = 2048
+    dropout: NotStored[float] = 0.1
+    activation: NotStored[Any] = "relu"
+    custom_encoder: NotStored[Any] = None
+    custom_decoder: NotStored[Any] = None
+    layer_norm_eps: NotStored[float] = 1e-5
+    batch_first: bool = False
+    norm_first: NotStored[bool] = False
+    bias: NotStored[bool] = True
+    device: NotStored[Any] = None
+    dtype: NotStored[Any] = None
+    _printed = Printed()
 
-    def __init__(
-        self,
-        d_model: int = 512,
-        nhead: int = 8,
-        num_encoder_layers: int = 6,
-        num_decoder_layers: int = 6,
-        dim_feedforward: int = 2048,
-        dropout: float = 0.1,
-        activation: Any = "relu",
-        custom_encoder: Module | None = None,
-        custom_decoder: Module | None = None,
-        layer_norm_eps: float = 1e-5,
-        batch_first: bool = False,
-        norm_first: bool = False,
-        bias: bool = True,
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__()
-        self.d_model, self.nhead, self.batch_first = d_model, nhead, batch_first
+    def _build_parts(self, given: Arguments) -> None:
+        def build(custom: Any, stack: Any, layer: Any, count: int) -> Any:
+            if custom is not None:
+                return custom
+            first = layer(**{name: vars(given)[name] for name in layer._declared})
+            options = (given.bias, given.device, given.dtype)
+            norm = LayerNorm(self.d_model, given.layer_norm_eps, True, *options)
+            return stack(first, count, norm)
 
-        def half(given: Module | None, stack: Any, layer: Any, count: int) -> Any:
-            if given is not None:
-                return given
-            sizes = (d_model, nhead, dim_feedforward, dropout, activation, layer_norm_eps)
-            first = layer(*sizes, batch_first, norm_first, bias, device, dtype)
-            return stack(
-                first, count, LayerNorm(d_model, layer_norm_eps, True, bias, device, dtype)
-            )
-
-        self.encoder = half(
-            custom_encoder, TransformerEncoder, TransformerEncoderLayer, num_encoder_layers
-        )
-        self.decoder = half(
-            custom_decoder, TransformerDecoder, TransformerDecoderLayer, num_decoder_layers
-        )
+        encoder = (TransformerEncoder, TransformerEncoderLayer, given.num_encoder_layers)
+        decoder = (TransformerDecoder, TransformerDecoderLayer, given.num_decoder_layers)
+        self.encoder = build(given.custom_encoder, *encoder)
+        self.decoder = build(given.custom_decoder, *decoder)
         self._reset_parameters()
 
     def _reset_parameters(self) -> None:
@@ -190,9 +185,8 @@ class Transformer(Module):
         for shape in (src._shape, tgt._shape):
             if shape[-1] != self.d_model:
                 error = RuntimeError(f"The model takes {self.d_model} features, not shape {shape}.")
-                raise recorder.explained(
-                    error, *explain.failed_features(shape, self.d_model, "d_model")
-                )
+                notes = explain.failed_features(shape, self.d_model, "d_model")
+                raise recorder.explained(error, *notes)
         memory = self.encoder(
             src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
         )

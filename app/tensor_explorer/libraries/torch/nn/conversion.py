@@ -1,4 +1,4 @@
-"""The part of a module that converts its tensors to another dtype or device. It makes no steps."""
+"""The methods of `nn.Module` that convert its tensors to another dtype or device, without steps."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from ..machinery.devices import Device
 from ..machinery.operations import FUNCTIONS
 from ..machinery.tensors import Tensor
 from .parameter import Parameter, Uninitialized
-from .tree import Tree
+from .tree import ModuleTree
+
+Conversion = Callable[[Tensor], Tensor]
 
 
-def undrawn(tensor: Tensor) -> Callable[[], Any] | None:
-    """If it is large and its values have not been made yet: a way to make them as they are now."""
+def pending_values(tensor: Tensor) -> Callable[[], Any] | None:
+    """For a large tensor whose values are not computed yet, a function that computes them."""
     live = tensor._core
     if tensor.numel() < LARGE or live.storage.held is not None or live.storage.source is None:
         return None
@@ -26,21 +28,21 @@ def undrawn(tensor: Tensor) -> Callable[[], Any] | None:
     return lambda: replace(live, storage=replace(storage)).array()
 
 
-def _converted(tensor: Tensor, convert: Callable[[Tensor], Tensor]) -> Tensor:
-    """Values that were put off stay so, or `half()` would draw all those of a large model."""
-    if (values := undrawn(tensor)) is None:
+def _convert_lazily(tensor: Tensor, convert: Conversion) -> Tensor:
+    """Convert a tensor, leaving pending values pending, so that a large model costs nothing."""
+    if (values := pending_values(tensor)) is None:
         return convert(tensor)
-    hollow = tensor._view(tensor._layout)
-    hollow._core = replace(tensor._core, storage=replace(tensor._core.storage, source=None))
-    result = convert(hollow)
-    if result is hollow:
+    without_values = tensor._view(tensor._layout)
+    without_values._core = replace(tensor._core, storage=replace(tensor._core.storage, source=None))
+    result = convert(without_values)
+    if result is without_values:
         return tensor
     promise(result, values)
     return result
 
 
-def _moved(parameter: Parameter, convert: Callable[[Tensor], Tensor]) -> Parameter:
-    """It stays the same object, which an optimizer may hold, unless it joins or leaves meta."""
+def _convert_parameter(parameter: Parameter, convert: Conversion) -> Parameter:
+    """Convert in place, since an optimizer may hold the parameter, except to or from meta."""
     is_lazy = isinstance(parameter, Uninitialized)
     new = convert(parameter._placeholder() if isinstance(parameter, Uninitialized) else parameter)
     gradient, moved = parameter._grad, parameter
@@ -58,19 +60,19 @@ def _moved(parameter: Parameter, convert: Callable[[Tensor], Tensor]) -> Paramet
     return moved
 
 
-def _cast(cast: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-    return lambda tensor: _converted(tensor, cast) if tensor.is_floating_point() else tensor
+def _floats_only(cast: Conversion) -> Conversion:
+    return lambda tensor: _convert_lazily(tensor, cast) if tensor.is_floating_point() else tensor
 
 
-class Movable(Tree):
-    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+class ConversionMixin(ModuleTree):
+    def _apply(self, fn: Conversion, recurse: bool = True) -> Self:
         for child in self.children() if recurse else ():
             child._apply(fn)
         with modes.quietly():
             for name, parameter in self._parameters.items():
                 if parameter is not None:
                     with modes.no_grad():
-                        self._parameters[name] = _moved(parameter, fn)
+                        self._parameters[name] = _convert_parameter(parameter, fn)
             for name, buffer in self._buffers.items():
                 if isinstance(buffer, Uninitialized):
                     buffer._become(fn(buffer._placeholder()))
@@ -97,19 +99,19 @@ class Movable(Tree):
                 **options,
             )
 
-        return self._apply(lambda tensor: _converted(tensor, convert))
+        return self._apply(lambda tensor: _convert_lazily(tensor, convert))
 
     def float(self) -> Self:
-        return self._apply(_cast(lambda tensor: tensor.float()))
+        return self._apply(_floats_only(lambda tensor: tensor.float()))
 
     def double(self) -> Self:
-        return self._apply(_cast(lambda tensor: tensor.double()))
+        return self._apply(_floats_only(lambda tensor: tensor.double()))
 
     def half(self) -> Self:
-        return self._apply(_cast(lambda tensor: tensor.half()))
+        return self._apply(_floats_only(lambda tensor: tensor.half()))
 
     def bfloat16(self) -> Self:
-        return self._apply(_cast(lambda tensor: tensor.bfloat16()))
+        return self._apply(_floats_only(lambda tensor: tensor.bfloat16()))
 
     def type(self, dst_type: Any) -> Self:
         return self._apply(lambda tensor: tensor.type(dst_type))
