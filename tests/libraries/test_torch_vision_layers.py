@@ -146,3 +146,56 @@ def test_a_failure_is_explained(source, error, words):
 def test_a_wrong_size_is_shown_with_the_shapes_that_led_to_it():
     (note,) = run(f"{IMPORTS}nn.Linear(99, 5)({POOLED}.relu().flatten(1))").error.notes
     assert [row.split()[0] for row in note.figure] == ["ones", "conv2d", "max_pool2d", "flatten"]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (
+            "nn.ConvTranspose1d(2, 4, 3, 2, 0, 1, 2, False)",
+            "ConvTranspose1d(2, 4, kernel_size=(3,), stride=(2,), output_padding=(1,), groups=2, "
+            "bias=False)",
+        ),
+        (
+            "inspect.signature(nn.LazyLinear).parameters.keys() == "
+            "{'out_features', 'bias', 'device', 'dtype'}",
+            "True",
+        ),
+        ("list(inspect.signature(nn.GroupNorm).parameters)[-3:]", "['device', 'dtype', 'bias']"),
+        ("hasattr(nn.MultiheadAttention(4, 2), 'bias')", "False"),
+        ("isinstance(nn.ZeroPad2d(1), nn.ConstantPad2d), nn.ZeroPad2d(1).value", "True 0.0"),
+        ("isinstance(nn.ZeroPad2d(1), nn.ConstantPad1d)", "False"),
+        ("nn.LazyInstanceNorm1d().affine, nn.InstanceNorm1d(2).affine", "True False"),
+        ("nn.ReLU6(), nn.ReLU6().max_val", "ReLU6() 6.0"),
+    ],
+)
+def test_a_declaration_gives_pytorchs_interface(source, expected):
+    assert ran(f"import inspect\nprint({source})").stdout == expected + "\n"
+
+
+def test_a_subclass_has_its_own_constructor_and_its_annotations_are_not_settings():
+    source = """
+import copy
+class Halving(nn.MaxPool1d):
+    note: str = "kept"
+    def __init__(self, ceil):
+        super().__init__(2, ceil_mode=ceil)
+pool = copy.deepcopy(Halving(True))
+pool.stride = 1
+print(pool, Halving.note, pool(torch.arange(3.0)[None]).tolist())
+"""
+    assert ran(source).stdout == (
+        "Halving(kernel_size=2, stride=1, padding=0, dilation=1, ceil_mode=True) kept "
+        "[[1.0, 2.0]]\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("nn.Linear(3)", "Linear(in_features, out_features, bias, device, dtype): missing"),
+        ("nn.Tanh(torch.ones(1))", "First make the layer, and then call it on tensors."),
+    ],
+)
+def test_a_wrong_call_of_a_constructor_says_how_to_call_it(source, message):
+    assert message in run(IMPORTS + source).error.message
