@@ -2,7 +2,7 @@
 
 import re
 
-from tensor_explorer.libraries.torch.machinery.real_names import REAL_NAMES
+from tensor_explorer.libraries.torch.machinery.real_names import PYTORCH_NAMES
 from tests.libraries import supported_names
 
 GUIDE = supported_names.PAGE.with_name("torch.md")
@@ -24,5 +24,5 @@ def test_every_name_in_the_summary_exists():
 
 def test_no_name_is_offered_that_pytorch_lacks():
     for path, names in supported_names.owners():
-        if path in REAL_NAMES:
-            assert set(names) - set(REAL_NAMES[path].split()) == set(), path
+        if path in PYTORCH_NAMES:
+            assert set(names) - set(PYTORCH_NAMES[path]) == set(), path

@@ -1,4 +1,4 @@
-"""What to say about a name that is not here. It depends on whether PyTorch has it."""
+"""The error for a name that the simulation lacks, with the nearest names that it has."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from typing import Any
 
 from ...limits import NotSimulated
-from .real_names import REAL_NAMES
+from .real_names import PYTORCH_NAMES
 
-# Where spelling is no guide: habits from NumPy, and the nearest thing that is simulated.
-_INSTEAD = {
+# Suggestions that spelling would not find, mostly for NumPy's names.
+_SUGGESTIONS = {
     "array": "torch.tensor",
     "ascontiguousarray": "x.contiguous()",
     "astype": "x.to(dtype)",
@@ -26,7 +26,7 @@ _INSTEAD = {
     "unfold": "x.unfold(dimension, size, step)",
     "view": "x.view(...) or torch.reshape",
 }
-_FEW = 20
+_MOST_LISTED = 20
 # PyTorch has these too, but they are loaded on demand or are special names.
 _UNLISTED = {
     *("torch.onnx", "torch._dynamo", "torch._export", "torch._inductor"),
@@ -35,18 +35,19 @@ _UNLISTED = {
 }
 
 
-def _similar(name: str, known: list[str]) -> list[str]:
-    """Misspellings of a name, or else its relatives: those that start or end as it does."""
+def _similar_names(name: str, known: list[str]) -> list[str]:
+    """Known names with nearly this spelling, or else looser matches with its start or end."""
     loose = get_close_matches(name, known, n=3)
     related = [each for each in loose if each[:4] == name[:4] or each[-4:] == name[-4:]]
     return get_close_matches(name, known, n=3, cutoff=0.8) or related
 
 
 def missing(owner: str, name: str, simulated: Iterable[str]) -> Exception:
+    """NotSimulated if PyTorch has `owner.name`, and AttributeError if it lacks it too."""
     public = [known for known in simulated if not known.startswith("_")]
-    near = _INSTEAD.get(name) or ", ".join(_similar(name, public))
-    if name in REAL_NAMES.get(owner, name).split() or f"{owner}.{name}" in _UNLISTED:
-        if not near and len(public) <= _FEW:
+    near = _SUGGESTIONS.get(name) or ", ".join(_similar_names(name, public))
+    if name in PYTORCH_NAMES.get(owner, [name]) or f"{owner}.{name}" in _UNLISTED:
+        if not near and len(public) <= _MOST_LISTED:
             near = ", ".join(sorted(public))
         near = near or "indexing, reshaping, broadcasting, arithmetic, reductions and matmul"
         return NotSimulated(f"{owner}.{name} is not simulated here. Nearest to it: {near}.")
@@ -55,7 +56,7 @@ def missing(owner: str, name: str, simulated: Iterable[str]) -> Exception:
 
 
 class Namespace:
-    """A small part of a PyTorch module, such as `torch.cuda`."""
+    """A stand-in for a PyTorch module of which few names are simulated, such as `torch.cuda`."""
 
     def __init__(self, name: str, **members: object) -> None:
         vars(self).update(members, __name__=name)
