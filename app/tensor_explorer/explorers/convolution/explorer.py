@@ -11,7 +11,7 @@ from ..shared.settings import OneOf, PanelsSetting, Whole
 from ..shared.settling import one_change
 from .drawing import ConvDrawing
 from .layer import WEIGHTS, ConvLayer, cached_layer
-from .sliding import WindowAxis
+from .sliding import ConvAxis
 
 MODES = {"convolution": "Convolution", "max": "Max pool", "average": "Average pool"}
 PHOTO = {"h": 96, "w": 128}
@@ -57,7 +57,7 @@ class Convolution(Explorer):
     @property
     def layer(self) -> ConvLayer:
         rows, columns = (
-            WindowAxis(size, self.kernel, self.stride, self.padding, self.dilation)
+            ConvAxis(size, self.kernel, self.stride, self.padding, self.dilation)
             for size in (self.h, self.w)
         )
         is_photo = self.values == "photo"

@@ -14,7 +14,7 @@ from ...core import Index, Shape
 from ..shared.base import Library
 from ..shared.camera import camera_frames
 from ..shared.programs import MODULES
-from .sliding import WindowAxis
+from .sliding import ConvAxis
 
 WEIGHTS = {
     "ones": "Ones",
@@ -35,8 +35,8 @@ class ConvLayer:
     mode: str
     channels: int
     filters: int
-    rows: WindowAxis
-    columns: WindowAxis
+    rows: ConvAxis
+    columns: ConvAxis
     weights: str
     is_photo: bool
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class WindowAxis(NamedTuple):
+class ConvAxis(NamedTuple):
     """The input size, kernel size, stride, padding and dilation along one axis.
 
     A *place* is an entry of the padded axis, and a *tap* is an entry of the kernel.

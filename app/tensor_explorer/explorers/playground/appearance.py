@@ -81,8 +81,8 @@ class TraceColours:
         return ValueFills(operand.tensor, *self._value_range(operand))
 
     def _value_range(self, operand: Operand) -> tuple[float, float]:
-        groups = self._range_groups[operand.storage_number, operand.tensor.dtype]
-        values = [value for tensor in (*groups, operand.tensor) for value in self._extremes(tensor)]
+        group = self._range_groups[operand.storage_number, operand.tensor.dtype]
+        values = [value for tensor in (*group, operand.tensor) for value in self._extremes(tensor)]
         return min(values, default=0), max(values, default=0)
 
 

@@ -26,21 +26,24 @@ def trap_remark(note: Note) -> Remark:
     return Remark([note.text], "warning", figure, "Ask for the hint to see more of this trap.")
 
 
-def add_trap_list(scene: Scene, trace: Trace, step: Step, opened: Note | None, code: str) -> Scene:
+def add_trap_list(
+    scene: Scene, trace: Trace, step: Step, open_trap: Note | None, code: str
+) -> Scene:
     """Put the list of traps above a scene's controls. The spoiler-free scene gets no fix."""
-    entries = [*_trap_buttons(trace, step, opened)]
+    entries = [*_trap_buttons(trace, step, open_trap)]
     if not entries:
         return scene
     remarks = scene.remarks
-    if opened:  # Its note goes first, where it is seen without scrolling.
-        own = trap_remark(opened)
+    if open_trap:  # Its note goes first, where it is seen without scrolling.
+        own = trap_remark(open_trap)
         remarks = [own, *(replace(each, leads=False) for each in remarks if each != own)]
 
     def listing(base: Scene, fix: Fix | None) -> Scene:
         return replace(base, controls=[[Cautions(entries, fix)], *base.controls], remarks=remarks)
 
     return replace(
-        listing(scene, _fix(opened, code)), spoiler_free=listing(scene.spoiler_free or scene, None)
+        listing(scene, _fix(open_trap, code)),
+        spoiler_free=listing(scene.spoiler_free or scene, None),
     )
 
 
@@ -59,7 +62,7 @@ def _first_occurrences(trace: Trace) -> dict[object, tuple[Step, Note]]:
     return firsts
 
 
-def _trap_buttons(trace: Trace, shown: Step, opened: Note | None) -> Iterator[TrapButton]:
+def _trap_buttons(trace: Trace, shown: Step, open_trap: Note | None) -> Iterator[TrapButton]:
     def entry(step: Step, note: Note, place: str, is_open: bool) -> TrapButton:
         number = 0 if is_open else traps_at(trace, step).index(note) + 1
         settings = {"operation": str((shown if is_open else step).number), "trap": str(number)}
@@ -68,11 +71,11 @@ def _trap_buttons(trace: Trace, shown: Step, opened: Note | None) -> Iterator[Tr
     for repeat_key, (step, note) in _first_occurrences(trace).items():
         place = f"Line {step.span.line}" if step.span else f"Step {step.number:,}"
         yield entry(
-            step, note, place, opened is not None and repeat_key == _repeat_key(shown, opened)
+            step, note, place, open_trap is not None and repeat_key == _repeat_key(shown, open_trap)
         )
     for note in trace.notes:
         if note.topic == "trap":
-            yield entry(shown, note, "This run", note is opened)
+            yield entry(shown, note, "This run", note is open_trap)
 
 
 def _fix(note: Note | None, code: str) -> Fix | None:
