@@ -1,11 +1,11 @@
 """Rewrites the list of PyTorch's names: `python -m tests.fidelity.torch_names`."""
 
-import textwrap
+import json
 from pathlib import Path
 
 import torch
 
-TARGET = Path(__file__).parents[2] / "app/tensor_explorer/libraries/torch/machinery/real_names.py"
+TARGET = Path(__file__).parents[2] / "app/tensor_explorer/libraries/torch/machinery/real_names.json"
 OWNERS = {
     "torch": torch,
     "torch.Tensor": torch.Tensor,
@@ -28,21 +28,15 @@ OWNERS = {
 
 
 def main():
-    lines = [
-        f'"""The names of PyTorch {torch.__version__.partition("+")[0]}, written by '
-        'tests/fidelity/torch_names.py."""',
-        "",
-        "REAL_NAMES = {",
-    ]
-    for owner, value in OWNERS.items():
-        names = " ".join(name for name in dir(value) if not name.startswith("__"))
-        lines += [f'    "{owner}": """', *textwrap.wrap(names, 100), '""",']
-    lines += ["}", "", "# The file of torch.nn.modules that defines each layer.", "LAYER_FILES = {"]
-    layers = {name: getattr(torch.nn, name) for name in torch.nn.modules.__all__}
-    for home in sorted({layer.__module__ for layer in layers.values()}):
-        names = " ".join(name for name, layer in layers.items() if layer.__module__ == home)
-        lines += [f'    "{home.rpartition(".")[2]}": """', *textwrap.wrap(names, 100), '""",']
-    TARGET.write_text("\n".join([*lines, "}", ""]))
+    names = {
+        owner: [name for name in dir(value) if not name.startswith("__")]
+        for owner, value in OWNERS.items()
+    }
+    layers = {}
+    for name in torch.nn.modules.__all__:
+        layers.setdefault(getattr(torch.nn, name).__module__.rpartition(".")[2], []).append(name)
+    data = {"version": torch.__version__.partition("+")[0], "names": names, "layers": layers}
+    TARGET.write_text(json.dumps(data, indent=0, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":
