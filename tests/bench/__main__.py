@@ -14,7 +14,7 @@ from tensor_explorer.locations import LESSONS
 from tensor_explorer.site.build import site_files, write_site
 from tests.bench import arriving, measures, naming, simulation
 from tests.bench.stock import build_baseline
-from tests.browser.chromium import launch
+from tests.browser.chromium import find_chromium
 
 STARTS, SLOW_STARTS, RUNS = 5, 3, 500
 
@@ -144,7 +144,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         site, stock = Path(scratch, "site"), build_baseline(Path(scratch, "stock"))
         write_site(site_files(LESSONS), site)
-        browser = launch(playwright)
+        browser = playwright.chromium.launch(executable_path=find_chromium(playwright))
         print(f"Chromium {browser.version}. Columns: figure, ours, ratio, target.")
         start_up_figures(browser, site, stock)
         arrival_figures(playwright, site, stock)

@@ -22,7 +22,9 @@ def find_chromium(playwright):
 
 
 def launch(playwright):
-    path = find_chromium(playwright)
+    """Start Chromium. Its headless shell has no user interface to build for each new window."""
+    shell = None if os.environ.get("CHROMIUM") else shutil.which("chromium-headless-shell")
+    path = shell or find_chromium(playwright)
     assert path, ADVICE
     return playwright.chromium.launch(executable_path=path)
 
@@ -30,7 +32,8 @@ def launch(playwright):
 def main():
     installers = [[[sys.executable, "-m", "playwright", "install", "chromium"]]]
     if shutil.which("apt-get") and os.geteuid() == 0:
-        installers.insert(0, [["apt-get", "update"], ["apt-get", "install", "-y", "chromium"]])
+        install = ["apt-get", "install", "-y", "chromium", "chromium-headless-shell"]
+        installers.insert(0, [["apt-get", "update"], install])
     with sync_playwright() as playwright:
         while not find_chromium(playwright):
             if not installers:

@@ -10,6 +10,7 @@ from tests.browser.hosts import serving
 from tests.browser.learner import START_MS, settled
 
 NODE_MODULES = Path(__file__).parents[2] / "node_modules"
+FIRST_DOWNLOAD = "**/assets/wasm-*"
 _AXE = """async (selector) => {
   const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
   const { violations } = await axe.run(selector, { runOnly: tags, iframes: false });
@@ -42,11 +43,11 @@ def steps_on(frame, before, after):
 
 
 def withhold_python(page):
-    """For a test that does not need it: Python's first download fails.
+    """Make Python's first download fail, for a test that does not need Python.
 
     The notice of that moves the picture, so wait for `#failure` before measuring the page.
     """
-    page.route("**/assets/interpreter-*", lambda route: route.abort())
+    page.route(FIRST_DOWNLOAD, lambda route: route.abort())
 
 
 def violations(page, selector="html"):

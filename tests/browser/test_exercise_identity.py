@@ -13,7 +13,7 @@ from tensor_explorer.cli import main
 from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.site.packing.assets import Assets
 from tensor_explorer.site.pages import render_pages
-from tests.browser.framing import withhold_python
+from tests.browser.framing import FIRST_DOWNLOAD, withhold_python
 from tests.browser.hosts import serving
 from tests.course.editions import edited, lesson_text, new_draft
 from tests.sweeps import swept
@@ -189,7 +189,7 @@ def test_check_asks_for_an_id_where_two_answers_are_the_same(capsys):
 
 @pytest.mark.sweep
 def test_a_steps_link_shows_its_questions_after_an_exercise_is_put_above(course):
-    course.page.unroute("**/assets/interpreter-*")
+    course.page.unroute(FIRST_DOWNLOAD)
     course.publish(LESSON)
     course.open()
     course.page.get_by_role("button", name="Another one").last.click()

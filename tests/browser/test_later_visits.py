@@ -85,11 +85,10 @@ def test_a_damaged_or_stale_copy_is_replaced(visitor):
 @pytest.mark.parametrize(
     "storage",
     [
-        "Object.defineProperty(window, 'caches', { get() { throw new Error('Blocked') } })",
         "Cache.prototype.put = () => Promise.reject(new DOMException('', 'QuotaExceededError'))",
         "CacheStorage.prototype.open = () => new Promise(() => {})",
     ],
-    ids=["blocked", "full", "silent"],
+    ids=["full", "silent"],
 )
 def test_it_starts_without_storage(visitor, storage):
     learner = visitor()

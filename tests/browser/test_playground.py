@@ -95,9 +95,8 @@ def test_every_example_draws_steps(playground):
         ("while True: print('x' * 99)", "OutputTooLong"),
         ("def f(): f()\nf()", "RecursionError"),
         ("np.zeros((10, 3600, 3, 1080, 1920))", "too large"),
-        ("x = 1  " + "# " * 50_000, "100,000"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_runaway_code_ends_with_a_message(playground, code, words):
     expect(playground.run(code)).to_contain_text(words)
@@ -188,10 +187,11 @@ def test_two_tabs_keep_their_own_code(visitor):
 
 
 def test_code_over_the_limit_is_still_the_playgrounds_on_return(playground):
-    playground.run("x = 1  " + "# " * 50_000)
+    expect(playground.run("x = 1  " + "# " * 50_000)).to_contain_text("100,000")
     playground.go("index.html").go("playground.html")
     expect(playground.page.locator(".output")).to_contain_text("the limit is 100,000")
     expect(playground.selection).to_contain_text("No steps")
+    expect(playground.run("print(2)")).to_have_text("2")
 
 
 def test_lines_that_are_not_run_are_marked(playground):

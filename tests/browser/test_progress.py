@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.framing import withhold_python
+
 KEY = "tensor-explorer:/courses/ml-101/"
 VERSION_1 = (Path(__file__).parent.parent / "fixtures" / "progress-v1.json").read_text()
 
@@ -71,8 +73,8 @@ NEWER = '{"version":2,"anything":[1]}'
     ids=["newer", "full"],
 )
 def test_storage_that_cannot_be_written_is_left_untouched(visitor, script, left):
-    # Typing needs no Python, so this does not wait for it.
     learner = visitor()
+    withhold_python(learner.page)
     learner.page.add_init_script(script)
     learner.page.goto(learner.base + "index.html#offset")
     learner.exercise("offset").locator(".answer").fill("12")
@@ -80,7 +82,8 @@ def test_storage_that_cannot_be_written_is_left_untouched(visitor, script, left)
     expect(learner.page.get_by_role("heading", name="Playground")).to_be_visible()
     learner.page.go_back()
     expect(learner.exercise("offset").locator(".answer")).to_have_value("12")
-    assert (stored(learner), learner.problems) == (left, [])
+    assert stored(learner) == left
+    assert learner.problems == ["Failed to load resource: net::ERR_FAILED"]  # That is Python.
 
 
 def test_a_link_to_another_question_leaves_typed_work_alone(learner):

@@ -49,16 +49,15 @@ _ACT = """([draws, texts]) => {
 _WATCH = "document.addEventListener('tensor:frame', ({ detail }) => (window.lastFrame = detail))"
 
 
-@swept("actions", [450, 2000])
-def test_random_actions_raise_no_error_and_leave_no_stale_readout(learner, actions):
+@swept("bursts", [range(45), range(45, 100), range(100, 150), range(150, 200)])
+def test_random_actions_raise_no_error_and_leave_no_stale_readout(learner, bursts):
     chance, names = Random(7), list(EXPLORERS)
+    draws = [[chance.random(), chance.random()] for _ in range(bursts.stop * BURST)]
     learner.page.evaluate(_WATCH)
-    for burst in range(actions // BURST):
+    for burst in bursts:
         if burst % 5 == 0:
             learner.explore(names[burst // 5 % len(names)])
-        learner.page.evaluate(
-            _ACT, [[[chance.random(), chance.random()] for _ in range(BURST)], TEXTS]
-        )
+        learner.page.evaluate(_ACT, [draws[burst * BURST : (burst + 1) * BURST], TEXTS])
         learner.settle()
         # A fresh explorer with the same settings, outside the browser, must say the same.
         frame = learner.page.evaluate(

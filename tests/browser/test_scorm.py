@@ -187,7 +187,7 @@ def test_without_an_lms_it_says_that_nothing_is_reported(page, lms):
 
 @pytest.mark.sweep
 def test_a_reloaded_window_says_to_launch_again_and_stores_nothing(page, lms):
-    page.context.route("**/assets/interpreter-*", lambda route: route.abort())
+    withhold_python(page.context)
     page.goto(lms)
     page.evaluate(
         """() => {
