@@ -13,10 +13,15 @@ PYTHON ?= $(or $(call at_least,12),$(call at_least,11),$(error Python 3.11 or la
 export OPENBLAS_NUM_THREADS ?= 1
 
 BIN = .venv/bin
-PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --site=build/site
+# Tests start many Pythons, and without cached bytecode each would compile the project again.
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+	--dist worksteal --site=build/site --durations=10
+# With SEED=NUMBER, the targets that use this run only a sample. See tests/sampling.py.
+SEED =
+SAMPLED_PYTEST = SAMPLE_SEED=$(SEED) $(PYTEST)
 READY = .venv/.installed
 
-.PHONY: run site test sweeps lint bench dist browser modules fidelity
+.PHONY: run site test sweeps fidelity integration all lint bench dist browser modules pytorch
 
 run: $(READY)
 	$(BIN)/tensor-explorer serve
@@ -28,38 +33,31 @@ test: site browser modules
 	$(PYTEST) -m "not sweep"
 
 sweeps: site browser modules
-	$(PYTEST) -m sweep
+	$(SAMPLED_PYTEST) -m sweep
 
-lint: site modules
+# -raP also shows what passed tests printed, which has the counts of the comparisons.
+fidelity: modules pytorch
+	$(SAMPLED_PYTEST) -raP tests/comparisons
+
+# All that needs other software: clean installs, Firefox and WebKit, and real PyTorch.
+integration: site browser modules pytorch
+	$(SAMPLED_PYTEST) -raP tests/install tests/engines tests/comparisons
+
+all:
+	.ci/run all
+
+lint: modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent lint
 
-bench: $(READY) browser .venv-torch/.installed
+bench: browser pytorch
 	$(BIN)/python -m tests.bench
 
 dist: $(READY)
 	$(BIN)/python -m tensor_explorer.site.packing.wheel dist
-
-fidelity: $(READY) modules .venv-torch/.installed
-	$(BIN)/python -m tests.fidelity.numpy_chains
-	$(BIN)/python -m tests.fidelity.numpy_integers
-	.venv-torch/bin/python -m tests.fidelity.numpy_on_tensors
-	.venv-torch/bin/python -m tests.fidelity.torch_chains
-	.venv-torch/bin/python -m tests.fidelity.torch_operations --verbose
-	.venv-torch/bin/python -m tests.fidelity.torch_layers --verbose
-	.venv-torch/bin/python -m tests.fidelity.torch_docstrings --verbose
-	.venv-torch/bin/python -m tests.fidelity.torch_textbook --verbose
-	.venv-torch/bin/python -m tests.fidelity.torch_modules
-	.venv-torch/bin/python -m tests.fidelity.torch_random
-	.venv-torch/bin/python -m tests.fidelity.lessons
-	.venv-torch/bin/python -m tests.fidelity.torch_layer_trees
-	.venv-torch/bin/python -m tests.fidelity.real_traces
-	.venv-torch/bin/pytest --confcutdir=tests/real_torch tests/real_torch
-	.venv-torch/bin/python -m tests.analysis.more_traps
-	.venv-torch/bin/python -m tests.fidelity.false_alarms
 
 browser: $(READY)
 	$(BIN)/python -m tests.browser.chromium
@@ -67,6 +65,8 @@ browser: $(READY)
 # A build that finds everything in its cache never installs the JavaScript tools.
 modules: $(READY)
 	$(BIN)/python -c 'from tensor_explorer.site.packing.downloads import node_modules; node_modules()'
+
+pytorch: .venv-torch/.installed
 
 $(READY): pyproject.toml
 	@command -v node >/dev/null || { echo "Node 20 or later is needed: https://nodejs.org"; exit 1; }

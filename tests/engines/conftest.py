@@ -1,4 +1,4 @@
-"""Firefox and WebKit, driven through WebDriver. They are no prerequisite, so only CI runs these."""
+"""Firefox and WebKit, driven through WebDriver. `make integration` runs these tests."""
 
 import os
 import shutil
@@ -11,20 +11,21 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
+from tests.conda import conda_environment
 from tests.engines.driving import Driver
 
 
 @contextmanager
 def firefox(downloads):
     browser = shutil.which("firefox-esr") or shutil.which("firefox")
-    driver = shutil.which("geckodriver")
-    assert browser and driver, "Firefox and geckodriver must be on the PATH."
+    assert browser, "Firefox must be on the PATH."
+    driver = shutil.which("geckodriver") or conda_environment("geckodriver") / "bin/geckodriver"
     options = webdriver.FirefoxOptions()
     options.binary_location = browser
     options.add_argument("--headless")
     options.set_preference("browser.download.folderList", 2)
     options.set_preference("browser.download.dir", str(downloads))
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as opened:
+    with webdriver.Firefox(options, webdriver.FirefoxService(str(driver))) as opened:
         yield opened
 
 

@@ -66,6 +66,7 @@ def test_the_whole_lesson(driver, base):
     driver.reads("X[1, 0, 2, 2] = 26")
 
 
+@pytest.mark.in_every_sample
 def test_a_run_a_dropped_picture_and_an_export(driver, base):
     driver.open(base + "playground.html")
     assert "my own" not in driver.text("#examples")

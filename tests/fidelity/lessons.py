@@ -33,6 +33,7 @@ from tensor_explorer.explorers.shared.samples import sample
 from tensor_explorer.running.runner import plain
 from tests.course.figures import CLAIMS, FIGURES, SETUP, course
 from tests.explorers.probing_layers import convolution_settings, einsum_settings, numbers_of
+from tests.sampling import sampled
 
 TRIES = 1500
 
@@ -168,16 +169,16 @@ def step_checks(step):
 
 def checks():
     """What kind of thing was compared, where it is, and whether it agrees."""
-    for lesson in course().values():
-        for step in lesson.steps:
-            yield from ((kind, f"{lesson.slug}#{step.id}", ok) for kind, ok in step_checks(step))
-    for _, code, figure in FIGURES:
+    steps = [(lesson.slug, step) for lesson in course().values() for step in lesson.steps]
+    for slug, step in sampled(steps):
+        yield from ((kind, f"{slug}#{step.id}", ok) for kind, ok in step_checks(step))
+    for _, code, figure in sampled(FIGURES):
         yield "claims", code, answers.simplified(as_numpy(really(SETUP + code).value)) == figure
-    for code in (code for claims in CLAIMS.values() for code in claims.values()):
+    for code in sampled(code for claims in CLAIMS.values() for code in claims.values()):
         yield "claims", code, bool(really(SETUP + code).value)
     chance = Random(0)
     for name, draw in (("convolution", convolution_settings), ("einsum", einsum_settings)):
-        for settings in (draw(chance) for _ in range(TRIES)):
+        for settings in sampled(draw(chance) for _ in range(TRIES)):
             yield f"{name} states", str(settings), same_picture(open_explorer(name, settings))
 
 

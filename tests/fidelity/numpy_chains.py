@@ -13,6 +13,8 @@ from random import Random
 import einops
 import numpy as np
 
+from tests.sampling import sampled
+
 from . import numpy_steps
 from .engines import explain, in_pyodide
 
@@ -103,7 +105,7 @@ def main():
     parser.add_argument("--chains", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first chain")
     options = parser.parse_args()
-    seeds = range(options.seed, options.seed + options.chains)
+    seeds = sampled(range(options.seed, options.seed + options.chains))
     failed = 0
     for first in range(0, len(seeds), _BATCH):
         for description in disagreements(seeds[first : first + _BATCH]):

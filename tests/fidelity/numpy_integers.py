@@ -20,6 +20,7 @@ import numpy as np
 
 from tensor_explorer.running import guards, runner
 from tensor_explorer.traces import recorder
+from tests.sampling import sampled
 
 from .engines import in_pyodide
 
@@ -209,7 +210,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the names that contain one of these")
     parts = parser.parse_args().names or [""]
-    names = [name for name in public_names() if any(part in name for part in parts)]
+    names = sampled(name for name in public_names() if any(part in name for part in parts))
     counts = Counter()
     for verdict, call, ours, theirs in compare(names):
         counts[verdict] += 1

@@ -13,6 +13,7 @@ import torch
 from tensor_explorer.libraries import torch as simulated
 from tensor_explorer.libraries.limits import NotSimulated
 from tensor_explorer.libraries.numpy import ndarray, numpy_module
+from tests.sampling import sampled
 
 SET_UP = compile(
     """
@@ -86,7 +87,7 @@ def outcome(line, libraries):
 def main():
     warnings.simplefilter("ignore")
     ours, counts = {"torch": simulated, "np": numpy_module({})}, Counter()
-    for line in lines():
+    for line in sampled(lines()):
         simulated.modes.reset()
         given, wanted = outcome(line, ours), outcome(line, {"torch": torch, "np": np})
         verdict = "declined" if given is None else "right" if given == wanted else "wrong"

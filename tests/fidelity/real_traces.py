@@ -20,6 +20,7 @@ from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.running.runner import run
 from tests.analysis.more_traps import pairs
 from tests.analysis.probes import traps_of
+from tests.sampling import sampled
 
 from . import torch_textbook_cells as textbook
 from .torch_answers import same_text
@@ -50,24 +51,24 @@ def facts(trace):
 
 def changed_cells():
     answers, changed = json.loads(textbook.ANSWERS.read_text()), []
-    for name, program in textbook.programs(textbook.CELLS.read_text()).items():
+    programs = sampled(textbook.programs(textbook.CELLS.read_text()).items())
+    for name, program in programs:
         trace = run_file(program)
         torch.set_printoptions(profile="default")
         printed = textbook.outcome(trace.stdout, trace.error and trace.error.type)
         if not same_text(answers[name], printed) or facts(trace)["unrecorded"]:
             changed.append(name)
-    print(f"Of {len(answers)} watched cells, these differ or lack steps: {changed or 'none'}.")
+    print(f"Of {len(programs)} watched cells, these differ or lack steps: {changed or 'none'}.")
     return len(changed)
 
 
 def main():
     os.environ["MPLBACKEND"] = "Agg"
     count = wrong = 0
-    for name, code in cases():
-        simulated = run(code, seconds=60)
+    for name, code in sampled(cases()):
         if sys.argv[1:] and name not in sys.argv:
             continue
-        ours, real = facts(simulated), facts(run_file(code))
+        ours, real = facts(run(code, seconds=60)), facts(run_file(code))
         torch.set_grad_enabled(True)
         keys = [key for key in ours | real if ours.get(key) != real.get(key)]
         count, wrong = count + 1, wrong + bool(keys)

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from tensor_explorer.libraries import torch as simulated
+from tests.sampling import sampled
 
 from .torch_answers import SAMPLE, Session, differences
 from .torch_lines import backward_line, first_line, first_tracked_line, next_line, next_tracked_line
@@ -136,8 +137,8 @@ def main():
     torch.set_num_threads(1)
     simulated.register_einops_backend()
 
-    tally, exact = Counter(), []
-    for number in range(options.chains):
+    tally, exact, numbers = Counter(), [], sampled(range(options.chains))
+    for number in numbers:
         rounded_before = tally["rounded"]
         lines = tracked_lines if number % 2 else plain_lines
         agreed, report = run_chain(f"{options.seed}.{number}", lines, tally)
@@ -147,7 +148,7 @@ def main():
         elif options.record and tally["rounded"] == rounded_before:
             exact.append(agreed)
     print(
-        f"PyTorch {torch.__version__}: {options.chains:,} chains, {tally['lines']:,} lines, "
+        f"PyTorch {torch.__version__}: {len(numbers):,} chains, {tally['lines']:,} lines, "
         f"{tally['disagreements']} disagreements. {tally['errors']:,} lines raised in both, "
         f"{tally['declined']} were declined as not simulated, and {tally['idle strides']} new "
         "tensors differed only in a stride that never moves."

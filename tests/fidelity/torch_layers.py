@@ -9,6 +9,8 @@ evaluation. Both libraries start from one seed. It exits with 1 on any wrong ans
 
 import sys
 
+from tests.sampling import sampled
+
 from .torch_tally import SHARED, Recorded, Tally, is_chosen, is_simulated, option_parser
 
 recorded = Recorded("torch_layer_cases", "torch_layer_probes", *SHARED)
@@ -17,7 +19,7 @@ recorded = Recorded("torch_layer_cases", "torch_layer_probes", *SHARED)
 def main():
     options = option_parser(__doc__).parse_args()
     tally = Tally(options)
-    chosen = [name for name in recorded("index") if is_chosen(name, options.names)]
+    chosen = sampled(name for name in recorded("index") if is_chosen(name, options.names))
     layers = [name for name in chosen if is_simulated(name)]
     if options.names and layers != chosen:
         print(f"Not simulated: {', '.join(name for name in chosen if name not in layers)}")

@@ -11,6 +11,8 @@ from functools import partial
 
 import numpy as np
 
+from tests.sampling import sampled
+
 from .torch_portable import Packed, leaves
 from .torch_tally import SHARED, Recorded, Tally, is_chosen, is_simulated, option_parser
 
@@ -58,7 +60,7 @@ def _is_known(name, case, path):
 def main():
     options = option_parser(__doc__).parse_args()
     tally, operations = Tally(options), 0
-    for name, spellings in recorded("index").items():
+    for name, spellings in sampled(recorded("index").items()):
         if not any(is_chosen(each, options.names) for each in (name, *spellings)):
             continue
         named = [each for each in spellings if not each.startswith("operator.")]

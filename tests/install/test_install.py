@@ -2,42 +2,21 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from playwright.sync_api import expect
 
 from tests.browser.hosts import serving
 from tests.browser.learner import Learner
-
-PROJECT = Path(__file__).resolve().parents[2]
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.install.environments import PROJECT, make_venv, python_3_11, run
 
 
-def python_3_11():
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    candidates = [*pyenv.glob("versions/3.11*/bin/python"), shutil.which("python3.11")]
-    found = next(filter(None, candidates), None)
-    assert found, "These tests need Python 3.11, the oldest that the project supports."
-    return found
-
-
-def installed(python, requirement, folder):
-    """The command in a new environment, and options that run it with nothing else on the PATH."""
-    run(python, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", requirement, cwd=folder)
-    environment = os.environ | {
-        "PATH": str(folder / "venv/bin"),
-        "XDG_CACHE_HOME": str(folder / "cache"),
-    }
-    return folder / "venv/bin/tensor-explorer", {"cwd": folder, "env": environment}
+def install(python, requirement, folder):
+    """Install in a new environment. Return the command, and options that run it in isolation."""
+    commands = make_venv(python, folder, requirement)
+    environment = os.environ | {"PATH": str(commands), "XDG_CACHE_HOME": str(folder / "cache")}
+    return commands / "tensor-explorer", {"cwd": folder, "env": environment}
 
 
 def step_an_element(browser, address):
@@ -51,7 +30,7 @@ def step_an_element(browser, address):
 def test_the_wheel_needs_neither_node_nor_downloads(browser, tmp_path):
     run(sys.executable, "-m", "tensor_explorer.site.packing.wheel", tmp_path / "dist")
     [wheel] = (tmp_path / "dist").glob("*.whl")
-    command, options = installed(python_3_11(), wheel, tmp_path)
+    command, options = install(python_3_11(), wheel, tmp_path)
     options["env"] |= {"PIP_NO_INDEX": "1"}
 
     run(command, "build", "site", **options)
@@ -73,9 +52,10 @@ def test_the_wheel_needs_neither_node_nor_downloads(browser, tmp_path):
 
 
 def test_a_git_url_packs_its_own_runtime(browser, tmp_path):
-    command, options = installed(sys.executable, f"git+{PROJECT.as_uri()}", tmp_path)
+    command, options = install(sys.executable, f"git+{PROJECT.as_uri()}", tmp_path)
 
-    assert ": ok" in run(command, "check", **options)
+    run(command, "new", "mine", **options)
+    assert ": ok" in run(command, "check", "mine", **options)
     refused = subprocess.run([command, "build", "site"], capture_output=True, text=True, **options)
     assert refused.returncode == 1
     assert "install Node 20 or later" in refused.stderr

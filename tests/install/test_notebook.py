@@ -12,7 +12,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.install.test_install import PROJECT, run
+from tests.conda import conda_environment
+from tests.install.environments import PROJECT, make_venv, run
 
 expect.set_options(timeout=60_000)
 # Where the plot within an element has drawn the first cell with some text.
@@ -47,11 +48,12 @@ pn.panel(bound).servable()
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebook")
-    assert sys.version_info >= (3, 12), "Panel needs Python 3.12."
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, PROJECT)
     [wheel] = folder.glob("*.whl")
-    run(sys.executable, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", f"{wheel}[notebook]", "jupyterlab", "torch==2.13.0")
+    # PyPI's PyTorch for Linux comes with gigabytes of CUDA.
+    python = conda_environment("python=3.12", "pytorch-cpu=2.13.0") / "bin/python"
+    requirements = f"{wheel}[notebook]", "jupyterlab"
+    make_venv(python, folder, *requirements, venv_options=["--system-site-packages"])
     return folder
 
 

@@ -1,7 +1,6 @@
-"""The Share dialog's text in real Quarto. Set QUARTO if the command is not plain `quarto`."""
+"""The Share dialog's text in real Quarto."""
 
-import os
-import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -9,8 +8,15 @@ import pytest
 from tests.browser.framing import steps_on
 from tests.browser.hosts import serving
 from tests.browser.learner import Learner
+from tests.conda import conda_environment
 
-QUARTO = shlex.split(os.environ.get("QUARTO", "quarto"))
+
+@pytest.fixture(scope="module")
+def quarto():
+    if shutil.which("quarto"):
+        return ["quarto"]
+    # This build of Quarto finds its parts only in an activated environment.
+    return ["micromamba", "run", "--prefix", conda_environment("quarto"), "quarto"]
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +37,13 @@ def blocks(browser, site):
 
 @pytest.mark.parametrize("embed_resources", ["false", "true"])
 @pytest.mark.parametrize("tag", ["iframe", "tensor-explorer"])
-def test_the_text_works_in_quarto(browser, blocks, tmp_path, tag, embed_resources):
+def test_the_text_works_in_quarto(browser, quarto, blocks, tmp_path, tag, embed_resources):
     assert f"<{tag} " in blocks[tag]
     header = f"---\ntitle: Layouts\nformat: html\nembed-resources: {embed_resources}\n---"
     (tmp_path / "index.qmd").write_text(
         f"{header}\n\nBefore.\n\n{blocks[tag]}\n\nAfter.\n", "utf-8"
     )
-    subprocess.run([*QUARTO, "render", "index.qmd", "--quiet"], cwd=tmp_path, check=True)
+    subprocess.run([*quarto, "render", "index.qmd", "--quiet"], cwd=tmp_path, check=True)
     with serving(tmp_path) as address, browser.new_context() as context:
         page = context.new_page()
         page.route(lambda url: url.startswith("https:"), lambda route: route.abort())
