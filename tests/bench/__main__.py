@@ -11,7 +11,8 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from tensor_explorer.locations import LESSONS
-from tensor_explorer.site.build import site_files, write_site
+from tensor_explorer.site.build import site_files
+from tensor_explorer.site.output.folder import write_site
 from tests.bench import arriving, measures, naming, simulation
 from tests.bench.stock import build_baseline
 from tests.browser.chromium import find_chromium

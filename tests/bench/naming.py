@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from statistics import median
 from unittest.mock import patch
 
-from tensor_explorer.analysis import traps
+from tensor_explorer.analysis import passes, traps
 from tensor_explorer.explorers.playground.explorer import Playground
 from tensor_explorer.running import runner
 from tensor_explorer.scene.compose import compose
@@ -21,8 +21,8 @@ PROGRAMS = {
 }
 ROUNDS = 15
 _PARTS = [
-    (runner, "hear_comments"),
-    (runner, "follow_axes"),
+    (passes, "add_comment_claims"),
+    (passes, "follow_axes"),
     (traps, "find_traps"),
     *((Naming, name) for name in vars(Naming) if not name.startswith("_")),
 ]
