@@ -32,7 +32,8 @@ class Unflatten(Layer):
         return input.unflatten(self.dim, self.unflattened_size)
 
 
-class Upsample(Layer):
+class Upsample(FunctionLayer):
+    _function = "interpolate"
     size: Any = None
     scale_factor: Any = None
     mode: str = "nearest"
@@ -44,10 +45,6 @@ class Upsample(Layer):
             self.scale_factor = tuple(map(float, self.scale_factor))
         else:
             self.scale_factor = float(self.scale_factor) if self.scale_factor else None
-
-    def forward(self, input: Tensor) -> Any:
-        settings = (self.mode, self.align_corners, self.recompute_scale_factor)
-        return call("interpolate", input, self.size, self.scale_factor, *settings)
 
     def extra_repr(self) -> str:
         if self.scale_factor is None:
