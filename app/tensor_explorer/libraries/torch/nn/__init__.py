@@ -25,7 +25,7 @@ To write a layer, declare it in a file of `layers/`, and list that file in `FILE
 
 from ..machinery.operations import FUNCTIONAL
 from ..machinery.packages import Package, subpackage
-from ..machinery.real_names import LAYER_FILES
+from ..machinery.real_names import LAYERS_BY_FILE
 
 # They are loaded in this order, until the name is found.
 FILES = [
@@ -53,7 +53,7 @@ F = NN._members["functional"] = Package("torch.nn.functional", FILES, FUNCTIONAL
 INIT = subpackage(NN, "init", ["nn.init"])
 PARAMETER = subpackage(NN, "parameter", ["nn.parameter"])
 MODULES = subpackage(NN, "modules", FILES)
-for _file in LAYER_FILES:
+for _file in LAYERS_BY_FILE:
     subpackage(MODULES, _file, FILES)
 MODULE_UTILS = subpackage(MODULES, "utils", ["nn.utils"])
 UTILS = subpackage(NN, "utils", ["nn.utils"])

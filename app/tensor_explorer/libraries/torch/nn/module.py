@@ -18,7 +18,7 @@ from ..machinery.composing import composite, tensors_in
 from ..machinery.missing import missing
 from ..machinery.operations import entry_point
 from ..machinery.packages import offered
-from ..machinery.real_names import LAYER_FILES, REAL_NAMES
+from ..machinery.real_names import LAYERS_BY_FILE, PYTORCH_NAMES
 from ..machinery.tensors import Tensor
 from . import MODULES, NN, hooks
 from .conversion import ConversionMixin
@@ -28,8 +28,8 @@ from .tree import TABLES, Nesting
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
-_PYTORCH_FILE_OF = {name: file for file, names in LAYER_FILES.items() for name in names.split()}
-_PYTORCH_MEMBERS = frozenset(REAL_NAMES["torch.nn.Module"].split())
+_PYTORCH_FILE_OF = {name: file for file, names in LAYERS_BY_FILE.items() for name in names}
+_PYTORCH_MEMBERS = frozenset(PYTORCH_NAMES["torch.nn.Module"])
 
 
 def _no_forward(self: Module, *args: Any, **kwargs: Any) -> Any:
