@@ -129,7 +129,7 @@ class ExecutionTree:
                 yield from within(call, is_outside, is_outside and len(calls) > 1)
 
     def label(self, execution: Execution) -> str:
-        """Such as "call 3 of 12" or "turn 7", or "" for code that ran only once."""
+        """A label such as "call 3 of 12" or "turn 7", or "" for code that ran only once."""
         calls: list[str] = []
         turns: list[str] = []
         for each in execution.outwards():

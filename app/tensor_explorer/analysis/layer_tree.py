@@ -47,7 +47,7 @@ class LayerRow:
 
     @property
     def title(self) -> str:
-        """Such as "fc1: Linear" or "h.0 to h.11: 12 × Block"."""
+        """The row's heading, such as "fc1: Linear" or "h.0 to h.11: 12 × Block"."""
         return f"{self.name}: {self.kind}" if self.name else self.kind
 
     @cached_property

@@ -6,5 +6,5 @@ class TensorError(ValueError):
 
 
 def counted(number: int, singular: str, plural: str = "") -> str:
-    """`counted(3, "axis", "axes")` is "3 axes"."""
+    """A number with its noun: `counted(3, "axis", "axes")` is "3 axes"."""
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

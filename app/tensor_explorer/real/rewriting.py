@@ -33,6 +33,8 @@ def _hooked(method: str, place: ast.AST, *args: ast.expr | str | bool) -> ast.ex
 
 
 class _Rewriter(ast.NodeTransformer):
+    """Turns each operator, subscript and call into a call of the hook."""
+
     def generic_visit(self, node: ast.AST) -> ast.AST:
         kept = {name: getattr(node, name) for name in _UNTOUCHED if hasattr(node, name)}
         vars(node).update(dict.fromkeys(kept))

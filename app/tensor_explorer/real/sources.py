@@ -31,6 +31,8 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class _PlainText:
+    """The `SourceText` of ordinary Python, which runs as it was written."""
+
     def __init__(self, source: str) -> None:
         self.source, self._lines = source, source.split("\n")
 

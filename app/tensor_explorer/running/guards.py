@@ -56,6 +56,8 @@ def _start(scope: ast.expr | ast.stmt | ast.comprehension) -> ast.expr:
 
 
 class _Instrumenter(ast.NodeTransformer):
+    """Adds calls to the `helpers` throughout a syntax tree."""
+
     def __init__(self) -> None:
         self._looped_over: set[ast.expr] = set()
 

@@ -61,6 +61,8 @@ def final_text(value: object) -> str:
 
 
 class _Discarded(io.TextIOBase):
+    """A stream that drops what is written to it, for `%%capture`."""
+
     def write(self, text: str) -> int:
         return len(text)
 

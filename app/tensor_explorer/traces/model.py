@@ -61,7 +61,7 @@ class Syntax(Hashable, Protocol):
         """The text of a whole node as it was written, on one line."""
 
     def comment_after(self, node: ast.expr | ast.stmt) -> tuple[Span, str] | None:
-        """The comment that follows it directly, without its #."""
+        """The comment that directly follows a node, without its #."""
 
 
 @dataclass(frozen=True)
@@ -220,12 +220,12 @@ class Operand:
 
     @property
     def key(self) -> TensorKey:
-        """The same for the operands that show one tensor at different steps."""
+        """A key that is equal for the operands that show one tensor at different steps."""
         return self.storage_number, self.tensor.layout
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """As its library reports them: bytes in NumPy, elements in PyTorch."""
+        """The strides as the library reports them: bytes in NumPy, elements in PyTorch."""
         if self.byte_strides is not None:
             return self.byte_strides
         unit = self.tensor.dtype.itemsize if self.library == "numpy" else 1

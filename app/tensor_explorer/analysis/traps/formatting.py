@@ -22,7 +22,7 @@ def shape_of(operand: Operand) -> str:
 
 
 def axis_of(operand: Operand, axis: int) -> str:
-    """Such as "axis 1 (T)"."""
+    """An axis by its number and name, such as "axis 1 (T)"."""
     name = axis_name(operand.axes[axis])
     return f"axis {axis} ({name})" if name else f"axis {axis}"
 

@@ -21,7 +21,7 @@ class History:
         return self._makers.get(operand.key)
 
     def ancestors(self, operand: Operand) -> Iterator[Step]:
-        """The step that made it, the one that made that step's first input, and so on."""
+        """The step that made a tensor, the one that made that step's first input, and so on."""
         step = self.maker(operand)
         while step:
             yield step
@@ -29,7 +29,7 @@ class History:
             step = earlier if earlier and earlier.number < step.number else None
 
     def users(self, operand: Operand) -> Iterator[tuple[Step, Operand]]:
-        """The steps that take a tensor on its storage, each with that tensor."""
+        """The steps that take any tensor on the operand's storage, each with that tensor."""
         number = operand.storage_number
         return ((step, x) for step in self.steps for x in step.inputs if x.storage_number == number)
 

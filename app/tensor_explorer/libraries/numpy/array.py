@@ -19,6 +19,8 @@ from . import memory
 
 
 class _Slotted:
+    """A sample object, for measuring the garbage collector's header."""
+
     __slots__ = ("__weakref__", "slot")
 
 

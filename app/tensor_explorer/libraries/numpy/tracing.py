@@ -50,7 +50,7 @@ class NumpyCall:
         return None
 
     def write_links(self, target: Array) -> tuple[Pairs | None, Link | None]:
-        """The pairs, which start with the target as it was, and the cells that were written."""
+        """A write's inputs with their links, from the old target on, and the cells written."""
         if self.name in ("assign", "fill", "copyto") and "where" not in self.kwargs:
             key, value = self.args[1:] if self.name == "assign" else (..., self.args[-1])
             if target.dtype.names or target.dtype.hasobject:

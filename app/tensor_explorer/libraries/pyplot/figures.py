@@ -43,6 +43,8 @@ class _PlotObject:
 
 
 class AxesImage(_PlotObject):
+    """What imshow returns. Its colour map and limits can still be changed."""
+
     _name = "AxesImage"
 
     def __init__(self, shading: Shading) -> None:
@@ -164,6 +166,8 @@ class _Settings(Placeholder):
 
 
 class Pyplot(_Canvas):
+    """The `matplotlib.pyplot` of one run."""
+
     _name = "plt"
 
     def __init__(self) -> None:

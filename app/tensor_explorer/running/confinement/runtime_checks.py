@@ -279,7 +279,7 @@ class _CheckedType:
         return kind
 
     def __getitem__(self, _: object) -> type:
-        """For an annotation such as `type[nn.Module]`."""
+        """Allow an annotation such as `type[nn.Module]`."""
         return object
 
     def __instancecheck__(self, value: object) -> bool:

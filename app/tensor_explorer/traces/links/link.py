@@ -37,6 +37,8 @@ class Link(Protocol):
 
 
 class _Deferred:
+    """A link that is built when it is first used."""
+
     def __init__(self, build: Callable[[], Link]) -> None:
         self._build = build
 

@@ -194,6 +194,8 @@ def looked_up_blindly(
 
 @dataclass(frozen=True)
 class _Assigned:
+    """The link of an assignment: `spread` broadcasts the value, and `selection` places it."""
+
     selection: Lookup
     spread: Link
 

@@ -88,7 +88,7 @@ def lanes(shape: Shape, axis: int) -> Link:
 
 @dataclass(frozen=True)
 class _RunningTotal:
-    """Each output element uses the input up to its own place on an axis."""
+    """Links each output element to the input up to its own place on an axis."""
 
     axis: int
     size: int
