@@ -81,5 +81,5 @@ def test_nothing_is_said_where_no_axis_is_in_doubt(source):
 def test_an_open_exercise_is_not_given_away():
     session = Session("playground", {"code": TENSOR + "x.sum(0)"})
     assert "each column" in words(session.explorer)
-    session.apply({"do": "discreet", "wanted": True})
+    session.apply({"do": "hide_spoilers", "wanted": True})
     assert "each column" not in str(session.still_frame())

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..libraries.numpy import error_notes
-from ..libraries.numpy.calls import TAKE_ARRAYS, creates
+from ..libraries.numpy.calls import TAKE_ARRAYS, creates, write_target
 from ..libraries.numpy.copy_links import Pairs
 from ..libraries.numpy.methods import (
     ARITHMETIC,
@@ -175,8 +175,7 @@ class NumpyHook:
             return function(*args, **kwargs)
         if operands and len(args) > operands:  # A ufunc's `out` may come without its name.
             args, kwargs = args[:operands], kwargs | {"out": tuple(args[operands:])}
-        out = kwargs.get("out")
-        target = args[0] if in_place and args else out[0] if isinstance(out, tuple) else out
+        target = write_target(args, kwargs, in_place)
         target = target if isinstance(target, np.ndarray) else None
         with observer.paused():
             if target is not None:

@@ -68,8 +68,7 @@ def call(
     if count:
         real_args[:count] = map(_as_array, real_args[:count])
 
-    out = real_kwargs.get("out")
-    target = real_args[0] if in_place and real_args else out[0] if isinstance(out, tuple) else out
+    target = write_target(real_args, real_kwargs, in_place)
     target = wrap(target) if type(target) is np.ndarray else None
     if target is not None and target._array.flags.writeable:
         recorder.before_write(target)
@@ -103,7 +102,14 @@ def call(
     return result
 
 
+def write_target(args: Sequence[Any], kwargs: dict[str, Any], in_place: bool) -> Any:
+    """The argument that a call writes to: its first if it is in place, or else its `out`."""
+    out = kwargs.get("out")
+    return args[0] if in_place and args else out[0] if isinstance(out, tuple) else out
+
+
 def creates(name: str) -> bool:
+    """Whether an operation makes a new array, and takes other arrays only as sizes or bounds."""
     return name in _CREATORS or name.endswith("_like")
 
 
