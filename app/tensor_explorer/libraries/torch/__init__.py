@@ -9,55 +9,22 @@ from collections import ChainMap
 from typing import Any
 
 from . import autograd, backends
+from .families.gathering import RETURN_TYPES
+from .families.pointwise import result_type
 from .machinery import devices, dtypes, modes, printing
 from .machinery.missing import Namespace
-from .machinery.named_tuples import RETURN_TYPES
-from .machinery.operations import FUNCTIONS
+from .machinery.operations import ENTRY_POINTS, FUNCTIONS
 from .machinery.packages import Package
 from .machinery.strides import STRIDED, MemoryFormat
 from .machinery.tensors import Size, Tensor
 from .making import constructors, creation, generators, random_choices, ranges, sampling
 from .memory import copying, reshaping, sharing, splitting, storages, views, writing
 from .nn import FILES, NN
-from .placing import (
-    diagonals,
-    functions,
-    indexing,
-    putting,
-    rearranging,
-    scattering,
-    selecting,
-    stacking,
-)
-from .pointwise import (
-    closeness,
-    complex_numbers,
-    elementwise,
-    mathematics,
-    numeric_types,
-    operators,
-)
-from .pointwise.kernels import result_type
-from .reducing import (
-    accumulating,
-    contractions,
-    counting,
-    equations,
-    norms,
-    ordering,
-    products,
-    reductions,
-    summaries,
-)
+from .placing import diagonals, gathering, indexing, joining, masking, rearranging, scattering
+from .pointwise import closeness, complex_numbers, mathematics, numeric_types, operators
+from .reducing import counting, equations, norms, ordering, products, reductions, scans
 from .reducing.linear_algebra import LINALG
 from .training import OPTIM, UTILS
-
-
-def _tensor(function: str, input: Any) -> Any:
-    if not isinstance(input, Tensor):
-        raise TypeError(f"{function} takes a tensor, not {type(input).__name__}.")
-    return input
-
 
 _MEMBERS: dict[str, Any] = {
     **{dtype.name: dtype for dtype in dtypes.DTYPES},
@@ -73,7 +40,7 @@ _MEMBERS: dict[str, Any] = {
     "finfo": numeric_types.finfo,
     "iinfo": numeric_types.iinfo,
     "set_printoptions": printing.set_printoptions,
-    "special": mathematics.SPECIAL,
+    "special": Namespace("torch.special", expit=FUNCTIONS["sigmoid"], **ENTRY_POINTS["special"]),
     "strided": STRIDED,
     "testing": closeness.NAMESPACE,
     "Tensor": Tensor,
@@ -87,13 +54,11 @@ _MEMBERS: dict[str, Any] = {
     "is_grad_enabled": lambda: modes.run.grad_enabled,
     "set_default_device": devices.set_default_device,
     "set_grad_enabled": modes.GradSwitch,
-    "is_floating_point": lambda input: _tensor("is_floating_point", input).is_floating_point(),
     "is_tensor": lambda value: isinstance(value, Tensor),
     "linalg": LINALG,
     "newaxis": None,
     "nn": NN,
     "no_grad": modes.no_grad,
-    "numel": lambda input: _tensor("numel", input).numel(),
     "optim": OPTIM,
     "promote_types": dtypes.promote_types,
     "result_type": result_type,

@@ -1,1 +1,24 @@
-"""What every operation is made with: the tensor, its types and its history, and the recording."""
+"""The simulated tensor, and how a call of an operation is checked, recorded and differentiated.
+
+This exports what most operations need. `types.py` has the annotations of their parameters.
+"""
+
+from ...limits import NotSimulated
+from .arguments import checked
+from .gradients import keeping, standalone, tracks
+from .modes import current_operation
+from .operations import entry_point, operation
+from .tensors import axes_of, axis_of
+
+__all__ = [
+    "NotSimulated",
+    "axes_of",
+    "axis_of",
+    "checked",
+    "current_operation",
+    "entry_point",
+    "keeping",
+    "operation",
+    "standalone",
+    "tracks",
+]

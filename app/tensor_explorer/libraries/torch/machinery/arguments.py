@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, cast
 
@@ -16,13 +18,12 @@ from .devices import Device, resolved
 from .dtypes import DType, Number
 from .strides import MemoryFormat
 from .tensors import Tensor
+from .types import Ints, TensorOrNumber, Tensors
 
-Ints = tuple[int, ...]
-Dims = tuple[int, ...]
-"""Like Ints, but the caller may give a single number."""
-Tensors = tuple[Tensor, ...]
-TensorOrNumber = Tensor | Number
 Check = Callable[[Any], Any]
+Form = Callable[..., bool]
+"""One of PyTorch's overloads: a function with its parameters, which says whether it takes the
+arguments. A default of `...` means that None is not taken."""
 _UNPACK = " Recurrent and attention layers return a pair: unpack it, as in `output, _ = layer(x)`."
 
 
@@ -67,7 +68,7 @@ def number(value: Any) -> Number:
     if isinstance(value, Unknown):
         raise needs_values("Computing with this number")
     if isinstance(value, complex):
-        return cast(float, value)  # Only the operations in TAKE_COMPLEX ever get it.
+        return cast(float, value)  # Only operations that take complex values get it.
     if not isinstance(value, bool | int | float):
         raise WrongType("a number")
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -131,28 +132,6 @@ CHECKS: dict[str, Check] = {
 }
 
 
-TAKE_COMPLEX = frozenset(
-    """
-    tensor as_tensor asarray new_tensor from_numpy numpy __array__ Tensor Parameter Buffer
-    zeros ones empty full zeros_like ones_like empty_like full_like new_zeros new_ones new_empty
-    new_full eye scalar_tensor rand randn rand_like randn_like
-    to type type_as cpu cuda clone contiguous deepcopy detach data copy fill zero index assign
-    bool byte char short int long half bfloat16 float double cfloat cdouble
-    view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze permute transpose
-    swapaxes swapdims t T mT H mH adjoint
-    movedim moveaxis select narrow split chunk unbind diagonal
-    expand expand_as broadcast_to broadcast_tensors as_strided
-    cat concat concatenate stack repeat tile repeat_interleave flip roll index_select gather
-    add sub subtract mul multiply div divide true_divide neg negative pos reciprocal square pow
-    abs absolute sgn exp sqrt eq ne equal isclose allclose isnan isinf isfinite sum mean
-    complex polar view_as_complex view_as_real real imag angle isreal conj conj_physical
-    is_conj is_neg resolve_conj resolve_neg is_complex is_signed is_nonzero can_cast
-    storage untyped_storage backward grad load_state_dict
-    """.split()  # noqa: SIM905
-)
-"""These, and their in-place forms, are right for complex values. All others decline them."""
-
-
 def _is_complex(value: Any) -> bool:
     if isinstance(value, Tensor):
         return value.dtype.is_complex
@@ -178,10 +157,10 @@ def takes_tensor(annotation: str) -> bool:
 
 
 @cache
-def checker(operation: str, parameter: str, annotation: str) -> Check:
+def checker(operation: str, parameter: str, annotation: str, takes_complex: bool = True) -> Check:
     check, is_optional = CHECKS[annotation.removesuffix(" | None")], annotation.endswith(" | None")
     may_be_complex = any(word in annotation for word in ("Tensor", "Number", "DType", "Any"))
-    if may_be_complex and not {operation, operation.removesuffix("_")} & TAKE_COMPLEX:
+    if may_be_complex and not takes_complex:
         check = _only_real(operation, check)
 
     def named_check(value: Any) -> Any:
@@ -204,3 +183,16 @@ def checker(operation: str, parameter: str, annotation: str) -> Check:
 
 def checked(operation: str, parameter: str, annotation: str, value: Any) -> Any:
     return checker(operation, parameter, annotation)(value)
+
+
+def check_form(name: str, forms: Sequence[Form], args: Any, kwargs: dict[str, Any]) -> None:
+    for form in forms:
+        with suppress(TypeError):
+            if form(*args, **kwargs):
+                return
+    usages = " or ".join(f"{name}{inspect.signature(form)}" for form in forms)
+    kinds = [type(each).__name__ for each in args]
+    kinds += [f"{keyword}={type(each).__name__}" for keyword, each in kwargs.items()]
+    raise TypeError(
+        f"PyTorch has no {name}({', '.join(kinds)}). It has {usages.replace('Ellipsis', '...')}."
+    )

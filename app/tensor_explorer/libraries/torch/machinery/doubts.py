@@ -1,7 +1,7 @@
 """What is not known about a result's memory. Code that asks for it is declined.
 
 The values and the shape of such a result are right, but its strides or the size of its storage
-depend on details of PyTorch's kernel.
+depend on details of PyTorch's kernel. An operation declares the rules that apply as its `doubts`.
 """
 
 from __future__ import annotations
@@ -44,42 +44,24 @@ def check_size(storage: Storage) -> None:
         )
 
 
-def _larger_storage(result: core.Tensor, inputs: Sequence[Layout]) -> None:
+def larger_storage(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     """PyTorch shrinks a tensor that it has worked in, and the storage stays."""
     modes.run.state(_Doubts).size.add(result.storage)
 
 
-def _like_input(result: core.Tensor, inputs: Sequence[Layout]) -> None:
+def like_input(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     """PyTorch starts from `empty_like`, which keeps even the strides that never move."""
     if result.shape == inputs[0].shape and result.layout.strides != strides.like(inputs[0]).strides:
         doubt_strides(result.storage)
 
 
-def _when_empty(result: core.Tensor, inputs: Sequence[Layout]) -> None:
+def when_empty(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     if not result.layout.size:
         doubt_strides(result.storage)
 
 
-def _when_ambiguous(result: core.Tensor, inputs: Sequence[Layout]) -> None:
+def when_ambiguous(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     """With an axis of size 1, unusual strides can be read as either order in memory."""
     is_usual = all(each.strides == Layout.contiguous(each.shape).strides for each in inputs)
     if not result.layout.size or (not is_usual and any(1 in each.shape for each in inputs)):
         doubt_strides(result.storage)
-
-
-_RULES: dict[Rule, str] = {
-    _larger_storage: """
-        mse_loss smooth_l1_loss huber_loss binary_cross_entropy unique unique_consecutive
-        functional.unfold conv_transpose3d
-    """,
-    _like_input: "deg2rad rad2deg isinf isfinite hardtanh relu6 prelu huber_loss",
-    _when_empty: "batch_norm unique unique_consecutive",
-    _when_ambiguous: """
-        addr ldexp binary_cross_entropy_with_logits conv1d conv_transpose1d cumulative_trapezoid
-    """,
-}
-_LISTED = [(name, rule) for rule, names in _RULES.items() for name in names.split()]
-
-
-def rules_for(*names: str) -> list[Rule]:
-    return [rule for name, rule in _LISTED if name in names]

@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 
 from .... import core
 from ....core import Layout, Shape
-from ....traces import recorder
+from ....traces import links, recorder
 from ....traces.links import Link
+from ....traces.links.arrays import copy_elements
 from ....traces.model import Note, Site
 from ...limits import NotSimulated
 from . import dtypes, modes, precision
@@ -106,7 +107,7 @@ class Edge:
     factors: Sequence[tuple[recorder.Traced, Link]] = ()
 
 
-_numbers = itertools.count()
+node_numbers = itertools.count()
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -129,7 +130,7 @@ class Node:
     keeper: weakref.ref[Any] | None = None
     hooks: dict[object, Callable[[Gradient], Gradient]] = field(default_factory=dict)
     # Inputs are older than results, so this orders the graph.
-    number: int = field(default_factory=_numbers.__next__)
+    number: int = field(default_factory=node_numbers.__next__)
     handle: GradFn | None = None
 
 
@@ -146,6 +147,12 @@ class GradFn:
 
     def __repr__(self) -> str:
         return f"<{self.name()} object at {id(self):#x}>"
+
+
+@cache
+def usual_name(operation: str, overload: int = 0) -> str:
+    """The name of a node that is called after its operation, such as `LogSoftmaxBackward0`."""
+    return f"{operation.title().replace('_', '')}Backward{overload:d}"
 
 
 @cache
@@ -276,17 +283,26 @@ def _check_saved(node: Node) -> None:
         raise recorder.explained(error, Note("why", advice))
 
 
-def picking(pick: Callable[[Array], Any], shape: Shape, adds_in: DType | None = None) -> Rule:
-    """The rule of every view and copy: each gradient goes back to where its element came from.
+def apply(link: Link | None, values: Array, fill: Any = 0) -> Array:
+    """The elements that a view's or a copy's link takes from an array."""
+    if isinstance(link, links.SameCells):
+        return _through_storage(link.input, link.output, values)
+    try:
+        return copy_elements(link, values, fill)
+    except links.Untraced:
+        raise NotHeld from None
 
-    `pick` does to an array what the operation did to its input. Given the numbers 1, 2, 3 ... it
-    shows where each element came from, with 0 for those that came from nowhere. Where an
-    element was picked many times, PyTorch may round its total after each, to the type it `adds_in`.
+
+def transpose(link: Link | None, shape: Shape, adds_in: DType | None = None) -> Rule:
+    """The gradient of every view and copy: each share goes back along the link.
+
+    Applied to the numbers 1, 2, 3 ... the link shows where each element came from, with 0 for
+    nowhere. Where one was taken many times, PyTorch may round its total after each, to `adds_in`.
     """
 
     def rule(gradient: Array) -> Array:
         size = Layout.contiguous(shape).size
-        origins = np.reshape(pick(np.arange(1, size + 1).reshape(shape)), -1)
+        origins = np.reshape(apply(link, np.arange(1, size + 1).reshape(shape)), -1)
         sums = np.zeros(size + 1, gradient.dtype)
         if adds_in is None:
             np.add.at(sums, origins, gradient.reshape(-1))
@@ -299,19 +315,15 @@ def picking(pick: Callable[[Array], Any], shape: Shape, adds_in: DType | None = 
     return rule
 
 
-def through_storage(source: Layout, view: Layout) -> Callable[[Array], Array]:
-    """A `pick` that stores an array by one layout, and reads it by another."""
-
-    def pick(values: Array) -> Array:
-        room = max(source.reach.stop, view.reach.stop)
-        modes.run.budget.check(room)
-        stored = core.Tensor.of(np.zeros(room, values.dtype))
-        stored.with_layout(source).array()[...] = values
-        if not np.array_equal(stored.with_layout(source).array(), values, equal_nan=True):
-            raise NotSimulated(
-                "A gradient by storage position is not simulated here for a tensor whose elements "
-                "overlap. Call contiguous() on it first."
-            )
-        return stored.with_layout(view).array()
-
-    return pick
+def _through_storage(source: Layout, view: Layout, values: Array) -> Array:
+    """Store an array by one layout, and read it by another."""
+    room = max(source.reach.stop, view.reach.stop)
+    modes.run.budget.check(room)
+    stored = core.Tensor.of(np.zeros(room, values.dtype))
+    stored.with_layout(source).array()[...] = values
+    if not np.array_equal(stored.with_layout(source).array(), values, equal_nan=True):
+        raise NotSimulated(
+            "A gradient by storage position is not simulated here for a tensor whose elements "
+            "overlap. Call contiguous() on it first."
+        )
+    return stored.with_layout(view).array()

@@ -24,9 +24,9 @@ class Run:
     # What `set_default_dtype` chose, if it was called: see `dtypes.default`.
     default_dtype: Any = None
     backward_passes: int = 0
-    # How deep we are in operations that call others, and in those that chain their parts' links.
+    # The innermost operation that is running, and how deep we are in code that makes no steps.
+    operation: str = ""
     depth: int = 0
-    composing: int = 0
     # See `precision.without_hidden_overflow`.
     widens: bool = True
     widened_extremes: bool = False
@@ -57,6 +57,11 @@ class Run:
 
 
 run = Run()
+
+
+def current_operation() -> str:
+    """The name of the innermost operation that is running, for its messages."""
+    return run.operation
 
 
 def reset(patience: float = 1) -> None:

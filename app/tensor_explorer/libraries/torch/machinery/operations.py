@@ -1,17 +1,17 @@
-"""Turns a plain function into a `torch.` function and a method, whose calls are recorded.
+"""`@operation`, which turns a plain function into a `torch.` function and a method.
 
-Only the snippet's own call becomes a step, and not those that an operation makes. A result says
-how it was made with `_from`. One that does not is a view of the argument whose storage it shares,
-or else "computed, not traced".
+A call of one passes through its entry point, which checks the arguments by their annotations, and
+records the call as a step. The calls that an operation itself makes are no steps.
 """
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import Context
-from functools import cache, partial
-from typing import Any, Literal, TypeVar
+from functools import cache, partial, update_wrapper
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -21,33 +21,27 @@ from ....traces import recorder
 from ....traces.model import Kind
 from ...limits import NotSimulated
 from . import doubts, modes, placement
-from .arguments import Check, checker, takes_tensor
+from .arguments import Check, Form, check_form, checker, takes_tensor
 from .budget import NotHeld, needs_values
-from .composing import tensors_in
-from .gradients import tracks, underived
-from .overloads import OVERLOADS, check_form
+from .composing import Function, composite, tensors_in
+from .grad_fn_names import with_listed_name
+from .gradients import decline_gradient, tracks
 from .strides import STRIDED
 from .tensors import Origin, Tensor
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Place = Literal["torch", "method", "property", "functional"]
+Place = Literal["torch", "method", "property", "functional", "linalg", "special"]
 # For a position, also whether any real tensor passes, which saves the call of the check.
 _Checks = tuple[list[tuple[int, Check, bool]], list[tuple[str, Check]]]
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {}
-FUNCTIONAL: dict[str, Callable[..., Any]] = {}
+ENTRY_POINTS: dict[Place, dict[str, Callable[..., Any]]] = defaultdict(dict)
+FUNCTIONS, FUNCTIONAL = ENTRY_POINTS["torch"], ENTRY_POINTS["functional"]
 
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
-# Only the functions that PyTorch writes in C++ take those.
-_WRITTEN_IN_PYTHON = {"norm", "split", "unique", "unique_consecutive", "method.unflatten"}
-_WRITTEN_IN_PYTHON |= {f"functional.{x}" for x in ("glu", "normalize", "softmin", "softmax")}
-_WRITTEN_IN_PYTHON |= {"functional.log_softmax"}
 _UNSIMULATED_KEYWORDS = {"generator", "layout", "names", "out", "out_dtype", "pin_memory"}
 _UNSIMULATED_KEYWORDS |= {"device", "dtype", "memory_format", "requires_grad", "implicit"}
 _UNSIMULATED_KEYWORDS |= {"axis0", "axis1", "mat2", "other", "tensor", "vec", "a", "x", "x1", "x2"}
 _UNSIMULATED_KEYWORDS |= {"from", "reduce", "size_average", "weight", "sections", "indices"}
-# For these, None asks for the default.
-_OPTIONS = ("requires_grad", "memory_format")
+_NONE_IS_DEFAULT = ("requires_grad", "memory_format")
 
 # NumPy keeps what to do about overflow and the like in a context variable. Setting that to a value
 # made once costs a fraction of `np.errstate`, which makes a new one for each call.
@@ -56,45 +50,86 @@ _ignoring.run(np.seterr, all="ignore")
 [(_NUMPY_ERRORS, _IGNORE_ALL)] = _ignoring.items()
 
 
+class Traits(TypedDict, total=False):
+    """What an operation may declare about its calls."""
+
+    complex: bool
+    """It is right for complex values. By default they are declined."""
+    forms: Sequence[Form]
+    """PyTorch's overloads, where the function alone would accept a mix of two."""
+    doubts: Sequence[doubts.Rule]
+    """What is not known about the memory of its result."""
+    mixes_devices: bool
+    """Its tensors may be on different devices, and the first says where the result goes."""
+    numpy_keywords: bool
+    """False if it refuses `axis=` and `keepdims=`, as what PyTorch writes in Python does."""
+    gradient: bool
+    """False if its result has no history. Otherwise a missing one declines a backward pass."""
+
+
 def operation(
     *names: str,
     on: Iterable[Place] = ("torch", "method"),
     spread: Iterable[Place] = (),
-    gradient: bool = True,
+    variants: Mapping[str, object] | None = None,
+    in_place: Callable[..., Tensor] | None = None,
+    **traits: Unpack[Traits],
 ) -> Callable[[Function], Function]:
-    """Offer a function under `names`, or its own name.
+    """Declare an operation, and offer it under `names` or the function's own name.
 
-    In the places listed in `spread`, its last positional parameter may be written without the
-    brackets, as in `x.view(2, 3)`. Unless `gradient` is False, a result that should have a history
-    and has none gets one that declines, so that no gradient is lost silently.
+    `on` lists where it is offered, which is nowhere for a part of other operations. In the places
+    listed in `spread`, its last positional parameter may be written without the brackets, as in
+    `x.view(2, 3)`. `variants` declares one operation for each key, whose value is the function's
+    first argument. `in_place` is the family that makes the method `name_`.
     """
 
-    def offer(function: Function) -> Function:
-        for name in names or [function.__name__]:
-            for place in on:
-                call = entry_point(name, function, place in spread, gradient, place)
-                if place in ("method", "property"):
-                    setattr(Tensor, name, property(call) if place == "property" else call)
-                else:
-                    (FUNCTIONS if place == "torch" else FUNCTIONAL)[name] = call
+    def declare(function: Function, names: Sequence[str]) -> Function:
+        whole = _whole(function, names[0])
+        for place in on:
+            _offer(whole, names, place, place in spread, traits)
+        if in_place:
+            write = _whole(update_wrapper(partial(in_place, whole), function), f"{names[0]}_")
+            _offer(write, [f"{name}_" for name in names], "method", False, traits | {"doubts": ()})
+        return whole
+
+    def decorate(function: Any) -> Any:
+        if variants is None:
+            return declare(function, names or [function.__name__])
+        for name, variant in variants.items():
+            declare(partial(function, variant), [name])
         return function
 
-    return offer
+    return decorate
+
+
+def _whole(function: Function, name: str) -> Function:
+    return composite(with_listed_name(function, name), name)
+
+
+def _offer(
+    whole: Callable[..., Any], names: Sequence[str], place: Place, spread: bool, traits: Traits
+) -> None:
+    for name in names:
+        call = _entry_point(f"linalg.{name}" if place == "linalg" else name, whole, spread, traits)
+        call.__name__ = name
+        ENTRY_POINTS[place][name] = call
+        if place in ("method", "property"):
+            setattr(Tensor, name, property(call) if place == "property" else call)
 
 
 def entry_point(
-    name: str,
-    function: Callable[..., Any],
-    spread: bool = False,
-    gradient: bool = True,
-    offered_on: Place | None = None,
+    name: str, function: Callable[..., Any], **traits: Unpack[Traits]
 ) -> Callable[..., Any]:
-    forms: dict[object, _Checks] = {}
-    # An operator, or a step of a layer, may share a function's name, but not its rules.
-    names = (f"{offered_on}.{name}", name) if offered_on else ()
-    overloads = next((OVERLOADS[each] for each in names if each in OVERLOADS), None)
-    takes_numpy_keywords = _WRITTEN_IN_PYTHON.isdisjoint(names)
-    doubt_rules = doubts.rules_for(*names)
+    """A function whose calls are steps called `name`, and which no package offers."""
+    return _entry_point(name, composite(function, name), False, traits)
+
+
+def _entry_point(
+    name: str, function: Callable[..., Any], spread: bool, traits: Traits
+) -> Callable[..., Any]:
+    checks: dict[object, _Checks] = {}
+    forms, doubt_rules = traits.get("forms"), traits.get("doubts", ())
+    mixes_devices, gradient = traits.get("mixes_devices", False), traits.get("gradient", True)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if spread:
@@ -102,15 +137,15 @@ def entry_point(
             extra = len(args) - last
             if extra > 1 or (extra == 1 and not isinstance(args[last], (tuple, list))):
                 args = (*args[:last], args[last:])
-        form: object = len(args)
+        pattern: object = len(args)
         if kwargs:
             if kwargs.get("out") is not None and FUNCTIONS.get(name) is call:
                 return _into(kwargs.pop("out"), name, partial(call, *args, **kwargs))
-            kwargs = _keywords(name, function, kwargs, takes_numpy_keywords)
-            form = (form, *kwargs)
-        if form not in forms:
-            forms[form] = _checks(name, function, len(args), *kwargs)
-        positional, by_keyword = forms[form]
+            kwargs = _keywords(name, function, kwargs, traits.get("numpy_keywords", True))
+            pattern = (pattern, *kwargs)
+        if pattern not in checks:
+            checks[pattern] = _checks(name, function, traits, len(args), *kwargs)
+        positional, by_keyword = checks[pattern]
         values = [*args]
         for place, check, is_for_tensor in positional:
             value = args[place]
@@ -121,42 +156,55 @@ def entry_point(
         run = modes.run
         if not run.depth:
             run.check_warnings_unheard()
-            if overloads:
-                check_form(name, overloads, args, kwargs)
-            if run.gpu:
+            if forms:
+                check_form(name, forms, args, kwargs)
+            if run.gpu and not mixes_devices:
                 placement.check_one_device(name, [*values, *kwargs.values()])
-        run.depth += 1
         errors = _NUMPY_ERRORS.set(_IGNORE_ALL)
         try:
             result = function(*values, **kwargs) if kwargs else function(*values)
         except TensorError as error:
             raise RuntimeError(str(error)) from None
         except NotHeld:
-            if run.depth > 1:
+            if run.depth:
                 raise
             raise needs_values(f"{name}()") from None
         finally:
-            run.depth -= 1
             _NUMPY_ERRORS.reset(errors)
-        if kwargs:
-            values += kwargs.values()
         if run.gpu:
-            placement.place(name, values, result)
-        for output in (result,) if isinstance(result, Tensor) else _tensors_within(result):
+            placement.place([*values, *kwargs.values()], result, mixes_devices)
+        for output in (result,) if isinstance(result, Tensor) else tensors_in([result]):
             for rule in doubt_rules:
-                rule(output._core, [each._layout for each in tensors_in(values)])
-            if output._origin is None:
-                output._origin = _evident_origin(values, output)
-            _record(name, output, output._origin, gradient)
+                rule(output._core, [x._layout for x in tensors_in([*values, *kwargs.values()])])
+            _record(name, output, gradient)
         return result
 
     call.__name__ = call.__qualname__ = name
     return call
 
 
+def _record(name: str, output: Tensor, gradient: bool) -> None:
+    # Without an origin, it is an argument that the operation handed back.
+    origin, run = output._origin or Origin(Kind.VIEW, [output]), modes.run
+    kind, inputs = origin.kind, origin.inputs
+    is_write = kind is Kind.WRITE
+    needs_history = gradient and output._node is None and not is_write and kind is not Kind.VIEW
+    if needs_history and tracks(inputs):
+        decline_gradient(output, name, grad_fn="")
+    # An operation reads the origins of its parts. Nothing else may find one later.
+    if not run.operation or is_write:
+        output._origin = None
+    if run.depth:
+        return
+    node = (output._base if is_write and output._base is not None else output)._node
+    number = recorder.record(name, kind, inputs, output, origin.links, (), origin.written)
+    if node is not None and not node.operation:
+        node.operation, node.step_number = name, number
+
+
 def _into(out: Any, name: str, make: Callable[[], Any]) -> Tensor:
     """`out=`, for a single new result. PyTorch's rules for casts and overlaps vary by operation."""
-    with modes.Switch(depth=modes.run.depth + 1, composing=modes.run.composing + 1):
+    with modes.Switch(depth=modes.run.depth + 1, operation=name):
         result = make()
         origin = result._origin if isinstance(result, Tensor) else None
         if not isinstance(out, Tensor) or origin is None or origin.kind in (Kind.VIEW, Kind.WRITE):
@@ -174,7 +222,7 @@ def _into(out: Any, name: str, make: Callable[[], Any]) -> Tensor:
             )
         out.copy_(result)
     links = [None, *(origin.links or [None] * len(origin.inputs))]
-    _record(name, out, Origin(Kind.WRITE, [out, *origin.inputs], links), gradient=False)
+    _record(name, out._from(Kind.WRITE, [out, *origin.inputs], links), gradient=False)
     return out
 
 
@@ -194,9 +242,10 @@ def _usage(name: str, function: Callable[..., Any]) -> str:
 def _keywords(
     name: str, function: Callable[..., Any], given: dict[str, Any], takes_numpy_keywords: bool
 ) -> dict[str, Any]:
+    """The keywords of a call, under the function's own names for them."""
     parameters, keywords = _signature(function).parameters, {}
     for keyword, value in given.items():
-        if value is None and keyword in _OPTIONS:
+        if value is None and keyword in _NONE_IS_DEFAULT:
             continue
         if keyword in parameters:
             keywords[keyword] = value
@@ -208,8 +257,10 @@ def _keywords(
     return keywords
 
 
-def _checks(name: str, function: Callable[..., Any], count: int, *keywords: str) -> _Checks:
-    """For one form of call: the checks of its `count` positional arguments, and of its keywords."""
+def _checks(
+    name: str, function: Callable[..., Any], traits: Traits, count: int, *keywords: str
+) -> _Checks:
+    """The checks for a call with `count` positional arguments and these keywords."""
     signature = _signature(function)
     try:
         bound = signature.bind(*range(count), **{keyword: keyword for keyword in keywords})
@@ -224,40 +275,9 @@ def _checks(name: str, function: Callable[..., Any], count: int, *keywords: str)
         for parameter, places in bound.arguments.items()
         for place in (places if isinstance(places, tuple | dict) else [places])
     }
-    checks = {at: checker(name, each.name, each.annotation) for at, each in parameters.items()}
+    checks = {
+        place: checker(name, each.name, each.annotation, traits.get("complex", False))
+        for place, each in parameters.items()
+    }
     positional = [(at, checks[at], takes_tensor(parameters[at].annotation)) for at in range(count)]
     return positional, [(key, checks[key]) for key in keywords]
-
-
-def _tensors_within(value: object) -> Iterable[Tensor]:
-    return tensors_in(value) if isinstance(value, (tuple, list)) else ()
-
-
-def _evident_origin(arguments: list[Any], output: Tensor) -> Origin:
-    for each in arguments:
-        for tensor in (each,) if isinstance(each, Tensor) else _tensors_within(each):
-            if tensor._core.storage is output._core.storage:
-                return Origin(Kind.VIEW, [tensor])
-    return Origin(Kind.COMPUTED, tensors_in(arguments))
-
-
-def _record(name: str, output: Tensor, origin: Origin, gradient: bool) -> None:
-    kind, inputs, run = origin.kind, origin.inputs, modes.run
-    is_write = kind is Kind.WRITE
-    if (
-        gradient
-        and output._node is None
-        and not is_write
-        and kind is not Kind.VIEW
-        and tracks(inputs)
-    ):
-        underived(output, "", name)
-    # A composite reads its parts' origins. Nothing else may find one later.
-    if not run.composing or is_write or output is next(iter(inputs), None):
-        output._origin = None
-    if run.depth:
-        return
-    node = (output._base if is_write and output._base is not None else output)._node
-    number = recorder.record(name, kind, inputs, output, origin.links, (), origin.written)
-    if node is not None and not node.operation:
-        node.operation, node.step_number = name, number

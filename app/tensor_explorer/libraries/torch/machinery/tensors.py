@@ -84,7 +84,7 @@ class Tensor:
     _leaf_node: Node | None
     _grad: Tensor | None
     # The same elements without a history, for gradient rules to read.
-    _twin: Tensor | None
+    _alias: Tensor | None
     # For a view: the tensor at the root, the write count that its node dates from, and the reason,
     # if any, why a backward pass could not follow a write.
     _base: Tensor | None
@@ -110,6 +110,8 @@ class Tensor:
         __truediv__ = __rtruediv__ = __floordiv__ = __mod__ = __pow__ = __rpow__ = _operator
         __lt__ = __le__ = __gt__ = __ge__ = __and__ = __or__ = __xor__ = _operator
         __matmul__ = __getitem__ = _operator
+
+        def __iter__(self) -> Iterator[Tensor]: ...
 
         def __neg__(self) -> Tensor: ...
 
@@ -158,22 +160,27 @@ class Tensor:
         return elements
 
     def _view(self, layout: Layout, dtype: DType | None = None) -> Tensor:
-        """Another tensor on this storage, which gradients do not pass: see `viewing`."""
+        """Another tensor on this storage, which gradients do not pass: see `families.view`."""
         viewed = core.Tensor(
             layout, self._core.storage, dtype.stored if dtype else self._core.dtype
         )
         view = wrap(viewed, dtype or self.dtype, self._writes)
         view._first_byte, view._end_byte = self._first_byte, self._end_byte
-        if modes.run.composing:
+        if modes.run.operation:
             view._origin = Origin(Kind.VIEW, [self])
         return view
+
+    def _is_same_memory(self, other: Tensor) -> bool:
+        """Whether both read the same bytes in the same way."""
+        own, its = ((x._core.storage, x._layout, x.dtype, x._core.coding) for x in (self, other))
+        return own == its
 
     def _become(self, other: Tensor) -> None:
         """Look at the same memory as another tensor, in the same way."""
         is_moved = type(other._core.storage) is not type(self._core.storage)
         if is_moved or (other._shape, other.dtype) != (self._shape, self.dtype):
             self._leaf_node = None
-        self._twin = None
+        self._alias = None
         self._core, self.dtype, self._elements = other._core, other.dtype, None
         self._layout, self._shape = other._layout, other._shape
         self._first_byte, self._end_byte = other._first_byte, other._end_byte
@@ -272,19 +279,13 @@ class Tensor:
             raise RuntimeError("A tensor made under inference_mode does not count its writes.")
         return self._writes.count
 
-    def _new_node(self, name: str, edges: list[Edge]) -> Node:
+    def _new_node(self, edges: list[Edge], name: str | None = None) -> Node:
+        """A node for this tensor, named by default after the operation that is running."""
+        name = graph.usual_name(modes.run.operation) if name is None else name
         storage = self._core.storage
-        is_meta = type(storage) is MetaStorage
-        return Node(
-            name,
-            self._shape,
-            self.dtype,
-            storage.has_values,
-            is_meta,
-            edges,
-            [],
-            type(storage) is GpuStorage,
-        )
+        is_meta, is_on_gpu = type(storage) is MetaStorage, type(storage) is GpuStorage
+        has_values = storage.has_values
+        return Node(name, self._shape, self.dtype, has_values, is_meta, edges, [], is_on_gpu)
 
     def _set_history(self, node: Node) -> None:
         """A tensor that retains its gradient goes on doing so after a write."""
@@ -301,9 +302,9 @@ class Tensor:
             if self._unwritable:
                 raise RuntimeError(self._unwritable)
             self._check_read_like_base()
-            rule = graph.picking(graph.through_storage(base._layout, self._layout), base._shape)
-            edges = base._edges(rule, SameCells(base._layout, self._layout))
-            self._set_history(self._new_node("AsStridedBackward0", edges))
+            link = SameCells(base._layout, self._layout)
+            edges = base._edges(graph.transpose(link, base._shape), link)
+            self._set_history(self._new_node(edges, "AsStridedBackward0"))
         return self._node
 
     def _check_read_like_base(self) -> None:
@@ -320,7 +321,7 @@ class Tensor:
         node = self._history()
         if node is None and self._requires_grad:
             if self._leaf_node is None:
-                self._leaf_node = self._new_node("AccumulateGrad", [])
+                self._leaf_node = self._new_node([], "AccumulateGrad")
                 self._leaf_node.keeper = weakref.ref(self)
             return self._leaf_node
         return node
@@ -354,6 +355,12 @@ class Tensor:
 
     def is_floating_point(self) -> bool:
         return self.dtype.is_floating_point
+
+    def is_complex(self) -> bool:
+        return self.dtype.is_complex
+
+    def is_signed(self) -> bool:
+        return self.dtype.is_signed
 
     def is_contiguous(self, *, memory_format: strides.MemoryFormat = strides.CONTIGUOUS) -> bool:
         doubts.check_strides(self._core.storage)
@@ -392,6 +399,9 @@ class Tensor:
     def __bool__(self) -> bool:
         return bool(self.item())
 
+    def is_nonzero(self) -> bool:
+        return bool(self)
+
     def __int__(self) -> int:
         return int(self._real_value())
 
@@ -416,10 +426,6 @@ class Tensor:
         if self.ndim == 0:
             raise TypeError("A 0-d tensor has no axis to count or loop over: use item().")
         return self._shape[0]
-
-    def __iter__(self) -> Iterator[Tensor]:
-        count = self.__len__()
-        return (as_piece(self.select(0, entry), "UnbindBackward0") for entry in range(count))
 
     def __reversed__(self) -> Any:
         return self.flip(0) if self.ndim else self
@@ -447,7 +453,7 @@ def wrap(tensor: core.Tensor, dtype: DType, writes: Version | None = None) -> Te
     wrapped = object.__new__(Tensor)
     wrapped._core, wrapped.dtype, wrapped._writes = tensor, dtype, writes or Version()
     wrapped._layout, wrapped._shape = tensor.layout, tensor.layout.shape
-    wrapped._origin = wrapped._elements = wrapped._twin = wrapped._base = None
+    wrapped._origin = wrapped._elements = wrapped._alias = wrapped._base = None
     wrapped._node = wrapped._leaf_node = wrapped._grad = wrapped._end_byte = None
     wrapped._label = wrapped._unwritable = ""
     wrapped._first_byte = wrapped._node_date = 0
@@ -460,15 +466,6 @@ def called(result: Tensor, name: str) -> Tensor:
     if result._node is not None:
         result._node.name = name
     return result
-
-
-def as_piece(view: Tensor, name: str) -> Tensor:
-    """Mark one of several views that a single call returns."""
-    view._unwritable = view._unwritable or (
-        "This is one of several views from a single call, such as split or unbind. PyTorch cannot "
-        "follow gradients through an in-place change to it or to its base. Use clone() first."
-    )
-    return called(view, name)
 
 
 def axis_of(dim: SupportsIndex, order: int, strict: bool = False) -> int:

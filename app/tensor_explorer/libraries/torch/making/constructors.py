@@ -53,7 +53,7 @@ def _default_constructor(*data: Any) -> Tensor:
     return _constructed(data, data[0].dtype if is_alias else dtypes.default(), CPU)
 
 
-_construct = entry_point("Tensor", _default_constructor)
+_construct = entry_point("Tensor", _default_constructor, complex=True)
 setattr(Tensor, "__new__", lambda _, *data, **options: _construct(*data, **options))  # noqa: B010
 setattr(Tensor, "__init__", lambda *_, **__: None)  # noqa: B010
 

@@ -14,13 +14,13 @@ from ....traces.model import Kind, Note
 from ...limits import NotSimulated
 from ..machinery import arguments, devices, dtypes, modes, strides
 from ..machinery.allocating import allocate, check_fits, promise
-from ..machinery.arguments import Ints
 from ..machinery.budget import NotHeld, Unknown
 from ..machinery.devices import Device
 from ..machinery.dtypes import BOOL, DType, Number
 from ..machinery.operations import operation
 from ..machinery.strides import PRESERVE, MemoryFormat
 from ..machinery.tensors import Tensor
+from ..machinery.types import Ints
 from ..memory.copying import clone, convert
 from ..memory.sharing import as_proxy, from_numpy
 
@@ -79,7 +79,7 @@ def _typed_leaf(leaf: Any) -> tuple[Number, DType]:
     return arguments.number(leaf), dtypes.of_number(arguments.number(leaf))
 
 
-@operation(on=["torch"], gradient=False)
+@operation(on=["torch"], gradient=False, complex=True)
 def tensor(
     data: Any,
     *,
@@ -114,7 +114,7 @@ def tensor(
     return new(tuple(shape), dtype, device, requires_grad, lambda *_: values)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def as_tensor(data: Any, dtype: DType | None = None, device: Device | None = None) -> Tensor:
     if isinstance(data, Tensor):
         return convert(data, dtype, device)
@@ -125,7 +125,7 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device | None = Non
     return tensor(data, dtype=dtype, device=device)
 
 
-@operation(on=["torch"], gradient=False)
+@operation(on=["torch"], gradient=False, complex=True)
 def asarray(
     obj: Any,
     *,
@@ -150,7 +150,7 @@ def asarray(
     return result.requires_grad_() if requires_grad else result
 
 
-@operation(on=["method"], gradient=False)
+@operation(on=["method"], gradient=False, complex=True, mixes_devices=True)
 def new_tensor(
     input: Tensor,
     data: Any,
@@ -183,7 +183,7 @@ def _constant(value: Any) -> Maker:
 def _offer_filled(name: str, make: Maker) -> None:
     """`name(*size)`, `name_like(x)` and `x.new_name(*size)`."""
 
-    @operation(name, on=["torch"], spread=["torch"])
+    @operation(name, on=["torch"], spread=["torch"], complex=True)
     def of_size(
         size: Ints | Layout,
         *,
@@ -193,7 +193,7 @@ def _offer_filled(name: str, make: Maker) -> None:
     ) -> Tensor:
         return make(size, dtype or dtypes.default(), device, requires_grad)
 
-    @operation(f"{name}_like", on=["torch"])
+    @operation(f"{name}_like", on=["torch"], complex=True)
     def like(
         input: Tensor,
         *,
@@ -204,9 +204,9 @@ def _offer_filled(name: str, make: Maker) -> None:
     ) -> Tensor:
         layout = strides.like(input._layout, memory_format)
         dtype, device = dtype or input.dtype, device or input.device
-        return of_size(layout, dtype=dtype, device=device, requires_grad=requires_grad)
+        return make(layout, dtype, device, requires_grad)
 
-    @operation(f"new_{name}", on=["method"], spread=["method"])
+    @operation(f"new_{name}", on=["method"], spread=["method"], complex=True)
     def of_same_type(
         input: Tensor,
         size: Ints,
@@ -223,7 +223,7 @@ _offer_filled("ones", _constant(1))
 _offer_filled("empty", unset)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def full(
     size: Ints | Layout,
     fill_value: Number,
@@ -236,7 +236,7 @@ def full(
     return _constant(dtypes.fitted(fill_value, dtype))(size, dtype, device, requires_grad)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def full_like(
     input: Tensor,
     fill_value: Number,
@@ -251,7 +251,7 @@ def full_like(
     return full(layout, fill_value, dtype=dtype, device=device, requires_grad=requires_grad)
 
 
-@operation(on=["method"])
+@operation(on=["method"], complex=True)
 def new_full(
     input: Tensor,
     size: Ints,
@@ -265,7 +265,7 @@ def new_full(
     return full(size, fill_value, dtype=dtype, device=device, requires_grad=requires_grad)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def scalar_tensor(
     s: Number,
     *,
@@ -309,7 +309,7 @@ def new_empty_strided(
     return empty_strided(size, stride, dtype=dtype, device=device, requires_grad=requires_grad)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True, forms=[lambda n, m=..., **options: m is not None])
 def eye(
     n: int,
     m: int | None = None,

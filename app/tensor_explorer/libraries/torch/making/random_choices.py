@@ -13,18 +13,21 @@ from ....core import Layout
 from ....traces import links
 from ....traces.model import Kind
 from ...limits import NotSimulated
+from .. import families
+from ..families import Input, overlaps
+from ..families.pointwise import values_of
+from ..families.views import check_writable, common_shape
+from ..families.writes import store
 from ..machinery import dtypes, strides
 from ..machinery.allocating import allocate, on_meta
-from ..machinery.arguments import Ints, TensorOrNumber
+from ..machinery.arguments import Form
 from ..machinery.budget import NotHeld
 from ..machinery.devices import Device
 from ..machinery.dtypes import FLOAT64, INT64, DType
-from ..machinery.gradients import ZERO, check_writable, derived
 from ..machinery.graph import Array
 from ..machinery.operations import operation
 from ..machinery.tensors import Tensor
-from ..memory import views, writing
-from ..pointwise.kernels import values_of
+from ..machinery.types import Ints, TensorOrNumber
 from . import distributions, rejection
 from .distributions import Draw, Values, working_type
 from .generators import Generator, chosen, depart, stream_of
@@ -34,14 +37,19 @@ _MOST_POISSON = 20_000
 """PyTorch's values are made one at a time, and these take about a second."""
 
 
-def _given(tensors: list[Tensor], layout: Layout, name: str, values: Values) -> Tensor:
+def _given(tensors: list[Tensor], layout: Layout, values: Values) -> Tensor:
     """One value for each element of a distribution's parameters. The first gives the type."""
-    result = allocate(layout, tensors[0].dtype, on_meta(*tensors), values)
-    traced = [links.elementwise(each._shape, result._shape) for each in tensors]
-    return derived(result._from(Kind.COMPUTED, tensors, traced), name, *[ZERO] * len(tensors))
+    inputs = [Input(x, links.elementwise(x._shape, layout.shape), np.zeros_like) for x in tensors]
+    return families.primitive(layout, tensors[0].dtype, values, *inputs)
 
 
-@operation(on=["torch"])
+_NORMAL_FORMS: list[Form] = [
+    lambda mean, std=1, *, generator=None: True,
+    lambda mean, std, size, **options: size is not None,
+]
+
+
+@operation(on=["torch"], forms=_NORMAL_FORMS)
 def normal(
     mean: TensorOrNumber,
     std: TensorOrNumber = 1,
@@ -62,7 +70,7 @@ def normal(
         raise TypeError("normal() takes two numbers and a size, or else a tensor for mean or std.")
     if not isinstance(std, Tensor):
         check_deviation(std)
-    layout, dtype = Layout.contiguous(views.common_shape(*tensors)), tensors[0].dtype
+    layout, dtype = Layout.contiguous(common_shape(*tensors)), tensors[0].dtype
     check_floats("normal", dtype)
     if isinstance(std, Tensor) and std._has_values and std.numel():
         with suppress(NotHeld):
@@ -77,8 +85,7 @@ def normal(
         scales = values_of(std, FLOAT64) if isinstance(std, Tensor) else 1
         return dtypes.widened(dtypes.widened(noise(), dtype) * scales, dtype) + means
 
-    form = 3 if tensors[1:] else 1 if isinstance(mean, Tensor) else 2
-    return _given(tensors, layout, f"NormalBackward{form}", values)
+    return _given(tensors, layout, values)
 
 
 def _coins(chances: Tensor) -> Draw:
@@ -96,7 +103,7 @@ def _check_chances(chances: Any) -> None:
         raise RuntimeError("A probability must be between 0 and 1.")
 
 
-@operation()
+@operation(forms=[lambda input, p=..., *, generator=None: p is not None])
 def bernoulli(
     input: Tensor, p: float | None = None, *, generator: Generator | None = None
 ) -> Tensor:
@@ -104,7 +111,7 @@ def bernoulli(
         raise NotSimulated("bernoulli with p is simulated in place, as x.bernoulli_(p).")
     layout = Layout.contiguous(input._shape)
     values = taken(_coins(input), layout, input.dtype, input.is_meta, generator)
-    return _given([input], layout, "BernoulliBackward0", values)
+    return _given([input], layout, values)
 
 
 @operation(on=["method"])
@@ -113,13 +120,13 @@ def bernoulli_(
 ) -> Tensor:
     if not isinstance(p, Tensor):
         _check_chances(p)
-        return redrawn(input, "BernoulliBackward2", distributions.bernoulli(lambda: p), generator)
+        return redrawn(input, "", distributions.bernoulli(lambda: p), generator)
     check_writable(input, p)
-    writing.check_not_expanded(input)
-    draw = _coins(views.expand(p, input._shape))
-    writing.store(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
-    input._from(Kind.WRITE, [input, p], [None, links.elementwise(p._shape, input._shape)])
-    return derived(input, "BernoulliBackward1", ZERO, ZERO)
+    overlaps.check_not_expanded(input)
+    draw = _coins(p.expand(input._shape))
+    store(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
+    source = Input(p, links.elementwise(p._shape, input._shape), np.zeros_like)
+    return families.write(input, source)
 
 
 @operation(on=["torch"])
@@ -139,7 +146,7 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
         return np.random.default_rng(stream.integers(1)()).poisson(rates)
 
     check_floats("poisson", input.dtype)
-    result = _given([input], Layout.contiguous(input._shape), "PoissonBackward0", values)
+    result = _given([input], Layout.contiguous(input._shape), values)
     if not (result._has_values or result.is_meta):
         depart(generator, "poisson")
     return result

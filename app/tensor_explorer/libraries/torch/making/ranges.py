@@ -9,15 +9,20 @@ import numpy as np
 
 from ...limits import NotSimulated
 from ..machinery import arguments, dtypes
-from ..machinery.arguments import TensorOrNumber
 from ..machinery.devices import Device
 from ..machinery.dtypes import BOOL, INT64, DType, Number
 from ..machinery.operations import operation
 from ..machinery.tensors import Tensor
+from ..machinery.types import TensorOrNumber
 from .creation import new
 
+_ARANGE_FORMS: list[arguments.Form] = [
+    lambda end, **options: end is not None and not options.keys() & {"start", "step"},
+    lambda start, end, step=1, **options: None not in (start, end),
+]
 
-@operation(on=["torch"])
+
+@operation(on=["torch"], forms=_ARANGE_FORMS)
 def arange(
     start: Number | None = None,
     end: Number | None = None,

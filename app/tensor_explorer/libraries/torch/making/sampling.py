@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 
 from ....core import Layout, Shape
-from ....traces.model import Kind
 from ...limits import NotSimulated
+from .. import families
+from ..families import overlaps
+from ..families.views import check_writable
+from ..families.writes import store_lazily
 from ..machinery import devices, dtypes, strides
-from ..machinery.arguments import Ints
+from ..machinery.arguments import Form
 from ..machinery.budget import LARGE
 from ..machinery.devices import Device
 from ..machinery.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType
-from ..machinery.gradients import ZERO, check_writable, derived
 from ..machinery.operations import operation
 from ..machinery.strides import PRESERVE, MemoryFormat
 from ..machinery.tensors import Tensor
-from ..memory import writing
+from ..machinery.types import Ints
 from . import distributions
 from .creation import new, promised
 from .distributions import Draw, Values
@@ -76,7 +78,7 @@ def drawn(
 def _offer_floats(name: str, draw: Draw, each_part: Draw) -> None:
     """`each_part` is for complex numbers."""
 
-    @operation(name, on=["torch"], spread=["torch"])
+    @operation(name, on=["torch"], spread=["torch"], complex=True)
     def of_size(
         size: Ints | Layout,
         *,
@@ -97,7 +99,7 @@ def _offer_floats(name: str, draw: Draw, each_part: Draw) -> None:
             generator,
         )
 
-    @operation(f"{name}_like", on=["torch"])
+    @operation(f"{name}_like", on=["torch"], complex=True)
     def like(
         input: Tensor,
         *,
@@ -120,7 +122,17 @@ _offer_floats("rand", distributions.uniform(), distributions.uniform())
 _offer_floats("randn", distributions.normal(), distributions.normal(0, 1 / math.sqrt(2)))
 
 
-@operation(on=["torch"])
+_RANDINT_FORMS: list[Form] = [
+    lambda high, size, **options: None not in (high, size) and "low" not in options,
+    lambda low, high, size, **options: None not in (low, high, size),
+]
+_RANDINT_LIKE_FORMS: list[Form] = [
+    lambda input, high, **options: high is not None and "low" not in options,
+    lambda input, low, high, **options: None not in (low, high),
+]
+
+
+@operation(on=["torch"], forms=_RANDINT_FORMS)
 def randint(
     low: int | None = None,
     high: int | Ints | None = None,
@@ -140,7 +152,7 @@ def randint(
     raise TypeError("randint() takes (high, size) or (low, high, size), with a tuple for size.")
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], forms=_RANDINT_LIKE_FORMS)
 def randint_like(
     input: Tensor,
     low: int = 0,
@@ -174,9 +186,9 @@ def randperm(
 def redrawn(input: Tensor, name: str, draw: Draw, generator: Generator | None = None) -> Tensor:
     """Fill a tensor at random, as `normal_` does. A new one's values wait until they are read."""
     check_writable(input)
-    writing.check_not_expanded(input)
-    writing.store_lazily(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
-    return derived(input._from(Kind.WRITE, [input]), name, ZERO)
+    overlaps.check_not_expanded(input)
+    store_lazily(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
+    return families.write(input)
 
 
 @operation(on=["method"])
@@ -186,7 +198,7 @@ def uniform_(
     check_floats("uniform_", input.dtype)
     if start > to:
         raise RuntimeError(f"No number is at least {start} and below {to}.")
-    return redrawn(input, "UniformBackward0", distributions.uniform(start, to), generator)
+    return redrawn(input, "", distributions.uniform(start, to), generator)
 
 
 @operation(on=["method"])
@@ -195,14 +207,14 @@ def normal_(
 ) -> Tensor:
     check_deviation(std)
     check_floats("normal_", input.dtype)
-    return redrawn(input, "NormalBackward0", distributions.normal(mean, std), generator)
+    return redrawn(input, "", distributions.normal(mean, std), generator)
 
 
 @operation(on=["method"])
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     if not lambd > 0 or not input.is_floating_point():
         raise RuntimeError(f"This needs floats and a rate above 0, not {input.dtype} and {lambd}.")
-    return redrawn(input, "ExponentialBackward0", distributions.exponential(lambd), generator)
+    return redrawn(input, "", distributions.exponential(lambd), generator)
 
 
 @operation(on=["method"])
@@ -220,4 +232,4 @@ def random_(
         draw = distributions.integers(0, high, is_wide=input.dtype in (INT64, FLOAT64))
     else:
         draw = _integers(low or 0, high, input.dtype)
-    return redrawn(input, f"RandomBackward{2 - len(given)}", draw, generator)
+    return redrawn(input, "", draw, generator)

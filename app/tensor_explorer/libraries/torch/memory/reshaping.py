@@ -6,25 +6,21 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
-from ....core import Layout, TensorError
+from ....core import TensorError
 from ....core.reshaping import Unmergeable, resolve_shape, view_layout
 from ....errors import failures
 from ....traces import links, recorder
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import arguments
-from ..machinery.arguments import Ints, Tensors
-from ..machinery.dtypes import DType
-from ..machinery.gradients import standalone, viewing
-from ..machinery.operations import operation
+from .. import families
+from ..machinery import NotSimulated, axis_of, checked, operation, standalone
 from ..machinery.strides import CONTIGUOUS
-from ..machinery.tensors import Tensor, axis_of, called
-from .copying import clone
-from .views import detach, expand
+from ..machinery.types import DType, Ints, Layout, Tensor, Tensors
+from .copying import clone, contiguous
+from .views import expand
 
 
-@viewing("ViewBackward0")
-def viewed(input: Tensor, shape: Ints) -> Tensor:
+@families.view
+def _with_shape(input: Tensor, shape: Ints) -> Tensor:
     layout = view_layout(input._layout, shape)
     if isinstance(layout, Unmergeable):
         error = RuntimeError(
@@ -35,13 +31,16 @@ def viewed(input: Tensor, shape: Ints) -> Tensor:
     return input._view(layout)
 
 
-@operation(on=["method"], spread=["method"])
+viewed = operation("view", on=())(_with_shape)
+
+
+@operation(on=["method"], spread=["method"], complex=True)
 def view(input: Tensor, size: Any = None, *, dtype: DType | None = None) -> Tensor:
     if isinstance(size, tuple) and len(size) == 1 and isinstance(size[0], (DType, type)):
-        dtype = arguments.checked("view", "dtype", "DType", size[0])
+        dtype = checked("view", "dtype", "DType", size[0])
     if dtype:
         return _reinterpreted(input, dtype)
-    return viewed(input, arguments.checked("view", "size", "Ints", size))
+    return _with_shape(input, checked("view", "size", "Ints", size))
 
 
 def _reinterpreted(input: Tensor, dtype: DType) -> Tensor:
@@ -69,32 +68,26 @@ def _reinterpreted(input: Tensor, dtype: DType) -> Tensor:
     return input._view(Layout(shape, strides, layout.offset * old // new), dtype)
 
 
-def _copied(input: Tensor, shape: Ints) -> Tensor:
-    result = viewed(clone(input, memory_format=CONTIGUOUS), shape)
-    result._from(Kind.COPY, [input], [links.same_order(input._shape, result._shape)])
-    return standalone(result, "UnsafeViewBackward0")
-
-
-@operation(spread=["method"])
+@operation(spread=["method"], complex=True)
 def reshape(input: Tensor, shape: Ints) -> Tensor:
-    if input._layout.is_contiguous:
-        return viewed(input, shape)
-    if isinstance(view_layout(input._layout, shape), Unmergeable):
-        return _copied(input, shape)
-    return called(viewed(input, shape), "ReshapeAliasBackward0")
+    layout = input._layout
+    if layout.is_contiguous or not isinstance(view_layout(layout, shape), Unmergeable):
+        return _with_shape(input, shape)
+    copy = standalone(_with_shape(clone(input, memory_format=CONTIGUOUS), shape))
+    return families.relink(copy, Kind.COPY, (input, links.same_order(input._shape, copy._shape)))
 
 
-@operation(on=["method"])
+@operation(on=["method"], complex=True, mixes_devices=True)
 def view_as(input: Tensor, other: Tensor) -> Tensor:
     return viewed(input, other._shape)
 
 
-@operation(on=["method"])
+@operation(on=["method"], complex=True, mixes_devices=True)
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
     return reshape(input, other._shape)
 
 
-@operation()
+@operation(complex=True)
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     first, last = axis_of(start_dim, input.ndim), axis_of(end_dim, input.ndim)
     if first > last:
@@ -105,14 +98,14 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(input, (*shape[:first], prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
-@operation()
+@operation(complex=True)
 def ravel(input: Tensor) -> Tensor:
-    if input.is_contiguous():
-        return viewed(input, (-1,))
-    return called(_copied(input, (-1,)), "ViewBackward0")
+    flat = viewed(contiguous(input), (-1,))
+    return flat if input.is_contiguous() else standalone(flat)
 
 
-@operation()
+@operation(on=["method"], complex=True, numpy_keywords=False)
+@operation(on=["torch"], complex=True)
 def unflatten(input: Tensor, dim: int, sizes: Ints) -> Tensor:
     if not sizes:
         raise RuntimeError("unflatten needs at least one size.")
@@ -128,10 +121,10 @@ def unflatten(input: Tensor, dim: int, sizes: Ints) -> Tensor:
 
 @operation(on=["method"], spread=["method"])
 def resize_(input: Tensor, sizes: Ints) -> Tensor:
-    """It reads the storage anew from the tensor's first element, whatever the strides were."""
+    """Read the storage anew from the tensor's first element, whatever the strides were."""
     if input.requires_grad or min(sizes, default=0) < 0:
         raise RuntimeError("resize_ takes no negative size, and no tensor that requires grad.")
-    before = detach(input)
+    before = input._view(input._layout)
     if sizes != input._shape:
         layout = replace(Layout.contiguous(sizes), offset=input._layout.offset)
         if layout.size and layout.reach.stop > input._core.storage_size:
@@ -154,5 +147,5 @@ def meshgrid(tensors: Tensors, *, indexing: str | None = None) -> Tensors:
     grids = []
     for vector, place in zip(tensors, places, strict=True):
         upright = viewed(vector, tuple(-1 if axis == place else 1 for axis in range(len(shape))))
-        grids.append(expand(upright, shape)._from(Kind.VIEW, [vector]))
+        grids.append(expand(upright, shape))
     return tuple(grids)

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from ....traces import recorder
 from ....traces.model import Kind
 from ... import numpy as numpy_proxy
-from ...limits import NotSimulated
-from ..machinery import dtypes, modes
+from ..machinery import NotSimulated, dtypes, entry_point, modes, operation
 from ..machinery.arguments import is_array
-from ..machinery.operations import entry_point, operation
 from ..machinery.tensors import Tensor, wrap
 
 
@@ -21,7 +19,7 @@ def as_proxy(array: Any) -> numpy_proxy.ndarray:
     return array if isinstance(array, numpy_proxy.ndarray) else numpy_proxy.adopt(array)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def from_numpy(ndarray: Any) -> Tensor:
     if not is_array(ndarray):
         raise TypeError(
@@ -47,7 +45,7 @@ def _from_result(input: Tensor, array: Any, context: Any = None, as_scalar: Any 
     return from_numpy(array.astype(np.uint8) if array.dtype == bool else array)
 
 
-Tensor.__array_wrap__ = entry_point("from_numpy", _from_result)
+Tensor.__array_wrap__ = entry_point("from_numpy", _from_result, complex=True)
 
 
 def _check_exportable(input: Tensor, force: bool = False) -> None:
@@ -69,7 +67,7 @@ def _check_exportable(input: Tensor, force: bool = False) -> None:
     input._core.storage.is_lent = True
 
 
-@operation("numpy", on=["method"])
+@operation("numpy", on=["method"], complex=True)
 def to_numpy(input: Tensor, *, force: bool = False) -> numpy_proxy.ndarray:
     _check_exportable(input, force)
     array = numpy_proxy.from_core(input._core)
@@ -77,7 +75,7 @@ def to_numpy(input: Tensor, *, force: bool = False) -> numpy_proxy.ndarray:
     return array
 
 
-@operation("__array__", on=["method"])
+@operation("__array__", on=["method"], complex=True)
 def as_array(input: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
     _check_exportable(input)
     return np.array(numpy_proxy.from_core(input._core), dtype, copy=copy)

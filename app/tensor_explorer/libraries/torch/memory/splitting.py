@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ...limits import NotSimulated
-from ..machinery.arguments import Ints, Tensors, checked
-from ..machinery.composing import composite
+from ..machinery import NotSimulated, axis_of, checked, current_operation, entry_point, operation
 from ..machinery.dtypes import INT64, Category
-from ..machinery.operations import operation
 from ..machinery.strides import CONTIGUOUS
-from ..machinery.tensors import Tensor, as_piece, axis_of, called
-from . import views
+from ..machinery.types import Ints, Tensor, Tensors
 from .copying import clone
+from .views import select, sliced
 
 _MAX_PIECES = 20_000
 
@@ -29,7 +27,16 @@ def _splittable_axis(input: Tensor, dim: int) -> int:
     return axis_of(dim, input.ndim)
 
 
-@operation()
+def _as_piece(view: Tensor) -> Tensor:
+    """Mark one of several views that a single call returns."""
+    view._unwritable = view._unwritable or (
+        "This is one of several views from a single call, such as split or unbind. PyTorch cannot "
+        "follow gradients through an in-place change to it or to its base. Use clone() first."
+    )
+    return view
+
+
+@operation(complex=True)
 def narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
     if isinstance(start, Tensor) and (start.ndim or start.dtype.category is not Category.INTEGER):
         raise RuntimeError("A tensor that says where to start must be a 0-d integer.")
@@ -43,36 +50,49 @@ def narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
     start += size * (start < 0)
     if start + length > size:
         raise RuntimeError(f"{length} entries from {start} run past the size of the axis, {size}.")
-    return views.sliced(input, axis, slice(start, start + length))
+    return sliced(input, axis, slice(start, start + length))
 
 
 @operation()
-def split(
-    input: Tensor,
-    split_size_or_sections: int | Ints | None = None,
-    dim: int = 0,
-    *,
-    split_size: int | Ints | None = None,
-) -> Tensors:
-    """The function and the method name the same parameter differently."""
-    lengths = split_size if split_size_or_sections is None else split_size_or_sections
-    if lengths is None:
-        raise TypeError("split() needs the size of a piece, or a list of sizes.")
+def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    if dim >= input.ndim:
+        raise RuntimeError(f"Shape {input._shape} has no axis {dim}.")
+    return clone(narrow(input, dim, start, length), memory_format=CONTIGUOUS)
+
+
+@operation()
+def split_with_sizes(input: Tensor, split_sizes: Ints, dim: int = 0) -> Tensors:
+    size = input._shape[axis := _splittable_axis(input, dim)]
+    if sum(split_sizes) != size or min(split_sizes, default=0) < 0:
+        raise RuntimeError(f"The sizes {split_sizes} must be counts that add up to {size}.")
+    ends = pairwise(accumulate(split_sizes, initial=0))
+    return tuple(_as_piece(sliced(input, axis, slice(*pair))) for pair in ends)
+
+
+@operation("split_by_size", on=())
+def _split_by_size(input: Tensor, split_size: int, dim: int) -> Tensors:
     size = input._shape[_splittable_axis(input, dim)]
-    name = "SplitBackward0" if isinstance(lengths, int) else "SplitWithSizesBackward0"
-    if isinstance(lengths, int):
-        if lengths < 0 or (size and not lengths):
-            raise RuntimeError(f"The size of a piece must be positive, not {lengths}.")
-        _check_pieces(size // (lengths or 1))
-        starts = range(0, size or 1, lengths or 1)
-        lengths = tuple(min(lengths, size - start) for start in starts)
-    if sum(lengths) != size or min(lengths, default=0) < 0:
-        raise RuntimeError(f"The sizes {lengths} must be counts that add up to {size}.")
-    pieces = zip(accumulate(lengths), lengths, strict=True)
-    return tuple(as_piece(narrow(input, dim, stop - n, n), name) for stop, n in pieces)
+    if split_size < 0 or (size and not split_size):
+        raise RuntimeError(f"The size of a piece must be positive, not {split_size}.")
+    _check_pieces(size // (split_size or 1))
+    starts = range(0, size or 1, split_size or 1)
+    return split_with_sizes(input, tuple(min(split_size, size - start) for start in starts), dim)
 
 
-@operation()
+@operation(on=["method"], complex=True, numpy_keywords=False)
+def split(input: Tensor, split_size: int | Ints, dim: int = 0) -> Tensors:
+    if isinstance(split_size, int):
+        return _split_by_size(input, split_size, dim)
+    return split_with_sizes(input, split_size, dim)
+
+
+@operation("split", on=["torch"], complex=True, numpy_keywords=False)
+def split_function(tensor: Tensor, split_size_or_sections: int | Ints, dim: int = 0) -> Tensors:
+    """The same as the method, with other names for its parameters."""
+    return split(tensor, split_size_or_sections, dim)
+
+
+@operation(complex=True)
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> Tensors:
     if chunks <= 0:
         raise RuntimeError(f"The number of chunks must be positive, not {chunks}.")
@@ -81,68 +101,56 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> Tensors:
     return split(input, -(-size // chunks) if size else (0,) * chunks, dim)
 
 
-@operation()
+@operation("unbind", on=())
+def _unbind_one(input: Tensor, dim: int, entry: int) -> Tensor:
+    return _as_piece(select(input, dim, entry))
+
+
+@operation(complex=True)
 def unbind(input: Tensor, dim: int = 0) -> Tensors:
     size = input._shape[axis_of(dim, input.ndim, strict=True)]
     _check_pieces(size)
-    return tuple(
-        as_piece(views.select(input, dim, entry), "UnbindBackward0") for entry in range(size)
-    )
+    return tuple(_unbind_one(input, dim, entry) for entry in range(size))
 
 
-@operation()
+_next_row = entry_point("select", _unbind_one, complex=True)
+
+
+def _rows(input: Tensor) -> Iterator[Tensor]:
+    return (_next_row(input, 0, entry) for entry in range(input.__len__()))
+
+
+setattr(Tensor, "__iter__", _rows)  # noqa: B010
+
+
+@operation(forms=[lambda input, sections, dim=0: True, lambda input, indices, dim=0: True])
 def tensor_split(
-    input: Tensor,
-    indices_or_sections: Any = None,
-    dim: int = 0,
-    *,
-    sections: int | None = None,
-    indices: Ints | None = None,
+    input: Tensor, sections: Any = None, dim: int = 0, *, indices: Ints | None = None
 ) -> Tensors:
-    given = next((x for x in (indices_or_sections, sections, indices) if x is not None), None)
+    given = indices if sections is None else sections
     if isinstance(given, Tensor):
         if given.dtype is not INT64 or given.ndim > 1:
             raise RuntimeError("A tensor that says where to cut is an int64 number or vector.")
         given = given.tolist()
     cuts = checked("tensor_split", "indices_or_sections", "int | Ints", given)
-    axis = _splittable_axis(input, dim)
-    size = input._shape[axis]
+    size = input._shape[axis := _splittable_axis(input, dim)]
     if isinstance(cuts, int):
         if cuts <= 0:
             raise RuntimeError(f"The number of pieces must be positive, not {cuts}.")
         _check_pieces(cuts)
         cuts = [piece * (size // cuts) + min(piece, size % cuts) for piece in range(1, cuts)]
-    return tuple(views.sliced(input, axis, slice(*ends)) for ends in pairwise((0, *cuts, size)))
+    return tuple(sliced(input, axis, slice(*ends)) for ends in pairwise((0, *cuts, size)))
 
 
-def _offer_split(name: str, least_order: int, dim: int) -> None:
-    @operation(name)
-    def cut(input: Tensor, indices_or_sections: int | Ints) -> Tensors:
-        if input.ndim < least_order:
-            raise RuntimeError(f"{name} needs {least_order} or more axes, not {input._shape}.")
-        axis, count = min(dim, input.ndim - 1), indices_or_sections
-        if isinstance(count, int) and (not count or input._shape[axis] % count):
-            raise RuntimeError(
-                f"Axis {axis}, of size {input._shape[axis]}, does not cut into {count} equal "
-                "pieces. tensor_split allows unequal ones."
-            )
-        return tensor_split(input, indices_or_sections, axis)
-
-
-_offer_split("hsplit", 1, 1)
-_offer_split("vsplit", 2, 0)
-_offer_split("dsplit", 3, 2)
-
-
-@operation()
-def split_with_sizes(input: Tensor, split_sizes: Ints, dim: int = 0) -> Tensors:
-    return split(input, split_sizes, dim)
-
-
-@operation()
-@composite
-def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
-    if dim >= input.ndim:
-        raise RuntimeError(f"Shape {input._shape} has no axis {dim}.")
-    part = narrow(input, dim, start, length)
-    return called(clone(part, memory_format=CONTIGUOUS), "NarrowCopyBackward0")
+@operation(variants={"hsplit": (1, 1), "vsplit": (2, 0), "dsplit": (3, 2)})
+def split_along(where: tuple[int, int], input: Tensor, sections: int | Ints) -> Tensors:
+    """`where` has the least number of axes that it takes, and the axis to cut."""
+    least, axis = where[0], min(where[1], input.ndim - 1)
+    if input.ndim < least:
+        raise RuntimeError(f"{current_operation()} needs {least} or more axes, not {input._shape}.")
+    if isinstance(sections, int) and (not sections or input._shape[axis] % sections):
+        raise RuntimeError(
+            f"Axis {axis}, of size {input._shape[axis]}, does not cut into {sections} equal "
+            "pieces. tensor_split allows unequal ones."
+        )
+    return tensor_split(input, sections, axis)

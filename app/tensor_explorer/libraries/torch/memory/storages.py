@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Self
 
-from ....core import Layout
-from ...limits import NotSimulated
-from ..machinery import doubts
+from ..machinery import NotSimulated, doubts, operation
 from ..machinery.budget import NOT_HELD
-from ..machinery.devices import Device
-from ..machinery.dtypes import UINT8, DType
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor
+from ..machinery.dtypes import UINT8
+from ..machinery.types import Device, DType, Layout, Tensor
 
 _MOST_PRINTED = 100_000
 
 
 class UntypedStorage:
-    """It reads and writes through a flat tensor on the whole of the storage."""
+    """A storage as bytes. It reads and writes through a flat tensor on the whole of it."""
 
     _flat: Tensor
 
@@ -32,6 +28,7 @@ class UntypedStorage:
         layout = Layout(((end - first) // dtype.itemsize,), (1,), first // dtype.itemsize)
         whole = object.__new__(cls)
         whole._flat = owner._view(layout, dtype)
+        whole._flat._origin = None
         return whole
 
     @property
@@ -109,12 +106,12 @@ class TypedStorage(UntypedStorage):
 UntypedStorage.__module__ = TypedStorage.__module__ = "torch.storage"
 
 
-@operation(on=["method"])
+@operation(on=["method"], complex=True)
 def untyped_storage(input: Tensor) -> UntypedStorage:
     return UntypedStorage._of(input)
 
 
-@operation(on=["method"])
+@operation(on=["method"], complex=True)
 def storage(input: Tensor) -> TypedStorage:
     return TypedStorage._of(input, input.dtype)
 

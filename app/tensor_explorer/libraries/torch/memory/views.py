@@ -2,81 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache, wraps
+from functools import lru_cache, partial
 from typing import Any
 
-from ....core import Layout, broadcasting
-from ....errors import failures
-from ....traces import links, recorder
-from ....traces.model import Kind
-from ..machinery import graph
-from ..machinery.arguments import Dims, Ints, Tensors, checked
-from ..machinery.gradients import as_view_of, check_writable, tracks, viewing
-from ..machinery.operations import entry_point, operation
-from ..machinery.tensors import Size, Tensor, axes_of, axis_of, called
-
-Axis = tuple[int, int]
-"""A size and a stride."""
+from ....traces import links
+from .. import families
+from ..families.views import attach, axes, broadcast, check_stretches, common_shape, with_axes
+from ..machinery import axes_of, axis_of, checked, entry_point, graph, operation
+from ..machinery.tensors import Size
+from ..machinery.types import Dims, Ints, Layout, Tensor, Tensors
 
 
-def axes(input: Tensor) -> list[Axis]:
-    return list(zip(input._shape, input._layout.strides, strict=True))
-
-
-def with_axes(input: Tensor, new_axes: Iterable[Axis], skipped: int = 0) -> Tensor:
-    """A view with these axes, starting `skipped` storage positions further on."""
-    return input._view(_layout_of(tuple(new_axes), input._layout.offset + skipped))
-
-
-@lru_cache(maxsize=1024)
-def _layout_of(pairs: tuple[Axis, ...], offset: int) -> Layout:
-    return Layout(tuple(size for size, _ in pairs), tuple(stride for _, stride in pairs), offset)
-
-
-@operation()
+@operation(complex=True)
 def detach(input: Tensor) -> Tensor:
     return input._view(input._layout)
 
 
 def _get_data(input: Tensor) -> Tensor:
     """Like detach, except that a backward pass does not notice writes to it."""
-    data = detach(input)
+    data = input._view(input._layout)
     data._writes = graph.Version()
     return data
-
-
-def _place(input: Tensor) -> tuple[object, ...]:
-    return input._core.storage, input._layout, input._core.coding
 
 
 def _set_data(input: Tensor, data: Tensor) -> None:
     data = checked("data", "the new data", "Tensor", data)
     if data.is_meta != input.is_meta or (input.requires_grad and not data.dtype.has_gradients):
         raise RuntimeError(f"A tensor of {data.dtype} on {data.device} cannot take its place.")
-    same_kind = (data._shape, data.dtype) == (input._shape, input.dtype)
-    if same_kind and _place(data) == _place(input):
+    if data._is_same_memory(input):
         return  # As at the end of `w.data -= step`.
     # PyTorch keeps an input itself for a backward pass, but of a result only the old memory.
-    twin, is_followed = input._twin, same_kind and input.is_leaf
+    alias = input._alias
+    is_followed = (data._shape, data.dtype) == (input._shape, input.dtype) and input.is_leaf
     input._writes.count_assignment(is_upheaval=not is_followed)
     input._become(data)
-    if twin is not None and is_followed:
-        twin._become(data)
-        input._twin = twin
+    if alias is not None and is_followed:
+        alias._become(data)
+        input._alias = alias
 
 
-setattr(Tensor, "data", property(entry_point("data", _get_data), _set_data))  # noqa: B010
+setattr(Tensor, "data", property(entry_point("data", _get_data, complex=True), _set_data))  # noqa: B010
 
 
-@viewing("AliasBackward0")
+@operation(on=())
+@families.view
 def alias(input: Tensor) -> Tensor:
-    return detach(input)
+    return input._view(input._layout)
 
 
-@operation(spread=["method"])
-@viewing("PermuteBackward0")
+@operation(spread=["method"], complex=True)
+@families.view
 def permute(input: Tensor, dims: Ints) -> Tensor:
     return input._view(_permuted(input._layout, tuple(dims)))
 
@@ -86,54 +62,59 @@ def _permuted(layout: Layout, dims: Ints) -> Layout:
     return layout.permute(axes_of(dims, layout.order) if len(dims) == layout.order else dims)
 
 
-@operation("transpose", "swapaxes", "swapdims")
+@operation(in_place=families.restride, complex=True)
+@families.view
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    return called(permute(input, _swapped(input.ndim, dim0, dim1)), "TransposeBackward0")
+    pairs, first, second = axes(input), axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
+    if pairs:
+        pairs[first], pairs[second] = pairs[second], pairs[first]
+    return with_axes(input, pairs)
 
 
-@lru_cache(maxsize=256)
-def _swapped(order: int, dim0: int, dim1: int) -> Ints:
-    first, second = axis_of(dim0, order), axis_of(dim1, order)
-    return tuple({first: second, second: first}.get(axis, axis) for axis in range(order))
+operation("swapdims", complex=True)(transpose)
 
 
-@operation()
+@operation(complex=True)
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    return transpose(input, axis0, axis1)
+
+
+@operation(in_place=families.restride, complex=True)
 def t(input: Tensor) -> Tensor:
     if input.ndim > 2:
         raise RuntimeError(
             f"t() takes at most 2 axes, and shape {input._shape} has {input.ndim}. Use "
             "transpose(dim0, dim1) or permute."
         )
-    return called(transpose(input, 0, -1), "TBackward0")
+    return transpose(input, 0, -1)
 
 
-@operation("T", on=["property"])
-@viewing("PermuteBackward0")
+@operation("T", on=["property"], complex=True)
 def reversed_axes(input: Tensor) -> Tensor:
-    return with_axes(input, reversed(axes(input)))
+    return permute(input, tuple(reversed(range(input.ndim))))
 
 
-@operation("mT", on=["property"])
+@operation("mT", on=["property"], complex=True)
 def matrix_transpose(input: Tensor) -> Tensor:
     if input.ndim == 1:
         raise RuntimeError("mT swaps the last two axes, and a vector has one. Use [:, None].")
     return transpose(input, -2, -1) if input.ndim else input
 
 
-@operation("mH", on=["property"])
-@operation()
+@operation("mH", on=["property"], complex=True)
+@operation(complex=True)
 def adjoint(input: Tensor) -> Tensor:
     return matrix_transpose(input).conj()
 
 
-@operation("H", on=["property"])
+@operation("H", on=["property"], complex=True)
 def matrix_adjoint(input: Tensor) -> Tensor:
     if input.ndim > 2:
         raise RuntimeError(f"H is for one matrix, not shape {input._shape}. For a batch, use mH.")
     return adjoint(input)
 
 
-@operation("movedim", "moveaxis")
+@operation("movedim", "moveaxis", complex=True)
 def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
     if len(source) != len(destination):
         raise RuntimeError(f"Each of the axes {source} needs one destination, not {destination}.")
@@ -146,25 +127,18 @@ def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
     return permute(input, tuple(order)) if order else alias(input)
 
 
-@viewing("SqueezeBackward0")
-def _squeezed(input: Tensor, chosen: Sequence[int]) -> Tensor:
-    return with_axes(
-        input, (pair for a, pair in enumerate(axes(input)) if pair[0] != 1 or a not in chosen)
-    )
-
-
-@operation()
+@operation(in_place=families.restride, complex=True)
+@families.view
 def squeeze(input: Tensor, *dims: Any, dim: int | Ints | None = None) -> Tensor:
     if dims:
         dim = checked("squeeze", "dim", "int | Ints", dims if dims[1:] else dims[0])
-    if dim is None:
-        return _squeezed(input, range(input.ndim))
-    view = _squeezed(input, axes_of((dim,) if isinstance(dim, int) else dim, input.ndim))
-    return called(view, "SqueezeBackward1" if isinstance(dim, int) else "SqueezeBackward2")
+    given = range(input.ndim) if dim is None else (dim,) if isinstance(dim, int) else dim
+    gone = [axis for axis in axes_of(given, input.ndim) if input._shape[axis] == 1]
+    return with_axes(input, (pair for axis, pair in enumerate(axes(input)) if axis not in gone))
 
 
-@operation()
-@viewing("UnsqueezeBackward0")
+@operation(in_place=families.restride, complex=True)
+@families.view
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     pairs, axis = axes(input), axis_of(dim, input.ndim + 1)
     size, stride = pairs[axis] if axis < input.ndim else (1, 1)
@@ -172,8 +146,8 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     return with_axes(input, pairs)
 
 
-@operation()
-@viewing("SelectBackward0")
+@operation(complex=True)
+@families.view
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     pairs, axis = axes(input), axis_of(dim, input.ndim, strict=True)
     size, stride = pairs.pop(axis)
@@ -190,7 +164,8 @@ def check_step(entries: slice) -> None:
         )
 
 
-@viewing("SliceBackward0")
+@operation("slice", on=())
+@families.view
 def sliced(input: Tensor, axis: int, entries: slice) -> Tensor:
     check_step(entries)
     pairs = axes(input)
@@ -200,8 +175,8 @@ def sliced(input: Tensor, axis: int, entries: slice) -> Tensor:
     return with_axes(input, pairs, start * stride)
 
 
-@operation()
-@viewing("DiagonalBackward0")
+@operation(complex=True)
+@families.view
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     first, second = axis_of(dim1, input.ndim), axis_of(dim2, input.ndim)
     if first == second:
@@ -215,18 +190,16 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     return with_axes(input, [*others, (length, down + across)], skipped)
 
 
-@operation("expand", on=["method"], spread=["method"])
-@operation("broadcast_to", spread=["method"])
-@viewing("ExpandBackward0")
+@operation("broadcast_to", spread=["method"], complex=True)
+@operation(on=["method"], spread=["method"], complex=True)
+@families.view
 def expand(input: Tensor, size: Ints) -> Tensor:
     added = len(size) - input.ndim
     kept = dict(enumerate(input._shape, start=added))
     shape = tuple(kept.get(axis, n) if n == -1 else n for axis, n in enumerate(size))
     if min(shape, default=0) < 0:
         raise RuntimeError(f"In {size}, the only negative size allowed is -1, for an old axis.")
-    if notes := failures.failed_stretch(input._shape, shape):
-        message = f"Shape {input._shape} cannot expand to {shape}: only a size of 1 can stretch."
-        raise recorder.explained(RuntimeError(message), *notes)
+    check_stretches(input._shape, shape)
     old, new = axes(input), []
     following = (0, 0)
     for wanted in reversed(shape):
@@ -236,22 +209,9 @@ def expand(input: Tensor, size: Ints) -> Tensor:
     return with_axes(input, reversed(new))
 
 
-@operation(on=["method"])
+@operation(on=["method"], complex=True, mixes_devices=True)
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
     return expand(input, other._shape)
-
-
-def common_shape(*operands: Tensor) -> Ints:
-    return broadcast(*[operand._shape for operand in operands])
-
-
-def broadcast(*shapes: Ints, operation: str = "") -> Ints:
-    if len(set(shapes)) == 1:
-        return shapes[0]
-    if notes := failures.failed_broadcast(*shapes, operation=operation):
-        message = f"Shapes {' and '.join(map(str, shapes))} do not broadcast."
-        raise recorder.explained(RuntimeError(message), *notes)
-    return broadcasting.broadcast_shapes(*shapes)
 
 
 @operation(on=["torch"])
@@ -261,14 +221,14 @@ def broadcast_shapes(*shapes: Dims) -> Size:
     return Size(broadcast((), *shapes))
 
 
-@operation(on=["torch"], spread=["torch"])
+@operation(on=["torch"], spread=["torch"], complex=True)
 def broadcast_tensors(tensors: Tensors) -> Tensors:
     shape = common_shape(*tensors)
     return tuple(each if each._shape == shape else expand(each, shape) for each in tensors)
 
 
 @operation(on=["method"])
-@viewing("UnfoldBackward0", rounds_totals=True)
+@partial(families.view, rounds_totals=True)
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     pairs, axis = axes(input), axis_of(dimension, input.ndim)
     length, stride = pairs[axis] if pairs else (1, 1)
@@ -281,7 +241,7 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     return with_axes(input, [*pairs, (size, stride)])
 
 
-@operation()
+@operation(complex=True)
 def as_strided(
     input: Tensor, size: Ints, stride: Ints, storage_offset: int | None = None
 ) -> Tensor:
@@ -295,34 +255,5 @@ def as_strided(
             f"Shape {size} with strides {stride} reaches position {layout.reach.stop - 1}, but "
             f"the storage holds only {input._core.storage_size} elements."
         )
-    view = as_view_of(input, input._view(layout))
-    if tracks([input]):
-        rule = graph.picking(graph.through_storage(input._layout, layout), input._shape)
-        edges = input._edges(rule, links.SameCells(input._layout, layout))
-        view._node = view._new_node("AsStridedBackward0", edges)
-    return view
-
-
-_IN_PLACE_NAMES = {f"SqueezeBackward{form}": f"SqueezeBackward{form + 3}" for form in range(3)}
-_IN_PLACE_NAMES |= {
-    f"{name}Backward0": f"{name}Backward1" for name in ("Unsqueeze", "Transpose", "T")
-}
-
-
-def _offer_in_place(function: Callable[..., Tensor]) -> None:
-    @operation(f"{function.__name__}_", on=["method"])
-    @wraps(function)
-    def change_layout(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        check_writable(input)
-        before, after = detach(input), function(input, *args, **kwargs)
-        input._become(after)
-        input._writes.bump()
-        if (node := after._node) is not None:
-            node.name = _IN_PLACE_NAMES.get(node.name, node.name)
-            input._set_history(node)
-            input._node_date = -1
-        return input._from(Kind.VIEW, [before])
-
-
-for _function in (squeeze, unsqueeze, t, transpose):
-    _offer_in_place(_function)
+    link = links.SameCells(input._layout, layout)
+    return attach(input._view(layout), input, link, graph.transpose(link, input._shape))

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
-from .... import core
 from ....traces import links
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import dtypes
+from .. import families
+from ..machinery import NotSimulated, axes_of, current_operation, dtypes, operation, strides
 from ..machinery.allocating import allocate, check_fits
-from ..machinery.composing import composite
-from ..machinery.devices import Device
-from ..machinery.dtypes import BOOL, INT32, INT64, DType
-from ..machinery.gradients import check_writable, picked
-from ..machinery.graph import Array
-from ..machinery.operations import operation
-from ..machinery.strides import CONTIGUOUS
-from ..machinery.tensors import Tensor, axes_of, called
+from ..machinery.types import Device, DType, Number, Tensor
 from ..making.creation import new
-from ..memory import views, writing
-from ..memory.copying import clone
 
 
 @operation()
@@ -30,20 +23,12 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
     *sizes, length = input._shape
     for axis in sorted(axes_of((dim1, dim2), input.ndim + 1)):
         sizes.insert(axis, length + abs(offset))
-    shape = tuple(sizes)
-    whole = allocate(shape, input.dtype, True, list)
-    places = views.diagonal(whole, offset, dim1, dim2)._layout
-
-    def pick(values: Array) -> Array:
-        matrices = core.Tensor.of(np.zeros(shape, values.dtype))
-        matrices.with_layout(places).array()[...] = values
-        return matrices.array()
-
-    return picked(input, shape, pick, links.SameCells(places, whole._layout), "DiagEmbedBackward0")
+    whole = allocate(tuple(sizes), input.dtype, True, list)
+    link = links.SameCells(whole.diagonal(offset, dim1, dim2)._layout, whole._layout)
+    return families.gather(input, link, whole._layout)
 
 
 @operation()
-@composite
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     if input.ndim == 1:
         return diag_embed(input, diagonal)
@@ -52,63 +37,71 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
             f"diag takes a vector or a matrix, not shape {input._shape}. For a batch, use "
             "diag_embed or diagonal."
         )
-    copy = clone(input.diagonal(diagonal), memory_format=CONTIGUOUS)
-    return called(copy, "DiagonalBackward0_copy")
+    return input.diagonal(diagonal).clone(memory_format=strides.CONTIGUOUS)
 
 
 @operation()
-@composite
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     return diag_embed(input.reshape(-1), offset)
 
 
 @operation()
-@composite
 def trace(input: Tensor) -> Tensor:
     if input.ndim != 2:
         raise RuntimeError(
             f"trace takes a matrix, not shape {input._shape}. For a batch, use "
             "diagonal(dim1=-2, dim2=-1).sum(-1)."
         )
-    if input.dtype is BOOL:
-        raise dtypes.no_kernel("trace", BOOL)
-    return called(input.diagonal().sum(), "TraceBackward0")
+    if input.dtype is dtypes.BOOL:
+        raise dtypes.no_kernel("trace", input.dtype)
+    return input.diagonal().sum()
 
 
-def _offer_triangle(name: str) -> None:
-    @operation(name)
-    def triangle(input: Tensor, diagonal: int = 0) -> Tensor:
-        if input.ndim < 2:
-            raise RuntimeError(f"{name} needs rows and columns, but the shape is {input._shape}.")
-        shape, cut = input._shape, getattr(np, name)
-        link = links.triangle(shape, name == "triu", diagonal, shape)
-        return picked(input, shape, lambda x: cut(x, diagonal), link, f"{name.title()}Backward0")
-
-    @operation(f"{name}_", on=["method"])
-    def write(input: Tensor, diagonal: int = 0) -> Tensor:
-        result = triangle(input, diagonal)
-        check_writable(input)
-        writing.check_order_is_irrelevant(input)
-        writing.overwrite(input, result)
-        return input._from(Kind.WRITE, [input], result._links)
-
-    @operation(f"{name}_indices", on=["torch"])
-    def indices(
-        row: int,
-        col: int,
-        offset: int = 0,
-        *,
-        dtype: DType | None = None,
-        device: Device | None = None,
-    ) -> Tensor:
-        if min(row, col) < 0:
-            raise RuntimeError(f"A matrix cannot have {row} rows and {col} columns.")
-        if dtype not in (None, INT32, INT64):
-            raise NotSimulated(f"{name}_indices is simulated only for int32 and int64.")
-        check_fits((row, col))
-        found = np.array(getattr(np, f"{name}_indices")(row, offset, col))
-        return new(found.shape, dtype or INT64, device, False, lambda *_: found)
+@operation(
+    variants={"tril": False, "triu": True},
+    in_place=partial(families.overwrite, may_be_expanded=True),
+)
+def triangle(is_upper: bool, input: Tensor, diagonal: int = 0) -> Tensor:
+    shape = input._shape
+    if input.ndim < 2:
+        name = current_operation()
+        raise RuntimeError(f"{name} needs rows and columns, but the shape is {shape}.")
+    return families.gather(input, links.triangle(shape, is_upper, diagonal, shape), shape)
 
 
-_offer_triangle("tril")
-_offer_triangle("triu")
+@operation(
+    variants={"tril_indices": np.tril_indices, "triu_indices": np.triu_indices}, on=["torch"]
+)
+def triangle_indices(
+    find: Any,
+    row: int,
+    col: int,
+    offset: int = 0,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    if min(row, col) < 0:
+        raise RuntimeError(f"A matrix cannot have {row} rows and {col} columns.")
+    if dtype not in (None, dtypes.INT32, dtypes.INT64):
+        raise NotSimulated(f"{current_operation()} is simulated only for int32 and int64.")
+    check_fits((row, col))
+    found = np.array(find(row, offset, col))
+    return new(found.shape, dtype or dtypes.INT64, device, False, lambda *_: found)
+
+
+@operation(on=["method"])
+def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Tensor:
+    shape, steps = input._shape, input._layout.strides
+    if input.ndim < 2 or (input.ndim > 2 and len(set(shape)) > 1):
+        raise RuntimeError(f"A diagonal needs a matrix, or more axes of one size, not {shape}.")
+    # With wrap, a tall matrix starts a new diagonal after each gap of one row.
+    starts = range(0, shape[0], shape[1] + 1) if wrap and input.ndim == 2 else [0]
+    if starts[1:] and not input.is_contiguous():
+        raise NotSimulated("wrap=True is simulated only for a contiguous matrix.")
+    for start in starts:
+        part = input[start:]
+        part.as_strided((min(part._shape),), (sum(steps),)).fill_(fill_value)
+    period, whole = shape[1] + 1 if wrap else shape[0], links.same_order(shape, shape)
+    written = links.Filtered(whole, lambda index: len({index[0] % period, *index[1:]}) == 1)
+    return input._from(Kind.WRITE, [input], written=written)

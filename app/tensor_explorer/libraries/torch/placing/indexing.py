@@ -13,28 +13,28 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ....core import Layout, Shape
 from ....core.broadcasting import broadcast_shapes
 from ....errors import failures
 from ....traces import links, recorder
 from ....traces.links.courses import Restrided
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import arguments, dtypes, graph, strides
+from .. import families
+from ..families import Input, overlaps
+from ..families.views import axes, check_writable, with_axes
+from ..families.writes import store
+from ..machinery import NotSimulated, arguments, dtypes, entry_point, operation, strides, tracks
 from ..machinery.allocating import allocate, on_meta
 from ..machinery.budget import NotHeld, Unknown
 from ..machinery.devices import CPU
-from ..machinery.dtypes import BOOL, INT32, INT64, UINT8, DType, Number
-from ..machinery.gradients import Pull, check_writable, derived, picked, tracks
-from ..machinery.operations import entry_point
-from ..machinery.tensors import Tensor
+from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
+from ..machinery.gradients import connect
+from ..machinery.types import Array, DType, Layout, Number, Shape, Tensor
 from ..making.creation import tensor
 from ..memory import views, writing
 from ..memory.copying import convert
 from ..memory.reshaping import reshape, viewed
-from .selecting import masked_fill_, nonzero
+from .masking import masked_fill_, nonzero
 
 
 def _items(key: Any) -> list[Any]:
@@ -139,9 +139,9 @@ class _Lookup:
     @property
     def source(self) -> Layout:
         """The view, with the block in place of the indexed axes."""
-        pairs = [pair for a, pair in enumerate(views.axes(self.view)) if a not in self.indices]
+        pairs = [pair for a, pair in enumerate(axes(self.view)) if a not in self.indices]
         pairs[self.start : self.start] = [(size, 0) for size in self.block]
-        return views.with_axes(self.view, pairs)._layout
+        return with_axes(self.view, pairs)._layout
 
     def result_layout(self) -> Layout:
         """It follows the view and the indices, as an element-wise result follows its operands."""
@@ -157,8 +157,8 @@ class _Lookup:
         return [self.indices.get(axis, slice(None)) for axis in range(self.view.ndim)]
 
     @cached_property
-    def numpy_key(self) -> tuple[slice | NDArray[Any], ...]:
-        key: list[slice | NDArray[Any]] = [slice(None)] * self.view.ndim
+    def numpy_key(self) -> tuple[slice | Array, ...]:
+        key: list[slice | Array] = [slice(None)] * self.view.ndim
         for axis, index in self.indices.items():
             size, entries = self.view._shape[axis], index._array()
             if (outside := entries[(entries < -size) | (entries >= size)]).size:
@@ -194,19 +194,17 @@ def index(input: Tensor, key: Any) -> Tensor:
         return views.sliced(input, 0, key) if isinstance(key, slice) else views.alias(input)
     lookup = _Lookup.of(view, left)
     lookup.check_axes_have_entries()
-    layout, needs = lookup.result_layout(), list(left.values())
+    layout = lookup.result_layout()
     if layout.size and not input.is_meta:
         with suppress(NotHeld):
             lookup.numpy_key  # noqa: B018 (Indices can be wrong where values are not held.)
     within = _selection(view, lookup.items)
-    result = picked(
-        view, layout, lambda x: x[lookup.numpy_key], within, "IndexBackward0", needs, view.dtype
-    )
+    result = families.gather(view, within, layout, saves=[*left.values()], adds_in=view.dtype)
     link: links.Link | None = within if view is input else _selection(input, items)
     if link is None:
         blind = links.looked_up_blindly(view._shape, lookup.indices, lookup.start, layout.shape)
         link = links.AxesOnly([Restrided(input._layout, view._layout), *blind.course()])
-    return result._from(Kind.COPY, [input], [link])
+    return families.relink(result, Kind.COPY, (input, link))
 
 
 def _without_leading_ones(value: Tensor) -> Tensor:
@@ -256,6 +254,7 @@ def assign(input: Tensor, key: Any, value: Any) -> Tensor:
     return input._from(Kind.WRITE, [input, source], [None, link], written=selection)
 
 
+@operation("index_put", on=())
 def _put(view: Tensor, indices: dict[int, Tensor], value: Tensor) -> None:
     check_writable(view, value)
     if value.numel() == len(indices) == 1 and all(map(_is_mask, indices.values())):
@@ -269,7 +268,7 @@ def _put(view: Tensor, indices: dict[int, Tensor], value: Tensor) -> None:
             masked_fill_(view, reshape(mask, mask._shape + trailing).bool(), reshape(value, ()))
             return
     for source in (value, *indices.values()):
-        writing.check_no_partial_overlap(view, source, same_is_fine=False)
+        overlaps.check_no_partial_overlap(view, source, same_is_fine=False)
     lookup = _Lookup.of(view, indices)
     lookup.check_axes_have_entries()
     stretched = views.expand(_without_leading_ones(value), lookup.source.shape)
@@ -280,23 +279,24 @@ def _put(view: Tensor, indices: dict[int, Tensor], value: Tensor) -> None:
         )
     if stretched.numel() and not on_meta(view, value):
         if value.ndim:
-            writing.check_order_is_irrelevant(view, value, aligned=False)
-        writing.store(view, stretched._array, lambda: lookup.numpy_key)
+            overlaps.check_order_is_irrelevant(view, value, aligned=False)
+        store(view, stretched._array, lambda: lookup.numpy_key)
     else:
         view._writes.bump()
     if not tracks([view, value]):
         return
 
-    def outside(gradient: graph.Array) -> graph.Array:
+    def outside(gradient: Array) -> Array:
         kept = gradient.copy()
         kept[lookup.numpy_key] = 0
         return kept
 
-    written, needs = _selection(view, lookup.items), list(indices.values())
-    view._from(Kind.WRITE, [view, stretched], [None, written and links.Inverse(written)], written)
-    inside = Pull(lambda gradient: gradient[lookup.numpy_key], needs)
-    derived(view, "IndexPutBackward0", Pull(outside, needs), inside)
+    written, saves = _selection(view, lookup.items), [*indices.values()]
+    link = written and links.Inverse(written)
+    inside = Input(stretched, link, lambda g: g[lookup.numpy_key], saves)
+    connect(view, Kind.WRITE, [Input(view, None, outside, saves), inside], written)
 
 
 for _method, _function in (("__getitem__", index), ("__setitem__", assign)):
-    setattr(Tensor, _method, entry_point(_function.__name__, _function))
+    _call = entry_point(_function.__name__, _function, complex=True, mixes_devices=True)
+    setattr(Tensor, _method, _call)

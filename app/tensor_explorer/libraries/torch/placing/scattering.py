@@ -1,148 +1,27 @@
-"""`scatter`, the reverse of `gather`: each value goes to the place that its index names.
-
-`scattered` is the one primitive. The index family and `put`, in putting.py, are made of it too.
-"""
+"""`scatter` and its relatives, which put values at an index, at whole slices or into a view."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable
+from functools import partial
+from math import prod
 from typing import Any
 
-import numpy as np
-
 from ....traces import links
-from ....traces.links import Link
-from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import dtypes
-from ..machinery.allocating import allocate, on_meta
-from ..machinery.arguments import TensorOrNumber, checked
-from ..machinery.budget import NotHeld
-from ..machinery.dtypes import BOOL, DType, Number
-from ..machinery.gradients import Pull, derived, reader, standalone, tracks
-from ..machinery.graph import Array
-from ..machinery.precision import combine_at
-from ..machinery.tensors import Tensor, axis_of
-from ..memory.overwriting import also_in_place
-from .selecting import check_index_fits, check_index_type, entries_of
+from .. import families
+from ..families.scattering import REDUCTIONS
+from ..machinery import NotSimulated, axis_of, checked, dtypes, keeping, operation, strides, tracks
+from ..machinery.arguments import Form
+from ..machinery.dtypes import BOOL, INT64, UINT8
+from ..machinery.types import Array, Number, Tensor, TensorOrNumber, Tensors
+from ..memory.copying import convert
+from ..memory.views import sliced
+from . import gathering
+from .gathering import check_index_type, check_long, from_start, numbering, with_size
 
-Key = tuple[Array, ...]
-_COMBINE: dict[str, np.ufunc] = {"sum": np.add, "mean": np.add, "prod": np.multiply}
-_COMBINE |= {"amax": np.maximum, "amin": np.minimum}
-
-
-def scattered(
-    input: Tensor,
-    axis: int,
-    index: Tensor,
-    source: Tensor,
-    name: str,
-    reduce: str = "",
-    include_self: bool = True,
-    error: type[Exception] = RuntimeError,
-    adds_in: DType | None = None,
-) -> Tensor:
-    """`index` and `source` have one shape. Without `reduce`, the last value for a place wins.
-
-    With it, each step is rounded to the type that it `adds_in`, by default the accumulator's.
-    """
-    if not input.ndim:
-        vectors = index.reshape(-1), source.reshape(-1)
-        result = scattered(input[None], 0, *vectors, name, reduce, include_self, error, adds_in)
-        return standalone(result[0], name)
-    shape, dtype = input._shape, input.dtype
-
-    @cache
-    def key() -> Key:
-        grid = list(np.indices(index._shape, sparse=True))
-        grid[axis] = entries_of(index, shape[axis], error).astype(np.intp)
-        return tuple(grid)
-
-    def values() -> Array:
-        running = (adds_in or dtype.accumulator) if dtype.is_floating_point else dtype
-        old, new = (dtypes.converted(each._array(), running) for each in (input, source))
-        return _combined(old, key(), new, reduce, include_self, running)
-
-    traced: list[Link | None] = [None] * 3
-    if not (meta := on_meta(input, index, source)) and index._has_values:
-        with suppress(NotHeld):
-            places = links.indexed(shape, key())
-            moved = links.Inverse(places) if reduce else links.assigned(places, index._shape)
-            kept = links.same_order(shape, shape)
-            traced = [kept if reduce and include_self else links.untouched(shape, places)]
-            traced += [moved, moved]
-    result = allocate(shape, dtype, meta, values)
-    result._from(Kind.COMPUTED if reduce else Kind.COPY, [input, index, source], traced)
-    read_old, read_new, read_result = reader(input), reader(source), reader(result)
-
-    def weights() -> tuple[Any, Any]:
-        """How much the result changes with each old value, and with each new one."""
-        if reduce in ("", "sum"):
-            return 1, 1
-        return _weights(read_old(), key(), read_new(), read_result(), reduce, include_self)
-
-    def by_input(g: Array) -> Array:
-        share = np.array(g * weights()[0])
-        if not (reduce and include_self):
-            share[key()] = 0
-        return share
-
-    kept_too = [input, source, result] if name.endswith("ReduceBackward0") else []
-    by_source = Pull(lambda g: g[key()] * weights()[1], [index, *kept_too])
-    needs = [] if reduce == "sum" and not kept_too else by_source.needs
-    return derived(result, name, Pull(by_input, needs), None, by_source)
-
-
-def _combined(
-    old: Array,
-    key: Key,
-    new: Array,
-    reduce: str,
-    include_self: bool = True,
-    dtype: DType | None = None,
-) -> Array:
-    result = old.copy()
-    if not reduce:
-        result[key] = new
-        return result
-    if not include_self:  # An extreme may start from any of the values that take part.
-        result[key] = new if reduce in ("amax", "amin") else _COMBINE[reduce].identity
-    result = combine_at(_COMBINE[reduce], result, key, new, dtype or dtypes.of_numpy(old.dtype))
-    if reduce != "mean":
-        return result
-    divide = np.floor_divide if result.dtype.kind in "iu" else np.divide
-    counts = _counts(old, key, new, include_self)
-    if dtype and dtype.is_floating_point:  # PyTorch counts in that type too, where a count stalls.
-        counts = counts.clip(max=2**dtype.digits)
-    return np.asarray(divide(result, counts))
-
-
-def _counts(old: Array, key: Key, new: Array, include_self: bool) -> Array:
-    ones = np.ones(old.shape, np.int64), np.ones(new.shape, np.int64)
-    return _combined(ones[0], key, ones[1], "sum", include_self)
-
-
-def _weights(
-    old: Array, key: Key, new: Array, result: Array, reduce: str, include_self: bool
-) -> tuple[Any, Any]:
-    if reduce == "mean":
-        share = 1 / _counts(old, key, new, include_self)
-        return share, share[key]
-    if reduce == "prod":  # The product of the others. Dividing would not do where there is a zero.
-        zeros = _combined((old == 0) * 1, key, (new == 0) * 1, "sum", include_self)
-        old_factor, new_factor = (np.where(each == 0, 1, each) for each in (old, new))
-        rest = _combined(old_factor, key, new_factor, "prod", include_self)
-        by_new = np.where(zeros[key] > (new == 0), 0, rest[key] / new_factor)
-        return np.where(zeros > (old == 0), 0, rest / old_factor), by_new
-    old_wins, new_wins = (old == result) * 1, (new == result[key]) * 1
-    ties = _combined(old_wins, key, new_wins, "sum")
-    return old_wins / ties, new_wins / ties[key]
-
-
-def constant(number: Number, like: Tensor) -> Tensor:
-    value = dtypes.fitted(number, like.dtype)
-    return allocate((), like.dtype, like.is_meta, lambda: value)
+_indexed = operation(in_place=families.overwrite_indexed)
+# PyTorch only warns if these write to an expanded tensor.
+_indexed_leniently = operation(in_place=partial(families.overwrite_indexed, may_be_expanded=True))
 
 
 def check_same_type(input: Tensor, source: Tensor) -> None:
@@ -153,9 +32,9 @@ def check_same_type(input: Tensor, source: Tensor) -> None:
         )
 
 
-def check_reduction(input: Tensor, reduce: str) -> None:
-    if reduce not in _COMBINE:
-        raise RuntimeError(f"reduce is one of {', '.join(_COMBINE)}, not {reduce!r}.")
+def _check_reduction(input: Tensor, reduce: str) -> None:
+    if reduce not in REDUCTIONS:
+        raise RuntimeError(f"reduce is one of {', '.join(REDUCTIONS)}, not {reduce!r}.")
     if reduce == "mean" and input.dtype is BOOL:
         raise dtypes.no_kernel("mean", BOOL)
 
@@ -167,19 +46,18 @@ def _too_large(gradient: Array) -> None:
     )
 
 
-def _fitted(
-    input: Tensor, dim: int, index: Tensor, source: TensorOrNumber
-) -> tuple[int, Tensor, Tensor]:
-    """The axis, the index, and as much of the source as the index covers."""
+def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *how: Any) -> Tensor:
+    """Scatter as much of the source as the index covers."""
     axis = axis_of(dim, input.ndim)
     if not isinstance(source, Tensor):
-        source = constant(source, input).expand(index._shape)
+        source = families.constant(source, input).expand(index._shape)
     check_same_type(input, source)
     if not index.numel():
         nothing = (0,) * max(input.ndim, 1)
-        return axis, index.reshape(nothing), source.reshape(-1)[:0].reshape(nothing)
+        index, source = index.reshape(nothing), source.reshape(-1)[:0].reshape(nothing)
+        return families.scatter(input, axis, index, source, *how)
     check_index_type(index)
-    check_index_fits("scatter", input, axis, index)
+    gathering.check_index_fits("scatter", input, axis, index)
     wanted, given = index._shape or (1,), source._shape or (1,)
     if len(given) != len(wanted) or any(n < m for n, m in zip(given, wanted, strict=True)):
         raise RuntimeError(
@@ -188,13 +66,19 @@ def _fitted(
         )
     if given != wanted:
         source = source[tuple(map(slice, wanted))]
-        if source._node is not None:
-            for edge in source._node.edges:
-                edge.rule = _too_large
-    return axis, index if index.ndim else index[None], source if source.ndim else source[None]
+        for edge in source._node.edges if source._node else ():
+            edge.rule = _too_large
+    index, source = (each if each.ndim else each[None] for each in (index, source))
+    return families.scatter(input, axis, index, source, *how)
 
 
-@also_in_place
+_SCATTER_FORMS: list[Form] = [
+    lambda input, dim, index, src, *, reduce=...: isinstance(src, Tensor) and reduce is not None,
+    lambda input, dim, index, value, *, reduce=...: value is not None and reduce is not None,
+]
+
+
+@operation(in_place=families.overwrite_indexed, forms=_SCATTER_FORMS)
 def scatter(
     input: Tensor,
     dim: int,
@@ -205,25 +89,200 @@ def scatter(
     reduce: str | None = None,
 ) -> Tensor:
     source = checked("scatter", "src", "TensorOrNumber", value if src is None else src)
-    if reduce not in (None, "add", "multiply"):
+    if reduce not in (reductions := {None: "", "add": "sum", "multiply": "prod"}):
         raise RuntimeError(f'reduce is "add" or "multiply", not {reduce!r}. See scatter_reduce.')
     if reduce and tracks([input, source]):
         raise NotSimulated("scatter with reduce= has no gradients here. scatter_reduce has.")
-    name = f"ScatterBackward{int(not isinstance(source, Tensor))}"
-    combine = {None: "", "add": "sum", "multiply": "prod"}[reduce]
-    return scattered(input, *_fitted(input, dim, index, source), name, combine)
+    return _scatter(input, dim, index, source, reductions[reduce])
 
 
-@also_in_place
+@_indexed
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    return scattered(input, *_fitted(input, dim, index, src), "ScatterAddBackward0", "sum")
+    return _scatter(input, dim, index, src, "sum")
 
 
-@also_in_place
+@_indexed
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     reduce = {"max": "amax", "min": "amin"}.get(reduce, reduce)
-    check_reduction(input, reduce)
-    fitted = _fitted(input, dim, index, src)
-    return scattered(input, *fitted, "ScatterReduceBackward0", reduce, include_self)
+    _check_reduction(input, reduce)
+    result = _scatter(input, dim, index, src, reduce, include_self)
+    return keeping(result, index, input, src, result)
+
+
+def _slices(
+    input: Tensor, dim: int, index: Tensor, error: type[Exception] = IndexError
+) -> tuple[int, Tensor]:
+    """The axis, and a vector of indices stretched over whole slices, as scatter needs it."""
+    axis, shape = axis_of(dim, input.ndim), input._shape or (1,)
+    if index.ndim > 1:
+        raise error(f"The index must be a vector, not of shape {index._shape}.")
+    upright = index.reshape(with_size((1,) * len(shape), axis, index.numel()))
+    return axis, upright.expand(with_size(shape, axis, index.numel()))
+
+
+def _check_slices(
+    input: Tensor, axis: int, index: Tensor, source: Tensor, miscount: type[Exception]
+) -> None:
+    check_same_type(input, source)
+    if (given := source._shape or (1,)) != index._shape:
+        rest = [shape[:axis] + shape[axis + 1 :] for shape in (given, index._shape)]
+        raise (miscount if rest[0] == rest[1] else RuntimeError)(
+            f"There must be one slice along axis {axis} for each index, so the values need shape "
+            f"{index._shape}, not {source._shape}."
+        )
+
+
+def _keeping_for_source(result: Tensor, index: Tensor, source: Tensor) -> Tensor:
+    return keeping(result, index, source) if source.requires_grad else result
+
+
+@_indexed
+def index_add(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
+) -> Tensor:
+    axis, places = _slices(input, dim, index)
+    check_index_type(index)
+    _check_slices(input, axis, places, source, RuntimeError)
+    if input.ndim != source.ndim:
+        raise RuntimeError(f"The values need {input.ndim} axes, not shape {source._shape}.")
+    form = input.ndim, axis, index.dtype is INT64 and alpha == 1
+    error = RuntimeError if gathering.is_scatter_add(*form) else IndexError
+    adds_in = gathering.slice_total_type(input.dtype, *form)
+    scaled = source if alpha == 1 else source * families.constant(alpha, input)
+    result = families.scatter(input, axis, places, scaled, "sum", True, error, adds_in)
+    return _keeping_for_source(result, index, source)
+
+
+@_indexed
+def index_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    source: Tensor,
+    reduce: str,
+    *,
+    include_self: bool = True,
+) -> Tensor:
+    if reduce == "sum":
+        raise RuntimeError("index_reduce does not add. Use index_add.")
+    if input.dtype is BOOL:
+        raise NotSimulated("index_reduce of booleans is not simulated here. Convert with .int().")
+    _check_reduction(input, reduce)
+    axis, places = _slices(input, dim, index)
+    check_index_type(index)
+    _check_slices(input, axis, places, source, RuntimeError)
+    how = (reduce, include_self, IndexError, input.dtype)
+    result = families.scatter(input, axis, places, source, *how)
+    return keeping(result, index, input, source, result)
+
+
+@_indexed
+def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    axis, places = _slices(input, dim, index)
+    if input.ndim and source.ndim not in (0, input.ndim):
+        raise IndexError(f"The values need {input.ndim} axes, not shape {source._shape}.")
+    check_long(index)
+    _check_slices(input, axis, places, source, IndexError)
+    result = families.scatter(input, axis, places, source.view(places._shape), error=IndexError)
+    return _keeping_for_source(result, index, source)
+
+
+def _laid_out_as(input: Tensor, result: Tensor) -> Tensor:
+    """A copy with the input's strides, for the operations that PyTorch does on a clone."""
+    link = links.same_order(result._shape, input._shape)
+    return families.gather(result, link, strides.like(input._layout))
+
+
+@_indexed_leniently
+def index_fill(input: Tensor, dim: int, index: Tensor, value: TensorOrNumber) -> Tensor:
+    if isinstance(value, Tensor) and value.ndim:
+        raise RuntimeError(f"index_fill takes one value, not shape {value._shape}.")
+    check_long(index, IndexError)
+    size = (input._shape or (1,))[axis_of(dim, input.ndim)]
+    axis, places = _slices(input, dim, from_start(index, size), RuntimeError)
+    filler = value if isinstance(value, Tensor) else families.constant(value, input)
+    filler = convert(filler, input.dtype)
+    if filler.requires_grad:  # An index that is listed twice must count once.
+        chosen = families.scatter(input.detach().bool() & False, axis, places, places >= 0)
+        filled = filler.where(chosen, input)
+    else:
+        filled = families.scatter(input, axis, places, filler.expand_as(places))
+    return keeping(_laid_out_as(input, filled), index)
+
+
+def _put(input: Tensor, positions: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """Put values at positions that count through the input in logical order, as if it were flat."""
+    vectors, reduce = (positions.reshape(-1), source.reshape(-1)), "sum" if accumulate else ""
+    flat = families.scatter(input.reshape(-1), 0, *vectors, reduce, adds_in=input.dtype)
+    return _laid_out_as(input, flat)
+
+
+@_indexed
+def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    check_long(index)
+    check_same_type(input, source)
+    if index.numel() != source.numel():
+        raise IndexError(f"There are {index.numel()} indices for {source.numel()} values.")
+    return keeping(_put(input, from_start(index, input.numel()), source, accumulate), index, source)
+
+
+@_indexed_leniently
+def index_put(input: Tensor, indices: Tensors, values: Tensor, accumulate: bool = False) -> Tensor:
+    if not indices:
+        raise RuntimeError("index_put needs at least one index tensor.")
+    block = input.detach()[indices]._shape  # This checks the indices too.
+    is_mask = [each.dtype in (BOOL, UINT8) for each in indices]
+    if any(mask and not each.ndim for mask, each in zip(is_mask, indices, strict=True)):
+        raise NotSimulated("index_put with a 0-d mask is not simulated here. Assign x[mask] = y.")
+    if is_mask == [True] and not values.ndim and not accumulate:
+        values = convert(values, input.dtype)
+    check_same_type(input, values)
+    entries = [
+        entry
+        for mask, each in zip(is_mask, indices, strict=True)
+        for entry in (each.nonzero().unbind(1) if mask else [each])
+    ]
+    rows = entries[0].long() * 0
+    for entry, size in zip(entries, input._shape, strict=False):
+        rows = rows * size + from_start(entry, size)
+    rest = input._shape[len(entries) :]
+    positions = rows[(..., *[None] * len(rest))] * prod(rest) + numbering(rest, input.is_meta)
+    return keeping(_put(input, positions, values.expand(block), accumulate), *indices)
+
+
+def _into_view(input: Tensor, src: Tensor, view: Callable[[Tensor], Tensor]) -> Tensor:
+    if not strides.is_dense(input._layout) or input.nbytes != input._core.storage.nbytes:
+        raise NotSimulated("This is simulated only for a tensor that fills its storage. Clone it.")
+    positions = view(numbering(input._shape, input.is_meta))
+    if positions._shape != src._shape:
+        raise RuntimeError(f"src needs shape {positions._shape} to fit there, not {src._shape}.")
+    return _put(input, positions, convert(src, input.dtype))
+
+
+@operation()
+def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
+    return _into_view(input, src, lambda x: x.select(dim, index))
+
+
+@operation()
+def slice_scatter(
+    input: Tensor,
+    src: Tensor,
+    dim: int = 0,
+    start: int | None = None,
+    end: int | None = None,
+    step: int = 1,
+) -> Tensor:
+    axis = axis_of(dim, input.ndim, strict=True)
+    if step <= 0:
+        raise RuntimeError(f"The step must be positive, not {step}.")
+    return _into_view(input, src, lambda x: sliced(x, axis, slice(start, end, step)))
+
+
+@operation()
+def diagonal_scatter(
+    input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
+) -> Tensor:
+    return _into_view(input, src, lambda x: x.diagonal(offset, dim1, dim2))

@@ -1,4 +1,4 @@
-"""Making complex tensors and taking them apart. arguments.py lists what else accepts them.
+"""Making complex tensors and taking them apart.
 
 As in PyTorch, a complex gradient holds those of the real and of the imaginary part.
 """
@@ -10,20 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from ....core import Layout
 from ....core.codings import CONJUGATED, NEGATED, Coding
 from ....traces import links
-from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import dtypes
-from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, DType
-from ..machinery.gradients import Pull, as_view_of, derived, tracks
-from ..machinery.graph import Array, Rule
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor
-from ..memory import views
-from ..memory.copying import clone
-from .kernels import Kernel, flat
+from ..families import Input, Kernel, primitive
+from ..families.views import attach, axes
+from ..machinery import NotSimulated, dtypes, operation, strides, tracks
+from ..machinery.dtypes import FLOAT32, FLOAT64
+from ..machinery.graph import Rule
+from ..machinery.types import Array, DType, Layout, Tensor
+from .declaring import flat
 
 
 def _joined(real: Array, imaginary: Array) -> Any:
@@ -42,15 +37,13 @@ def _pair_type(first: Tensor, second: Tensor) -> DType:
     return first.dtype.complex
 
 
-@operation("complex", on=["torch"])
+@operation("complex", on=["torch"], complex=True)
 def from_parts(real: Tensor, imag: Tensor) -> Tensor:
-    kernel = Kernel(
-        _joined, [lambda g, x: g.real, lambda g, y: g.imag], gives=_pair_type(real, imag)
-    )
-    return kernel("complex", real, imag)
+    gradients = [lambda g, x: g.real, lambda g, y: g.imag]
+    return Kernel(_joined, gradients, gives=_pair_type(real, imag))(real, imag)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
     def turned(length: Array, turn: Array) -> Any:
         turn = turn.astype(np.float64)
@@ -60,33 +53,25 @@ def polar(abs: Tensor, angle: Tensor) -> Tensor:
         lambda g, out: (g * np.conj(np.sign(out))).real,
         lambda g, out: (g * np.conj(out)).imag,
     ]
-    return Kernel(turned, gradients, gives=_pair_type(abs, angle))("polar", abs, angle)
+    return Kernel(turned, gradients, gives=_pair_type(abs, angle))(abs, angle)
 
 
-@operation()
+@operation(complex=True)
 def angle(input: Tensor) -> Tensor:
     if input.dtype.is_complex:
-        kernel = Kernel(np.angle, [lambda g, x: np.where(x == 0, 0, 1j * g / x)])
-        return replace(kernel, gives=input.dtype.real)("angle", input)
+        gradients = [lambda g, x: np.where(x == 0, 0, 1j * g / x)]
+        return Kernel(np.angle, gradients, gives=input.dtype.real)(input)
 
     def half_turn(x: Array) -> Any:
         return np.where(np.isnan(x), x, np.pi * (x < 0))
 
-    return Kernel(half_turn, [lambda g, x: flat(g)], floats=True)("angle", input)
+    return Kernel(half_turn, [lambda g, x: flat(g)], floats=True)(input)
 
 
-@operation()
-def isreal(input: Tensor) -> Tensor:
-    return Kernel(np.isreal, gives=BOOL)("isreal", input)
-
-
-def _reread(input: Tensor, view: Tensor, name: str, rule: Rule) -> Tensor:
-    """A view that reads the same bytes in another way."""
-    as_view_of(input, view)
-    if tracks([input]):
-        link = links.by_labels(input._shape, range(input.ndim), view._shape, range(view.ndim))
-        view._node = view._new_node(name, input._edges(rule, link))
-    return view
+def _reread(input: Tensor, view: Tensor, gradient: Rule) -> Tensor:
+    """Finish a view that reads the same bytes in another way."""
+    link = links.by_labels(input._shape, range(input.ndim), view._shape, range(view.ndim))
+    return attach(view, input, link, gradient)
 
 
 def _recoded(view: Tensor, coding: Coding | None) -> Tensor:
@@ -95,24 +80,25 @@ def _recoded(view: Tensor, coding: Coding | None) -> Tensor:
     return view
 
 
+@operation("view_as_real", on=())
 def _parts(input: Tensor) -> Tensor:
     """The stored real and imaginary parts, along a new last axis."""
-    axes = [*((size, 2 * stride) for size, stride in views.axes(input)), (2, 1)]
-    shape, strides = zip(*axes, strict=True)
-    view = input._view(Layout(shape, strides, 2 * input._layout.offset), input.dtype.real)
-    return _reread(input, view, "ViewAsRealBackward0", lambda g: _joined(g[..., 0], g[..., 1]))
+    steps = (*(2 * stride for stride in input._layout.strides), 1)
+    layout = Layout((*input._shape, 2), steps, 2 * input._layout.offset)
+    view = input._view(layout, input.dtype.real)
+    return _reread(input, view, lambda g: _joined(g[..., 0], g[..., 1]))
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def view_as_real(input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
         raise RuntimeError(f"view_as_real takes a complex tensor, and this is {input.dtype}.")
-    if is_conj(input):
+    if input.is_conj():
         raise RuntimeError("conj() only marks a view, so call resolve_conj() on it first.")
     return _parts(input)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def view_as_complex(input: Tensor) -> Tensor:
     dtype, layout = _pair_type(input, input), input._layout
     if layout.shape[-1:] != (2,):
@@ -120,36 +106,36 @@ def view_as_complex(input: Tensor) -> Tensor:
             "view_as_complex reads the last axis as a real and an imaginary part, so it must have "
             f"size 2, but the shape is {layout.shape}. Reshape it to (..., -1, 2) first."
         )
-    *axes, (_, last) = views.axes(input)
-    if last != 1 or input.storage_offset() % 2 or any(n != 1 and step % 2 for n, step in axes):
+    *outer, (_, last) = axes(input)
+    if last != 1 or input.storage_offset() % 2 or any(n != 1 and step % 2 for n, step in outer):
         raise RuntimeError(
             "Each pair must lie side by side in storage, starting at an even position, but the "
             f"strides are {layout.strides} and the offset {input.storage_offset()}. Use "
             "contiguous() or clone() first."
         )
-    if input._first_byte % dtype.itemsize or is_neg(input):
+    if input._first_byte % dtype.itemsize or input.is_neg():
         raise NotSimulated("view_as_complex is not simulated for this memory: clone it.")
-    halved = Layout(layout.shape[:-1], tuple(step // 2 for _, step in axes), layout.offset // 2)
+    halved = Layout(layout.shape[:-1], tuple(step // 2 for _, step in outer), layout.offset // 2)
     view = input._view(halved, dtype)
-    return _reread(input, view, "ViewAsComplexBackward0", lambda g: np.stack([g.real, g.imag], -1))
+    return _reread(input, view, lambda g: np.stack([g.real, g.imag], -1))
 
 
-@operation(on=["torch", "property"])
+@operation(on=["torch", "property"], complex=True)
 def real(input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
         return input
-    return views.select(_parts(conj(input) if is_conj(input) else input), -1, 0)
+    return _parts(conj(input) if input.is_conj() else input).select(-1, 0)
 
 
-@operation(on=["torch", "property"])
+@operation(on=["torch", "property"], complex=True)
 def imag(input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
         raise RuntimeError(f"Only a complex tensor has imaginary parts, and this is {input.dtype}.")
-    if not is_conj(input):
-        return views.select(_parts(input), -1, 1)
+    if not input.is_conj():
+        return _parts(input).select(-1, 1)
     if tracks([input]):
         raise NotSimulated("imag of conj() is not simulated with gradients. Use resolve_conj().")
-    return _recoded(views.select(_parts(input), -1, 1), NEGATED)
+    return _recoded(_parts(input).select(-1, 1), NEGATED)
 
 
 def _assignable(part: property) -> property:
@@ -160,40 +146,30 @@ for _name in ("real", "imag"):
     setattr(Tensor, _name, _assignable(getattr(Tensor, _name)))
 
 
-@operation()
+@operation(complex=True)
 def conj(input: Tensor) -> Tensor:
     """As in PyTorch, it is a view with a mark: nothing in storage changes."""
     if not input.dtype.is_complex:
         return input
-    view = _recoded(input._view(input._layout), None if is_conj(input) else CONJUGATED)
-    return _reread(input, view, "ConjBackward0", np.conj)
+    view = _recoded(input._view(input._layout), None if input.is_conj() else CONJUGATED)
+    return _reread(input, view, np.conj)
 
 
-@operation()
+@operation(complex=True)
 def conj_physical(input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
         return input
-    copy = clone(conj(views.detach(input)))._from(
-        Kind.COMPUTED, [input], [links.elementwise(input._shape, input._shape)]
+    source = Input(input, links.elementwise(input._shape, input._shape), np.conj)
+    return primitive(
+        strides.like(input._layout), input.dtype, lambda: input._array().conj(), source
     )
-    return derived(copy, "ConjPhysicalBackward0", Pull(np.conj))
 
 
-@operation()
-def is_conj(input: Tensor) -> bool:
-    return input._core.coding is CONJUGATED
+@operation(variants={"is_conj": CONJUGATED, "is_neg": NEGATED}, complex=True)
+def is_marked(mark: Coding, input: Tensor) -> bool:
+    return input._core.coding is mark
 
 
-@operation()
-def is_neg(input: Tensor) -> bool:
-    return input._core.coding is NEGATED
-
-
-@operation()
-def resolve_conj(input: Tensor) -> Tensor:
-    return clone(input) if is_conj(input) else input
-
-
-@operation()
-def resolve_neg(input: Tensor) -> Tensor:
-    return clone(input) if is_neg(input) else input
+@operation(variants={"resolve_conj": CONJUGATED, "resolve_neg": NEGATED}, complex=True)
+def resolve(mark: Coding, input: Tensor) -> Tensor:
+    return input.clone() if is_marked(mark, input) else input

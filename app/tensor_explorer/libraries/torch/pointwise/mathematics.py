@@ -1,99 +1,126 @@
-"""The element-wise functions beyond arithmetic. kernels.py says how to read their gradients."""
+"""The element-wise functions beyond arithmetic, such as exp, sin and round."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...limits import NotSimulated
-from ..machinery import dtypes
-from ..machinery.arguments import TensorOrNumber
-from ..machinery.composing import composite
-from ..machinery.dtypes import BOOL, FLOAT64, Number
-from ..machinery.missing import Namespace
-from ..machinery.operations import FUNCTIONS, operation
-from ..machinery.tensors import Tensor, called
-from . import error_function
-from .elementwise import clamp, in_place, leading_factor, offer, positive, power, sub, unary
-from .kernels import (
-    BOOLEANS,
-    FLOATS,
-    UNARY,
-    Array,
-    Kernel,
-    flat,
-    real_function,
-    result_type,
-    undefined,
-)
+from ..families import Kernel, overwrite_pointwise
+from ..machinery import NotSimulated, doubts, dtypes, operation
+from ..machinery.operations import Place
+from ..machinery.types import Array, Tensor, TensorOrNumber
+from . import declaring
+from .declaring import BOOLEANS, FLOATS, flat, of_tensors, pointwise, real_function, unary
+from .error_function import erf, erf_slope, erfc, erfinv
+
+_SPECIAL: tuple[Place, ...] = ("torch", "method", "special")
+
+unary("acos arccos", real_function(np.arccos, lambda g, x: -g / np.sqrt(1 - x * x)))
+unary("asin arcsin", real_function(np.arcsin, lambda g, x: g / np.sqrt(1 - x * x)))
+unary("atan arctan", real_function(np.arctan, lambda g, x: g / (x * x + 1)))
+unary("cos", real_function(np.cos, lambda g, x: -g * np.sin(x)))
+unary("cosh", real_function(np.cosh, lambda g, x: g * np.sinh(x)))
+unary("erf", real_function(erf, lambda g, x: g * erf_slope(x)), on=_SPECIAL)
+unary("erfc", real_function(erfc, lambda g, x: -g * erf_slope(x)), on=_SPECIAL)
+unary("erfinv", real_function(erfinv, lambda g, x: g / erf_slope(erfinv(x))), on=_SPECIAL)
+unary("exp", real_function(np.exp, lambda g, out: g * out), complex=True)
+unary("exp2", real_function(np.exp2, lambda g, out: g * out * math.log(2)), on=_SPECIAL)
+unary("expm1", real_function(np.expm1, lambda g, out: g * (out + 1)), on=_SPECIAL)
+unary("log", real_function(np.log, lambda g, x: g / x))
+unary("log10", real_function(np.log10, lambda g, x: g / (x * np.log(10))))
+unary("log1p", real_function(np.log1p, lambda g, x: g / (x + 1)), on=_SPECIAL)
+unary("log2", real_function(np.log2, lambda g, x: g / (x * np.log(2))))
+unary("rsqrt", real_function(lambda x: 1 / np.sqrt(x), lambda g, out: -g * out**3 / 2))
+unary("sign", Kernel(lambda x: (x > 0).astype(np.int8) - (x < 0), [flat]))
+unary("sin", real_function(np.sin, lambda g, x: g * np.cos(x)))
+unary("sinh", real_function(np.sinh, lambda g, x: g * np.cosh(x)))
+unary("sqrt", real_function(np.sqrt, lambda g, out: g / (2 * out)), complex=True)
+unary("tan", real_function(np.tan, lambda g, out: g * (1 + out * out)))
+tanh = unary("tanh", real_function(np.tanh, lambda g, out: g * (1 - out**2)))
+for _names, _kernel in {
+    "acosh arccosh": real_function(np.arccosh, lambda g, x: g / np.sqrt(x * x - 1)),
+    "asinh arcsinh": real_function(np.arcsinh, lambda g, x: g / np.sqrt(x * x + 1)),
+    "atanh arctanh": real_function(np.arctanh, lambda g, x: g / (1 - x * x)),
+}.items():
+    unary(_names, _kernel, in_place=declaring.NO_GRADIENT_IN_PLACE)
+for _names, _rounding in {"ceil": np.ceil, "floor": np.floor, "trunc fix": np.trunc}.items():
+    unary(_names, Kernel(_rounding, [flat], refuses=[BOOLEANS]))
 
 
-def _angle_unit(factor: float, grad_fn: str) -> Kernel:
-    return replace(real_function(lambda x: x * factor, lambda g: g * factor), grad_fn=grad_fn)
+def _times(factor: float) -> Kernel:
+    return real_function(lambda x: x * factor, lambda g: g * factor)
+
+
+unary("deg2rad", _times(math.pi / 180), doubts=[doubts.like_input])
+unary("rad2deg", _times(180 / math.pi), doubts=[doubts.like_input])
+
+
+@operation("abs", "absolute", complex=True)
+def absolute(input: Tensor) -> Tensor:
+    gradients = [lambda g, x: g * np.sign(x).conj()]
+    return Kernel(np.abs, gradients, gives=input.dtype.real, refuses=[BOOLEANS])(input)
+
+
+@operation("abs_", "absolute_", on=["method"], complex=True)
+def absolute_(input: Tensor) -> Tensor:
+    if input.dtype.is_complex:
+        raise RuntimeError("The abs of complex numbers is real, so it has no in-place form.")
+    return overwrite_pointwise(absolute, input)
+
+
+@pointwise(complex=True)
+def sgn(input: Tensor) -> Tensor:
+    return Kernel(lambda x: x if x.dtype == bool else np.sign(np.where(np.isnan(x), 0, x)))(input)
+
+
+@pointwise()
+def frac(input: Tensor) -> Tensor:
+    if input.numel() and input._has_values and not input.is_floating_point():
+        raise dtypes.no_kernel("frac", input.dtype)
+    return Kernel(lambda x: x - np.trunc(x), [lambda g: g])(input)
+
+
+@pointwise("round", forms=[lambda input, *, decimals=...: decimals is not None])
+def rounded(input: Tensor, *, decimals: int | None = None) -> Tensor:
+    if decimals is not None and not input.is_floating_point():
+        raise dtypes.no_kernel("round with decimals", input.dtype)
+
+    def compute(x: Array) -> Any:
+        return np.round(dtypes.converted(x, input.dtype.accumulator), decimals or 0)
+
+    return Kernel(compute, [flat], refuses=[BOOLEANS])(input)
+
+
+def _check_rectified(input: Tensor) -> None:
+    if input.dtype is dtypes.BOOL:
+        raise RuntimeError("relu does not take booleans. Convert with .float() first.")
+
+
+def _sigmoid(x: Array) -> Any:
+    """In float32 it is exactly 0 from -89 down, since the power overflows."""
+    power = declaring.in_float64(np.exp)(-x)
+    return 1 / (1 + np.where(np.isinf(power.astype(np.result_type(x, np.float32))), np.inf, power))
 
 
 def _sinc_slope(g: Array, x: Array) -> Any:
     return np.where(x == 0, 0, g * (np.cos(np.pi * x) - np.sinc(x)) / x)
 
 
-def _fraction(x: Array) -> Any:
-    if x.dtype.kind != "f":
-        raise dtypes.no_kernel("frac", dtypes.of_numpy(x.dtype))
-    return x - np.trunc(x)
+_RELU = Kernel(lambda x: np.where(x < 0, 0, x), [lambda g, out: np.where(out <= 0, 0, g)])
+_SIGMOID = Kernel(_sigmoid, [lambda g, out: g * out * (1 - out)], floats=True, is_slow=True)
+relu = unary("relu", replace(_RELU, check=_check_rectified))
+sigmoid = unary("sigmoid", _SIGMOID)
+unary("sinc", real_function(np.sinc, _sinc_slope), on=_SPECIAL)
 
 
-_UNARY = {
-    "acos arccos": real_function(np.arccos, lambda g, x: -g / np.sqrt(1 - x * x)),
-    "acosh arccosh": real_function(np.arccosh, lambda g, x: g / np.sqrt(x * x - 1)),
-    "asin arcsin": real_function(np.arcsin, lambda g, x: g / np.sqrt(1 - x * x)),
-    "asinh arcsinh": real_function(np.arcsinh, lambda g, x: g / np.sqrt(x * x + 1)),
-    "atan arctan": real_function(np.arctan, lambda g, x: g / (x * x + 1)),
-    "atanh arctanh": real_function(np.arctanh, lambda g, x: g / (1 - x * x)),
-    "cosh": real_function(np.cosh, lambda g, x: g * np.sinh(x)),
-    "deg2rad": _angle_unit(math.pi / 180, "Deg2RadBackward0"),
-    "erfinv": real_function(
-        error_function.erfinv, lambda g, x: g / error_function.erf_slope(error_function.erfinv(x))
-    ),
-    "exp2": real_function(np.exp2, lambda g, out: g * out * math.log(2)),
-    "expm1": real_function(np.expm1, lambda g, out: g * (out + 1)),
-    "frac": Kernel(_fraction, [lambda g: g]),
-    "log1p": real_function(np.log1p, lambda g, x: g / (x + 1)),
-    "rad2deg": _angle_unit(180 / math.pi, "Rad2DegBackward0"),
-    "sgn": Kernel(lambda x: x if x.dtype == bool else np.sign(np.where(np.isnan(x), 0, x))),
-    "sinc": real_function(np.sinc, _sinc_slope),
-    "sinh": real_function(np.sinh, lambda g, x: g * np.cosh(x)),
-    "tan": real_function(np.tan, lambda g, out: g * (1 + out * out)),
-    "trunc fix": replace(UNARY["floor"], compute=np.trunc),
-}
-_TESTS: dict[str, Callable[..., Any]] = {
-    "isneginf": np.isneginf,
-    "isposinf": np.isposinf,
-    "signbit": np.signbit,
-}
-
-for _names, _kernel in _UNARY.items():
-    offer(unary(_names.split()[0], _kernel), *_names.split())
-for _name, _test in _TESTS.items():
-    operation(_name)(unary(_name, Kernel(_test, gives=BOOL, floats=True)))
-operation()(positive)
+def _only_floats(kernel: Kernel) -> Kernel:
+    return replace(kernel, floats=False, refuses=[BOOLEANS, declaring.INTEGERS])
 
 
-def _ignoring_nan(function: Callable[..., Any], wins: Callable[..., Any]) -> Kernel:
-    def first(x: Array, y: Array) -> Any:
-        return wins(x, y) | np.isnan(y)
-
-    gradients = [
-        lambda g, x, y: np.where(first(x, y), g, 0),
-        lambda g, x, y: np.where(first(x, y), 0, g),
-    ]
-    return Kernel(function, gradients)
-
-
-def _log_of_sum(function: Callable[..., Any], base: float) -> Kernel:
+def _log_of_sum(function: np.ufunc, base: float) -> Kernel:
     gradients = [
         lambda g, x, y: g / (1 + base ** (y - x)),
         lambda g, x, y: g / (1 + base ** (x - y)),
@@ -101,19 +128,8 @@ def _log_of_sum(function: Callable[..., Any], base: float) -> Kernel:
     return _only_floats(real_function(function, *gradients))
 
 
-def _only_floats(kernel: Kernel) -> Kernel:
-    return replace(kernel, floats=False, refuses=[BOOLEANS, dtypes.Category.INTEGER])
-
-
 def _over_squares(top: Array, x: Array, y: Array) -> Any:
     return np.where((x == 0) & (y == 0), 0, top / (x * x + y * y))
-
-
-def _offer_binary(kernel: Kernel, *names: str, writes: bool = True) -> None:
-    def function(input: Tensor, other: Tensor) -> Tensor:
-        return kernel(names[0], input, other)
-
-    offer(function, *names, writes=writes)
 
 
 _ATAN2 = real_function(
@@ -122,46 +138,41 @@ _ATAN2 = real_function(
     lambda g, x, y: g * _over_squares(-x, x, y),
 )
 _HYPOT = real_function(np.hypot, lambda g, x, out: g * x / out, lambda g, y, out: g * y / out)
-_offer_binary(_ATAN2, "atan2", "arctan2")
-_offer_binary(_only_floats(_HYPOT), "hypot")
-_offer_binary(Kernel(np.gcd, refuses=[BOOLEANS, FLOATS]), "gcd")
-_offer_binary(Kernel(np.lcm, refuses=[BOOLEANS, FLOATS]), "lcm")
-_offer_binary(_ignoring_nan(np.fmax, np.greater_equal), "fmax", writes=False)
-_offer_binary(_ignoring_nan(np.fmin, np.less_equal), "fmin", writes=False)
-_offer_binary(_log_of_sum(np.logaddexp, math.e), "logaddexp", writes=False)
-_offer_binary(_log_of_sum(np.logaddexp2, 2), "logaddexp2", writes=False)
+_LDEXP = real_function(
+    lambda x, y: x * 2**y, lambda g, y: g * 2**y, lambda g, out: g * out * math.log(2)
+)
+_COPYSIGN = Kernel(
+    np.copysign, [lambda g, x, out: np.where(x == 0, 0, g * out / x), flat], floats=True
+)
+declaring.binary("copysign", _COPYSIGN)
+of_tensors("atan2 arctan2", _ATAN2)
+of_tensors("gcd", Kernel(np.gcd, refuses=[BOOLEANS, FLOATS]))
+of_tensors("hypot", _only_floats(_HYPOT))
+of_tensors("lcm", Kernel(np.lcm, refuses=[BOOLEANS, FLOATS]))
+of_tensors("ldexp", _LDEXP, doubts=[doubts.when_ambiguous])
+of_tensors("logaddexp", _log_of_sum(np.logaddexp, math.e), in_place=None)
+of_tensors("logaddexp2", _log_of_sum(np.logaddexp2, 2), in_place=None)
 
 
-@offer
-def copysign(input: Tensor, other: TensorOrNumber) -> Tensor:
-    gradients: list[Callable[..., Any]] = [lambda g, x, out: np.where(x == 0, 0, g * out / x), flat]
-    result = Kernel(np.copysign, gradients, floats=True)("copysign", input, other)
-    return called(result, f"CopysignBackward{int(not isinstance(other, Tensor))}")
+def _x_log_y(x: Array, y: Array) -> Any:
+    return np.where((x == 0) & ~np.isnan(y), 0, x * np.log(y))
 
 
-@offer
-def xlogy(input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
-    def product(x: Array, y: Array) -> Any:
-        return np.where((x == 0) & ~np.isnan(y), 0, x * np.log(y))
-
-    kernel = real_function(
-        product,
-        lambda g, x, y: np.where((x == 0) & (y <= 0), 0, product(g, y)),
-        lambda g, x, y: g * x / y,
-    )
-    form = 1 if not isinstance(input, Tensor) else 0 if isinstance(other, Tensor) else 2
-    return called(kernel("xlogy", input, other), f"XlogyBackward{form}")
+_XLOGY = real_function(
+    _x_log_y,
+    lambda g, x, y: np.where((x == 0) & (y <= 0), 0, _x_log_y(g, y)),
+    lambda g, x, y: g * x / y,
+)
+declaring.of_operands("xlogy", _XLOGY, on=_SPECIAL, forms=declaring.ONE_TENSOR_AT_LEAST)
 
 
-@offer
+@pointwise()
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
-    if input.dtype is not values.dtype:
-        raise RuntimeError(f"{input.dtype} and {values.dtype} must match: convert one of them.")
-    kernel = Kernel(lambda x, y: np.where(x == 0, y, x > 0), [undefined] * 2)
-    return called(kernel("heaviside", input, values), "NotImplemented")
+    declaring.check_same_type(input, values)
+    return Kernel(lambda x, y: np.where(x == 0, y, x > 0), [declaring.undefined] * 2)(input, values)
 
 
-@offer
+@pointwise(on=_SPECIAL)
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
     """With `eps`, the input is first kept that far from 0 and from 1."""
     is_clamped = eps is not None and eps >= 0
@@ -175,10 +186,10 @@ def logit(input: Tensor, eps: float | None = None) -> Tensor:
     def slope(g: Array, x: Array) -> Any:
         return np.where((x < low) | (x > high), 0 if is_clamped else np.nan, g / (x * (1 - x)))
 
-    return real_function(log_odds, slope)("logit", input)
+    return real_function(log_odds, slope)(input)
 
 
-@offer
+@pointwise()
 def nan_to_num(
     input: Tensor, nan: float | None = 0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
@@ -189,10 +200,10 @@ def nan_to_num(
         bottom = -input.dtype.largest if neginf is None else neginf
         return np.select([np.isnan(x), x == np.inf, x == -np.inf], [nan or 0, top, bottom], x)
 
-    return Kernel(replaced, [lambda g, x: g * np.isfinite(x)])("nan_to_num", input)
+    return Kernel(replaced, [lambda g, x: g * np.isfinite(x)])(input)
 
 
-@offer
+@pointwise()
 def lerp(input: Tensor, end: Tensor, weight: TensorOrNumber) -> Tensor:
     matching = [end, weight] if isinstance(weight, Tensor) and weight.ndim else [end]
     if any(each.dtype is not input.dtype for each in matching):
@@ -206,110 +217,4 @@ def lerp(input: Tensor, end: Tensor, weight: TensorOrNumber) -> Tensor:
         lambda g, z: g * z,
         lambda g, x, y: g * (y - x),
     )
-    result = kernel("lerp", input, end, weight)
-    return called(result, f"LerpBackward{int(isinstance(weight, Tensor))}")
-
-
-def _in_new_order(
-    value: Number, first: TensorOrNumber, second: Tensor, last: Tensor | None
-) -> tuple[Number, Tensor, Tensor]:
-    if last is not None:
-        return leading_factor(first), second, last
-    if not isinstance(first, Tensor):
-        raise TypeError("This takes three tensors. Give a number as value=.")
-    return value, first, second
-
-
-@offer
-def addcmul(
-    input: Tensor,
-    tensor1: TensorOrNumber,
-    tensor2: Tensor,
-    last: Tensor | None = None,
-    *,
-    value: Number = 1,
-) -> Tensor:
-    value, tensor1, tensor2 = _in_new_order(value, tensor1, tensor2, last)
-    common = result_type(input, tensor1, tensor2)
-    scale = dtypes.fitted(value, common.accumulator)
-    gradients: list[Callable[..., Any]] = [
-        lambda g: g,
-        lambda g, z: g * value * z,
-        lambda g, y: g * value * y,
-    ]
-    kernel = Kernel(lambda x, y, z: x + scale * y * z, gradients, refuses=[BOOLEANS])
-    return kernel("addcmul", input, tensor1, tensor2)
-
-
-@offer
-def addcdiv(
-    input: Tensor,
-    tensor1: TensorOrNumber,
-    tensor2: Tensor,
-    last: Tensor | None = None,
-    *,
-    value: Number = 1,
-) -> Tensor:
-    value, tensor1, tensor2 = _in_new_order(value, tensor1, tensor2, last)
-    if not result_type(tensor1, tensor2).is_floating_point:
-        raise RuntimeError("addcdiv does not divide integers. Convert with .float() first.")
-    kernel = real_function(
-        lambda x, y, z: x + value * y / z,
-        lambda g: g,
-        lambda g, z: g * value / z,
-        lambda g, y, z: -g * value * y / (z * z),
-    )
-    return kernel("addcdiv", input, tensor1, tensor2)
-
-
-@offer
-def clamp_min(input: Tensor, min: TensorOrNumber) -> Tensor:
-    return called(clamp(input, min=min), f"ClampMinBackward{int(isinstance(min, Tensor))}")
-
-
-@offer
-def clamp_max(input: Tensor, max: TensorOrNumber) -> Tensor:
-    return called(clamp(input, max=max), f"ClampMaxBackward{int(isinstance(max, Tensor))}")
-
-
-@operation(on=["torch"])
-def rsub(input: Tensor, other: TensorOrNumber, *, alpha: Number = 1) -> Tensor:
-    result = sub(other, input, alpha=alpha)
-    return called(result, f"RsubBackward{int(not isinstance(other, Tensor))}")
-
-
-@operation()
-@composite
-def float_power(input: TensorOrNumber, exponent: TensorOrNumber) -> Tensor:
-    return power(*[x.double() if isinstance(x, Tensor) else float(x) for x in (input, exponent)])
-
-
-@operation(on=["method"])
-def float_power_(input: Tensor, exponent: TensorOrNumber) -> Tensor:
-    if input.dtype is not FLOAT64:
-        raise RuntimeError(f"The result is float64, which cannot be written into {input.dtype}.")
-    return in_place(float_power)(input, exponent)
-
-
-@offer
-def ldexp(input: Tensor, other: Tensor) -> Tensor:
-    kernel = real_function(
-        lambda x, y: x * 2**y, lambda g, y: g * 2**y, lambda g, out: g * out * math.log(2)
-    )
-    return kernel("ldexp", input, other)
-
-
-_ALSO_SPECIAL = (
-    "erf",
-    "erfc",
-    "erfinv",
-    "exp2",
-    "expm1",
-    "log1p",
-    "logit",
-    "sinc",
-    "xlogy",
-)
-SPECIAL = Namespace(
-    "torch.special", expit=FUNCTIONS["sigmoid"], **{name: FUNCTIONS[name] for name in _ALSO_SPECIAL}
-)
+    return kernel(input, end, weight)

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..machinery import arguments, dtypes, modes
-from ..machinery.dtypes import DTYPES, Category, DType
-from ..machinery.operations import FUNCTIONS, operation
-from ..machinery.tensors import Tensor
+from ..machinery import arguments, dtypes, modes, operation
+from ..machinery.types import DType, Tensor
+from ..memory.copying import named_dtype
 
 
 class _Limits:
@@ -44,7 +43,7 @@ class iinfo(_Limits):
 
     def __init__(self, type: DType) -> None:
         whole = arguments.dtype(type)
-        if whole.category is not Category.INTEGER:
+        if whole.category is not dtypes.Category.INTEGER:
             raise TypeError(f"iinfo describes integers, not {whole}. For floats, use finfo.")
         limits = np.iinfo(whole.numpy)
         self.dtype, self.bits, self.min, self.max = whole.name, limits.bits, limits.min, limits.max
@@ -62,27 +61,19 @@ def set_default_dtype(d: Any) -> None:
 
 @operation(on=["torch"])
 def set_default_tensor_type(t: Any) -> None:
-    spellings = {
-        dtype: (FUNCTIONS.get(dtype.old_name), f"torch.{dtype.old_name}") for dtype in DTYPES
-    }
-    set_default_dtype(next((dtype for dtype in DTYPES if t in spellings[dtype]), t))
+    set_default_dtype(named_dtype(t) or t)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], complex=True)
 def can_cast(from_: DType, to: DType) -> bool:
     return from_.category <= to.category
 
 
-@operation()
-def is_complex(input: Tensor) -> bool:
-    return input.dtype.is_complex
+_QUESTIONS = (Tensor.is_complex, Tensor.is_floating_point, Tensor.is_nonzero, Tensor.is_signed)
 
 
-@operation()
-def is_signed(input: Tensor) -> bool:
-    return input.dtype.is_signed
-
-
-@operation()
-def is_nonzero(input: Tensor) -> bool:
-    return bool(input)
+@operation(
+    variants={x.__name__: x for x in (*_QUESTIONS, Tensor.numel)}, on=["torch"], complex=True
+)
+def ask(method: Any, input: Tensor) -> Any:
+    return method(input)

@@ -7,67 +7,63 @@ from typing import Any
 
 import numpy as np
 
-from ..machinery import arguments
-from ..machinery.arguments import TensorOrNumber
-from ..machinery.composing import composite
-from ..machinery.operations import entry_point
-from ..machinery.tensors import Tensor, called
-from ..memory.sharing import from_numpy
-from .elementwise import ELEMENTWISE, Function, in_place, neg, positive, sub
-from .kernels import BINARY, UNARY
+from ..machinery import entry_point
+from ..machinery.arguments import is_array
+from ..machinery.operations import ENTRY_POINTS, FUNCTIONS
+from ..machinery.types import Tensor, TensorOrNumber
+from . import arithmetic, comparisons, mathematics
+
+Operator = Callable[[Any, Any], Any]
+_METHODS = ENTRY_POINTS["method"]
 
 
-def invert(input: Tensor) -> Tensor:
+def _invert(input: Tensor) -> Tensor:
     if input.is_floating_point():
         raise TypeError(f"~ inverts booleans and integers, not {input.dtype}.")
-    return UNARY["bitwise_not"]("bitwise_not", input)
+    return comparisons.bitwise_not(input)
 
 
-def _subtracted_from(input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
-    return called(sub(input, other), f"RsubBackward{int(not isinstance(input, Tensor))}")
+def _subtracted_from(input: TensorOrNumber, other: Tensor) -> Tensor:
+    return arithmetic.rsub(other, input)
 
 
-@composite
 def _divided_into(input: TensorOrNumber, other: Tensor) -> Tensor:
     """PyTorch multiplies by the reciprocal, and so rounds twice."""
-    return BINARY["mul"]("mul", UNARY["reciprocal"]("reciprocal", other), input)
+    return arithmetic.mul(arithmetic.reciprocal(other), input)
 
 
-_REFLECTED: dict[str, Function] = {"sub": _subtracted_from, "div": _divided_into}
-
-
-def _operator(name: str, function: Function, reflected: bool = False) -> Callable[..., Any]:
-    if reflected:
-        function = _REFLECTED.get(name, function)
-    call = entry_point(name, function)
-
+def _operator(call: Operator, is_reflected: bool = False, with_array: Any = None) -> Operator:
     def operator(self: Tensor, other: Any) -> Any:
-        if isinstance(other, (Tensor, int, float)):
-            return call(other, self) if reflected else call(self, other)
-        if reflected and name == "div" and arguments.is_array(other):
-            return self.reciprocal() * other
-        if name == "eq" and arguments.is_array(other):
-            return call(self, entry_point("from_numpy", from_numpy)(other))
-        # For an array, Python turns to NumPy next, which reads the tensor and hands one back.
-        if not isinstance(other, complex | np.generic):
-            return NotImplemented
-        return call(other, self) if reflected else call(self, other)
+        if isinstance(other, (Tensor, int, float, complex, np.generic)):
+            return call(other, self) if is_reflected else call(self, other)
+        # Otherwise Python turns to NumPy next, which reads the tensor and hands one back.
+        return with_array(self, other) if with_array and is_array(other) else NotImplemented
 
     return operator
 
 
-_ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "pow": "pow"}
-_ARITHMETIC |= {"floordiv": "floor_divide", "mod": "remainder"}
-_ARITHMETIC |= {"lshift": "bitwise_left_shift", "rshift": "bitwise_right_shift"}
-_ARITHMETIC |= {symbol: f"bitwise_{symbol}" for symbol in ("and", "or", "xor")}
-for _symbol, _name in _ARITHMETIC.items():
-    _function = ELEMENTWISE[_name]
-    setattr(Tensor, f"__{_symbol}__", _operator(_name, _function))
-    _order_matters = _symbol not in ("add", "mul", "and", "or", "xor")
-    setattr(Tensor, f"__r{_symbol}__", _operator(_name, _function, reflected=_order_matters))
-    setattr(Tensor, f"__i{_symbol}__", _operator(f"{_name}_", in_place(_function)))
-for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
-    setattr(Tensor, f"__{_name}__", _operator(_name, ELEMENTWISE[_name]))
-_PREFIXES = {"neg": neg, "pos": positive, "abs": ELEMENTWISE["abs"], "invert": invert}
-for _name, _function in _PREFIXES.items():
-    setattr(Tensor, f"__{_name}__", entry_point(_name, _function))
+_COMMUTATIVE = {"add": "add", "mul": "mul"} | {x: f"bitwise_{x}" for x in ("and", "or", "xor")}
+_ORDERED = {"sub": "sub", "truediv": "div", "floordiv": "floor_divide", "mod": "remainder"}
+_ORDERED |= {"pow": "pow", "lshift": "bitwise_left_shift", "rshift": "bitwise_right_shift"}
+
+_OPERATORS: dict[str, Callable[..., Any]] = {}
+for _symbol, _name in (_COMMUTATIVE | _ORDERED).items():
+    _OPERATORS[_symbol] = _operator(_METHODS[_name])
+    _OPERATORS[f"r{_symbol}"] = _operator(_METHODS[_name], is_reflected=_symbol in _ORDERED)
+    _OPERATORS[f"i{_symbol}"] = _operator(_METHODS[f"{_name}_"])
+_OPERATORS |= {name: _operator(_METHODS[name]) for name in ("ne", "lt", "le", "gt", "ge")}
+_OPERATORS |= {
+    "eq": _operator(_METHODS["eq"], False, lambda x, array: x == FUNCTIONS["from_numpy"](array)),
+    "rsub": _operator(entry_point("sub", _subtracted_from, complex=True), is_reflected=True),
+    "rtruediv": _operator(
+        entry_point("div", _divided_into, complex=True),
+        is_reflected=True,
+        with_array=lambda x, array: x.reciprocal() * array,
+    ),
+    "abs": entry_point("abs", mathematics.absolute, complex=True),
+    "neg": _METHODS["neg"],
+    "pos": entry_point("pos", arithmetic.positive, complex=True),
+    "invert": entry_point("invert", _invert),
+}
+for _symbol, _function in _OPERATORS.items():
+    setattr(Tensor, f"__{_symbol}__", _function)

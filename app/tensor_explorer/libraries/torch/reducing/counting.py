@@ -8,32 +8,22 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ....traces.links.link import Filtered
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import dtypes, strides
-from ..machinery.allocating import allocate, on_meta
-from ..machinery.arguments import Dims, TensorOrNumber, checked
-from ..machinery.composing import composite
-from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, Number
-from ..machinery.gradients import underived
-from ..machinery.graph import Array
-from ..machinery.operations import operation
+from ..families import Input, primitive
+from ..families.pointwise import result_type, values_of
+from ..machinery import NotSimulated, axis_of, checked, doubts, dtypes, operation, strides
+from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64
+from ..machinery.gradients import declining
 from ..machinery.precision import check_terms, combine_at
-from ..machinery.tensors import Tensor, axis_of
-from ..pointwise.kernels import result_type, values_of
+from ..machinery.types import Array, Number, Tensor, TensorOrNumber
 
-
-@operation()
-@composite
-def count_nonzero(input: Tensor, dim: Dims | None = None) -> Tensor:
-    return input.ne(0).sum(dim)
+_DOUBTS = [doubts.larger_storage, doubts.when_empty]
 
 
 def _distinct(
-    input: Tensor, dim: int | None, sort: bool, wants_inverse: bool, wants_counts: bool, name: str
+    input: Tensor, dim: int | None, sort: bool, wants_inverse: bool, wants_counts: bool
 ) -> Any:
-    """Equal slices along `dim` form groups, and the first of each stands for it."""
+    """The first of each group of equal slices along `dim`, and what else is wanted."""
     axis = 0 if dim is None else axis_of(dim, input.ndim, strict=True)
     values = input._array().reshape(-1) if dim is None else input._array()
     count = values.shape[axis]
@@ -53,22 +43,20 @@ def _distinct(
     layout = strides.packed(chosen.shape, slowest_first[::-1], smallest_size=1)
     inverse = groups.reshape(input._shape if dim is None else -1)
     link = links.Inverse(links.taken(chosen.shape, inverse, axis))
-    distinct = allocate(layout, input.dtype, False, lambda: chosen)
-    results = [underived(distinct._from(Kind.COPY, [input], [link]), name, "unique")]
+    source = Input(input, link, declining("unique"))
+    results = [primitive(layout, input.dtype, lambda: chosen, source, kind=Kind.COPY)]
     if wants_inverse:
         own = links.same_order(input._shape, inverse.shape)
         if dim is not None:
             own = links.reduced(input._shape, slowest_first[1:], inverse.shape)
-        places = allocate(inverse.shape, INT64, False, lambda: inverse)
-        results.append(places._from(Kind.COMPUTED, [input], [own]))
+        results.append(primitive(inverse.shape, INT64, lambda: inverse, Input(input, own)))
     if wants_counts:
-        size = chosen.shape[axis]
-        counts = allocate((size,), INT64, False, lambda: np.bincount(groups))
-        results.append(counts._from(Kind.COMPUTED, [input], [link if dim is None else None]))
+        source = Input(input, link if dim is None else None)
+        results.append(primitive((chosen.shape[axis],), INT64, lambda: np.bincount(groups), source))
     return tuple(results) if results[1:] else results[0]
 
 
-@operation()
+@operation(doubts=_DOUBTS, numpy_keywords=False)
 def unique(
     input: Tensor,
     sorted: bool = True,
@@ -77,21 +65,20 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     """On a CPU, PyTorch sorts whether it is asked to or not."""
-    name = "Unique2Backward0" if dim is None else "UniqueDimBackward0"
-    return _distinct(input, dim, True, return_inverse, return_counts, name)
+    return _distinct(input, dim, True, return_inverse, return_counts)
 
 
-@operation()
+@operation(doubts=_DOUBTS, numpy_keywords=False)
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
-    return _distinct(input, dim, False, return_inverse, return_counts, "UniqueConsecutiveBackward0")
+    return _distinct(input, dim, False, return_inverse, return_counts)
 
 
 def _into_bins(places: Array, count: int) -> links.Link:
     """The link from each value to its bin. A value in none has the place `count`."""
     link = links.Inverse(links.taken((count + 1,), places, 0))
-    return Filtered(link, lambda index: index[0] < count)
+    return links.Filtered(link, lambda index: index[0] < count)
 
 
 @operation()
@@ -109,31 +96,10 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
 
     def totals() -> Any:
         amounts = given[1]._array() if given[1:] else np.ones((), np.int64)
-        return combine_at(
-            np.add, np.zeros(count, dtype.numpy), entries.astype(np.intp), amounts, dtype
-        )
+        return combine_at(np.add, np.zeros(count), entries.astype(np.intp), amounts, dtype)
 
-    result = allocate((count,), dtype, False, totals)
-    return result._from(Kind.COMPUTED, given, [_into_bins(entries, count)] * len(given))
-
-
-def _span(input: Tensor, low: float, high: float, margin: float) -> tuple[float, float]:
-    """The ends of a histogram. If they are equal, it is widened by a margin."""
-    if not input.is_floating_point():
-        raise dtypes.no_kernel("histogram", input.dtype)
-    if not (isfinite(low) and isfinite(high) and low <= high):
-        raise RuntimeError(f"A histogram cannot run from {low} to {high}.")
-    return (low - margin, high + margin) if low == high else (low, high)
-
-
-def _counted(input: Tensor, places: Array, count: int) -> Tensor:
-    def totals() -> Any:
-        counts = np.bincount(places.reshape(-1), minlength=count + 1)[:count]
-        check_terms(counts.max(), input.dtype)
-        return counts
-
-    result = allocate((count,), input.dtype, False, totals)
-    return result._from(Kind.COMPUTED, [input], [_into_bins(places, count)])
+    link = _into_bins(entries, count)
+    return primitive((count,), dtype, totals, *(Input(each, link) for each in given))
 
 
 @operation()
@@ -141,16 +107,28 @@ def histc(input: Tensor, bins: int = 100, min: Number = 0, max: Number = 0) -> T
     if bins <= 0:
         raise RuntimeError(f"The number of bins must be positive, not {bins}.")
     if input.is_meta or (input.numel() and not input._has_values):
-        return allocate((bins,), input.dtype, input.is_meta, input._array)
+        return primitive((bins,), input.dtype, input._array, Input(input, None))
     x = input._array()
-    ends = (float(x.min()), float(x.max())) if min == max and x.size else (min, max)
-    low, high = dtypes.converted(_span(input, *ends, margin=1), input.dtype)
+    if not input.is_floating_point():
+        raise dtypes.no_kernel("histogram", input.dtype)
+    first, last = (float(x.min()), float(x.max())) if min == max and x.size else (min, max)
+    if not (isfinite(first) and isfinite(last) and first <= last):
+        raise RuntimeError(f"A histogram cannot run from {first} to {last}.")
+    margin = int(first == last)
+    low, high = dtypes.converted((first - margin, last + margin), input.dtype)
     places = (x - low) * bins / (high - low)
     if not np.isfinite(places[(x >= low) & (x <= high)]).all() or np.isinf(high - low):
         raise NotSimulated(f"histc overflows {input.dtype} here. Convert with .double() first.")
     places = np.minimum(places, bins - 1)
     places = np.where((x >= low) & (x <= high), places, bins).astype(np.intp)
-    return underived(_counted(input, places, bins), "NotImplemented", "histc")
+
+    def totals() -> Any:
+        counts = np.bincount(places.reshape(-1), minlength=bins + 1)[:bins]
+        check_terms(counts.max(), input.dtype)
+        return counts
+
+    source = Input(input, _into_bins(places, bins), declining("histc"))
+    return primitive((bins,), input.dtype, totals, source)
 
 
 def _places(ordered: Array, wanted: Array, right: bool) -> Array:
@@ -194,10 +172,9 @@ def searchsorted(
         wanted = values_of(input, common).reshape(*lanes[:-1], -1)
         return _places(values_of(ordered, common), wanted, right or side == "right").reshape(shape)
 
-    result = allocate(shape, INT32 if out_int32 else INT64, on_meta(*given), values)
     searched = links.by_labels(lanes, [*range(len(lanes) - 1), "lane"], shape, range(len(shape)))
-    traced = [searched, links.same_order(shape, shape)]
-    return result._from(Kind.COMPUTED, given, traced[: len(given)])
+    inputs = map(Input, given, [searched, links.same_order(shape, shape)])
+    return primitive(shape, INT32 if out_int32 else INT64, values, *inputs)
 
 
 @operation(on=["torch"])
@@ -234,4 +211,4 @@ def isin(
     if isinstance(test_elements, Tensor):
         own = range(-test_elements.ndim, 0)
         traced.append(links.by_labels(test_elements._shape, own, shape, range(len(shape))))
-    return allocate(shape, BOOL, on_meta(*given), values)._from(Kind.COMPUTED, given, traced)
+    return primitive(shape, BOOL, values, *map(Input, given, traced))

@@ -8,19 +8,17 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from ....core import Shape
 from ....traces import links
 from ....traces.links import Label
-from ...limits import NotSimulated
-from ..machinery.arguments import Tensors, checked
-from ..machinery.dtypes import BOOL
-from ..machinery.gradients import viewing
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor
-from ..memory import views
+from ....traces.model import Kind
+from .. import families
+from ..families.views import Axis, axes, with_axes
+from ..machinery import NotSimulated, checked, dtypes, operation
+from ..machinery.types import Shape, Tensor, Tensors
 from ..memory.reshaping import reshape, viewed
-from ..pointwise.kernels import BINARY
-from .products import by_labels, matmul
+from ..memory.views import permute
+from ..pointwise.arithmetic import mul
+from .products import matmul
 from .reductions import total
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -42,22 +40,23 @@ def _parse(equation: str, shapes: Sequence[Shape]) -> tuple[list[list[Label]], l
     return inputs, output
 
 
-@viewing("PermuteBackward0")
+@operation("permute", on=())
+@families.view
 def _aligned(operand: Tensor, labels: list[Label], order: list[Label]) -> Tensor:
     """A view with one axis for each label in `order`. A repeated label is a diagonal."""
-    found: dict[Label, views.Axis] = {}
-    for label, (size, stride) in zip(labels, views.axes(operand), strict=True):
+    found: dict[Label, Axis] = {}
+    for label, (size, stride) in zip(labels, axes(operand), strict=True):
         earlier_size, earlier_stride = found.get(label, (size, 0))
         if earlier_size != size:
             raise RuntimeError(f"{label!r} is repeated over sizes {earlier_size} and {size}.")
         found[label] = (size, earlier_stride + stride)
-    return views.with_axes(operand, [found.get(label, (1, 1)) for label in order])
+    return with_axes(operand, [found.get(label, (1, 1)) for label in order])
 
 
 def _contract(left: Tensor, right: Tensor, summed: list[int]) -> Tensor:
     """Multiply and sum by one batched matrix product, as PyTorch does: that sets the strides."""
     if not summed:
-        return BINARY["mul"]("mul", left, right)
+        return mul(left, right)
     batch: list[int] = []
     rows: list[int] = []
     columns: list[int] = []
@@ -69,18 +68,18 @@ def _contract(left: Tensor, right: Tensor, summed: list[int]) -> Tensor:
 
     def matrices(operand: Tensor, *groups: list[int]) -> Tensor:
         sizes = tuple(prod(operand._shape[axis] for axis in group) for group in groups[:3])
-        return reshape(views.permute(operand, tuple(a for group in groups for a in group)), sizes)
+        return reshape(permute(operand, tuple(a for group in groups for a in group)), sizes)
 
     product = matmul(
         matrices(left, batch, rows, summed, columns), matrices(right, batch, summed, columns, rows)
     )
     order = batch + rows + summed + columns
     sizes = [1 if a in summed else (right if a in columns else left)._shape[a] for a in order]
-    return views.permute(viewed(product, tuple(sizes)), tuple(map(order.index, sorted(order))))
+    return permute(viewed(product, tuple(sizes)), tuple(map(order.index, sorted(order))))
 
 
 def _from_sublists(*given: Any) -> tuple[str, tuple[Any, ...]]:
-    """For einsum(a, [0, 1], b, [1, 2], [0, 2]), where numbers stand for the letters."""
+    """The equation and the operands of einsum(a, [0, 1], b, [1, 2], [0, 2])."""
 
     def spelled(labels: Any) -> str:
         if any(label is not ... and label not in range(len(_LETTERS)) for label in labels):
@@ -107,7 +106,7 @@ def einsum(equation: Any, *operands: Any) -> Tensor:
 
 def _einsum(equation: str, operands: Tensors) -> Tensor:
     inputs, output = _parse(equation, [operand._shape for operand in operands])
-    if len(operands) > 1 and any(operand.dtype is BOOL for operand in operands):
+    if len(operands) > 1 and any(operand.dtype is dtypes.BOOL for operand in operands):
         raise NotSimulated("einsum of booleans is not simulated here. Convert with .float().")
     hidden = {label for labels in inputs for label in labels} - set(output)
     order = output + sorted(hidden, key=lambda label: (isinstance(label, str), label))
@@ -134,5 +133,16 @@ def _einsum(equation: str, operands: Tensors) -> Tensor:
     return result if is_view else by_labels(result, output, operands, inputs)
 
 
-def _summed(operand: Tensor, axes: list[int]) -> Tensor:
-    return total(operand, tuple(axes), keepdim=True) if axes else operand
+def by_labels(
+    result: Tensor,
+    output: Sequence[Label],
+    operands: Sequence[Tensor],
+    inputs: Sequence[Sequence[Label]],
+) -> Tensor:
+    """Link each operand of a product straight to the result, by the labels of their axes."""
+    traced = links.contracted([each._shape for each in operands], inputs, result._shape, output)
+    return families.relink(result, Kind.COMPUTED, *zip(operands, traced, strict=True))
+
+
+def _summed(operand: Tensor, over: list[int]) -> Tensor:
+    return total(operand, tuple(over), keepdim=True) if over else operand

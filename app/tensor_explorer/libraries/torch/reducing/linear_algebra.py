@@ -11,40 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from ....core import Layout, Shape
-from ....traces import links, recorder
-from ....traces.model import Kind, Note
-from ...limits import NotSimulated
-from ..machinery import dtypes, modes, strides
-from ..machinery.allocating import allocate
-from ..machinery.arguments import Tensors
-from ..machinery.composing import composite, fused
+from ....traces import recorder
+from ....traces.model import Note
+from .. import families
+from ..families.primitives import Formula
+from ..machinery import NotSimulated, current_operation, dtypes, keeping, operation, strides
 from ..machinery.dtypes import FLOAT32, FLOAT64
-from ..machinery.gradients import Pull, derived, keeping, reader
-from ..machinery.graph import Array
-from ..machinery.operations import Function, entry_point, operation
+from ..machinery.operations import ENTRY_POINTS
 from ..machinery.packages import Package, offered
-from ..machinery.strides import CONTIGUOUS
-from ..machinery.tensors import Tensor, called
-from ..memory import views
-from ..memory.copying import clone
-from ..pointwise.kernels import Kernel, flat
-from . import contractions, products
+from ..machinery.types import Array, Layout, Shape, Tensor, Tensors
+from ..pointwise.declaring import flat
+from . import products
 from .reductions import need_floats
 
-LINALG = Package("torch.linalg")
-# NumPy's routines take this many times longer than a product with as many multiplications.
-_SLOWNESS = 20
-
-
-def in_linalg(name: str) -> Callable[[Function], Function]:
-    def offer(function: Function) -> Function:
-        call = entry_point(f"linalg.{name}", function)
-        call.__name__ = name
-        offered(LINALG)(call)
-        return function
-
-    return offer
+LINALG = Package("torch.linalg", members=ENTRY_POINTS["linalg"])
+in_linalg = operation(on=["linalg"])
 
 
 @offered(LINALG)
@@ -55,34 +36,18 @@ class LinAlgError(RuntimeError):
 LinAlgError.__name__ = LinAlgError.__qualname__ = "_LinAlgError"
 
 
-def check_matrices(name: str, A: Tensor, square: bool = True) -> None:
+def check_matrices(A: Tensor, square: bool = True) -> None:
     if A.ndim < 2 or (square and A._shape[-1] != A._shape[-2]):
-        kind = "square matrices" if square else "matrices"
+        name, kind = current_operation(), "square matrices" if square else "matrices"
         raise RuntimeError(f"{name} takes {kind} in the last two axes, not shape {A._shape}.")
 
 
-def _check_floats(name: str, A: Tensor) -> None:
-    need_floats(name, A.dtype)
+def _check_float_matrices(A: Tensor, square: bool = True) -> None:
+    check_matrices(A, square)
+    need_floats(A.dtype)
     if A.dtype not in (FLOAT32, FLOAT64):
+        name = current_operation()
         raise NotSimulated(f"{name} is simulated only for float32 and float64. Use .float().")
-
-
-def _of_matrices(
-    A: Tensor, layout: Layout | Shape, compute: Callable[[Array], Any], own_axes: int
-) -> Tensor:
-    """A result in whose last `own_axes` axes each element depends on a whole matrix."""
-
-    def values() -> Any:
-        matrices = A._array().astype(np.float64)
-        modes.run.budget.multiply(_SLOWNESS * A.numel() * A._shape[-1])
-        if not np.isfinite(matrices).all():
-            raise NotSimulated("Linear algebra with an inf or a NaN is not simulated here.")
-        return compute(matrices)
-
-    result, batch = allocate(layout, A.dtype, A.is_meta, values), range(A.ndim - 2)
-    labels = [*batch, *range(-own_axes, 0)]
-    link = links.by_labels(A._shape, [*batch, "row", "column"], result._shape, labels)
-    return result._from(Kind.COMPUTED, [A], [link])
 
 
 def _by_columns(shape: Shape) -> Layout:
@@ -140,14 +105,12 @@ def _inverses(A: Tensor, matrices: Array) -> Array:
     )
 
 
-@in_linalg("inv")
+@in_linalg
 def inv(A: Tensor) -> Tensor:
-    check_matrices("inv", A)
-    _check_floats("inv", A)
-    result = _of_matrices(A, _by_columns(A._shape), lambda x: _inverses(A, x), 2)
-    read = reader(result)
-    pull = Pull(lambda g: -read().mT @ g @ read().mT, [result])
-    return derived(result, "LinalgInvExBackward0", pull)
+    _check_float_matrices(A)
+    return families.per_matrix(
+        A, _by_columns(A._shape), lambda x: _inverses(A, x), lambda g, out: -out.mT @ g @ out.mT
+    )
 
 
 @operation()
@@ -155,10 +118,9 @@ def inverse(input: Tensor) -> Tensor:
     return inv(input)
 
 
-@in_linalg("solve")
+@in_linalg
 def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
-    check_matrices("solve", A)
-    _check_floats("solve", A)
+    _check_float_matrices(A)
     is_vector = B.ndim == 1 or B._shape == A._shape[:-1]
     shared = B._shape[-1 if is_vector or not left else -2] if B.ndim else None
     if A.dtype is not B.dtype or shared != A._shape[-1] or (is_vector and not left):
@@ -166,7 +128,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
             f"To solve {'A @ X' if left else 'X @ A'} = B, both need one dtype and sizes that fit, "
             f"not {A.dtype} of {A._shape} and {B.dtype} of {B._shape}."
         )
-    inv(views.detach(A))  # Whether it is singular depends on its own precision.
+    inv(A.detach())  # Whether it is singular depends on its own precision.
 
     def body(matrix: Tensor, wanted: Tensor) -> Tensor:
         if is_vector:
@@ -176,14 +138,12 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
     def layout(shape: Shape) -> Layout:
         return _by_columns(shape) if left and shape[1:] else Layout.contiguous(shape)
 
-    return fused("LinalgSolveExBackward0", body, A, B, needs=[A], needs_result=True, layout=layout)
+    return families.fuse(body, A, B, saves=[A, families.RESULT], layout=layout)
 
 
-def _determinant(
-    A: Tensor, finish: Callable[[Array], Any], name: str, scales_gradient: bool = False
-) -> Tensor:
-    check_matrices("det", A)
-    _check_floats("det", A)
+def _determinant(A: Tensor, finish: Callable[[Array], Any], gradient: Formula) -> Tensor:
+    """What `finish` makes of the pivots, whose product is the determinant."""
+    _check_float_matrices(A)
 
     def compute(matrices: Array) -> Any:
         if not matrices.size:
@@ -194,30 +154,28 @@ def _determinant(
             recorder.remark(Note("simulation", text))
         return finish(pivots)
 
-    result = _of_matrices(A, A._shape[:-2], compute, 0)
-    read, read_result = reader(A), reader(result)
-
-    def rule(g: Array) -> Any:
-        matrices = read().astype(np.float64)
-        if matrices.size and _is_nearly_singular(A, matrices).any():
-            raise NotSimulated("The gradient of a singular matrix's determinant is not simulated.")
-        scale = g * read_result() if scales_gradient else g
-        return scale[..., None, None] * np.linalg.inv(matrices).mT
-
-    return derived(result, name, Pull(rule, [A, *[result] * scales_gradient]))
+    return families.per_matrix(A, Layout.contiguous(A._shape[:-2]), compute, gradient)
 
 
-@in_linalg("det")
-def determinant(A: Tensor) -> Tensor:
-    def multiplied(pivots: Array) -> Any:
-        return pivots.astype(A.dtype.numpy).prod(-1)
+def _logdet_gradient(A: Tensor, g: Array, x: Array) -> Any:
+    matrices = x.astype(np.float64)
+    if matrices.size and _is_nearly_singular(A, matrices).any():
+        raise NotSimulated("The gradient of a singular matrix's determinant is not simulated.")
+    return g[..., None, None] * np.linalg.inv(matrices).mT
 
-    return _determinant(A, multiplied, "LinalgDetBackward0", scales_gradient=True)
+
+@in_linalg
+def det(A: Tensor) -> Tensor:
+    return _determinant(
+        A,
+        lambda pivots: pivots.astype(A.dtype.numpy).prod(-1),
+        lambda g, x, out: _logdet_gradient(A, g * out, x),
+    )
 
 
-@operation()
-def det(input: Tensor) -> Tensor:
-    return determinant(input)
+@operation("det")
+def determinant(input: Tensor) -> Tensor:
+    return det(input)
 
 
 @operation()
@@ -225,14 +183,13 @@ def logdet(input: Tensor) -> Tensor:
     def added(pivots: Array) -> Any:
         return np.log(np.sign(pivots).prod(-1)) + np.log(np.abs(pivots)).sum(-1)
 
-    return _determinant(input, added, "WhereBackward0")
+    return _determinant(input, added, lambda g, x: _logdet_gradient(input, g, x))
 
 
-@in_linalg("cholesky")
+@in_linalg
 def cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
-    """It reads one triangle only, and takes the other to be its mirror image."""
-    check_matrices("cholesky", input)
-    _check_floats("cholesky", input)
+    """The Cholesky factor. Only one triangle is read, and the other is taken to mirror it."""
+    _check_float_matrices(input)
 
     def factors(matrices: Array) -> Array:
         half = np.tril(matrices.mT if upper else matrices)
@@ -243,41 +200,34 @@ def cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
             raise LinAlgError("The matrix is not positive definite, so it has no Cholesky factor.")
         return np.linalg.cholesky(whole, upper=upper)
 
-    result = _of_matrices(input, _by_columns(input._shape), factors, 2)
-    read = reader(result)
-
-    def rule(g: Array) -> Any:
-        lower, by_lower = (read().mT, g.mT) if upper else (read(), g)
+    def gradient(g: Array, out: Array) -> Any:
+        lower, by_lower = (out.mT, g.mT) if upper else (out, g)
         half, undo = np.tril(lower.mT @ by_lower), np.linalg.inv(lower)
         return undo.mT @ (half + np.tril(half, -1).mT) @ undo / 2
 
-    return derived(result, "LinalgCholeskyExBackward0", Pull(rule, [result]))
+    return families.per_matrix(input, _by_columns(input._shape), factors, gradient)
 
 
-@in_linalg("svdvals")
+@in_linalg
 def svdvals(A: Tensor) -> Tensor:
-    check_matrices("svdvals", A, square=False)
-    _check_floats("svdvals", A)
-    result = _of_matrices(A, (*A._shape[:-2], min(A._shape[-2:])), np.linalg.svdvals, 1)
-    read = reader(clone(views.detach(A))) if A.requires_grad else A._array
+    _check_float_matrices(A, square=False)
+    copy = A.detach().clone() if A.requires_grad else A  # PyTorch keeps its factors, and not A.
 
-    def rule(g: Array) -> Any:
-        left, _, right = np.linalg.svd(read().astype(np.float64), full_matrices=False)
+    def gradient(g: Array, out: Array) -> Any:
+        left, _, right = np.linalg.svd(copy._array().astype(np.float64), full_matrices=False)
         return left * g[..., None, :] @ right
 
-    return derived(result, "LinalgSvdBackward0", Pull(rule, [result]))
+    layout = Layout.contiguous((*A._shape[:-2], min(A._shape[-2:])))
+    return families.per_matrix(A, layout, np.linalg.svdvals, gradient)
 
 
-@in_linalg("matrix_power")
-@operation()
-@composite
+@operation(on=["torch", "method", "linalg"])
 def matrix_power(input: Tensor, n: int) -> Tensor:
-    check_matrices("matrix_power", input)
+    check_matrices(input)
     if n == 0:
-        ones = Kernel(np.ones_like, [flat])
-        return called(ones("ones", input.diagonal(0, -2, -1)).diag_embed(), "CopyBackwards")
+        return families.Kernel(np.ones_like, [flat])(input.diagonal(0, -2, -1)).diag_embed()
     if n == 1:
-        return clone(input, memory_format=CONTIGUOUS)
+        return input.clone(memory_format=strides.CONTIGUOUS)
     square, factors = inv(input) if n < 0 else input, []
     for place, bit in enumerate(reversed(f"{abs(n):b}")):
         square = square @ square if place else square
@@ -285,8 +235,7 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
     return reduce(products.matmul, factors)
 
 
-@in_linalg("multi_dot")
-@composite
+@in_linalg
 def multi_dot(tensors: Tensors) -> Tensor:
     """PyTorch picks the cheapest order, which changes only the rounding."""
     orders = [each.ndim for each in tensors]
@@ -298,29 +247,24 @@ def multi_dot(tensors: Tensors) -> Tensor:
 
 
 @operation(on=["torch"])
-@composite
 def chain_matmul(*matrices: Tensor) -> Tensor:
     if not matrices or any(each.ndim != 2 for each in matrices):
         raise RuntimeError("chain_matmul takes one or more matrices.")
-    return multi_dot(matrices) if matrices[1:] else clone(matrices[0])
+    return multi_dot(matrices) if matrices[1:] else matrices[0].clone()
 
 
-@in_linalg("cross")
+@in_linalg
 def cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
-    return contractions.cross(input, other, dim)
+    return products.cross(input, other, dim)
 
 
-@in_linalg("vecdot")
-@composite
+@in_linalg
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
     if not x.is_floating_point() or x.dtype is not y.dtype:
         raise RuntimeError(f"vecdot needs floats of one dtype, not {x.dtype} and {y.dtype}.")
-    return contractions.vdot(x, y) if x.ndim == y.ndim == 1 else (x * y).sum(dim)
+    return products.vdot(x, y) if x.ndim == y.ndim == 1 else (x * y).sum(dim)
 
 
-@in_linalg("diagonal")
+@in_linalg
 def diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
-    return views.diagonal(A, offset, dim1, dim2)
-
-
-in_linalg("matmul")(products.matmul)
+    return A.diagonal(offset, dim1, dim2)

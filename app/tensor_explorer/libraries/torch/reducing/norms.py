@@ -7,30 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from ...limits import NotSimulated
-from ..machinery import dtypes
-from ..machinery.arguments import Dims, checked
-from ..machinery.composing import composite, fused
-from ..machinery.dtypes import FLOAT32, FLOAT64, DType, Number
-from ..machinery.gradients import keeping
-from ..machinery.graph import Array
-from ..machinery.operations import operation
+from .. import families
+from ..machinery import NotSimulated, axes_of, checked, dtypes, keeping, operation
 from ..machinery.precision import summed
-from ..machinery.tensors import Tensor, axes_of, called
+from ..machinery.types import Array, Dims, DType, Ints, Number, Tensor
 from ..memory.copying import convert
 from .linear_algebra import check_matrices, in_linalg, svdvals
-from .reductions import Axes, need_floats, reduce, reduced_axes
+from .reductions import need_floats, reduced_axes
 
 
-def _widened(name: str, input: Tensor, dtype: DType | None) -> Tensor:
-    need_floats(name, input.dtype)
+def _widened(input: Tensor, dtype: DType | None) -> Tensor:
+    need_floats(input.dtype, "norm")
     if dtype and dtypes.promote_types(input.dtype, dtype) is not dtype:
-        raise RuntimeError(f"{name} may widen {input.dtype}, but not turn it into {dtype}.")
+        raise RuntimeError(f"A norm may widen {input.dtype}, but not turn it into {dtype}.")
     return convert(input, dtype)
 
 
-def _length(input: Tensor, p: Number, axes: Axes, keepdim: bool, ties_share: bool = True) -> Tensor:
-    def compute(values: Array, axes: Axes) -> Any:
+@operation("p_norm", on=())
+def _length(input: Tensor, p: Number, axes: Ints, keepdim: bool, ties_share: bool = True) -> Tensor:
+    def compute(values: Array) -> Any:
         sizes = np.abs(values.astype(np.float64))
         if abs(p) == inf:
             return sizes.max(axes) if p > 0 else sizes.min(axes)
@@ -50,11 +45,10 @@ def _length(input: Tensor, p: Number, axes: Axes, keepdim: bool, ties_share: boo
 
     if (p < 0 or p == inf) and any(input._shape[axis] == 0 for axis in axes):
         raise RuntimeError(f"No elements have no norm of order {p}; the shape is {input._shape}.")
-    return reduce(input, axes, keepdim, input.dtype, compute, "LinalgVectorNormBackward0", gradient)
+    return families.reduce(input, axes, keepdim, input.dtype, compute, gradient)
 
 
-@in_linalg("vector_norm")
-@composite
+@in_linalg
 def vector_norm(
     x: Tensor,
     ord: Number = 2,
@@ -63,11 +57,10 @@ def vector_norm(
     *,
     dtype: DType | None = None,
 ) -> Tensor:
-    return _length(_widened("norm", x, dtype), ord, reduced_axes(x, dim), keepdim)
+    return _length(_widened(x, dtype), ord, reduced_axes(x, dim), keepdim)
 
 
-@in_linalg("matrix_norm")
-@composite
+@in_linalg
 def matrix_norm(
     input: Tensor,
     ord: Any = "fro",
@@ -76,19 +69,19 @@ def matrix_norm(
     *,
     dtype: DType | None = None,
 ) -> Tensor:
-    check_matrices("matrix_norm", input, square=False)
+    check_matrices(input, square=False)
     if ord not in (known := ("fro", "nuc", 1, -1, 2, -2, inf, -inf)) or len(dim) != 2:
         raise RuntimeError(f"A matrix norm takes two axes and one of the orders {known}.")
-    axes, wide = axes_of(dim, input.ndim), _widened("matrix_norm", input, dtype)
+    axes, wide = axes_of(dim, input.ndim), _widened(input, dtype)
     if ord == "fro":
         return _length(wide, 2, axes, keepdim)
     if ord in ("nuc", 2, -2):
         parts = svdvals(wide.movedim(axes, (-2, -1)))
         result = parts.sum(-1) if ord == "nuc" else _extreme(parts, ord, -1, False)
         return result[..., None, None].movedim((-2, -1), axes) if keepdim else result
-    summed, compared = axes if abs(ord) == 1 else axes[::-1]
-    compared -= not keepdim and summed < compared
-    return _extreme(_length(wide, 1, (summed,), keepdim), ord, compared, keepdim)
+    added, compared = axes if abs(ord) == 1 else axes[::-1]
+    compared -= not keepdim and added < compared
+    return _extreme(_length(wide, 1, (added,), keepdim), ord, compared, keepdim)
 
 
 def _extreme(parts: Tensor, ord: float, dim: int, keepdim: bool) -> Tensor:
@@ -97,7 +90,7 @@ def _extreme(parts: Tensor, ord: float, dim: int, keepdim: bool) -> Tensor:
     return parts.amax(dim, keepdim) if ord > 0 else parts.amin(dim, keepdim)
 
 
-@in_linalg("norm")
+@operation("norm", on=["linalg"])
 def vector_or_matrix_norm(
     input: Tensor,
     ord: Any = None,
@@ -118,7 +111,7 @@ def vector_or_matrix_norm(
     return vector_norm(input, order, dim, keepdim, dtype=dtype)
 
 
-@operation()
+@operation(numpy_keywords=False)
 def norm(
     input: Tensor,
     p: Any = "fro",
@@ -134,9 +127,8 @@ def norm(
 
 
 @operation()
-@composite
 def dist(input: Tensor, other: Tensor, p: Number = 2) -> Tensor:
-    return called(keeping(vector_norm(input - other, p), input, other), "DistBackward0")
+    return keeping(vector_norm(input - other, p), input, other)
 
 
 _BY_PRODUCT = "use_mm_for_euclid_dist"
@@ -152,29 +144,23 @@ def cdist(x1: Tensor, x2: Tensor, p: Number = 2, compute_mode: str = _MODES[0]) 
             "cdist takes a point in each row, with as many coordinates on both sides, so not "
             f"shapes {x1._shape} and {x2._shape}."
         )
-    need_floats("cdist", x1.dtype)
+    need_floats(x1.dtype)
     if x1.dtype is not x2.dtype or p < 0:
         raise RuntimeError("cdist needs two tensors of one dtype, and a p of 0 or more.")
-    if x1.dtype not in (FLOAT32, FLOAT64):
+    if x1.dtype not in (dtypes.FLOAT32, dtypes.FLOAT64):
         raise NotSimulated("cdist is simulated only for float32 and float64.")
 
     def body(left: Tensor, right: Tensor) -> Tensor:
         gaps = left[..., :, None, :] - right[..., None, :, :]
         return _length(gaps, p, (gaps.ndim - 1,), False, ties_share=False)
 
-    # For many points PyTorch expands the square into a matrix product, which grad_fn shows.
-    is_many = compute_mode == _MODES[0] and max(x1._shape[-2], x2._shape[-2]) > 25
-    by_product = p == 2 and (is_many or compute_mode == _BY_PRODUCT) and x1.numel() * x2.numel()
-    name = "ViewBackward0" if by_product else "CdistBackward0"
-    return fused(name, body, x1, x2, needs_result=True)
+    return families.fuse(body, x1, x2, saves=[x1, x2, families.RESULT])
 
 
 @operation()
-@composite
 def renorm(input: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
     if p <= 0 or maxnorm < 0 or input.ndim < 2:
         raise RuntimeError("renorm needs two or more axes, a positive p, and no negative maxnorm.")
     (axis,) = axes_of((dim,), input.ndim)
     lengths = vector_norm(input, p, tuple(a for a in range(input.ndim) if a != axis), True)
-    scaled = input * (maxnorm / (lengths + 1e-7)).where(lengths > maxnorm, 1)
-    return called(scaled if scaled.is_contiguous() else scaled.contiguous(), "RenormBackward0")
+    return (input * (maxnorm / (lengths + 1e-7)).where(lengths > maxnorm, 1)).contiguous()

@@ -7,31 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from ....core import Layout
 from ....traces import links, recorder
 from ....traces.model import Kind, Note
-from ...limits import NotSimulated
-from ..machinery import dtypes, strides
+from .. import families
+from ..machinery import NotSimulated, axis_of, dtypes, operation, standalone, strides
 from ..machinery.allocating import allocate
-from ..machinery.arguments import TensorOrNumber
-from ..machinery.composing import composite
+from ..machinery.arguments import Form
 from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT64
-from ..machinery.gradients import picked, standalone
-from ..machinery.graph import Array
-from ..machinery.named_tuples import RETURN_TYPES
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor, axis_of, called
-from ..pointwise.kernels import Kernel
-from .reductions import Axes, check_not_empty, chosen_along, reduce, shared_by_ties
+from ..machinery.modes import current_operation
+from ..machinery.types import Array, Layout, Tensor, TensorOrNumber
+from .reductions import check_not_empty, shared_by_ties
 
 
-def _remark_on_ties(name: str) -> None:
+def _remark_on_ties() -> None:
+    name = current_operation()
     text = f"PyTorch leaves the order of ties in {name} open. Here the earliest comes first."
     recorder.remark(Note("simulation", text))
 
 
-def _ranked(name: str, input: Tensor, axis: int, descending: bool, layout: Layout) -> Any:
-    """The first entries in sorted order that fit `layout`. Ties keep their order."""
+def _ranked(input: Tensor, axis: int, descending: bool, layout: Layout, is_stable: bool) -> Any:
+    """The first entries in sorted order that fit `layout`. Here, ties always keep their order."""
 
     def ranking() -> Any:
         values = np.atleast_1d(input._array())
@@ -40,15 +35,12 @@ def _ranked(name: str, input: Tensor, axis: int, descending: bool, layout: Layou
             order = values.shape[axis] - 1 - np.flip(backwards, axis)
         else:
             order = values.argsort(axis, kind="stable")
-        if name == "topk" and layout.shape:  # The first entry left out may tie with the last kept.
+        if not is_stable and layout.shape:  # The first entry left out may tie with the last kept.
             leading = order.take(range(min(layout.shape[axis] + 1, values.shape[axis])), axis)
             best = np.moveaxis(np.take_along_axis(values, leading, axis), axis, 0)
             if ((best[1:] == best[:-1]) | np.isnan(best[1:])).any():
-                _remark_on_ties(name)
+                _remark_on_ties()
         return order[tuple(slice(size) for size in layout.shape)].reshape(layout.shape)
-
-    def pick(values: Array) -> Array:
-        return np.take_along_axis(values, indices._array(), axis) if values.ndim else values
 
     indices = allocate(layout, INT64, input.is_meta, ranking)
     link: links.Link | None = None
@@ -56,21 +48,24 @@ def _ranked(name: str, input: Tensor, axis: int, descending: bool, layout: Layou
         link = links.gathered(input._shape, indices._array(), axis)
     elif input.ndim:
         link = links.gathered_blindly(input._shape, layout.shape, axis)
-    ranked = picked(input, layout, pick, link, f"{name.title()}Backward0", [indices])
-    return RETURN_TYPES[name]((ranked, indices._from(Kind.COMPUTED, [input], [link])))
+    families.relink(indices, Kind.COMPUTED, (input, link))
+    return families.choose(input, axis, indices, Kind.COPY)
 
 
-@operation()
+_SORT_FORMS: list[Form] = [
+    lambda input, dim=-1, descending=False: True,
+    lambda input, *, stable, dim=-1, descending=False: True,
+]
+
+
+@operation(forms=_SORT_FORMS)
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> Any:
-    axis = axis_of(dim, input.ndim)
-    result = _ranked("sort", input, axis, descending, strides.like(input._layout))
-    called(result.values, f"SortBackward{int(stable is not None)}")
-    return result
+    return _ranked(input, axis_of(dim, input.ndim), descending, strides.like(input._layout), True)
 
 
-@operation()
+@operation(forms=_SORT_FORMS)
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Any:
     return sort(input, dim, descending).indices
 
@@ -86,7 +81,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
         raise RuntimeError("topk does not take booleans. Convert with .int() first.")
     if shape:
         shape[axis] = k
-    return _ranked("topk", input, axis, largest, Layout.contiguous(shape))
+    return _ranked(input, axis, largest, Layout.contiguous(shape), is_stable=False)
 
 
 @operation()
@@ -94,21 +89,20 @@ def msort(input: Tensor) -> Any:
     return sort(input, 0).values
 
 
-def _chosen(
-    name: str, input: Tensor, dim: int, keepdim: bool, find: Callable[[Array], Any], grad_fn: str
+def _one_of_each_lane(
+    input: Tensor, dim: int, keepdim: bool, find: Callable[[Array], Any], takes_bool: bool = False
 ) -> Any:
-    """One element of each lane. `find` gets the lanes along the last axis."""
-    axis = axis_of(dim, input.ndim)
+    """The element of each lane at the place that `find` gives. It gets them along the last axis."""
+    axis, name = axis_of(dim, input.ndim), current_operation()
     axes = (axis,) if input.ndim else ()
     check_not_empty(name, input, axes, IndexError)
-    if input.dtype is BOOL and name != "mode" and input.ndim:
+    if input.dtype is BOOL and not takes_bool and input.ndim:
         raise dtypes.no_kernel(name, BOOL)
 
-    def positions(values: Array, _: Axes) -> Any:
+    def positions(values: Array) -> Any:
         return find(np.moveaxis(np.atleast_1d(dtypes.widened(values, input.dtype)), axis, -1))
 
-    indices = reduce(input, axes, keepdim, INT64, positions)
-    return RETURN_TYPES[name]((chosen_along(input, axis, indices, grad_fn), indices))
+    return families.choose(input, axis, families.reduce(input, axes, keepdim, INT64, positions))
 
 
 def _at(lanes: Array, places: Any) -> Array:
@@ -116,30 +110,28 @@ def _at(lanes: Array, places: Any) -> Array:
     return np.take_along_axis(lanes, spread, -1)[..., 0]
 
 
-def _offer_median(name: str, skips_nan: bool) -> None:
+_MEDIAN_FORMS: list[Form] = [lambda input: True, lambda input, dim, keepdim=False: dim is not None]
+
+
+@operation(variants={"median": False, "nanmedian": True}, forms=_MEDIAN_FORMS)
+def median(skips_nan: bool, input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     def find(lanes: Array) -> Any:
-        """Of two in the middle, the lower. A NaN sorts last."""
+        """The middle place, or the lower of two. A NaN sorts last."""
         gaps, size = np.isnan(lanes).sum(-1), lanes.shape[-1]
         counted = np.maximum(size - gaps, 1)
         middle = (counted - 1) // 2 if skips_nan else np.where(gaps, size - gaps, (size - 1) // 2)
         return _at(lanes.argsort(-1, kind="stable"), middle)
 
-    def of_all(values: Array, _: Axes) -> Any:
+    def of_all(values: Array) -> Any:
         flat = values.reshape(-1)
         return flat[find(flat)] if flat.size else np.nan
 
-    @operation(name)
-    def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
-        if dim is not None:
-            return _chosen(name, input, dim, keepdim, find, f"{name.title()}Backward1")
-        if input.dtype is BOOL:
-            raise dtypes.no_kernel(name, BOOL)
-        axes, grad_fn = tuple(range(input.ndim)), f"{name.title()}Backward0"
-        return reduce(input, axes, False, input.dtype, of_all, grad_fn, shared_by_ties(axes, True))
-
-
-_offer_median("median", skips_nan=False)
-_offer_median("nanmedian", skips_nan=True)
+    if dim is not None:
+        return _one_of_each_lane(input, dim, keepdim, find)
+    if input.dtype is BOOL:
+        raise dtypes.no_kernel(current_operation(), BOOL)
+    axes = tuple(range(input.ndim))
+    return families.reduce(input, axes, False, input.dtype, of_all, shared_by_ties(axes, True))
 
 
 @operation()
@@ -151,10 +143,10 @@ def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any
     def find(lanes: Array) -> Any:
         places = lanes.argsort(-1, kind="stable")[..., k - 1]
         if ((lanes == _at(lanes, places)[..., None]).sum(-1) != 1).any():
-            _remark_on_ties("kthvalue")
+            _remark_on_ties()
         return places
 
-    return _chosen("kthvalue", input, dim, keepdim, find, "KthvalueBackward0")
+    return _one_of_each_lane(input, dim, keepdim, find)
 
 
 @operation()
@@ -171,16 +163,10 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
         starts = np.where(ranked != np.roll(ranked, 1, -1), places, 0)
         return _at(order, (places - np.maximum.accumulate(starts, -1)).argmax(-1))
 
-    return _chosen("mode", input, dim, keepdim, find, "ModeBackward0")
+    return _one_of_each_lane(input, dim, keepdim, find, takes_bool=True)
 
 
 _ROUNDINGS = {"lower": "floor", "higher": "ceil", "nearest": "round"}
-_BETWEEN = Kernel(
-    lambda low, high, part: np.where(
-        part < 0.5, low + part * (high - low), high - (high - low) * (1 - part)
-    ),
-    [lambda g, z: g * (1 - z), lambda g, z: g * z, lambda g, x, y: g * (y - x)],
-)
 
 
 def _levels(input: Tensor, q: TensorOrNumber) -> Tensor:
@@ -194,40 +180,34 @@ def _levels(input: Tensor, q: TensorOrNumber) -> Tensor:
     return levels
 
 
-def _offer_quantile(name: str, skips_nan: bool) -> None:
-    @operation(name)
-    @composite
-    def quantile(
-        input: Tensor,
-        q: TensorOrNumber,
-        dim: int | None = None,
-        keepdim: bool = False,
-        *,
-        interpolation: str = "linear",
-    ) -> Tensor:
-        if interpolation not in (known := ("linear", "midpoint", *_ROUNDINGS)):
-            raise RuntimeError(f"interpolation is one of {known}, not {interpolation!r}.")
-        levels = _levels(input, q)
-        if dim is None or not input.ndim:
-            axis_of(dim or 0, input.ndim)
-            lanes = input.reshape((1,) * (input.ndim * keepdim) + (-1,))
-        else:
-            axis = axis_of(dim, input.ndim)
-            lanes = input[..., None].transpose(axis, -1) if keepdim else input.movedim(axis, -1)
-        ranked, gaps = sort(lanes).values, lanes.isnan().sum(-1, keepdim=True)
-        last = lanes._shape[-1] - 1
-        if skips_nan:
-            ranks = (levels * (last - gaps)).clamp(min=0)
-        else:
-            ranks = (levels * last).masked_fill(gaps > 0, last)
-        below = getattr(ranks, _ROUNDINGS.get(interpolation, "floor"))().long()
-        values = ranked.gather(-1, below)
-        if interpolation not in _ROUNDINGS:
-            part = ranks - below if interpolation == "linear" else 0.5
-            values = _BETWEEN("lerp", values, ranked.gather(-1, ranks.ceil().long()), part)
-        result = values.movedim(-1, 0) if levels.ndim else values[..., 0]
-        return standalone(result, "SqueezeBackward4")
-
-
-_offer_quantile("quantile", skips_nan=False)
-_offer_quantile("nanquantile", skips_nan=True)
+@operation(variants={"quantile": False, "nanquantile": True})
+def quantile(
+    skips_nan: bool,
+    input: Tensor,
+    q: TensorOrNumber,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: str = "linear",
+) -> Tensor:
+    if interpolation not in (known := ("linear", "midpoint", *_ROUNDINGS)):
+        raise RuntimeError(f"interpolation is one of {known}, not {interpolation!r}.")
+    levels = _levels(input, q)
+    if dim is None or not input.ndim:
+        axis_of(dim or 0, input.ndim)
+        lanes = input.reshape((1,) * (input.ndim * keepdim) + (-1,))
+    else:
+        axis = axis_of(dim, input.ndim)
+        lanes = input[..., None].transpose(axis, -1) if keepdim else input.movedim(axis, -1)
+    ranked, gaps = sort(lanes).values, lanes.isnan().sum(-1, keepdim=True)
+    last = lanes._shape[-1] - 1
+    if skips_nan:
+        ranks = (levels * (last - gaps)).clamp(min=0)
+    else:
+        ranks = (levels * last).masked_fill(gaps > 0, last)
+    below = getattr(ranks, _ROUNDINGS.get(interpolation, "floor"))().long()
+    values = ranked.gather(-1, below)
+    if interpolation not in _ROUNDINGS:
+        part = ranks - below if interpolation == "linear" else 0.5
+        values = values.lerp(ranked.gather(-1, ranks.ceil().long()), part)
+    return standalone(values.movedim(-1, 0) if levels.ndim else values[..., 0])

@@ -1,194 +1,237 @@
-"""Matrix products."""
+"""Matrix products, and the products that are one of those or `*` with a little more."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Callable
+from math import prod
 from typing import Any
 
-from ....core import Layout, Shape
-from ....core.broadcasting import broadcast_shapes
-from ....errors import failures
-from ....traces import links, recorder
-from ....traces.links import Label
+import numpy as np
+
+from ....core.reshaping import Unmergeable, view_layout
+from ....traces import links
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import dtypes, modes
-from ..machinery.allocating import allocate, on_meta
+from .. import families
+from ..families.pointwise import result_type
+from ..families.views import check_stretches, common_shape
+from ..machinery import NotSimulated, axes_of, axis_of, checked, doubts, dtypes, operation
 from ..machinery.arguments import is_array
-from ..machinery.budget import NotHeld
 from ..machinery.dtypes import BOOL
-from ..machinery.gradients import Pull, aliased, derived, reader, tracks
-from ..machinery.operations import entry_point, operation
-from ..machinery.precision import product
-from ..machinery.tensors import Tensor, called
-from ..memory import views
-from ..memory.reshaping import reshape
-from ..pointwise.kernels import BINARY, Array
+from ..machinery.gradients import keeping, standalone
+from ..machinery.graph import Version
+from ..machinery.modes import current_operation
+from ..machinery.operations import entry_point
+from ..machinery.types import Number, Tensor
+from ..placing.joining import stack
+
+_overwriting = operation(in_place=families.overwrite)
 
 
-def _check_types(input: Tensor, other: Tensor) -> None:
-    if input.dtype is other.dtype and input.dtype is not BOOL:
-        return
-    mixed, has_bool = input.dtype is not other.dtype, BOOL in (input.dtype, other.dtype)
-    is_empty = 0 in input._shape + other._shape
-    # Here PyTorch's error, if it gives one, depends on the routine that it picks.
-    if mixed + has_bool + is_empty > 1:
-        raise NotSimulated("This product is simulated only for numbers of a single dtype.")
-    if has_bool:
-        raise dtypes.no_kernel("matrix product", BOOL)
-    raise RuntimeError(
-        f"A matrix product does not promote: {input.dtype} and {other.dtype} must match."
-    )
-
-
-@lru_cache(maxsize=256)
-def _plan(left: Shape, right: Shape) -> tuple[Layout, Sequence[links.Link]]:
-    if notes := failures.failed_matmul(left, right):
-        error = RuntimeError(f"Shapes {left} and {right} cannot be multiplied as matrices.")
-        raise recorder.explained(error, *notes)
-    columns = right[-1:] if len(right) > 1 else ()
-    shape = broadcast_shapes(left[:-2], right[:-2]) + left[-2:-1] + columns
-    return Layout.contiguous(shape), links.matrix_product(left, right, shape)
-
-
-@operation()
+@operation(on=["torch", "method", "linalg"])
 def matmul(input: Tensor, other: Tensor) -> Tensor:
-    left, right = input._shape, other._shape
-    layout, traced = _plan(left, right)
-    _check_types(input, other)
-    dtype, work = input.dtype, layout.size * left[-1]
-
-    def multiply(first: Callable[[], Array], second: Callable[[], Array]) -> Any:
-        if not (input._core.storage.has_values and other._core.storage.has_values):
-            raise NotHeld
-        modes.run.budget.multiply(work)
-        return product(first(), second(), dtype)
-
-    meta = on_meta(input, other)
-    result = allocate(layout, input.dtype, meta, lambda: multiply(input._array, other._array))
-    result._from(Kind.COMPUTED, [input, other], traced)
-    if not tracks([input, other]):
-        return result
-    # With vectors as a row and a column, both gradients are products of matrices.
-    rows, across = left if left[1:] else (1, *left), right if right[1:] else (*right, 1)
-    grid = (*broadcast_shapes(left[:-2], right[:-2]), rows[-2], across[-1])
-    kept_left = _kept(input, result) if _is_copied(input, other, is_left=True) else input
-    kept_right = _kept(other, result) if _is_copied(input, other, is_left=False) else other
-    # PyTorch keeps a matrix or a vector itself only if it need not reshape it.
-    if not (input.ndim == 2 >= other.ndim or input.ndim == other.ndim == 1):
-        kept_left = aliased(kept_left)
-    if other.ndim > 2:
-        kept_right = aliased(kept_right)
-    is_plain = max(input.ndim, other.ndim) <= 2
-    read_left, read_right = reader(kept_left), reader(kept_right)
-
-    def by_input(g: Array) -> Any:
-        return multiply(lambda: g.reshape(grid), lambda: read_right().reshape(across).mT)
-
-    def by_other(g: Array) -> Any:
-        share = multiply(lambda: read_left().reshape(rows).mT, lambda: g.reshape(grid))
-        return share if right[1:] else share[..., 0]
-
-    to_left, to_right = links.across_product(left, right)
-    return derived(
-        result,
-        _product_name(input, other),
-        Pull(by_input, [kept_right], [(other, to_left)], is_plain),
-        Pull(by_other, [kept_left], [(input, to_right)], is_plain),
-    )
+    return families.contract(input, other)
 
 
-def _is_copied(input: Tensor, other: Tensor, is_left: bool) -> bool:
-    """Whether PyTorch has to copy one operand, to fold its batch axes into one or into its rows."""
-    own, partner = (input, other) if is_left else (other, input)
-    if own.ndim < 3 or not partner.requires_grad:
-        return False
-    if partner.ndim < 3 or (own.ndim == partner.ndim == 3 and len(partner) == 1 != len(own)):
-        axes = views.axes(own)
-        folded = axes[:-1] if is_left else [*axes[:-2], axes[-1]]
-    else:
-        batch = broadcast_shapes(input._shape[:-2], other._shape[:-2])
-        axes = [(1, 0)] * len(batch) + views.axes(own)[:-2]
-        pairs = zip(batch, axes[-len(batch) :], strict=True)
-        folded = [(full, stride if size == full else 0) for full, (size, stride) in pairs]
-    moving = [axis for axis in folded if axis[0] != 1]
-    return any(outer != size * inner for (_, outer), (size, inner) in pairwise(moving))
+_matmul_step = entry_point("__matmul__", matmul)
 
 
-def _kept(operand: Tensor, result: Tensor) -> Tensor:
-    """A copy for the backward pass, which a later write to the operand does not spoil."""
-    source = operand if result._has_values else result  # Without values, none need be copied.
-    return allocate(operand._shape, operand.dtype, result.is_meta, source._array)
+def _matmul_operator(left: Tensor, right: Any) -> Any:
+    """With an array, Python turns to NumPy next."""
+    return NotImplemented if is_array(right) else _matmul_step(left, right)
 
 
-def _product_name(input: Tensor, other: Tensor) -> str:
-    """PyTorch brings every product down to dot, mv, mm or bmm, and reshapes what that gives."""
-    names = {(1, 1): "Dot", (2, 1): "Mv", (2, 2): "Mm"}
-    if (input.ndim, other.ndim) == (1, 2):
-        return "SqueezeBackward4"
-    # A lone matrix with gradients is not stretched over a batch: the product is done transposed.
-    is_lone = input.ndim == 2 or (input.ndim == other.ndim == 3 and len(input) == 1 != len(other))
-    if is_lone and other.ndim > 2 and input.requires_grad:
-        is_in_order = 1 in (input._shape[-2], other._shape[-1]) or 0 in other._shape[:-2]
-        is_in_order |= 0 in (input._shape[-2], other._shape[-1])
-        return "TransposeBackward0" if is_in_order else "CloneBackward0"
-    return f"{names.get((input.ndim, other.ndim), 'UnsafeView')}Backward0"
+setattr(Tensor, "__matmul__", _matmul_operator)  # noqa: B010
 
 
-_matmul_operator = entry_point("__matmul__", matmul)
-# With an array, Python turns to NumPy next.
-setattr(  # noqa: B010
-    Tensor,
-    "__matmul__",
-    lambda left, right: NotImplemented if is_array(right) else _matmul_operator(left, right),
-)
-
-
-def _strict(name: str, orders: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
+def _strict(orders: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
     if (input.ndim, other.ndim) != orders or input._shape[:-2] != other._shape[:-2]:
-        raise (IndexError if name == "mv" and not input.ndim else RuntimeError)(
-            f"{name} takes a {orders[0]}-D and a {orders[1]}-D tensor and does not broadcast, "
-            f"so not {input._shape} and {other._shape}. matmul takes more."
+        raise (IndexError if orders == (2, 1) and not input.ndim else RuntimeError)(
+            f"{current_operation()} takes a {orders[0]}-D and a {orders[1]}-D tensor and does not "
+            f"broadcast, so not {input._shape} and {other._shape}. matmul takes more."
         )
-    return called(matmul(input, other), f"{name.title()}Backward0")
+    return families.contract(input, other)
 
 
 @operation()
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
-    return _strict("dot", (1, 1), input, tensor)
+    return _strict((1, 1), input, tensor)
+
+
+@operation()
+def vdot(input: Tensor, other: Tensor) -> Tensor:
+    return _strict((1, 1), input, other)
 
 
 @operation()
 def mv(input: Tensor, vec: Tensor) -> Tensor:
-    return _strict("mv", (2, 1), input, vec)
+    return _strict((2, 1), input, vec)
 
 
-@operation()
-def mm(input: Tensor, mat2: Tensor) -> Tensor:
-    return _strict("mm", (2, 2), input, mat2)
-
-
-@operation()
-def bmm(input: Tensor, mat2: Tensor) -> Tensor:
-    return _strict("bmm", (3, 3), input, mat2)
+@operation(variants={"mm": (2, 2), "bmm": (3, 3)})
+def of_matrices(orders: tuple[int, int], input: Tensor, mat2: Tensor) -> Tensor:
+    return _strict(orders, input, mat2)
 
 
 @operation("outer", "ger")
 def outer(input: Tensor, vec2: Tensor) -> Tensor:
     if (input.ndim, vec2.ndim) != (1, 1):
         raise RuntimeError(f"outer takes two vectors, not {input._shape} and {vec2._shape}.")
-    result = BINARY["mul"]("mul", reshape(input, (input.numel(), 1)), vec2)
-    traced = links.outer_product(input._shape, vec2._shape, result._shape)
-    return result._from(Kind.COMPUTED, [input, vec2], traced)
+    traced = links.outer_product(input._shape, vec2._shape, (len(input), len(vec2)))
+    result = input.reshape(len(input), 1) * vec2
+    return families.relink(result, Kind.COMPUTED, *zip((input, vec2), traced, strict=True))
 
 
-def by_labels(
-    result: Tensor,
-    output: Sequence[Label],
-    operands: Sequence[Tensor],
-    inputs: Sequence[Sequence[Label]],
+def _added(
+    input: Tensor,
+    multiply: Callable[[], Tensor],
+    beta: Number,
+    alpha: Number,
+    promotes: bool = False,
 ) -> Tensor:
-    traced = links.contracted([each._shape for each in operands], inputs, result._shape, output)
-    return result._from(Kind.COMPUTED, operands, traced)
+    """`beta * input + alpha * product`. A beta of 0 leaves the input out, NaNs and all."""
+    name = current_operation()
+    if BOOL in (input.dtype, result_type(beta), result_type(alpha)):
+        raise NotSimulated(f"{name} is not simulated here for booleans. Convert with .float().")
+    product = multiply()
+    if not promotes and input.dtype is not product.dtype:
+        raise RuntimeError(f"{name} does not promote: {input.dtype} and {product.dtype} differ.")
+    check_stretches(input._shape, product._shape)
+    if not result_type(input, product).has_gradients and float in (type(beta), type(alpha)):
+        raise NotSimulated(f"{name} of integers is simulated only with a whole beta and alpha.")
+
+    def total(made: Any, old: Any) -> Any:
+        if abs(alpha) < 1 and np.isinf(made).any():
+            raise NotSimulated(f"{name} is not simulated where it overflows before alpha applies.")
+        return alpha * made + (beta * old if beta else 0)
+
+    return families.Kernel(total, [lambda g: alpha * g, lambda g: beta * g])(product, input)
+
+
+@_overwriting
+def addmm(
+    input: Any, mat1: Any, mat2: Any, *old_form: Any, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    if old_form:
+        raise NotSimulated("addmm is simulated only with beta= and alpha= given by name.")
+    base, left, right = checked("addmm", "the operands", "Tensors", (input, mat1, mat2))
+    return _added(base, lambda: left.mm(right), beta, alpha)
+
+
+@_overwriting
+def addmv(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    return _added(input, lambda: mv(mat, vec), beta, alpha)
+
+
+@operation(in_place=families.overwrite, doubts=[doubts.when_ambiguous])
+def addr(
+    input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    if not input.is_contiguous():
+        raise NotSimulated("addr is simulated only for a contiguous input.")
+    kept = [one for one, other in ((vec1, vec2), (vec2, vec1)) if other.requires_grad]
+    return keeping(_added(input, lambda: outer(vec1, vec2), beta, alpha, promotes=True), *kept)
+
+
+@_overwriting
+def baddbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    return _added(input, lambda: batch1.bmm(batch2), beta, alpha)
+
+
+@operation()
+def addbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    return _added(input, lambda: batch1.bmm(batch2).sum(0, dtype=batch1.dtype), beta, alpha)
+
+
+def _paired_axes(a: Tensor, b: Tensor, dims: Any) -> tuple[tuple[int, ...], ...]:
+    dims = dims.item() if isinstance(dims, Tensor) and dims.numel() == 1 else dims
+    dims = dims.tolist() if isinstance(dims, Tensor) else dims
+    if isinstance(dims, int):
+        if not 0 <= dims <= min(a.ndim, b.ndim):
+            raise RuntimeError(f"Shapes {a._shape} and {b._shape} have no {dims} axes to pair.")
+        dims = tuple(range(-dims, 0)), tuple(range(dims))
+    if not isinstance(dims, tuple | list):
+        raise RuntimeError(f"dims is a count, or two lists of axes, not {dims!r}.")
+    first, second = (checked("tensordot", "each of dims", "Dims", each) for each in dims)
+    if len(first) != len(second):
+        raise RuntimeError(f"The axes {first} and {second} must pair up.")
+    return axes_of(first, a.ndim), axes_of(second, b.ndim)
+
+
+@operation(on=["torch"])
+def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
+    summed_a, summed_b = _paired_axes(a, b, dims)
+    if a.dtype is not b.dtype:
+        raise RuntimeError(f"tensordot does not promote: {a.dtype} and {b.dtype} must match.")
+    for own, other in zip(summed_a, summed_b, strict=True):
+        if b._shape[other] == 1:
+            a = a.sum(own, keepdim=True, dtype=a.dtype)
+        elif a._shape[own] == 1:
+            b = b.sum(other, keepdim=True, dtype=b.dtype)
+        elif a._shape[own] != b._shape[other]:
+            raise RuntimeError(
+                f"Axis {own} of {a._shape} is summed with axis {other} of {b._shape}, so their "
+                "sizes must be equal."
+            )
+    free_a = [axis for axis in range(a.ndim) if axis not in summed_a]
+    free_b = [axis for axis in range(b.ndim) if axis not in summed_b]
+    rows, columns = [a._shape[axis] for axis in free_a], [b._shape[axis] for axis in free_b]
+    left, right = a.permute([*free_a, *summed_a]), b.permute([*summed_b, *free_b])
+    shared = prod(a._shape[axis] for axis in summed_a)
+    if prod(rows + columns) == 1 and not (left.is_contiguous() and right.is_contiguous()):
+        return (left.squeeze() * right.squeeze()).sum(dtype=a.dtype).view(rows + columns)
+    product = left.reshape(prod(rows), shared).mm(right.reshape(shared, prod(columns)))
+    return product.view(rows + columns)
+
+
+@operation()
+def inner(input: Tensor, other: Tensor) -> Tensor:
+    if not input.ndim or not other.ndim:
+        return input * other
+    if input._shape[-1] != other._shape[-1]:
+        raise RuntimeError(f"The last sizes of {input._shape} and {other._shape} must be equal.")
+    return tensordot(input, other, ([-1], [-1]))
+
+
+def _unwatched(view: Tensor) -> Tensor:
+    """PyTorch's unsafe view: a backward pass does not notice a write to its base."""
+    view._writes = Version()
+    return standalone(view)
+
+
+@operation()
+def kron(input: Tensor, other: Tensor) -> Tensor:
+    order = max(input.ndim, other.ndim)
+    coarse, fine = ((1,) * (order - each.ndim) + each._shape for each in (input, other))
+    blocks = _unwatched(input.view([n for size in coarse for n in (size, 1)]))
+    product = blocks * _unwatched(other.view([n for size in fine for n in (1, size)]))
+    shape = tuple(size * within for size, within in zip(coarse, fine, strict=True))
+    if isinstance(view_layout(product._layout, shape), Unmergeable):
+        raise RuntimeError("PyTorch's kron fails for these strides. Call contiguous() on both.")
+    return standalone(product.view(shape))
+
+
+@operation()
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
+    if dim is None and 3 not in input._shape:
+        raise RuntimeError(f"A cross product needs an axis of size 3, and {input._shape} has none.")
+    if input.ndim != other.ndim or input.dtype is not other.dtype:
+        raise RuntimeError("A cross product needs two tensors of one dtype, with as many axes.")
+    axis = input._shape.index(3) if dim is None else axis_of(dim, input.ndim, strict=True)
+    if (input._shape[axis], other._shape[axis]) != (3, 3):
+        raise RuntimeError(f"Axis {axis} needs size 3 in {input._shape} and in {other._shape}.")
+    common_shape(input, other)
+    if input.dtype is BOOL:
+        raise dtypes.no_kernel("cross", BOOL)
+
+    def body(left: Tensor, right: Tensor) -> Tensor:
+        a, b = left.unbind(axis), right.unbind(axis)
+        return stack(tuple(a[n - 2] * b[n - 1] - a[n - 1] * b[n - 2] for n in range(3)), axis)
+
+    needs = [one for one, its in ((input, other), (other, input)) if its.requires_grad]
+    return families.fuse(body, input, other, saves=needs)

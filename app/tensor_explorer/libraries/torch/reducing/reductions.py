@@ -1,116 +1,133 @@
-"""Operations along axes: sums, extremes and softmax."""
+"""Sums, means, spreads and extremes along axes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ....core import Layout, Shape
-from ....traces import links
-from ....traces.model import Kind
-from ..machinery import dtypes, graph, precision
-from ..machinery.allocating import allocate
-from ..machinery.arguments import Dims, Ints, checked
-from ..machinery.dtypes import BOOL, FLOAT32, INT64, UINT8, DType, Number
-from ..machinery.gradients import Pull, derived, reader, tracks
-from ..machinery.named_tuples import RETURN_TYPES
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor, axes_of, axis_of, called
-from ..memory import views
-from ..pointwise.kernels import BINARY, Array, pull_of
-
-Axes = tuple[int, ...]
-_MAX_AXES = 64
+from .. import families
+from ..families.gathering import RETURN_TYPES
+from ..families.primitives import Formula
+from ..families.views import check_stretches
+from ..machinery import axes_of, axis_of, checked, dtypes, keeping, operation, precision, tracks
+from ..machinery.arguments import Form
+from ..machinery.dtypes import BOOL, FLOAT32, INT64, UINT8
+from ..machinery.modes import current_operation
+from ..machinery.types import Array, Dims, DType, Ints, Number, Tensor
+from ..pointwise import comparisons
 
 
-def reduced_axes(input: Tensor, dim: Dims | None) -> Axes:
+def reduced_axes(input: Tensor, dim: Dims | None) -> Ints:
     return axes_of(dim, input.ndim) if dim else tuple(range(len(input._shape)))
 
 
-@lru_cache(maxsize=256)
-def _plan(given: Shape, axes: Axes, keepdim: bool) -> tuple[Shape, Layout, links.Link]:
-    """The shape with the reduced axes kept, the result's layout, and the link."""
-    if len(given) > _MAX_AXES:
-        raise RuntimeError(f"A reduction takes at most {_MAX_AXES} axes, not {len(given)}.")
-    kept = tuple(1 if axis in axes else size for axis, size in enumerate(given))
-    shape = kept if keepdim else tuple(size for axis, size in enumerate(kept) if axis not in axes)
-    return kept, Layout.contiguous(shape), links.reduced(given, axes, shape)
-
-
-def reduce(
-    input: Tensor,
-    axes: Axes,
-    keepdim: bool,
-    dtype: DType,
-    compute: Callable[[Array, Axes], Any],
-    name: str = "",
-    gradient: Callable[..., Any] | None = None,
-) -> Tensor:
-    """`gradient` is written as a kernel's is. Its `g` and `out` keep the reduced axes."""
-    kept, layout, link = _plan(input._shape, axes, keepdim)
-
-    def values() -> Any:
-        return np.asarray(compute(input._array(), axes)).reshape(layout.shape)
-
-    result = allocate(layout, dtype, input.is_meta, values)._from(Kind.COMPUTED, [input], [link])
-    if gradient is None or not tracks([input]):
-        return result
-    out = result._view(Layout.contiguous(kept))
-    pull = pull_of(gradient, input, (input, out), dtype)
-    needs = [result if each is out else each for each in pull.needs]
-    return derived(result, name, Pull(lambda g: pull.rule(g.reshape(kept)), needs))
-
-
-def accumulated(input: Tensor, dtype: DType | None) -> DType:
+def total_type(input: Tensor, dtype: DType | None) -> DType:
     if dtype and not dtype.has_gradients and tracks([input]):
         raise RuntimeError(f"A result of {dtype} cannot have gradients. Use detach() first.")
     return dtype or (input.dtype if input.dtype.has_gradients else INT64)
 
 
-def need_floats(name: str, dtype: DType) -> None:
+def need_floats(dtype: DType, name: str = "") -> None:
     if not dtype.has_gradients:
+        name = name or current_operation()
         raise RuntimeError(f"{name} needs floats, not {dtype}. Convert with .float() first.")
 
 
-@operation("sum")
+def _count(input: Tensor, axes: Ints) -> np.float64:
+    return np.float64(math.prod(input._shape[axis] for axis in axes))
+
+
+def _is_axes(value: object) -> bool:
+    return not value.ndim if isinstance(value, Tensor) else not isinstance(value, bool)
+
+
+_SUM_FORMS: list[Form] = [
+    lambda input, *, dtype=None: True,
+    lambda input, dim, keepdim=False, *, dtype=None: True,
+]
+_PRODUCT_FORMS: list[Form] = [
+    lambda input, *, dtype=None: True,
+    lambda input, dim, keepdim=False, *, dtype=None: dim is not None,
+]
+_SPREAD_FORMS: list[Form] = [
+    lambda input, unbiased=True: isinstance(unbiased, bool),
+    lambda input, dim, unbiased=True, keepdim=False: _is_axes(dim),
+    lambda input, dim=None, *, correction=None, keepdim=False: _is_axes(dim),
+]
+_EXTREME_FORMS: list[Form] = [
+    lambda input: True,
+    lambda input, other: isinstance(other, Tensor),
+    lambda input, dim, keepdim=False: dim is not None and _is_axes(dim),
+]
+
+
+@operation("sum", complex=True, forms=_SUM_FORMS)
 def total(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    axes, kind = reduced_axes(input, dim), accumulated(input, dtype)
+    axes, kind = reduced_axes(input, dim), total_type(input, dtype)
+    return families.reduce(
+        input, axes, keepdim, kind, lambda x: precision.summed(x, axes, kind), lambda g: g
+    )
 
-    def compute(values: Array, axes: Axes) -> Any:
-        return precision.summed(values, axes, kind)
 
-    name = f"SumBackward{int(dim is not None or keepdim)}"
-    return reduce(input, axes, keepdim, kind, compute, name, lambda g: g)
+@operation(complex=True, forms=_SUM_FORMS)
+def mean(
+    input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
+) -> Tensor:
+    need_floats(kind := dtype or input.dtype)
+    count = _count(input, axes := reduced_axes(input, dim))
+
+    def compute(x: Array) -> Any:
+        return precision.summed(x, axes, kind) / count
+
+    return families.reduce(input, axes, keepdim, kind, compute, lambda g: g / count)
+
+
+@operation()
+def nansum(
+    input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
+) -> Tensor:
+    return keeping(total(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype), input)
+
+
+@operation()
+def nanmean(
+    input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
+) -> Tensor:
+    need_floats(input.dtype)
+    need_floats(dtype or input.dtype)
+    return nansum(input, dim, keepdim, dtype=dtype) / total(~input.isnan(), dim, keepdim)
+
+
+@operation()
+def count_nonzero(input: Tensor, dim: Dims | None = None) -> Tensor:
+    return input.ne(0).sum(dim)
 
 
 @operation(on=["method"], spread=["method"])
 def sum_to_size(input: Tensor, size: Ints) -> Tensor:
-    """It undoes a broadcast, as a backward pass does."""
-    views.expand(allocate(size, input.dtype, True, list), input._shape)
+    """Undo a broadcast, as a backward pass does."""
+    check_stretches(size, input._shape)
     if size == input._shape and size:
         return input
     added = input.ndim - len(size)
     axes = tuple(a for a, n in enumerate(input._shape) if a < added or n != size[a - added])
     result = total(input, axes, keepdim=True) if size else total(input)
-    link = links.reduced(input._shape, axes, size)
-    return (result.view(size) if added and size else result)._from(Kind.COMPUTED, [input], [link])
+    return result.view(size) if added and size else result
 
 
-@operation()
+@operation(forms=_PRODUCT_FORMS)
 def prod(
     input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    kind, axes = accumulated(input, dtype), reduced_axes(input, None if dim is None else (dim,))
+    kind, axes = total_type(input, dtype), reduced_axes(input, None if dim is None else (dim,))
 
-    def compute(values: Array, axes: Axes) -> Any:
+    def compute(x: Array) -> Any:
         """PyTorch keeps the running product in the result's own type, and so can overflow."""
-        factors = dtypes.converted(values, kind)
+        factors = dtypes.converted(x, kind)
         # Each factor's rounding carries over in full, so far fewer do harm than in a sum.
         precision.check_terms(16 * np.max((abs(factors) != 1).sum(axes), initial=0), kind)
         return factors.prod(axes)
@@ -122,82 +139,80 @@ def prod(
         rest = np.where(zeros, 1, x).prod(axes, keepdims=True) / np.where(zeros, 1, x)
         return g * np.where(zeros.sum(axes, keepdims=True) > zeros, 0, rest)
 
-    name = f"ProdBackward{int(dim is not None)}"
-    return reduce(input, axes, keepdim, kind, compute, name, gradient)
-
-
-def _count(input: Tensor, axes: Axes) -> np.float64:
-    return np.float64(math.prod(input._shape[axis] for axis in axes))
+    return families.reduce(input, axes, keepdim, kind, compute, gradient)
 
 
 @operation()
-def mean(
-    input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
-) -> Tensor:
-    kind = dtype or input.dtype
-    need_floats("mean", kind)
-    axes = reduced_axes(input, dim)
-    count, name = _count(input, axes), f"MeanBackward{int(dim is not None or keepdim)}"
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    if not dim and input.ndim:
+        raise RuntimeError("logsumexp needs at least one axis to work along.")
+    dtype, axes = dtypes.floating(input.dtype), reduced_axes(input, dim)
 
-    def compute(values: Array, axes: Axes) -> Any:
-        return precision.summed(values, axes, kind) / count
+    def compute(x: Array) -> Any:
+        wide = dtypes.widened(x, dtype)
+        peak = wide.max(axes, keepdims=True, initial=-np.inf)
+        peak = np.where(np.isinf(peak), 0, peak)
+        return np.log(np.exp(wide - peak).sum(axes, keepdims=True)) + peak
 
-    return reduce(input, axes, keepdim, kind, compute, name, lambda g: g / count)
-
-
-def _offer_spread(name: str, power: float) -> None:
-    @operation(name)
-    def spread(
-        input: Tensor,
-        dim: Any = None,
-        unbiased: bool = True,
-        keepdim: bool = False,
-        *,
-        correction: Number | None = None,
-    ) -> Tensor:
-        if isinstance(dim, bool):  # The old form, x.std(False).
-            dim, unbiased = None, dim
-        dim = checked(name, "dim", "Dims | None", dim)
-        need_floats(name, input.dtype)
-        axes = reduced_axes(input, dim)
-        count = _count(input, axes)
-        free = np.maximum(count - (unbiased if correction is None else correction), 0)
-
-        is_whole = input.dtype is FLOAT32 and count == input.numel() > 0
-
-        def centred(values: Array) -> Any:
-            wide = values.astype(np.float64)
-            if is_whole:  # For a single result, PyTorch takes the mean in float32.
-                whole = precision.summed(values, axes, FLOAT32) / count
-                return wide - dtypes.converted(whole, FLOAT32)
-            return wide - wide.sum(axes, keepdims=True) / count
-
-        def compute(values: Array, axes: Axes) -> Any:
-            return ((centred(values) ** 2).sum(axes) / free) ** power
-
-        gradients: dict[str, Callable[..., Any]] = {
-            "var": lambda g, x: g * 2 * centred(x) / free,
-            "std": lambda g, x, out: np.where(out == 0, 0, g / out) * centred(x) / free,
-        }
-        grad_fn = f"{name.title()}Backward0"
-        return reduce(input, axes, keepdim, input.dtype, compute, grad_fn, gradients[name])
+    return families.reduce(
+        input, axes, keepdim, dtype, compute, lambda g, x, out: g * np.exp(x - out)
+    )
 
 
-def _offer_logical(name: str) -> None:
-    @operation(name)
-    def logical(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
-        axes = () if dim == () else reduced_axes(input, dim)
-        return reduce(
-            input, axes, keepdim, UINT8 if input.dtype is UINT8 else BOOL, getattr(np, name)
-        )
+@operation(variants={"var": (False, False), "std": (True, False)}, forms=_SPREAD_FORMS)
+@operation(
+    variants={"var_mean": (False, True), "std_mean": (True, True)},
+    on=["torch"],
+    forms=_SPREAD_FORMS,
+)
+def spread(
+    variant: tuple[bool, bool],
+    input: Tensor,
+    dim: Any = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+) -> Any:
+    takes_root, with_mean = variant
+    if isinstance(dim, bool):  # The old form, x.std(False).
+        dim, unbiased = None, dim
+    dim = checked(current_operation(), "dim", "Dims | None", dim)
+    need_floats(input.dtype)
+    count = _count(input, axes := reduced_axes(input, dim))
+    free = np.maximum(count - (unbiased if correction is None else correction), 0)
+    is_whole = input.dtype is FLOAT32 and count == input.numel() > 0
+
+    def centred(x: Array) -> Any:
+        wide = x.astype(np.float64)
+        if is_whole:  # For a single result, PyTorch takes the mean in float32.
+            return wide - dtypes.converted(precision.summed(x, axes, FLOAT32) / count, FLOAT32)
+        return wide - wide.sum(axes, keepdims=True) / count
+
+    def compute(x: Array) -> Any:
+        return ((centred(x) ** 2).sum(axes) / free) ** (0.5 if takes_root else 1)
+
+    gradients: list[Formula] = [
+        lambda g, x: g * 2 * centred(x) / free,
+        lambda g, x, out: np.where(out == 0, 0, g / out) * centred(x) / free,
+    ]
+    result = families.reduce(input, axes, keepdim, input.dtype, compute, gradients[takes_root])
+    return (result, mean(input, dim, keepdim)) if with_mean else result
 
 
-def check_not_empty(name: str, input: Tensor, axes: Axes, error: type[Exception]) -> None:
+@operation(variants={"any": np.any, "all": np.all})
+def logical(test: Any, input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    axes = () if dim == () else reduced_axes(input, dim)
+    dtype = UINT8 if input.dtype is UINT8 else BOOL
+    return families.reduce(input, axes, keepdim, dtype, lambda x: test(x, axes))
+
+
+def check_not_empty(name: str, input: Tensor, axes: Ints, error: type[Exception]) -> None:
     if any(input._shape[axis] == 0 for axis in axes):
         raise error(f"There is no {name} of no elements, and the shape is {input._shape}.")
 
 
-def shared_by_ties(axes: Axes, nan_wins: bool) -> Callable[..., Any]:
+def shared_by_ties(axes: Ints, nan_wins: bool) -> Formula:
     """The gradient of a reduction to one of the elements. Those that equal it share equally."""
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
@@ -207,100 +222,94 @@ def shared_by_ties(axes: Axes, nan_wins: bool) -> Callable[..., Any]:
     return gradient
 
 
-def chosen_along(input: Tensor, axis: int, indices: Tensor, name: str) -> Tensor:
-    """The element of each lane that `indices` names. The whole lane had a say in that."""
-    shape = input._shape or (1,)
-
-    def pick(array: Array) -> Array:
-        winners = indices._array().reshape(*shape[:axis], 1, *shape[axis + 1 :])
-        return np.take_along_axis(array.reshape(shape), winners, axis).reshape(indices._shape)
-
-    values = allocate(indices._shape, input.dtype, input.is_meta, lambda: pick(input._array()))
-    values._from(Kind.COMPUTED, [input], indices._links)
-    return derived(values, name, Pull(graph.picking(pick, input._shape), [indices]))
+@operation(variants={"amax": np.max, "amin": np.min})
+def extreme(find: Any, input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    for each in dim or ():
+        check_not_empty(find.__name__, input, reduced_axes(input, (each,)), IndexError)
+    axes = reduced_axes(input, dim)
+    check_not_empty(find.__name__, input, axes, RuntimeError)
+    gradient = shared_by_ties(axes, nan_wins=not dim)
+    return families.reduce(input, axes, keepdim, input.dtype, lambda x: find(x, axes), gradient)
 
 
-def _offer_extreme(name: str) -> None:
-    @operation(f"a{name}")
-    def value(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
-        for each in dim or ():
-            check_not_empty(name, input, reduced_axes(input, (each,)), IndexError)
-        axes = reduced_axes(input, dim)
-        check_not_empty(name, input, axes, RuntimeError)
-
-        compute, grad_fn = getattr(np, name), f"A{name}Backward0"
-        gradient = shared_by_ties(axes, nan_wins=not dim)
-        return reduce(input, axes, keepdim, input.dtype, compute, grad_fn, gradient)
-
-    def position(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
-        axes = reduced_axes(input, None if dim is None else (dim,))
-        check_not_empty(name, input, axes, IndexError)
-        find = getattr(np, f"arg{name}")
-        return reduce(input, axes, keepdim, INT64, lambda x, _: find(x, dim if axes else None))
-
-    @operation(f"arg{name}")
-    def arg(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        if input.dtype is BOOL:
-            raise RuntimeError(f"arg{name} does not take booleans. Convert with .int() first.")
-        return position(input, dim, keepdim)
-
-    @operation(name)
-    def extreme(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
-        if isinstance(dim, Tensor):
-            return BINARY[f"{name}imum"](f"{name}imum", input, dim)
-        if dim is None and not keepdim:
-            return called(value(input), f"{name.title()}Backward1")
-        if isinstance(dim, tuple | list):
-            raise TypeError(f"{name} takes one axis. For several, use a{name}.")
-        dim = checked(name, "dim", "int", dim)
-        indices, axis = position(input, dim, keepdim), axis_of(dim, input.ndim)
-        values = chosen_along(input, axis, indices, f"{name.title()}Backward0")
-        return RETURN_TYPES[name]((values, indices))
+def _place_of(find: Any, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    axes = reduced_axes(input, None if dim is None else (dim,))
+    check_not_empty(find.__name__.removeprefix("arg"), input, axes, IndexError)
+    return families.reduce(input, axes, keepdim, INT64, lambda x: find(x, dim if axes else None))
 
 
-_offer_spread("var", 1)
-_offer_spread("std", 0.5)
-_offer_logical("any")
-_offer_logical("all")
-_offer_extreme("max")
-_offer_extreme("min")
+@operation(variants={"argmax": np.argmax, "argmin": np.argmin})
+def place_of(find: Any, input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    if input.dtype is BOOL:
+        raise RuntimeError(f"{find.__name__} does not take booleans. Convert with .int() first.")
+    return _place_of(find, input, dim, keepdim)
 
 
-def along(input: Tensor, dtype: DType, compute: Callable[[Array], Any]) -> Tensor:
-    def values() -> Any:
-        # PyTorch keeps a running total in float64 too, so there is no overflow to hide.
-        wide = dtypes.converted(dtypes.converted(input._array(), dtype), dtypes.widest(dtype))
-        return compute(np.atleast_1d(wide)).reshape(input._shape)
-
-    return allocate(input._shape, dtype, input.is_meta, values)
+_EXTREMES = {
+    "max": (np.max, np.argmax, comparisons.maximum),
+    "min": (np.min, np.argmin, comparisons.minimum),
+}
 
 
-def _offer_softmax(name: str, gradient: Callable[..., Any]) -> None:
-    @operation(name)
-    def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
-        axis, kind = axis_of(dim, input.ndim), dtype or input.dtype
-        if not kind.is_floating_point and input.numel():
-            raise dtypes.no_kernel(name, kind)
-
-        def compute(values: Array) -> Any:
-            shifted = values - values.max(axis, keepdims=True)
-            powers = np.exp(shifted)
-            total = powers.sum(axis, keepdims=True)
-            return powers / total if name == "softmax" else shifted - np.log(total)
-
-        link = links.lanes(input._shape, axis)
-        result = along(input, kind, compute)._from(Kind.COMPUTED, [input], [link])
-        read, axes = reader(result), (axis,) if input.ndim else ()
-        pull = Pull(lambda g: gradient(g, read(), lambda x: x.sum(axes, keepdims=True)), [result])
-        return derived(result, f"{name.title().replace('_', '')}Backward0", pull)
-
-    @operation(name, on=["functional"])
-    def with_implicit_axis(
-        input: Tensor, dim: int | None = None, dtype: DType | None = None
-    ) -> Tensor:
-        implicit = 0 if input.ndim in (0, 1, 3) else 1
-        return softmax(input, implicit if dim is None else dim, dtype)
+@operation(variants=_EXTREMES, forms=_EXTREME_FORMS)
+def extreme_and_place(ways: Any, input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+    name, (of_all, find, of_two) = current_operation(), ways
+    if isinstance(dim, Tensor):
+        return of_two(input, dim)
+    if dim is None and not keepdim:
+        return extreme(of_all, input)
+    if isinstance(dim, tuple | list):
+        raise TypeError(f"{name} takes one axis. For several, use a{name}.")
+    indices = _place_of(find, input, dim := checked(name, "dim", "int", dim), keepdim)
+    return families.choose(input, axis_of(dim, input.ndim), indices)
 
 
-_offer_softmax("softmax", lambda g, out, total: out * (g - total(g * out)))
-_offer_softmax("log_softmax", lambda g, out, total: g - np.exp(out) * total(g))
+@operation()
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
+    dims = () if dim is None else (dim,)
+    return RETURN_TYPES["aminmax"](extreme(find, input, dims, keepdim) for find in (np.min, np.max))
+
+
+def _check_weights(name: str, weights: Tensor, count: int, are_floats: bool) -> None:
+    is_right_type = weights.is_floating_point() == are_floats and weights.dtype is not BOOL
+    if weights.ndim > 1 or weights.numel() != count or not is_right_type:
+        kind = "floats" if are_floats else "integers"
+        raise RuntimeError(f"{name} is a vector of {count} {kind}, one for each observation.")
+    if weights._has_values and count and ((weights < 0).any() or not weights.any()):
+        raise RuntimeError(f"{name} cannot be negative, or all zero.")
+
+
+@operation()
+def cov(
+    input: Tensor,
+    *,
+    correction: int = 1,
+    fweights: Tensor | None = None,
+    aweights: Tensor | None = None,
+) -> Tensor:
+    if input.ndim > 2 or input.dtype is BOOL:
+        raise RuntimeError(
+            f"cov takes numbers with a row for each variable, not {input.dtype} of {input._shape}."
+        )
+    rows = input if input.ndim == 2 else input.view(1, -1)
+    count, weights = rows._shape[1], None
+    for name, given in (("fweights", fweights), ("aweights", aweights)):
+        if given is not None:
+            _check_weights(name, given, count, are_floats=name == "aweights")
+            weights = given if weights is None else weights * given
+    if weights is None:
+        centred = rows - rows.sum(1, keepdim=True) / count
+        return (centred @ centred.T / max(count - correction, 0)).squeeze()
+    whole = weights.sum()
+    lost = correction if aweights is None else correction * (weights * aweights).sum() / whole
+    centred = rows - (rows * weights).sum(1, keepdim=True) / whole
+    return (centred @ (centred * weights).T / (whole - lost).clamp(min=0)).squeeze()
+
+
+@operation()
+def corrcoef(input: Tensor) -> Tensor:
+    covariance = cov(input)
+    if not covariance.ndim:
+        return covariance / covariance
+    spread = covariance.diagonal().sqrt()
+    return (covariance / spread[:, None] / spread).clamp(-1, 1)

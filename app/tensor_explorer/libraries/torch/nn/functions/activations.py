@@ -9,14 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ...machinery import dtypes, strides
-from ...machinery.composing import composite, fused
+from ...families import Kernel, overwrite_pointwise
+from ...machinery import doubts, dtypes, strides
+from ...machinery.composing import composite
 from ...machinery.dtypes import Category, DType, Number
 from ...machinery.gradients import saved_for, tracks
+from ...machinery.graph import Array
 from ...machinery.operations import FUNCTIONAL, operation
 from ...machinery.tensors import Tensor, axis_of, called
-from ...pointwise import elementwise, error_function
-from ...pointwise.kernels import BOOLEANS, UNARY, Array, Kernel
+from ...pointwise import error_function, mathematics
+from ...pointwise.declaring import BOOLEANS
+from .primitives import fused
 
 _functional = operation(on=["functional"])
 _also_in_torch = operation(on=["functional", "torch"])
@@ -42,9 +45,9 @@ def _activated(
     )
 
     def activate(input: Tensor) -> Tensor:
-        return kernel(name, input)
+        return called(kernel(input), f"{name.title().replace('_', '')}Backward0")
 
-    return elementwise.in_place(activate)(input) if inplace else activate(input)
+    return overwrite_pointwise(activate, input) if inplace else activate(input)
 
 
 def _rectified(
@@ -96,17 +99,17 @@ def _ramp(x: Array) -> Any:
 
 @_functional
 def relu(input: Tensor, inplace: Any = False) -> Tensor:
-    return (elementwise.in_place(elementwise.relu) if inplace else elementwise.relu)(input)
+    return overwrite_pointwise(mathematics.relu, input) if inplace else mathematics.relu(input)
 
 
 @_functional
 def sigmoid(input: Tensor) -> Tensor:
-    return UNARY["sigmoid"]("sigmoid", input)
+    return mathematics.sigmoid(input)
 
 
 @_functional
 def tanh(input: Tensor) -> Tensor:
-    return UNARY["tanh"]("tanh", input)
+    return mathematics.tanh(input)
 
 
 @_functional
@@ -202,14 +205,13 @@ def softsign(input: Tensor) -> Tensor:
     return input / (input.abs() + 1)
 
 
-@_functional
-@composite
+@operation(on=["functional"], numpy_keywords=False)
 def softmin(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
     result: Tensor = FUNCTIONAL["softmax"](-input, dim, dtype=dtype)
     return result
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.like_input])
 def hardtanh(
     input: Tensor, min_val: Number = -1.0, max_val: Number = 1.0, inplace: Any = False
 ) -> Tensor:
@@ -228,7 +230,7 @@ def hardtanh(
     )
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.like_input])
 def relu6(input: Tensor, inplace: Any = False) -> Tensor:
     return hardtanh(input, 0, 6, inplace)
 
@@ -260,7 +262,7 @@ def threshold(input: Tensor, threshold: Number, value: Number, inplace: Any = Fa
     return _renamed_in_place(result, "threshold", inplace)
 
 
-@_functional
+@operation(on=["functional"], numpy_keywords=False)
 def glu(input: Tensor, dim: int = -1) -> Tensor:
     if not input.ndim or input._shape[axis_of(dim, input.ndim)] % 2:
         raise RuntimeError(
@@ -282,12 +284,10 @@ _PRELU = Kernel(
     lambda x, y: np.where(x > 0, x, x * y),
     [lambda g, x, y: np.where(x > 0, g, g * y), lambda g, x, y: np.where(x > 0, 0, g * x)],
     refuses=[BOOLEANS, Category.INTEGER],
-    grad_fn="PreluKernelBackward0",
 )
 
 
-@_also_in_torch
-@composite
+@operation(on=["functional", "torch"], doubts=[doubts.like_input])
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     channels = input._shape[1] if input.ndim > 1 else 1
     if weight.dtype is not input.dtype:
@@ -298,7 +298,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
             f"has {channels}, but the slopes have shape {weight._shape}."
         )
     sizes = [weight.numel() if axis == 1 else 1 for axis in range(input.ndim)]
-    return _PRELU("prelu", input, weight.reshape(sizes))
+    return called(_PRELU(input, weight.reshape(sizes)), "PreluKernelBackward0")
 
 
 def _offer_in_place(function: Callable[..., Tensor]) -> None:

@@ -14,16 +14,16 @@ from .....errors import failures, sequences
 from .....traces import links, recorder
 from .....traces.links.related import Relation
 from ....limits import NotSimulated
+from ...families.views import broadcast
 from ...machinery import strides
 from ...machinery.budget import LARGE
-from ...machinery.composing import composite, fused
+from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32
 from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.tensors import Tensor
-from ...memory import views
 from .dropout import dropout
-from .primitives import Use, computed, wide
+from .primitives import Use, computed, fused, wide
 from .sequences import Reading, relinked
 
 
@@ -170,7 +170,7 @@ def scaled_dot_product_attention(
         )
     if attn_mask is not None:
         key_batch = (*key._shape[:-3], 1) if enable_gqa else key._shape[:-2]
-        batch = views.broadcast(query._shape[:-2], key_batch)
+        batch = broadcast(query._shape[:-2], key_batch)
         _check_mask(attn_mask, query, (*batch, query._shape[-2], key._shape[-2]))
         if is_causal and not is_flash:
             raise RuntimeError("is_causal makes its own mask. Give it or attn_mask, not both.")

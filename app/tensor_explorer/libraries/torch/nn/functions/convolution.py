@@ -10,13 +10,14 @@ from .....core import Layout, Shape
 from .....traces import links
 from .....traces.links.windows import Convolution, Role, Slide
 from ....limits import NotSimulated
-from ...machinery import dtypes, modes, strides
-from ...machinery.arguments import Dims, Ints, checked
+from ...machinery import doubts, dtypes, modes, strides
+from ...machinery.arguments import checked
 from ...machinery.composing import composite
 from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.precision import check_terms, product
 from ...machinery.tensors import Tensor
+from ...machinery.types import Dims, Ints
 from .primitives import (
     Use,
     check_axis_count,
@@ -199,7 +200,10 @@ def _keeping_sizes(
 def _offer(spatial: int) -> None:
     name, transposed_name = f"conv{spatial}d", f"conv_transpose{spatial}d"
 
-    @operation(name, on=["torch", "functional"])
+    ambiguous = [doubts.when_ambiguous] * (spatial == 1)
+    larger = [doubts.larger_storage] * (spatial == 3)
+
+    @operation(name, on=["torch", "functional"], doubts=ambiguous)
     def convolution(
         input: Tensor,
         weight: Tensor,
@@ -226,7 +230,7 @@ def _offer(spatial: int) -> None:
         slides = slides_over(input, sizes, weight._shape[2:], stride, padding, dilation)
         return _convolved(input, weight, bias, slides, groups, False)
 
-    @operation(transposed_name, on=["torch", "functional"])
+    @operation(transposed_name, on=["torch", "functional"], doubts=ambiguous + larger)
     def transposed(
         input: Tensor,
         weight: Tensor,

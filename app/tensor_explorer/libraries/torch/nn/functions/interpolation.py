@@ -14,10 +14,11 @@ from .....traces import recorder
 from .....traces.model import Kind
 from ....limits import NotSimulated
 from ...machinery import dtypes
-from ...machinery.arguments import Dims, checked
+from ...machinery.arguments import checked
 from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.tensors import Tensor
+from ...machinery.types import Dims
 from .pooling import adaptive_average
 from .primitives import like_image
 from .resampling import weighted_sums

@@ -12,19 +12,20 @@ from .....traces import links, recorder
 from .....traces.links import Label
 from .....traces.model import Kind
 from ....limits import NotSimulated
+from ...families.writes import store
 from ...machinery import dtypes, modes
 from ...machinery.allocating import on_meta
 from ...machinery.budget import NotHeld
-from ...machinery.composing import composite, fused
+from ...machinery.composing import composite
 from ...machinery.gradients import aliased, reader, tracks
 from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.precision import combine_at, product
 from ...machinery.tensors import Tensor, called
-from ...memory import writing
 from ...memory.reshaping import viewed
-from ...reducing.products import by_labels, matmul
-from .primitives import Use, check_same_dtype, computed, wide
+from ...reducing.equations import by_labels
+from ...reducing.products import matmul
+from .primitives import Use, check_same_dtype, computed, fused, wide
 
 
 @operation(on=["functional"])
@@ -218,4 +219,4 @@ def _shorten_rows(weight: Tensor, ids: Tensor, max_norm: float, norm_type: float
         norms = np.linalg.norm(rows, norm_type, axis=1, keepdims=True)
         return np.where(norms > max_norm, rows * max_norm / (norms + 1e-7), rows)
 
-    writing.store(weight, shortened, used)
+    store(weight, shortened, used)

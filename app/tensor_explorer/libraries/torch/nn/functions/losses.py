@@ -11,15 +11,18 @@ from .....errors import losses as explain
 from .....traces import recorder
 from .....traces.model import Note
 from ....limits import NotSimulated
-from ...machinery import dtypes, strides
-from ...machinery.composing import composite, fused
+from ...families.pointwise import Kernel, result_type
+from ...families.views import common_shape
+from ...machinery import doubts, dtypes, strides
+from ...machinery.composing import composite
 from ...machinery.gradients import tracks
+from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.tensors import Tensor, called
 from ...memory import views
-from ...pointwise.kernels import Array, Kernel, result_type
-from ...reducing.products import by_labels
+from ...reducing.equations import by_labels
 from .activations import logsigmoid
+from .primitives import fused
 
 _functional = operation(on=["functional"])
 _also_in_torch = operation(on=["functional", "torch"])
@@ -48,7 +51,7 @@ def check_constant(*weights: Tensor | None) -> None:
 
 
 def _stretched(input: Tensor, target: Tensor) -> list[Tensor]:
-    shape = views.common_shape(input, target)
+    shape = common_shape(input, target)
     if input._shape == target._shape:
         return [input, target]
     return [views.expand(input, shape), views.expand(target, shape)]
@@ -62,13 +65,13 @@ def _of_difference(
     if not (common := result_type(*stretched)).is_floating_point:
         raise dtypes.no_kernel(name, common)
     gradients = [lambda g, x, y: g * slope(x - y), lambda g, x, y: -g * slope(x - y)]
-    result = _reduced(Kernel(lambda x, y: value(x - y), gradients)(name, *stretched), reduction)
+    result = _reduced(Kernel(lambda x, y: value(x - y), gradients)(*stretched), reduction)
     called(result, f"{name.title().replace('_', '')}Backward0")
     labels = [range(-each.ndim, 0) for each in operands]
     return by_labels(result, range(-result.ndim, 0), operands, labels)
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.larger_storage])
 def mse_loss(
     input: Tensor,
     target: Tensor,
@@ -107,7 +110,7 @@ def _rounded_off(
     return _of_difference(name, input, target, reduction, value, slope)
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.larger_storage])
 def smooth_l1_loss(
     input: Tensor,
     target: Tensor,
@@ -124,7 +127,7 @@ def smooth_l1_loss(
     return _rounded_off("smooth_l1_loss", input, target, reduction, beta, 1)
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.larger_storage, doubts.like_input])
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
@@ -145,7 +148,7 @@ def _check_pairs(input: Tensor, target: Tensor, *weights: Tensor | None) -> None
         raise recorder.explained(error, *explain.unequal_pairs(input._shape, target._shape))
     check_constant(*weights)
     for weight in weights:
-        if weight is not None and views.common_shape(input, weight) != input._shape:
+        if weight is not None and common_shape(input, weight) != input._shape:
             raise RuntimeError(f"Weights of {weight._shape} do not stretch to {input._shape}.")
     if not target.is_floating_point():
         raise RuntimeError(
@@ -173,7 +176,7 @@ _BINARY_CROSS_ENTROPY = Kernel(
 )
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.larger_storage])
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -191,7 +194,7 @@ def binary_cross_entropy(
         )
 
     def body(p: Tensor, truth: Tensor, weight: Tensor | None) -> Tensor:
-        losses = _BINARY_CROSS_ENTROPY("binary_cross_entropy", p, truth)
+        losses = _BINARY_CROSS_ENTROPY(p, truth)
         return _reduced(losses if weight is None else losses * weight, reduction)
 
     layout = strides.like(input._layout) if reduction == "none" else Layout((), ())
@@ -199,7 +202,7 @@ def binary_cross_entropy(
     return fused(name, body, input, target, weight, layout=lambda _: layout)
 
 
-@_functional
+@operation(on=["functional"], doubts=[doubts.when_ambiguous])
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -258,7 +261,7 @@ def kl_div(
     if log_target:
         result = _reduced(target.exp() * (target - input), how)
     else:
-        result = _reduced(_X_LOG_X("xlogy", target) - target * input, how)
+        result = _reduced(_X_LOG_X(target) - target * input, how)
     return result / len(input) if per_example and input.ndim else result
 
 
@@ -269,13 +272,13 @@ def _at_least_zero(input: Tensor) -> Tensor:
 @_also_in_torch
 @composite
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
-    shape, common = views.common_shape(x1, x2), result_type(x1, x2)
+    shape, common = common_shape(x1, x2), result_type(x1, x2)
     if not common.is_floating_point or eps < 0:
         raise RuntimeError("cosine_similarity takes floats, and an eps that is not negative.")
     # The gradient does not see the lower limit.
     limited = Kernel(lambda x: np.maximum(x, eps), [lambda g: g])
     vectors = [each.to(common).expand(shape) for each in (x1, x2)]
-    first, second = (each / limited("clamp", each.norm(2, dim, True)) for each in vectors)
+    first, second = (each / limited(each.norm(2, dim, True)) for each in vectors)
     return (first * second).sum(dim)
 
 

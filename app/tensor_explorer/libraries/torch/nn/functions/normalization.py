@@ -14,8 +14,8 @@ from .....errors import layers
 from .....traces import links, recorder
 from .....traces.links.windows import within_groups
 from ....limits import NotSimulated
-from ...machinery import dtypes, modes, strides
-from ...machinery.arguments import Dims, Ints
+from ...families.writes import store
+from ...machinery import doubts, dtypes, modes, strides
 from ...machinery.budget import NotHeld
 from ...machinery.composing import composite
 from ...machinery.gradients import keeping, tracks
@@ -23,7 +23,7 @@ from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.precision import check_terms
 from ...machinery.tensors import Tensor, wrap
-from ...memory import writing
+from ...machinery.types import Dims, Ints
 from ...memory.reshaping import viewed
 from .primitives import Use, check_same_dtype, computed, like_image, wide, wrong_channels
 
@@ -175,7 +175,7 @@ def _by_channel(
             unbiased = seen * (count / (count - 1)) if place else seen
             return (1 - momentum) * wide(statistic)() + momentum * unbiased
 
-        writing.store(_uncounted(statistic), moved)
+        store(_uncounted(statistic), moved)
     return result
 
 
@@ -184,7 +184,7 @@ def _uncounted(statistic: Tensor) -> Tensor:
     return wrap(statistic._core, statistic.dtype)
 
 
-@operation(on=["functional"])
+@operation(on=["functional"], doubts=[doubts.when_empty])
 def batch_norm(
     input: Tensor,
     running_mean: Tensor | None,
@@ -317,7 +317,6 @@ def rms_norm(
     return result.to(input.dtype)
 
 
-@operation(on=["functional"])
-@composite
+@operation(on=["functional"], numpy_keywords=False)
 def normalize(input: Tensor, p: Any = 2.0, dim: Dims | None = (1,), eps: float = 1e-12) -> Tensor:
     return input / input.norm(p, dim, keepdim=True).clamp(min=eps).expand_as(input)

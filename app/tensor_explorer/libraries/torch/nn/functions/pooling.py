@@ -12,12 +12,13 @@ from .....core import Layout, Shape
 from .....traces.links.windows import Reads, Slide
 from ....limits import NotSimulated
 from ...machinery import dtypes, strides
-from ...machinery.arguments import Dims, checked
+from ...machinery.arguments import checked
 from ...machinery.composing import composite
 from ...machinery.gradients import standalone, tracks
 from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.tensors import Tensor
+from ...machinery.types import Dims
 from .primitives import check_axis_count, like_image, per_axis, with_extra_axis
 from .resampling import largest, weighted_sums
 from .windows import slides_over

@@ -11,14 +11,14 @@ from .....traces import recorder
 from .....traces.links import Link
 from .....traces.model import Kind
 from ....limits import NotSimulated
+from ...families import RESULT, Input, fuse, primitive
 from ...machinery import dtypes, strides
-from ...machinery.allocating import allocate, on_meta
-from ...machinery.arguments import Ints
 from ...machinery.budget import NotHeld
 from ...machinery.composing import composite
-from ...machinery.gradients import Pull, derived, reader, tracks
+from ...machinery.gradients import reader, tracks
 from ...machinery.graph import Array, Rule
-from ...machinery.tensors import Tensor
+from ...machinery.tensors import Tensor, called
+from ...machinery.types import Ints
 
 
 class Use(NamedTuple):
@@ -56,16 +56,13 @@ def computed(
             raise NotHeld  # Before any parameter is drawn.
         return compute()
 
-    result = allocate(layout, inputs[0].dtype, on_meta(*inputs), values)
-    result._from(kind, inputs, [use.link for use in uses])
-    pulls = [
-        use.rule
-        and Pull(
-            use.rule, [each for each in use.needs if each is not None], use.factors, use.rereads
-        )
-        for use in uses
-    ]
-    return derived(result, name, *pulls)
+    sources = [Input(x.tensor, x.link, x.rule, x.needs, x.factors, x.rereads) for x in uses]
+    return called(primitive(layout, inputs[0].dtype, values, *sources, kind=kind), name)
+
+
+def fused(name: str, body: Any, *inputs: Any, needs: Any = None, **options: Any) -> Tensor:
+    saves = [*(inputs if needs is None else needs), *[RESULT] * options.pop("needs_result", False)]
+    return called(fuse(body, *inputs, saves=saves, **options), name)
 
 
 def with_extra_axis(axis: int, function: Callable[..., Any], input: Tensor, *others: Any) -> Any:

@@ -12,13 +12,13 @@ from .....errors import layers
 from .....traces import links, recorder
 from .....traces.links.windows import Slide, Unfolded
 from .....traces.model import Kind
-from ...machinery import dtypes, modes
+from ...machinery import doubts, dtypes, modes
 from ...machinery.allocating import check_fits
-from ...machinery.arguments import Dims, Ints
 from ...machinery.graph import Array
 from ...machinery.operations import operation
 from ...machinery.precision import check_terms
 from ...machinery.tensors import Tensor
+from ...machinery.types import Dims, Ints
 from .primitives import Use, check_axis_count, computed, per_axis, wide
 
 
@@ -122,7 +122,7 @@ class _Columns:
         return overlaid(pieces, self.batch, self.image[-3], self.slides).reshape(self.image)
 
 
-@operation(on=["functional"])
+@operation(on=["functional"], doubts=[doubts.larger_storage])
 def unfold(
     input: Tensor,
     kernel_size: Dims,

@@ -1,0 +1,167 @@
+"""The family of element-wise operations: broadcasting, type promotion, and the strides that follow
+the operands'."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ....traces import links
+from ....traces.links import Link
+from ....traces.model import Kind
+from ..machinery import dtypes, modes, strides, tracks
+from ..machinery.allocating import allocate, on_meta
+from ..machinery.budget import LARGE, SLOW_EXTRA, NotHeld
+from ..machinery.composing import tensors_in
+from ..machinery.gradients import Input, connect, decline_gradient, reader
+from ..machinery.graph import Rule
+from ..machinery.precision import check_half_range
+from ..machinery.types import Array, DType, Layout, Shape, Tensor, TensorOrNumber
+from .primitives import Formula, named_by
+from .views import broadcast
+
+Signature = tuple[DType, Shape | None, Shape]
+"""An operand's type, shape and strides, which hash quickly. A plain number has no shape."""
+Plan = tuple[DType, Layout, list[Link]]
+"""The type to compute in, the result's layout, and the links."""
+
+
+def _signatures(operands: Sequence[TensorOrNumber]) -> list[Signature]:
+    return [
+        (each.dtype, each._shape, each._layout.strides)
+        if isinstance(each, Tensor)
+        else (dtypes.of_number(each), None, ())
+        for each in operands
+    ]
+
+
+def _common_type(operands: Sequence[Signature]) -> DType:
+    return dtypes.promote_ranks(
+        [dtype for dtype, shape, _ in operands if shape],
+        [dtype for dtype, shape, _ in operands if shape == ()],
+        [dtype for dtype, shape, _ in operands if shape is None],
+    )
+
+
+def result_type(*operands: TensorOrNumber) -> DType:
+    """The promoted type. Tensors with axes outrank 0-d tensors, which outrank plain numbers."""
+    return _common_type(_signatures(operands))
+
+
+def values_of(operand: TensorOrNumber, dtype: DType) -> Array:
+    if not isinstance(operand, Tensor):
+        return dtypes.converted(operand, dtype)
+    return operand._array() if operand.dtype is dtype else dtypes.converted(operand._array(), dtype)
+
+
+def is_single(operand: TensorOrNumber) -> bool:
+    return not isinstance(operand, Tensor) or operand.numel() == 1
+
+
+def _converted_layout(operand: Signature, dtype: DType) -> Layout:
+    """An operand of another type is converted first, and that copy's strides are what counts."""
+    own, shape, steps = operand
+    layout = Layout(shape or (), steps)
+    return layout if own is dtype else strides.like(layout)
+
+
+def layout_as(operand: TensorOrNumber, dtype: DType) -> Layout:
+    return _converted_layout(_signatures([operand])[0], dtype)
+
+
+@lru_cache(maxsize=1024)
+def _plan(name: str, least: DType, sees_numbers: bool, *operands: Signature) -> Plan:
+    shapes = [shape for _, shape, _ in operands if shape is not None]
+    shape, common = broadcast(*shapes, operation=name), _common_type(operands)
+    common = least if common.category < least.category else common
+    seen = [_converted_layout(x, common) for x in operands if sees_numbers or x[1] is not None]
+    return common, strides.following(shape, seen), [links.elementwise(x, shape) for x in shapes]
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """What an element-wise operation does with its operands, once they have a common type."""
+
+    compute: Callable[..., Any]
+    gradients: Sequence[Formula] = ()
+    gives: DType | None = None
+    """The result's type, if it is not the common one."""
+    floats: bool = False
+    """Whether integers are converted to floats first."""
+    refuses: Sequence[dtypes.Category] = ()
+    check: Callable[..., None] | None = None
+    """A check of the operands, for a refusal that has its own message."""
+    sees_numbers: bool = True
+    """Whether a plain number takes part in choosing the strides, as a 0-d tensor would."""
+    keeps_factor: bool = False
+    """Whether a second operand of one element escapes being rounded to a 16-bit float first."""
+    is_slow: bool = False
+    """Whether it takes several times as long as arithmetic, as exp does."""
+
+    def plan(self, operands: Sequence[TensorOrNumber]) -> Plan:
+        if self.check:
+            self.check(*operands)
+        least = dtypes.default() if self.floats else dtypes.BOOL
+        plan = _plan(modes.run.operation, least, self.sees_numbers, *_signatures(operands))
+        if self.refuses and plan[0].category in self.refuses:
+            raise dtypes.no_kernel(modes.run.operation, plan[0])
+        return plan
+
+    def values(self, operands: Sequence[TensorOrNumber], common: DType, size: int) -> Any:
+        if size >= LARGE and not all(each._has_values for each in tensors_in(operands)):
+            raise NotHeld  # Before the other operand is drawn for nothing.
+        if self.keeps_factor and common.digits < 24 and common.is_floating_point:
+            input, factor = operands
+            exact = values_of(factor, dtypes.FLOAT32 if is_single(factor) else common)
+            return self.compute(values_of(input, common).astype(np.float32), exact)
+        return self.compute(*[values_of(each, common) for each in operands])
+
+    def __call__(self, *operands: TensorOrNumber) -> Tensor:
+        tensors = [each for each in operands if isinstance(each, Tensor)]
+        common, layout, traced = self.plan(operands)
+        values = partial(self.values, operands, common, layout.size)
+        result = allocate(layout, self.gives or common, on_meta(*tensors), values)
+        if self.is_slow and result._has_values:
+            modes.run.budget.charge(layout.size, SLOW_EXTRA)
+        if not tracks(tensors):
+            return result._from(Kind.COMPUTED, tensors, traced)
+        if not self.gradients:
+            result._from(Kind.COMPUTED, tensors, traced)
+            return decline_gradient(result, modes.run.operation)
+        inputs: list[Input] = []
+        for gradient, each in zip(self.gradients, operands, strict=False):
+            if isinstance(each, Tensor):
+                inputs.append(input := Input(each, traced[len(inputs)], rereads=True))
+                if each._wants_gradient():
+                    parts = with_gradient(gradient, each, (*operands, result), common)
+                    input.gradient, input.saves, input.factors = parts
+        return connect(result, Kind.COMPUTED, inputs)
+
+
+def with_gradient(
+    gradient: Formula, input: Tensor, known: Sequence[TensorOrNumber], common: DType
+) -> tuple[Rule, list[TensorOrNumber], list[tuple[Tensor, Link]]]:
+    """An input's rule, saved values and factors. `known` has the operands, and then the result."""
+    named, factors = named_by(gradient, known), []
+    readers: list[tuple[Callable[[], Array], DType]] = []
+    for name, each in named.items():
+        if not isinstance(each, Tensor):
+            readers.append((partial(np.asarray, each), common))
+        elif name == "out":  # A complex result of real operands is read as it is.
+            readers.append((reader(each), each.dtype))
+        else:
+            readers.append((reader(each), common))
+            factors.append((each, links.elementwise(each._shape, input._shape)))
+
+    def rule(g: Array) -> Any:
+        values = [dtypes.widened(read(), dtype) for read, dtype in readers]
+        if common is dtypes.FLOAT16:  # Most of PyTorch's rules round each of their steps to it.
+            check_half_range(gradient, g, *values)
+        # For complex operands, PyTorch multiplies by the conjugate of the slope.
+        return gradient(g, *(map(np.conj, values) if common.is_complex else values))
+
+    return rule, [*named.values()], factors

@@ -1,0 +1,118 @@
+"""The family of views, which give the same storage another layout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache, wraps
+from typing import Any, cast
+
+from ....core import broadcasting
+from ....errors import failures
+from ....traces import links, recorder
+from ....traces.links import Link
+from ....traces.model import Kind
+from ..machinery import graph, modes, tracks
+from ..machinery.allocating import allocate
+from ..machinery.composing import Function
+from ..machinery.types import Layout, Shape, Tensor
+
+Axis = tuple[int, int]
+"""A size and a stride."""
+
+
+def view(function: Function, rounds_totals: bool = False) -> Function:
+    """Decorate a function that lays its first argument out anew, with `_view` or `with_axes`.
+
+    Its link, and so its gradient, come from doing the same to a contiguous tensor.
+    """
+
+    @wraps(function)
+    def with_history(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        result = function(input, *args, **kwargs)
+        if not (modes.run.grad_enabled and input._wants_gradient()):
+            return attach(result, input, None, None)
+        plain = allocate(input._shape, input.dtype, True, list)
+        link = links.SameCells(plain._layout, function(plain, *args, **kwargs)._layout)
+        rule = graph.transpose(link, input._shape, input.dtype if rounds_totals else None)
+        return attach(result, input, link, rule)
+
+    return cast(Function, with_history)
+
+
+def attach(view: Tensor, input: Tensor, link: Link | None, gradient: graph.Rule | None) -> Tensor:
+    """Tie a view to its input, so that a write to either is part of the history of both."""
+    view._base = input if input._base is None else input._base
+    view._node_date, view._unwritable = view._writes.count, input._unwritable
+    if not modes.run.grad_enabled:
+        view._unwritable = (
+            "This view was made under no_grad, and it or its base is changed in place outside "
+            "it. Make the view and the change both inside the block, or both outside."
+        )
+    elif gradient and input._wants_gradient():
+        view._node = view._new_node(input._edges(gradient, link))
+    return view
+
+
+def restride(function: Callable[..., Tensor], input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    """The in-place form of a view, such as `unsqueeze_`: the tensor itself takes the layout."""
+    check_writable(input)
+    before, after = input._view(input._layout), function(input, *args, **kwargs)
+    input._become(after)
+    input._writes.bump()
+    if after._node is not None:
+        input._set_history(after._node)
+        input._node_date = -1
+    return input._from(Kind.VIEW, [before])
+
+
+def check_writable(target: Tensor, *sources: object) -> bool:
+    """Call before a write in which these take part. Says whether it needs a history."""
+    if target._writes.is_inference and not modes.run.inference:
+        raise RuntimeError("A tensor made under inference_mode can be changed only there.")
+    if not tracks((target, *sources)):
+        return False
+    if target._base is not None and target._unwritable:
+        raise RuntimeError(target._unwritable)
+    target._check_read_like_base()
+    root = target if target._base is None else target._base
+    if target.requires_grad and (root.is_leaf or target.is_leaf):
+        subject = "A tensor" if target.is_leaf else "This is a view of a tensor"
+        raise RuntimeError(
+            f"{subject} made with requires_grad=True{'' if target.is_leaf else ', which'} cannot "
+            "be changed in place, except under torch.no_grad(): its gradient would belong to "
+            "values that are gone."
+        )
+    return True
+
+
+def axes(input: Tensor) -> list[Axis]:
+    return list(zip(input._shape, input._layout.strides, strict=True))
+
+
+def with_axes(input: Tensor, new_axes: Iterable[Axis], skipped: int = 0) -> Tensor:
+    """A view with these axes, starting `skipped` storage positions further on."""
+    return input._view(_layout_of(tuple(new_axes), input._layout.offset + skipped))
+
+
+@lru_cache(maxsize=1024)
+def _layout_of(pairs: tuple[Axis, ...], offset: int) -> Layout:
+    return Layout(tuple(size for size, _ in pairs), tuple(stride for _, stride in pairs), offset)
+
+
+def check_stretches(own: Shape, shape: Shape) -> None:
+    if notes := failures.failed_stretch(own, shape):
+        message = f"Shape {own} cannot expand to {shape}: only a size of 1 can stretch."
+        raise recorder.explained(RuntimeError(message), *notes)
+
+
+def broadcast(*shapes: Shape, operation: str = "") -> Shape:
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    if notes := failures.failed_broadcast(*shapes, operation=operation):
+        message = f"Shapes {' and '.join(map(str, shapes))} do not broadcast."
+        raise recorder.explained(RuntimeError(message), *notes)
+    return broadcasting.broadcast_shapes(*shapes)
+
+
+def common_shape(*operands: Tensor) -> Shape:
+    return broadcast(*[operand._shape for operand in operands])

@@ -1,0 +1,133 @@
+"""`cat`, `stack` and their shorthands, which first add the axes that they need."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ....errors.joins import failed_join
+from ....traces import links, recorder
+from ....traces.model import Kind
+from .. import families
+from ..machinery import NotSimulated, axis_of, checked, current_operation, operation, standalone
+from ..machinery.types import Tensor, Tensors
+from ..memory.reshaping import meshgrid, viewed
+from ..memory.views import unsqueeze
+
+
+@operation("cat", "concat", "concatenate", on=["torch"], complex=True)
+def cat(tensors: Tensors, dim: int = 0) -> Tensor:
+    if not tensors:
+        raise ValueError("There are no tensors to join.")
+    if any(each.ndim == 0 for each in tensors):
+        raise RuntimeError("A 0-d tensor has no axis to join along. Use torch.stack.")
+    # For old code's sake, an empty vector may be joined to anything.
+    shapes = {number: each._shape for number, each in enumerate(tensors) if each._shape != (0,)}
+    first = next(iter(shapes.values()), (0,))
+    axis = axis_of(dim, len(first)) if shapes else 0
+    for own in shapes.values():
+        if len(own) != len(first) or any(n != first[a] for a, n in enumerate(own) if a != axis):
+            error = RuntimeError(
+                f"To be joined along axis {axis}, shapes must agree on every other axis, and "
+                f"{first} and {own} do not."
+            )
+            raise recorder.explained(error, *failed_join(shapes, axis))
+    total = sum(own[axis] for own in shapes.values())
+    return families.join(tensors, axis, (*first[:axis], total, *first[axis + 1 :]))
+
+
+def _check_some(tensors: Tensors) -> None:
+    if not tensors:
+        raise RuntimeError("There are no tensors to stack.")
+
+
+def _as_joined(result: Tensor, tensors: Tensors, parts: Tensors, axis: int) -> Tensor:
+    """Link each tensor straight to the result, even one that is listed twice."""
+    shapes = [each._shape for each in tensors], [each._shape for each in parts]
+    traced = links.joined(*shapes, axis, result._shape)
+    return families.relink(result, Kind.COPY, *zip(tensors, traced, strict=True))
+
+
+@operation(on=["torch"], complex=True)
+def stack(tensors: Tensors, dim: int = 0) -> Tensor:
+    _check_some(tensors)
+    shape, axis = tensors[0]._shape, axis_of(dim, tensors[0].ndim + 1)
+    for tensor in tensors:
+        if tensor._shape != shape:
+            error = RuntimeError(
+                f"stack adds a new axis, so it needs equal shapes, not {shape} and "
+                f"{tensor._shape}. To join along an existing axis, use torch.cat."
+            )
+            shapes = {number: each._shape for number, each in enumerate(tensors)}
+            raise recorder.explained(error, *failed_join(shapes))
+    parts = tuple(unsqueeze(tensor, axis) for tensor in tensors)
+    if axis == len(shape):
+        return _as_joined(cat(parts, axis), tensors, parts, axis)
+    # PyTorch joins along the old axis and then splits it, which decides the strides.
+    stacked = viewed(cat(tensors, axis), (*shape[:axis], len(tensors), *shape[axis:]))
+    return _as_joined(standalone(stacked), tensors, parts, axis)
+
+
+def _at_least(order: int, input: Tensor) -> Tensor:
+    if input.ndim >= order:
+        return input
+    if not input.ndim:
+        return viewed(input, (1,) * order)
+    return _at_least(order, unsqueeze(input, 0 if input.ndim == 1 else -1))
+
+
+@operation(variants={f"atleast_{order}d": order for order in (1, 2, 3)}, on=["torch"])
+def at_least(order: int, *tensors: Any) -> Tensor | Tensors:
+    given = tensors[0] if len(tensors) == 1 else tensors
+    if isinstance(given, Tensor):
+        return _at_least(order, given)
+    several = checked(current_operation(), "tensors", "Tensors", given)
+    return tuple(_at_least(order, each) for each in several)
+
+
+def _stack_grown(tensors: Tensors, grow: Callable[[Tensor], Tensor], axis: int) -> Tensor:
+    _check_some(tensors)
+    parts = tuple(map(grow, tensors))
+    result = cat(parts, axis)
+    return _as_joined(result, tensors, parts, min(axis, result.ndim - 1))
+
+
+@operation(on=["torch"])
+def hstack(tensors: Tensors) -> Tensor:
+    axis = int(bool(tensors) and tensors[0].ndim > 1)
+    return _stack_grown(tensors, lambda x: _at_least(1, x), axis)
+
+
+@operation(variants={"vstack": (2, 0), "row_stack": (2, 0), "dstack": (3, 2)}, on=["torch"])
+def stack_along(where: tuple[int, int], tensors: Tensors) -> Tensor:
+    """`where` has the least number of axes, and the axis to join along."""
+    return _stack_grown(tensors, lambda x: _at_least(where[0], x), where[1])
+
+
+@operation(on=["torch"])
+def column_stack(tensors: Tensors) -> Tensor:
+    return _stack_grown(tensors, lambda x: x if x.ndim > 1 else x.reshape(x.numel(), 1), 1)
+
+
+@operation(on=["torch"])
+def cartesian_prod(*tensors: Tensor) -> Tensor:
+    if any(each.ndim != 1 for each in tensors):
+        raise RuntimeError(f"cartesian_prod takes vectors, not {[x._shape for x in tensors]}.")
+    grids = meshgrid(tensors)
+    return stack(tuple(grid.flatten() for grid in grids), 1) if grids[1:] else tensors[0]
+
+
+@operation(on=["torch"])
+def block_diag(*tensors: Tensor) -> Tensor:
+    if not tensors:
+        raise NotSimulated("block_diag is simulated only with at least one tensor.")
+    if any(each.ndim > 2 for each in tensors):
+        raise RuntimeError(f"block_diag takes matrices, not {[x._shape for x in tensors]}.")
+    blocks = [_at_least(2, each) for each in tensors]
+    before, total, rows = 0, sum(block._shape[1] for block in blocks), []
+    for block in blocks:
+        (height, width), zero = block._shape, families.constant(0, block)
+        left, right = zero.expand(height, before), zero.expand(height, total - before - width)
+        rows.append(cat((left, block, right), 1))
+        before += width
+    return cat(tuple(rows))
