@@ -74,8 +74,8 @@ export const startPyodide = (load, snapshot) =>
   load(snapshot ? { _loadSnapshot: withZeros(new Int32Array(snapshot)) } : { _makeSnapshot: true });
 
 /**
- * Copy Python's memory, without its files. Do this before NumPy's shared libraries are loaded,
- * since those cannot be restored.
+ * Copy Python's memory, without its files. Pyodide can restore it only if no shared library, such
+ * as NumPy's, was loaded, and if the heap has not grown beyond its initial size.
  * @param {Pyodide} pyodide
  */
 export const takeSnapshot = (pyodide) =>

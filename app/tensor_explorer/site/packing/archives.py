@@ -63,7 +63,7 @@ def _pack_runtime(folder: Path) -> None:
     pyodide, wheels = node_modules() / "pyodide", site_packages()
     check_stubbed_modules(wheels)
     view = view_scripts(wheels)
-    run_tool(["node", _START_CHECK, _PYODIDE_STARTER, pyodide, wheels, PACKAGE])
+    run_tool(["node", _START_CHECK, _PYODIDE_STARTER, pyodide])
     stages: dict[str, dict[str, bytes]] = {"start": {}, "later": {}}
     for path, data in _run_in_pyodide("runtime", folder).items():
         stage, _, inside = path.partition("/")

@@ -1,6 +1,6 @@
-// Starts the app twice with the worker's own runtime/pyodide.js: plainly, and then from the memory
+// Starts Python twice with the worker's own runtime/pyodide.js: plainly, and then from the memory
 // snapshot of that start. It fails if the private parts of Pyodide which that uses have changed.
-// Usage: node check-start.mjs RUNTIME_SCRIPT PYODIDE SITE_PACKAGES PACKAGE
+// Usage: node check-start.mjs RUNTIME_SCRIPT PYODIDE
 import { readFileSync } from "node:fs";
 
 // Node 20 lacks this method, which every supported browser has.
@@ -10,7 +10,7 @@ ArrayBuffer.prototype.transfer ??= function (length) {
   return copy.buffer;
 };
 
-const [script, folder, sitePackages, app] = process.argv.slice(2);
+const [script, folder] = process.argv.slice(2);
 // From its text, since an installed copy has no package.json to say that it is a module.
 /** @type {typeof import("../../../../static/js/runtime/pyodide.js")} */
 const { pyodideLoader, startPyodide, takeSnapshot } = await import(
@@ -37,27 +37,14 @@ async function check(patch, work) {
 
 const read = (/** @type {string} */ name) => readFileSync(`${folder}/${name}`);
 const load = await check("Pyodide's scripts", () =>
-  pyodideLoader(read("pyodide.js"), read("pyodide.asm.mjs"), {
-    indexURL: folder,
-    env: { PYTHONPATH: "/app", PYTHONDONTWRITEBYTECODE: "1" },
-  }),
+  pyodideLoader(read("pyodide.js"), read("pyodide.asm.mjs"), { indexURL: folder }),
 );
-
-/** @param {import("pyodide").PyodideAPI} pyodide */
-function mountApp(pyodide) {
-  pyodide.mountNodeFS("/lib/python3.14/site-packages", sitePackages);
-  pyodide.mountNodeFS("/app/tensor_explorer", app);
-  pyodide.runPython("__import__('sys').path_importer_cache.clear()");
-}
-
+// Without the app: compiling that from its source would grow the heap, which cannot be restored.
 const snapshot = await check("making Pyodide's snapshot", async () => {
   const pyodide = await startPyodide(load, undefined);
-  mountApp(pyodide);
-  pyodide.runPython("from tensor_explorer.live import loading; loading.import_before_numpy()");
+  pyodide.runPython("is_restored = True");
   return takeSnapshot(pyodide);
 });
-await check("restoring Pyodide's snapshot", async () => {
-  const pyodide = await startPyodide(load, snapshot);
-  mountApp(pyodide);
-  return pyodide.runPython("loading.start().render()"); // Only the snapshot has this variable.
-});
+await check("restoring Pyodide's snapshot", async () =>
+  (await startPyodide(load, snapshot)).runPython("is_restored"),
+);
