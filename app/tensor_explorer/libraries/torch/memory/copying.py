@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -71,8 +73,9 @@ def named_dtype(spelling: object) -> DType | None:
     return None
 
 
-def _convert_as(step: str, input: Tensor, **options: Any) -> Any:
-    return entry_point(step, convert, complex=True)(input, **options)
+@cache
+def _converting(step: str) -> Callable[..., Any]:
+    return entry_point(step, convert, complex=True)
 
 
 def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
@@ -87,7 +90,7 @@ def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
             if role in options or (role == "device" and target is not targets[0]):
                 raise TypeError("to() takes a device and then a dtype, or either one alone.")
             options[role] = target
-    return _convert_as("to", input, **options)
+    return _converting("to")(input, **options)
 
 
 def _type(input: Tensor, dtype: Any = None) -> Any:
@@ -95,20 +98,20 @@ def _type(input: Tensor, dtype: Any = None) -> Any:
         return f"torch.{input.device.type}.{input.dtype.old_name}".replace("cpu.", "")
     if not isinstance(dtype := named_dtype(dtype) or dtype, DType):
         raise NotSimulated("type() is simulated only with a dtype, such as torch.float32.")
-    return _convert_as("type", input, dtype=dtype)
+    return _converting("type")(input, dtype=dtype)
 
 
 def _type_as(input: Tensor, other: Tensor) -> Any:
     other = checked("type_as", "other", "Tensor", other)
-    return _convert_as("type_as", input, dtype=other.dtype, device=other.device)
+    return _converting("type_as")(input, dtype=other.dtype, device=other.device)
 
 
 def _cpu(input: Tensor, memory_format: MemoryFormat | None = None) -> Any:
-    return _convert_as("cpu", input, device="cpu", memory_format=memory_format)
+    return _converting("cpu")(input, device="cpu", memory_format=memory_format)
 
 
 def _cuda(input: Tensor, device: Device | int | None = None, non_blocking: bool = False) -> Any:
-    return _convert_as("cuda", input, device="cuda" if device is None else device)
+    return _converting("cuda")(input, device="cuda" if device is None else device)
 
 
 def _deep_copy(input: Tensor, copies: Any) -> Tensor:

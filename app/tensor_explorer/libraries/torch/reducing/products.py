@@ -17,6 +17,7 @@ from ..families.views import check_stretches, common_shape
 from ..machinery import NotSimulated, axes_of, axis_of, checked, doubts, dtypes, operation
 from ..machinery.arguments import is_array
 from ..machinery.dtypes import BOOL
+from ..machinery.grad_fn_names import with_listed_name
 from ..machinery.gradients import keeping, standalone
 from ..machinery.graph import Version
 from ..machinery.modes import current_operation
@@ -32,7 +33,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return families.contract(input, other)
 
 
-_matmul_step = entry_point("__matmul__", matmul)
+_matmul_step = entry_point("__matmul__", with_listed_name(families.contract, "matmul"))
 
 
 def _matmul_operator(left: Tensor, right: Any) -> Any:
