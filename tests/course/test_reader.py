@@ -75,16 +75,7 @@ def test_other_ways_to_save_it_read_the_same(read, content):
 def test_a_single_letter_beyond_ascii_is_read_as_it_was_written(read, letter, encoding):
     lesson = read((START + letter).encode(encoding))
     assert html_of(lesson) == f"<p>{letter}</p>\n"
-    assert len(lesson.warnings) == (encoding == "cp1252")
-
-
-@pytest.mark.parametrize(
-    ("words", "shown"),
-    [("Тензор".encode("cp1251"), "Òåíçîð"), ("Café\n".encode() + b"Caf\xe9\n", "CafÃ©")],
-)
-def test_letters_that_are_read_as_windows_1252_are_shown_in_a_warning(read, words, shown):
-    [warning] = read(START.encode() + words).warnings
-    assert warning.line == 8 and f"`{shown}`: save the file as UTF-8" in warning.cause
+    assert not lesson.warnings
 
 
 EXERCISE = START + "```exercise\nask: Why?\nanswer: 1\n"
@@ -119,6 +110,9 @@ MISTAKES = [
     (START + r"$\alhpa$", 8, r"\alhpa is not a known TeX command"),
     (START + "\x1b[1mBold", 8, "invisible character U+001B"),
     ((START + "Café\n").encode() + "Café".encode("cp1252"), 9, "save the file as UTF-8"),
+    (START.encode() + "Тензор".encode("cp1251"), 8, "in an unknown encoding"),
+    (START.encode() + "张量是什么".encode("gbk"), 8, "an unknown encoding"),
+    (START.encode() + "Café\n".encode() + b"Caf\xe9\n", 8, "this line is in"),
     (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", 1, "unknown encoding"),
 ]
 

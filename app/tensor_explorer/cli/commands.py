@@ -32,8 +32,9 @@ def _in_scratch_folder(command: Command) -> Command:
 
 @_in_scratch_folder
 def _build(options: argparse.Namespace) -> int:
-    from ..site.build import site_files, write_site
+    from ..site.build import site_files
     from ..site.destination import refuse_lessons_as_destination
+    from ..site.output.folder import write_site
     from ..site.scorm import write_package
 
     if options.lessons is None:

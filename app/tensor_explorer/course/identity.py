@@ -2,7 +2,7 @@
 
 The name must stay valid when a lesson is edited and published again. An exercise without an `id`
 is named by its fingerprint, which depends on no other exercise and joins three hashes: of the
-question, of the answer and of the rest. After an edit, static/js/course/fingerprints.js finds the
+question, of the answer and of the rest. After an edit, saving/fingerprints.js finds the
 exercise by the hashes that stayed the same.
 
 The hashes cover rendered HTML, formulas included, so a change in rendering renames exercises.

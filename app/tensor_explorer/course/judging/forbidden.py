@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from ...analysis.labels import plain_name, written_as
-from ...libraries.torch.machinery.real_names import REAL_NAMES
+from ...libraries.torch.machinery.real_names import PYTORCH_NAMES
 from ...running.paste import Paste
 from ...running.source_map import start_of
 from ...traces.model import Step, Trace
@@ -59,7 +59,7 @@ def _synonym_group(name: str) -> str:
 def unknown_names(forbidden: Sequence[str]) -> list[str]:
     """The entries that are neither `loops` nor an operation of NumPy or PyTorch."""
     known = {LOOPS, *dir(np), *dir(np.linalg), *dir(np.ndarray)}
-    known.update(*(names.split() for names in (*REAL_NAMES.values(), *SYNONYMS)))
+    known.update(*PYTORCH_NAMES.values(), *(names.split() for names in SYNONYMS))
     return [name for name in forbidden if name.rpartition(".")[2] not in known]
 
 

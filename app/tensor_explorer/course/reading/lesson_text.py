@@ -4,34 +4,30 @@ import re
 import unicodedata
 from pathlib import Path
 
-from ..model import LessonError, LessonWarning
+from ..model import LessonError
 from .decoding import WINDOWS_1252, decode_text
 
 # Control characters, and the two private ones that stand for the site's root and for placeholders.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\ue000\ue001]")
-_NON_ASCII_WORD = re.compile(r"\w{0,20}[^\x00-\x7f]\S{0,20}")
+# Western text has its accents one or two at a time. Another alphabet, or a line of UTF-8, comes out
+# of Windows-1252 as a run of them or as "Ã©".
+_MOJIBAKE = re.compile("[^\x00-\x7f]{4}|[ÂÃ][^\x00-\x7fÀ-ÿ]|â€")
+_UNKNOWN_ENCODING = "this line is in an unknown encoding: save the file as UTF-8"
 
 
-def read_lesson_text(path: Path) -> tuple[str, list[LessonWarning]]:
-    """Return the text, and a warning if its encoding may have been guessed wrongly."""
+def read_lesson_text(path: Path) -> str:
     try:
         text, encoding = decode_text(path.read_bytes(), "strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        cause = "this line is in an unknown encoding: save the file as UTF-8"
-        raise LessonError(path, line, cause) from error
+        raise LessonError(path, line, _UNKNOWN_ENCODING) from error
     text = re.sub(r"\r\n?", "\n", text)
+    if encoding == WINDOWS_1252 and (found := _MOJIBAKE.search(text)):
+        raise LessonError(path, _line_of(found), _UNKNOWN_ENCODING)
     if found := _UNPRINTABLE.search(text):
         cause = f"delete the invisible character U+{ord(found[0]):04X}, or save the file as UTF-8"
         raise LessonError(path, _line_of(found), cause)
-    warnings = []
-    if encoding == WINDOWS_1252 and (word := _NON_ASCII_WORD.search(text)):
-        cause = (
-            f"this file was read as Windows-1252, which gives `{word[0]}`: "
-            "save the file as UTF-8 to be sure of its letters"
-        )
-        warnings.append(LessonWarning(path, _line_of(word), cause))
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\ufeff", ""), warnings
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\ufeff", "")
 
 
 def _line_of(found: re.Match[str]) -> int:

@@ -39,7 +39,7 @@ class LessonReader:
         self.warnings += [LessonWarning(self.path, line, cause) for line, cause in warnings]
 
     def read(self) -> Lesson:
-        text, self.warnings = read_lesson_text(self.path)
+        text = read_lesson_text(self.path)
         matter, text = split_front_matter(text, self.path)
         title, tokens = self._title(matter, self.prose.markdown.parse(text))
         lines = text.split("\n")
