@@ -13,19 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from ...core import Layout
 from ...traces import links, recorder
 from ...traces.links import Link
 from ...traces.model import Kind, Note
-from ..limits import NotSimulated
-from .machinery import devices, doubts, graph, modes, strides
+from .machinery import NotSimulated, checked, devices, doubts, graph, modes, strides
 from .machinery.accumulation import Accumulation
 from .machinery.allocating import allocate
-from .machinery.arguments import checked
 from .machinery.budget import NotHeld
 from .machinery.graph import Gradient, Node
 from .machinery.missing import Namespace
-from .machinery.tensors import Tensor
+from .machinery.types import Layout, Tensor
 from .making.constructors import Variable
 
 StepInputs = list[tuple[recorder.Traced, Link | None]]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..limits import NotSimulated
-from .machinery import devices, modes
+from .machinery import NotSimulated, devices, modes
 from .machinery.missing import Namespace
 
 

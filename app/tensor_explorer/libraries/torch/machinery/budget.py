@@ -40,6 +40,11 @@ class NotHeld(Exception):
     """Raised on reading a tensor that has only a shape. What is made from it has only one too."""
 
 
+def not_held() -> NoReturn:
+    """Stands in for a function that gives values, where there are none."""
+    raise NotHeld
+
+
 def needs_values(use: str) -> NotSimulated:
     return NotSimulated(
         f"{use} needs values that are not held, because they were too much to work out here. "

@@ -1,1 +1,1 @@
-"""New tensors: from data, from a shape, from a range or at random."""
+"""Operations that create tensors: from data, from a shape, or at random."""

@@ -1,4 +1,4 @@
-"""The old ways to make a tensor: `torch.Tensor(...)`, `FloatTensor(...)` and `Variable(...)`."""
+"""The legacy constructors `torch.Tensor(...)`, `FloatTensor(...)`, `x.new(...)` and `Variable`."""
 
 from __future__ import annotations
 
@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ..machinery import arguments, dtypes
-from ..machinery.devices import CPU, Device
-from ..machinery.dtypes import DTYPES, DType
-from ..machinery.operations import entry_point, operation
-from ..machinery.tensors import Size, Tensor
+from ..machinery import arguments, dtypes, entry_point, operation
+from ..machinery.devices import CPU
+from ..machinery.tensors import Size
+from ..machinery.types import Device, DType, Tensor
 from ..memory import views
-from .creation import as_tensor, is_nested, unset
+from .creation import as_tensor, is_nested
+from .factories import Options
+from .ranges import empty
 
 
-def _constructed(data: tuple[Any, ...], dtype: DType, device: Device | None) -> Tensor:
-    """The old spelling: whole numbers are a shape, and a list is the values."""
-    first = data[0] if data else 0
+def _construct(data: tuple[Any, ...], dtype: DType, device: Device | None) -> Tensor:
+    """Read the arguments as a shape if they are whole numbers, and else as one list of values."""
+    first, options = data[0] if data else 0, Options(dtype=dtype, device=device)
     if isinstance(first, int | np.integer) or (isinstance(first, Size) and not data[1:]):
         sizes = first if isinstance(first, Size) else data or (0,)
-        return unset(arguments.checked("Tensor", "size", "Ints", sizes), dtype, device, False)
+        return empty(options, arguments.checked("Tensor", "size", "Ints", sizes))
     if data[1:] and all(hasattr(size, "__index__") for size in data):
-        return unset(arguments.integers(data), dtype, device, False)
+        return empty(options, arguments.integers(data))
     if data[1:] or not (isinstance(first, Tensor) or is_nested(first)):
         raise TypeError("This takes sizes or one list. For a single value, use torch.tensor.")
     if not isinstance(first, Tensor):
@@ -32,29 +33,23 @@ def _constructed(data: tuple[Any, ...], dtype: DType, device: Device | None) -> 
     return views.alias(first)
 
 
-def _offer_constructor(dtype: DType) -> None:
-    @operation(dtype.old_name, on=["torch"])
-    def constructor(*data: Any) -> Tensor:
-        return _constructed(data, dtype, CPU)
-
-
-for _dtype in DTYPES:
-    if not _dtype.is_complex:
-        _offer_constructor(_dtype)
+@operation(variants={x.old_name: x for x in dtypes.DTYPES if not x.is_complex}, on=["torch"])
+def _typed_constructor(dtype: DType, *data: Any) -> Tensor:
+    return _construct(data, dtype, CPU)
 
 
 @operation("new", on=["method"])
-def _constructed_like(input: Tensor, *data: Any) -> Tensor:
-    return _constructed(data, input.dtype, input.device)
+def _new_method(input: Tensor, *data: Any) -> Tensor:
+    return _construct(data, input.dtype, input.device)
 
 
 def _default_constructor(*data: Any) -> Tensor:
     is_alias = len(data) == 1 and isinstance(data[0], Tensor)
-    return _constructed(data, data[0].dtype if is_alias else dtypes.default(), CPU)
+    return _construct(data, data[0].dtype if is_alias else dtypes.default(), CPU)
 
 
-_construct = entry_point("Tensor", _default_constructor, complex=True)
-setattr(Tensor, "__new__", lambda _, *data, **options: _construct(*data, **options))  # noqa: B010
+_tensor_entry_point = entry_point("Tensor", _default_constructor, complex=True)
+setattr(Tensor, "__new__", lambda _, *data, **options: _tensor_entry_point(*data, **options))  # noqa: B010
 setattr(Tensor, "__init__", lambda *_, **__: None)  # noqa: B010
 
 
@@ -68,7 +63,7 @@ class _AnyTensor(type):
 
 
 class Variable(metaclass=_AnyTensor):
-    """From before tensors had gradients of their own. It gives a plain tensor."""
+    """The wrapper that gradients once needed. It returns a plain tensor."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         return entry_point("Variable", _variable)(*args, **kwargs)

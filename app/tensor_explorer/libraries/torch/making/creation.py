@@ -1,59 +1,32 @@
-"""New tensors: from data or from a shape."""
+"""Tensors from Python data, NumPy arrays or other tensors: `tensor`, `as_tensor` and `asarray`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ....core import Layout, Shape
-from ....traces import recorder
-from ....traces.model import Kind, Note
-from ...limits import NotSimulated
-from ..machinery import arguments, devices, dtypes, modes, strides
-from ..machinery.allocating import allocate, check_fits, promise
-from ..machinery.budget import NotHeld, Unknown
-from ..machinery.devices import Device
-from ..machinery.dtypes import BOOL, DType, Number
-from ..machinery.operations import operation
-from ..machinery.strides import PRESERVE, MemoryFormat
-from ..machinery.tensors import Tensor
-from ..machinery.types import Ints
+from ....traces.model import Kind
+from ..machinery import NotSimulated, arguments, dtypes, modes, operation
+from ..machinery.allocating import check_fits
+from ..machinery.budget import Unknown
+from ..machinery.types import Device, DType, Number, Shape, Tensor
 from ..memory.copying import clone, convert
 from ..memory.sharing import as_proxy, from_numpy
-
-Filler = Callable[[Shape, DType], Any]
-
-
-def new(
-    layout: Layout | Shape, dtype: DType, device: Device | None, requires_grad: bool, fill: Filler
-) -> Tensor:
-    shape = layout.shape if isinstance(layout, Layout) else layout
-    result = allocate(layout, dtype, devices.is_meta(device), lambda: fill(shape, dtype))
-    return result.requires_grad_(requires_grad)._from(Kind.NEW, [])
+from .factories import Options, create, factory
 
 
-def promised(
-    layout: Layout | Shape, dtype: DType, device: Device | None, requires_grad: bool, fill: Filler
-) -> Tensor:
-    """Like `new`, for a `fill` that always gives the same. It waits until the values are read."""
-    shape = layout.shape if isinstance(layout, Layout) else layout
-    result = allocate(layout, dtype, devices.is_meta(device), _not_yet)
-    promise(result, lambda: fill(shape, dtype))
-    return result.requires_grad_(requires_grad)._from(Kind.NEW, [])
-
-
-def _not_yet() -> None:
-    raise NotHeld
+def new(shape: Shape, dtype: DType, device: Device | None, _: bool, fill: Any) -> Tensor:
+    return create(shape, dtype, Options(device=device), fill)
 
 
 def is_nested(data: Any) -> bool:
     return isinstance(data, Sequence) or (arguments.is_array(data) and data.ndim > 0)
 
 
-def _leaves(data: Any, shape: Shape) -> list[Any]:
+def _flatten(data: Any, shape: Shape) -> list[Any]:
     if not shape:
         return [data]
     if not is_nested(data):
@@ -61,10 +34,10 @@ def _leaves(data: Any, shape: Shape) -> list[Any]:
     if len(data) != shape[0]:
         raise ValueError(f"Rows must have one length, but there are {shape[0]} and {len(data)}.")
     rows = np.asarray(data) if arguments.is_array(data) else data
-    return [leaf for row in rows for leaf in _leaves(row, shape[1:])]
+    return [leaf for row in rows for leaf in _flatten(row, shape[1:])]
 
 
-def _typed_leaf(leaf: Any) -> tuple[Number, DType]:
+def _number_and_dtype(leaf: Any) -> tuple[Number, DType]:
     if isinstance(leaf, Tensor):
         if leaf.numel() != 1:
             error = ValueError if leaf.is_floating_point() else TypeError
@@ -79,20 +52,16 @@ def _typed_leaf(leaf: Any) -> tuple[Number, DType]:
     return arguments.number(leaf), dtypes.of_number(arguments.number(leaf))
 
 
-@operation(on=["torch"], gradient=False, complex=True)
-def tensor(
-    data: Any,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
+@factory("tensor", gradient=False, complex=True)
+@factory(method="new_tensor", gradient=False, complex=True, mixes_devices=True)
+def _copy_of_data(options: Options, data: Any) -> Tensor:
     if arguments.is_array(data):
-        copy = tensor(from_numpy(data), dtype=dtype, device=device, requires_grad=requires_grad)
+        copy = _copy_of_data(options, from_numpy(data))
         return copy._from(Kind.COPY, [as_proxy(data)], copy._links)
     if isinstance(data, Tensor):
         with modes.no_grad():
-            return convert(data, dtype, device, copy=True).requires_grad_(requires_grad)
+            copy = convert(data, options.dtype, options.device, copy=True)
+        return copy.requires_grad_(options.requires_grad)
     shape: list[int] = []
     first = data
     while is_nested(first):
@@ -101,17 +70,23 @@ def tensor(
         shape.append(len(first))
         first = (np.asarray(first) if arguments.is_array(first) else first)[0] if shape[-1] else 0
     check_fits(tuple(shape))
-    leaves = [_typed_leaf(leaf) for leaf in _leaves(data, tuple(shape))]
-    dtype = dtype or reduce(dtypes.promote_types, {own for _, own in leaves} or {dtypes.default()})
+    leaves = [_number_and_dtype(leaf) for leaf in _flatten(data, tuple(shape))]
+    found = {dtype for _, dtype in leaves} or {dtypes.default()}
+    dtype = options.dtype or reduce(dtypes.promote_types, found)
     numbers = [number for number, _ in leaves]
     if not dtype.is_complex and any(isinstance(number, complex) for number in numbers):
         raise TypeError(f"A tensor of {dtype} cannot hold complex numbers.")
     if not dtype.has_gradients:
         for number in numbers:
             dtypes.check_range(number, dtype)
-    wide = np.float64 if dtype is BOOL else dtypes.widest(dtype).numpy
+    wide = np.float64 if dtype is dtypes.BOOL else dtypes.widest(dtype).numpy
     values = np.array(numbers, wide).reshape(shape)
-    return new(tuple(shape), dtype, device, requires_grad, lambda *_: values)
+    return create(tuple(shape), dtype, options, lambda: values)
+
+
+def tensor(data: Any, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """`torch.tensor`, for use inside other operations."""
+    return _copy_of_data(Options(dtype=dtype, device=device), data)
 
 
 @operation(on=["torch"], complex=True)
@@ -148,175 +123,3 @@ def asarray(
     if requires_grad is False and result.requires_grad:
         raise NotSimulated("asarray is not simulated for dropping gradients. Use detach().")
     return result.requires_grad_() if requires_grad else result
-
-
-@operation(on=["method"], gradient=False, complex=True, mixes_devices=True)
-def new_tensor(
-    input: Tensor,
-    data: Any,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    dtype, device = dtype or input.dtype, device or input.device
-    return tensor(data, dtype=dtype, device=device, requires_grad=requires_grad)
-
-
-def unset(
-    layout: Layout | Shape, dtype: DType, device: Device | None, requires_grad: bool
-) -> Tensor:
-    result = promised(layout, dtype, device, requires_grad, lambda *_: 0)
-    if result.numel() and not result.is_meta and modes.run.depth < 2:
-        text = "empty gives zeros here. In PyTorch it holds whatever was in that memory before."
-        recorder.remark(Note("simulation", text))
-    return result
-
-
-Maker = Callable[[Layout | Shape, DType, Device | None, bool], Tensor]
-
-
-def _constant(value: Any) -> Maker:
-    return partial(promised, fill=lambda *_: value)
-
-
-def _offer_filled(name: str, make: Maker) -> None:
-    """`name(*size)`, `name_like(x)` and `x.new_name(*size)`."""
-
-    @operation(name, on=["torch"], spread=["torch"], complex=True)
-    def of_size(
-        size: Ints | Layout,
-        *,
-        dtype: DType | None = None,
-        device: Device | None = None,
-        requires_grad: bool = False,
-    ) -> Tensor:
-        return make(size, dtype or dtypes.default(), device, requires_grad)
-
-    @operation(f"{name}_like", on=["torch"], complex=True)
-    def like(
-        input: Tensor,
-        *,
-        dtype: DType | None = None,
-        device: Device | None = None,
-        requires_grad: bool = False,
-        memory_format: MemoryFormat = PRESERVE,
-    ) -> Tensor:
-        layout = strides.like(input._layout, memory_format)
-        dtype, device = dtype or input.dtype, device or input.device
-        return make(layout, dtype, device, requires_grad)
-
-    @operation(f"new_{name}", on=["method"], spread=["method"], complex=True)
-    def of_same_type(
-        input: Tensor,
-        size: Ints,
-        *,
-        dtype: DType | None = None,
-        device: Device | None = None,
-        requires_grad: bool = False,
-    ) -> Tensor:
-        return make(size, dtype or input.dtype, device or input.device, requires_grad)
-
-
-_offer_filled("zeros", _constant(0))
-_offer_filled("ones", _constant(1))
-_offer_filled("empty", unset)
-
-
-@operation(on=["torch"], complex=True)
-def full(
-    size: Ints | Layout,
-    fill_value: Number,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    dtype = dtype or dtypes.of_number(fill_value)
-    return _constant(dtypes.fitted(fill_value, dtype))(size, dtype, device, requires_grad)
-
-
-@operation(on=["torch"], complex=True)
-def full_like(
-    input: Tensor,
-    fill_value: Number,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-    memory_format: MemoryFormat = PRESERVE,
-) -> Tensor:
-    layout = strides.like(input._layout, memory_format)
-    dtype, device = dtype or input.dtype, device or input.device
-    return full(layout, fill_value, dtype=dtype, device=device, requires_grad=requires_grad)
-
-
-@operation(on=["method"], complex=True)
-def new_full(
-    input: Tensor,
-    size: Ints,
-    fill_value: Number,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    dtype, device = dtype or input.dtype, device or input.device
-    return full(size, fill_value, dtype=dtype, device=device, requires_grad=requires_grad)
-
-
-@operation(on=["torch"], complex=True)
-def scalar_tensor(
-    s: Number,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    dtype = dtype or dtypes.default()
-    return _constant(dtypes.constant(s, dtype))((), dtype, device, requires_grad)
-
-
-@operation(on=["torch"])
-def empty_strided(
-    size: Ints,
-    stride: Ints,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    if len(size) != len(stride) or min((0, *size, *stride)) < 0:
-        raise RuntimeError(f"Shape {size} needs a stride for each axis, and none may be negative.")
-    layout = Layout(size, stride)
-    room = unset(
-        (layout.reach.stop if layout.size else 0,), dtype or dtypes.default(), device, False
-    )
-    return room._view(layout).requires_grad_(requires_grad)._from(Kind.NEW, [])
-
-
-@operation(on=["method"])
-def new_empty_strided(
-    input: Tensor,
-    size: Ints,
-    stride: Ints,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    dtype, device = dtype or input.dtype, device or input.device
-    return empty_strided(size, stride, dtype=dtype, device=device, requires_grad=requires_grad)
-
-
-@operation(on=["torch"], complex=True, forms=[lambda n, m=..., **options: m is not None])
-def eye(
-    n: int,
-    m: int | None = None,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    shape = (n, n if m is None else m)
-    return new(shape, dtype or dtypes.default(), device, requires_grad, lambda *_: np.eye(*shape))

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ....traces import recorder
 from ....traces.model import Note
-from ...limits import NotSimulated
-from ..machinery import arguments, devices, modes
+from ..machinery import NotSimulated, arguments, devices, modes, operation
 from ..machinery.devices import CPU, Device
-from ..machinery.operations import operation
 from .distributions import Stream
 from .twister import Twister
 
@@ -24,7 +20,7 @@ class Generator:
         self._start(67280421310721, is_seeded=True)  # What PyTorch starts a new generator with.
 
     def _start(self, seed: int, is_seeded: bool) -> None:
-        """`is_seeded` says that PyTorch would give the same numbers in every run."""
+        """Restart from a seed. `is_seeded` means that the numbers have to match PyTorch's."""
         self._seed, self._is_seeded, self._stream = seed, is_seeded, Stream(Twister(seed))
 
     def manual_seed(self, seed: int) -> Generator:
@@ -36,7 +32,7 @@ class Generator:
         return self
 
     def seed(self) -> int:
-        """PyTorch asks the operating system. Here the same code must give the same run."""
+        """Take a new seed from the generator itself, not the system, so that runs repeat."""
         self._start(next_seed(self), is_seeded=False)
         return self._seed
 
@@ -53,41 +49,28 @@ Generator.__module__ = "torch._C"
 arguments.CHECKS["Generator"] = arguments.instance(Generator, "a torch.Generator")
 
 
-class _Default:
+class _DefaultGenerator:
     def __init__(self) -> None:
         self.generator = Generator()
         self.generator._start(0, is_seeded=False)
 
 
-def chosen(generator: Generator | None = None) -> Generator:
-    """The given generator, or else the default one."""
-    return generator or modes.run.state(_Default).generator
-
-
-@contextmanager
-def drawing_from(generator: Any) -> Iterator[None]:
-    """Within the block, draws that name no generator use this one, unless it is None."""
-    generator = arguments.checked("init", "generator", "Generator | None", generator)
-    state, earlier = modes.run.state(_Default), chosen()
-    state.generator = generator or earlier
-    try:
-        yield
-    finally:
-        state.generator = earlier
+def generator_or_default(generator: Generator | None = None) -> Generator:
+    return generator or modes.run.state(_DefaultGenerator).generator
 
 
 def stream_of(generator: Generator | None = None) -> Stream:
-    return chosen(generator)._stream
+    return generator_or_default(generator)._stream
 
 
 def next_seed(generator: Generator | None = None) -> int:
-    """What `random_` gives for one int64, which is how PyTorch seeds one generator from another."""
+    """Draw a seed for another generator, as PyTorch does with `random_` on one int64."""
     return int(stream_of(generator).integers(1, is_wide=True)()[0]) % 2**63
 
 
-def depart(generator: Generator | None, name: str) -> None:
-    """After a draw whose number of words was too much work to find out."""
-    generator = chosen(generator)
+def mark_diverged(generator: Generator | None, name: str) -> None:
+    """Note that the numbers no longer match PyTorch's, since a draw was too costly to follow."""
+    generator = generator_or_default(generator)
     if generator._is_seeded:
         span = recorder.current_site().span
         text = (
@@ -101,14 +84,14 @@ def depart(generator: Generator | None, name: str) -> None:
 
 @operation(on=["torch"])
 def manual_seed(seed: Any) -> Generator:
-    return chosen().manual_seed(int(seed))
+    return generator_or_default().manual_seed(int(seed))
 
 
 @operation(on=["torch"])
 def seed() -> int:
-    return chosen().seed()
+    return generator_or_default().seed()
 
 
 @operation(on=["torch"])
 def initial_seed() -> int:
-    return chosen().initial_seed()
+    return generator_or_default().initial_seed()

@@ -1,4 +1,4 @@
-"""Random tensors whose distribution comes from another tensor, such as `multinomial`."""
+"""`normal`, `bernoulli`, `poisson` and `multinomial`, which take their parameters from tensors."""
 
 from __future__ import annotations
 
@@ -9,36 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from ....core import Layout
 from ....traces import links
-from ....traces.model import Kind
-from ...limits import NotSimulated
 from .. import families
 from ..families import Input, overlaps
 from ..families.pointwise import values_of
 from ..families.views import check_writable, common_shape
 from ..families.writes import store
-from ..machinery import dtypes, strides
-from ..machinery.allocating import allocate, on_meta
+from ..machinery import NotSimulated, dtypes, operation, strides
+from ..machinery.allocating import on_meta
 from ..machinery.arguments import Form
 from ..machinery.budget import NotHeld
-from ..machinery.devices import Device
-from ..machinery.dtypes import FLOAT64, INT64, DType
-from ..machinery.graph import Array
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor
-from ..machinery.types import Ints, TensorOrNumber
+from ..machinery.dtypes import FLOAT64, INT64
+from ..machinery.types import Array, Ints, Layout, Tensor, TensorOrNumber
 from . import distributions, rejection
 from .distributions import Draw, Values, working_type
-from .generators import Generator, chosen, depart, stream_of
-from .sampling import check_deviation, check_floats, drawn, redrawn, taken
+from .factories import Options, factory
+from .generators import Generator, generator_or_default, mark_diverged, stream_of
+from .sampling import check_deviation, check_floats, create_random, fill_random, taken
 
 _MOST_POISSON = 20_000
-"""PyTorch's values are made one at a time, and these take about a second."""
+"""The most Poisson values to draw as PyTorch does: one at a time, which takes about a second."""
 
 
-def _given(tensors: list[Tensor], layout: Layout, values: Values) -> Tensor:
-    """One value for each element of a distribution's parameters. The first gives the type."""
+def _elementwise_samples(tensors: list[Tensor], layout: Layout, values: Values) -> Tensor:
+    """A result with one sample for each element of the parameters, in the first one's dtype."""
     inputs = [Input(x, links.elementwise(x._shape, layout.shape), np.zeros_like) for x in tensors]
     return families.primitive(layout, tensors[0].dtype, values, *inputs)
 
@@ -49,24 +43,17 @@ _NORMAL_FORMS: list[Form] = [
 ]
 
 
-@operation(on=["torch"], forms=_NORMAL_FORMS)
+@factory("normal", is_random=True, forms=_NORMAL_FORMS)
 def normal(
-    mean: TensorOrNumber,
-    std: TensorOrNumber = 1,
-    size: Ints | None = None,
-    *,
-    generator: Generator | None = None,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
+    options: Options, mean: TensorOrNumber, std: TensorOrNumber = 1, size: Ints | None = None
 ) -> Tensor:
     tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
     if size is not None and not any(each.ndim for each in tensors):
         check_deviation(float(std))
-        draw, dtype = distributions.normal(float(mean), float(std)), dtype or dtypes.default()
+        dtype = options.dtype or dtypes.default()
         check_floats("normal", dtype)
-        return drawn(draw, size, dtype, device, requires_grad, generator)
-    if size is not None or not tensors or dtype or device or requires_grad:
+        return create_random(options, size, dtype, distributions.normal(float(mean), float(std)))
+    if size is not None or not tensors or options.dtype or options.device or options.requires_grad:
         raise TypeError("normal() takes two numbers and a size, or else a tensor for mean or std.")
     if not isinstance(std, Tensor):
         check_deviation(std)
@@ -76,30 +63,29 @@ def normal(
         with suppress(NotHeld):
             check_deviation(std._array().min())
     draw = distributions.normal(0, 1 if isinstance(std, Tensor) else std)
-    noise = taken(draw, layout, dtype, on_meta(*tensors), generator)
+    noise = taken(draw, layout, dtype, on_meta(*tensors), options.generator)
 
     def values() -> Any:
-        means = (
-            values_of(mean, FLOAT64) if isinstance(mean, Tensor) else dtypes.widened(mean, dtype)
-        )
+        is_tensor = isinstance(mean, Tensor)
+        means = values_of(mean, FLOAT64) if is_tensor else dtypes.widened(mean, dtype)
         scales = values_of(std, FLOAT64) if isinstance(std, Tensor) else 1
         return dtypes.widened(dtypes.widened(noise(), dtype) * scales, dtype) + means
 
-    return _given(tensors, layout, values)
+    return _elementwise_samples(tensors, layout, values)
 
 
-def _coins(chances: Tensor) -> Draw:
+def _bernoulli_draw(probabilities: Tensor) -> Draw:
     def checked() -> Array:
-        _check_chances(values := chances._array())
+        _check_probabilities(values := probabilities._array())
         return values
 
-    if chances.numel():
-        check_floats("bernoulli", chances.dtype)
-    return distributions.bernoulli(checked, working_type(chances.dtype))
+    if probabilities.numel():
+        check_floats("bernoulli", probabilities.dtype)
+    return distributions.bernoulli(checked, working_type(probabilities.dtype))
 
 
-def _check_chances(chances: Any) -> None:
-    if not np.all((chances >= 0) & (chances <= 1)):
+def _check_probabilities(probabilities: Any) -> None:
+    if not np.all((probabilities >= 0) & (probabilities <= 1)):
         raise RuntimeError("A probability must be between 0 and 1.")
 
 
@@ -110,8 +96,8 @@ def bernoulli(
     if p is not None:
         raise NotSimulated("bernoulli with p is simulated in place, as x.bernoulli_(p).")
     layout = Layout.contiguous(input._shape)
-    values = taken(_coins(input), layout, input.dtype, input.is_meta, generator)
-    return _given([input], layout, values)
+    values = taken(_bernoulli_draw(input), layout, input.dtype, input.is_meta, generator)
+    return _elementwise_samples([input], layout, values)
 
 
 @operation(on=["method"])
@@ -119,11 +105,11 @@ def bernoulli_(
     input: Tensor, p: TensorOrNumber = 0.5, *, generator: Generator | None = None
 ) -> Tensor:
     if not isinstance(p, Tensor):
-        _check_chances(p)
-        return redrawn(input, "", distributions.bernoulli(lambda: p), generator)
+        _check_probabilities(p)
+        return fill_random(input, distributions.bernoulli(lambda: p), generator)
     check_writable(input, p)
     overlaps.check_not_expanded(input)
-    draw = _coins(p.expand(input._shape))
+    draw = _bernoulli_draw(p.expand(input._shape))
     store(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
     source = Input(p, links.elementwise(p._shape, input._shape), np.zeros_like)
     return families.write(input, source)
@@ -141,14 +127,14 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
         if rates.size <= _MOST_POISSON:
             counts = [rejection.poisson(stream, rate) for rate in rates.ravel().tolist()]
             return np.reshape(counts, rates.shape)
-        if chosen(generator)._is_seeded:
+        if generator_or_default(generator)._is_seeded:
             raise NotSimulated(f"With a seed, poisson is simulated for {_MOST_POISSON:,} values.")
         return np.random.default_rng(stream.integers(1)()).poisson(rates)
 
     check_floats("poisson", input.dtype)
-    result = _given([input], Layout.contiguous(input._shape), values)
+    result = _elementwise_samples([input], Layout.contiguous(input._shape), values)
     if not (result._has_values or result.is_meta):
-        depart(generator, "poisson")
+        mark_diverged(generator, "poisson")
     return result
 
 
@@ -160,37 +146,41 @@ def _check_weights(weights: Array) -> None:
         )
 
 
-def _race(generator: Generator, weights: Tensor, count: int) -> Callable[[Array], Array]:
-    """Each choice arrives at the rate of its weight, and the first ones win."""
+def _without_replacement(
+    generator: Generator, weights: Tensor, count: int
+) -> Callable[[Array], Array]:
+    """Sample without replacement: take the largest weights, each divided by exponential noise."""
     dtype = weights.dtype
-    delays = distributions.exponential()(generator._stream, strides.like(weights._layout), dtype)
+    noise = distributions.exponential()(generator._stream, strides.like(weights._layout), dtype)
 
-    def winners(values: Array) -> Any:
-        speeds = dtypes.converted(values / dtypes.converted(delays(), dtype), dtype)
+    def pick(values: Array) -> Any:
+        scores = dtypes.converted(values / dtypes.converted(noise(), dtype), dtype)
         if count == 1:
-            return speeds.argmax(-1, keepdims=True)
-        order = np.argsort(-speeds, kind="stable")[..., : count + 1]
-        if generator._is_seeded and not np.diff(np.take_along_axis(speeds, order, -1)).all():
+            return scores.argmax(-1, keepdims=True)
+        order = np.argsort(-scores, kind="stable")[..., : count + 1]
+        if generator._is_seeded and not np.diff(np.take_along_axis(scores, order, -1)).all():
             raise NotSimulated(
                 "These samples tie, as they do with weights of 0 or of 16 bits, and PyTorch's "
                 "order among them is not simulated here. Draw fewer, or use float64 weights."
             )
         return order[..., :count]
 
-    return winners
+    return pick
 
 
-def _roulette(generator: Generator, weights: Tensor, count: int) -> Callable[[Array], Array]:
-    """Each sample is a point on a line, which the choices share by their weights."""
+def _with_replacement(
+    generator: Generator, weights: Tensor, count: int
+) -> Callable[[Array], Array]:
+    """Sample with replacement: look up uniform numbers in the cumulative weights."""
     *rows, choices = weights._shape
     points = generator._stream.fractions(math.prod(rows) * count)
 
-    def winners(values: Array) -> Any:
+    def pick(values: Array) -> Any:
         ends = values.reshape(-1, choices).cumsum(1, dtype=working_type(weights.dtype).numpy)
         pairs = zip(ends / ends[:, -1:], points().reshape(-1, count), strict=True)
         return np.reshape([np.searchsorted(*pair) for pair in pairs], (*rows, count))
 
-    return winners
+    return pick
 
 
 @operation(gradient=False)
@@ -216,9 +206,9 @@ def multinomial(
     if input._has_values:
         with suppress(NotHeld):
             _check_weights(input._array())
-    source = Generator() if input.is_meta else chosen(generator)
-    winners = (_roulette if replacement and num_samples > 1 else _race)(source, input, num_samples)
-    result = allocate(shape, INT64, input.is_meta, lambda: winners(input._array()))
+    source = Generator() if input.is_meta else generator_or_default(generator)
+    sampler = _with_replacement if replacement and num_samples > 1 else _without_replacement
+    pick = sampler(source, input, num_samples)
     batch = range(len(rows))
     link = links.by_labels(input._shape, [*batch, "choice"], shape, [*batch, "sample"])
-    return result._from(Kind.COMPUTED, [input], [link])
+    return families.primitive(shape, INT64, lambda: pick(input._array()), Input(input, link))

@@ -1,4 +1,4 @@
-"""New tensors of evenly spaced numbers."""
+"""Tensors of constants and of evenly spaced numbers, such as `zeros`, `eye` and `arange`."""
 
 from __future__ import annotations
 
@@ -7,14 +7,63 @@ from typing import Any
 
 import numpy as np
 
-from ...limits import NotSimulated
-from ..machinery import arguments, dtypes
-from ..machinery.devices import Device
-from ..machinery.dtypes import BOOL, INT64, DType, Number
-from ..machinery.operations import operation
-from ..machinery.tensors import Tensor
-from ..machinery.types import TensorOrNumber
-from .creation import new
+from ....traces import recorder
+from ....traces.model import Kind, Note
+from ..machinery import NotSimulated, arguments, dtypes, modes
+from ..machinery.dtypes import BOOL, INT64
+from ..machinery.types import Device, Ints, Layout, Number, Tensor, TensorOrNumber
+from .factories import Options, create, factory
+
+
+def _filled(options: Options, size: Ints | Layout, value: Any) -> Tensor:
+    return create(size, options.dtype or dtypes.default(), options, lambda: value, is_lazy=True)
+
+
+@factory("zeros", like="zeros_like", method="new_zeros", spread=True, complex=True)
+def zeros(options: Options, size: Ints | Layout) -> Tensor:
+    return _filled(options, size, 0)
+
+
+@factory("ones", like="ones_like", method="new_ones", spread=True, complex=True)
+def ones(options: Options, size: Ints | Layout) -> Tensor:
+    return _filled(options, size, 1)
+
+
+@factory("empty", like="empty_like", method="new_empty", spread=True, complex=True)
+def empty(options: Options, size: Ints | Layout) -> Tensor:
+    result = _filled(options, size, 0)
+    if result.numel() and not result.is_meta and modes.run.depth < 2:
+        text = "empty gives zeros here. In PyTorch it holds whatever was in that memory before."
+        recorder.remark(Note("simulation", text))
+    return result
+
+
+@factory("empty_strided", method="new_empty_strided")
+def empty_strided(options: Options, size: Ints, stride: Ints) -> Tensor:
+    if len(size) != len(stride) or min((0, *size, *stride)) < 0:
+        raise RuntimeError(f"Shape {size} needs a stride for each axis, and none may be negative.")
+    layout = Layout(size, stride)
+    length = layout.reach.stop if layout.size else 0
+    flat = empty(Options(dtype=options.dtype, device=options.device), (length,))
+    return flat._view(layout).requires_grad_(options.requires_grad)._from(Kind.NEW, [])
+
+
+@factory("full", like="full_like", method="new_full", complex=True)
+def full(options: Options, size: Ints | Layout, fill_value: Number) -> Tensor:
+    options.dtype = options.dtype or dtypes.of_number(fill_value)
+    return _filled(options, size, dtypes.fitted(fill_value, options.dtype))
+
+
+@factory("scalar_tensor", complex=True)
+def scalar_tensor(options: Options, s: Number) -> Tensor:
+    return _filled(options, (), dtypes.constant(s, options.dtype or dtypes.default()))
+
+
+@factory("eye", complex=True, forms=[lambda n, m=..., **options: m is not None])
+def eye(options: Options, n: int, m: int | None = None) -> Tensor:
+    shape = (n, n if m is None else m)
+    return create(shape, options.dtype or dtypes.default(), options, lambda: np.eye(*shape))
+
 
 _ARANGE_FORMS: list[arguments.Form] = [
     lambda end, **options: end is not None and not options.keys() & {"start", "step"},
@@ -22,21 +71,15 @@ _ARANGE_FORMS: list[arguments.Form] = [
 ]
 
 
-@operation(on=["torch"], forms=_ARANGE_FORMS)
+@factory("arange", forms=_ARANGE_FORMS)
 def arange(
-    start: Number | None = None,
-    end: Number | None = None,
-    step: Number = 1,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
+    options: Options, start: Number | None = None, end: Number | None = None, step: Number = 1
 ) -> Tensor:
     first, stop = (0, start) if end is None else (start or 0, end)
     if stop is None:
         raise TypeError("arange() needs an end.")
     whole = all(isinstance(number, int) for number in (start or 0, first, stop, step))
-    dtype = dtype or (INT64 if whole and not isinstance(start, float) else dtypes.default())
+    dtype = options.dtype or (INT64 if whole and not isinstance(start, float) else dtypes.default())
     if dtype is BOOL:
         raise dtypes.no_kernel("arange", dtype)
     if not whole and not dtype.is_floating_point:
@@ -44,75 +87,46 @@ def arange(
     if not step or not math.isfinite(stop - first) or (stop - first) * step < 0:
         raise RuntimeError(f"Steps of {step} do not lead from {first} to {stop}.")
     count = int(-((first - stop) // step)) if whole else math.ceil((stop - first) / step)
-
-    def fill(*_: object) -> Any:
-        return first + np.arange(count, dtype=np.int64) * step
-
-    return new((count,), dtype, device, requires_grad, fill)
+    return create((count,), dtype, options, lambda: first + np.arange(count, dtype=np.int64) * step)
 
 
-@operation("range", on=["torch"])
-def closed_range(
-    start: Number,
-    end: Number,
-    step: Number = 1,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    """An old form of arange, which includes the end and gives floats."""
-    dtype = dtype or dtypes.default()
-    arange(start, end, step, dtype=dtype, device=Device("meta"))  # The same bounds are wrong.
+@factory("range")
+def closed_range(options: Options, start: Number, end: Number, step: Number = 1) -> Tensor:
+    """The deprecated form of arange, which includes the end and gives floats."""
+    dtype = options.dtype or dtypes.default()
+    arange(Options(dtype=dtype, device=Device("meta")), start, end, step)  # To check the bounds.
     count = int((end - start) / step + 1)
-    return new((count,), dtype, device, requires_grad, lambda *_: start + np.arange(count) * step)
+    return create((count,), dtype, options, lambda: start + np.arange(count) * step)
 
 
-def _ends(*ends: TensorOrNumber) -> list[Number]:
+def _as_numbers(*ends: TensorOrNumber) -> list[Number]:
     if any(isinstance(end, Tensor) and end.ndim for end in ends):
         raise RuntimeError("The start and the end must be numbers, or tensors without axes.")
     return [arguments.number(end) for end in ends]
 
 
-def _spaced(steps: int, start: float, end: float) -> Any:
-    """Each half is measured from its own end, so that both ends are exact."""
+def _evenly_spaced(steps: int, start: float, end: float) -> Any:
+    """Evenly spaced numbers. Each half is measured from its own end, so both ends are exact."""
     step, places = (end - start) / max(steps - 1, 1), np.arange(steps)
     is_early = places < max(steps // 2, 1)
     return np.where(is_early, start + step * places, end - step * (steps - 1 - places))
 
 
-@operation(on=["torch"])
-def linspace(
-    start: TensorOrNumber,
-    end: TensorOrNumber,
-    steps: int,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    ends = _ends(start, end)
-    dtype = dtype or dtypes.default()
+@factory("linspace")
+def linspace(options: Options, start: TensorOrNumber, end: TensorOrNumber, steps: int) -> Tensor:
+    ends, dtype = _as_numbers(start, end), options.dtype or dtypes.default()
     if dtype is BOOL and steps > 1:
         raise dtypes.no_kernel("linspace", dtype)
     if not dtype.is_floating_point:
         ends = [dtypes.fitted(each, dtype).item() for each in ends]
-    return new((steps,), dtype, device, requires_grad, lambda *_: _spaced(steps, *ends))
+    return create((steps,), dtype, options, lambda: _evenly_spaced(steps, *ends))
 
 
-@operation(on=["torch"])
+@factory("logspace")
 def logspace(
-    start: TensorOrNumber,
-    end: TensorOrNumber,
-    steps: int,
-    base: float = 10,
-    *,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
+    options: Options, start: TensorOrNumber, end: TensorOrNumber, steps: int, base: float = 10
 ) -> Tensor:
-    ends = _ends(start, end)
-    if dtype and not dtype.is_floating_point:
+    ends, dtype = _as_numbers(start, end), options.dtype or dtypes.default()
+    if not dtype.is_floating_point:
         raise NotSimulated("logspace is simulated only for floats. Convert its result.")
-    dtype = dtype or dtypes.default()
-    return new((steps,), dtype, device, requires_grad, lambda *_: base ** _spaced(steps, *ends))
+    return create((steps,), dtype, options, lambda: base ** _evenly_spaced(steps, *ends))

@@ -1,27 +1,21 @@
-"""Random tensors. Large ones are drawn only when they are read."""
+"""Random tensors, new (`rand`) or filled in place (`normal_`). Large ones are drawn lazily."""
 
 from __future__ import annotations
 
 import math
 
-from ....core import Layout, Shape
-from ...limits import NotSimulated
 from .. import families
 from ..families import overlaps
 from ..families.views import check_writable
 from ..families.writes import store_lazily
-from ..machinery import devices, dtypes, strides
+from ..machinery import NotSimulated, devices, dtypes, operation
 from ..machinery.arguments import Form
 from ..machinery.budget import LARGE
-from ..machinery.devices import Device
-from ..machinery.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType
-from ..machinery.operations import operation
-from ..machinery.strides import PRESERVE, MemoryFormat
-from ..machinery.tensors import Tensor
-from ..machinery.types import Ints
+from ..machinery.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64
+from ..machinery.types import DType, Ints, Layout, Tensor
 from . import distributions
-from .creation import new, promised
 from .distributions import Draw, Values
+from .factories import Options, create, factory
 from .generators import Generator, stream_of
 
 
@@ -30,7 +24,7 @@ def check_deviation(std: float) -> None:
         raise RuntimeError(f"A standard deviation cannot be negative, but it is {std}.")
 
 
-def _integers(low: int, high: int, dtype: DType) -> Draw:
+def _checked_integers(low: int, high: int, dtype: DType) -> Draw:
     if low >= high:
         raise RuntimeError(f"No integer is at least {low} and below {high}.")
     dtypes.check_range(low, dtype)
@@ -55,71 +49,43 @@ def check_floats(name: str, dtype: DType) -> None:
 def taken(
     draw: Draw, layout: Layout, dtype: DType, is_meta: bool, generator: Generator | None = None
 ) -> Values:
-    """Move the generator past a tensor's values. For a meta tensor, PyTorch draws nothing."""
-    if is_meta or not layout.size:
+    """Advance the generator past a tensor's values, and return a function that computes them."""
+    if is_meta or not layout.size:  # PyTorch draws nothing for these.
         return lambda: 0
     return draw(stream_of(generator), layout, dtype)
 
 
-def drawn(
-    draw: Draw,
-    layout: Layout | Shape,
-    dtype: DType,
-    device: Device | None,
-    requires_grad: bool = False,
-    generator: Generator | None = None,
-) -> Tensor:
-    layout = layout if isinstance(layout, Layout) else Layout.contiguous(layout)
-    values = taken(draw, layout, dtype, devices.is_meta(device), generator)
-    make = new if layout.size < LARGE else promised
-    return make(layout, dtype, device, requires_grad, lambda *_: values())
+def create_random(options: Options, size: Ints | Layout, dtype: DType, draw: Draw) -> Tensor:
+    layout = size if isinstance(size, Layout) else Layout.contiguous(size)
+    values = taken(draw, layout, dtype, devices.is_meta(options.device), options.generator)
+    return create(layout, dtype, options, values, is_lazy=layout.size >= LARGE)
 
 
-def _offer_floats(name: str, draw: Draw, each_part: Draw) -> None:
-    """`each_part` is for complex numbers."""
-
-    @operation(name, on=["torch"], spread=["torch"], complex=True)
-    def of_size(
-        size: Ints | Layout,
-        *,
-        generator: Generator | None = None,
-        dtype: DType | None = None,
-        device: Device | None = None,
-        requires_grad: bool = False,
-    ) -> Tensor:
-        dtype = dtype or dtypes.default()
-        if name == "rand" or 0 not in (size.shape if isinstance(size, Layout) else size):
-            check_floats(name, dtype.real)
-        return drawn(
-            distributions.in_both_parts(each_part) if dtype.is_complex else draw,
-            size,
-            dtype,
-            device,
-            requires_grad,
-            generator,
-        )
-
-    @operation(f"{name}_like", on=["torch"], complex=True)
-    def like(
-        input: Tensor,
-        *,
-        generator: Generator | None = None,
-        dtype: DType | None = None,
-        device: Device | None = None,
-        requires_grad: bool = False,
-        memory_format: MemoryFormat = PRESERVE,
-    ) -> Tensor:
-        return of_size(
-            strides.like(input._layout, memory_format),
-            generator=generator,
-            dtype=dtype or input.dtype,
-            device=device or input.device,
-            requires_grad=requires_grad,
-        )
+def fill_random(input: Tensor, draw: Draw, generator: Generator | None) -> Tensor:
+    """Overwrite a tensor with random values. If it has never been read, they are drawn lazily."""
+    check_writable(input)
+    overlaps.check_not_expanded(input)
+    store_lazily(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
+    return families.write(input)
 
 
-_offer_floats("rand", distributions.uniform(), distributions.uniform())
-_offer_floats("randn", distributions.normal(), distributions.normal(0, 1 / math.sqrt(2)))
+@factory("rand", like="rand_like", is_random=True, spread=True, complex=True)
+def rand(options: Options, size: Ints | Layout) -> Tensor:
+    dtype, draw = options.dtype or dtypes.default(), distributions.uniform()
+    check_floats("rand", dtype.real)
+    if dtype.is_complex:
+        draw = distributions.in_both_parts(draw)
+    return create_random(options, size, dtype, draw)
+
+
+@factory("randn", like="randn_like", is_random=True, spread=True, complex=True)
+def randn(options: Options, size: Ints | Layout) -> Tensor:
+    dtype, draw = options.dtype or dtypes.default(), distributions.normal()
+    if 0 not in (size.shape if isinstance(size, Layout) else size):
+        check_floats("randn", dtype.real)
+    if dtype.is_complex:
+        draw = distributions.in_both_parts(distributions.normal(0, 1 / math.sqrt(2)))
+    return create_random(options, size, dtype, draw)
 
 
 _RANDINT_FORMS: list[Form] = [
@@ -132,63 +98,32 @@ _RANDINT_LIKE_FORMS: list[Form] = [
 ]
 
 
-@operation(on=["torch"], forms=_RANDINT_FORMS)
+@factory("randint", is_random=True, forms=_RANDINT_FORMS)
 def randint(
+    options: Options,
     low: int | None = None,
     high: int | Ints | None = None,
     size: Ints | None = None,
-    *,
-    generator: Generator | None = None,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
 ) -> Tensor:
-    given = [each for each in (low, high, size) if each is not None]
+    given, dtype = [each for each in (low, high, size) if each is not None], options.dtype or INT64
     match [0, *given][-3:]:
         case [int(least), int(limit), tuple(shape)]:
-            dtype = dtype or INT64
-            draw = _integers(least, limit, dtype)
-            return drawn(draw, shape, dtype, device, requires_grad, generator)
+            return create_random(options, shape, dtype, _checked_integers(least, limit, dtype))
     raise TypeError("randint() takes (high, size) or (low, high, size), with a tuple for size.")
 
 
-@operation(on=["torch"], forms=_RANDINT_LIKE_FORMS)
-def randint_like(
-    input: Tensor,
-    low: int = 0,
-    high: int | None = None,
-    *,
-    generator: Generator | None = None,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-    memory_format: MemoryFormat = PRESERVE,
-) -> Tensor:
-    dtype, layout = dtype or input.dtype, strides.like(input._layout, memory_format)
-    draw = _integers(*((0, low) if high is None else (low, high)), dtype)
-    return drawn(draw, layout, dtype, device or input.device, requires_grad, generator)
+@factory(like="randint_like", is_random=True, forms=_RANDINT_LIKE_FORMS)
+def randint_like(options: Options, layout: Layout, low: int = 0, high: int | None = None) -> Tensor:
+    dtype, bounds = options.dtype or INT64, (0, low) if high is None else (low, high)
+    return create_random(options, layout, dtype, _checked_integers(*bounds, dtype))
 
 
-@operation(on=["torch"])
-def randperm(
-    n: int,
-    *,
-    generator: Generator | None = None,
-    dtype: DType | None = None,
-    device: Device | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
+@factory("randperm", is_random=True)
+def randperm(options: Options, n: int) -> Tensor:
+    dtype = options.dtype or INT64
     if dtype in (FLOAT16, FLOAT32) and n - 1 > 2**dtype.digits:
         raise RuntimeError(f"{dtype} cannot tell all the whole numbers below {n} apart.")
-    return drawn(distributions.permutation, (n,), dtype or INT64, device, requires_grad, generator)
-
-
-def redrawn(input: Tensor, name: str, draw: Draw, generator: Generator | None = None) -> Tensor:
-    """Fill a tensor at random, as `normal_` does. A new one's values wait until they are read."""
-    check_writable(input)
-    overlaps.check_not_expanded(input)
-    store_lazily(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
-    return families.write(input)
+    return create_random(options, (n,), dtype, distributions.permutation)
 
 
 @operation(on=["method"])
@@ -198,7 +133,7 @@ def uniform_(
     check_floats("uniform_", input.dtype)
     if start > to:
         raise RuntimeError(f"No number is at least {start} and below {to}.")
-    return redrawn(input, "", distributions.uniform(start, to), generator)
+    return fill_random(input, distributions.uniform(start, to), generator)
 
 
 @operation(on=["method"])
@@ -207,21 +142,21 @@ def normal_(
 ) -> Tensor:
     check_deviation(std)
     check_floats("normal_", input.dtype)
-    return redrawn(input, "", distributions.normal(mean, std), generator)
+    return fill_random(input, distributions.normal(mean, std), generator)
 
 
 @operation(on=["method"])
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     if not lambd > 0 or not input.is_floating_point():
         raise RuntimeError(f"This needs floats and a rate above 0, not {input.dtype} and {lambd}.")
-    return redrawn(input, "", distributions.exponential(lambd), generator)
+    return fill_random(input, distributions.exponential(lambd), generator)
 
 
 @operation(on=["method"])
 def random_(
     input: Tensor, *bounds: int | None, to: int | None = None, generator: Generator | None = None
 ) -> Tensor:
-    """Without an end, it draws up to the last of the whole numbers that the type holds in a row."""
+    """Fill with random integers, by default from 0 to the last that the dtype holds exactly."""
     given = bounds if to is None else (*bounds, to)
     if given[2:]:
         raise TypeError("random_() takes an end, or a start and an end.")
@@ -231,5 +166,5 @@ def random_(
     if not given:
         draw = distributions.integers(0, high, is_wide=input.dtype in (INT64, FLOAT64))
     else:
-        draw = _integers(low or 0, high, input.dtype)
-    return redrawn(input, "", draw, generator)
+        draw = _checked_integers(low or 0, high, input.dtype)
+    return fill_random(input, draw, generator)

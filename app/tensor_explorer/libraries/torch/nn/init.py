@@ -1,49 +1,43 @@
-"""`torch.nn.init`: a parameter's first values. Each call is one write, outside the history."""
+"""`torch.nn.init`, which fills parameters in place. Each call is one step, without gradients."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
+from functools import partial, wraps
+from typing import Any
 
 import numpy as np
 
-from ....core import Layout
 from ....traces.model import Kind
-from ..machinery import dtypes, modes
-from ..machinery.dtypes import DType, Number
-from ..machinery.operations import entry_point
+from ..families.writes import store_lazily
+from ..machinery import current_operation, dtypes, entry_point, modes
 from ..machinery.packages import offered
-from ..machinery.tensors import Tensor
-from ..making import distributions, sampling
+from ..machinery.types import DType, Layout, Number, Tensor
+from ..making import distributions
 from ..making.distributions import Draw, Stream, Values
-from ..making.generators import Generator, chosen, depart, drawing_from
+from ..making.generators import Generator, generator_or_default, mark_diverged
 from ..making.rejection import TruncatedNormal
-from ..memory import writing
+from ..making.sampling import fill_random
 from . import INIT
 
-_Function = TypeVar("_Function", bound=Callable[..., Tensor])
+Initializer = Callable[..., Tensor]
 
 _GAINS = {"linear": 1, "sigmoid": 1, "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
 _GAINS |= {f"conv{kind}{order}d": 1 for kind in ("", "_transpose") for order in (1, 2, 3)}
 
 
-def _initializer(fill: _Function) -> _Function:
+def _initializer(fill: Initializer, name: str = "", complex: bool = False) -> Initializer:
+    """Put a function in `nn.init`, as one recorded write under `no_grad`."""
+
     @wraps(fill)
     def write(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         with modes.no_grad():
             fill(tensor, *args, **kwargs)
         return tensor._from(Kind.WRITE, [tensor])
 
-    step = entry_point(fill.__name__, write)
-
-    @wraps(fill)
-    def initializer(tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
-        with drawing_from(kwargs.pop("generator", None)):
-            return step(tensor, *args, **kwargs)
-
-    return cast(_Function, offered(INIT)(initializer))
+    write.__name__ = write.__qualname__ = name or fill.__name__
+    return offered(INIT)(wraps(write)(entry_point(write.__name__, write, complex=complex)))
 
 
 @offered(INIT)
@@ -91,12 +85,12 @@ def constant_(tensor: Tensor, val: Number) -> Tensor:
     return tensor.fill_(val)
 
 
-@_initializer
+@partial(_initializer, complex=True)
 def zeros_(tensor: Tensor) -> Tensor:
     return tensor.zero_()
 
 
-@_initializer
+@partial(_initializer, complex=True)
 def ones_(tensor: Tensor) -> Tensor:
     return tensor.fill_(1)
 
@@ -106,64 +100,50 @@ def eye_(tensor: Tensor) -> Tensor:
     if tensor.ndim != 2:
         raise ValueError(f"eye_ fills a matrix, and this has shape {tensor._shape}.")
     rows, columns = tensor._shape
-    writing.store_lazily(tensor, lambda: np.eye(rows, columns))
+    store_lazily(tensor, lambda: np.eye(rows, columns))
     return tensor
 
 
-def _uniform(tensor: Tensor, std: float, generator: Generator | None) -> Tensor:
-    bound = math.sqrt(3) * std
-    return tensor.uniform_(-bound, bound, generator=generator)
+def _uniform_with_std(tensor: Tensor, std: float, generator: Generator | None) -> Tensor:
+    return tensor.uniform_(-math.sqrt(3) * std, math.sqrt(3) * std, generator=generator)
 
 
-def _xavier_std(tensor: Tensor, gain: float) -> float:
-    return gain * math.sqrt(2 / sum(_calculate_fan_in_and_fan_out(tensor)))
+def _normal_with_std(tensor: Tensor, std: float, generator: Generator | None) -> Tensor:
+    return tensor.normal_(0, std, generator=generator)
 
 
-@_initializer
-def xavier_uniform_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
-    return _uniform(tensor, _xavier_std(tensor, gain), generator)
+def _xavier(
+    fill: Initializer, tensor: Tensor, gain: float = 1, generator: Generator | None = None
+) -> Tensor:
+    return fill(tensor, gain * math.sqrt(2 / sum(_calculate_fan_in_and_fan_out(tensor))), generator)
 
 
-@_initializer
-def xavier_normal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
-    return tensor.normal_(0, _xavier_std(tensor, gain), generator=generator)
-
-
-def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
+def _kaiming(
+    fill: Initializer,
+    tensor: Tensor,
+    a: float = 0,
+    mode: str = "fan_in",
+    nonlinearity: str = "leaky_relu",
+    generator: Generator | None = None,
+) -> Tensor:
     if not tensor.numel():
-        return 0
+        return fill(tensor, 0, generator)
     if mode.lower() not in ("fan_in", "fan_out"):
         raise ValueError(f'mode is "fan_in" or "fan_out", not {mode!r}.')
     fan = _calculate_fan_in_and_fan_out(tensor)[mode.lower() == "fan_out"]
-    return calculate_gain(nonlinearity, slope) / math.sqrt(fan)
+    return fill(tensor, calculate_gain(nonlinearity, a) / math.sqrt(fan), generator)
 
 
-@_initializer
-def kaiming_uniform_(
-    tensor: Tensor,
-    a: float = 0,
-    mode: str = "fan_in",
-    nonlinearity: str = "leaky_relu",
-    generator: Generator | None = None,
-) -> Tensor:
-    return _uniform(tensor, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+xavier_uniform_ = _initializer(partial(_xavier, _uniform_with_std), "xavier_uniform_")
+xavier_normal_ = _initializer(partial(_xavier, _normal_with_std), "xavier_normal_")
+kaiming_uniform_ = _initializer(partial(_kaiming, _uniform_with_std), "kaiming_uniform_")
+kaiming_normal_ = _initializer(partial(_kaiming, _normal_with_std), "kaiming_normal_")
 
 
-@_initializer
-def kaiming_normal_(
-    tensor: Tensor,
-    a: float = 0,
-    mode: str = "fan_in",
-    nonlinearity: str = "leaky_relu",
-    generator: Generator | None = None,
-) -> Tensor:
-    return tensor.normal_(0, _kaiming_std(tensor, a, mode, nonlinearity), generator=generator)
-
-
-def _drawn(tensor: Tensor, name: str, draw: Draw, generator: Generator | None) -> Tensor:
+def _fill_floats(tensor: Tensor, draw: Draw, generator: Generator | None) -> Tensor:
     if not tensor.is_floating_point():
-        raise dtypes.no_kernel(name, tensor.dtype)
-    return sampling.redrawn(tensor, name, draw, generator)
+        raise dtypes.no_kernel(current_operation(), tensor.dtype)
+    return fill_random(tensor, draw, generator)
 
 
 @_initializer
@@ -179,15 +159,17 @@ def trunc_normal_(
         raise RuntimeError(f"No number is at least {a} and at most {b}.")
     truncated = TruncatedNormal(mean, std, a, b)
     if truncated.is_plain:
-        return _drawn(tensor, "trunc_normal_", distributions.normal(mean, std), generator)
+        return _fill_floats(tensor, distributions.normal(mean, std), generator)
 
     def draw(stream: Stream, layout: Layout, dtype: DType) -> Values:
-        if chosen(generator)._is_seeded and (values := truncated.exactly(stream, layout, dtype)):
+        if generator_or_default(generator)._is_seeded and (
+            values := truncated.exactly(stream, layout, dtype)
+        ):
             return values
-        depart(generator, "trunc_normal_")
+        mark_diverged(generator, "trunc_normal_")
         return truncated.quickly(stream, layout, dtype)
 
-    return _drawn(tensor, "trunc_normal_", draw, generator)
+    return _fill_floats(tensor, draw, generator)
 
 
 @_initializer
@@ -207,4 +189,4 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
 
         return values
 
-    return _drawn(tensor, "orthogonal_", draw, generator) if tensor.numel() else tensor
+    return _fill_floats(tensor, draw, generator) if tensor.numel() else tensor

@@ -16,13 +16,12 @@ from ....errors.joins import failed_batch
 from ....traces import links, recorder
 from ....traces.links.link import deferred
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import arguments, dtypes, modes
-from ..machinery.gradients import picked
-from ..machinery.operations import FUNCTIONS, entry_point
+from .. import families
+from ..machinery import NotSimulated, arguments, dtypes, entry_point, modes
+from ..machinery.operations import FUNCTIONS
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
-from ..making.generators import Generator, chosen, next_seed
+from ..making.generators import Generator, generator_or_default, next_seed
 from . import DATA, datasets
 from .fork import Fork, ReachableState
 
@@ -134,7 +133,9 @@ class _WorkerBatches(_Batches):
         if not loader.prefetch_factor or loader.prefetch_factor < 0:
             raise AssertionError(f"prefetch_factor is above 0, not {loader.prefetch_factor}.")
         user_code = (loader.dataset, loader.collate_fn, loader.worker_init_fn)
-        self._state = ReachableState(*user_code, chosen(), random.random, np.random.random)
+        self._state = ReachableState(
+            *user_code, generator_or_default(), random.random, np.random.random
+        )
         self._workers = [self._start_worker(number) for number in range(loader.num_workers)]
         self._queue: deque[tuple[list[Any], Fork]] = deque()
         self._restart()
@@ -143,7 +144,7 @@ class _WorkerBatches(_Batches):
         worker, (high, low) = Fork(self._state), divmod(self._base_seed, 2**32)
         with worker.running():
             random.seed(self._base_seed + number)
-            chosen().manual_seed(self._base_seed + number)
+            generator_or_default().manual_seed(self._base_seed + number)
             np.random.seed(np.random.SeedSequence([number, low, high, 0]).generate_state(4))
             if self._loader.worker_init_fn:
                 self._loader.worker_init_fn(number)
@@ -188,7 +189,7 @@ def _batch_of_rows(dataset: Any, indices: list[Any]) -> list[Tensor] | None:
 def _take_rows(tensor: Tensor, indices: Any) -> Tensor:
     rows, shape = np.array(indices), (len(indices), *tensor._shape[1:])
     link = deferred(links.indexed)(tensor._shape, rows)
-    return picked(tensor, shape, lambda values: values[rows], link, "StackBackward0")
+    return families.gather(tensor, link, shape)
 
 
 @offered(DATA, "torch.utils.data._utils.collate")

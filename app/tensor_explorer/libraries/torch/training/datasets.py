@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, islice
 from typing import Any
 
-from ....core import Layout
 from ...limits import check_size
 from ..machinery.dtypes import INT64
 from ..machinery.packages import offered
-from ..machinery.tensors import Tensor
+from ..machinery.types import Layout, Tensor
 from ..making import distributions
 from ..making.generators import Generator, next_seed, stream_of
 from . import DATA

@@ -9,8 +9,7 @@ from typing import Any
 
 from ....traces import recorder
 from ....traces.model import Note
-from ...limits import NotSimulated
-from ..machinery import modes
+from ..machinery import NotSimulated, modes
 from ..machinery.accumulation import Accumulation
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor

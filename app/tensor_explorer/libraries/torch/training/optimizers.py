@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from ....traces import links, recorder
 from ....traces.model import Kind, Note
-from ...limits import NotSimulated
-from ..machinery import dtypes, modes
+from ..families.writes import store
+from ..machinery import NotSimulated, dtypes, modes
 from ..machinery.accumulation import Accumulation
-from ..machinery.budget import NotHeld
+from ..machinery.budget import NotHeld, not_held
 from ..machinery.operations import FUNCTIONS
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
-from ..memory import writing
 from . import OPTIM
 from .optimizer_base import Group, Optimizer
 
@@ -149,12 +148,8 @@ def _initial_state(name: str, parameter: Tensor) -> Any:
     return zeros
 
 
-def _not_held() -> NoReturn:
-    raise NotHeld
-
-
 def _write(target: Tensor, values: Any) -> None:
-    writing.store(target, _not_held if values is None else lambda: values)
+    store(target, not_held if values is None else lambda: values)
 
 
 def _arguments(variables: dict[str, Any]) -> dict[str, Any]:

@@ -9,13 +9,11 @@ from typing import Any
 from ....traces import recorder
 from ....traces.model import Kind, Note
 from ...limits import USE_REAL, NotSimulated, save_listener
-from ..machinery import modes
+from ..machinery import modes, operation
 from ..machinery.budget import Unknown
 from ..machinery.composing import tensors_in
-from ..machinery.devices import Device
-from ..machinery.dtypes import DType
-from ..machinery.operations import operation
-from ..machinery.tensors import Size, Tensor
+from ..machinery.tensors import Size
+from ..machinery.types import Device, DType, Tensor
 
 _IN_MEMORY = Note(
     "simulation",
@@ -77,7 +75,7 @@ def _snapshot(value: Any) -> Any:
     return _map_leaves(value, leaf)
 
 
-@operation(on=["torch"])
+@operation(on=["torch"], mixes_devices=True)
 def save(obj: Any, f: Any) -> None:
     recorder.remark(_IN_MEMORY)
     modes.run.state(_SavedFiles)[_file_key(f, is_new=True)] = _snapshot(obj)

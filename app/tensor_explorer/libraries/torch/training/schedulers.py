@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
-from ...limits import NotSimulated
-from ..machinery import modes
+from ..machinery import NotSimulated, modes
 from ..machinery.packages import offered
 from ..machinery.tensors import Tensor
 from . import SCHEDULERS
