@@ -14,4 +14,3 @@ LAYERS_BY_FILE: dict[str, list[str]] = _DATA["layers"]
 """The layers that each file of `torch.nn.modules` defines."""
 
 REAL_NAMES = {owner: " ".join(names) for owner, names in PYTORCH_NAMES.items()}
-LAYER_FILES = {file: " ".join(names) for file, names in LAYERS_BY_FILE.items()}

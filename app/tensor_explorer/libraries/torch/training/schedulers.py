@@ -29,7 +29,8 @@ class LRScheduler:
         if any(isinstance(group["lr"], Tensor) for group in optimizer.param_groups):
             raise NotSimulated("A scheduler is simulated only for rates that are plain numbers.")
         self.optimizer = optimizer
-        self.base_lrs = [x.setdefault("initial_lr", x["lr"]) for x in optimizer.param_groups]
+        groups = optimizer.param_groups
+        self.base_lrs: list[Any] = [group.setdefault("initial_lr", group["lr"]) for group in groups]
         self.last_epoch, self._step_count, self._is_initial = -1, 0, True
         self.step()
         self._is_initial = False
