@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...limits import NotSimulated
+from ..machinery import NotSimulated
 from .module import Module
 
 

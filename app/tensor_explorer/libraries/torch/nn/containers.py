@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, Self
 
 from ...limits import check_size
-from ..machinery.tensors import Tensor
+from ..machinery.types import Tensor
 from .module import Module
 from .parameter import Parameter
 

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
-from ..machinery import modes
+from ..machinery import checked, modes
 from ..machinery.allocating import promise
-from ..machinery.arguments import checked
 from ..machinery.budget import LARGE
 from ..machinery.devices import Device
 from ..machinery.operations import FUNCTIONS
-from ..machinery.tensors import Tensor
+from ..machinery.types import Tensor
 from .parameter import Parameter, Uninitialized
 from .tree import ModuleTree
 

@@ -12,14 +12,12 @@ from typing import Any, Self, TypeVar, cast
 
 from ....traces import recorder
 from ....traces.calls import Contents
-from ...limits import NotSimulated
-from ..machinery import modes
-from ..machinery.composing import composite, tensors_in
+from ..machinery import NotSimulated, entry_point, modes
+from ..machinery.composing import tensors_in
 from ..machinery.missing import missing
-from ..machinery.operations import entry_point
 from ..machinery.packages import offered
 from ..machinery.real_names import LAYERS_BY_FILE, PYTORCH_NAMES
-from ..machinery.tensors import Tensor
+from ..machinery.types import Tensor
 from . import MODULES, NN, hooks
 from .conversion import ConversionMixin
 from .parameter import Buffer, Parameter
@@ -297,7 +295,6 @@ def without_steps(method: Callable[..., None]) -> Callable[..., None]:
     return quiet
 
 
-@composite
 def _run_body(body: Any, tensors: Any) -> Any:
     return body()
 

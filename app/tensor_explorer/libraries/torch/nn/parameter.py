@@ -7,10 +7,10 @@ from typing import Any, NoReturn, Self
 
 from .... import core
 from ....traces.model import Library
-from ..machinery import modes
-from ..machinery.operations import FUNCTIONS, entry_point
+from ..machinery import entry_point, modes
+from ..machinery.operations import FUNCTIONS
 from ..machinery.packages import offered
-from ..machinery.tensors import Tensor
+from ..machinery.types import Tensor
 from . import NN, PARAMETER
 
 
@@ -19,6 +19,10 @@ def _alias(data: Tensor, requires_grad: Any, kind: Any) -> Tensor:
     leaf = data._view(data._layout).requires_grad_(bool(requires_grad))
     leaf.__class__ = kind
     return leaf
+
+
+_make_parameter = entry_point("Parameter", _alias, gradient=False, complex=True)
+_make_buffer = entry_point("Buffer", _alias, gradient=False, complex=True)
 
 
 def _empty_tensor(device: Any = None, dtype: Any = None) -> Any:
@@ -34,8 +38,7 @@ class Parameter(Tensor):
             raise AttributeError(
                 f"nn.Parameter takes a tensor, not {type(data).__name__}. Use torch.tensor first."
             )
-        make = entry_point("Parameter", _alias, gradient=False)
-        return make(_empty_tensor() if data is None else data, requires_grad, cls)
+        return _make_parameter(_empty_tensor() if data is None else data, requires_grad, cls)
 
     def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
         pass
@@ -60,8 +63,7 @@ class Buffer(metaclass=_BufferType):
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
         data = _empty_tensor() if data is None else data
-        make = entry_point("Buffer", _alias, gradient=False)
-        buffer = make(data, isinstance(data, Tensor) and data.requires_grad, Tensor)
+        buffer = _make_buffer(data, isinstance(data, Tensor) and data.requires_grad, Tensor)
         buffer._is_persistent = persistent
         return buffer
 

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 from ....traces import links, recorder
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import modes
-from ..machinery.operations import entry_point
-from ..machinery.tensors import Tensor
-from ..memory import writing
+from ..families import relink, writes
+from ..machinery import NotSimulated, entry_point, modes
+from ..machinery.types import Tensor
 from .conversion import pending_values
 from .parameter import Parameter, Uninitialized
 from .tree import ModuleTree, join_path
@@ -132,10 +130,10 @@ def _load_entry(
 
 def _copy(own: Tensor, given: Tensor) -> Tensor:
     if (values := pending_values(given)) and given.dtype is own.dtype:
-        writing.store_lazily(own, values)
+        writes.store_lazily(own, values)
     else:
         own.copy_(given)
-    return own._from(Kind.WRITE, [own, given], [None, links.same_order(own._shape, own._shape)])
+    return relink(own, Kind.WRITE, (own, None), (given, links.same_order(own._shape, own._shape)))
 
 
-_copy_step = entry_point("load_state_dict", _copy)
+_copy_step = entry_point("load_state_dict", _copy, complex=True, mixes_devices=True)

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from ....traces import recorder
-from ...limits import NotSimulated
-from ..machinery import modes
-from ..machinery.tensors import Tensor
+from ..machinery import NotSimulated, modes
+from ..machinery.types import Tensor
 from .parameter import Parameter
 
 TABLES = {"_parameters": "parameter", "_buffers": "buffer", "_modules": "module"}

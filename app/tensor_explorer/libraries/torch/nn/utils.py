@@ -9,14 +9,12 @@ from typing import Any
 from ....errors.joins import failed_join
 from ....traces import links, recorder
 from ....traces.model import Kind
-from ...limits import NotSimulated
-from ..machinery import modes
-from ..machinery.arguments import Tensors
-from ..machinery.composing import composite
-from ..machinery.operations import FUNCTIONS, entry_point
+from ..families import relink
+from ..machinery import NotSimulated, entry_point, modes, operation
+from ..machinery.operations import FUNCTIONS
 from ..machinery.packages import offered
-from ..machinery.tensors import Tensor, called
-from . import MODULE_UTILS, RNN_UTILS, UTILS
+from ..machinery.types import Tensor, Tensors
+from . import MODULE_UTILS, RNN_UTILS, UTILS, grad_fn_names  # noqa: F401
 
 
 @offered(MODULE_UTILS)
@@ -30,7 +28,6 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [each._grad for each in given if each._grad is not None]
 
 
-@composite
 def _total_norm(gradients: Tensors, norm_type: float) -> Any:
     if not gradients:
         return FUNCTIONS["zeros"](())
@@ -46,9 +43,8 @@ def _clamp(gradient: Tensor, limit: float) -> Tensor:
 
 
 def _record_as_write(target: Tensor, *numbers: Tensor) -> Tensor:
-    inputs = [target, *numbers]
-    traced = [links.elementwise(each._shape, target._shape) for each in inputs]
-    return target._from(Kind.WRITE, inputs, traced)
+    inputs = [(each, links.elementwise(each._shape, target._shape)) for each in (target, *numbers)]
+    return relink(target, Kind.WRITE, *inputs)
 
 
 @offered(UTILS)
@@ -83,7 +79,7 @@ def clip_grad_value_(
             entry_point("clip_grad_value_", _clamp)(gradient, clip_value)
 
 
-@composite
+@operation("pad_sequence", on=())
 def _pad_and_stack(
     sequences: Tensors, batch_first: bool, padding_value: float, padding_side: str
 ) -> Any:
@@ -103,7 +99,7 @@ def _pad_and_stack(
         filler = first.new_full((longest - len(each), *first._shape[1:]), padding_value)
         parts = [each.to(first.dtype), filler]
         rows.append(FUNCTIONS["cat"](parts if padding_side == "right" else parts[::-1]))
-    return called(FUNCTIONS["stack"](rows, 0 if batch_first else 1).contiguous(), "CopySlices")
+    return FUNCTIONS["stack"](rows, 0 if batch_first else 1).contiguous()
 
 
 @offered(RNN_UTILS)
@@ -115,6 +111,5 @@ def pad_sequence(
 ) -> Any:
     with modes.quietly() if isinstance(sequences, Tensor) else nullcontext():
         given = list(sequences)
-    return entry_point("pad_sequence", _pad_and_stack)(
-        given, batch_first, padding_value, padding_side
-    )
+    step = entry_point("pad_sequence", _pad_and_stack)
+    return step(given, batch_first, padding_value, padding_side)

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 from .....errors import sequences as explain
 from .....traces import recorder
 from .....traces.links.related import Relation, anywhere
-from ....limits import NotSimulated
-from ...machinery.arguments import checked
+from ...machinery import NotSimulated, checked, standalone, tracks
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32, promote_types
-from ...machinery.gradients import standalone, tracks
-from ...machinery.tensors import Tensor
-from ...placing.rearranging import cat
+from ...machinery.types import Tensor
+from ...placing.joining import cat
 from .. import init
 from ..functions.attention import attention_weights, visible_keys
 from ..functions.dropout import dropout
@@ -223,7 +221,7 @@ class MultiheadAttention(Layer):
         rows = linear(tokens.reshape(-1, self.embed_dim), self.out_proj.weight, self.out_proj.bias)
         output = rows.view(*tokens._shape[:2], rows._shape[1])
         if is_fast:
-            return standalone(output, ""), weights
+            return standalone(output), weights
         if query.ndim == 2:
             return output.squeeze(1), weights
         return output.transpose(0, 1) if self.batch_first else output, weights

@@ -5,10 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ...machinery import modes
-from ...machinery.composing import composite
-from ...machinery.operations import entry_point
-from ...machinery.tensors import Tensor
+from ...machinery import entry_point, modes
+from ...machinery.types import Tensor
 from ..functions.convolution import same_margins
 from ..functions.primitives import check_axis_count
 from ..functions.windows import span
@@ -86,7 +84,6 @@ class _PlainConvNd(_ConvNd):
         if self.padding_mode == "zeros":
             return convolve(input, self.padding)
 
-        @composite
         def pad_and_convolve(input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
             return convolve(call("pad", input, self._padding_sides(), self.padding_mode), 0)
 

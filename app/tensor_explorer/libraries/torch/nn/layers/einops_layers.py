@@ -9,7 +9,7 @@ from einops.layers._einmix import _EinmixMixin
 
 from ...machinery.operations import FUNCTIONS
 from ...machinery.packages import offered
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from .. import EINOPS_LAYERS, init
 from ..module import Module, single_step
 from ..parameter import Parameter, empty_parameter

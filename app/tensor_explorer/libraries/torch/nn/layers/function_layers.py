@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from .. import init
 from ..functions import activations, class_losses, dropout, losses
 from .layer import FunctionLayer, Shapes, WeightedLayer, call, define_ranks

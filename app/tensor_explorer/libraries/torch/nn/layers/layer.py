@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from ...machinery.operations import FUNCTIONAL
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from .. import init
 from ..module import Module, is_built_in, without_steps
 from ..parameter import empty_parameter

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ...machinery import modes
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from ..module import is_built_in
 from ..parameter import Uninitialized, UninitializedBuffer, UninitializedParameter, is_lazy
 from .layer import WeightedLayer

@@ -6,7 +6,7 @@ import math
 from typing import Any, Self
 
 from ...machinery import modes
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from .. import init
 from ..functions.linear import row_number
 from ..parameter import Parameter

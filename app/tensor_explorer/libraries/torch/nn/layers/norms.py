@@ -9,7 +9,7 @@ from .....errors import layers
 from .....traces import recorder
 from ...machinery import dtypes, modes
 from ...machinery.operations import FUNCTIONS
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from .. import init
 from ..functions import normalization  # noqa: F401 (it puts the functions in F)
 from ..functions.primitives import check_axis_count, wrong_channels

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from ..functions import pooling  # noqa: F401 (it puts the functions in F)
 from .layer import FunctionLayer, call, define_ranks
 from .settings import Printed, per_axis

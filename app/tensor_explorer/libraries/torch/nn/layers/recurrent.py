@@ -10,14 +10,13 @@ from .....errors import layers
 from .....errors import sequences as explain
 from .....traces import recorder
 from .....traces.links.related import Relation, anywhere
-from ....limits import NotSimulated
-from ...machinery import strides
-from ...machinery.arguments import checked
+from ...machinery import NotSimulated, checked, keeping, operation, standalone, strides
 from ...machinery.composing import composite
 from ...machinery.dtypes import FLOAT32
-from ...machinery.gradients import keeping, standalone
-from ...machinery.tensors import Tensor, called
-from ...placing.rearranging import cat, read_through, stack
+from ...machinery.types import Tensor
+from ...placing.joining import cat, stack
+from ...placing.rearranging import read_through
+from .. import grad_fn_names  # noqa: F401
 from ..functions.dropout import dropout
 from ..functions.linear import linear
 from ..functions.primitives import check_same_dtype
@@ -69,8 +68,29 @@ class _Recurrent(WeightedLayer):
             raise recorder.explained(error, *notes)
 
 
-def _named_copy(part: Tensor, grad_fn: str) -> Tensor:
-    return called(part.clone(memory_format=strides.CONTIGUOUS), grad_fn)
+@operation(on=())
+def rnn_output(states: Tensor, is_fused: bool) -> Tensor:
+    """Copy out the states. PyTorch's fused kernel saves that copy for the backward pass."""
+    output: Tensor = states.clone(memory_format=strides.CONTIGUOUS)
+    return keeping(output, output) if is_fused else output
+
+
+@operation(on=())
+def rnn_batch_first(output: Tensor) -> Tensor:
+    return standalone(output.transpose(0, 1))
+
+
+@operation(on=())
+def cell_state(state: Tensor, mode: str, place: int) -> Any:
+    """Copy out a cell's h or c. `mode` and `place` only choose the name of its `grad_fn`."""
+    return state.clone(memory_format=strides.CONTIGUOUS)
+
+
+@operation(on=())
+def gru_state_like(new: Tensor, old: Tensor) -> Tensor:
+    """Give a new state the old one's order in memory, as PyTorch's element-wise steps do."""
+    layout = strides.following(new._shape, [old._layout, new._layout])
+    return new if layout.is_contiguous else read_through(new, new._layout, layout)
 
 
 def _rnn_mode(nonlinearity: str, error: type[Exception]) -> str:
@@ -214,20 +234,16 @@ class RNNBase(_Recurrent):
                 states = self._scan(suffix, x.flip(0) if is_reversed else x, start)
                 last.append([each[-1] for each in states])
                 outputs.append(states[0].flip(0) if is_reversed else states[0])
-            if self.bidirectional:
-                x = cat(tuple(outputs), -1)
-            else:
-                x = _named_copy(outputs[0], "StackBackward0")
+            x = cat(tuple(outputs), -1) if self.bidirectional else outputs[0]
         # For the usual LSTM, PyTorch has one kernel for each layer and direction.
         is_fused = self.mode == "LSTM" and x.dtype is FLOAT32 and not self.proj_size
-        if is_fused and x.numel() and not x.is_meta and not self.bidirectional:
-            keeping(called(x, "MkldnnRnnLayerBackward0"), x)
+        if not self.bidirectional:
+            x = rnn_output(x, is_fused and x.numel() > 0 and not x.is_meta)
         ends = [stack(each) for each in zip(*last, strict=True)]
         if input.ndim == 2:
             return [each.squeeze(1) for each in (x, *ends)]
         if self.batch_first:
-            x = x.transpose(0, 1)
-            x = x if self.mode == "LSTM" else standalone(x, "TransposeBackward1")
+            x = x.transpose(0, 1) if self.mode == "LSTM" else rnn_batch_first(x)
         return [x, *ends]
 
 
@@ -289,11 +305,11 @@ class RNNCellBase(_Recurrent):
         absent = [] if self.bias else ["bias_ih", "bias_hh"]
         return self._cell_shapes("", self.input_size) | dict.fromkeys(absent)
 
-    def _next_states(self, input: Tensor, given: Any, *names: str) -> list[Tensor]:
-        """Take one time step. The new states have a batch axis, and `names` for their `grad_fn`."""
+    def _next_states(self, input: Tensor, given: Any, count: int = 1) -> list[Tensor]:
+        """Take one time step. Give the `count` new states, each with a batch axis."""
         checked(type(self).__name__, "input", "Tensor", input)
         wanted = (*input._shape[:-1], self.hidden_size)
-        states = [input.new_zeros(wanted)] * len(names) if given is None else given
+        states = [input.new_zeros(wanted)] * count if given is None else given
         for each in (input, *states):
             if not isinstance(each, Tensor):
                 raise AttributeError("This cell's state is one tensor. Only an LSTM takes a pair.")
@@ -307,14 +323,14 @@ class RNNCellBase(_Recurrent):
                 raise NotSimulated("LSTMCell is simulated here only with a pair for its state.")
             raise TypeError("The state of an LSTM is a pair of tensors, as in cell(x, (h, c)).")
         self._check_features(input)
-        if [each._shape for each in states] != [wanted] * len(names):
+        if [each._shape for each in states] != [wanted] * count:
             shapes = " and ".join(str(each._shape) for each in states)
             raise RuntimeError(
                 f"For an input of {input._shape}, a state is {wanted}, not {shapes}."
             )
         rows = [each if each.ndim == 2 else each.unsqueeze(0) for each in (input, *states)]
         new = self._scan("", rows[0].unsqueeze(0), rows[1:])
-        return [_named_copy(each[0], name) for each, name in zip(new, names, strict=True)]
+        return [cell_state(each[0], self.mode, place) for place, each in enumerate(new)]
 
 
 def _batched_like(input: Tensor, state: Tensor) -> Tensor:
@@ -329,8 +345,7 @@ class RNNCell(RNNCellBase):
     @single_step("rnn_cell")
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         self.mode = _rnn_mode(self.nonlinearity, RuntimeError)
-        name = f"{self.nonlinearity.title()}Backward0"
-        (h,) = self._next_states(input, None if hx is None else [hx], name)
+        (h,) = self._next_states(input, None if hx is None else [hx])
         return _batched_like(input, keeping(h, h))
 
 
@@ -339,11 +354,9 @@ class GRUCell(RNNCellBase):
 
     @single_step("gru_cell")
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        (h,) = self._next_states(input, None if hx is None else [hx], "AddBackward0")
+        (h,) = self._next_states(input, None if hx is None else [hx])
         if hx is not None and hx.ndim == 2:
-            # The new state is made from the old by element-wise steps, so it keeps its order.
-            layout = strides.following(h._shape, [hx._layout, h._layout])
-            h = h if layout.is_contiguous else read_through(h, h._layout, layout, "AddBackward0")
+            h = gru_state_like(h, hx)
         return _batched_like(input, h)
 
 
@@ -352,5 +365,5 @@ class LSTMCell(RNNCellBase):
 
     @single_step("lstm_cell")
     def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Tensor]:
-        h, c = self._next_states(input, hx, "MulBackward0", "AddBackward0")
+        h, c = self._next_states(input, hx, count=2)
         return _batched_like(input, h), _batched_like(input, c)

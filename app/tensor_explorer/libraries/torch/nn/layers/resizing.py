@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from ..functions import interpolation, windows  # noqa: F401 (they put the functions in F)
 from ..functions.primitives import check_axis_count
 from .layer import FunctionLayer, Layer, call, define_ranks

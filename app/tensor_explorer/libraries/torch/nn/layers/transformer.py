@@ -6,12 +6,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
-from ...machinery.arguments import checked
+from ...machinery import checked, tracks
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL
-from ...machinery.gradients import tracks
 from ...machinery.operations import FUNCTIONAL
-from ...machinery.tensors import Tensor
+from ...machinery.types import Tensor
 from ..functions import activations
 from ..functions.sequences import Axes, Reading, relinked
 from ..module import single_step
@@ -150,8 +149,12 @@ class TransformerEncoderLayer(_TransformerLayer):
             return self.self_attn.attend(x, x, x, Masks(attention, padding), False, True)[0]
 
         blocks = [attend, lambda x: self.linear2(activation(self.linear1(x)))]
-        whole = composite(lambda x, *_: self._run_blocks(x.contiguous(), blocks, masks))
-        return whole(src, masks, *self.parameters())
+
+        @composite
+        def run(x: Tensor, *_: object) -> Tensor:
+            return self._run_blocks(x.contiguous(), blocks, masks)
+
+        return run(src, masks, *self.parameters())
 
 
 def _as_floats(mask: Any, like: Tensor) -> Any:

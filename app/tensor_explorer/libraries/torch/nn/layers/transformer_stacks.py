@@ -10,10 +10,9 @@ import numpy as np
 
 from .....errors import sequences as explain
 from .....traces import recorder
-from ....limits import NotSimulated
-from ...machinery.composing import composite
-from ...machinery.operations import FUNCTIONS, entry_point
-from ...machinery.tensors import Tensor
+from ...machinery import NotSimulated, entry_point
+from ...machinery.operations import FUNCTIONS
+from ...machinery.types import Tensor
 from .. import init
 from ..containers import ModuleList
 from ..module import Module
@@ -80,7 +79,6 @@ class TransformerEncoder(_Stack):
         return is_at_end
 
 
-@composite
 def _fill_padding(output: Tensor, padding: Tensor) -> Tensor:
     return output.masked_fill(padding.bool().unsqueeze(-1), 0)
 
@@ -117,7 +115,6 @@ class TransformerDecoder(_Stack):
         return self._apply_norm(tgt)
 
 
-@composite
 def _causal_mask(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
     hidden: Tensor = FUNCTIONS["full"]((sz, sz), -math.inf, device=device, dtype=dtype)
     return hidden.triu(1)
