@@ -12,5 +12,3 @@ PYTORCH_NAMES: dict[str, list[str]] = _DATA["names"]
 """The attributes of each module or class, such as "torch.nn" or "torch.Tensor"."""
 LAYERS_BY_FILE: dict[str, list[str]] = _DATA["layers"]
 """The layers that each file of `torch.nn.modules` defines."""
-
-REAL_NAMES = {owner: " ".join(names) for owner, names in PYTORCH_NAMES.items()}
