@@ -18,7 +18,7 @@ from .machinery.packages import Package
 from .machinery.strides import STRIDED, MemoryFormat
 from .machinery.tensors import Size, Tensor
 from .making import constructors, creation, generators, random_choices, ranges, sampling
-from .memory import copying, reshaping, sharing, splitting, storages, views, writing
+from .memory import copying, reshaping, sharing, splitting, storages, views
 from .nn import FILES, NN
 from .placing import diagonals, gathering, indexing, joining, masking, rearranging, scattering
 from .pointwise import closeness, complex_numbers, mathematics, numeric_types, operators

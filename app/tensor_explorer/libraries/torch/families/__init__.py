@@ -1,40 +1,28 @@
-"""The families of operations. Each states once how its members get their values, strides, links,
-gradients and saved tensors.
+"""The families of operations, such as views, reductions and writes.
 
-An operation checks its arguments, and then either calls one family or other operations.
+A family states once how its members get their values, strides, links, gradients and saved tensors.
+An operation checks its arguments, and then calls either one family or other operations.
 """
+# ruff: noqa: F401
+# mypy: implicit-reexport
 
 from ..machinery.gradients import RESULT, Input
 from .contraction import contract
 from .fusion import fuse
-from .gathering import choose, gather, join
-from .pointwise import Kernel
+from .gathering import RETURN_TYPES, choose, gather, join
+from .pointwise import Kernel, is_single, layout_as, result_type, values_of
 from .primitives import constant, per_matrix, primitive, relink, scan
 from .reduction import reduce
-from .scattering import scatter
-from .views import restride, view
-from .writes import overwrite, overwrite_indexed, overwrite_pointwise, write
-
-__all__ = [
-    "RESULT",
-    "Input",
-    "Kernel",
-    "choose",
-    "constant",
-    "contract",
-    "fuse",
-    "gather",
-    "join",
-    "overwrite",
-    "overwrite_indexed",
-    "overwrite_pointwise",
-    "per_matrix",
-    "primitive",
-    "reduce",
-    "relink",
-    "restride",
-    "scan",
-    "scatter",
-    "view",
-    "write",
-]
+from .scattering import REDUCTIONS, entries_of, scatter
+from .views import (
+    attach,
+    axes,
+    broadcast,
+    check_stretches,
+    check_writable,
+    common_shape,
+    restride,
+    view,
+    with_axes,
+)
+from .writes import overwrite, overwrite_indexed, overwrite_pointwise, store, store_lazily, write

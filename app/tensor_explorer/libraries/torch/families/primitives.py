@@ -1,8 +1,4 @@
-"""The general primitive, which the families build on, and the families for lanes and matrices.
-
-A gradient is written as a function of `g`, the gradient of the result, and of whichever it needs of
-the operands `x`, `y` and `z` and the result `out`. What it names is what PyTorch saves for it.
-"""
+"""The general primitive, which the families build on, and the families for lanes and matrices."""
 
 from __future__ import annotations
 
@@ -18,8 +14,8 @@ from ..machinery import NotSimulated, dtypes, modes, tracks
 from ..machinery.allocating import allocate, on_meta
 from ..machinery.gradients import Input, connect, reader
 from ..machinery.types import Array, DType, Layout, Number, Shape, Tensor
+from ..machinery.types import Formula as Formula
 
-Formula = Callable[..., Any]
 _Operand = TypeVar("_Operand")
 _PLACES = {"x": 0, "y": 1, "z": 2, "out": -1}
 # NumPy's linear algebra takes this many times longer than a product with as many multiplications.

@@ -2,23 +2,13 @@
 
 This exports what most operations need. `types.py` has the annotations of their parameters.
 """
+# ruff: noqa: F401
+# mypy: implicit-reexport
 
 from ...limits import NotSimulated
+from .allocating import allocate, on_meta
 from .arguments import checked
 from .gradients import keeping, standalone, tracks
 from .modes import current_operation
 from .operations import entry_point, operation
 from .tensors import axes_of, axis_of
-
-__all__ = [
-    "NotSimulated",
-    "axes_of",
-    "axis_of",
-    "checked",
-    "current_operation",
-    "entry_point",
-    "keeping",
-    "operation",
-    "standalone",
-    "tracks",
-]

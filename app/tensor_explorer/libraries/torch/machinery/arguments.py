@@ -18,12 +18,10 @@ from .devices import Device, resolved
 from .dtypes import DType, Number
 from .strides import MemoryFormat
 from .tensors import Tensor
+from .types import Form as Form
 from .types import Ints, TensorOrNumber, Tensors
 
 Check = Callable[[Any], Any]
-Form = Callable[..., bool]
-"""One of PyTorch's overloads: a function with its parameters, which says whether it takes the
-arguments. A default of `...` means that None is not taken."""
 _UNPACK = " Recurrent and attention layers return a pair: unpack it, as in `output, _ = layer(x)`."
 
 

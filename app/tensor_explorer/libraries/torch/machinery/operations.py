@@ -63,6 +63,8 @@ class Traits(TypedDict, total=False):
     """Its tensors may be on different devices, and the first says where the result goes."""
     numpy_keywords: bool
     """False if it refuses `axis=` and `keepdims=`, as what PyTorch writes in Python does."""
+    hint: str
+    """A sentence for the error when the arguments do not fit the parameters."""
     gradient: bool
     """False if its result has no history. Otherwise a missing one declines a backward pass."""
 
@@ -265,10 +267,7 @@ def _checks(
     try:
         bound = signature.bind(*range(count), **{keyword: keyword for keyword in keywords})
     except TypeError as error:
-        sentences = [f"{_usage(name, function)}: {error}."]
-        if name == "transpose":
-            sentences.append("It swaps two axes: permute reorders them all.")
-        refusal = TypeError(" ".join(sentences))
+        refusal = TypeError(f"{_usage(name, function)}: {error}. {traits.get('hint', '')}".strip())
         raise recorder.explained(refusal, *difference_on_failure(name)) from None
     parameters = {
         place: signature.parameters[parameter]
