@@ -5,7 +5,6 @@ from pathlib import Path
 from ..course.reading.reader import course_title, read_course
 from ..course.verify import problems
 from .errors import BuildError
-from .output.folder import write_site as write_site
 from .packing.assets import ELEMENT, Assets
 from .pages import render_pages
 from .scorm import manifest
