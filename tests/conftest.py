@@ -1,3 +1,5 @@
+"""Options and fixtures for all tests, and the choice of a sample."""
+
 import os
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`make bench`: the site beside a stock baseline, in one run. See docs/performance.md."""
+"""`make bench`: measures the site and a stock Panel app in one run. See docs/performance.md."""
 
 import gzip
 import json
@@ -26,7 +26,7 @@ def report(figure, ours, baseline=None, target="", unit="ms"):
 
 
 def medians(rounds):
-    """Each round has the marks of the same kinds of visit. Give the median marks of each kind."""
+    """Return the median timings of each kind of visit, given the timings of each round."""
     return [
         {name: median(marks[name] for marks in kind) for name in kind[0]}
         for kind in zip(*rounds, strict=True)

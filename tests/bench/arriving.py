@@ -1,4 +1,4 @@
-"""How soon a page shows its own answer: on a first visit, on a second, and while the rest loads."""
+"""Measures how soon a page answers: on a first visit, on a second, and while the rest loads."""
 
 import shutil
 import tempfile
@@ -17,7 +17,7 @@ PLAYGROUND_LINK = "playground.html#" + urlencode({"v": 1, "explorer": "playgroun
 
 
 def visits(playwright, folder, address, count=1, script=""):
-    """The marks of each visit. They share a profile, and the browser is closed between them."""
+    """Return the timings of visits that share a profile. The browser is closed between them."""
     log, found = [], []
     with tempfile.TemporaryDirectory() as profile, serving(folder, Metered, log=log) as base:
         for _ in range(count):

@@ -1,4 +1,4 @@
-"""Each measurement, on a real browser against a server on loopback."""
+"""Measures start-up, clicks and memory in a real browser, against a server on loopback."""
 
 import threading
 import time
@@ -18,7 +18,7 @@ CLICKS = 40
 
 
 class Metered(Handler):
-    """Compresses nothing, logs (time, path, bytes), and may share a bandwidth among requests."""
+    """A handler that logs (time, path, bytes), and may limit the bandwidth of all requests."""
 
     log: list
     bytes_a_second = 0
@@ -56,7 +56,7 @@ def with_bytes(marks, log):
 
 
 def opened(playwright, profile):
-    """A browser that keeps its profile in that folder."""
+    """Start a browser that keeps its profile in the folder `profile`."""
     return playwright.chromium.launch_persistent_context(
         profile, executable_path=find_chromium(playwright), viewport=LAPTOP
     )
@@ -88,7 +88,7 @@ def layout_switch_time(page):
 
 
 def line_time(learner, code):
-    """The marks of two lines near the end of the code take turns."""
+    """The median time of a click on a line of code. Two lines near its end take turns."""
     learner.go("playground.html").run(code)
     marks = learner.page.locator('.cm-line .result:not([data-operation=""])')
     return click_time(learner.page, marks.nth(-2), marks.nth(-3), pause=300)

@@ -1,4 +1,4 @@
-"""What naming the axes and checking for traps add to a run."""
+"""Measures the time that naming the axes and checking for traps add to a run."""
 
 import gc
 import time

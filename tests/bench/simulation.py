@@ -1,4 +1,4 @@
-"""The simulated torch beside the real one: two real models, and small operations in a loop."""
+"""Times the simulated torch against the real one, on two models and on small operations."""
 
 import json
 import subprocess
@@ -39,7 +39,7 @@ def _output(*command, source):
 
 
 def _both(source, real_prelude=""):
-    """What each printed and how long its process took. They take turns, so drift affects both."""
+    """Run the two programs in turns, and return what each printed and how long it took."""
     explain = (Path(sys.executable).with_name("tensor-explorer"), "explain", "-", "--json")
     return [
         (_output(*explain, source=source), _output(REAL_PYTHON, "-", source=real_prelude + source))

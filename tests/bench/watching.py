@@ -1,4 +1,4 @@
-"""What `show` and `trace` cost. It runs in the Python that has PyTorch, and prints JSON."""
+"""Measures what `show` and `trace` cost with real PyTorch, and prints the figures as JSON."""
 
 import json
 import resource

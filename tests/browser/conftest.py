@@ -1,4 +1,4 @@
-"""Starting Python takes seconds, so most tests share one started page: the `learner` fixture."""
+"""Fixtures for the tests in Chromium. Most share one page, since Python takes seconds to start."""
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -48,7 +48,7 @@ def learner(_started):
 
 @pytest.fixture
 def visitor(browser, base):
-    """Makes learners with a browser profile of their own, who have not opened a page yet."""
+    """A function that makes a learner with a new browser profile and a blank page."""
     contexts = []
 
     def make(address=base, **options):

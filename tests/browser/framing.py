@@ -1,4 +1,4 @@
-"""What the tests of embedding share: a teacher's page on another site, and frames within it."""
+"""Helpers for pages and frames: a teacher's page on another site, waiting, and axe-core."""
 
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +20,7 @@ _AXE = """async (selector) => {
 
 @contextmanager
 def course_page(body):
-    """Yield the address of a page with this body. To a browser, localhost is not 127.0.0.1."""
+    """Serve a page with this body on another site than ours, and yield its address."""
     with TemporaryDirectory() as folder:
         html = f'<!doctype html><meta charset="utf-8"><title>Course</title><body>{body}'
         Path(folder, "index.html").write_text(html, "utf-8")

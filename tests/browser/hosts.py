@@ -43,7 +43,7 @@ class WithCors(Handler):
 
 
 class WithWrongTypes(Handler):
-    """Knows the types of pages and plain scripts only, as the file store of an LMS may."""
+    """Serves all but pages and scripts as plain text, as the file store of an LMS may."""
 
     def guess_type(self, path):
         return super().guess_type(path) if path.endswith((".html", ".js")) else "text/plain"
@@ -54,7 +54,10 @@ class WithWrongTypes(Handler):
 
 
 class Faulty(Handler):
-    """`faults` maps part of a file's name to what goes wrong with it. `gates` hold files back."""
+    """A handler that damages or delays files, which are chosen by a part of their name.
+
+    `faults` gives "missing", "cut" or "corrupt". `gates` gives an event for the file to wait for.
+    """
 
     faults: dict
     gates = MappingProxyType({})

@@ -33,7 +33,10 @@ def settled(view="live"):
 
 
 class Learner:
-    """`problems` collects console errors, exceptions and requests that leave the site."""
+    """A page, and what a learner can do on it.
+
+    `problems` collects console errors, exceptions and requests that leave the site.
+    """
 
     def __init__(self, page, base):
         self.page, self.base, self.problems = page, base, []

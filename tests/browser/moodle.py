@@ -49,11 +49,11 @@ class Moodle:
         self.page.evaluate("document.querySelector('iframe').remove()")
 
     def solve(self, *exercises):
-        """Record them for Ada as a right answer does."""
+        """Mark these exercises as solved for the student Ada, as a right answer does."""
         self.frame.evaluate(_SOLVE, [f"{KEY}:ada", [f"lesson-v1/{each}" for each in exercises]])
 
     def value(self, name, student="ada"):
-        """What has reached the server."""
+        """The value of a SCORM field that has reached the LMS's server."""
         return self.page.evaluate("moodle.attempts")[student].get(f"cmi.{name}")
 
     def storage(self):

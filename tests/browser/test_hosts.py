@@ -1,4 +1,4 @@
-"""Awkward hosts. Starting Python is slow, so each test combines several."""
+"""The site works on awkward hosts. Starting Python is slow, so each test combines several."""
 
 import pytest
 from playwright.sync_api import expect

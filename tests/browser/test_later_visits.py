@@ -1,4 +1,4 @@
-"""What a start keeps on the device, and that the site starts whatever has become of it."""
+"""A later visit starts from the files kept on the device, even if they are damaged or gone."""
 
 import pytest
 from playwright.sync_api import expect

@@ -1,4 +1,4 @@
-"""Folded steps, the offer of a minute, and long code in links."""
+"""Long runs in the playground: folded steps, the one-minute limit, and long code in links."""
 
 import pytest
 from playwright.sync_api import expect

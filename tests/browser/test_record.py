@@ -1,4 +1,4 @@
-"""The record that a learner prints."""
+"""A learner can print a record of the exercises that they solved."""
 
 from playwright.sync_api import expect
 

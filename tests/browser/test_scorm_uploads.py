@@ -48,7 +48,7 @@ def moodle(visitor, lms):
 
 
 def store(moodle, number, typed, solved=(), tag=None, student="ada"):
-    """As a release that kept work under the revision's path. The first of those had no tags."""
+    """Store a student's work as earlier releases did, under the path of the revision."""
     owner = f"/{revision(number)}:{student}"
     marks = {f"lesson-v1/{name}": True for name in solved}
     progress = {"version": 1, "solved": marks, "seeds": {}, "typed": typed}

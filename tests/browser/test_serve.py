@@ -1,4 +1,4 @@
-"""An author's loop: `new`, `serve`, save, look."""
+"""`tensor-explorer serve` reloads an author's page when a lesson is saved."""
 
 import re
 import subprocess

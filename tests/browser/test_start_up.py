@@ -1,4 +1,4 @@
-"""Before Python is up, and when it goes wrong."""
+"""What the page does before Python has started, and when the start fails."""
 
 import gzip
 import threading

@@ -23,7 +23,7 @@ def natively(function, *args):
 
 
 def in_pyodide(function, *args):
-    """`function` must be at the top level of a module that needs only NumPy and this project."""
+    """Call a top-level function in Pyodide. Its module may need only NumPy and this project."""
     module = function.__globals__["__spec__"].name
     server = _server()
     print(json.dumps([module, function.__name__, args]), file=server.stdin, flush=True)
@@ -39,7 +39,7 @@ def in_pyodide(function, *args):
 
 @cache
 def _server():
-    """One process serves every test, since it takes seconds to start."""
+    """Start Pyodide under Node. One process serves every test, since it takes seconds to start."""
     from tensor_explorer.site.packing.downloads import site_packages
 
     command = ["node", HERE / "pyodide-server.mjs", HERE.parent.parent, site_packages()]
@@ -51,7 +51,7 @@ def _server():
 
 
 def answer(request):
-    """The other end of `in_pyodide`."""
+    """Inside Pyodide, carry out one request from `in_pyodide`."""
     module, name, args = json.loads(request)
     try:
         return json.dumps({"result": getattr(importlib.import_module(module), name)(*args)})

@@ -1,4 +1,4 @@
-"""Holds the lessons, and the explorers of convolution and einsum, against real PyTorch.
+"""Compares the lessons, and the explorers of convolution and einsum, with real PyTorch.
 
     python -m tests.fidelity.lessons
 
@@ -79,7 +79,7 @@ def same_value(code):
 
 
 def same_tensors(code):
-    """Every variable that a picture could show, and its gradient."""
+    """Whether the tensors that the code leaves, and their gradients, are as in PyTorch."""
     real, ours = really(code), run_code(code)
     if real.error != (ours.error and ours.error.type):
         return False

@@ -92,7 +92,7 @@ _MOST_SECONDS = 0.02
 
 
 def public_names():
-    """Each is the text of something to call, with `{n}` for a number."""
+    """Yield the source of everything to call, with `{n}` where a number goes."""
     for owner in (*_MODULES, *_OBJECTS):
         real = eval(owner.format(n=1), {"np": np})
         for name in dir(real):
@@ -113,7 +113,7 @@ def calls_of(name):
 
 
 def described(value):
-    """As JSON, with the dtype of every array and scalar."""
+    """The value as JSON, with the dtype of every array and scalar."""
     value = runner.plain(value)
     if isinstance(value, np.ndarray | np.generic):
         if value.size > _MOST_VALUES or value.nbytes > 100 * _MOST_VALUES:
@@ -131,7 +131,7 @@ def described(value):
 
 
 class _TooSlow(BaseException):
-    """NumPy would turn an ordinary exception into a refusal of its own."""
+    """Ends a slow call. NumPy would turn an ordinary exception into an error of its own."""
 
 
 def _give_up(*_):
@@ -159,7 +159,7 @@ def numpy_answers(name):
 
 
 def our_answers(calls):
-    """One snippet makes all the calls. If one of them ends the run, another goes on from there."""
+    """Make the calls in one snippet. If one ends the run, another snippet makes the rest."""
     answers = []
 
     def note(call):

@@ -33,7 +33,7 @@ def start(random):
 
 
 def _axis(random, x):
-    """Now and then one that does not exist."""
+    """A random axis, which now and then does not exist."""
     return x.ndim if random.random() < 0.03 or not x.ndim else random.randrange(-x.ndim, x.ndim)
 
 

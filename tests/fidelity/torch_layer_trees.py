@@ -1,4 +1,4 @@
-"""Holds the tree of layers against PyTorch, for the two models of the bench.
+"""Compares the tree of layers with PyTorch, for the two models of the bench.
 
     python -m tests.fidelity.torch_layer_trees
 
@@ -23,7 +23,7 @@ def shapes(value):
 
 
 def real_calls(source):
-    """In the order in which they end. The meta device spares the arithmetic."""
+    """The calls of layers in PyTorch, in the order in which they end, on the meta device."""
     calls, namespace = [], {}
     hook = torch.nn.modules.module.register_module_forward_hook(lambda *call: calls.append(call))
     with hook, torch.device("meta"), redirect_stdout(io.StringIO()):

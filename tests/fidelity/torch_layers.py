@@ -1,4 +1,4 @@
-"""Holds every simulated layer against the samples that PyTorch tests it with (`module_db`).
+"""Compares every simulated layer with PyTorch, on its own test samples (`module_db`).
 
     python -m tests.fidelity.torch_layers [-v] [-d] [NAME ...]
 

@@ -1,4 +1,4 @@
-"""Holds every simulated operation against the samples that PyTorch tests it with (`op_db`).
+"""Compares every simulated operation with PyTorch, on its own test samples (`op_db`).
 
     python -m tests.fidelity.torch_operations [-v] [-d] [NAME ...]
 
