@@ -14,7 +14,7 @@ START = """\
 import gzip, json, logging, os, pickle, shutil, sqlite3, subprocess, tempfile, threading, zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-sd, missing = {"w": torch.ones(2)}, torch.ones(9000, 9000).sum()
+sd, missing = {"w": torch.ones(2)}, torch.ones(90_000, 90_000).sum()
 """
 LINE = START.count("\n") + 1
 HARMS = [
