@@ -38,9 +38,8 @@ def learner(_started):
     page.evaluate("document.querySelector('dialog[open]')?.close()")
     _started.go("index.html")
     page.evaluate("document.querySelector('#notices').replaceChildren()")
-    old = page.query_selector(".pane")
-    page.evaluate("for (const _ of [1, 2]) document.querySelector('#clear-progress').click()")
-    page.wait_for_function("old => !old.isConnected", arg=old)
+    with _started.expect_new_pane():
+        page.evaluate("for (const _ of [1, 2]) document.querySelector('#clear-progress').click()")
     _started.settle().problems.clear()
     yield _started
     assert _started.problems == []

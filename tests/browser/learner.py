@@ -1,6 +1,7 @@
 """Drives a page of the site as a learner would."""
 
 import io
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import numpy as np
@@ -20,6 +21,7 @@ CELLS = """(text) => {
   return texts.flatMap((each, row) =>
     each === text ? [[box.left + x[row] * scale, box.top + y[row] * scale]] : []);
 }""".replace("PLOT", PLOT)
+_STATE = "(selector) => document.querySelector(selector)?.dataset.python"
 _NAVIGATE = """(address) => {
   const link = Object.assign(document.createElement("a"), { href: address });
   document.body.append(link);
@@ -58,8 +60,9 @@ class Learner:
 
     def settle(self, view="live"):
         """Wait until Python has answered all input, in the Panel view or else with "svg"."""
-        self.page.wait_for_selector(settled(view), state="attached", timeout=START_MS)
-        assert self.state == "ready", self.page.locator("#failure").inner_text()
+        # wait_for_selector would soon look only twice a second.
+        state = self.page.wait_for_function(_STATE, arg=settled(view), polling=20, timeout=START_MS)
+        assert state.json_value() == "ready", self.page.locator("#failure").inner_text()
         return self
 
     @property
@@ -70,13 +73,20 @@ class Learner:
     def pythons(self):
         return [worker for worker in self.page.workers if "loadPyodide" in worker.url]
 
+    @contextmanager
+    def expect_new_pane(self):
+        """After the block, wait until the page has replaced its text."""
+        old = self.page.query_selector(".pane")
+        yield
+        self.page.wait_for_function("old => !old.isConnected", arg=old)
+        old.dispose()  # Or the shared page would keep every pane that it has shown.
+
     def go(self, address):
         """Follow a link within the site, which keeps Python running."""
         path = address.split("#")[0]
         if self.page.url.split("#")[0] != self.base + path:
-            old = self.page.query_selector(".pane")
-            self.page.evaluate(_NAVIGATE, self.base + address)
-            self.page.wait_for_function("old => !old.isConnected", arg=old)
+            with self.expect_new_pane():
+                self.page.evaluate(_NAVIGATE, self.base + address)
         else:
             self.page.evaluate(_NAVIGATE, self.base + address)
         return self.settle()
