@@ -1,37 +1,35 @@
-"""Attention: each query takes an average of the values, weighted by how well it fits their keys."""
+"""Scaled dot-product attention, and the links that say which keys each query can see."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from operator import eq, le
 from typing import Any
 
 import numpy as np
 
-from .....core import Shape
 from .....errors import failures, sequences
 from .....traces import links, recorder
 from .....traces.links.related import Relation
-from ....limits import NotSimulated
-from ...families.views import broadcast
-from ...machinery import strides
+from ...families import RESULT, Input, broadcast, fuse, primitive
+from ...machinery import NotSimulated, operation, strides
 from ...machinery.budget import LARGE
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32
-from ...machinery.graph import Array
-from ...machinery.operations import operation
-from ...machinery.tensors import Tensor
+from ...machinery.types import Array, Shape, Tensor
 from .dropout import dropout
-from .primitives import Use, computed, fused, wide
-from .sequences import Reading, relinked
+from .helpers import check_held, functional, wide_reader
+from .sequences import Dependence, link_directly
 
 
-def _as_addend(mask: Tensor, true_hides: bool) -> Any:
+def _additive_mask(mask: Tensor, true_hides: bool) -> Any:
     values = mask._array()
     return np.where(values == true_hides, -np.inf, 0) if mask.dtype is BOOL else values
 
 
+@operation(on=())
 def attention_weights(
     query: Tensor,
     key: Tensor,
@@ -42,15 +40,16 @@ def attention_weights(
     is_causal: bool,
     if_all_hidden: float,
 ) -> Tensor:
-    """The masks are applied inside the softmax, so that none is built unless there are values."""
+    """The softmax of the scaled and masked scores. A mask is built only if they have values."""
     root = math.sqrt(abs(scale))
     scores = (query * math.copysign(root, scale)) @ (key.mT * root)
-    shape, read_scores = scores._shape, wide(scores)
+    shape, read_scores = scores._shape, wide_reader(scores)
 
     def softmax() -> Any:
+        check_held(scores, *masks)
         if np.isinf(plain := read_scores()).any():
             raise NotSimulated("Attention scores that overflow are not simulated here.")
-        values = plain + sum(_as_addend(mask, true_hides) for mask in masks)
+        values = plain + sum(_additive_mask(mask, true_hides) for mask in masks)
         if is_causal:
             values = np.where(np.tri(shape[-2], shape[-1], dtype=np.bool_), values, -np.inf)
         top = values.max(-1, keepdims=True)
@@ -61,35 +60,38 @@ def attention_weights(
         weights = read_weights()
         return weights * (g - (g * weights).sum(-1, keepdims=True))
 
-    def by_rows(given: Shape) -> links.Link:
+    def link_rows(given: Shape) -> links.Link:
         labels = [*range(-len(shape), -1)]
         return links.by_labels(given, [*labels, "in"][-len(given) :], shape, [*labels, "out"])
 
-    uses = [Use(each, by_rows(each._shape), gradient) for each in (scores, *masks)]
-    result = computed("SoftmaxBackward0", shape, softmax, uses)
-    read_weights = wide(result)
+    inputs = [Input(each, link_rows(each._shape), gradient) for each in (scores, *masks)]
+    result = primitive(shape, scores.dtype, softmax, *inputs)
+    read_weights = wide_reader(result)
     return result
 
 
 def visible_keys(
     mask: Tensor | None, true_hides: bool, key_axis: int, output_axes: Mapping[int, int]
 ) -> Iterator[Relation]:
-    """For lineage. `output_axes` says where the mask's axes, counted from the end, come out."""
+    """Relate each output to the keys that a mask lets it see, for the links of a step.
+
+    `output_axes` maps the mask's axes, counted from the end, to the output's.
+    """
     if mask is None or not mask._has_values or not 0 < mask.numel() < LARGE or mask._shape[-1] == 1:
         return
-    seen = _as_addend(mask, true_hides) != -np.inf
+    seen = _additive_mask(mask, true_hides) != -np.inf
     for axis, output_axis in output_axes.items():
         if mask.ndim >= -axis:
             others = tuple(each for each in range(-mask.ndim, -1) if each != axis)
-            yield _by_table(key_axis, output_axis, seen.any(others))
+            yield Relation(key_axis, output_axis, partial(_is_seen, seen.any(others)))
 
 
-def _by_table(key_axis: int, output_axis: int, table: Array) -> Relation:
-    return Relation(key_axis, output_axis, lambda key, row: bool(table[row % len(table), key]))
+def _is_seen(table: Array, key: int, row: int) -> bool:
+    return bool(table[row % len(table), key])
 
 
 def _same_batch(input: Shape, output: Shape) -> list[Relation]:
-    """An axis may be stretched, or each of its heads may serve a group of the output's."""
+    """Relate the batch and head axes, where an input's entry may serve several of the output's."""
 
     def along(axis: int) -> Relation:
         if input[axis] == output[axis]:
@@ -138,7 +140,7 @@ def _check_mask(mask: Tensor, query: Tensor, scores: Shape) -> None:
 def _suits_flash_kernel(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, enable_gqa: bool
 ) -> bool:
-    """PyTorch has one kernel for the usual case. Its result has the query's order in memory."""
+    """Whether PyTorch uses its fused kernel, whose result has the query's order in memory."""
     operands = (query, key, value)
     if query.is_meta or any(each.ndim != 4 or each._layout.strides[-1] != 1 for each in operands):
         return False
@@ -148,7 +150,7 @@ def _suits_flash_kernel(
     return len(batches) == len(features) == 1 and heads_fit and mask_fits
 
 
-@operation(on=["functional"])
+@functional
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -188,25 +190,20 @@ def scaled_dot_product_attention(
         )
         return ((dropout(weights, dropout_p) if dropout_p else weights) @ v).to(dtype)
 
+    inputs = (query, key, value, attn_mask)
     if is_flash:
-        result = fused(
-            "ScaledDotProductFlashAttentionForCpuBackward0",
-            body,
-            *(query, key, value, attn_mask),
-            # Of a boolean mask, PyTorch keeps a copy in floats.
-            needs=[x for x in (query, key, value, attn_mask) if x is not None and x.dtype != BOOL],
-            needs_result=True,
-            layout=lambda _: strides.like(query._layout),
-        )
+        # Of a boolean mask, PyTorch saves a copy in floats.
+        saves = [*(each for each in inputs if each is not None and each.dtype is not BOOL), RESULT]
+        result = fuse(body, *inputs, saves=saves, layout=lambda _: strides.like(query._layout))
     else:
-        result = composite(body)(query, key, value, attn_mask)
+        result = composite(body)(*inputs)
     shape = result._shape
     seen = [*visible_keys(attn_mask, False, -2, {axis: axis for axis in range(-len(shape), -1)})]
     if is_causal:
         seen.append(Relation(-2, -2, le))
-    readings: list[Reading] = [
+    dependences: list[Dependence] = [
         (query, [*_same_batch(query._shape, shape), Relation(-2, -2, eq)]),
         (key, [*_same_batch(key._shape, shape), *seen]),
         (value, [*_same_batch(value._shape, shape), *seen, Relation(-1, -1, eq)]),
     ]
-    return relinked(result, readings)
+    return link_directly(result, dependences)

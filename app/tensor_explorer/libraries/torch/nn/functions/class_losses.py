@@ -1,23 +1,19 @@
-"""The losses that choose one of several classes. The classes lie on axis 1, after the batch."""
+"""`F.nll_loss` and `F.cross_entropy`. The classes lie on axis 1, after the batch."""
 
 from __future__ import annotations
 
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from .....errors import losses as explain
 from .....traces import links, recorder
+from ...families import Input, primitive
 from ...machinery import dtypes
-from ...machinery.composing import composite
 from ...machinery.dtypes import INT64, UINT8
-from ...machinery.gradients import reader
-from ...machinery.graph import Array
-from ...machinery.operations import operation
-from ...machinery.tensors import Tensor, called
-from .losses import check_constant, chosen_reduction
-from .primitives import Use, computed, wide
+from ...machinery.types import Array, Tensor
+from .helpers import check_held, wide_reader
+from .losses import check_constant, loss_operation
 
 
 def _check_target(input: Tensor, target: Tensor, ignore_index: int) -> None:
@@ -40,6 +36,7 @@ def _check_target(input: Tensor, target: Tensor, ignore_index: int) -> None:
 
 
 def _along_classes(weight: Tensor, input: Tensor) -> Tensor:
+    """View the weights of the classes so that they broadcast against the scores."""
     axis = explain.class_axis(input._shape)
     if weight._shape != (count := input._shape[axis],):
         raise RuntimeError(
@@ -48,38 +45,36 @@ def _along_classes(weight: Tensor, input: Tensor) -> Tensor:
     return weight.view(count, *[1] * (input.ndim - axis - 1))
 
 
-def _chosen(
+def _pick_losses(
     logs: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int
 ) -> tuple[Tensor, float]:
-    """Each target's loss, with the class axis left at size 1, and the weight of all together."""
+    """Each target's loss, with the class axis kept at size 1, and the targets' total weight."""
     own, axis = logs._shape, explain.class_axis(logs._shape)
-    shape, read = (*own[:axis], 1, *own[axis + 1 :]), reader(logs)
-    link, total = None, 1.0
+    shape, link, total = (*own[:axis], 1, *own[axis + 1 :]), None, 1.0
     if target._has_values and (weight is None or weight._has_values):
         labels = target._array().astype(np.int64).reshape(shape)
         counts = labels != ignore_index
         classes = (labels * counts).astype(np.intp)
-        shares = counts if weight is None else wide(weight)()[classes] * counts
+        shares = counts if weight is None else wide_reader(weight)()[classes] * counts
         link, total = links.gathered(own, classes, axis), float(shares.sum())
 
     def losses() -> Array:
-        return np.where(counts, -np.take_along_axis(read(), classes, axis) * shares, 0)
+        check_held(logs, target, weight)
+        return np.where(counts, -np.take_along_axis(logs._array(), classes, axis) * shares, 0)
 
     def gradient(g: Array) -> Array:
         share = np.zeros(own)
         np.put_along_axis(share, classes, np.where(counts, -g * shares, 0), axis)
         return share
 
-    uses = [
-        Use(logs, link, gradient, needs=[logs, target, weight]),
-        Use(target, links.same_order(target._shape, shape)),
-    ]
+    inputs = [Input(logs, link, gradient, [logs, target, weight])]
+    inputs.append(Input(target, links.same_order(target._shape, shape)))
     if weight is not None:
-        uses.append(Use(weight, link and links.indexed(weight._shape, classes)))
-    return computed("NllLossBackward0", shape, losses, uses), total
+        inputs.append(Input(weight, link and links.indexed(weight._shape, classes)))
+    return primitive(shape, logs.dtype, losses, *inputs), total
 
 
-def _of_class_numbers(
+def _class_number_loss(
     logs: Tensor,
     target: Tensor,
     weight: Tensor | None,
@@ -87,7 +82,7 @@ def _of_class_numbers(
     reduction: str,
     smoothing: float = 0,
 ) -> Tensor:
-    """`logs` are the logarithms of probabilities."""
+    """The loss of the log-probabilities `logs`, for a target that holds class numbers."""
     _check_target(logs, target, ignore_index)
     check_constant(weight)
     if not logs.is_floating_point():
@@ -96,7 +91,7 @@ def _of_class_numbers(
         raise RuntimeError(f"The scores are {logs.dtype}, so weight must be, not {weight.dtype}.")
     weights = None if weight is None else _along_classes(weight, logs)
     axis = explain.class_axis(logs._shape)
-    losses, total = _chosen(logs, target, weight, ignore_index)
+    losses, total = _pick_losses(logs, target, weight, ignore_index)
 
     def reduced(losses: Tensor) -> Tensor:
         if reduction == "none":
@@ -105,19 +100,19 @@ def _of_class_numbers(
 
     result = reduced(losses)
     if smoothing > 0:
-        # That much of the truth is spread evenly over all the classes.
+        # That share of each target is spread evenly over all the classes.
         counts = target.long().ne(ignore_index).reshape(losses._shape)
         spread = (logs if weights is None else logs * weights).mean(axis, keepdim=True)
         return (1 - smoothing) * result + smoothing * reduced((-spread).where(counts, 0))
-    if reduction == "none" and logs.ndim not in (1, 2, 4):
-        return result.view(result._shape)
-    return called(result, "NllLossBackward0" if logs.ndim < 3 else "NllLoss2DBackward0")
+    is_reshaped = reduction == "none" and logs.ndim not in (1, 2, 4)  # As PyTorch does it.
+    return result.view(result._shape) if is_reshaped else result
 
 
-def _of_probabilities(
-    logs: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float
+def _probability_loss(
+    scores: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float
 ) -> Tensor:
-    axis = explain.class_axis(logs._shape)
+    """The cross-entropy for a target that holds a probability for each class."""
+    logs = scores.log_softmax(axis := explain.class_axis(scores._shape))
     if smoothing > 0:
         target = target * (1 - smoothing) + smoothing / logs._shape[axis]
     terms = logs * target if weight is None else logs * target * _along_classes(weight, logs)
@@ -127,50 +122,41 @@ def _of_probabilities(
         return -terms.sum()
     if not logs.numel():
         return -(terms.sum() * float("nan"))
-    return called(-terms.sum() / prod(explain.target_shape(logs._shape)), "DivBackward1")
+    return -terms.sum() / prod(explain.target_shape(logs._shape))
 
 
-@operation(on=["functional"])
-@composite
+@loss_operation()
 def nll_loss(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    size_average: Any = None,
     ignore_index: int = -100,
-    reduce: Any = None,
     reduction: str = "mean",
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
-    return _of_class_numbers(input, target, weight, ignore_index, reduction)
+    return _class_number_loss(input, target, weight, ignore_index, reduction)
 
 
-@operation(on=["functional"])
-@composite
+@loss_operation()
 def cross_entropy(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    size_average: Any = None,
     ignore_index: int = -100,
-    reduce: Any = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
     if label_smoothing > 1:
         raise RuntimeError(f"label_smoothing is a share from 0 to 1, not {label_smoothing}.")
-    has_probabilities = input._shape == target._shape
-    if has_probabilities and not target.is_floating_point():
+    if input._shape != target._shape:
+        logs = input.log_softmax(explain.class_axis(input._shape))
+        return _class_number_loss(logs, target, weight, ignore_index, reduction, label_smoothing)
+    if not target.is_floating_point():
         error = RuntimeError(
             f"A target with the shape of the scores holds probabilities, so not {target.dtype}."
         )
         raise recorder.explained(error, *explain.misfit_target(input._shape, target._shape))
-    if has_probabilities and ignore_index >= 0:
+    if ignore_index >= 0:
         raise RuntimeError("ignore_index is for class numbers, and this target has probabilities.")
-    if has_probabilities and not input.ndim:
+    if not input.ndim:
         raise IndexError("The scores need an axis of classes, and these have no axis.")
-    logs = input.log_softmax(explain.class_axis(input._shape))
-    if has_probabilities:
-        return _of_probabilities(logs, target, weight, reduction, label_smoothing)
-    return _of_class_numbers(logs, target, weight, ignore_index, reduction, label_smoothing)
+    return _probability_loss(input, target, weight, reduction, label_smoothing)

@@ -1,149 +1,72 @@
-"""Convolutions over any number of axes: cut the input into windows, and multiply by the kernels."""
+"""The convolutions, and `F.unfold` and `F.fold`, which show the windows that those work on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 from typing import Any
 
-from .....core import Layout, Shape
-from .....traces import links
-from .....traces.links.windows import Convolution, Role, Slide
-from ....limits import NotSimulated
-from ...machinery import doubts, dtypes, modes, strides
-from ...machinery.arguments import checked
-from ...machinery.composing import composite
-from ...machinery.graph import Array
-from ...machinery.operations import operation
-from ...machinery.precision import check_terms, product
-from ...machinery.tensors import Tensor
-from ...machinery.types import Dims, Ints
-from .primitives import (
-    Use,
+from .....errors import layers
+from .....traces import links, recorder
+from .....traces.links.windows import Slide, Unfolded
+from ...families import Input, primitive
+from ...families.windows import add_up_windows, convolve, extract_windows
+from ...machinery import NotSimulated, checked, current_operation, doubts, dtypes, operation
+from ...machinery.precision import check_terms
+from ...machinery.types import Array, Dims, Ints, Kind, Shape, Tensor
+from .helpers import (
     check_axis_count,
     check_same_dtype,
-    computed,
+    functional,
     per_axis,
-    wide,
+    wide_reader,
     with_extra_axis,
     wrong_channels,
 )
-from .windows import cut, overlaid, slides_over, span
 
-Read = Callable[[], Array]
+_declare = partial(operation, on=["torch", "functional"])
 
 
-class _Products:
-    """Any two of cells, windows and taps give the third. Gradients are such products too.
+def span(kernel: int, dilation: int) -> int:
+    """The number of cells from a kernel's first tap to its last."""
+    return (kernel - 1) * dilation + 1
 
-    They take readers, so that nothing is drawn or copied if the product is too much work.
+
+def fit_windows(input: Tensor, sizes: Shape, *settings: Dims, ceil: bool = False) -> list[Slide]:
+    """Fit windows to axes of these sizes, given the kernel size, stride, padding and dilation.
+
+    With `ceil`, the last window may hang over the end.
     """
-
-    def __init__(
-        self, batch: int, weight: Shape, groups: int, slides: Sequence[Slide], dtype: dtypes.DType
-    ) -> None:
-        self.dtype = dtype
-        self.batch, self.weight, self.groups, self.slides = batch, weight, groups, slides
-        self.counts = [each.windows for each in slides]
-        self.filters, self.taps = weight[0] // groups, prod(weight[1:])
-        self.places = batch * prod(self.counts)
-
-    def _afford(self) -> None:
-        modes.run.budget.multiply(prod(self.weight) * self.places)
-
-    def _columns(self, cells: Read) -> Array:
-        return cut(cells(), self.slides).reshape(self.groups, self.taps, self.places)
-
-    def _rows(self, windows: Read) -> Array:
-        return windows().swapaxes(0, 1).reshape(self.groups, self.filters, self.places)
-
-    def _kernels(self, taps: Read) -> Array:
-        return taps().reshape(self.groups, self.filters, self.taps)
-
-    def to_windows(self, cells: Read, taps: Read, /) -> Array:
-        self._afford()
-        rows: Array = product(self._kernels(taps), self._columns(cells), self.dtype)
-        return rows.reshape(self.weight[0], self.batch, *self.counts).swapaxes(0, 1)
-
-    def to_cells(self, windows: Read, taps: Read, /) -> Array:
-        self._afford()
-        modes.run.budget.check(self.groups * self.taps * self.places)
-        columns = product(self._kernels(taps).mT, self._rows(windows), self.dtype)
-        return overlaid(columns, self.batch, self.weight[1] * self.groups, self.slides)
-
-    def to_taps(self, cells: Read, windows: Read) -> Array:
-        self._afford()
-        if self.dtype is dtypes.FLOAT16:  # PyTorch adds up the samples one by one.
-            check_terms(self.batch, self.dtype)
-        return product(self._rows(windows), self._columns(cells).mT, self.dtype).reshape(
-            self.weight
-        )
+    least = {"kernel_size": 1, "stride": 1, "padding": 0, "dilation": 1}
+    columns = [per_axis(x, y, len(sizes), least[x]) for x, y in zip(least, settings, strict=True)]
+    slides = []
+    for size, kernel, stride, padding, dilation in zip(sizes, *columns, strict=True):
+        room = size + 2 * padding - span(kernel, dilation)
+        count = (-(-room // stride) if ceil else room // stride) + 1
+        if ceil and (count - 1) * stride >= size + padding:
+            count -= 1
+        slides.append(Slide(size, kernel, stride, padding, dilation, count))
+    if any(each.windows < 1 for each in slides):
+        padded = tuple(each.size + 2 * each.padding for each in slides)
+        spans = tuple(span(each.kernel, each.dilation) for each in slides)
+        error = RuntimeError(f"A kernel of {spans} is larger than its padded input, {padded}.")
+        notes = layers.failed_window(padded, spans, recorder.history(input))
+        raise recorder.explained(error, *notes)
+    return slides
 
 
-def _convolved(
-    input: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    slides: Sequence[Slide],
-    groups: int,
-    transposed: bool,
-) -> Tensor:
+@operation(on=())
+def convolution(input: Tensor, weight: Tensor, *settings: Any) -> Any:
+    """Convolve a batch or a lone sample. The settings are those of `convolve`."""
     if input.ndim < weight.ndim:
-        batched: Tensor = with_extra_axis(
-            0, _convolved, input, weight, bias, slides, groups, transposed
-        )
-        return batched
-    batch, (filters, channels) = input._shape[0], weight._shape[:2]
-    products = _Products(batch, weight._shape, groups, slides, input.dtype)
-    link = Convolution(batch, groups, channels, filters // groups, slides).link
-    x, w = wide(input), wide(weight)
-    given: Role = "window" if transposed else "cell"
-    made: Role = "cell" if transposed else "window"
-    onward, back = products.to_windows, products.to_cells
-    shape = (batch, filters, *(each.windows for each in slides))
-    if transposed:
-        onward, back = back, onward
-        shape = (batch, channels * groups, *(each.size for each in slides))
-
-    def compute() -> Array:
-        result = onward(x, w)
-        return result if bias is None else result + wide(bias)().reshape(-1, *[1] * len(slides))
-
-    def by_input(g: Array) -> Array:
-        return back(lambda: g, w)
-
-    def by_weight(g: Array) -> Array:
-        return products.to_taps(lambda: g, x) if transposed else products.to_taps(x, lambda: g)
-
-    kept = [input, weight]
-    uses = [
-        Use(input, link(given, made), by_input, [(weight, link("tap", given))], kept, True),
-        Use(weight, link("tap", made), by_weight, [(input, link(given, "tap"))], kept, True),
-    ]
-    if bias is not None:
-        by_channel = links.by_labels(bias._shape, [1], shape, range(len(shape)))
-        uses.append(Use(bias, by_channel, lambda g: g.sum((0, *range(2, g.ndim))), (), kept, True))
-    return computed("ConvolutionBackward0", _layout(input, weight, shape), compute, uses)
+        return with_extra_axis(0, convolve, input, weight, *settings)
+    return convolve(input, weight, *settings)
 
 
-def _layout(input: Tensor, weight: Tensor, shape: Shape) -> Layout:
-    """The channels come last if they do in the input or in the weight."""
-    deciding = [input._layout, weight._layout]
-    if len(shape) == 3:  # PyTorch copies a sequence, and gives the kernel a row axis.
-        (filters, channels, taps), steps = weight._shape, weight._layout.strides
-        deciding = [Layout((filters, channels, 1, taps), (*steps[:2], taps * steps[2], steps[2]))]
-    is_plain = all(strides.suggested_format(each) is strides.CONTIGUOUS for each in deciding)
-    if is_plain or input.is_meta or not input.numel():
-        return Layout.contiguous(shape)
-    if len(shape) == 5:
-        raise NotSimulated("A convolution in channels_last_3d is not simulated. Use contiguous().")
-    return strides.packed(shape, (1, *range(len(shape) - 1, 1, -1), 0))
-
-
-def _check(
-    name: str, input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, transposed: bool
+def _check_operands(
+    spatial: int, input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, transposed: bool
 ) -> None:
-    spatial, shape = int(name[-2]), weight._shape
+    name, own, shape = current_operation(), input._shape, weight._shape
     if weight.ndim != spatial + 2:
         raise RuntimeError(
             f"The weight of {name} has two axes for channels and {spatial} for the kernel, but its "
@@ -153,18 +76,15 @@ def _check(
     check_axis_count(name, input, spatial, inputs)
     if groups < 1 or shape[0] < groups or shape[0] % groups:
         raise RuntimeError(f"A weight of {shape} cannot be split into {groups} groups.")
-    if input._shape[-spatial - 1] != inputs:
-        raise wrong_channels(
-            input, spatial, inputs, "in_channels", weight=(shape, int(not transposed))
-        )
+    if own[-spatial - 1] != inputs:
+        axis = 0 if transposed else 1
+        raise wrong_channels(input, spatial, inputs, "in_channels", weight=(shape, axis))
     if bias is not None and bias._shape != (outputs,):
         raise RuntimeError(f"The bias needs shape {(outputs,)}, one a channel, not {bias._shape}.")
-    if 0 in shape[:2] or (input.ndim > spatial + 1 and input._shape[0] == 0 in input._shape[1:]):
+    if 0 in shape[:2] or (input.ndim > spatial + 1 and own[0] == 0 in own[1:]):
         raise NotSimulated(f"{name} is simulated only for samples and kernels that hold elements.")
-    if 0 in shape or 0 in input._shape[-spatial:]:
-        raise RuntimeError(
-            f"Only the batch may be empty, but {name} got {input._shape} and {shape}."
-        )
+    if 0 in shape or 0 in own[-spatial:]:
+        raise RuntimeError(f"Only the batch may be empty, but {name} got {own} and {shape}.")
     if input.numel() and not input.is_meta:
         check_same_dtype(name, input, weight, bias)
     if input.dtype is dtypes.BOOL:
@@ -174,97 +94,145 @@ def _check(
 
 
 def same_margins(kernel: Ints, dilation: Ints) -> list[tuple[int, int]]:
-    """The padding that keeps each size. An odd cell goes at the end."""
+    """The padding before and after each axis for `padding="same"`. An odd cell goes after."""
     totals = [span(taps, gap) - 1 for taps, gap in zip(kernel, dilation, strict=True)]
     return [(total // 2, total - total // 2) for total in totals]
 
 
-def _keeping_sizes(
-    input: Tensor, weight: Tensor, bias: Tensor | None, dilation: Ints, groups: int
+@_declare(variants={"conv1d": 1}, doubts=[doubts.when_ambiguous])
+@_declare(variants={"conv2d": 2, "conv3d": 3})
+def conv(
+    spatial: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Dims = (1,),
+    padding: Any = 0,
+    dilation: Dims = (1,),
+    groups: int = 1,
+) -> Any:
+    _check_operands(spatial, input, weight, bias, groups, False)
+    stride, dilation = per_axis("stride", stride, spatial), per_axis("dilation", dilation, spatial)
+    sizes, kernel = input._shape[-spatial:], weight._shape[2:]
+    if padding == "same" and max(stride) == 1:
+        margins = same_margins(kernel, dilation)
+        axes = zip(sizes, kernel, margins, dilation, strict=True)
+        slides = [Slide(size, taps, 1, before, gap, size) for size, taps, (before, _), gap in axes]
+        if any(before != after for before, after in margins):
+            input = input.clone()  # PyTorch pads a copy, so a later write spoils no gradient.
+    elif isinstance(padding, str) and padding != "valid":
+        raise RuntimeError(
+            f'padding is numbers, "valid", or "same" with a stride of 1, not {padding!r} with a '
+            f"stride of {stride}."
+        )
+    else:
+        padding = 0 if padding == "valid" else padding
+        padding = checked(current_operation(), "padding", "Dims", padding)
+        slides = fit_windows(input, sizes, kernel, stride, padding, dilation)
+    return convolution(input, weight, bias, slides, groups, False)
+
+
+@_declare(variants={"conv_transpose1d": 1}, doubts=[doubts.when_ambiguous])
+@_declare(variants={"conv_transpose2d": 2})
+@_declare(variants={"conv_transpose3d": 3}, doubts=[doubts.larger_storage])
+def conv_transpose(
+    spatial: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Dims = (1,),
+    padding: Dims = (0,),
+    output_padding: Dims = (0,),
+    groups: int = 1,
+    dilation: Dims = (1,),
+) -> Any:
+    _check_operands(spatial, input, weight, bias, groups, True)
+    stride, padding = per_axis("stride", stride, spatial), per_axis("padding", padding, spatial, 0)
+    dilation = per_axis("dilation", dilation, spatial)
+    extras = per_axis("output_padding", output_padding, spatial, least=0)
+    counts, kernel = input._shape[-spatial:], weight._shape[2:]
+    axes, slides = zip(counts, kernel, stride, padding, dilation, extras, strict=True), []
+    for count, taps, step, margin, gap, extra in axes:
+        if extra >= max(step, gap):
+            raise RuntimeError(f"output_padding, {extra}, must be below the stride or dilation.")
+        size = (count - 1) * step - 2 * margin + span(taps, gap) + extra
+        if size == 0:
+            raise NotSimulated("A transposed convolution with no output is not simulated here.")
+        if size < 0:
+            raise RuntimeError(f"A padding of {margin} crops more than the whole output.")
+        slides.append(Slide(size, taps, step, margin, gap, count))
+    return convolution(input, weight, bias, slides, groups, True)
+
+
+class _Columns:
+    """Converts between images of shape `image` and matrices that have a column for each window."""
+
+    def __init__(self, input: Tensor, image: Shape, *settings: Dims) -> None:
+        self.slides = fit_windows(input, image[-2:], *settings)
+        self.image, self.batch, self.dtype = image, prod(image[:-3]), input.dtype
+        self.rows = image[-3] * prod(each.kernel for each in self.slides)
+        self.count = prod(each.windows for each in self.slides)
+        self.shape = (*image[:-3], self.rows, self.count)
+        self.link = Unfolded(self.slides, image[:-2])
+        if not (input.dtype.has_gradients or input.dtype is dtypes.BOOL):
+            raise dtypes.no_kernel("unfold or fold", input.dtype)
+
+    def unfold(self, images: Array) -> Array:
+        pieces = extract_windows(images.reshape(self.batch, *self.image[-3:]), self.slides)
+        return pieces.reshape(self.rows, self.batch, self.count).swapaxes(0, 1).reshape(self.shape)
+
+    def fold(self, columns: Array) -> Array:
+        check_terms(prod(-(-each.kernel // each.stride) for each in self.slides), self.dtype)
+        pieces = columns.reshape(self.batch, self.rows, self.count).swapaxes(0, 1)
+        return add_up_windows(pieces, self.batch, self.image[-3], self.slides).reshape(self.image)
+
+
+@operation(on=())
+def im2col(input: Tensor, columns: _Columns) -> Tensor:
+    def values() -> Array:
+        return columns.unfold(input._array())
+
+    source = Input(input, columns.link, columns.fold)
+    return primitive(columns.shape, input.dtype, values, source, kind=Kind.COPY)
+
+
+@operation(on=["functional"], doubts=[doubts.larger_storage])
+def unfold(
+    input: Tensor,
+    kernel_size: Dims,
+    dilation: Dims = (1,),
+    padding: Dims = (0,),
+    stride: Dims = (1,),
 ) -> Tensor:
-    kernel = weight._shape[2:]
-    margins = same_margins(kernel, dilation)
-    axes = zip(input._shape[-len(kernel) :], kernel, margins, dilation, strict=True)
-    slides = [Slide(size, taps, 1, before, gap, size) for size, taps, (before, _), gap in axes]
-    if all(before == after for before, after in margins):
-        return _convolved(input, weight, bias, slides, groups, False)
-
-    @composite
-    def of_copy(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """PyTorch pads a copy here, so a later write to the input spoils no gradient."""
-        return _convolved(input.clone(), weight, bias, slides, groups, False)
-
-    return of_copy(input, weight, bias)
+    shape = input._shape
+    check_axis_count("unfold", input, 2, error=IndexError if input.ndim < 3 else RuntimeError)
+    if 0 in shape[-3:]:
+        raise RuntimeError(f"Only the batch may be empty in unfold, but the shape is {shape}.")
+    return im2col(input, _Columns(input, shape, kernel_size, stride, padding, dilation))
 
 
-def _offer(spatial: int) -> None:
-    name, transposed_name = f"conv{spatial}d", f"conv_transpose{spatial}d"
-
-    ambiguous = [doubts.when_ambiguous] * (spatial == 1)
-    larger = [doubts.larger_storage] * (spatial == 3)
-
-    @operation(name, on=["torch", "functional"], doubts=ambiguous)
-    def convolution(
-        input: Tensor,
-        weight: Tensor,
-        bias: Tensor | None = None,
-        stride: Dims = (1,),
-        padding: Any = 0,
-        dilation: Dims = (1,),
-        groups: int = 1,
-    ) -> Tensor:
-        _check(name, input, weight, bias, groups, False)
-        stride, dilation = (
-            per_axis("stride", stride, spatial),
-            per_axis("dilation", dilation, spatial),
+@functional
+def fold(
+    input: Tensor,
+    output_size: Dims,
+    kernel_size: Dims,
+    dilation: Dims = (1,),
+    padding: Dims = (0,),
+    stride: Dims = (1,),
+) -> Tensor:
+    shape, taps = input._shape, prod(per_axis("kernel_size", kernel_size, 2))
+    if input.ndim not in (2, 3) or 0 in shape[-2:] or shape[-2] % taps:
+        raise RuntimeError(
+            f"fold takes (batch, channels × {taps}, windows), with or without the batch, but the "
+            f"shape is {shape}."
         )
-        if padding == "same" and max(stride) == 1:
-            return _keeping_sizes(input, weight, bias, dilation, groups)
-        if isinstance(padding, str) and padding != "valid":
-            raise RuntimeError(
-                f'padding is numbers, "valid", or "same" with a stride of 1, not {padding!r} with '
-                f"a stride of {stride}."
-            )
-        padding = (0,) if padding == "valid" else checked(name, "padding", "Dims", padding)
-        padding, sizes = per_axis("padding", padding, spatial, least=0), input._shape[-spatial:]
-        slides = slides_over(input, sizes, weight._shape[2:], stride, padding, dilation)
-        return _convolved(input, weight, bias, slides, groups, False)
-
-    @operation(transposed_name, on=["torch", "functional"], doubts=ambiguous + larger)
-    def transposed(
-        input: Tensor,
-        weight: Tensor,
-        bias: Tensor | None = None,
-        stride: Dims = (1,),
-        padding: Dims = (0,),
-        output_padding: Dims = (0,),
-        groups: int = 1,
-        dilation: Dims = (1,),
-    ) -> Tensor:
-        _check(transposed_name, input, weight, bias, groups, True)
-        axes = zip(
-            input._shape[-spatial:],
-            weight._shape[2:],
-            per_axis("stride", stride, spatial),
-            per_axis("padding", padding, spatial, least=0),
-            per_axis("dilation", dilation, spatial),
-            per_axis("output_padding", output_padding, spatial, least=0),
-            strict=True,
+    image = (*shape[:-2], shape[-2] // taps, *per_axis("output_size", output_size, 2, least=0))
+    columns = _Columns(input, image, kernel_size, stride, padding, dilation)
+    if columns.shape != shape:
+        rows, across = (each.windows for each in columns.slides)
+        raise RuntimeError(
+            f"An output of {image[-2:]} has {rows} × {across} = {columns.count} windows, but the "
+            f"input has {shape[-1]} columns."
         )
-        slides = []
-        for count, taps, step, margin, gap, extra in axes:
-            if extra >= max(step, gap):
-                raise RuntimeError(
-                    f"output_padding, {extra}, must be below the stride or dilation."
-                )
-            size = (count - 1) * step - 2 * margin + span(taps, gap) + extra
-            if size == 0:
-                raise NotSimulated("A transposed convolution with no output is not simulated here.")
-            if size < 0:
-                raise RuntimeError(f"A padding of {margin} crops more than the whole output.")
-            slides.append(Slide(size, taps, step, margin, gap, count))
-        return _convolved(input, weight, bias, slides, groups, True)
-
-
-for _spatial in (1, 2, 3):
-    _offer(_spatial)
+    source = Input(input, links.Inverse(columns.link), columns.unfold)
+    return primitive(image, input.dtype, lambda: columns.fold(wide_reader(input)()), source)

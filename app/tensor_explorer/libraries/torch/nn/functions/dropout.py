@@ -1,22 +1,17 @@
-"""Dropout: a product with a random mask, which is scaled so that the mean stays as it is."""
+"""Dropout, which multiplies by a random mask that is scaled so that the mean stays as it is."""
 
 from __future__ import annotations
 
 import warnings
 from typing import Any
 
-from .....core import Layout, Shape
 from .....traces import links
-from .....traces.model import Kind
-from ....limits import NotSimulated
-from ...machinery import dtypes, strides
-from ...machinery.allocating import allocate
-from ...machinery.budget import NotHeld
-from ...machinery.operations import operation
-from ...machinery.tensors import Tensor
+from ...families import relink
+from ...machinery import NotSimulated, allocate, current_operation, dtypes, operation, strides
+from ...machinery.types import Kind, Layout, Tensor
 from ...making.distributions import bernoulli, working_type
 from ...making.sampling import taken
-from .primitives import check_axis_count, with_extra_axis
+from .helpers import by_rank, check_axis_count, check_held, functional, with_extra_axis
 
 
 def check_probability(p: float) -> None:
@@ -24,61 +19,49 @@ def check_probability(p: float) -> None:
         raise ValueError(f"p is the probability of dropping an element, from 0 to 1, not {p}.")
 
 
-def _dropped(input: Tensor, p: float, training: bool, inplace: bool, by_channel: bool) -> Tensor:
-    check_probability(p)
+def _drop(input: Tensor, p: float, training: bool, inplace: bool, by_channel: bool) -> Tensor:
     if not (training and p and input.numel()):
         return input
     if p < 1 and by_channel and input.ndim < 2:
         raise RuntimeError(f"Dropping channels needs a batch and channels, not {input._shape}.")
-    if p < 1 and input.dtype.is_complex:
-        raise dtypes.no_kernel("dropout", input.dtype)
     if p < 1 and not input.is_floating_point():
         raise RuntimeError(f"Dropout scales what it keeps, so it needs floats, not {input.dtype}.")
-    shape: Shape = input._shape[:2] + (1,) * (input.ndim - 2) if by_channel else input._shape
-    layout = Layout.contiguous(shape) if by_channel else strides.like(input._layout)
+    channels = input._shape[:2] + (1,) * (input.ndim - 2)
+    layout = Layout.contiguous(channels) if by_channel else strides.like(input._layout)
     kept = taken(bernoulli(lambda: 1 - p), layout, input.dtype, input.is_meta) if p < 1 else None
 
     def draw() -> Any:
-        if not input._has_values:
-            raise NotHeld
+        check_held(input)
         return kept() / dtypes.converted(1 - p, working_type(input.dtype)) if kept else 0
 
     mask = allocate(layout if p < 1 else (), input.dtype, input.is_meta, draw)
-    link = links.elementwise(input._shape, input._shape)
+    source = (input, links.elementwise(input._shape, input._shape))
     if inplace:
-        return input.mul_(mask)._from(Kind.WRITE, [input], [link])
+        return relink(input.mul_(mask), Kind.WRITE, source)
     result = input * mask
-    if result._node is not None:  # The mask is no tensor of the snippet's.
-        for edge in result._node.edges:
-            edge.factors = ()
-    return result._from(Kind.COMPUTED, [input], [link])
+    for edge in result._node.edges if result._node else ():
+        edge.factors = ()  # A backward step does not show the mask, which the snippet never sees.
+    return relink(result, Kind.COMPUTED, source)
 
 
-@operation(on=["functional"])
+@functional
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: Any = False) -> Tensor:
-    return _dropped(input, p, training, inplace, by_channel=False)
+    check_probability(p)
+    return _drop(input, p, training, inplace, by_channel=False)
 
 
-def _offer_by_channel(spatial: int) -> None:
-    name = f"dropout{spatial}d"
-
-    @operation(name, on=["functional"])
-    def by_channel(
-        input: Tensor, p: float = 0.5, training: bool = True, inplace: Any = False
-    ) -> Any:
-        check_probability(p)
-        if spatial == 1:
-            check_axis_count(name, input, spatial)
-        elif input.ndim not in (4, spatial + 2):
-            warnings.warn(
-                f"{name} is meant for {spatial + 2} axes, not {input._shape}.", stacklevel=1
-            )
-        if spatial == 2 or input.ndim == spatial + 2:
-            return _dropped(input, p, training, inplace, True)
-        if inplace:
-            raise NotSimulated(f"{name} in place is simulated only with a batch axis.")
-        return with_extra_axis(0, _dropped, input, p, training, False, True)
-
-
-for _spatial in (1, 2, 3):
-    _offer_by_channel(_spatial)
+@operation(variants=by_rank("dropout"), on=["functional"])
+def channel_dropout(
+    spatial: int, input: Tensor, p: float = 0.5, training: bool = True, inplace: Any = False
+) -> Any:
+    name = current_operation()
+    check_probability(p)
+    if spatial == 1:
+        check_axis_count(name, input, spatial)
+    elif input.ndim not in (4, spatial + 2):
+        warnings.warn(f"{name} is meant for {spatial + 2} axes, not {input._shape}.", stacklevel=1)
+    if spatial == 2 or input.ndim == spatial + 2:
+        return _drop(input, p, training, inplace, by_channel=True)
+    if inplace:
+        raise NotSimulated(f"{name} in place is simulated only with a batch axis.")
+    return with_extra_axis(0, _drop, input, p, training, False, True)

@@ -1,4 +1,4 @@
-"""`F.interpolate`. Each output entry finds its place on the input's axis, and reads around it."""
+"""`F.interpolate`, in which each output finds its place on the input's axes and reads around it."""
 
 from __future__ import annotations
 
@@ -11,76 +11,76 @@ import numpy as np
 
 from .....errors import layers
 from .....traces import recorder
-from .....traces.model import Kind
-from ....limits import NotSimulated
-from ...machinery import dtypes
-from ...machinery.arguments import checked
-from ...machinery.graph import Array
-from ...machinery.operations import operation
-from ...machinery.tensors import Tensor
-from ...machinery.types import Dims
-from .pooling import adaptive_average
-from .primitives import like_image
-from .resampling import weighted_sums
+from ...families.windows import resample
+from ...machinery import NotSimulated, checked, dtypes
+from ...machinery.operations import FUNCTIONAL
+from ...machinery.types import Array, Kind, Tensor
+from . import pooling  # noqa: F401 (the mode "area" is one of its functions)
+from .helpers import functional, in_format_of
 
 _SMOOTH_MODES = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
+"""The modes that blend cells, with the number of axes that each resizes."""
 _ROUGH_MODES = ("nearest", "nearest-exact", "area")
 
 
 @dataclass(frozen=True)
-class _Axis:
-    """`size` cells become `count`. PyTorch finds places in `real`, which decides close calls."""
+class _ResizedAxis:
+    """An axis that is resized from `size` cells to `count`."""
 
     size: int
     count: int
     factor: float | None
+    mode: str
     align_corners: bool
+    antialias: bool
     real: type[np.floating[Any]]
+    """The type in which PyTorch finds places on the axis. Its rounding decides close calls."""
 
-    @property
-    def step(self) -> Any:
+    def reads(self, outputs: Array) -> tuple[Array, Array | None]:
+        """The cells that a column of outputs read, and their weights."""
+        cells, weights = self._unclipped_reads(outputs, float(self._step()))
+        return cells.astype(np.int64).clip(0, self.size - 1), weights
+
+    def _step(self) -> Any:
         if self.align_corners:
             return self.real(self.size - 1) / self.real(self.count - 1 or math.inf)
         return self.real(1 / self.factor) if self.factor else self.real(self.size) / self.count
 
-    def _places(self, entries: Array) -> Any:
-        half = 0 if self.align_corners else 0.5
-        return (float(self.step) * (entries + half) - half).astype(self.real).astype(np.float64)
-
-    def _cells(self, cells: Array) -> Array:
-        return cells.astype(np.int64).clip(0, self.size - 1)
-
-    def nearest(self, entries: Array) -> tuple[Array, None]:
-        return self._cells((entries * float(self.step)).astype(np.float32)), None
-
-    def nearest_exact(self, entries: Array) -> tuple[Array, None]:
-        return self._cells(((entries + 0.5) * float(self.step)).astype(np.float32)), None
-
-    def linear(self, entries: Array) -> tuple[Array, Array | None]:
+    def _unclipped_reads(self, outputs: Array, step: float) -> tuple[Array, Array | None]:
+        half = 0 if self.align_corners or self.mode == "nearest" else 0.5
+        if self.mode in _ROUGH_MODES:
+            return ((outputs + half) * step).astype(np.float32), None
+        if self.antialias:
+            return self._antialiased_reads(step * (outputs + 0.5), max(step, 1))
+        places = (step * (outputs + half) - half).astype(self.real).astype(np.float64)
+        if self.mode == "bicubic":
+            cells = np.floor(places) + np.arange(-1, 3)
+            return cells, _cubic_weight(abs(cells - places), -0.75)
         if self.size == self.count:
-            return entries, None
-        places = self._places(entries).clip(0, self.size - 1)
+            return outputs, None
+        places = places.clip(0, self.size - 1)
         cells = np.floor(places) + np.arange(2)
-        return self._cells(cells), 1 - abs(cells - places)
+        return cells, 1 - abs(cells - places)
 
-    def cubic(self, entries: Array) -> tuple[Array, Array]:
-        places = self._places(entries)
-        cells = np.floor(places) + np.arange(-1, 3)
-        return self._cells(cells), _cubic_weight(abs(cells - places), -0.75)
-
-    def blurred(self, entries: Array, is_cubic: bool) -> tuple[Array, Array]:
-        """With antialiasing, the filter grows as wide as the step."""
-        width, centres = max(float(self.step), 1), float(self.step) * (entries + 0.5)
+    def _antialiased_reads(self, centres: Array, width: float) -> tuple[Array, Array]:
+        """Read with a filter that is stretched to `width`, the distance between two outputs."""
+        is_cubic = self.mode == "bicubic"
         reach = width * (2 if is_cubic else 1)
         cells = np.floor(centres - reach + 0.5) + np.arange(2 * math.ceil(reach) + 1)
         distances = abs(cells + 0.5 - centres) / width
         weights = _cubic_weight(distances, -0.5) if is_cubic else (1 - distances).clip(0)
         weights = weights * ((cells >= 0) & (cells < self.size))
-        return self._cells(cells), weights / weights.sum(1, keepdims=True)
+        return cells, weights / weights.sum(1, keepdims=True)
+
+    def is_ambiguous(self) -> bool:
+        """Whether only some kernels would ignore the factor, since the size stays or doubles."""
+        ratio, is_filtered = self.count / self.size, self.antialias or self.mode == "bicubic"
+        has_short_cut = ratio in (1, 2) if self.mode == "nearest" else is_filtered and ratio == 1
+        return self.size > 1 and has_short_cut and self.factor not in (None, ratio)
 
 
 def _cubic_weight(distance: Array, slope: float) -> Array:
-    """Keys's cubic, which is 1 at no distance, and has this slope where it crosses 0 at 1."""
+    """Keys's cubic filter, which is 1 at distance 0, and crosses 0 at 1 with this slope."""
     near = (distance - 1) * ((slope + 2) * distance**2 - distance - 1)
     far = slope * (distance - 1) * (distance - 2) ** 2
     return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
@@ -104,16 +104,15 @@ def _check_mode(input: Tensor, mode: str, antialias: bool) -> None:
     spatial = input.ndim - 2
     if antialias and not (_SMOOTH_MODES.get(mode) == spatial == 2):
         raise ValueError("antialias is for the modes bilinear and bicubic, on a batch of pictures.")
-    if mode not in (*_ROUGH_MODES, *_SMOOTH_MODES):
-        modes = ", ".join((*_ROUGH_MODES, *_SMOOTH_MODES))
+    if mode not in (modes := (*_ROUGH_MODES, *_SMOOTH_MODES)):
         refusal = NotSimulated if mode == "lanczos" else NotImplementedError
-        raise refusal(f"The mode here is one of {modes}, not {mode!r}.")
+        raise refusal(f"The mode here is one of {', '.join(modes)}, not {mode!r}.")
     if spatial != (wanted := _SMOOTH_MODES.get(mode, min(max(spatial, 1), 3))):
         error = NotImplementedError(f"{mode} interpolation cannot take shape {input._shape}.")
         raise recorder.explained(error, *layers.failed_axis_count(input._shape, wanted))
 
 
-@operation(on=["functional"])
+@functional
 def interpolate(
     input: Tensor,
     size: Any = None,
@@ -122,63 +121,41 @@ def interpolate(
     align_corners: bool | None = None,
     recompute_scale_factor: Any = None,
     antialias: Any = False,
-) -> Tensor:
+) -> Any:
     if mode in _ROUGH_MODES and align_corners is not None:
         raise ValueError(f"align_corners is for modes that blend cells, and {mode} does not.")
     if (size is None) == (scale_factor is None):
         raise ValueError("interpolate takes either a size or a scale_factor.")
-    own, factors = input._shape[2:], []
+    shape, own, factors = input._shape, input._shape[2:], []
     if size is not None:
         if recompute_scale_factor:
             raise ValueError("With a size, there is no scale factor to recompute.")
-        sizes: Dims = checked("interpolate", "size", "Ints", _for_each_axis("size", size, input))
+        sizes = checked("interpolate", "size", "Ints", _for_each_axis("size", size, input))
     else:
         given = _for_each_axis("scale_factor", scale_factor, input)
         factors = [checked("interpolate", "scale_factor", "float", each) for each in given]
         sizes = tuple(math.floor(cells * each) for cells, each in zip(own, factors, strict=True))
     _check_mode(input, mode, antialias)
-    if min(*own, *sizes, input._shape[1]) < 1:
-        raise RuntimeError(
-            f"Only the batch may be empty, but {input._shape} is resized to {sizes}."
-        )
-    is_nearest = mode.startswith("nearest")
-    if input.dtype is dtypes.UINT8 and not is_nearest:
+    if min(*shape[1:], *sizes) < 1:
+        raise RuntimeError(f"Only the batch may be empty, but {shape} is resized to {sizes}.")
+    kind = Kind.COPY if mode.startswith("nearest") else Kind.COMPUTED
+    if input.dtype is dtypes.UINT8 and kind is Kind.COMPUTED:
         raise NotSimulated(f"{mode} interpolation of uint8 is not simulated here. Use .float().")
     if not (input.is_floating_point() or input.dtype is dtypes.UINT8):
         raise dtypes.no_kernel("interpolate", input.dtype)
     if mode == "area":
-        averaged: Tensor = adaptive_average(input, sizes)
-        return averaged
+        return FUNCTIONAL[f"adaptive_avg_pool{len(own)}d"](input, sizes)
     if recompute_scale_factor or not factors:
         factors = [None] * len(own)
     real = np.float64 if input.dtype is dtypes.FLOAT64 else np.float32
-    axes = [
-        _Axis(*each, bool(align_corners), real) for each in zip(own, sizes, factors, strict=True)
-    ]
-    if any(_kernels_disagree(axis, mode, antialias) for axis in axes):
+    resized = zip(own, sizes, factors, strict=True)
+    axes = [_ResizedAxis(*each, mode, bool(align_corners), antialias, real) for each in resized]
+    if any(axis.is_ambiguous() for axis in axes):
         raise NotSimulated(
             f"With a factor of {scale_factor}, {own} becomes {sizes}, and there PyTorch's kernels "
             "disagree on which cells to read. Give a size instead."
         )
     if antialias and sizes[0] > 1 == sizes[1]:
         raise NotSimulated("Antialiasing down to a single column is not simulated here.")
-    reads = [_reads(axis, mode, antialias) for axis in axes]
-    name = f"Upsample{mode.title().replace('-', '')}{len(own)}D{'Aa' if antialias else ''}Backward0"
-    layout = like_image(input, (*input._shape[:2], *sizes))
-    return weighted_sums(
-        name, input, reads, layout, kind=Kind.COPY if is_nearest else Kind.COMPUTED
-    )
-
-
-def _kernels_disagree(axis: _Axis, mode: str, antialias: bool) -> bool:
-    """Some take a short cut for a size that stays or doubles, whatever the factor was."""
-    short_cuts = {1, 2} if mode == "nearest" else {1} if antialias or mode == "bicubic" else set()
-    ratio = axis.count / axis.size
-    return axis.size > 1 and ratio in short_cuts and axis.factor not in (None, ratio)
-
-
-def _reads(axis: _Axis, mode: str, antialias: bool) -> Any:
-    if antialias:
-        return lambda entries: axis.blurred(entries, mode == "bicubic")
-    by_mode = {"nearest": axis.nearest, "nearest-exact": axis.nearest_exact, "bicubic": axis.cubic}
-    return by_mode.get(mode, axis.linear)
+    layout = in_format_of(input, (*shape[:2], *sizes))
+    return resample(input, [axis.reads for axis in axes], layout, kind=kind)

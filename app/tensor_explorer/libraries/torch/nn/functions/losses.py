@@ -2,37 +2,30 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 
-from .....core import Layout
 from .....errors import losses as explain
 from .....traces import recorder
 from .....traces.model import Note
-from ....limits import NotSimulated
-from ...families.pointwise import Kernel, result_type
-from ...families.views import common_shape
-from ...machinery import doubts, dtypes, strides
-from ...machinery.composing import composite
-from ...machinery.gradients import tracks
-from ...machinery.graph import Array
-from ...machinery.operations import operation
-from ...machinery.tensors import Tensor, called
-from ...memory import views
+from ...families import Kernel, common_shape, fuse, result_type
+from ...machinery import NotSimulated, current_operation, doubts, dtypes, operation, strides, tracks
+from ...machinery.types import Array, Formula, Layout, Shape, Tensor
 from ...reducing.equations import by_labels
 from .activations import logsigmoid
-from .primitives import fused
+from .helpers import functional, functional_and_torch
 
-_functional = operation(on=["functional"])
-_also_in_torch = operation(on=["functional", "torch"])
-
-# Where the binary cross-entropy stops, so that a prediction of 0 or 1 gives finite numbers.
+_Loss = Callable[..., Tensor]
+# The limits that keep the binary cross-entropy finite for a prediction of 0 or 1.
 _LOWEST_LOG, _LEAST_VARIANCE = -100, float(np.float32(1e-12))
 
 
-def chosen_reduction(reduction: str, size_average: Any = None, reduce: Any = None) -> str:
-    """The two flags are an older way to choose, and win if either is given."""
+def resolve_reduction(reduction: str, size_average: Any = None, reduce: Any = None) -> str:
+    """Check `reduction`. PyTorch's two older flags override it, if either is given."""
     if size_average is not None or reduce is not None:
         averages, reduces = (flag is None or flag for flag in (size_average, reduce))
         return "none" if not reduces else "mean" if averages else "sum"
@@ -41,7 +34,32 @@ def chosen_reduction(reduction: str, size_average: Any = None, reduce: Any = Non
     return reduction
 
 
-def _reduced(losses: Tensor, reduction: str) -> Tensor:
+def loss_operation(*doubt_rules: doubts.Rule) -> Callable[[_Loss], _Loss]:
+    """Declare a loss, adding the flags `size_average` and `reduce` where PyTorch has them."""
+
+    def declare(function: _Loss) -> _Loss:
+        own = inspect.signature(function).parameters
+        parameters, flag = [*own.values()], own["reduction"].replace(default=None, annotation="Any")
+        place = [*own].index("reduction")
+        parameters.insert(place, flag.replace(name="reduce"))
+        parameters.insert(place - ("ignore_index" in own), flag.replace(name="size_average"))
+        signature = inspect.Signature(parameters)
+
+        @wraps(function)
+        def loss(*args: Any, **kwargs: Any) -> Tensor:
+            given = dict(zip(signature.parameters, args, strict=False)) | kwargs
+            flags = given.pop("size_average", None), given.pop("reduce", None)
+            given["reduction"] = resolve_reduction(given.get("reduction", "mean"), *flags)
+            return function(**given)
+
+        vars(loss)["__signature__"] = signature
+        return operation(on=["functional"], doubts=doubt_rules)(loss)
+
+    return declare
+
+
+def _reduce(losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
+    losses = losses if weight is None else losses * weight
     return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
 
 
@@ -50,88 +68,63 @@ def check_constant(*weights: Tensor | None) -> None:
         raise RuntimeError("This loss has no gradient for its weights. Pass them with detach().")
 
 
-def _stretched(input: Tensor, target: Tensor) -> list[Tensor]:
+def _broadcast(input: Tensor, target: Tensor) -> list[Tensor]:
     shape = common_shape(input, target)
-    if input._shape == target._shape:
-        return [input, target]
-    return [views.expand(input, shape), views.expand(target, shape)]
+    return [x if input._shape == target._shape else x.expand(shape) for x in (input, target)]
 
 
-def _of_difference(
-    name: str, input: Tensor, target: Tensor, reduction: str, value: Any, slope: Any
+def _difference_loss(
+    input: Tensor, target: Tensor, reduction: str, value: Formula, slope: Formula
 ) -> Tensor:
-    """`value` and `slope` are functions of the input less the target."""
-    operands, stretched = [input, target], _stretched(input, target)
+    """A loss whose `value` and `slope` are functions of `input - target`."""
+    operands, stretched = [input, target], _broadcast(input, target)
     if not (common := result_type(*stretched)).is_floating_point:
-        raise dtypes.no_kernel(name, common)
+        raise dtypes.no_kernel(current_operation(), common)
     gradients = [lambda g, x, y: g * slope(x - y), lambda g, x, y: -g * slope(x - y)]
-    result = _reduced(Kernel(lambda x, y: value(x - y), gradients)(*stretched), reduction)
-    called(result, f"{name.title().replace('_', '')}Backward0")
+    result = _reduce(Kernel(lambda x, y: value(x - y), gradients)(*stretched), reduction)
     labels = [range(-each.ndim, 0) for each in operands]
     return by_labels(result, range(-result.ndim, 0), operands, labels)
 
 
-@operation(on=["functional"], doubts=[doubts.larger_storage])
-def mse_loss(
-    input: Tensor,
-    target: Tensor,
-    size_average: Any = None,
-    reduce: Any = None,
-    reduction: str = "mean",
-) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
-    return _of_difference("mse_loss", input, target, reduction, np.square, lambda d: 2 * d)
+@loss_operation(doubts.larger_storage)
+def mse_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
+    return _difference_loss(input, target, reduction, np.square, lambda d: 2 * d)
 
 
-@_functional
-@composite
-def l1_loss(
-    input: Tensor,
-    target: Tensor,
-    size_average: Any = None,
-    reduce: Any = None,
-    reduction: str = "mean",
-) -> Tensor:
-    input, target = _stretched(input, target)
-    return _reduced((input - target).abs(), chosen_reduction(reduction, size_average, reduce))
+@loss_operation()
+def l1_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
+    input, target = _broadcast(input, target)
+    return _reduce((input - target).abs(), reduction)
 
 
-def _rounded_off(
-    name: str, input: Tensor, target: Tensor, reduction: str, width: float, steepness: float
-) -> Tensor:
-    """A parabola within `width` of zero, and straight lines beyond."""
+def _huber(input: Tensor, target: Tensor, reduction: str, width: float, scale: float) -> Tensor:
+    """A loss that is a parabola within `width` of zero, and has the slope `scale` beyond."""
 
     def value(d: Array) -> Any:
-        return steepness * np.where(np.abs(d) < width, d * d / (2 * width), np.abs(d) - width / 2)
+        return scale * np.where(np.abs(d) < width, d * d / (2 * width), np.abs(d) - width / 2)
 
     def slope(d: Array) -> Any:
-        return steepness * np.clip(d / width, -1, 1)
+        return scale * np.clip(d / width, -1, 1)
 
-    return _of_difference(name, input, target, reduction, value, slope)
+    return _difference_loss(input, target, reduction, value, slope)
 
 
-@operation(on=["functional"], doubts=[doubts.larger_storage])
+@loss_operation(doubts.larger_storage)
 def smooth_l1_loss(
-    input: Tensor,
-    target: Tensor,
-    size_average: Any = None,
-    reduce: Any = None,
-    reduction: str = "mean",
-    beta: float = 1.0,
+    input: Tensor, target: Tensor, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
     if beta < 0:
         raise RuntimeError(f"beta is a width, so it cannot be {beta}.")
     if not beta:
         return l1_loss(input, target, reduction=reduction)
-    return _rounded_off("smooth_l1_loss", input, target, reduction, beta, 1)
+    return _huber(input, target, reduction, beta, 1)
 
 
 @operation(on=["functional"], doubts=[doubts.larger_storage, doubts.like_input])
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
-    reduction = chosen_reduction(reduction)
+    reduction = resolve_reduction(reduction)
     if delta <= 0:
         raise RuntimeError(f"delta must be above 0, not {delta}.")
     if input.dtype is not target.dtype:
@@ -139,10 +132,10 @@ def huber_loss(
             f"huber_loss of {input.dtype} and {target.dtype} is not simulated here, and PyTorch "
             "has no gradient for it. Give both the same type."
         )
-    return _rounded_off("huber_loss", input, target, reduction, delta, delta)
+    return _huber(input, target, reduction, delta, delta)
 
 
-def _check_pairs(input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
+def _check_binary_operands(input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
     if input._shape != target._shape:
         error = ValueError(f"The input, {input._shape}, and the target, {target._shape}, differ.")
         raise recorder.explained(error, *explain.unequal_pairs(input._shape, target._shape))
@@ -157,7 +150,7 @@ def _check_pairs(input: Tensor, target: Tensor, *weights: Tensor | None) -> None
         )
 
 
-def _surprise(p: Array, truth: Array) -> Any:
+def _binary_log_loss(p: Array, truth: Array) -> Any:
     if not ((p >= 0) & (p <= 1)).all():
         error = RuntimeError("Each element of the input must lie between 0 and 1.")
         raise recorder.explained(error, *explain.not_probabilities())
@@ -167,69 +160,49 @@ def _surprise(p: Array, truth: Array) -> Any:
     return (truth - 1) * no - truth * yes
 
 
-_BINARY_CROSS_ENTROPY = Kernel(
-    _surprise,
-    [
-        lambda g, x, y: g * (x - y) / np.maximum(x * (1 - x), _LEAST_VARIANCE),
-        lambda g, x: -g * np.log(x / (1 - x)),
-    ],
-)
-
-
-@operation(on=["functional"], doubts=[doubts.larger_storage])
+@loss_operation(doubts.larger_storage)
 def binary_cross_entropy(
-    input: Tensor,
-    target: Tensor,
-    weight: Tensor | None = None,
-    size_average: Any = None,
-    reduce: Any = None,
-    reduction: str = "mean",
+    input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
-    _check_pairs(input, target, weight)
+    _check_binary_operands(input, target, weight)
     if input.dtype is not target.dtype:
         raise RuntimeError(
             f"The input is {input.dtype} and the target {target.dtype}. Convert one of them, as in "
             "target.float()."
         )
+    gradients: list[Formula] = [
+        lambda g, x, y: g * (x - y) / np.maximum(x * (1 - x), _LEAST_VARIANCE),
+        lambda g, x: -g * np.log(x / (1 - x)),
+    ]
 
     def body(p: Tensor, truth: Tensor, weight: Tensor | None) -> Tensor:
-        losses = _BINARY_CROSS_ENTROPY(p, truth)
-        return _reduced(losses if weight is None else losses * weight, reduction)
+        return _reduce(Kernel(_binary_log_loss, gradients)(p, truth), reduction, weight)
 
     layout = strides.like(input._layout) if reduction == "none" else Layout((), ())
-    name = "BinaryCrossEntropyBackward0"
-    return fused(name, body, input, target, weight, layout=lambda _: layout)
+    return fuse(body, input, target, weight, layout=lambda _: layout)
 
 
-@operation(on=["functional"], doubts=[doubts.when_ambiguous])
+@loss_operation(doubts.when_ambiguous)
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    size_average: Any = None,
-    reduce: Any = None,
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
     if not input.is_floating_point() and input._shape == target._shape:
-        raise dtypes.no_kernel("binary_cross_entropy_with_logits", input.dtype)
-    _check_pairs(input, target, weight, pos_weight)
+        raise dtypes.no_kernel(current_operation(), input.dtype)
+    _check_binary_operands(input, target, weight, pos_weight)
 
     def body(x: Tensor, truth: Tensor, weight: Tensor | None, boost: Tensor | None) -> Tensor:
         # log(1 - sigmoid(x)) is logsigmoid(x) - x, so one logarithm serves both outcomes.
         logs = logsigmoid(x) if boost is None else logsigmoid(x) * ((boost - 1) * truth + 1)
-        losses = (1 - truth) * x - logs
-        return _reduced(losses if weight is None else losses * weight, reduction)
+        return _reduce((1 - truth) * x - logs, reduction, weight)
 
-    return fused(
-        "BinaryCrossEntropyWithLogitsBackward0",
-        body,
-        *(input, target, weight, pos_weight),
-        dtype=target.dtype,
-        layout=lambda shape: strides.following(shape, [target._layout] if shape else []),
-    )
+    def layout(shape: Shape) -> Layout:
+        return strides.following(shape, [target._layout] if shape else [])
+
+    return fuse(body, input, target, weight, pos_weight, dtype=target.dtype, layout=layout)
 
 
 # At 0 the slope is infinite, and PyTorch gives nan.
@@ -238,8 +211,7 @@ _X_LOG_X = Kernel(
 )
 
 
-@_functional
-@composite
+@functional
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -249,71 +221,53 @@ def kl_div(
     log_target: bool = False,
 ) -> Tensor:
     per_example = reduction == "batchmean"
-    how = chosen_reduction("sum" if per_example else reduction, size_average, reduce)
+    reduction = resolve_reduction("sum" if per_example else reduction, size_average, reduce)
     if not (input.is_floating_point() and target.is_floating_point()):
         raise RuntimeError(f"kl_div takes floats, not {input.dtype} and {target.dtype}.")
-    if how == "mean" and input.ndim > 1:
+    if reduction == "mean" and input.ndim > 1:
         text = (
             'With reduction="mean", kl_div also divides by the number of classes. PyTorch warns '
             'about this: for the divergence itself, use "batchmean".'
         )
         recorder.remark(Note("trap", text))
-    if log_target:
-        result = _reduced(target.exp() * (target - input), how)
-    else:
-        result = _reduced(_X_LOG_X(target) - target * input, how)
+    losses = target.exp() * (target - input) if log_target else _X_LOG_X(target) - target * input
+    result = _reduce(losses, reduction)
     return result / len(input) if per_example and input.ndim else result
 
 
-def _at_least_zero(input: Tensor) -> Tensor:
-    return called(input.clamp(min=0), "ClampMinBackward0")
-
-
-@_also_in_torch
-@composite
+@functional_and_torch
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     shape, common = common_shape(x1, x2), result_type(x1, x2)
     if not common.is_floating_point or eps < 0:
         raise RuntimeError("cosine_similarity takes floats, and an eps that is not negative.")
-    # The gradient does not see the lower limit.
-    limited = Kernel(lambda x: np.maximum(x, eps), [lambda g: g])
+    at_least_eps = Kernel(lambda x: np.maximum(x, eps), [lambda g: g])  # The gradient ignores it.
     vectors = [each.to(common).expand(shape) for each in (x1, x2)]
-    first, second = (each / limited(each.norm(2, dim, True)) for each in vectors)
+    first, second = (each / at_least_eps(each.norm(2, dim, True)) for each in vectors)
     return (first * second).sum(dim)
 
 
-@_also_in_torch
-@composite
+@functional_and_torch
 def pairwise_distance(
     x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
 ) -> Tensor:
-    return called((x1 - x2 + eps).norm(p, -1, keepdim), "NormBackward1")
+    return (x1 - x2 + eps).norm(p, -1, keepdim)
 
 
-def _check_same_order(*tensors: Tensor) -> None:
+def _check_same_ndim(*tensors: Tensor) -> None:
     if len({each.ndim for each in tensors}) > 1:
         shapes = ", ".join(str(each._shape) for each in tensors)
         raise RuntimeError(f"These tensors need the same number of axes, but are {shapes}.")
 
 
-@_functional
-@composite
+@loss_operation()
 def margin_ranking_loss(
-    input1: Tensor,
-    input2: Tensor,
-    target: Tensor,
-    margin: float = 0.0,
-    size_average: Any = None,
-    reduce: Any = None,
-    reduction: str = "mean",
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: str = "mean"
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
-    _check_same_order(input1, input2, target)
-    return _reduced(_at_least_zero(-target * (input1 - input2) + margin), reduction)
+    _check_same_ndim(input1, input2, target)
+    return _reduce((-target * (input1 - input2) + margin).clamp_min(0), reduction)
 
 
-@_functional
-@composite
+@loss_operation()
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -322,32 +276,21 @@ def triplet_margin_loss(
     p: float = 2.0,
     eps: float = 1e-6,
     swap: bool = False,
-    size_average: Any = None,
-    reduce: Any = None,
     reduction: str = "mean",
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
     if margin <= 0:
         raise ValueError(f"The margin must be above 0, not {margin}.")
-    _check_same_order(anchor, positive, negative)
+    _check_same_ndim(anchor, positive, negative)
     near, far = (pairwise_distance(anchor, each, p, eps) for each in (positive, negative))
     if swap:
         far = far.minimum(pairwise_distance(positive, negative, p, eps))
-    return _reduced(_at_least_zero(margin + near - far), reduction)
+    return _reduce((margin + near - far).clamp_min(0), reduction)
 
 
-@_functional
-@composite
+@loss_operation()
 def cosine_embedding_loss(
-    input1: Tensor,
-    input2: Tensor,
-    target: Tensor,
-    margin: float = 0.0,
-    size_average: Any = None,
-    reduce: Any = None,
-    reduction: str = "mean",
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: str = "mean"
 ) -> Tensor:
-    reduction = chosen_reduction(reduction, size_average, reduce)
     if target.ndim > 1 or {input1.ndim, input2.ndim} != {target.ndim + 1}:
         raise RuntimeError(
             "This loss takes two batches of vectors and a 1 or a -1 for each pair, not "
@@ -355,5 +298,5 @@ def cosine_embedding_loss(
         )
     first, second = ((each * each).sum(-1) + 1e-12 for each in (input1, input2))
     cosine = (input1 * input2).sum(-1) / (first * second).sqrt()
-    alike, unlike = 1 - cosine, _at_least_zero(cosine - margin)
-    return _reduced(alike.where(target.eq(1), 0) + unlike.where(target.eq(-1), 0), reduction)
+    alike, unlike = 1 - cosine, (cosine - margin).clamp_min(0)
+    return _reduce(alike.where(target.eq(1), 0) + unlike.where(target.eq(-1), 0), reduction)

@@ -20,7 +20,7 @@ from .. import init
 from ..functions.attention import attention_weights, visible_keys
 from ..functions.dropout import dropout
 from ..functions.linear import linear
-from ..functions.sequences import Axes, Reading, relinked, time_first
+from ..functions.sequences import Dependence, SequenceAxes, link_directly, time_first
 from ..module import single_step
 from .layer import Layer, Shapes, add_parameters, call
 from .linear import Linear
@@ -46,9 +46,9 @@ class Masks(NamedTuple):
                 raise recorder.explained(error, *explain.failed_mask_type(true_hides=True))
 
 
-def token_readings(
-    query: Tensor, others: list[Tensor], masks: Masks, given: Axes, made: Axes
-) -> Iterator[Reading]:
+def token_dependences(
+    query: Tensor, others: list[Tensor], masks: Masks, given: SequenceAxes, made: SequenceAxes
+) -> Iterator[Dependence]:
     """Say what each token of a result depends on: its own query, and the tokens that it may see.
 
     `given` are the axes of the inputs, and `made` those of the result.
@@ -172,12 +172,12 @@ class MultiheadAttention(Layer):
             return output, weights.squeeze(0) if query.ndim == 2 else weights
 
         output, weights = output_and_weights(query, key, value, masks, *self.parameters())
-        axes = Axes.of(query, self.batch_first)
+        axes = SequenceAxes.of(query, self.batch_first)
         own = [(each, ()) for each in self._parameters.values()]
-        relinked(output, [*token_readings(query, [key, value], masks, axes, axes), *own])
+        link_directly(output, [*token_dependences(query, [key, value], masks, axes, axes), *own])
         if weights is not None:
-            made = Axes(-2, None if axes.batch is None else 0)
-            relinked(weights, token_readings(query, [key], masks, axes, made))
+            made = SequenceAxes(-2, None if axes.batch is None else 0)
+            link_directly(weights, token_dependences(query, [key], masks, axes, made))
         return output, weights
 
     def suits_fast_kernel(self, input: Tensor) -> bool:
@@ -259,7 +259,7 @@ class MultiheadAttention(Layer):
                 )
                 notes = explain.failed_features(each._shape, size, setting)
                 raise recorder.explained(error, *notes)
-        batch = Axes.of(query, self.batch_first).batch
+        batch = SequenceAxes.of(query, self.batch_first).batch
         if batch is not None and query._shape[batch] != key._shape[batch]:
             error = RuntimeError(f"The batches, on axis {batch}, differ in {shapes}.")
             notes = explain.failed_batches(query._shape, key._shape, self.batch_first)

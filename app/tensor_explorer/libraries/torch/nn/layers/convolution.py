@@ -7,9 +7,8 @@ from typing import Any
 
 from ...machinery import entry_point, modes
 from ...machinery.types import Tensor
-from ..functions.convolution import same_margins
-from ..functions.primitives import check_axis_count
-from ..functions.windows import span
+from ..functions.convolution import same_margins, span
+from ..functions.helpers import check_axis_count
 from .layer import Shapes, WeightedLayer, call, define_ranks, init_by_fan_in
 from .lazy import LazyLayer
 from .settings import Fixed, NotStored, Printed, per_axis

@@ -35,7 +35,7 @@ class _Comparison(_Unprinted):
                 "loss_fn = nn.MSELoss(), and then call loss_fn(prediction, target)."
             )
         if any(flag is not None for flag in flags):
-            self.reduction = losses.chosen_reduction("", *flags)
+            self.reduction = losses.resolve_reduction("", *flags)
             self.size_average = self.reduce = None
 
     def _build_parts(self, given: Arguments) -> None:

@@ -12,7 +12,7 @@ from ...machinery.operations import FUNCTIONS
 from ...machinery.types import Tensor
 from .. import init
 from ..functions import normalization  # noqa: F401 (it puts the functions in F)
-from ..functions.primitives import check_axis_count, wrong_channels
+from ..functions.helpers import check_axis_count, wrong_channels
 from ..module import single_step
 from .layer import Shapes, WeightedLayer, call, define_ranks
 from .lazy import LazyLayer

@@ -16,12 +16,11 @@ from ...machinery.dtypes import FLOAT32
 from ...machinery.types import Tensor
 from ...placing.joining import cat, stack
 from ...placing.rearranging import read_through
-from .. import grad_fn_names  # noqa: F401
 from ..functions.dropout import dropout
+from ..functions.helpers import check_same_dtype
 from ..functions.linear import linear
-from ..functions.primitives import check_same_dtype
-from ..functions.recurrence import GATE_COUNTS, scan
-from ..functions.sequences import Axes, Reading, relinked, time_first
+from ..functions.recurrence import GATE_COUNTS, run_cell
+from ..functions.sequences import Dependence, SequenceAxes, link_directly, time_first
 from ..module import single_step
 from .layer import Shapes, WeightedLayer, init_by_fan_in
 from .settings import Fixed, Printed
@@ -51,7 +50,7 @@ class _Recurrent(WeightedLayer):
         check_same_dtype(type(self).__name__, first[0], weight)
         gates = linear(steps.flatten(0, 1), w_input, b_input).unflatten(0, steps._shape[:2])
         start = dict(zip("hc", first, strict=False))
-        states = scan(
+        states = run_cell(
             self.mode, gates=gates, **start, weight=weight, bias=bias, projection=projection
         )
         return [*states.split([each._shape[-1] for each in first], -1)]
@@ -173,7 +172,7 @@ class RNNBase(_Recurrent):
     def _first_states(self, input: Tensor, hx: Any) -> list[Tensor]:
         """The first h, and an LSTM's first c, each as (layers × directions, batch, features)."""
         count = self.num_layers * len(self._suffixes(0))
-        axis = Axes.of(input, self.batch_first).batch
+        axis = SequenceAxes.of(input, self.batch_first).batch
         batch = () if axis is None else (input._shape[axis],)
         sizes = [self.proj_size or self.hidden_size, *[self.hidden_size] * (self.mode == "LSTM")]
         shapes = [(count, *batch, size) for size in sizes]
@@ -204,12 +203,12 @@ class RNNBase(_Recurrent):
     def _run(self, input: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
         self._check_input(input)
         output, *last = composite(self._run_layers)(input, hx, *self.parameters())
-        axes = Axes.of(input, self.batch_first)
+        axes = SequenceAxes.of(input, self.batch_first)
         in_batch = [] if axes.batch is None else [Relation(axes.batch, 1, eq)]
-        last = [relinked(each, [(input, in_batch)]) for each in last]
-        return relinked(output, self._output_readings(input, axes)), last
+        last = [link_directly(each, [(input, in_batch)]) for each in last]
+        return link_directly(output, self._output_dependences(input, axes)), last
 
-    def _output_readings(self, input: Tensor, axes: Axes) -> list[Reading]:
+    def _output_dependences(self, input: Tensor, axes: SequenceAxes) -> list[Dependence]:
         """Say which time steps of the input each element of the output depends on."""
         in_batch = [] if axes.batch is None else [Relation(axes.batch, axes.batch, eq)]
         if self.bidirectional and self.num_layers > 1:

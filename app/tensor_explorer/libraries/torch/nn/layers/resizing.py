@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ...machinery.types import Tensor
-from ..functions import interpolation, windows  # noqa: F401 (they put the functions in F)
-from ..functions.primitives import check_axis_count
+from ..functions import convolution, interpolation  # noqa: F401 (they put the functions in F)
+from ..functions.helpers import check_axis_count
 from .layer import FunctionLayer, Layer, call, define_ranks
 from .settings import Fixed, Printed, per_axis
 

@@ -12,9 +12,9 @@ from ...machinery.dtypes import BOOL
 from ...machinery.operations import FUNCTIONAL
 from ...machinery.types import Tensor
 from ..functions import activations
-from ..functions.sequences import Axes, Reading, relinked
+from ..functions.sequences import Dependence, SequenceAxes, link_directly
 from ..module import single_step
-from .attention import Masks, MultiheadAttention, token_readings
+from .attention import Masks, MultiheadAttention, token_dependences
 from .function_layers import Dropout
 from .layer import FunctionLayer, Layer
 from .linear import Linear
@@ -87,12 +87,12 @@ class _TransformerLayer(Layer):
 
         return run(input, *others, *self.parameters())
 
-    def _link_result(self, result: Tensor, readings: Iterable[Reading]) -> Tensor:
+    def _link_result(self, result: Tensor, dependences: Iterable[Dependence]) -> Tensor:
         """Give the result direct links. Only the last part's parameters affect single features."""
         last = self.linear2 if self.norm_first else self._last("norm")
         parts = [each for each in self.children() if each is not last]
         read_in_full = [(each, ()) for part in parts for each in part.parameters()]
-        return relinked(result, [*readings, *read_in_full])
+        return link_directly(result, [*dependences, *read_in_full])
 
 
 class TransformerEncoderLayer(_TransformerLayer):
@@ -136,8 +136,8 @@ class TransformerEncoderLayer(_TransformerLayer):
             blocks = [lambda x: self._sa_block(x, mask, padding, is_causal), self._ff_block]
             result = self._run_blocks(src, blocks, masks)
             masks = masks._replace(is_causal=is_causal and src_key_padding_mask is None)
-        axes = Axes.of(src, self.self_attn.batch_first)
-        return self._link_result(result, token_readings(src, [src], masks, axes, axes))
+        axes = SequenceAxes.of(src, self.self_attn.batch_first)
+        return self._link_result(result, token_dependences(src, [src], masks, axes, axes))
 
     def _run_fast_kernel(self, src: Tensor, masks: Masks) -> Tensor:
         """That kernel skips dropout, hides keys where a mask is not 0, and is contiguous."""
@@ -195,9 +195,9 @@ class TransformerDecoderLayer(_TransformerLayer):
             self._ff_block,
         ]
         result = self._run_blocks(tgt, blocks, memory, own, other)
-        axes = Axes.of(tgt, self.self_attn.batch_first)
-        readings = [
-            *token_readings(tgt, [tgt], own, axes, axes),
-            *token_readings(tgt, [memory], other, axes, axes),
+        axes = SequenceAxes.of(tgt, self.self_attn.batch_first)
+        dependences = [
+            *token_dependences(tgt, [tgt], own, axes, axes),
+            *token_dependences(tgt, [memory], other, axes, axes),
         ]
-        return self._link_result(result, readings)
+        return self._link_result(result, dependences)
