@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Tensor
+from ...core import Storage, Tensor
 from .link import Coursed, Filtered, Link, Untraced, _Deferred
 from .lookups import Lookup
 from .strided import StridedLink
 
 
 def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDArray[Any]:
-    """The output of a link in which each element has one source, or none and is then `fill`."""
+    """The output of a link in which each element has one source, or none and is then `fill`.
+
+    It may be a view of `values`, so it is only for reading.
+    """
     match link:
         case _Deferred(_link=inner) | Coursed(inner):
             return copy_elements(inner, values, fill)
@@ -24,8 +27,12 @@ def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDA
             indices: Any = np.indices(copied.shape, sparse=True)
             return np.where(keeps(indices), copied, np.array(fill, copied.dtype))
         case StridedLink(_, shape, reads, writes):
+            stored = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+            read = Tensor(reads, Storage(stored.nbytes, stored), values.dtype).array()
+            if writes.is_contiguous and writes.size == prod(shape):
+                return read.reshape(shape)
             output = Tensor.of(np.broadcast_to(np.array(fill, values.dtype), shape))
-            output.with_layout(writes).array()[...] = Tensor.of(values).with_layout(reads).array()
+            output.with_layout(writes).array()[...] = read
             return output.array()
         case Lookup():
             return _look_up(link, values.reshape(link.input_shape))
@@ -33,8 +40,13 @@ def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDA
 
 
 def _look_up(link: Lookup, values: NDArray[Any]) -> NDArray[Any]:
-    """The lookup must take each of its sliced axes whole."""
+    """Follow a lookup, which must take each of its sliced axes whole."""
     axes = [axis for axis in range(values.ndim) if axis not in link.sliced]
     leading = np.moveaxis(values, axes, range(len(axes)))
-    rows = leading.reshape(prod(leading.shape[: len(axes)]), *leading.shape[len(axes) :])
-    return np.moveaxis(rows[link.table.astype(np.intp)], range(link.table.ndim), link.table_axes)
+    sizes, table = leading.shape[: len(axes)], link.table.astype(np.intp, copy=False)
+    # Merging the looked-up axes may copy the whole input, which a few elements are not worth.
+    if len(axes) > 1 and table.size * len(axes) < prod(sizes):
+        found = leading[np.unravel_index(table, sizes)]
+    else:
+        found = leading.reshape(prod(sizes), *leading.shape[len(axes) :])[table]
+    return np.moveaxis(found, range(table.ndim), link.table_axes)

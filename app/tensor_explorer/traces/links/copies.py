@@ -121,10 +121,14 @@ def pad_overlap(input_shape: Shape, margins: Margins) -> tuple[list[slice], list
     return kept, placed
 
 
-def pad_key(input_shape: Shape, margins: Margins, mode: Any) -> tuple[NDArray[Any], ...]:
-    """The index that pads with a tensor's own elements."""
-    axes = zip(input_shape, margins, strict=True)
-    return np.ix_(*(np.pad(np.arange(size), pair, mode) for size, pair in axes))
+def _pad_key(input_shape: Shape, margins: Margins, mode: Any) -> tuple[Any, ...]:
+    """The index that pads with a tensor's own elements.
+
+    It skips the leading axes that are not padded, so that its table does not grow with a batch.
+    """
+    first = next((axis for axis, pair in enumerate(margins) if any(pair)), 0)
+    axes = zip(input_shape[first:], margins[first:], strict=True)
+    return (..., *np.ix_(*(np.pad(np.arange(size), pair, mode) for size, pair in axes)))
 
 
 @deferred
@@ -132,7 +136,7 @@ def padded(input_shape: Shape, margins: Margins, mode: str, output_shape: Shape)
     """Link a padding. `mode` is one of PAD_MODES."""
     stages = [Labelled.by_position(input_shape, output_shape)]
     if mode != "constant":
-        return Coursed(indexed(input_shape, pad_key(input_shape, margins, mode)), stages)
+        return Coursed(indexed(input_shape, _pad_key(input_shape, margins, mode)), stages)
     sides = zip((input_shape, output_shape), pad_overlap(input_shape, margins), strict=True)
     reads, writes = (index_layout(Layout.contiguous(shape), key) for shape, key in sides)
     return Coursed(StridedLink(input_shape, output_shape, reads, writes), stages)

@@ -11,8 +11,7 @@ from .contraction import contract
 from .fusion import fuse
 from .gathering import RETURN_TYPES, choose, gather, join
 from .pointwise import Kernel, is_single, layout_as, result_type, values_of
-from .primitives import constant, per_matrix, primitive, relink, scan
-from .reduction import reduce
+from .primitives import constant, per_matrix, primitive, reduce, relink, scan
 from .scattering import REDUCTIONS, entries_of, scatter
 from .views import (
     attach,

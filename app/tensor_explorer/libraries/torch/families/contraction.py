@@ -5,25 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NoReturn
 
 from ....core.broadcasting import broadcast_shapes
 from ....errors import failures
 from ....traces import links, recorder
-from ....traces.model import Kind
-from ..machinery import NotSimulated, dtypes, modes, tracks
-from ..machinery.allocating import allocate, on_meta
+from ..machinery import NotSimulated, allocate, dtypes, modes, on_meta, tracks
 from ..machinery.budget import NotHeld
 from ..machinery.dtypes import BOOL
 from ..machinery.gradients import Input, aliased, connect, reader
 from ..machinery.precision import product
-from ..machinery.types import Array, Layout, Shape, Tensor
+from ..machinery.tensors import Origin
+from ..machinery.types import Array, Kind, Layout, Shape, Tensor
 from .views import axes
 
 
-def _check_types(input: Tensor, other: Tensor) -> None:
-    if input.dtype is other.dtype and input.dtype is not BOOL:
-        return
+def _refuse_types(input: Tensor, other: Tensor) -> NoReturn:
+    """Raise the error for operands of two types, or of booleans."""
     mixed, has_bool = input.dtype is not other.dtype, BOOL in (input.dtype, other.dtype)
     is_empty = 0 in input._shape + other._shape
     # Here PyTorch's error, if it gives one, depends on the routine that it picks.
@@ -50,7 +48,8 @@ def contract(input: Tensor, other: Tensor) -> Tensor:
     """`input @ other`, with vectors and with batch axes that broadcast."""
     left, right = input._shape, other._shape
     layout, traced = _plan(left, right)
-    _check_types(input, other)
+    if input.dtype is not other.dtype or input.dtype is BOOL:
+        _refuse_types(input, other)
     dtype, work = input.dtype, layout.size * left[-1]
 
     def multiply(first: Callable[[], Array], second: Callable[[], Array]) -> Any:
@@ -62,7 +61,8 @@ def contract(input: Tensor, other: Tensor) -> Tensor:
     meta = on_meta(input, other)
     result = allocate(layout, input.dtype, meta, lambda: multiply(input._array, other._array))
     if not tracks([input, other]):
-        return result._from(Kind.COMPUTED, [input, other], traced)
+        result._origin = Origin(Kind.COMPUTED, [input, other], traced, is_connected=True)
+        return result
     # With vectors as a row and a column, both gradients are products of matrices.
     rows, across = left if left[1:] else (1, *left), right if right[1:] else (*right, 1)
     grid = (*broadcast_shapes(left[:-2], right[:-2]), rows[-2], across[-1])

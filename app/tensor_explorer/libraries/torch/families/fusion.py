@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ....traces import links
-from ....traces.model import Kind
-from ..machinery import dtypes, graph, strides, tracks
-from ..machinery.allocating import allocate, on_meta
+from ..machinery import allocate, dtypes, graph, on_meta, strides, tracks
 from ..machinery.budget import NotHeld
 from ..machinery.composing import composite
 from ..machinery.gradients import Input, connect
-from ..machinery.graph import Gradient, Node
-from ..machinery.types import Array, DType, Layout, Shape, Tensor
+from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 
 
 def fuse(
@@ -24,7 +22,7 @@ def fuse(
     dtype: DType | None = None,
     layout: Callable[[Shape], Layout] = Layout.contiguous,
 ) -> Tensor:
-    """`body(*inputs)`, rounded once. To a backward pass it is one node, which `saves` all inputs.
+    """Compute `body(*inputs)`, rounded once, with one node that by default `saves` all inputs.
 
     The body gets float64 copies of the floats, so check their types first. Near overflow it gets
     float32.
@@ -39,12 +37,12 @@ def fuse(
     result = allocate(layout(exact._shape), dtype, meta, exact._array)
     assert exact._origin is not None
     used = dict(zip(map(id, exact._origin.inputs), exact._links, strict=True))
-    inner = _InnerPass(exact._gradient_node())
+    inner = _BodyGradients(exact._gradient_node())
 
     def source(input: Tensor, copy: Tensor) -> Input:
         # An input that the body ignores still has a gradient, of zeros.
         link = used.get(id(copy), links.untouched(result._shape, None))
-        gradient = inner.rule_for(leaf) if (leaf := copy._gradient_node()) else None
+        gradient = partial(inner.of_leaf, leaf) if (leaf := copy._gradient_node()) else None
         return Input(input, link, gradient, inputs if saves is None else saves)
 
     return connect(result, Kind.COMPUTED, [*map(source, given, copies.values())])
@@ -72,22 +70,19 @@ def _working_copy(input: Tensor, has_values: bool, is_tracked: bool, is_wide: bo
     return copy
 
 
-class _InnerPass:
-    """The backward pass through a body. One walk serves all the inputs."""
+class _BodyGradients:
+    """The backward pass through a fused body. One walk serves all the inputs."""
 
-    def __init__(self, result: Node | None) -> None:
+    def __init__(self, result: graph.Node | None) -> None:
         self._result = result
         self._seed: Array | None = None
-        self._found: dict[Node, Gradient] = {}
+        self._found: dict[graph.Node, graph.Gradient] = {}
 
-    def rule_for(self, leaf: Node) -> graph.Rule:
-        def rule(gradient: Array) -> Any:
-            if gradient is not self._seed and self._result is not None:
-                walk = graph.flow([(self._result, gradient)], None, retain=True)
-                self._found = {node: found for node, found in walk if not node.edges}
-                self._seed = gradient
-            if (share := self._found.get(leaf, 0.0)) is None:
-                raise NotHeld
-            return share
-
-        return rule
+    def of_leaf(self, leaf: graph.Node, gradient: Array) -> Any:
+        if gradient is not self._seed and self._result is not None:
+            walk = graph.flow([(self._result, gradient)], None, retain=True)
+            self._found = {node: found for node, found in walk if not node.edges}
+            self._seed = gradient
+        if (share := self._found.get(leaf, 0.0)) is None:
+            raise NotHeld
+        return share

@@ -12,11 +12,9 @@ import numpy as np
 
 from ....traces import links
 from ....traces.links import Link
-from ....traces.model import Kind
-from ..machinery import current_operation, dtypes, graph, strides
-from ..machinery.allocating import allocate
+from ..machinery import allocate, current_operation, dtypes, graph, strides
 from ..machinery.gradients import Input, connect
-from ..machinery.types import Array, DType, Layout, Shape, Tensor
+from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 from .primitives import primitive
 
 
@@ -44,7 +42,7 @@ def gather(
 
 
 def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
-    """The parts, end to end along an axis. Those without elements may have any shape."""
+    """Concatenate tensors along an axis. Those without elements may have any shape."""
     solid = [part for part in parts if part.numel()]
     formats = {strides.suggested_format(part._layout) for part in parts}
     layout = strides.in_format(shape, formats.pop() if len(formats) == 1 else strides.CONTIGUOUS)
@@ -72,7 +70,7 @@ def choose(
 ) -> Any:
     """The named pair of `indices` along an axis and the elements there, as from max or sort.
 
-    Both have the link of the indices, since all that those depend on had a say.
+    Both get the link of the indices, since every element that was compared affects them.
     """
     shape, link = input._shape or (1,), None
     if indices._has_values:

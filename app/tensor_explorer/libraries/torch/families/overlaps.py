@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from ..machinery import NotSimulated, strides
@@ -12,18 +10,8 @@ from ..machinery.types import Layout, Tensor
 from .views import axes
 
 
-def may_overlap_any(target: Tensor, sources: Iterable[Tensor]) -> bool:
-    """A quick test. If it is False, a write passes all three of the checks below."""
-    for source in sources:
-        if source._core.storage is target._core.storage:
-            return True
-    return not target._layout.is_contiguous
-
-
 def check_not_expanded(target: Tensor) -> None:
-    if target._layout.is_contiguous:
-        return
-    if any(size > 1 and not stride for size, stride in axes(target)):
+    if not target._layout.is_contiguous and strides.is_expanded(target._layout):
         raise RuntimeError(
             f"With strides {target._layout.strides}, several elements are the same stored one, "
             "so PyTorch refuses to write to them all. Call clone() first."
@@ -31,8 +19,11 @@ def check_not_expanded(target: Tensor) -> None:
 
 
 def check_no_partial_overlap(target: Tensor, source: Tensor, same_is_fine: bool = True) -> None:
-    """PyTorch looks for an overlap only between tensors without gaps."""
-    if not _may_overlap(target, source) or (same_is_fine and _same_place(target, source)):
+    """Raise for the overlaps that PyTorch detects, which are between tensors without gaps."""
+    if not _may_overlap(target, source):
+        return
+    has_same_strides = target._layout.strides == source._layout.strides
+    if same_is_fine and has_same_strides and _byte_range(target) == _byte_range(source):
         return
     if strides.is_dense(target._layout) and strides.is_dense(source._layout):
         raise RuntimeError(
@@ -48,20 +39,20 @@ def check_order_is_irrelevant(target: Tensor, *sources: Tensor, aligned: bool = 
     """
     if not target._has_values:
         return
-    tangled = any(
+    overlaps_source = any(
         _may_overlap(target, source)
         and not (aligned and _same_elements(target, source))
         and np.shares_memory(target._core.memory(), source._core.memory())
         for source in sources
     )
-    if tangled or _repeats_positions(target._layout):
+    if overlaps_source or _repeats_positions(target._layout):
         raise NotSimulated(
             "This write overlaps itself or what it reads. PyTorch raises no error, but its result "
             "depends on the order of the writes, which is not simulated here. Use clone() first."
         )
 
 
-def _bytes(tensor: Tensor) -> tuple[int, int]:
+def _byte_range(tensor: Tensor) -> tuple[int, int]:
     reach = tensor._layout.reach
     return reach.start * tensor.itemsize, reach.stop * tensor.itemsize
 
@@ -69,18 +60,14 @@ def _bytes(tensor: Tensor) -> tuple[int, int]:
 def _may_overlap(target: Tensor, source: Tensor) -> bool:
     if target._core.storage is not source._core.storage:
         return False
-    starts, stops = zip(_bytes(target), _bytes(source), strict=True)
+    starts, stops = zip(_byte_range(target), _byte_range(source), strict=True)
     return max(starts) < min(stops)
-
-
-def _same_place(target: Tensor, source: Tensor) -> bool:
-    return _bytes(target) == _bytes(source) and target._layout.strides == source._layout.strides
 
 
 def _same_elements(target: Tensor, source: Tensor) -> bool:
     pairs = zip(axes(target)[::-1], [*axes(source)[::-1], *[(1, 0)] * target.ndim], strict=False)
     aligned = all(own == other or own[0] == 1 for own, other in pairs)
-    return aligned and _bytes(target) == _bytes(source)
+    return aligned and _byte_range(target) == _byte_range(source)
 
 
 def _repeats_positions(layout: Layout) -> bool:

@@ -1,5 +1,4 @@
-"""The family of element-wise operations: broadcasting, type promotion, and the strides that follow
-the operands'."""
+"""The family of element-wise operations, with their broadcasting, type promotion and strides."""
 
 from __future__ import annotations
 
@@ -11,22 +10,18 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ....traces.links import Link
-from ....traces.model import Kind
-from ..machinery import dtypes, modes, strides, tracks
-from ..machinery.allocating import allocate, on_meta
+from ..machinery import allocate, dtypes, modes, on_meta, strides, tracks
 from ..machinery.budget import LARGE, SLOW_EXTRA, NotHeld
 from ..machinery.composing import tensors_in
-from ..machinery.gradients import Input, connect, decline_gradient, reader
-from ..machinery.graph import Rule
-from ..machinery.precision import check_half_range
-from ..machinery.types import Array, DType, Layout, Shape, Tensor, TensorOrNumber
-from .primitives import Formula, named_by
+from ..machinery.gradients import Input, declining, node_for
+from ..machinery.tensors import Origin
+from ..machinery.types import Array, DType, Formula, Kind, Layout, Shape, Tensor, TensorOrNumber
+from .primitives import bind_formula
 from .views import broadcast
 
 Signature = tuple[DType, Shape | None, Shape]
 """An operand's type, shape and strides, which hash quickly. A plain number has no shape."""
-Plan = tuple[DType, Layout, list[Link]]
+Plan = tuple[DType, Layout, list[links.Link]]
 """The type to compute in, the result's layout, and the links."""
 
 
@@ -53,17 +48,19 @@ def result_type(*operands: TensorOrNumber) -> DType:
 
 
 def values_of(operand: TensorOrNumber, dtype: DType) -> Array:
+    """An operand's values, converted to a type."""
     if not isinstance(operand, Tensor):
         return dtypes.converted(operand, dtype)
     return operand._array() if operand.dtype is dtype else dtypes.converted(operand._array(), dtype)
 
 
 def is_single(operand: TensorOrNumber) -> bool:
+    """Whether an operand is a number, or a tensor with one element."""
     return not isinstance(operand, Tensor) or operand.numel() == 1
 
 
 def _converted_layout(operand: Signature, dtype: DType) -> Layout:
-    """An operand of another type is converted first, and that copy's strides are what counts."""
+    """An operand's layout once it has a type. For another type, that is the layout of a copy."""
     own, shape, steps = operand
     layout = Layout(shape or (), steps)
     return layout if own is dtype else strides.like(layout)
@@ -84,7 +81,7 @@ def _plan(name: str, least: DType, sees_numbers: bool, *operands: Signature) -> 
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
-    """What an element-wise operation does with its operands, once they have a common type."""
+    """An element-wise operation: a NumPy function, its gradients and its rules for types."""
 
     compute: Callable[..., Any]
     gradients: Sequence[Formula] = ()
@@ -114,7 +111,7 @@ class Kernel:
     def values(self, operands: Sequence[TensorOrNumber], common: DType, size: int) -> Any:
         if size >= LARGE and not all(each._has_values for each in tensors_in(operands)):
             raise NotHeld  # Before the other operand is drawn for nothing.
-        if self.keeps_factor and common.digits < 24 and common.is_floating_point:
+        if self.keeps_factor and common.itemsize == 2 and common.is_floating_point:
             input, factor = operands
             exact = values_of(factor, dtypes.FLOAT32 if is_single(factor) else common)
             return self.compute(values_of(input, common).astype(np.float32), exact)
@@ -127,41 +124,14 @@ class Kernel:
         result = allocate(layout, self.gives or common, on_meta(*tensors), values)
         if self.is_slow and result._has_values:
             modes.run.budget.charge(layout.size, SLOW_EXTRA)
-        if not tracks(tensors):
-            return result._from(Kind.COMPUTED, tensors, traced)
-        if not self.gradients:
-            result._from(Kind.COMPUTED, tensors, traced)
-            return decline_gradient(result, modes.run.operation)
-        inputs: list[Input] = []
-        for gradient, each in zip(self.gradients, operands, strict=False):
-            if isinstance(each, Tensor):
-                inputs.append(input := Input(each, traced[len(inputs)], rereads=True))
-                if each._wants_gradient():
-                    parts = with_gradient(gradient, each, (*operands, result), common)
-                    input.gradient, input.saves, input.factors = parts
-        return connect(result, Kind.COMPUTED, inputs)
-
-
-def with_gradient(
-    gradient: Formula, input: Tensor, known: Sequence[TensorOrNumber], common: DType
-) -> tuple[Rule, list[TensorOrNumber], list[tuple[Tensor, Link]]]:
-    """An input's rule, saved values and factors. `known` has the operands, and then the result."""
-    named, factors = named_by(gradient, known), []
-    readers: list[tuple[Callable[[], Array], DType]] = []
-    for name, each in named.items():
-        if not isinstance(each, Tensor):
-            readers.append((partial(np.asarray, each), common))
-        elif name == "out":  # A complex result of real operands is read as it is.
-            readers.append((reader(each), each.dtype))
-        else:
-            readers.append((reader(each), common))
-            factors.append((each, links.elementwise(each._shape, input._shape)))
-
-    def rule(g: Array) -> Any:
-        values = [dtypes.widened(read(), dtype) for read, dtype in readers]
-        if common is dtypes.FLOAT16:  # Most of PyTorch's rules round each of their steps to it.
-            check_half_range(gradient, g, *values)
-        # For complex operands, PyTorch multiplies by the conjugate of the slope.
-        return gradient(g, *(map(np.conj, values) if common.is_complex else values))
-
-    return rule, [*named.values()], factors
+        result._origin = Origin(Kind.COMPUTED, tensors, traced, is_connected=True)
+        if result.dtype.has_gradients and tracks(tensors):
+            gradients = self.gradients or [declining(modes.run.operation)] * len(operands)
+            known, inputs = (*operands, result), []
+            for gradient, each in zip(gradients, operands, strict=False):
+                if isinstance(each, Tensor) and each._wants_gradient():
+                    link = links.elementwise(each._shape, layout.shape)
+                    rule, saves, factors = bind_formula(gradient, each, known, common)
+                    inputs.append(Input(each, link, rule, saves, factors, rereads=True))
+            result._node = node_for(result, inputs) if inputs else None
+        return result

@@ -1,23 +1,27 @@
-"""The general primitive, which the families build on, and the families for lanes and matrices."""
+"""The general primitive, and the small families that are built like it: reductions, scans and
+functions of whole matrices."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from functools import cache, lru_cache, partial
+from types import CodeType
+from typing import Any
 
 import numpy as np
 
 from ....traces import links
 from ....traces.links import Link
-from ....traces.model import Kind
-from ..machinery import NotSimulated, dtypes, modes, tracks
-from ..machinery.allocating import allocate, on_meta
+from ..machinery import NotSimulated, allocate, dtypes, modes, on_meta, tracks
 from ..machinery.gradients import Input, connect, reader
-from ..machinery.types import Array, DType, Layout, Number, Shape, Tensor
+from ..machinery.graph import Rule
+from ..machinery.precision import check_half_range
+from ..machinery.tensors import Origin
+from ..machinery.types import Array, DType, Ints, Kind, Layout, Number, Shape, Tensor
 from ..machinery.types import Formula as Formula
 
-_Operand = TypeVar("_Operand")
 _PLACES = {"x": 0, "y": 1, "z": 2, "out": -1}
+_MAX_AXES = 64
 # NumPy's linear algebra takes this many times longer than a product with as many multiplications.
 _SLOWNESS = 20
 
@@ -40,25 +44,87 @@ def constant(number: Number, like: Tensor) -> Tensor:
     return allocate((), like.dtype, like.is_meta, lambda: value)
 
 
-def relink(result: Tensor, kind: Kind, *inputs: tuple[Tensor, Link | None]) -> Tensor:
+def relink(
+    result: Tensor, kind: Kind, *inputs: tuple[Tensor, Link | None], written: Link | None = None
+) -> Tensor:
     """Give a result direct links, where those chained through its parts would say less."""
-    return result._from(kind, [tensor for tensor, _ in inputs], [link for _, link in inputs])
+    return result._from(kind, [each for each, _ in inputs], [link for _, link in inputs], written)
 
 
-def named_by(gradient: Formula, known: Sequence[_Operand]) -> dict[str, _Operand]:
-    """What a gradient's parameters name, out of the operands and then the result."""
-    code = gradient.__code__
-    return {name: known[_PLACES[name]] for name in code.co_varnames[1 : code.co_argcount]}
+@cache
+def _named_places(formula: CodeType) -> list[int]:
+    """The positions of what a formula names, among the operands and then the result."""
+    return [_PLACES[name] for name in formula.co_varnames[1 : formula.co_argcount]]
 
 
-def _of_one_input(result: Tensor, input: Tensor, link: Link, gradient: Formula) -> Tensor:
-    saves = [*named_by(gradient, (input, result)).values()] if tracks([input]) else []
-    readers = [reader(each) for each in saves]
+def bind_formula(
+    gradient: Formula, input: Tensor, known: Sequence[Tensor | Number], common: DType
+) -> tuple[Rule, list[Tensor | Number], list[tuple[Tensor, Link]]]:
+    """An input's rule, saved values and factors. `known` has the operands, and then the result."""
+    saves, factors = [], []
+    readers: list[tuple[Callable[[], Array], DType]] = []
+    for place in _named_places(gradient.__code__):
+        saves.append(each := known[place])
+        if not isinstance(each, Tensor):
+            readers.append((partial(np.asarray, each), common))
+        elif place < 0:  # A complex result of real operands is read as it is.
+            readers.append((reader(each), each.dtype))
+        else:
+            readers.append((reader(each), common))
+            factors.append((each, links.elementwise(each._shape, input._shape)))
 
     def rule(g: Array) -> Any:
-        return gradient(g, *(read() for read in readers))
+        values = [dtypes.widened(read(), dtype) for read, dtype in readers]
+        if common is dtypes.FLOAT16:  # Most of PyTorch's rules round each of their steps to it.
+            check_half_range(gradient, g, *values)
+        # For complex operands, PyTorch multiplies by the conjugate of the slope.
+        return gradient(g, *(map(np.conj, values) if common.is_complex else values))
 
-    return connect(result, Kind.COMPUTED, [Input(input, link, rule, saves)])
+    return rule, saves, factors
+
+
+@lru_cache(maxsize=256)
+def _plan_reduction(given: Shape, axes: Ints, keepdim: bool) -> tuple[Shape, Layout, Link]:
+    """The shape with the reduced axes kept, the result's layout, and the link."""
+    if len(given) > _MAX_AXES:
+        raise RuntimeError(f"A reduction takes at most {_MAX_AXES} axes, not {len(given)}.")
+    kept = tuple(1 if axis in axes else size for axis, size in enumerate(given))
+    shape = kept if keepdim else tuple(size for axis, size in enumerate(kept) if axis not in axes)
+    return kept, Layout.contiguous(shape), links.reduced(given, axes, shape)
+
+
+def reduce(
+    input: Tensor,
+    axes: Ints,
+    keepdim: bool,
+    dtype: DType,
+    compute: Callable[[Array], Any],
+    gradient: Formula | None = None,
+) -> Tensor:
+    """Reduce the axes with `compute`. In the gradient, `g` and `out` keep them, with size 1."""
+    kept, layout, link = _plan_reduction(input._shape, axes, keepdim)
+
+    def values() -> Any:
+        return np.asarray(compute(input._array())).reshape(layout.shape)
+
+    result = allocate(layout, dtype, input.is_meta, values)
+    if gradient is None or not tracks([input]):
+        result._origin = Origin(Kind.COMPUTED, [input], [link], is_connected=gradient is not None)
+        return result
+    out = result._view(Layout.contiguous(kept))
+    out._origin = None
+    rule, saves, _ = bind_formula(gradient, input, (input, out), dtype)
+    saves = [result if each is out else each for each in saves]
+    source = Input(input, link, lambda g: rule(g.reshape(kept)), saves)
+    return connect(result, Kind.COMPUTED, [source])
+
+
+def _connect_unary(result: Tensor, input: Tensor, link: Link, gradient: Formula) -> Tensor:
+    places = _named_places(gradient.__code__) if tracks([input]) else []
+    saves = [(input, result)[place] for place in places]
+    readers = [reader(each) for each in saves]
+    source = Input(input, link, lambda g: gradient(g, *(read() for read in readers)), saves)
+    return connect(result, Kind.COMPUTED, [source])
 
 
 def scan(
@@ -72,7 +138,7 @@ def scan(
         return compute(np.atleast_1d(wide)).reshape(input._shape)
 
     result = allocate(input._shape, dtype, input.is_meta, values)
-    return _of_one_input(result, input, link, gradient)
+    return _connect_unary(result, input, link, gradient)
 
 
 def per_matrix(
@@ -90,4 +156,4 @@ def per_matrix(
     result, batch = allocate(layout, input.dtype, input.is_meta, values), range(input.ndim - 2)
     labels = [*batch, *range(len(batch) - layout.order, 0)]
     link = links.by_labels(input._shape, [*batch, "row", "column"], layout.shape, labels)
-    return _of_one_input(result, input, link, gradient)
+    return _connect_unary(result, input, link, gradient)

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ....traces.model import Kind
-from ..machinery import dtypes, standalone
-from ..machinery.allocating import on_meta
+from ..machinery import dtypes, on_meta, standalone
 from ..machinery.budget import NotHeld
 from ..machinery.gradients import Input, reader
 from ..machinery.precision import combine_at
-from ..machinery.types import Array, DType, Tensor
+from ..machinery.types import Array, DType, Kind, Tensor
 from .primitives import primitive
 
 Key = tuple[Array, ...]
@@ -61,7 +59,7 @@ def scatter(
     def values() -> Array:
         running = (adds_in or dtype.accumulator) if dtype.is_floating_point else dtype
         old, new = (dtypes.converted(each._array(), running) for each in (input, source))
-        return _combined(old, key(), new, reduce, include_self, running)
+        return _put_values(old, key(), new, reduce, include_self, running)
 
     def weights() -> tuple[Any, Any]:
         if reduce in ("", "sum"):
@@ -90,9 +88,10 @@ def scatter(
     return result
 
 
-def _combined(
+def _put_values(
     old: Array, key: Key, new: Array, reduce: str, include_self: bool, dtype: DType | None = None
 ) -> Array:
+    """A copy of `old`, with the `new` values put in at `key`, or combined there by `reduce`."""
     result = old.copy()
     if not reduce:
         result[key] = new
@@ -110,8 +109,9 @@ def _combined(
 
 
 def _counts(old: Array, key: Key, new: Array, include_self: bool) -> Array:
-    ones = np.ones(old.shape, np.int64), np.ones(new.shape, np.int64)
-    return _combined(ones[0], key, ones[1], "sum", include_self)
+    """How many values are combined at each place."""
+    old_ones, new_ones = np.ones(old.shape, np.int64), np.ones(new.shape, np.int64)
+    return _put_values(old_ones, key, new_ones, "sum", include_self)
 
 
 def _weights(
@@ -122,11 +122,11 @@ def _weights(
         share = 1 / _counts(old, key, new, include_self)
         return share, share[key]
     if reduce == "prod":  # The product of the others. Dividing would not do where there is a zero.
-        zeros = _combined((old == 0) * 1, key, (new == 0) * 1, "sum", include_self)
+        zeros = _put_values((old == 0) * 1, key, (new == 0) * 1, "sum", include_self)
         old_factor, new_factor = (np.where(each == 0, 1, each) for each in (old, new))
-        rest = _combined(old_factor, key, new_factor, "prod", include_self)
+        rest = _put_values(old_factor, key, new_factor, "prod", include_self)
         by_new = np.where(zeros[key] > (new == 0), 0, rest[key] / new_factor)
         return np.where(zeros > (old == 0), 0, rest / old_factor), by_new
     old_wins, new_wins = (old == result) * 1, (new == result[key]) * 1
-    ties = _combined(old_wins, key, new_wins, "sum", True)
+    ties = _put_values(old_wins, key, new_wins, "sum", True)
     return old_wins / ties, new_wins / ties[key]

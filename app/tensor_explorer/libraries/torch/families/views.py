@@ -9,12 +9,9 @@ from typing import Any, cast
 from ....core import broadcasting
 from ....errors import failures
 from ....traces import links, recorder
-from ....traces.links import Link
-from ....traces.model import Kind
-from ..machinery import graph, modes, tracks
-from ..machinery.allocating import allocate
+from ..machinery import allocate, graph, modes, tracks
 from ..machinery.composing import Function
-from ..machinery.types import Layout, Shape, Tensor
+from ..machinery.types import Kind, Layout, Shape, Tensor
 
 Axis = tuple[int, int]
 """A size and a stride."""
@@ -23,7 +20,8 @@ Axis = tuple[int, int]
 def view(function: Function, rounds_totals: bool = False) -> Function:
     """Decorate a function that lays its first argument out anew, with `_view` or `with_axes`.
 
-    Its link, and so its gradient, come from doing the same to a contiguous tensor.
+    Its link, and so its gradient, come from doing the same to a contiguous tensor. With
+    `rounds_totals`, a gradient is rounded to the input's type after each addition.
     """
 
     @wraps(function)
@@ -39,10 +37,12 @@ def view(function: Function, rounds_totals: bool = False) -> Function:
     return cast(Function, with_history)
 
 
-def attach(view: Tensor, input: Tensor, link: Link | None, gradient: graph.Rule | None) -> Tensor:
+def attach(
+    view: Tensor, input: Tensor, link: links.Link | None, gradient: graph.Rule | None
+) -> Tensor:
     """Tie a view to its input, so that a write to either is part of the history of both."""
     view._base = input if input._base is None else input._base
-    view._node_date, view._unwritable = view._writes.count, input._unwritable
+    view._node_version, view._unwritable = view._writes.count, input._unwritable
     if not modes.run.grad_enabled:
         view._unwritable = (
             "This view was made under no_grad, and it or its base is changed in place outside "
@@ -57,16 +57,17 @@ def restride(function: Callable[..., Tensor], input: Tensor, *args: Any, **kwarg
     """The in-place form of a view, such as `unsqueeze_`: the tensor itself takes the layout."""
     check_writable(input)
     before, after = input._view(input._layout), function(input, *args, **kwargs)
+    before._origin = input._origin  # Otherwise each would be the origin of the other.
     input._become(after)
     input._writes.bump()
     if after._node is not None:
         input._set_history(after._node)
-        input._node_date = -1
+        input._node_version = -1
     return input._from(Kind.VIEW, [before])
 
 
 def check_writable(target: Tensor, *sources: object) -> bool:
-    """Call before a write in which these take part. Says whether it needs a history."""
+    """Raise if autograd forbids this write. Otherwise return whether it needs a gradient."""
     if target._writes.is_inference and not modes.run.inference:
         raise RuntimeError("A tensor made under inference_mode can be changed only there.")
     if not tracks((target, *sources)):

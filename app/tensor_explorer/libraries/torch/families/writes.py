@@ -6,22 +6,21 @@ Most `name_` methods work out their result anew, and then overwrite their input 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ....core.codings import coding_of
 from ....errors import failures
 from ....traces import links, recorder
-from ....traces.links import Link
-from ....traces.model import Kind
-from ..machinery import NotSimulated, current_operation, dtypes, modes, strides
-from ..machinery.allocating import allocate, on_meta, promise
+from ..machinery import NotSimulated, allocate, current_operation, dtypes, modes, on_meta, strides
+from ..machinery.allocating import promise
 from ..machinery.budget import LARGE, NotHeld, needs_values
 from ..machinery.composing import tensors_in
 from ..machinery.devices import MetaStorage
 from ..machinery.gradients import Input, connect, rewrite_history
-from ..machinery.types import DType, Tensor, TensorOrNumber
+from ..machinery.tensors import Origin
+from ..machinery.types import DType, Kind, Tensor, TensorOrNumber
 from . import overlaps
 from .pointwise import Kernel, result_type
 from .views import check_writable, common_shape
@@ -39,7 +38,7 @@ def store(target: Tensor, values: Callable[[], Any], key: Callable[[], Any] = la
                 raise NotHeld
             new = dtypes.converted(values(), target.dtype)
             elements = target._array()
-            if coding := coding_of(target._core.dtype):
+            if coding := target._core.coding:
                 elements, new = target._core.memory(), coding.encode(new)
             recorder.before_write(target)
             elements[place] = new
@@ -52,7 +51,7 @@ def store(target: Tensor, values: Callable[[], Any], key: Callable[[], Any] = la
 
 
 def store_lazily(target: Tensor, values: Callable[[], Any]) -> None:
-    """Like `store`, but only when they are read. They must be the same whenever they are made."""
+    """Like `store`, but compute the values only when read. They must be the same every time."""
     storage = target._core.storage
     is_whole = target.nbytes == storage.nbytes and strides.is_dense(target._layout)
     if storage.held is not None or not is_whole or target._core.coding is not target.dtype.coding:
@@ -68,7 +67,7 @@ def write(target: Tensor, *sources: Input) -> Tensor:
     return connect(target, Kind.WRITE, [Input(target, None, np.zeros_like), *sources])
 
 
-def _before_write(input: Tensor, is_tracked: bool) -> Tensor:
+def _stand_in(input: Tensor, is_tracked: bool) -> Tensor:
     """A stand-in for the input. A gradient may need the values that are about to be overwritten."""
     if not is_tracked:
         return input._view(input._layout)
@@ -77,7 +76,9 @@ def _before_write(input: Tensor, is_tracked: bool) -> Tensor:
     return connect(copy, Kind.COPY, [Input(input, link, np.positive)])
 
 
-def _replace(target: Tensor, before: Tensor, result: Tensor, written: Link | None = None) -> Tensor:
+def _replace_with(
+    target: Tensor, before: Tensor, result: Tensor, written: links.Link | None = None
+) -> Tensor:
     """Give a tensor the values, the history and the links of a result made from `before`."""
     store(target, result._array)
     if result._node is not None:
@@ -97,14 +98,17 @@ def overwrite(
     may_be_expanded: bool = False,
     **kwargs: Any,
 ) -> Tensor:
-    """The in-place form of an operation whose result has the shape and the type of its input."""
+    """The in-place form of an operation whose result has the shape and the type of its input.
+
+    `is_indexed` says that it changes only the places that an index names.
+    """
     others = tensors_in([*args, *kwargs.values()])
     is_tracked = check_writable(input, *others)
     if not may_be_expanded:
         overlaps.check_not_expanded(input)
     for other in others if is_indexed else ():
         overlaps.check_no_partial_overlap(input, other, same_is_fine=False)
-    before = _before_write(input, is_tracked)
+    before = _stand_in(input, is_tracked)
     result = function(before, *args, **kwargs)
     if result._shape != input._shape or result.dtype is not input.dtype:
         raise RuntimeError(
@@ -114,12 +118,10 @@ def overwrite(
     overlaps.check_order_is_irrelevant(input, *others, aligned=False)
     # The index and the values both lead to just the places that were written.
     reaches = next(iter(result._links[1:]), None) if is_indexed else None
-    return _replace(input, before, result, reaches and links.Inverse(reaches))
+    return _replace_with(input, before, result, reaches and links.Inverse(reaches))
 
 
-def overwrite_indexed(function: Operation, input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-    """Like `overwrite`, for an operation that changes only the places that an index names."""
-    return overwrite(function, input, *args, is_indexed=True, **kwargs)
+overwrite_indexed = partial(overwrite, is_indexed=True)
 
 
 def overwrite_pointwise(
@@ -139,16 +141,17 @@ def overwrite_pointwise(
     is_tracked = check_writable(input, *others)
     if is_tracked and not has_gradient:
         raise NotSimulated(f"{current_operation()} is not simulated here with gradients.")
-    if may_overlap := overlaps.may_overlap_any(input, others):
+    if may_overlap := not input._layout.is_contiguous:
         overlaps.check_not_expanded(input)
-        for other in others:
-            overlaps.check_no_partial_overlap(input, other)
     for other in others:
+        if other._core.storage is input._core.storage:
+            may_overlap = True
+            overlaps.check_no_partial_overlap(input, other)
         if other._shape != input._shape:
             _check_no_growth(input, others)
     if shortcut and len(args) == 1 and not (kwargs or is_tracked or may_overlap):
-        return _update(shortcut, input, args[0])
-    before = _before_write(input, is_tracked)
+        return _update_directly(shortcut, input, args[0])
+    before = _stand_in(input, is_tracked)
     try:
         result = function(before, *args, **kwargs)
     except NotImplementedError:
@@ -157,7 +160,7 @@ def overwrite_pointwise(
         raise
     _check_cast(result.dtype, input)
     overlaps.check_order_is_irrelevant(input, *others)
-    _replace(input, before, result)
+    _replace_with(input, before, result)
     if result.dtype.has_gradients or not is_tracked:
         return input
     # A comparison in place leaves floats, whose gradient is zero.
@@ -165,7 +168,7 @@ def overwrite_pointwise(
     return connect(input, Kind.WRITE, [Input(*source, np.zeros_like) for source in sources])
 
 
-def _update(kernel: Kernel, target: Tensor, other: TensorOrNumber) -> Tensor:
+def _update_directly(kernel: Kernel, target: Tensor, other: TensorOrNumber) -> Tensor:
     """Arithmetic in place without a history, as in `w -= step`."""
     operands = (target, other)
     tensors = (target, other) if isinstance(other, Tensor) else (target,)
@@ -184,7 +187,8 @@ def _update(kernel: Kernel, target: Tensor, other: TensorOrNumber) -> Tensor:
         return computed if common is target.dtype else dtypes.converted(computed, common)
 
     store(target, values)
-    return target._from(Kind.WRITE, tensors, traced)
+    target._origin = Origin(Kind.WRITE, tensors, traced, is_connected=True)
+    return target
 
 
 def _check_cast(dtype: DType, target: Tensor) -> None:

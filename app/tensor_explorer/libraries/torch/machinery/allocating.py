@@ -1,4 +1,7 @@
-"""New storage for a result: with its values, with a promise of them, or with a shape alone."""
+"""Allocates the storage of a result, and puts it on the right device.
+
+A storage holds its values, or computes them when they are first read, or has only a size.
+"""
 
 from __future__ import annotations
 
@@ -9,23 +12,22 @@ from typing import Any
 
 import numpy as np
 from numpy import empty, ndarray
-from numpy.typing import NDArray
 
 from .... import core
-from ....core import Layout, Shape
-from ....core.tensor import Bytes
-from . import dtypes, modes
+from ...limits import NotSimulated
+from . import devices, dtypes, modes
 from .budget import LARGE, NotHeld
+from .composing import tensors_in
 from .devices import MetaStorage
-from .dtypes import DType
 from .precision import without_hidden_overflow
-from .tensors import Tensor, wrap
+from .tensors import wrap
+from .types import Array, Device, DType, Layout, Shape, Tensor
 
 _BYTE = np.dtype(np.uint8)
 
 
 def check_fits(shape: Shape) -> None:
-    """Call before working with an array of this shape. Raises NotHeld if that is too much."""
+    """Raise NotHeld if an array of this shape is too much for the budget."""
     modes.run.budget.check(math.prod(shape))
 
 
@@ -45,33 +47,31 @@ def allocate(layout: Layout | Shape, dtype: DType, meta: bool, values: Callable[
     """A tensor on new storage. If `values` raises NotHeld, or there is no room, it has none."""
     if not isinstance(layout, Layout):
         layout = Layout.contiguous(layout)
-    size, budget = layout.size, modes.run.budget
+    size = layout.size
     storage = (MetaStorage if meta else core.Storage)(size * dtype.itemsize)
-    if storage.nbytes >= 2**63:
+    result, is_large = wrap(core.Tensor(layout, storage, dtype.stored), dtype), size >= LARGE
+    if is_large and storage.nbytes >= 2**63:
         raise RuntimeError(f"Shape {layout.shape} has more bytes than any computer can count.")
-    result = wrap(core.Tensor(layout, storage, dtype.stored), dtype)
     if meta:
         return result
     try:
-        if size >= LARGE:
-            budget.check(size, dtype.itemsize)
-        stored = stored_as(layout, dtype, without_hidden_overflow(values) if size else 0)
-        storage.held, result._elements = stored[0], None if dtype.coding else stored
+        if is_large:
+            modes.run.budget.check(size, dtype.itemsize)
+        stored = _new_memory(layout, dtype, without_hidden_overflow(values) if size else 0)
     except NotHeld:
         return result
-    if size >= LARGE:
-        budget.charge(size)
-        budget.hold(storage)
+    storage.held, result._elements = stored[0], None if dtype.coding else stored
+    if is_large:
+        modes.run.budget.charge(size)
+        modes.run.budget.hold(storage)
     return result
 
 
-def stored_as(layout: Layout, dtype: DType, values: Any) -> tuple[Bytes, NDArray[Any]]:
-    """New bytes for a layout without gaps, and the elements on them."""
+def _new_memory(layout: Layout, dtype: DType, values: Any) -> tuple[Array, Array]:
+    """Store values by a layout without gaps. Returns the bytes, and the elements on them."""
     data = empty(layout.size * dtype.itemsize, _BYTE)
-    steps = None
-    if not layout.is_contiguous:
-        steps = [stride * dtype.itemsize for stride in layout.strides]
-    elements: NDArray[Any] = ndarray(layout.shape, dtype.stored, data, 0, steps)
+    steps = None if layout.is_contiguous else [step * dtype.itemsize for step in layout.strides]
+    elements: Array = ndarray(layout.shape, dtype.stored, data, 0, steps)
     if dtype.stored.hasobject:  # NumPy would take the bytes for pointers.
         raise TypeError("A tensor holds numbers or booleans, so it cannot hold Python objects.")
     if dtype.coding:
@@ -84,7 +84,7 @@ def stored_as(layout: Layout, dtype: DType, values: Any) -> tuple[Bytes, NDArray
 
 
 def promise(target: Tensor, values: Callable[[], Any]) -> None:
-    """Give values to a whole, new storage, to be made only if they are read.
+    """Give a whole, new storage values that are computed only if they are read.
 
     `values` may be called more than once, and must always give the same.
     """
@@ -93,4 +93,41 @@ def promise(target: Tensor, values: Callable[[], Any]) -> None:
     with suppress(NotHeld):
         if not target.is_meta:
             check_fits(layout.shape)
-            storage.source = lambda: stored_as(layout, dtype, values())[0]
+            storage.source = lambda: _new_memory(layout, dtype, values())[0]
+
+
+def check_one_device(name: str, arguments: list[Any]) -> None:
+    """Decline a mix of the CPU and the GPU. A 0-d tensor on the CPU may join in anywhere."""
+    tensors = tensors_in(arguments)
+    gpu = next((each.device for each in tensors if each._is_on_gpu), None)
+    if gpu and any(each.ndim and not each._is_on_gpu for each in tensors):
+        raise NotSimulated(
+            f"{name} got one tensor on {gpu} and another on the CPU. PyTorch refuses that for "
+            "nearly every operation, and the rest are not simulated. Move both to one device."
+        )
+
+
+def set_device(arguments: list[Any], result: Any, follows_first: bool) -> None:
+    """Put a call's new results on the device that it names, or else where its inputs are."""
+    tensors = tensors_in(arguments)
+    named = next((each for each in arguments if isinstance(each, Device)), None)
+    if named or not tensors:
+        is_on_gpu = devices.resolved(named).index is not None
+    else:
+        is_on_gpu = any(each._is_on_gpu for each in (tensors[:1] if follows_first else tensors))
+    given = {each._traced()[0].storage for each in tensors}
+    for output in _outputs(result) if is_on_gpu or named else ():
+        storage = output._traced()[0].storage
+        if storage not in given and not storage.is_lent:
+            devices.put_on_gpu(storage, is_on_gpu)
+            if output._node is not None:
+                output._node.is_on_gpu = is_on_gpu
+
+
+def _outputs(result: Any) -> list[Tensor]:
+    """The tensors in a result, which from `torch.load` can be a dict."""
+    if isinstance(result, dict):
+        result = [*result.values()]
+    if isinstance(result, list | tuple):
+        return [output for each in result for output in _outputs(each)]
+    return [result] if isinstance(result, Tensor) else []

@@ -4,29 +4,39 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
 import numpy as np
 
+from ....errors.other_library import difference_on_failure
+from ....traces import recorder
 from ...limits import NotSimulated
 from . import dtypes
 from .budget import Unknown, needs_values
-from .devices import Device, resolved
-from .dtypes import DType, Number
-from .strides import MemoryFormat
-from .tensors import Tensor
+from .devices import resolved
+from .strides import STRIDED
+from .types import Device, DType, Ints, MemoryFormat, Number, Tensor, TensorOrNumber, Tensors
 from .types import Form as Form
-from .types import Ints, TensorOrNumber, Tensors
 
 Check = Callable[[Any], Any]
+"""Takes an argument and returns it in its standard form, or raises."""
+CallChecks = tuple[list[tuple[int, Check, bool]], list[tuple[str, Check]]]
+"""The checks of one call, by position and by keyword. A position also says whether every real
+tensor passes, which saves calling its check."""
+
+_NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+_UNSIMULATED_KEYWORDS = {"generator", "layout", "names", "out", "out_dtype", "pin_memory"}
+_UNSIMULATED_KEYWORDS |= {"device", "dtype", "memory_format", "requires_grad", "implicit"}
+_UNSIMULATED_KEYWORDS |= {"axis0", "axis1", "mat2", "other", "tensor", "vec", "a", "x", "x1", "x2"}
+_UNSIMULATED_KEYWORDS |= {"from", "reduce", "size_average", "weight", "sections", "indices"}
 _UNPACK = " Recurrent and attention layers return a pair: unpack it, as in `output, _ = layer(x)`."
+signature_of = cache(inspect.signature)
 
 
 class WrongType(TypeError):
-    """Its message is the kind of thing that was wanted."""
+    """Raised by a check. Its message is the kind of thing that was wanted, such as "a number"."""
 
 
 def is_array(value: object) -> bool:
@@ -87,7 +97,7 @@ def _tensors(value: Any) -> Tensors:
     raise WrongType("a list of tensors")
 
 
-def instance(kind: type, wanted: str) -> Callable[[Any], Any]:
+def instance(kind: type, wanted: str) -> Check:
     def check(value: Any) -> Any:
         if not isinstance(value, kind):
             raise WrongType(wanted)
@@ -97,14 +107,8 @@ def instance(kind: type, wanted: str) -> Callable[[Any], Any]:
 
 
 def dtype(value: Any) -> DType:
-    for python_type, meant in (
-        (bool, dtypes.BOOL),
-        (int, dtypes.INT64),
-        (float, dtypes.FLOAT64),
-        (complex, dtypes.COMPLEX128),
-    ):
-        if value is python_type:
-            return meant
+    if any(value is each for each in (bool, int, float, complex)):
+        return dtypes.of_numpy(np.dtype(np.int64 if value is int else value))
     if not isinstance(value, DType):
         raise WrongType("a type such as torch.float32")
     return value
@@ -138,56 +142,107 @@ def _is_complex(value: Any) -> bool:
     return isinstance(value, complex) or (isinstance(value, DType) and value.is_complex)
 
 
-def _only_real(operation: str, check: Check) -> Check:
-    def real_check(value: Any) -> Any:
-        if _is_complex(value := check(value)):
+def _takes_tensor(annotation: str) -> bool:
+    return annotation.removesuffix(" | None") in ("Tensor", "TensorOrNumber", "Any")
+
+
+@cache
+def checker(operation: str, parameter: str, annotation: str, takes_complex: bool = True) -> Check:
+    """The check for one parameter, with errors that name it and its operation."""
+    check, is_optional = CHECKS[annotation.removesuffix(" | None")], annotation.endswith(" | None")
+    may_be_complex = any(word in annotation for word in ("Tensor", "Number", "DType", "Any"))
+    declines_complex = may_be_complex and not takes_complex
+
+    def named_check(value: Any) -> Any:
+        if value is None and is_optional:
+            return None
+        try:
+            value = check(value)
+        except WrongType as wanted:
+            given = f"{value!r:.60}" if isinstance(value, tuple | float) else type(value).__name__
+            advice = " Convert it with torch.from_numpy." if is_array(value) else ""
+            is_pair = isinstance(value, tuple) and value and isinstance(value[0], Tensor)
+            if is_pair and _takes_tensor(annotation):
+                given, advice = "a tuple", _UNPACK
+            raise TypeError(
+                f"In {operation}(), {parameter} must be {wanted}, not {given}.{advice}"
+            ) from None
+        if declines_complex and _is_complex(value):
             raise NotSimulated(
                 f"{operation} is not simulated here for complex numbers. Arithmetic and views are, "
                 "and torch.view_as_real gives the parts as floats."
             )
         return value
 
-    return real_check
-
-
-def takes_tensor(annotation: str) -> bool:
-    return annotation.removesuffix(" | None") in ("Tensor", "TensorOrNumber", "Any")
-
-
-@cache
-def checker(operation: str, parameter: str, annotation: str, takes_complex: bool = True) -> Check:
-    check, is_optional = CHECKS[annotation.removesuffix(" | None")], annotation.endswith(" | None")
-    may_be_complex = any(word in annotation for word in ("Tensor", "Number", "DType", "Any"))
-    if may_be_complex and not takes_complex:
-        check = _only_real(operation, check)
-
-    def named_check(value: Any) -> Any:
-        if value is None and is_optional:
-            return None
-        try:
-            return check(value)
-        except WrongType as wanted:
-            given = f"{value!r:.60}" if isinstance(value, tuple | float) else type(value).__name__
-            advice = " Convert it with torch.from_numpy." if is_array(value) else ""
-            is_pair = isinstance(value, tuple) and value and isinstance(value[0], Tensor)
-            if is_pair and takes_tensor(annotation):
-                given, advice = "a tuple", _UNPACK
-            raise TypeError(
-                f"In {operation}(), {parameter} must be {wanted}, not {given}.{advice}"
-            ) from None
-
     return named_check
 
 
 def checked(operation: str, parameter: str, annotation: str, value: Any) -> Any:
+    """Check a value as if it were an argument with this annotation, and return it."""
     return checker(operation, parameter, annotation)(value)
 
 
+@cache
+def last_positional(function: Callable[..., Any]) -> int:
+    parameters = signature_of(function).parameters.values()
+    return sum(each.kind is not each.KEYWORD_ONLY for each in parameters) - 1
+
+
+def _usage(name: str, function: Callable[..., Any]) -> str:
+    return f"{name}({', '.join(signature_of(function).parameters)})"
+
+
+def own_keywords(
+    name: str, function: Callable[..., Any], given: dict[str, Any], traits: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The keywords of a call, under the function's own names for them."""
+    parameters, keywords = signature_of(function).parameters, {}
+    for keyword, value in given.items():
+        if value is None and keyword in ("requires_grad", "memory_format"):
+            continue  # None asks for the default.
+        if keyword in parameters:
+            keywords[keyword] = value
+        elif keyword not in _UNSIMULATED_KEYWORDS:
+            own = _NUMPY_KEYWORDS.get(keyword, keyword)
+            is_renamed = traits.get("numpy_keywords", True) and own not in given
+            keywords[own if is_renamed else keyword] = value
+        elif value is not None and value is not False and value is not STRIDED:
+            raise NotSimulated(f"{keyword}= is not simulated here. {_usage(name, function)} is.")
+    return keywords
+
+
+def call_checks(
+    name: str, function: Callable[..., Any], traits: Mapping[str, Any], count: int, *keywords: str
+) -> CallChecks:
+    """The checks for a call with `count` positional arguments and these keywords."""
+    signature, takes_complex = signature_of(function), traits.get("complex", False)
+    try:
+        bound = signature.bind(*range(count), **{keyword: keyword for keyword in keywords})
+    except TypeError as error:
+        refusal = TypeError(f"{_usage(name, function)}: {error}. {traits.get('hint', '')}".strip())
+        raise recorder.explained(refusal, *difference_on_failure(name)) from None
+    positional, by_keyword = [], []
+    for parameter, places in bound.arguments.items():
+        annotation = signature.parameters[parameter].annotation
+        if annotation == "Any" and takes_complex:
+            continue
+        check = checker(name, parameter, annotation, takes_complex)
+        for place in places if isinstance(places, tuple | dict) else [places]:
+            if isinstance(place, int):
+                positional.append((place, check, _takes_tensor(annotation)))
+            else:
+                by_keyword.append((place, check))
+    return positional, by_keyword
+
+
 def check_form(name: str, forms: Sequence[Form], args: Any, kwargs: dict[str, Any]) -> None:
+    """Raise unless the arguments fit one of PyTorch's overloads."""
     for form in forms:
-        with suppress(TypeError):
+        try:
             if form(*args, **kwargs):
                 return
+        except TypeError:
+            continue
     usages = " or ".join(f"{name}{inspect.signature(form)}" for form in forms)
     kinds = [type(each).__name__ for each in args]
     kinds += [f"{keyword}={type(each).__name__}" for keyword, each in kwargs.items()]

@@ -7,7 +7,6 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from ....traces import links
-from ....traces.links import Link
 from ....traces.model import Kind
 from . import modes
 from .tensors import Origin, Tensor
@@ -16,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def tensors_in(values: Iterable[Any]) -> list[Tensor]:
+    """The tensors among these values, and in the tuples and lists among them."""
     found = []
     for value in values:
         if isinstance(value, Tensor):
@@ -26,7 +26,7 @@ def tensors_in(values: Iterable[Any]) -> list[Tensor]:
 
 
 def composite(function: Function, name: str = "") -> Function:
-    """Wrap a function so that its parts are no steps, and its results lead back to its arguments.
+    """Wrap a function so that its parts are not recorded, and its results link to its arguments.
 
     `@operation` does this. Gradients need nothing more, since they pass through the parts. The
     function must not change its own intermediate tensors in place.
@@ -43,18 +43,18 @@ def composite(function: Function, name: str = "") -> Function:
         finally:
             run.operation = outer
             run.depth -= 1
-        if not (isinstance(result, Tensor) and _is_direct(result._origin, args)):
-            _chain(tensors_in([result]), tensors_in([*args, *kwargs.values()]))
+        if not _is_direct(result, args):
+            _link_to_arguments(tensors_in([result]), tensors_in([*args, *kwargs.values()]))
         return result
 
     return cast(Function, _run)
 
 
-def _is_direct(origin: Origin | None, arguments: Sequence[object]) -> bool:
-    """Whether a result was made straight from the arguments, as most are."""
-    if origin is None:
+def _is_direct(result: object, arguments: Sequence[object]) -> bool:
+    """Whether a result is one tensor that was made straight from the arguments, as most are."""
+    if not isinstance(result, Tensor) or result._origin is None:
         return False
-    for input in origin.inputs:
+    for input in result._origin.inputs:
         for argument in arguments:
             if argument is input:
                 break
@@ -63,7 +63,7 @@ def _is_direct(origin: Origin | None, arguments: Sequence[object]) -> bool:
     return True
 
 
-def _chain(results: list[Tensor], arguments: list[Tensor]) -> None:
+def _link_to_arguments(results: list[Tensor], arguments: list[Tensor]) -> None:
     """Give each new result an origin that names only arguments, and let go of the parts."""
     order = {id(each): place for place, each in reversed(list(enumerate(arguments)))}
     outputs = [each for each in results if id(each) not in order]
@@ -78,30 +78,32 @@ def _chain(results: list[Tensor], arguments: list[Tensor]) -> None:
 def _origin_of(
     output: Tensor, arguments: list[Tensor], order: dict[int, int], parts: list[Tensor]
 ) -> Origin:
-    """`order` numbers the arguments by their ids. The tensors in between are added to `parts`."""
+    """Trace a result back to the arguments, and add the tensors in between to `parts`.
+
+    `order` numbers the arguments by their ids.
+    """
     if (origin := output._origin) is None:
         return Origin(Kind.COMPUTED, arguments)
     if all(id(each) in order or not isinstance(each, Tensor) for each in origin.inputs):
         return origin
     kinds = set()
 
-    def viewed_by(part: Tensor) -> Tensor:
-        # A run of views is one hop, so that an overlap on the way multiplies nothing.
+    def skip_views(part: Tensor) -> Tensor:
+        """Skip a run of views in one hop, so that an overlap on the way multiplies no paths."""
         while id(part) not in order and (origin := part._origin) and origin.kind is Kind.VIEW:
-            if not isinstance(source := origin.inputs[0], Tensor):
-                break
-            if source.itemsize != part.itemsize:
+            source = origin.inputs[0]
+            if not isinstance(source, Tensor) or source.itemsize != part.itemsize:
                 break
             parts.append(part)
             part = source
         return part
 
-    def made_from(part: Any) -> Sequence[tuple[Any, Link | None]] | None:
+    def made_from(part: Any) -> Sequence[tuple[Any, links.Link | None]] | None:
         if id(part) in order:
             return None
         if not isinstance(part, Tensor) or not (origin := part._origin):
             return []
-        if (source := viewed_by(part)) is not part:
+        if (source := skip_views(part)) is not part:
             return [(source, links.SameCells(source._layout, part._layout))]
         parts.append(part)
         if origin.kind is Kind.WRITE:
@@ -109,7 +111,7 @@ def _origin_of(
         kinds.add(origin.kind)
         return list(zip(origin.inputs, origin.links or [None] * len(origin.inputs), strict=True))
 
-    if id(source := viewed_by(output)) in order:
+    if id(source := skip_views(output)) in order:
         return Origin(Kind.VIEW, [source])
     ends = sorted(links.chained(output, made_from), key=lambda end: order[id(end[0])])
     inputs = [each for each, _ in ends]

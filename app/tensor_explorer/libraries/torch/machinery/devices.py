@@ -16,18 +16,20 @@ DEVICE_NOTE = Note(
 
 
 class MetaStorage(Storage):
-    """It has no values by choice. One that is merely too large stays on the CPU."""
+    """The storage of a meta tensor. One that is merely too large for values stays on the CPU."""
 
     __slots__ = ()
 
 
 class GpuStorage(Storage):
-    """It is on the run's one `gpu`."""
+    """A storage that is said to be on the run's one GPU."""
 
     __slots__ = ()
 
 
 class Device:
+    """`torch.device`. As a `with` block, it sets the default device."""
+
     def __init__(self, type: str | int | Device, index: int | None = None) -> None:
         if not isinstance(type, str | int | Device):
             raise TypeError(f"A device is a name such as 'cpu', not {type!r}.")

@@ -1,4 +1,4 @@
-"""What is not known about a result's memory. Code that asks for it is declined.
+"""Marks the strides or the storage size of a result as unknown, and declines code that asks.
 
 The values and the shape of such a result are right, but its strides or the size of its storage
 depend on details of PyTorch's kernel. An operation declares the rules that apply as its `doubts`.
@@ -7,7 +7,6 @@ depend on details of PyTorch's kernel. An operation declares the rules that appl
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from weakref import WeakSet
 
 from .... import core
 from ....core import Layout, Storage
@@ -17,18 +16,12 @@ from . import modes, strides
 Rule = Callable[[core.Tensor, Sequence[Layout]], None]
 
 
-class _Doubts:
-    def __init__(self) -> None:
-        self.strides: WeakSet[Storage] = WeakSet()
-        self.size: WeakSet[Storage] = WeakSet()
-
-
 def doubt_strides(storage: Storage) -> None:
-    modes.run.state(_Doubts).strides.add(storage)
+    modes.run.unknown_strides.add(storage)
 
 
 def check_strides(storage: Storage) -> None:
-    if not modes.run.depth and storage in modes.run.state(_Doubts).strides:
+    if not modes.run.depth and storage in modes.run.unknown_strides:
         raise NotSimulated(
             "This tensor's strides depend on the kernel that PyTorch picks, and are not simulated "
             "here. Those of clone(memory_format=torch.contiguous_format), and of a .grad, are."
@@ -36,8 +29,7 @@ def check_strides(storage: Storage) -> None:
 
 
 def check_size(storage: Storage) -> None:
-    doubts = modes.run.state(_Doubts)
-    if storage in doubts.size or storage in doubts.strides:
+    if storage in modes.run.unknown_sizes or storage in modes.run.unknown_strides:
         raise NotSimulated(
             "PyTorch can leave this result on a storage of another size, which is not simulated "
             "here. The storage of its clone() is."
@@ -45,12 +37,12 @@ def check_size(storage: Storage) -> None:
 
 
 def larger_storage(result: core.Tensor, inputs: Sequence[Layout]) -> None:
-    """PyTorch shrinks a tensor that it has worked in, and the storage stays."""
-    modes.run.state(_Doubts).size.add(result.storage)
+    """Mark the storage size: PyTorch shrinks its working tensor, but not its storage."""
+    modes.run.unknown_sizes.add(result.storage)
 
 
 def like_input(result: core.Tensor, inputs: Sequence[Layout]) -> None:
-    """PyTorch starts from `empty_like`, which keeps even the strides that never move."""
+    """Mark the strides if they differ from those of `empty_like`, from which PyTorch starts."""
     if result.shape == inputs[0].shape and result.layout.strides != strides.like(inputs[0]).strides:
         doubt_strides(result.storage)
 
@@ -61,7 +53,7 @@ def when_empty(result: core.Tensor, inputs: Sequence[Layout]) -> None:
 
 
 def when_ambiguous(result: core.Tensor, inputs: Sequence[Layout]) -> None:
-    """With an axis of size 1, unusual strides can be read as either order in memory."""
+    """Mark the strides if an input's could be read as either order, as with an axis of size 1."""
     is_usual = all(each.strides == Layout.contiguous(each.shape).strides for each in inputs)
     if not result.layout.size or (not is_usual and any(1 in each.shape for each in inputs)):
         doubt_strides(result.storage)

@@ -22,6 +22,8 @@ _EXTREME = 2.0**40
 
 
 class Category(IntEnum):
+    """The kinds of dtype, in the order in which they promote."""
+
     BOOL = 0
     INTEGER = 1
     FLOAT = 2
@@ -30,7 +32,7 @@ class Category(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class DType:
-    """`cast` is the name of the method that converts to it, such as `long`."""
+    """`torch.dtype`. `cast` is the name of the method that converts to it, such as `long`."""
 
     name: str
     cast: str
@@ -63,13 +65,14 @@ class DType:
 
     @property
     def old_name(self) -> str:
+        """The name of its legacy tensor class, such as "FloatTensor"."""
         if self.is_complex:
             return f"Complex{self.real.old_name}"
         return "BFloat16Tensor" if self is BFLOAT16 else f"{self.cast.title()}Tensor"
 
     @property
     def largest(self) -> float:
-        """Of a float: all digits are 1, and the exponent is the highest."""
+        """The largest finite value of a float type."""
         return math.ldexp(2 - 2.0 ** (1 - self.digits), np.finfo(self.numpy).maxexp - 1)
 
     @cached_property
@@ -136,7 +139,7 @@ def of_number(number: Number) -> DType:
 
 
 def promote_types(first: DType, second: DType) -> DType:
-    """Unlike in NumPy, a float never widens to make room for an integer."""
+    """The common type of two. Unlike in NumPy, a float never widens for an integer."""
     both_inexact = first.has_gradients and second.has_gradients
     if first is second or (first.category != second.category and not both_inexact):
         return max(first, second, key=lambda dtype: dtype.category)
@@ -144,15 +147,12 @@ def promote_types(first: DType, second: DType) -> DType:
 
 
 def promote_ranks(*ranks: Iterable[DType]) -> DType:
-    """A later rank decides the type only if it brings a higher category."""
+    """The common type of groups. A later group decides only if it brings a higher category."""
     winners = [reduce(promote_types, rank, BOOL) for rank in ranks]
     winner = max(winners, key=lambda dtype: dtype.category)
-    # An earlier float still decides the precision of a complex result.
-    return (
-        next(each for each in winners if each.has_gradients).complex
-        if winner.is_complex
-        else winner
-    )
+    if winner.is_complex:  # An earlier float still decides the precision.
+        return next(each for each in winners if each.has_gradients).complex
+    return winner
 
 
 def floating(dtype: DType) -> DType:
@@ -165,7 +165,7 @@ def widest(dtype: DType) -> DType:
 
 
 def widened(values: Any, dtype: DType) -> NDArray[Any]:
-    """Rounded to a type, and ready to be added up."""
+    """Round values to a type, and then convert them to the type to add up in."""
     rounded = converted(values, dtype)
     if dtype.accumulator is FLOAT32:
         if not modes.run.widens:
@@ -185,7 +185,7 @@ def is_extreme(values: NDArray[Any]) -> bool:
 
 
 def converted(values: Any, dtype: DType) -> NDArray[Any]:
-    """Integers wrap around. A float that no integer fits gives what an x86 processor gives."""
+    """Convert values to a type. Integers wrap around, and floats overflow to them as on x86."""
     if type(values) is ndarray:
         if values.dtype is dtype.stored:
             return values
@@ -206,7 +206,7 @@ def converted(values: Any, dtype: DType) -> NDArray[Any]:
 
 
 def check_range(number: Number, dtype: DType) -> None:
-    """A number to be stored has to fit, except that a negative integer may wrap into uint8."""
+    """Raise unless a number fits a type. A negative integer may wrap into uint8."""
     fits = not number.imag or dtype.is_complex or dtype is BOOL
     if dtype.has_gradients:
         parts = (number.real, number.imag)
@@ -225,7 +225,7 @@ def fitted(number: Number, dtype: DType) -> NDArray[Any]:
 
 
 def constant(number: Number, dtype: DType) -> NDArray[Any]:
-    """A number that PyTorch first makes a 0-d tensor of. There, a short float overflows to inf."""
+    """Convert a number as for a 0-d tensor: it must fit, but a 16-bit float overflows to inf."""
     return converted(number, dtype) if dtype in (FLOAT16, BFLOAT16) else fitted(number, dtype)
 
 

@@ -1,4 +1,4 @@
-"""The names that PyTorch prints for a `grad_fn`. They are only ever printed.
+"""The names that PyTorch prints for a `grad_fn`. No behaviour depends on them.
 
 A primitive's node is named after its operation, as in `LogSoftmaxBackward0`, and a composed
 operation shows the node of its last part. The tables list the operations that differ. An entry may
@@ -7,12 +7,12 @@ be a function of some of the operation's arguments, by their names, and of its `
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any, cast
 
 from . import graph
+from .arguments import signature_of
 from .composing import Function, tensors_in
 from .tensors import Tensor
 
@@ -21,19 +21,19 @@ def _is_tensor(value: object) -> bool:
     return isinstance(value, Tensor)
 
 
-def _squeezed(dims: tuple[Any, ...], dim: object) -> int:
+def _squeeze_overload(dims: tuple[Any, ...], dim: object) -> int:
     given = dims[0] if len(dims) == 1 else dims or dim
     return 0 if given is None else 2 if isinstance(given, tuple | list) else 1
 
 
-def _reshaped(input: Tensor, result: Tensor) -> str:
+def _reshape_name(input: Tensor, result: Tensor) -> str:
     if input._layout.is_contiguous:
         return "ViewBackward0"
     return "UnsafeViewBackward0" if result._base is None else "ReshapeAliasBackward0"
 
 
-def _product(input: Tensor, other: Tensor) -> str:
-    """PyTorch brings every product down to dot, mv, mm or bmm, and reshapes what that gives."""
+def _matmul_name(input: Tensor, other: Tensor) -> str:
+    """The name for matmul, which PyTorch brings down to dot, mv, mm or bmm and then reshapes."""
     names = {(1, 1): "DotBackward0", (2, 1): "MvBackward0", (2, 2): "MmBackward0"}
     names[1, 2] = "SqueezeBackward4"
     # A lone matrix with gradients is not stretched over a batch: the product is done transposed.
@@ -44,14 +44,14 @@ def _product(input: Tensor, other: Tensor) -> str:
     return names.get((input.ndim, other.ndim), "UnsafeViewBackward0")
 
 
-def _padded(pad: tuple[int, ...], mode: str) -> str:
+def _pad_name(pad: tuple[int, ...], mode: str) -> str:
     if kind := {"reflect": "Reflection", "replicate": "Replication"}.get(mode):
         return f"{kind}Pad{len(pad) // 2}DBackward0"
     return "ConstantPadNdBackward0" if mode == "constant" else "CopySlices"
 
 
-def _distances(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> str:
-    """For many points PyTorch expands the square into a matrix product."""
+def _cdist_name(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> str:
+    """The name for cdist, which for many points PyTorch expands into a matrix product."""
     is_many = compute_mode.endswith("if_necessary") and max(x1._shape[-2], x2._shape[-2]) > 25
     is_product = p == 2 and (is_many or compute_mode == "use_mm_for_euclid_dist")
     return "ViewBackward0" if is_product and x1.numel() * x2.numel() else "CdistBackward0"
@@ -74,8 +74,8 @@ OVERLOADS: dict[str, Callable[..., int]] = {
     "rsub": lambda other: not _is_tensor(other),
     "scatter": lambda src: not _is_tensor(src),
     "sort": lambda stable: stable is not None,
-    "squeeze": _squeezed,
-    "squeeze_": lambda dims, dim: 3 + _squeezed(dims, dim),
+    "squeeze": _squeeze_overload,
+    "squeeze_": lambda dims, dim: 3 + _squeeze_overload(dims, dim),
     "xlogy": lambda input, other: 1 if not _is_tensor(input) else 0 if _is_tensor(other) else 2,
     **dict.fromkeys(["index_fill", "masked_fill"], lambda value: _is_tensor(value)),
     **dict.fromkeys(["mean", "sum"], lambda dim, keepdim: dim is not None or keepdim),
@@ -94,7 +94,7 @@ _NAMED_AFTER_THEMSELVES = """
 OVERLOADS |= dict.fromkeys(_NAMED_AFTER_THEMSELVES.split(), lambda: 0)
 
 NAMES: dict[str, str | Callable[..., str | None]] = {
-    "cdist": _distances,
+    "cdist": _cdist_name,
     "cholesky": "LinalgCholeskyExBackward0",
     "copy_": "CopyBackwards",
     "cross": "LinalgCrossBackward0",
@@ -105,17 +105,17 @@ NAMES: dict[str, str | Callable[..., str | None]] = {
     "inv": "LinalgInvExBackward0",
     "kron": "UnsafeViewBackward0",
     "logdet": "WhereBackward0",
-    "matmul": _product,
+    "matmul": _matmul_name,
     "matrix_power": lambda n: None if n else "CopyBackwards",
     "max": lambda dim: "MaxBackward1" if dim is None else None,
     "min": lambda dim: "MinBackward1" if dim is None else None,
     "p_norm": "LinalgVectorNormBackward0",
-    "pad": _padded,
+    "pad": _pad_name,
     "remainder": lambda input, other: (
         f"RemainderBackward{_is_tensor(other):d}" if _is_tensor(input) else "NotImplemented"
     ),
     "repeat_interleave": lambda repeats: "IndexSelectBackward0" if _is_tensor(repeats) else None,
-    "reshape": _reshaped,
+    "reshape": _reshape_name,
     "solve": "LinalgSolveExBackward0",
     "split_by_size": "SplitBackward0",
     "svdvals": "LinalgSvdBackward0",
@@ -125,8 +125,6 @@ NAMES: dict[str, str | Callable[..., str | None]] = {
     **dict.fromkeys(["nanquantile", "quantile"], "SqueezeBackward4"),
 }
 """Whole names. A function that gives None leaves the name as it is."""
-
-_signature = cache(inspect.signature)
 
 
 def with_listed_name(function: Function, operation: str) -> Function:
@@ -138,10 +136,10 @@ def with_listed_name(function: Function, operation: str) -> Function:
     def name_for(args: Any, kwargs: Any, result: Tensor) -> str | None:
         if isinstance(entry, str):
             return entry
-        arguments = _signature(function).bind(*args, **kwargs)
+        arguments = signature_of(function).bind(*args, **kwargs)
         arguments.apply_defaults()
         known = arguments.arguments | {"result": result}
-        found = entry(*(known[name] for name in _signature(entry).parameters))
+        found = entry(*(known[name] for name in signature_of(entry).parameters))
         return graph.usual_name(operation, found) if isinstance(found, int) else found
 
     @wraps(function)

@@ -1,21 +1,21 @@
-"""Connects a result to its inputs: for lineage by their links, and for a backward pass."""
+"""Connects a result to its inputs: by links for lineage, and by a node for the backward pass."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ....traces import links
 from ....traces.links import Link
-from ....traces.model import Kind
 from ...limits import NotSimulated
 from . import graph, modes
-from .graph import Array, Edge, Node, Rule, Saved, Watch
-from .tensors import Tensor, called
+from .graph import Edge, Node, Rule, Saved, WriteWatch
+from .strides import is_expanded
+from .tensors import Origin, called
+from .types import Array, Kind, Tensor
 
 RESULT = object()
 """Stands for the operation's own result in `Input.saves`."""
@@ -28,17 +28,17 @@ class Input:
     tensor: Tensor
     link: Link | None
     gradient: Rule | None = None
-    """From the result's gradient. What was broadcast is summed afterwards."""
+    """Computes its gradient from the result's. Broadcast axes are summed afterwards."""
     saves: Sequence[object] = ()
-    """What PyTorch keeps for that gradient, which must not change before the backward pass."""
+    """The tensors that PyTorch saves for that gradient, which must not change before then."""
     factors: Sequence[tuple[Tensor, Link]] = ()
-    """What a backward step shows beside the gradient that flows in."""
+    """The other tensors that a backward step shows as inputs, beside the result's gradient."""
     rereads: bool = False
     """Whether the gradient reads just what PyTorch's does: see `Saved`."""
 
 
 def tracks(inputs: Iterable[object]) -> bool:
-    """Whether what is made from these needs a history."""
+    """Whether a result of these inputs needs a gradient."""
     if modes.run.grad_enabled:
         for each in inputs:
             if isinstance(each, Tensor) and each._wants_gradient():
@@ -49,33 +49,37 @@ def tracks(inputs: Iterable[object]) -> bool:
 def connect(
     result: Tensor, kind: Kind, inputs: Sequence[Input], written: Link | None = None
 ) -> Tensor:
-    """Say what a result was made from, and give it a history if it needs one."""
+    """Say what a result was made from, and give it a node if it needs one."""
     result._from(kind, [each.tensor for each in inputs], [each.link for each in inputs], written)
     if not (result.dtype.has_gradients and modes.run.grad_enabled):
         return result
-    edges, saved = [], []
-    for each in inputs:
-        if each.gradient is None or not each.tensor._wants_gradient():
-            continue
-        # A view made under no_grad requires a gradient, which then goes nowhere.
-        source = each.tensor._gradient_node() or each.tensor._new_node([], "")
-        link = each.link
-        if each.tensor is result and link is None:
-            link = links.untouched(result._shape, written)
-        edges.append(Edge(source, each.gradient, link, each.factors))
-        saved += [saved_for(x, result, each.rereads) for x in each.saves if x is not None]
-    if edges:
-        node = result._new_node(edges)
-        node.saved = saved
-        if kind is Kind.WRITE:
-            rewrite_history(result, node)
-        else:
-            result._node = node
+    inputs = [each for each in inputs if each.gradient and each.tensor._wants_gradient()]
+    if inputs and kind is Kind.WRITE:
+        for each in inputs:
+            if each.tensor is result and each.link is None:
+                each.link = links.untouched(result._shape, written)
+        rewrite_history(result, node_for(result, inputs))
+    elif inputs:
+        result._node = node_for(result, inputs)
     return result
 
 
+def node_for(result: Tensor, inputs: Sequence[Input]) -> Node:
+    """A node for a result, from those of its inputs that need a gradient."""
+    node = result._new_node([])
+    for each in inputs:
+        assert each.gradient is not None
+        # A view made under no_grad requires a gradient, which then goes nowhere.
+        source = each.tensor._gradient_node() or each.tensor._new_node([], "")
+        node.edges.append(Edge(source, each.gradient, each.link, each.factors))
+        for needed in each.saves:
+            if needed is not None:
+                node.saved.append(saved_for(needed, result, each.rereads))
+    return node
+
+
 def reader(tensor: Tensor) -> Callable[[], Array]:
-    """Reads a tensor's values for a gradient. Holding a result itself would make a cycle."""
+    """A function that reads a tensor's values, for a gradient. It makes no reference cycle."""
     if tensor._alias is None:
         tensor._alias = aliased(tensor)
     return tensor._alias._array
@@ -89,9 +93,10 @@ def aliased(tensor: Tensor) -> Tensor:
 
 
 def saved_for(needed: object, result: Tensor, rereads: bool = False) -> Saved:
+    """Start to watch a tensor that the gradient of `result` needs. A plain value cannot change."""
     needed = result if needed is RESULT else needed
     if not isinstance(needed, Tensor):
-        return Saved(Watch())
+        return Saved(WriteWatch())
     storage = None if rereads else needed._core.storage
     saved = Saved(needed._writes.watch(), needed._shape, needed is result, storage)
     saved.changes_seen = saved.changes()
@@ -106,7 +111,7 @@ def keeping(result: Tensor, *needs: object, rereads: bool = False) -> Tensor:
 
 
 def declining(operation: str) -> Rule:
-    """The rule for a gradient that is not simulated. That matters only if it is asked for."""
+    """A gradient rule that raises NotSimulated, if a backward pass ever reaches it."""
 
     def decline(g: Array) -> None:
         raise NotSimulated(f"The gradient of {operation} is not simulated here.")
@@ -114,13 +119,13 @@ def declining(operation: str) -> Rule:
     return decline
 
 
-def decline_gradient(result: Tensor, operation: str, grad_fn: str | None = None) -> Tensor:
-    """Give a result a history that declines a backward pass, so no gradient is lost silently."""
-    if (origin := result._origin) and result.dtype.has_gradients and tracks(origin.inputs):
+def decline_lost_gradient(result: Tensor, origin: Origin, operation: str) -> None:
+    """If a new result needs a gradient and has none, give it a node that declines `backward`."""
+    is_new = origin.kind not in (Kind.VIEW, Kind.WRITE)
+    if is_new and result._node is None and result.dtype.has_gradients and tracks(origin.inputs):
         tensors = [each for each in origin.inputs if isinstance(each, Tensor)]
         edges = [edge for each in tensors for edge in each._edges(declining(operation), None)]
-        result._node = result._new_node(edges, grad_fn)
-    return result
+        result._node = result._new_node(edges, "")
 
 
 def picked(input: Tensor, shape: Any, _: object, link: Link, name: str) -> Tensor:  # Temporary.
@@ -146,22 +151,18 @@ def rewrite_history(target: Tensor, node: Node) -> None:
         return
     read = links.SameCells(base._layout, target._layout)
     written = links.SameCells(target._layout, base._layout)
-    outside = partial(_outside, graph.transpose(read, base._shape), target._shape)
+    to_base, shape = graph.transpose(read, base._shape), target._shape
+
+    def outside(gradient: Array) -> Array:
+        return np.where(to_base(np.ones(shape)), 0, gradient)
+
+    def inside(gradient: Array) -> Array:
+        numbers = np.arange(1, gradient.size + 1).reshape(gradient.shape)
+        return np.append(0, gradient)[graph.apply(read, numbers)]
+
+    rule = declining("a write to an expanded view") if is_expanded(target._layout) else inside
     edges = base._edges(outside, links.untouched(base._shape, links.Inverse(written)))
-    axes = zip(target._shape, target._layout.strides, strict=True)
-    inside: Rule = partial(_inside, read)
-    if any(size > 1 and not stride for size, stride in axes):
-        inside = declining("a write to an expanded view")
-    history = base._new_node([*edges, Edge(node, inside, written)], "CopySlices")
-    history.saved = [Saved(Watch())]  # PyTorch lets only one backward pass through it.
+    history = base._new_node([*edges, Edge(node, rule, written)], "CopySlices")
+    history.saved = [Saved(WriteWatch())]  # PyTorch lets only one backward pass through it.
     base._set_history(history)
-    target._node_date = -1
-
-
-def _inside(read: Link, gradient: Array) -> Array:
-    numbers = np.arange(1, gradient.size + 1).reshape(gradient.shape)
-    return np.append(0, gradient)[graph.apply(read, numbers)]
-
-
-def _outside(to_base: Rule, shape: tuple[int, ...], gradient: Array) -> Array:
-    return np.where(to_base(np.ones(shape)), 0, gradient)
+    target._node_version = -1

@@ -1,4 +1,4 @@
-"""The record that a backward pass walks, and the walk itself.
+"""The autograd graph, and the backward pass that walks it.
 
 Each result that requires gradients has a `Node`, with an `Edge` to the node of each input. The
 edge's rule turns the result's gradient into that input's share. Gradients here are plain arrays, or
@@ -8,6 +8,7 @@ None where values are not held.
 from __future__ import annotations
 
 import itertools
+import math
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,16 +35,16 @@ Rule = Callable[[Array], Any]
 
 
 @dataclass(eq=False, slots=True)
-class Watch:
-    """Waits for the next write to a tensor that a backward pass will need.
+class WriteWatch:
+    """Notes where a tensor that a backward pass will need is next written.
 
-    It also counts the assignments to `.data`, which PyTorch does not notice, and the `upheavals`
-    among them, which no rule can follow.
+    It also counts assignments to `.data`, which PyTorch does not notice, and those of them that no
+    gradient rule can follow.
     """
 
-    spoiled_by: Site | None = None
+    written_at: Site | None = None
     assignments: int = 0
-    upheavals: int = 0
+    unfollowed_assignments: int = 0
 
 
 class Version:
@@ -54,52 +55,52 @@ class Version:
     def __init__(self) -> None:
         self.count = 0
         self.is_inference = modes.run.inference
-        self._watch: Watch | None = None
+        self._watch: WriteWatch | None = None
 
-    def watch(self) -> Watch:
+    def watch(self) -> WriteWatch:
         if self.is_inference:
             raise RuntimeError(
                 "A tensor made under inference_mode cannot be kept for a backward pass. Use a "
                 "clone() of it, or no_grad instead."
             )
-        self._watch = self._watch or Watch()
+        self._watch = self._watch or WriteWatch()
         return self._watch
 
     def bump(self) -> None:
         self.count += 1
         if self._watch is not None:
-            self._watch.spoiled_by, self._watch = recorder.current_site(), None
+            self._watch.written_at, self._watch = recorder.current_site(), None
 
     def count_assignment(self, is_upheaval: bool) -> None:
         if self._watch is not None:
             self._watch.assignments += 1
-            self._watch.upheavals += is_upheaval
+            self._watch.unfollowed_assignments += is_upheaval
 
 
 @dataclass(slots=True)
 class Saved:
-    """Values that a rule will read. `is_result` says that they are the node's own.
+    """A tensor that is saved for a gradient. `is_result` says that it is the node's own.
 
     PyTorch does not notice a change through `.data` or NumPy. A rule that rereads just what
     PyTorch's does can follow one. For any other, the `storage` must stay as it is.
     """
 
-    watch: Watch
+    watch: WriteWatch
     shape: Shape = ()
     is_result: bool = False
     storage: core.Storage | None = None
     changes_seen: int = 0
 
     def changes(self) -> int:
-        """How many there were that the rule cannot follow."""
+        """Count the unnoticed changes that the rule cannot follow."""
         if self.storage is None:
-            return self.watch.upheavals
+            return self.watch.unfollowed_assignments
         return self.watch.assignments + self.storage.writes
 
 
 @dataclass(slots=True)
 class Edge:
-    """`link` runs from the input to the result, and each factor's to the input's gradient."""
+    """The way from a node back to one input's. `link` runs forwards, to the result."""
 
     node: Node
     rule: Rule
@@ -112,7 +113,7 @@ node_numbers = itertools.count()
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
 class Node:
-    """`name` is that of PyTorch's `grad_fn`, or "" if it is not known."""
+    """One tensor in the graph. `name` is that of PyTorch's `grad_fn`, or "" if it is unknown."""
 
     name: str
     shape: Shape
@@ -173,11 +174,11 @@ def grad_fn(node: Node) -> GradFn:
 def flow(
     seeds: Iterable[tuple[Node, Gradient]], wanted: Collection[Node] | None, retain: bool
 ) -> Iterator[tuple[Node, Gradient]]:
-    """Each node with its whole gradient, from the results to the leaves, or as far as `wanted`."""
+    """Yield each node with its gradient, from the results to the leaves or as far as `wanted`."""
     sums: dict[Node, Gradient] = {}
     for node, gradient in seeds:
-        _add(sums, node, gradient)
-    nodes = _ancestry(sums, wanted)
+        _accumulate(sums, node, gradient)
+    nodes = _needed_nodes(sums, wanted)
     for node in reversed(nodes):
         gradient = sums.pop(node)
         for hook in list(node.hooks.values()):
@@ -187,19 +188,19 @@ def flow(
         if edges:
             _check_saved(node)
         for edge in edges:
-            share = _share(edge, gradient, node.dtype) if node.has_values else None
+            share = _input_gradient(edge, gradient, node.dtype) if node.has_values else None
             if modes.run.detects_anomaly and share is not None and np.isnan(share).any():
                 raise RuntimeError(
                     f"Anomaly detection found nan in the gradient that "
                     f"{node.operation or node.name} passes back."
                 )
-            _add(sums, edge.node, share)
+            _accumulate(sums, edge.node, share)
         if edges and node.saved and not retain:
             node.is_freed, node.saved = True, []
             node.edges = [Edge(edge.node, np.positive) for edge in node.edges]
 
 
-def _ancestry(results: Iterable[Node], wanted: Collection[Node] | None) -> dict[Node, None]:
+def _needed_nodes(results: Iterable[Node], wanted: Collection[Node] | None) -> dict[Node, None]:
     """The nodes on a way from the results to the wanted ones, the oldest first."""
     found = set(results)
     waiting = list(found)
@@ -214,10 +215,10 @@ def _ancestry(results: Iterable[Node], wanted: Collection[Node] | None) -> dict[
     return needed
 
 
-def _share(edge: Edge, gradient: Gradient, dtype: DType) -> Gradient:
+def _input_gradient(edge: Edge, gradient: Gradient, dtype: DType) -> Gradient:
     if gradient is None:
         return None
-    size = Layout.contiguous(edge.node.shape).size
+    size = math.prod(edge.node.shape)
     try:
         modes.run.budget.check(size)
         with np.errstate(all="ignore"):
@@ -232,7 +233,7 @@ def _share(edge: Edge, gradient: Gradient, dtype: DType) -> Gradient:
 
 
 def _unbroadcast(share: Array, shape: Shape) -> Array:
-    """An input that was stretched gets the sum over all the places where it was used."""
+    """Sum a gradient over the axes along which the input was broadcast."""
     if share.shape == shape:
         return share
     share = np.broadcast_to(share, np.broadcast_shapes(share.shape, shape))
@@ -241,7 +242,7 @@ def _unbroadcast(share: Array, shape: Shape) -> Array:
     return np.reshape(share.sum(stretched), shape)
 
 
-def _add(sums: dict[Node, Gradient], node: Node, share: Gradient) -> None:
+def _accumulate(sums: dict[Node, Gradient], node: Node, share: Gradient) -> None:
     if share is None or (node in sums and sums[node] is None):
         sums[node] = None
         return
@@ -253,6 +254,7 @@ def _add(sums: dict[Node, Gradient], node: Node, share: Gradient) -> None:
 
 
 def _check_saved(node: Node) -> None:
+    """Raise if the tensors that a node saved have been freed or changed."""
     maker = node.operation or node.name
     if node.is_freed:
         raise RuntimeError(
@@ -261,7 +263,7 @@ def _check_saved(node: Node) -> None:
             "detach() whatever is carried over from the last turn."
         )
     for saved in node.saved:
-        site = saved.watch.spoiled_by
+        site = saved.watch.written_at
         if site is None and saved.changes() != saved.changes_seen:
             raise NotSimulated(
                 f"A tensor that the gradient of {maker} needs was changed through .data or NumPy "
@@ -286,7 +288,7 @@ def _check_saved(node: Node) -> None:
 def apply(link: Link | None, values: Array, fill: Any = 0) -> Array:
     """The elements that a view's or a copy's link takes from an array."""
     if isinstance(link, links.SameCells):
-        return _through_storage(link.input, link.output, values)
+        return _read_through_storage(link.input, link.output, values)
     try:
         return copy_elements(link, values, fill)
     except links.Untraced:
@@ -294,14 +296,14 @@ def apply(link: Link | None, values: Array, fill: Any = 0) -> Array:
 
 
 def transpose(link: Link | None, shape: Shape, adds_in: DType | None = None) -> Rule:
-    """The gradient of every view and copy: each share goes back along the link.
+    """The gradient rule of a view or a copy, which sends each element back along the link.
 
     Applied to the numbers 1, 2, 3 ... the link shows where each element came from, with 0 for
     nowhere. Where one was taken many times, PyTorch may round its total after each, to `adds_in`.
     """
 
     def rule(gradient: Array) -> Array:
-        size = Layout.contiguous(shape).size
+        size = math.prod(shape)
         origins = np.reshape(apply(link, np.arange(1, size + 1).reshape(shape)), -1)
         sums = np.zeros(size + 1, gradient.dtype)
         if adds_in is None:
@@ -315,7 +317,7 @@ def transpose(link: Link | None, shape: Shape, adds_in: DType | None = None) -> 
     return rule
 
 
-def _through_storage(source: Layout, view: Layout, values: Array) -> Array:
+def _read_through_storage(source: Layout, view: Layout, values: Array) -> Array:
     """Store an array by one layout, and read it by another."""
     room = max(source.reach.stop, view.reach.stop)
     modes.run.budget.check(room)

@@ -1,4 +1,4 @@
-"""The switches that PyTorch keeps for a whole program. Here each run has its own."""
+"""The settings that PyTorch keeps for a whole program, such as no_grad. Each run has its own."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ from collections.abc import Callable
 from contextlib import ContextDecorator
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakSet
 
+from ....core import Storage
 from ...limits import NotSimulated
 from .budget import Budget
 
 
 @dataclass
 class Run:
+    """The state of the simulation during one run of a snippet."""
+
     budget: Budget = field(default_factory=Budget)
     grad_enabled: bool = True
     inference: bool = False
@@ -32,11 +36,14 @@ class Run:
     widened_extremes: bool = False
     # How warnings were shown and filtered when the snippet started.
     warning_settings: tuple[object, list[Any]] | None = None
+    # See `doubts.py`.
+    unknown_strides: WeakSet[Storage] = field(default_factory=WeakSet)
+    unknown_sizes: WeakSet[Storage] = field(default_factory=WeakSet)
     # Other modules' state, by its class: see `state`.
     states: dict[type, Any] = field(default_factory=dict)
 
     def check_warnings_unheard(self) -> None:
-        """Call where PyTorch might warn. Here it does not, which the snippet must not notice."""
+        """Decline if the snippet listens for warnings. Call it wherever PyTorch might warn."""
         if self.warning_settings is None:
             return
         show, filters = self.warning_settings
@@ -88,7 +95,7 @@ class Switch(ContextDecorator):
 
 
 def quietly() -> Switch:
-    """Inside, operations are no steps, as within another operation."""
+    """A block in which operations are not recorded as steps."""
     return Switch(depth=run.depth + 1)
 
 
@@ -110,7 +117,7 @@ def inference_mode(mode: bool | Callable[..., Any] = True) -> Any:
 
 
 class ImmediateSwitch(Switch):
-    """Acts at once, with or without a `with`."""
+    """A switch that acts as soon as it is made, with or without a `with`."""
 
     def __init__(self, **settings: object) -> None:
         super().__init__(**settings)

@@ -1,8 +1,8 @@
-"""Where working in float64 would give another answer than PyTorch's narrower arithmetic.
+"""Sums and products that keep the overflow and rounding of PyTorch's narrower arithmetic.
 
 Values are worked out in float64 and rounded once, so that all machines agree. That would hide a
-float32 that overflows on the way, and a total that stalls because each addition is rounded. Here
-are the sums and products that keep those effects, and the checks that decline them elsewhere.
+float32 that overflows on the way, and a total that stalls because each addition is rounded. Where
+such an effect cannot be kept, the checks here decline.
 """
 
 from __future__ import annotations
@@ -25,8 +25,9 @@ _MOST_ROUNDS = 50_000
 
 
 def summed(values: Array, axes: tuple[int, ...], dtype: DType) -> Any:
+    """Add up along axes. Few terms or huge ones are added in float32, as PyTorch's are."""
     values = dtypes.converted(values, dtype)
-    is_short = math.prod(values.shape[axis] for axis in axes) <= _IN_ORDER
+    is_short = math.prod([values.shape[axis] for axis in axes]) <= _IN_ORDER
     if dtype.accumulator is FLOAT32 and (is_short or dtypes.is_extreme(values)):
         return values.sum(axes, np.float32)
     return dtypes.converted(values, dtypes.widest(dtype)).sum(axes)
@@ -39,8 +40,8 @@ def product(left: Array, right: Array, dtype: DType) -> Array:
         rows, columns = "...i" * (left.ndim > 1), "k" * (right.ndim > 1)
         pattern = f"{rows}j,...j{columns}->...{rows[-1:]}{columns}"
         return np.asarray(np.einsum(pattern, left.astype(np.float32), right.astype(np.float32)))
-    wide = dtypes.widest(dtype)
-    return np.asarray(dtypes.converted(left, wide) @ dtypes.converted(right, wide))
+    wide = dtypes.widest(dtype).numpy
+    return np.asarray(left.astype(wide, copy=False) @ right.astype(wide, copy=False))
 
 
 def combine_at(combine: np.ufunc, totals: Array, key: Any, values: Array, dtype: DType) -> Array:
@@ -65,7 +66,7 @@ def combine_at(combine: np.ufunc, totals: Array, key: Any, values: Array, dtype:
 
 
 def check_terms(count: int, dtype: DType) -> None:
-    """For a total that PyTorch rounds to `dtype` term by term, in an order that is not known."""
+    """Decline a long total that PyTorch rounds to `dtype` term by term, in an unknown order."""
     if dtype in (FLOAT16, BFLOAT16) and count > 2**dtype.digits:
         raise _too_many_terms(dtype)
 
@@ -78,7 +79,7 @@ def _too_many_terms(dtype: DType) -> NotSimulated:
 
 
 def without_hidden_overflow(compute: Callable[[], Any]) -> Any:
-    """What `compute` gives. If it widened huge values, it must give the same without widening."""
+    """Call `compute`. If it widened huge values, decline unless it gives the same unwidened."""
     run = modes.run
     run.widened_extremes = False
     result = compute()

@@ -8,7 +8,16 @@ from enum import Enum
 from ....core import Layout, Shape
 
 
-class MemoryFormat(Enum):
+class _Constant(Enum):
+    def __repr__(self) -> str:
+        return f"torch.{self.name}"
+
+    __str__ = __repr__
+
+
+class MemoryFormat(_Constant):
+    """An order of axes in memory, such as `torch.channels_last`."""
+
     contiguous_format = "contiguous"
     preserve_format = "preserve"
     channels_last = (1, 3, 2, 0)
@@ -18,21 +27,11 @@ class MemoryFormat(Enum):
     def fastest_first(self) -> tuple[int, ...]:
         return self.value if isinstance(self.value, tuple) else ()
 
-    def __repr__(self) -> str:
-        return f"torch.{self.name}"
 
-    __str__ = __repr__
-
-
-class TensorLayout(Enum):
+class TensorLayout(_Constant):
     """What PyTorch calls a layout: strided or sparse. Only the first is simulated."""
 
     strided = "strided"
-
-    def __repr__(self) -> str:
-        return f"torch.{self.name}"
-
-    __str__ = __repr__
 
 
 STRIDED = TensorLayout.strided
@@ -50,14 +49,17 @@ def packed(shape: Shape, fastest_first: Sequence[int], smallest_size: int = 0) -
 
 
 def _is_packed(layout: Layout, fastest_first: Sequence[int]) -> bool:
-    axes = zip(
-        layout.shape, layout.strides, packed(layout.shape, fastest_first).strides, strict=True
-    )
-    return all(size == 1 or stride == wanted for size, stride, wanted in axes)
+    wanted = packed(layout.shape, fastest_first).strides
+    return all(layout.shape[a] == 1 or layout.strides[a] == wanted[a] for a in fastest_first)
+
+
+def is_expanded(layout: Layout) -> bool:
+    """Whether a stride of 0 makes several elements the same stored one."""
+    return any(size > 1 and not layout.strides[axis] for axis, size in enumerate(layout.shape))
 
 
 def is_dense(layout: Layout) -> bool:
-    """Whether some permutation of it is contiguous."""
+    """Whether a layout is contiguous once its axes are put in some order."""
     by_stride = sorted(range(layout.order), key=lambda axis: layout.strides[axis])
     return layout.size == 0 or _is_packed(layout, by_stride)
 
@@ -70,7 +72,7 @@ def has_format(layout: Layout, memory_format: MemoryFormat) -> bool:
 
 
 def suggested_format(layout: Layout) -> MemoryFormat:
-    """Channels last if the strides grow in that order, gaps allowed. A tie is contiguous."""
+    """The format that a layout resembles: channels last if its strides grow in that order."""
     candidate = _CHANNELS_LAST.get(layout.order)
     if candidate is None or layout.size == 0 or layout.strides[1] == 0:
         return CONTIGUOUS
@@ -123,7 +125,7 @@ def _stretched(layout: Layout, shape: Shape) -> tuple[int, ...]:
 
 
 def _memory_order(shape: Shape, operands: Sequence[Sequence[int]]) -> list[int]:
-    """The axes, fastest first. The first operand with an opinion on two axes decides."""
+    """The axes, fastest first. For any two, the first operand that orders them decides."""
 
     def is_slower(axis: int, other: int) -> bool | None:
         for strides in operands:
@@ -134,7 +136,7 @@ def _memory_order(shape: Shape, operands: Sequence[Sequence[int]]) -> list[int]:
                     return True
         return None
 
-    # "No opinion" is not transitive, so only this very insertion sort gives PyTorch's order.
+    # "Undecided" is not transitive, so only this very insertion sort gives PyTorch's order.
     order = list(reversed(range(len(shape))))
     for start in range(1, len(shape)):
         moving = start

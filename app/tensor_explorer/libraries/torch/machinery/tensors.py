@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .... import core
 from ....core import Layout, Shape
@@ -23,12 +22,14 @@ from . import doubts, graph, modes, strides
 from .budget import NotHeld, Unknown, needs_values
 from .devices import Device, GpuStorage, MetaStorage, device_of
 from .dtypes import BOOL, DType
-from .graph import Edge, GradFn, Node, Version
+from .graph import Array, Edge, GradFn, Node, Version
 from .missing import missing
 from .printing import tensor_text
 
 
 class Size(tuple[int, ...]):
+    """`torch.Size`, the tuple that `shape` gives."""
+
     def __new__(cls, sizes: Any = ()) -> Size:
         return super().__new__(cls, map(operator.index, sizes))
 
@@ -60,12 +61,16 @@ class Origin:
     inputs: Sequence[recorder.Traced]
     links: Sequence[Link | None] = ()
     written: Link | None = None
+    is_connected: bool = False
+    """Whether the tensor is known to have a node if it needs one, which saves looking."""
 
 
 class Tensor:
+    """`torch.Tensor`: a core tensor, with PyTorch's dtype and its state for autograd."""
+
     # `wrap` sets all of these. A default here would make Python look each one up the slow way.
     _core: core.Tensor
-    # Those of the core, which every operation asks for.
+    # Copies of the core's, since every operation asks for them.
     _layout: Layout
     _shape: Shape
     dtype: DType
@@ -76,7 +81,7 @@ class Tensor:
     _first_byte: int
     _end_byte: int | None
     # The storage's bytes as last seen, and the elements on them.
-    _elements: tuple[object, NDArray[Any]] | None
+    _elements: tuple[object, Array] | None
 
     # A leaf asks for gradients itself. Any other tensor that has them has a node.
     _requires_grad: bool
@@ -88,7 +93,7 @@ class Tensor:
     # For a view: the tensor at the root, the write count that its node dates from, and the reason,
     # if any, why a backward pass could not follow a write.
     _base: Tensor | None
-    _node_date: int
+    _node_version: int
     _unwritable: str
 
     layout = strides.STRIDED
@@ -141,11 +146,11 @@ class Tensor:
     def _has_values(self) -> bool:
         return self._core.storage.has_values
 
-    def _array(self) -> NDArray[Any]:
+    def _array(self) -> Array:
         """The elements, to read. Raises NotHeld if there are none."""
-        storage = self._core.storage
-        if self._elements is not None and self._elements[0] is storage.held:
-            return self._elements[1]
+        cached, storage = self._elements, self._core.storage
+        if cached and cached[0] is storage.held:
+            return cached[1]
         if self.is_meta:
             raise NotImplementedError("A meta tensor has a shape and strides, but no values.")
         if not self.numel():
@@ -160,14 +165,14 @@ class Tensor:
         return elements
 
     def _view(self, layout: Layout, dtype: DType | None = None) -> Tensor:
-        """Another tensor on this storage, which gradients do not pass: see `families.view`."""
+        """A view without a gradient. `families.view` adds one."""
         viewed = core.Tensor(
             layout, self._core.storage, dtype.stored if dtype else self._core.dtype
         )
         view = wrap(viewed, dtype or self.dtype, self._writes)
         view._first_byte, view._end_byte = self._first_byte, self._end_byte
         if modes.run.operation:
-            view._origin = Origin(Kind.VIEW, [self])
+            view._origin = Origin(Kind.VIEW, [self], is_connected=True)
         return view
 
     def _is_same_memory(self, other: Tensor) -> bool:
@@ -176,7 +181,7 @@ class Tensor:
         return own == its
 
     def _become(self, other: Tensor) -> None:
-        """Look at the same memory as another tensor, in the same way."""
+        """Take on the storage, the layout and the dtype of another tensor."""
         is_moved = type(other._core.storage) is not type(self._core.storage)
         if is_moved or (other._shape, other.dtype) != (self._shape, self.dtype):
             self._leaf_node = None
@@ -197,7 +202,7 @@ class Tensor:
 
     @property
     def _links(self) -> Sequence[Link | None]:
-        """For an operation that passes another's result off as its own."""
+        """The links of its origin, for an operation that builds on those of a part."""
         return self._origin.links if self._origin else ()
 
     @property
@@ -288,15 +293,15 @@ class Tensor:
         return Node(name, self._shape, self.dtype, has_values, is_meta, edges, [], is_on_gpu)
 
     def _set_history(self, node: Node) -> None:
-        """A tensor that retains its gradient goes on doing so after a write."""
+        """Replace its node after a write. If it retains its gradient, it goes on doing so."""
         if self._node is not None:
             node.keeper, self._node.keeper = self._node.keeper, None
-        self._node, self._node_date = node, self._writes.count
+        self._node, self._node_version = node, self._writes.count
 
     def _history(self) -> Node | None:
-        """How it was computed. After a write, a view's values are those of its base."""
+        """Its node, unless it is a leaf. After a write, a view's is made anew from its base's."""
         base = self._base
-        if base is None or self._node_date == self._writes.count:
+        if base is None or self._node_version == self._writes.count:
             return self._node
         if self._node is not None or base.requires_grad:
             if self._unwritable:
@@ -308,7 +313,7 @@ class Tensor:
         return self._node
 
     def _check_read_like_base(self) -> None:
-        """A write reaches the history of a view's base by storage positions, which must agree."""
+        """Decline a view that reads the bytes otherwise than its base, as positions then differ."""
         base = self._base
         if base is not None and (base.dtype, base._core.coding) != (self.dtype, self._core.coding):
             raise NotSimulated(
@@ -317,7 +322,7 @@ class Tensor:
             )
 
     def _gradient_node(self) -> Node | None:
-        """Where its gradient arrives, if it has one."""
+        """The node at which its gradient arrives, leaf or not, if it needs one."""
         node = self._history()
         if node is None and self._requires_grad:
             if self._leaf_node is None:
@@ -327,6 +332,7 @@ class Tensor:
         return node
 
     def _edges(self, rule: graph.Rule, link: Link | None) -> list[Edge]:
+        """The edge to this tensor, as a list that is empty if it needs no gradient."""
         node = self._gradient_node()
         return [] if node is None else [Edge(node, rule, link)]
 
@@ -399,8 +405,7 @@ class Tensor:
     def __bool__(self) -> bool:
         return bool(self.item())
 
-    def is_nonzero(self) -> bool:
-        return bool(self)
+    is_nonzero = __bool__
 
     def __int__(self) -> int:
         return int(self._real_value())
@@ -450,13 +455,14 @@ Tensor.__module__ = Size.__module__ = "torch"
 
 
 def wrap(tensor: core.Tensor, dtype: DType, writes: Version | None = None) -> Tensor:
+    """Make a tensor on a core tensor. A view shares the `writes` of its base."""
     wrapped = object.__new__(Tensor)
     wrapped._core, wrapped.dtype, wrapped._writes = tensor, dtype, writes or Version()
     wrapped._layout, wrapped._shape = tensor.layout, tensor.layout.shape
     wrapped._origin = wrapped._elements = wrapped._alias = wrapped._base = None
     wrapped._node = wrapped._leaf_node = wrapped._grad = wrapped._end_byte = None
     wrapped._label = wrapped._unwritable = ""
-    wrapped._first_byte = wrapped._node_date = 0
+    wrapped._first_byte = wrapped._node_version = 0
     wrapped._requires_grad = False
     return wrapped
 
@@ -482,6 +488,7 @@ def axis_of(dim: SupportsIndex, order: int, strict: bool = False) -> int:
 
 
 def axes_of(dims: Sequence[int], order: int) -> tuple[int, ...]:
+    """Non-negative axes, which must all differ."""
     axes: list[int] = []
     for dim in dims:
         if (axis := axis_of(dim, order)) in axes:
