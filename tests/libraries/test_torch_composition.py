@@ -39,7 +39,7 @@ kept = []
 def activation(x):
     kept.append(x * 2)
     return x
-nn.TransformerEncoderLayer(4, 1, 6, activation=activation)(torch.ones(2, 4))
+torch.nn.TransformerEncoderLayer(4, 1, 6, activation=activation)(torch.ones(2, 4))
 kept[0].float()
 """)
     assert trace.error is None
@@ -48,7 +48,8 @@ kept[0].float()
 
 def test_a_layout_changed_in_place_inside_a_layer_keeps_its_lineage():
     trace = run("""
-layer = nn.TransformerEncoderLayer(4, 1, 6, activation=lambda x: x.unsqueeze_(0).squeeze_(0))
+activation = lambda x: x.unsqueeze_(0).squeeze_(0)
+layer = torch.nn.TransformerEncoderLayer(4, 1, 6, activation=activation)
 layer(torch.ones(2, 4))
 """)
     assert trace.error is None

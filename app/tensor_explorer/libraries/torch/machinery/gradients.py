@@ -66,15 +66,17 @@ def connect(
 
 def node_for(result: Tensor, inputs: Sequence[Input]) -> Node:
     """A node for a result, from those of its inputs that need a gradient."""
-    node = result._new_node([])
+    edges, saved = [], []
     for each in inputs:
         assert each.gradient is not None
         # A view made under no_grad requires a gradient, which then goes nowhere.
         source = each.tensor._gradient_node() or each.tensor._new_node([], "")
-        node.edges.append(Edge(source, each.gradient, each.link, each.factors))
+        edges.append(Edge(source, each.gradient, each.link, each.factors))
         for needed in each.saves:
             if needed is not None:
-                node.saved.append(saved_for(needed, result, each.rereads))
+                saved.append(saved_for(needed, result, each.rereads))
+    node = result._new_node(edges)
+    node.saved = saved
     return node
 
 

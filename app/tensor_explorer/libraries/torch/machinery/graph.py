@@ -120,9 +120,9 @@ class Node:
     dtype: DType
     has_values: bool
     is_meta: bool
+    is_on_gpu: bool
     edges: list[Edge]
-    saved: list[Saved]
-    is_on_gpu: bool = False
+    saved: list[Saved] = field(default_factory=list)
     is_freed: bool = False
     # The step that made it, or "" for a part of one.
     operation: str = ""

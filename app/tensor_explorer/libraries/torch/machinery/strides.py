@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum
+from functools import lru_cache
 
 from ....core import Layout, Shape
 
@@ -97,6 +98,7 @@ def in_format(shape: Shape, memory_format: MemoryFormat) -> Layout:
     return packed(shape, memory_format.fastest_first)
 
 
+@lru_cache(maxsize=256)
 def like(layout: Layout, memory_format: MemoryFormat = PRESERVE) -> Layout:
     """The layout of a copy."""
     if memory_format is not PRESERVE:

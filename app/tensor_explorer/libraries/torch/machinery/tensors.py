@@ -68,33 +68,33 @@ class Origin:
 class Tensor:
     """`torch.Tensor`: a core tensor, with PyTorch's dtype and its state for autograd."""
 
-    # `wrap` sets all of these. A default here would make Python look each one up the slow way.
+    # `wrap` sets these, which every operation reads. A default here would make that slower.
     _core: core.Tensor
-    # Copies of the core's, since every operation asks for them.
     _layout: Layout
     _shape: Shape
     dtype: DType
     _writes: Version
     _origin: Origin | None
     _label: str
-    # A tensor made from a NumPy slice shares the whole array's storage, but sees only the slice.
-    _first_byte: int
-    _end_byte: int | None
     # The storage's bytes as last seen, and the elements on them.
     _elements: tuple[object, Array] | None
-
     # A leaf asks for gradients itself. Any other tensor that has them has a node.
     _requires_grad: bool
     _node: Node | None
-    _leaf_node: Node | None
-    _grad: Tensor | None
-    # The same elements without a history, for gradient rules to read.
-    _alias: Tensor | None
-    # For a view: the tensor at the root, the write count that its node dates from, and the reason,
-    # if any, why a backward pass could not follow a write.
+    # For a view, the tensor that owns the storage.
     _base: Tensor | None
-    _node_version: int
-    _unwritable: str
+
+    _leaf_node: Node | None = None
+    _grad: Tensor | None = None
+    # The same elements without a node, for gradient rules to read.
+    _alias: Tensor | None = None
+    # For a view: the write count when its node was made, and the error, if any, for a write that a
+    # backward pass could not follow.
+    _node_version = 0
+    _unwritable = ""
+    # A tensor made from a NumPy slice shares the whole array's storage, but sees only the slice.
+    _first_byte = 0
+    _end_byte: int | None = None
 
     layout = strides.STRIDED
     is_sparse = False
@@ -115,14 +115,10 @@ class Tensor:
         __truediv__ = __rtruediv__ = __floordiv__ = __mod__ = __pow__ = __rpow__ = _operator
         __lt__ = __le__ = __gt__ = __ge__ = __and__ = __or__ = __xor__ = _operator
         __matmul__ = __getitem__ = _operator
-
-        def __iter__(self) -> Iterator[Tensor]: ...
-
-        def __neg__(self) -> Tensor: ...
-
-        def __invert__(self) -> Tensor: ...
-
-        def __setitem__(self, key: Any, value: Any) -> None: ...
+        __iter__: Callable[[], Iterator[Tensor]]
+        __neg__: Callable[[], Tensor]
+        __invert__: Callable[[], Tensor]
+        __setitem__: Callable[[Any, Any], None]
 
     def __init_subclass__(cls) -> None:
         if not cls.__module__.startswith(__name__.partition(".machinery.")[0]):
@@ -166,9 +162,8 @@ class Tensor:
 
     def _view(self, layout: Layout, dtype: DType | None = None) -> Tensor:
         """A view without a gradient. `families.view` adds one."""
-        viewed = core.Tensor(
-            layout, self._core.storage, dtype.stored if dtype else self._core.dtype
-        )
+        stored = dtype.stored if dtype else self._core.dtype
+        viewed = core.Tensor(layout, self._core.storage, stored)
         view = wrap(viewed, dtype or self.dtype, self._writes)
         view._first_byte, view._end_byte = self._first_byte, self._end_byte
         if modes.run.operation:
@@ -289,8 +284,7 @@ class Tensor:
         name = graph.usual_name(modes.run.operation) if name is None else name
         storage = self._core.storage
         is_meta, is_on_gpu = type(storage) is MetaStorage, type(storage) is GpuStorage
-        has_values = storage.has_values
-        return Node(name, self._shape, self.dtype, has_values, is_meta, edges, [], is_on_gpu)
+        return Node(name, self._shape, self.dtype, storage.has_values, is_meta, is_on_gpu, edges)
 
     def _set_history(self, node: Node) -> None:
         """Replace its node after a write. If it retains its gradient, it goes on doing so."""
@@ -459,11 +453,8 @@ def wrap(tensor: core.Tensor, dtype: DType, writes: Version | None = None) -> Te
     wrapped = object.__new__(Tensor)
     wrapped._core, wrapped.dtype, wrapped._writes = tensor, dtype, writes or Version()
     wrapped._layout, wrapped._shape = tensor.layout, tensor.layout.shape
-    wrapped._origin = wrapped._elements = wrapped._alias = wrapped._base = None
-    wrapped._node = wrapped._leaf_node = wrapped._grad = wrapped._end_byte = None
-    wrapped._label = wrapped._unwritable = ""
-    wrapped._first_byte = wrapped._node_version = 0
-    wrapped._requires_grad = False
+    wrapped._origin = wrapped._elements = wrapped._node = wrapped._base = None
+    wrapped._label, wrapped._requires_grad = "", False
     return wrapped
 
 
