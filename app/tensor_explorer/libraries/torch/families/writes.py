@@ -5,7 +5,7 @@ Most `name_` methods work out their result anew, and then overwrite their input 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from ..machinery.composing import tensors_in
 from ..machinery.devices import MetaStorage
 from ..machinery.gradients import Input, connect, rewrite_history
 from ..machinery.tensors import Origin
-from ..machinery.types import DType, Kind, Tensor, TensorOrNumber
+from ..machinery.types import DType, Kind, Tensor, Tensors
 from . import overlaps
 from .pointwise import Kernel, result_type
 from .views import check_writable, common_shape
@@ -150,7 +150,7 @@ def overwrite_pointwise(
         if other._shape != input._shape:
             _check_no_growth(input, others)
     if shortcut and len(args) == 1 and not (kwargs or is_tracked or may_overlap):
-        return _update_directly(shortcut, input, args[0])
+        return _update_directly(shortcut, (input, args[0]), (input, *others))
     before = _stand_in(input, is_tracked)
     try:
         result = function(before, *args, **kwargs)
@@ -168,20 +168,19 @@ def overwrite_pointwise(
     return connect(input, Kind.WRITE, [Input(*source, np.zeros_like) for source in sources])
 
 
-def _update_directly(kernel: Kernel, target: Tensor, other: TensorOrNumber) -> Tensor:
-    """Arithmetic in place without a history, as in `w -= step`."""
-    operands = (target, other)
-    tensors = (target, other) if isinstance(other, Tensor) else (target,)
+def _update_directly(kernel: Kernel, operands: Sequence[Any], tensors: Tensors) -> Tensor:
+    """Do arithmetic in place on the first operand, without a gradient, as in `w -= step`."""
+    target = tensors[0]
     common, layout, traced = kernel.plan(operands)
     on_meta(*tensors)
     if common is not target.dtype:
         _check_cast(common, target)
 
     def values() -> Any:
-        if layout.size >= LARGE:
+        if is_large := layout.size >= LARGE:
             modes.run.budget.check(layout.size, common.itemsize)
         computed = kernel.values(operands, common, layout.size)
-        if layout.size >= LARGE:
+        if is_large:
             modes.run.budget.charge(layout.size)
         # `store` rounds to the target's type.
         return computed if common is target.dtype else dtypes.converted(computed, common)

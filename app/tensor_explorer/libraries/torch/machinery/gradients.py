@@ -96,9 +96,8 @@ def aliased(tensor: Tensor) -> Tensor:
 
 def saved_for(needed: object, result: Tensor, rereads: bool = False) -> Saved:
     """Start to watch a tensor that the gradient of `result` needs. A plain value cannot change."""
-    needed = result if needed is RESULT else needed
     if not isinstance(needed, Tensor):
-        return Saved(WriteWatch())
+        return saved_for(result, result, rereads) if needed is RESULT else Saved(WriteWatch())
     storage = None if rereads else needed._core.storage
     saved = Saved(needed._writes.watch(), needed._shape, needed is result, storage)
     saved.changes_seen = saved.changes()

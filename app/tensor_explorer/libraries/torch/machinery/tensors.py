@@ -115,10 +115,10 @@ class Tensor:
         __truediv__ = __rtruediv__ = __floordiv__ = __mod__ = __pow__ = __rpow__ = _operator
         __lt__ = __le__ = __gt__ = __ge__ = __and__ = __or__ = __xor__ = _operator
         __matmul__ = __getitem__ = _operator
-        __iter__: Callable[[], Iterator[Tensor]]
-        __neg__: Callable[[], Tensor]
-        __invert__: Callable[[], Tensor]
-        __setitem__: Callable[[Any, Any], None]
+        __iter__: Callable[[Tensor], Iterator[Tensor]]
+        __neg__: Callable[[Tensor], Tensor]
+        __invert__: Callable[[Tensor], Tensor]
+        __setitem__: Callable[[Tensor, Any, Any], None]
 
     def __init_subclass__(cls) -> None:
         if not cls.__module__.startswith(__name__.partition(".machinery.")[0]):
@@ -236,7 +236,7 @@ class Tensor:
         """`requires_grad`, as a method: beside `__getattr__`, a property is slow to call."""
         if self._requires_grad or self._node is not None:
             return True
-        return self._base is not None and self._base._wants_gradient()
+        return False if self._base is None else self._base._wants_gradient()
 
     @property
     def requires_grad(self) -> bool:
