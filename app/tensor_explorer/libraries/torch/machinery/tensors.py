@@ -115,10 +115,11 @@ class Tensor:
         __truediv__ = __rtruediv__ = __floordiv__ = __mod__ = __pow__ = __rpow__ = _operator
         __lt__ = __le__ = __gt__ = __ge__ = __and__ = __or__ = __xor__ = _operator
         __matmul__ = __getitem__ = _operator
-        __iter__: Callable[[Tensor], Iterator[Tensor]]
         __neg__: Callable[[Tensor], Tensor]
         __invert__: Callable[[Tensor], Tensor]
         __setitem__: Callable[[Tensor, Any, Any], None]
+
+        def __iter__(self) -> Iterator[Tensor]: ...
 
     def __init_subclass__(cls) -> None:
         if not cls.__module__.startswith(__name__.partition(".machinery.")[0]):
