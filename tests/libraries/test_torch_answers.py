@@ -71,6 +71,29 @@ def test_a_name_that_pytorch_lacks_too_is_an_attribute_error(source, near):
         evaluate(source)
 
 
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x.transpose(1, 0, 2)", "permute reorders them all"),
+        ("x.add(2, x, alpha=3)", "add takes one factor"),
+        ("x.sub(x, x)", r"In sub\(\), the factor must be a number"),
+        ("x.addcmul(2, x)", "addcmul takes three tensors"),
+        ("x.addmm(2, x)", "mat1 must be a tensor"),
+    ],
+)
+def test_a_call_of_the_wrong_form_says_what_to_give(source, message):
+    with pytest.raises(TypeError, match=message):
+        evaluate(source)
+
+
+def test_an_inference_tensor_takes_no_new_shape_outside_inference_mode():
+    with torch.inference_mode():
+        x = torch.ones(4)
+    assert x.resize_(4) is x
+    with pytest.raises(RuntimeError, match="inference_mode"):
+        x.resize_(2, 2)
+
+
 def test_a_meta_tensor_of_any_size_knows_a_view_from_a_copy():
     videos = torch.empty(VIDEOS, device="meta")
     last = videos.permute(0, 1, 3, 4, 2)

@@ -1,1 +1,1 @@
-"""Views, whole copies and writes: what a tensor shares, and what it changes."""
+"""Views, reshapes, splits and whole copies, and access to a tensor's memory."""

@@ -1,4 +1,4 @@
-"""Copies of a whole tensor: to another dtype, memory format or device."""
+"""Copies of all of a tensor's values: to a new tensor (`clone`, `to`), or in place (`copy_`)."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ....traces.model import Kind
 from .. import families
-from ..machinery import NotSimulated, checked, devices, entry_point, operation, strides
+from ..families import check_stretches, check_writable, overlaps, store, store_lazily
+from ..machinery import NotSimulated, checked, devices, dtypes, entry_point, operation, strides
 from ..machinery.allocating import allocate
 from ..machinery.dtypes import DTYPES
-from ..machinery.gradients import connect
+from ..machinery.gradients import connect, tracks
 from ..machinery.operations import FUNCTIONS
 from ..machinery.strides import CONTIGUOUS, PRESERVE
 from ..machinery.tensors import wrap
-from ..machinery.types import Device, DType, MemoryFormat, Tensor
+from ..machinery.types import Device, DType, Kind, MemoryFormat, Number, Tensor, TensorOrNumber
 
 
 def _copy(input: Tensor, dtype: DType, memory_format: MemoryFormat | None, meta: bool) -> Tensor:
@@ -74,12 +74,13 @@ def named_dtype(spelling: object) -> DType | None:
 
 
 @cache
-def _converting(step: str) -> Callable[..., Any]:
+def _conversion_step(step: str) -> Callable[..., Tensor]:
+    """`convert` as an entry point whose calls are recorded under the name `step`."""
     return entry_point(step, convert, complex=True)
 
 
-def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
-    """`to` takes a dtype, a device or a tensor to match, in the same position."""
+def _to(input: Tensor, *targets: Any, **options: Any) -> Tensor:
+    """`x.to`, which takes a dtype, a device or a tensor to match, all in the same position."""
     for target in targets:
         if isinstance(target, Tensor):
             options |= {"dtype": target.dtype, "device": target.device}
@@ -90,28 +91,28 @@ def _to(input: Tensor, *targets: Any, **options: Any) -> Any:
             if role in options or (role == "device" and target is not targets[0]):
                 raise TypeError("to() takes a device and then a dtype, or either one alone.")
             options[role] = target
-    return _converting("to")(input, **options)
+    return _conversion_step("to")(input, **options)
 
 
-def _type(input: Tensor, dtype: Any = None) -> Any:
+def _type(input: Tensor, dtype: object = None) -> Tensor | str:
     if dtype is None:
         return f"torch.{input.device.type}.{input.dtype.old_name}".replace("cpu.", "")
     if not isinstance(dtype := named_dtype(dtype) or dtype, DType):
         raise NotSimulated("type() is simulated only with a dtype, such as torch.float32.")
-    return _converting("type")(input, dtype=dtype)
+    return _conversion_step("type")(input, dtype=dtype)
 
 
-def _type_as(input: Tensor, other: Tensor) -> Any:
+def _type_as(input: Tensor, other: Tensor) -> Tensor:
     other = checked("type_as", "other", "Tensor", other)
-    return _converting("type_as")(input, dtype=other.dtype, device=other.device)
+    return _conversion_step("type_as")(input, dtype=other.dtype, device=other.device)
 
 
-def _cpu(input: Tensor, memory_format: MemoryFormat | None = None) -> Any:
-    return _converting("cpu")(input, device="cpu", memory_format=memory_format)
+def _cpu(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return _conversion_step("cpu")(input, device="cpu", memory_format=memory_format)
 
 
-def _cuda(input: Tensor, device: Device | int | None = None, non_blocking: bool = False) -> Any:
-    return _converting("cuda")(input, device="cuda" if device is None else device)
+def _cuda(input: Tensor, device: Device | int | None = None, non_blocking: bool = False) -> Tensor:
+    return _conversion_step("cuda")(input, device="cuda" if device is None else device)
 
 
 def _deep_copy(input: Tensor, copies: Any) -> Tensor:
@@ -138,3 +139,51 @@ def _deep_copy(input: Tensor, copies: Any) -> Tensor:
 for _method in (_to, _type, _type_as, _cpu, _cuda):
     setattr(Tensor, _method.__name__[1:], _method)
 setattr(Tensor, "__deepcopy__", entry_point("deepcopy", _deep_copy, gradient=False, complex=True))  # noqa: B010
+
+
+def _record_copy(input: Tensor, source: Tensor) -> Tensor:
+    link = links.elementwise(source._shape, input._shape)
+    return families.write(input, families.Input(source, link, np.asarray))
+
+
+def _fill_with_number(input: Tensor, value: Number) -> Tensor:
+    check_writable(input)
+    number = dtypes.fitted(value, input.dtype)
+    store_lazily(input, lambda: number)
+    return families.write(input)
+
+
+@operation(on=["method"], complex=True, mixes_devices=True)
+def copy_(input: Tensor, other: TensorOrNumber, non_blocking: bool = False) -> Tensor:
+    if not isinstance(other, Tensor):
+        overlaps.check_not_expanded(input)
+        return _fill_with_number(input, other)
+    check_writable(input, other)
+    if other._is_same_memory(input):
+        input._writes.bump()
+        return _record_copy(input, other)
+    overlaps.check_not_expanded(input)
+    overlaps.check_no_partial_overlap(input, other)
+    check_stretches(other._shape, input._shape)
+    overlaps.check_order_is_irrelevant(input, other)
+    store(input, other._array)
+    return _record_copy(input, other)
+
+
+@operation(on=["method"], complex=True)
+def fill_(input: Tensor, value: TensorOrNumber) -> Tensor:
+    if not isinstance(value, Tensor):
+        return _fill_with_number(input, value)
+    check_writable(input, value)
+    if value.ndim:
+        raise RuntimeError(f"fill_ takes one value, not shape {value._shape}. Use copy_.")
+    if tracks([value]) and not input.dtype.has_gradients:
+        raise NotSimulated("Filling integers with a value that has gradients is not simulated.")
+    overlaps.check_not_expanded(input)
+    store(input, lambda: value._array().copy())
+    return _record_copy(input, value)
+
+
+@operation(on=["method"], complex=True)
+def zero_(input: Tensor) -> Tensor:
+    return _fill_with_number(input, 0)

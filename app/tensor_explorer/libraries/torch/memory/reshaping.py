@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -10,17 +11,16 @@ from ....core import TensorError
 from ....core.reshaping import Unmergeable, resolve_shape, view_layout
 from ....errors import failures
 from ....traces import links, recorder
-from ....traces.model import Kind
 from .. import families
 from ..machinery import NotSimulated, axis_of, checked, operation, standalone
 from ..machinery.strides import CONTIGUOUS
-from ..machinery.types import DType, Ints, Layout, Tensor, Tensors
+from ..machinery.types import DType, Ints, Kind, Layout, Tensor, Tensors
 from .copying import clone, contiguous
 from .views import expand
 
 
 @families.view
-def _with_shape(input: Tensor, shape: Ints) -> Tensor:
+def _view_as_shape(input: Tensor, shape: Ints) -> Tensor:
     layout = view_layout(input._layout, shape)
     if isinstance(layout, Unmergeable):
         error = RuntimeError(
@@ -31,7 +31,7 @@ def _with_shape(input: Tensor, shape: Ints) -> Tensor:
     return input._view(layout)
 
 
-viewed = operation("view", on=())(_with_shape)
+viewed = operation("view", on=())(_view_as_shape)
 
 
 @operation(on=["method"], spread=["method"], complex=True)
@@ -39,11 +39,11 @@ def view(input: Tensor, size: Any = None, *, dtype: DType | None = None) -> Tens
     if isinstance(size, tuple) and len(size) == 1 and isinstance(size[0], (DType, type)):
         dtype = checked("view", "dtype", "DType", size[0])
     if dtype:
-        return _reinterpreted(input, dtype)
-    return _with_shape(input, checked("view", "size", "Ints", size))
+        return _view_as_dtype(input, dtype)
+    return _view_as_shape(input, checked("view", "size", "Ints", size))
 
 
-def _reinterpreted(input: Tensor, dtype: DType) -> Tensor:
+def _view_as_dtype(input: Tensor, dtype: DType) -> Tensor:
     """The same bytes, read as another type. The last axis absorbs a change of item size."""
     if input._core.coding is not input.dtype.coding:
         raise RuntimeError("conj() only marks a view, so call resolve_conj() on it first.")
@@ -72,19 +72,17 @@ def _reinterpreted(input: Tensor, dtype: DType) -> Tensor:
 def reshape(input: Tensor, shape: Ints) -> Tensor:
     layout = input._layout
     if layout.is_contiguous or not isinstance(view_layout(layout, shape), Unmergeable):
-        return _with_shape(input, shape)
-    copy = standalone(_with_shape(clone(input, memory_format=CONTIGUOUS), shape))
+        return _view_as_shape(input, shape)
+    copy = standalone(_view_as_shape(clone(input, memory_format=CONTIGUOUS), shape))
     return families.relink(copy, Kind.COPY, (input, links.same_order(input._shape, copy._shape)))
 
 
-@operation(on=["method"], complex=True, mixes_devices=True)
-def view_as(input: Tensor, other: Tensor) -> Tensor:
-    return viewed(input, other._shape)
+_BY_SHAPE = {"view_as": viewed, "reshape_as": reshape, "expand_as": expand}
 
 
-@operation(on=["method"], complex=True, mixes_devices=True)
-def reshape_as(input: Tensor, other: Tensor) -> Tensor:
-    return reshape(input, other._shape)
+@operation(variants=_BY_SHAPE, on=["method"], complex=True, mixes_devices=True)
+def with_shape_of(function: Callable[..., Tensor], input: Tensor, other: Tensor) -> Tensor:
+    return function(input, other._shape)
 
 
 @operation(complex=True)
@@ -121,17 +119,15 @@ def unflatten(input: Tensor, dim: int, sizes: Ints) -> Tensor:
 
 @operation(on=["method"], spread=["method"])
 def resize_(input: Tensor, sizes: Ints) -> Tensor:
-    """Read the storage anew from the tensor's first element, whatever the strides were."""
+    """Lay the tensor out contiguously from its first element, whatever its strides were."""
     if input.requires_grad or min(sizes, default=0) < 0:
         raise RuntimeError("resize_ takes no negative size, and no tensor that requires grad.")
-    before = input._view(input._layout)
-    if sizes != input._shape:
-        layout = replace(Layout.contiguous(sizes), offset=input._layout.offset)
-        if layout.size and layout.reach.stop > input._core.storage_size:
-            raise NotSimulated("resize_ is not simulated where the storage must grow. Use F.pad.")
-        input._become(input._view(layout))
-        input._writes.bump()
-    return input._from(Kind.VIEW, [before])
+    if sizes == input._shape:
+        return input
+    layout = replace(Layout.contiguous(sizes), offset=input._layout.offset)
+    if layout.size and layout.reach.stop > input._core.storage_size:
+        raise NotSimulated("resize_ is not simulated where the storage must grow. Use F.pad.")
+    return families.restride(Tensor._view, input, layout)
 
 
 @operation(on=["torch"], spread=["torch"])

@@ -1,4 +1,4 @@
-"""Crossing to and from NumPy, on the same memory."""
+"""`from_numpy`, `numpy` and NumPy's array protocol, which share memory with NumPy."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....traces import recorder
-from ....traces.model import Kind
 from ... import numpy as numpy_proxy
 from ..machinery import NotSimulated, dtypes, entry_point, modes, operation
 from ..machinery.arguments import is_array
-from ..machinery.tensors import Tensor, wrap
+from ..machinery.tensors import wrap
+from ..machinery.types import Kind, Tensor
 
 
 def as_proxy(array: Any) -> numpy_proxy.ndarray:
@@ -26,29 +26,30 @@ def from_numpy(ndarray: Any) -> Tensor:
             f"from_numpy takes an array, not {type(ndarray).__name__}: try torch.tensor."
         )
     array = np.asarray(ndarray)
-    dtypes.of_numpy(array.dtype)
+    dtype = dtypes.of_numpy(array.dtype)
     if any(stride < 0 or stride % array.itemsize for stride in array.strides):
         raise ValueError(
             f"The array's strides are {array.strides}, but a tensor's must be whole elements and "
             "cannot be negative, as they are after [::-1]. Call .copy() on the array first."
         )
     proxy = as_proxy(ndarray)
-    result = wrap(numpy_proxy.as_core(proxy), dtypes.of_numpy(array.dtype))
+    result = wrap(numpy_proxy.as_core(proxy), dtype)
     result._core.storage.is_lent = True
     result._first_byte = result._layout.offset * result.itemsize
     result._end_byte = max(result._layout.reach.stop * result.itemsize, result._first_byte)
     return result._from(Kind.VIEW, [proxy])
 
 
-def _from_result(input: Tensor, array: Any, context: Any = None, as_scalar: Any = False) -> Tensor:
-    """How NumPy hands a tensor back. PyTorch turns booleans into bytes on the way."""
+def _array_wrap(input: Tensor, array: Any, context: Any = None, as_scalar: Any = False) -> Tensor:
+    """Turn a NumPy function's result into a tensor. PyTorch makes bytes of booleans here."""
     return from_numpy(array.astype(np.uint8) if array.dtype == bool else array)
 
 
-Tensor.__array_wrap__ = entry_point("from_numpy", _from_result, complex=True)
+Tensor.__array_wrap__ = entry_point("from_numpy", _array_wrap, complex=True)
 
 
-def _check_exportable(input: Tensor, force: bool = False) -> None:
+def _lend_to_numpy(input: Tensor, force: bool = False) -> None:
+    """Check that NumPy can read a tensor, and mark its storage as shared."""
     if input.is_meta:
         raise TypeError("A meta tensor has no values to give to NumPy.")
     if input._is_on_gpu:
@@ -69,7 +70,7 @@ def _check_exportable(input: Tensor, force: bool = False) -> None:
 
 @operation("numpy", on=["method"], complex=True)
 def to_numpy(input: Tensor, *, force: bool = False) -> numpy_proxy.ndarray:
-    _check_exportable(input, force)
+    _lend_to_numpy(input, force)
     array = numpy_proxy.from_core(input._core)
     recorder.record("numpy", Kind.VIEW, [input], array)
     return array
@@ -77,5 +78,5 @@ def to_numpy(input: Tensor, *, force: bool = False) -> numpy_proxy.ndarray:
 
 @operation("__array__", on=["method"], complex=True)
 def as_array(input: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    _check_exportable(input)
+    _lend_to_numpy(input)
     return np.array(numpy_proxy.from_core(input._core), dtype, copy=copy)

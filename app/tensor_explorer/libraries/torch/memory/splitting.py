@@ -1,4 +1,4 @@
-"""Cutting a tensor into views: by the sizes of the pieces, their number, or the places to cut."""
+"""Operations that cut a tensor into views: narrow, split, chunk, unbind and iteration."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _splittable_axis(input: Tensor, dim: int) -> int:
 
 
 def _as_piece(view: Tensor) -> Tensor:
-    """Mark one of several views that a single call returns."""
+    """Mark a view as one of several from a single call, which PyTorch cannot track a write to."""
     view._unwritable = view._unwritable or (
         "This is one of several views from a single call, such as split or unbind. PyTorch cannot "
         "follow gradients through an in-place change to it or to its base. Use clone() first."
@@ -88,7 +88,7 @@ def split(input: Tensor, split_size: int | Ints, dim: int = 0) -> Tensors:
 
 @operation("split", on=["torch"], complex=True, numpy_keywords=False)
 def split_function(tensor: Tensor, split_size_or_sections: int | Ints, dim: int = 0) -> Tensors:
-    """The same as the method, with other names for its parameters."""
+    """`torch.split`, which names its parameters differently from the method."""
     return split(tensor, split_size_or_sections, dim)
 
 
@@ -142,10 +142,10 @@ def tensor_split(
     return tuple(sliced(input, axis, slice(*ends)) for ends in pairwise((0, *cuts, size)))
 
 
-@operation(variants={"hsplit": (1, 1), "vsplit": (2, 0), "dsplit": (3, 2)})
-def split_along(where: tuple[int, int], input: Tensor, sections: int | Ints) -> Tensors:
-    """`where` has the least number of axes that it takes, and the axis to cut."""
-    least, axis = where[0], min(where[1], input.ndim - 1)
+@operation(variants={"vsplit": 0, "hsplit": 1, "dsplit": 2})
+def split_along(axis: int, input: Tensor, sections: int | Ints) -> Tensors:
+    least = (2, 1, 3)[axis]  # hsplit takes a vector too, and cuts its only axis.
+    axis = min(axis, input.ndim - 1)
     if input.ndim < least:
         raise RuntimeError(f"{current_operation()} needs {least} or more axes, not {input._shape}.")
     if isinstance(sections, int) and (not sections or input._shape[axis] % sections):

@@ -1,4 +1,4 @@
-"""A tensor's whole storage as a snippet sees it: as bytes, or as elements of one type."""
+"""`x.untyped_storage()` and `x.storage()`: a tensor's storage as bytes, or as elements."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Operations that only change the layout. Axes of size 1 get the very strides PyTorch gives."""
+"""Views that change the axes, such as permute, select and expand, and `detach` and `.data`.
+
+Even axes of size 1 get the strides that PyTorch gives them.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +11,12 @@ from typing import Any
 
 from ....traces import links
 from .. import families
-from ..families.views import attach, axes, broadcast, check_stretches, common_shape, with_axes
+from ..families import attach, axes, broadcast, check_stretches, common_shape, with_axes
 from ..machinery import axes_of, axis_of, checked, entry_point, graph, operation
 from ..machinery.tensors import Size
 from ..machinery.types import Dims, Ints, Layout, Tensor, Tensors
+
+_TRANSPOSE_HINT = "It swaps two axes: permute reorders them all."
 
 
 @operation(complex=True)
@@ -20,7 +25,7 @@ def detach(input: Tensor) -> Tensor:
 
 
 def _get_data(input: Tensor) -> Tensor:
-    """Like detach, except that a backward pass does not notice writes to it."""
+    """`x.data`: like detach, except that a backward pass does not notice writes to it."""
     data = input._view(input._layout)
     data._writes = graph.Version()
     return data
@@ -62,10 +67,11 @@ def _permuted(layout: Layout, dims: Ints) -> Layout:
     return layout.permute(axes_of(dims, layout.order) if len(dims) == layout.order else dims)
 
 
-@operation(in_place=families.restride, complex=True)
+@operation(in_place=families.restride, complex=True, hint=_TRANSPOSE_HINT)
 @families.view
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    pairs, first, second = axes(input), axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
+    pairs = axes(input)
+    first, second = axis_of(dim0, len(pairs)), axis_of(dim1, len(pairs))
     if pairs:
         pairs[first], pairs[second] = pairs[second], pairs[first]
     return with_axes(input, pairs)
@@ -149,11 +155,17 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
 @operation(complex=True)
 @families.view
 def select(input: Tensor, dim: int, index: int) -> Tensor:
-    pairs, axis = axes(input), axis_of(dim, input.ndim, strict=True)
-    size, stride = pairs.pop(axis)
+    return input._view(_selected(input._layout, dim, index))
+
+
+@lru_cache(maxsize=1024)
+def _selected(layout: Layout, dim: int, index: int) -> Layout:
+    sizes, steps = [*layout.shape], [*layout.strides]
+    axis = axis_of(dim, len(sizes), strict=True)
+    size, stride = sizes.pop(axis), steps.pop(axis)
     if not -size <= index < size:
         raise IndexError(f"Index {index} is out of range: axis {axis} has size {size}.")
-    return with_axes(input, pairs, index % size * stride)
+    return Layout(tuple(sizes), tuple(steps), layout.offset + index % size * stride)
 
 
 def check_step(entries: slice) -> None:
@@ -207,11 +219,6 @@ def expand(input: Tensor, size: Ints) -> Tensor:
         following = (wanted, stride if own == wanted else 0)
         new.append(following)
     return with_axes(input, reversed(new))
-
-
-@operation(on=["method"], complex=True, mixes_devices=True)
-def expand_as(input: Tensor, other: Tensor) -> Tensor:
-    return expand(input, other._shape)
 
 
 @operation(on=["torch"])

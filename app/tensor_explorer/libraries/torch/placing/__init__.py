@@ -1,1 +1,1 @@
-"""Operations that take chosen elements, or put them in chosen places."""
+"""Operations that move elements without changing them: indexing, scatter, cat, pad and the like."""

@@ -1,19 +1,22 @@
-"""Diagonals and triangles of matrices."""
+"""Diagonals and triangles of matrices: diag, trace, tril, triu and their relatives."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from ....traces import links
-from ....traces.model import Kind
 from .. import families
 from ..machinery import NotSimulated, axes_of, current_operation, dtypes, operation, strides
-from ..machinery.allocating import allocate, check_fits
-from ..machinery.types import Device, DType, Number, Tensor
-from ..making.creation import new
+from ..machinery.allocating import check_fits
+from ..machinery.types import Array, Device, DType, Kind, Number, Tensor
+from ..making.factories import Options, create
+from .gathering import flat_indices
+from .joining import cat, with_order
+from .rearranging import pad
 
 
 @operation()
@@ -23,7 +26,7 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
     *sizes, length = input._shape
     for axis in sorted(axes_of((dim1, dim2), input.ndim + 1)):
         sizes.insert(axis, length + abs(offset))
-    whole = allocate(tuple(sizes), input.dtype, True, list)
+    whole = flat_indices(tuple(sizes), meta=True)
     link = links.SameCells(whole.diagonal(offset, dim1, dim2)._layout, whole._layout)
     return families.gather(input, link, whole._layout)
 
@@ -43,6 +46,18 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
 @operation()
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     return diag_embed(input.reshape(-1), offset)
+
+
+@operation(on=["torch"])
+def block_diag(*tensors: Tensor) -> Tensor:
+    if not tensors:
+        raise NotSimulated("block_diag is simulated only with at least one tensor.")
+    if any(each.ndim > 2 for each in tensors):
+        raise RuntimeError(f"block_diag takes matrices, not {[x._shape for x in tensors]}.")
+    blocks = [with_order(2, each) for each in tensors]
+    ends = [0, *accumulate(block._shape[1] for block in blocks)]
+    margins = [(start, ends[-1] - stop) for start, stop in pairwise(ends)]
+    return cat(tuple(map(pad, blocks, margins)))
 
 
 @operation()
@@ -73,7 +88,7 @@ def triangle(is_upper: bool, input: Tensor, diagonal: int = 0) -> Tensor:
     variants={"tril_indices": np.tril_indices, "triu_indices": np.triu_indices}, on=["torch"]
 )
 def triangle_indices(
-    find: Any,
+    find: Callable[..., tuple[Array, Array]],
     row: int,
     col: int,
     offset: int = 0,
@@ -87,7 +102,7 @@ def triangle_indices(
         raise NotSimulated(f"{current_operation()} is simulated only for int32 and int64.")
     check_fits((row, col))
     found = np.array(find(row, offset, col))
-    return new(found.shape, dtype or dtypes.INT64, device, False, lambda *_: found)
+    return create(found.shape, dtype or dtypes.INT64, Options(device=device), lambda: found)
 
 
 @operation(on=["method"])
@@ -104,4 +119,4 @@ def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Ten
         part.as_strided((min(part._shape),), (sum(steps),)).fill_(fill_value)
     period, whole = shape[1] + 1 if wrap else shape[0], links.same_order(shape, shape)
     written = links.Filtered(whole, lambda index: len({index[0] % period, *index[1:]}) == 1)
-    return input._from(Kind.WRITE, [input], written=written)
+    return families.relink(input, Kind.WRITE, (input, None), written=written)

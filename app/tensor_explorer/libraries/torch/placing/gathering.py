@@ -1,4 +1,4 @@
-"""Copies in which a tensor of indices says which elements to take."""
+"""gather, index_select, take and their relatives, and the checks of an index tensor."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from math import prod
 import numpy as np
 
 from ....traces import links
-from ....traces.model import Kind
 from .. import families
-from ..families import Input
-from ..families.scattering import entries_of
-from ..families.views import broadcast
-from ..machinery import axis_of, keeping, operation, standalone
-from ..machinery.allocating import allocate, on_meta
-from ..machinery.dtypes import BOOL, INT32, INT64
-from ..machinery.types import Array, Dims, DType, Shape, Tensor
+from ..families import Input, broadcast, entries_of
+from ..machinery import allocate, axis_of, keeping, on_meta, operation, standalone
+from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
+from ..machinery.types import Array, Dims, DType, Kind, Shape, Tensor
+
+
+def is_mask(index: Tensor) -> bool:
+    return index.dtype in (BOOL, UINT8)
 
 
 def check_index_type(index: Tensor) -> None:
@@ -24,7 +24,7 @@ def check_index_type(index: Tensor) -> None:
         raise RuntimeError(f"Indices must be int64 or int32, not {index.dtype}. Use .long().")
 
 
-def check_long(index: Tensor, error: type[Exception] = RuntimeError) -> None:
+def check_int64(index: Tensor, error: type[Exception] = RuntimeError) -> None:
     if index.dtype is not INT64:
         raise error(f"The index must be int64, not {index.dtype}. Use .long().")
 
@@ -41,21 +41,26 @@ def check_index_fits(name: str, input: Tensor, axis: int, index: Tensor) -> None
         raise RuntimeError(f"Except on axis {axis}, index {wanted} must fit inside {sizes}.")
 
 
-def from_start(index: Tensor, size: int) -> Tensor:
+def signed_entries(index: Tensor, size: int, description: str) -> Array:
+    """The values of an index that may count from the end, checked against `size`."""
+    entries = index._array()
+    if (outside := entries[(entries < -size) | (entries >= size)]).size:
+        raise IndexError(f"Index {outside[0]} is out of range for {description}.")
+    return entries
+
+
+def wrap_negative(index: Tensor, size: int) -> Tensor:
     """The same index, with each negative entry counted from the start instead of the end."""
 
     def values() -> Array:
-        entries = index._array()
-        if (outside := entries[(entries < -size) | (entries >= size)]).size:
-            raise IndexError(f"Index {outside[0]} is out of range for {size} entries.")
-        return np.where(entries < 0, entries + size, entries)
+        return signed_entries(index, size, f"{size} entries").astype(np.int64) % size
 
     source = Input(index, links.same_order(index._shape, index._shape))
     return families.primitive(index._shape, INT64, values, source, kind=Kind.COPY)
 
 
-def numbering(shape: Shape, meta: bool) -> Tensor:
-    """0, 1, 2 ... in logical order, for use inside an operation."""
+def flat_indices(shape: Shape, meta: bool) -> Tensor:
+    """A tensor of 0, 1, 2 ... in logical order, for use inside an operation."""
     return allocate(shape, INT64, meta, lambda: np.arange(prod(shape)).reshape(shape))
 
 
@@ -64,8 +69,8 @@ def is_scatter_add(order: int, axis: int, is_plain: bool = True) -> bool:
     return is_plain and order > 1 and axis in (0, order - 1)
 
 
-def slice_total_type(dtype: DType, order: int, axis: int, is_plain: bool = True) -> DType:
-    """The type in which `index_add` adds up."""
+def index_add_dtype(dtype: DType, order: int, axis: int, is_plain: bool = True) -> DType:
+    """The dtype in which `index_add` adds up, and so the gradient of `index_select` too."""
     return dtype.accumulator if is_scatter_add(order, axis, is_plain) else dtype
 
 
@@ -88,9 +93,11 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     if not on_meta(input, index) and index._has_values:
         error = IndexError if input.ndim == 1 or (axis != 1 and input.numel()) else RuntimeError
         link = links.taken(input._shape, entries_of(index, input._shape[axis], error).ravel(), axis)
-    steers = links.by_labels(index._shape, [axis] * index.ndim, shape, range(len(shape)))
-    adds_in = slice_total_type(input.dtype, input.ndim, axis, index.dtype is INT64)
-    return families.gather(input, link, shape, Input(index, steers), saves=[index], adds_in=adds_in)
+    index_link = links.by_labels(index._shape, [axis] * index.ndim, shape, range(len(shape)))
+    adds_in = index_add_dtype(input.dtype, input.ndim, axis, index.dtype is INT64)
+    return families.gather(
+        input, link, shape, Input(index, index_link), saves=[index], adds_in=adds_in
+    )
 
 
 @operation(complex=True)
@@ -110,14 +117,14 @@ def _gather(input: Tensor, dim: int, index: Tensor, adds_in: DType) -> Tensor:
         link = links.taken(input._shape, entries, None)
         if has_axes:  # The index says what the result's axes are.
             link = replace(links.gathered(input._shape, entries, axis), along=())
-    steering = Input(index, links.same_order(shape, shape))
-    return families.gather(input, link, shape, steering, saves=[index, input], adds_in=adds_in)
+    index_input = Input(index, links.same_order(shape, shape))
+    return families.gather(input, link, shape, index_input, saves=[index, input], adds_in=adds_in)
 
 
 @operation()
 def take(input: Tensor, index: Tensor) -> Tensor:
-    check_long(index)
-    taken = _gather(input.reshape(-1), 0, from_start(index, input.numel()).view(-1), input.dtype)
+    check_int64(index)
+    taken = _gather(input.reshape(-1), 0, wrap_negative(index, input.numel()).view(-1), input.dtype)
     return standalone(keeping(taken.view(index._shape), input, index))
 
 
@@ -144,7 +151,7 @@ def unravel_index(indices: Tensor, shape: Dims) -> Tensor:
     if min(shape, default=0) < 0:
         raise ValueError(f"A shape has no negative sizes, so not {shape}.")
     steps = [prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    by, sizes = (allocate((len(x),), INT64, indices.is_meta, x.copy) for x in (steps, [*shape]))
+    by, sizes = (indices.new_tensor(each, dtype=INT64) for each in (steps, shape))
     return (indices[..., None] // by % sizes).unbind(-1)
 
 
@@ -157,4 +164,4 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     labels = input._array() if input._has_values else np.zeros(0)
     if num_classes <= 0 or ((labels < 0) | (labels >= num_classes)).any():
         raise RuntimeError(f"There must be classes, and labels from 0 to {num_classes - 1}.")
-    return input[..., None].eq(numbering((num_classes,), input.is_meta)).long().contiguous()
+    return input[..., None].eq(flat_indices((num_classes,), input.is_meta)).long().contiguous()

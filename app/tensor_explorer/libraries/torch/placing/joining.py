@@ -7,10 +7,9 @@ from typing import Any
 
 from ....errors.joins import failed_join
 from ....traces import links, recorder
-from ....traces.model import Kind
 from .. import families
-from ..machinery import NotSimulated, axis_of, checked, current_operation, operation, standalone
-from ..machinery.types import Tensor, Tensors
+from ..machinery import axis_of, checked, current_operation, operation, standalone
+from ..machinery.types import Kind, Tensor, Tensors
 from ..memory.reshaping import meshgrid, viewed
 from ..memory.views import unsqueeze
 
@@ -36,12 +35,12 @@ def cat(tensors: Tensors, dim: int = 0) -> Tensor:
     return families.join(tensors, axis, (*first[:axis], total, *first[axis + 1 :]))
 
 
-def _check_some(tensors: Tensors) -> None:
+def _check_not_empty(tensors: Tensors) -> None:
     if not tensors:
         raise RuntimeError("There are no tensors to stack.")
 
 
-def _as_joined(result: Tensor, tensors: Tensors, parts: Tensors, axis: int) -> Tensor:
+def _link_to_inputs(result: Tensor, tensors: Tensors, parts: Tensors, axis: int) -> Tensor:
     """Link each tensor straight to the result, even one that is listed twice."""
     shapes = [each._shape for each in tensors], [each._shape for each in parts]
     traced = links.joined(*shapes, axis, result._shape)
@@ -50,7 +49,7 @@ def _as_joined(result: Tensor, tensors: Tensors, parts: Tensors, axis: int) -> T
 
 @operation(on=["torch"], complex=True)
 def stack(tensors: Tensors, dim: int = 0) -> Tensor:
-    _check_some(tensors)
+    _check_not_empty(tensors)
     shape, axis = tensors[0]._shape, axis_of(dim, tensors[0].ndim + 1)
     for tensor in tensors:
         if tensor._shape != shape:
@@ -62,51 +61,52 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
             raise recorder.explained(error, *failed_join(shapes))
     parts = tuple(unsqueeze(tensor, axis) for tensor in tensors)
     if axis == len(shape):
-        return _as_joined(cat(parts, axis), tensors, parts, axis)
+        return _link_to_inputs(cat(parts, axis), tensors, parts, axis)
     # PyTorch joins along the old axis and then splits it, which decides the strides.
     stacked = viewed(cat(tensors, axis), (*shape[:axis], len(tensors), *shape[axis:]))
-    return _as_joined(standalone(stacked), tensors, parts, axis)
+    return _link_to_inputs(standalone(stacked), tensors, parts, axis)
 
 
-def _at_least(order: int, input: Tensor) -> Tensor:
+def with_order(order: int, input: Tensor) -> Tensor:
+    """Add axes of size 1 until there are `order` or more, as `atleast_3d` and the like do."""
     if input.ndim >= order:
         return input
     if not input.ndim:
         return viewed(input, (1,) * order)
-    return _at_least(order, unsqueeze(input, 0 if input.ndim == 1 else -1))
+    return with_order(order, unsqueeze(input, 0 if input.ndim == 1 else -1))
 
 
 @operation(variants={f"atleast_{order}d": order for order in (1, 2, 3)}, on=["torch"])
 def at_least(order: int, *tensors: Any) -> Tensor | Tensors:
     given = tensors[0] if len(tensors) == 1 else tensors
     if isinstance(given, Tensor):
-        return _at_least(order, given)
+        return with_order(order, given)
     several = checked(current_operation(), "tensors", "Tensors", given)
-    return tuple(_at_least(order, each) for each in several)
+    return tuple(with_order(order, each) for each in several)
 
 
-def _stack_grown(tensors: Tensors, grow: Callable[[Tensor], Tensor], axis: int) -> Tensor:
-    _check_some(tensors)
-    parts = tuple(map(grow, tensors))
+def _cat_after(tensors: Tensors, add_axes: Callable[[Tensor], Tensor], axis: int) -> Tensor:
+    """Give each tensor the axes that it needs, and then join them."""
+    _check_not_empty(tensors)
+    parts = tuple(map(add_axes, tensors))
     result = cat(parts, axis)
-    return _as_joined(result, tensors, parts, min(axis, result.ndim - 1))
+    return _link_to_inputs(result, tensors, parts, min(axis, result.ndim - 1))
 
 
 @operation(on=["torch"])
 def hstack(tensors: Tensors) -> Tensor:
     axis = int(bool(tensors) and tensors[0].ndim > 1)
-    return _stack_grown(tensors, lambda x: _at_least(1, x), axis)
+    return _cat_after(tensors, lambda x: with_order(1, x), axis)
 
 
-@operation(variants={"vstack": (2, 0), "row_stack": (2, 0), "dstack": (3, 2)}, on=["torch"])
-def stack_along(where: tuple[int, int], tensors: Tensors) -> Tensor:
-    """`where` has the least number of axes, and the axis to join along."""
-    return _stack_grown(tensors, lambda x: _at_least(where[0], x), where[1])
+@operation(variants={"vstack": 0, "row_stack": 0, "dstack": 2}, on=["torch"])
+def stack_along(axis: int, tensors: Tensors) -> Tensor:
+    return _cat_after(tensors, lambda x: with_order(max(2, axis + 1), x), axis)
 
 
 @operation(on=["torch"])
 def column_stack(tensors: Tensors) -> Tensor:
-    return _stack_grown(tensors, lambda x: x if x.ndim > 1 else x.reshape(x.numel(), 1), 1)
+    return _cat_after(tensors, lambda x: x if x.ndim > 1 else x.reshape(x.numel(), 1), 1)
 
 
 @operation(on=["torch"])
@@ -115,19 +115,3 @@ def cartesian_prod(*tensors: Tensor) -> Tensor:
         raise RuntimeError(f"cartesian_prod takes vectors, not {[x._shape for x in tensors]}.")
     grids = meshgrid(tensors)
     return stack(tuple(grid.flatten() for grid in grids), 1) if grids[1:] else tensors[0]
-
-
-@operation(on=["torch"])
-def block_diag(*tensors: Tensor) -> Tensor:
-    if not tensors:
-        raise NotSimulated("block_diag is simulated only with at least one tensor.")
-    if any(each.ndim > 2 for each in tensors):
-        raise RuntimeError(f"block_diag takes matrices, not {[x._shape for x in tensors]}.")
-    blocks = [_at_least(2, each) for each in tensors]
-    before, total, rows = 0, sum(block._shape[1] for block in blocks), []
-    for block in blocks:
-        (height, width), zero = block._shape, families.constant(0, block)
-        left, right = zero.expand(height, before), zero.expand(height, total - before - width)
-        rows.append(cat((left, block, right), 1))
-        before += width
-    return cat(tuple(rows))

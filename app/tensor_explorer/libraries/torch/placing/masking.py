@@ -1,4 +1,4 @@
-"""Operations in which a mask says which elements to take or to replace."""
+"""Operations that take or replace the elements that a mask chooses: where, masked_fill, nonzero."""
 
 from __future__ import annotations
 
@@ -8,17 +8,12 @@ import numpy as np
 
 from ....core import MAX_ELEMENTS
 from ....traces import links
-from ....traces.model import Kind
 from .. import families
-from ..families import Input, overlaps
-from ..families.pointwise import layout_as, result_type, values_of
-from ..families.views import check_writable, common_shape
-from ..families.writes import store
-from ..machinery import dtypes, keeping, operation, standalone, strides
-from ..machinery.allocating import allocate, on_meta
+from ..families import Input, common_shape, layout_as, overlaps, result_type, values_of
+from ..machinery import dtypes, keeping, on_meta, operation, standalone, strides
 from ..machinery.dtypes import BOOL, INT64, UINT8
 from ..machinery.gradients import rewrite_history
-from ..machinery.types import Layout, Shape, Tensor, TensorOrNumber
+from ..machinery.types import Kind, Layout, Shape, Tensor, TensorOrNumber
 from .scattering import check_same_type
 
 
@@ -27,15 +22,16 @@ def _check_mask(mask: Tensor) -> None:
         raise RuntimeError(f"A mask must be boolean, not {mask.dtype}. Compare, or use .bool().")
 
 
-def _used_where(mask: Tensor, side: bool, operand: Tensor, shape: Shape) -> Input:
+def _masked_input(mask: Tensor, side: bool, operand: Tensor, shape: Shape) -> Input:
     """An operand that reaches the result only where the mask equals `side`."""
 
     def is_used() -> Any:
         return mask._array().astype(bool) == side
 
-    link: links.Link = links.AxesOnly(links.elementwise(operand._shape, shape).course())
     if mask._has_values and mask.numel() <= MAX_ELEMENTS:
         link = links.chosen_where(is_used(), operand._shape, shape)
+    else:
+        link = links.AxesOnly(links.elementwise(operand._shape, shape).course())
     return Input(operand, link, lambda g: np.where(is_used(), g, 0), [mask])
 
 
@@ -62,7 +58,7 @@ def where(
 
     layouts = [layout_as(condition, BOOL), layout_as(input, dtype), layout_as(other, dtype)]
     inputs = [Input(condition, links.elementwise(condition._shape, shape))]
-    inputs += [_used_where(condition, side, each, shape) for side, each in tensors.items()]
+    inputs += [_masked_input(condition, side, each, shape) for side, each in tensors.items()]
     return families.primitive(strides.following(shape, layouts), dtype, values, *inputs)
 
 
@@ -84,29 +80,30 @@ def masked_fill(input: Tensor, mask: Tensor, value: TensorOrNumber) -> Tensor:
         kept = input._array()
         return np.where(mask._array(), values_of(filler, input.dtype), kept)
 
-    inputs = [_used_where(mask, False, input, shape)]
+    inputs = [_masked_input(mask, False, input, shape)]
     inputs.append(Input(mask, links.elementwise(mask._shape, shape)))
     if isinstance(value, Tensor) and value.requires_grad:
-        inputs.append(_used_where(mask, True, value, shape))
+        inputs.append(_masked_input(mask, True, value, shape))
     return families.primitive(shape, input.dtype, values, *inputs)
 
 
 @operation(on=["method"])
 def masked_fill_(input: Tensor, mask: Tensor, value: TensorOrNumber) -> Tensor:
-    """Unlike other writes, this one may go to a tensor whose elements overlap."""
-    check_writable(input, value)
+    """`masked_fill` in place. Unlike other writes, it takes a tensor whose elements overlap."""
+    families.check_writable(input, value)
     overlaps.check_no_partial_overlap(input, mask)
     stretched = mask.expand(input._shape)
     filled, written = masked_fill(input, mask, value), None
     if filled._has_values:
         chosen = stretched._array().copy()
-        store(input, lambda: filled._array()[chosen], lambda: chosen)
+        families.store(input, lambda: filled._array()[chosen], lambda: chosen)
         written = links.indexed(input._shape, chosen, "torch")
     else:
-        store(input, filled._array)
+        families.store(input, filled._array)
     if filled._node is not None:
         rewrite_history(input, filled._node)
-    return input._from(Kind.WRITE, [input, mask], filled._links[:2], written=written)
+    sources = zip((input, mask), filled._links, strict=False)
+    return families.relink(input, Kind.WRITE, *sources, written=written)
 
 
 @operation()
@@ -142,8 +139,8 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     values = np.atleast_1d(input._array()) if as_tuple else input._array()
     found = np.argwhere(values)
     rows = np.broadcast_to(np.flatnonzero(values)[:, None], found.shape)
-    result = allocate(Layout(found.shape, (1, len(found))), INT64, False, lambda: found)
-    families.relink(result, Kind.COMPUTED, (input, links.taken(input._shape, rows, None)))
+    source = Input(input, links.taken(input._shape, rows, None))
+    result = families.primitive(Layout(found.shape, (1, len(found))), INT64, lambda: found, source)
     return result.unbind(1) if as_tuple else result
 
 

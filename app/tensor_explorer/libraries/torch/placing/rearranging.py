@@ -1,4 +1,4 @@
-"""Copies that lay one tensor's elements out anew: repeated, flipped, rolled, padded or shuffled."""
+"""Copies that rearrange one tensor's elements: repeat, flip, roll, pad and pixel_shuffle."""
 
 from __future__ import annotations
 
@@ -9,25 +9,22 @@ import numpy as np
 from ....core import MAX_ELEMENTS
 from ....core.indexing import index_layout
 from ....traces import links
-from ....traces.model import Kind
 from .. import families
 from ..machinery import NotSimulated, axes_of, axis_of, dtypes, operation, standalone, strides
 from ..machinery.modes import current_operation
-from ..machinery.tensors import called
-from ..machinery.types import Dims, Ints, Layout, Number, Shape, Tensor, TensorOrNumber
+from ..machinery.types import Dims, Ints, Kind, Layout, Number, Shape, Tensor, TensorOrNumber
 from ..memory.copying import clone, contiguous
 from ..memory.reshaping import viewed
 from ..memory.views import sliced
-from .gathering import numbering, slice_total_type
-from .joining import cat, stack  # noqa: F401 (stack is temporary.)
+from .gathering import flat_indices, index_add_dtype, with_size
+from .joining import cat
 
 _NUMPY_PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
 
-def read_through(input: Tensor, reads: Layout, layout: Layout, name: str = "") -> Tensor:
-    """A copy of what `reads` picks, in logical order, from the input taken as contiguous."""
-    copy = families.gather(input, links.rearranged(input._shape, reads, layout.shape), layout)
-    return called(copy, name) if name else copy  # The name is temporary.
+def read_through(input: Tensor, reads: Layout, layout: Layout) -> Tensor:
+    """Copy the elements that the layout `reads` picks from the input, taken as contiguous."""
+    return families.gather(input, links.rearranged(input._shape, reads, layout.shape), layout)
 
 
 @operation(on=["method"], spread=["method"], complex=True)
@@ -57,7 +54,7 @@ def repeat_interleave(
     if repeats is None:
         if input.ndim != 1:
             raise RuntimeError(f"Counts alone must be a vector, not of shape {input._shape}.")
-        places = numbering(input._shape, input.is_meta).to(input.dtype)
+        places = flat_indices(input._shape, input.is_meta).to(input.dtype)
         result = repeat_interleave(places, input, output_size=output_size)
         return families.relink(result, Kind.COMPUTED, (input, result._links[0]))
     if isinstance(repeats, float):
@@ -75,15 +72,14 @@ def repeat_interleave(
         least, total = repeats, repeats * shape[axis]
     if least < 0 or output_size not in (None, total):
         raise RuntimeError("Counts cannot be negative, and must add up to any output_size given.")
-    grown, along = (*shape[:axis], total, *shape[axis + 1 :]), None if dim is None else axis
+    grown, along = with_size(shape, axis, total), None if dim is None else axis
     if not isinstance(repeats, Tensor):
         copy = families.gather(input, links.repeated(input._shape, repeats, along, grown), grown)
         return families.relink(viewed(copy, grown), Kind.COPY, (input, copy._links[0]))
     link = links.repeated(input._shape, counts.astype(np.intp), along, grown)
-    adds_in = slice_total_type(input.dtype, len(shape), axis)
-    return families.gather(
-        input, link if total <= MAX_ELEMENTS else None, grown, saves=[0], adds_in=adds_in
-    )
+    adds_in = index_add_dtype(input.dtype, len(shape), axis)
+    held = link if total <= MAX_ELEMENTS else None
+    return families.gather(input, held, grown, saves=[0], adds_in=adds_in)
 
 
 @operation(spread=["method"], complex=True)
@@ -166,13 +162,8 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
         raise dtypes.no_kernel(f"{mode} padding", input.dtype)
     link = links.padded(input._shape, margins, _NUMPY_PAD_MODES[mode], shape)
     layout, saves = (shape, []) if mode == "circular" else (like_image(input, shape), [input])
-    return families.gather(
-        input,
-        link if max(shape) <= MAX_ELEMENTS else None,
-        layout,
-        saves=saves,
-        adds_in=input.dtype,
-    )
+    held = link if max(shape) <= MAX_ELEMENTS else None
+    return families.gather(input, held, layout, saves=saves, adds_in=input.dtype)
 
 
 def _pad_with(input: Tensor, margins: list[tuple[int, int]], shape: Ints, value: Number) -> Tensor:
@@ -188,7 +179,7 @@ def _pad_with(input: Tensor, margins: list[tuple[int, int]], shape: Ints, value:
     return families.gather(input, link, strides.like(index_layout(input._layout, kept)))
 
 
-def _image_axes(input: Tensor, factor: int) -> Ints:
+def _image_sizes(input: Tensor, factor: int) -> Ints:
     if input.ndim < 3 or factor <= 0:
         raise RuntimeError(
             f"This needs channels, rows and columns and a positive factor, not {input._shape} "
@@ -197,7 +188,8 @@ def _image_axes(input: Tensor, factor: int) -> Ints:
     return (prod(input._shape[:-3]), *input._shape[-3:])
 
 
-def _regroup(input: Tensor, split: Ints, order: Ints, image: Ints) -> Tensor:
+def _shuffle(input: Tensor, split: Ints, order: Ints, image: Ints) -> Tensor:
+    """Split the input into the axes `split`, permute them, and merge them into `image`."""
     if (used := strides.suggested_format(input._layout)) is strides.MemoryFormat.channels_last_3d:
         raise RuntimeError(f"PyTorch cannot shuffle pixels in {used}. Use contiguous().")
     layout = like_image(input, input._shape[:-3] + image)
@@ -206,19 +198,19 @@ def _regroup(input: Tensor, split: Ints, order: Ints, image: Ints) -> Tensor:
 
 @operation(on=["torch", "functional"])
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
-    n, c, h, w = _image_axes(input, r := upscale_factor)
+    n, c, h, w = _image_sizes(input, r := upscale_factor)
     if c % r**2:
         raise RuntimeError(f"The number of channels, {c}, must be a multiple of {r} × {r}.")
     c //= r**2
-    return _regroup(input, (n, c, r, r, h, w), (0, 1, 4, 2, 5, 3), (c, h * r, w * r))
+    return _shuffle(input, (n, c, r, r, h, w), (0, 1, 4, 2, 5, 3), (c, h * r, w * r))
 
 
 @operation(on=["torch", "functional"])
 def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
-    n, c, h, w = _image_axes(input, r := downscale_factor)
+    n, c, h, w = _image_sizes(input, r := downscale_factor)
     if h % r or w % r:
         raise RuntimeError(f"The height and the width, {h} and {w}, must be multiples of {r}.")
     if not input.numel():
         raise NotSimulated("pixel_unshuffle is simulated only for tensors that hold elements.")
     h, w = h // r, w // r
-    return _regroup(input, (n, c, h, r, w, r), (0, 1, 3, 5, 2, 4), (c * r**2, h, w))
+    return _shuffle(input, (n, c, h, r, w, r), (0, 1, 3, 5, 2, 4), (c * r**2, h, w))

@@ -9,19 +9,20 @@ from typing import Any
 
 from ....traces import links
 from .. import families
-from ..families.scattering import REDUCTIONS
+from ..families import REDUCTIONS
 from ..machinery import NotSimulated, axis_of, checked, dtypes, keeping, operation, strides, tracks
-from ..machinery.arguments import Form
-from ..machinery.dtypes import BOOL, INT64, UINT8
-from ..machinery.types import Array, Number, Tensor, TensorOrNumber, Tensors
+from ..machinery.dtypes import BOOL, INT64
+from ..machinery.types import Array, Form, Number, Tensor, TensorOrNumber, Tensors
 from ..memory.copying import convert
 from ..memory.views import sliced
 from . import gathering
-from .gathering import check_index_type, check_long, from_start, numbering, with_size
+from .gathering import check_index_type, check_int64, flat_indices, with_size, wrap_negative
 
-_indexed = operation(in_place=families.overwrite_indexed)
+_with_in_place = operation(in_place=families.overwrite_indexed)
 # PyTorch only warns if these write to an expanded tensor.
-_indexed_leniently = operation(in_place=partial(families.overwrite_indexed, may_be_expanded=True))
+_with_lenient_in_place = operation(
+    in_place=partial(families.overwrite_indexed, may_be_expanded=True)
+)
 
 
 def check_same_type(input: Tensor, source: Tensor) -> None:
@@ -39,15 +40,15 @@ def _check_reduction(input: Tensor, reduce: str) -> None:
         raise dtypes.no_kernel("mean", BOOL)
 
 
-def _too_large(gradient: Array) -> None:
+def _refuse_larger_src(gradient: Array) -> None:
     raise RuntimeError(
         "PyTorch has a gradient for the src of a scatter only if it has the shape of the index. "
         "Slice src to that shape first."
     )
 
 
-def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *how: Any) -> Tensor:
-    """Scatter as much of the source as the index covers."""
+def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *rest: Any) -> Tensor:
+    """Scatter as much of the source as the index covers. `rest` goes to `families.scatter`."""
     axis = axis_of(dim, input.ndim)
     if not isinstance(source, Tensor):
         source = families.constant(source, input).expand(index._shape)
@@ -55,7 +56,7 @@ def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *ho
     if not index.numel():
         nothing = (0,) * max(input.ndim, 1)
         index, source = index.reshape(nothing), source.reshape(-1)[:0].reshape(nothing)
-        return families.scatter(input, axis, index, source, *how)
+        return families.scatter(input, axis, index, source, *rest)
     check_index_type(index)
     gathering.check_index_fits("scatter", input, axis, index)
     wanted, given = index._shape or (1,), source._shape or (1,)
@@ -67,9 +68,9 @@ def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *ho
     if given != wanted:
         source = source[tuple(map(slice, wanted))]
         for edge in source._node.edges if source._node else ():
-            edge.rule = _too_large
+            edge.rule = _refuse_larger_src
     index, source = (each if each.ndim else each[None] for each in (index, source))
-    return families.scatter(input, axis, index, source, *how)
+    return families.scatter(input, axis, index, source, *rest)
 
 
 _SCATTER_FORMS: list[Form] = [
@@ -96,12 +97,12 @@ def scatter(
     return _scatter(input, dim, index, source, reductions[reduce])
 
 
-@_indexed
+@_with_in_place
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return _scatter(input, dim, index, src, "sum")
 
 
-@_indexed
+@_with_in_place
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -111,7 +112,7 @@ def scatter_reduce(
     return keeping(result, index, input, src, result)
 
 
-def _slices(
+def _slice_index(
     input: Tensor, dim: int, index: Tensor, error: type[Exception] = IndexError
 ) -> tuple[int, Tensor]:
     """The axis, and a vector of indices stretched over whole slices, as scatter needs it."""
@@ -134,28 +135,24 @@ def _check_slices(
         )
 
 
-def _keeping_for_source(result: Tensor, index: Tensor, source: Tensor) -> Tensor:
-    return keeping(result, index, source) if source.requires_grad else result
-
-
-@_indexed
+@_with_in_place
 def index_add(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
-    axis, places = _slices(input, dim, index)
+    axis, places = _slice_index(input, dim, index)
     check_index_type(index)
     _check_slices(input, axis, places, source, RuntimeError)
     if input.ndim != source.ndim:
         raise RuntimeError(f"The values need {input.ndim} axes, not shape {source._shape}.")
     form = input.ndim, axis, index.dtype is INT64 and alpha == 1
     error = RuntimeError if gathering.is_scatter_add(*form) else IndexError
-    adds_in = gathering.slice_total_type(input.dtype, *form)
+    adds_in = gathering.index_add_dtype(input.dtype, *form)
     scaled = source if alpha == 1 else source * families.constant(alpha, input)
     result = families.scatter(input, axis, places, scaled, "sum", True, error, adds_in)
-    return _keeping_for_source(result, index, source)
+    return keeping(result, index, source) if source.requires_grad else result
 
 
-@_indexed
+@_with_in_place
 def index_reduce(
     input: Tensor,
     dim: int,
@@ -170,38 +167,38 @@ def index_reduce(
     if input.dtype is BOOL:
         raise NotSimulated("index_reduce of booleans is not simulated here. Convert with .int().")
     _check_reduction(input, reduce)
-    axis, places = _slices(input, dim, index)
+    axis, places = _slice_index(input, dim, index)
     check_index_type(index)
     _check_slices(input, axis, places, source, RuntimeError)
-    how = (reduce, include_self, IndexError, input.dtype)
-    result = families.scatter(input, axis, places, source, *how)
+    options = (reduce, include_self, IndexError, input.dtype)
+    result = families.scatter(input, axis, places, source, *options)
     return keeping(result, index, input, source, result)
 
 
-@_indexed
+@_with_in_place
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    axis, places = _slices(input, dim, index)
+    axis, places = _slice_index(input, dim, index)
     if input.ndim and source.ndim not in (0, input.ndim):
         raise IndexError(f"The values need {input.ndim} axes, not shape {source._shape}.")
-    check_long(index)
+    check_int64(index)
     _check_slices(input, axis, places, source, IndexError)
     result = families.scatter(input, axis, places, source.view(places._shape), error=IndexError)
-    return _keeping_for_source(result, index, source)
+    return keeping(result, index, source) if source.requires_grad else result
 
 
-def _laid_out_as(input: Tensor, result: Tensor) -> Tensor:
+def _with_strides_of(input: Tensor, result: Tensor) -> Tensor:
     """A copy with the input's strides, for the operations that PyTorch does on a clone."""
     link = links.same_order(result._shape, input._shape)
     return families.gather(result, link, strides.like(input._layout))
 
 
-@_indexed_leniently
+@_with_lenient_in_place
 def index_fill(input: Tensor, dim: int, index: Tensor, value: TensorOrNumber) -> Tensor:
     if isinstance(value, Tensor) and value.ndim:
         raise RuntimeError(f"index_fill takes one value, not shape {value._shape}.")
-    check_long(index, IndexError)
+    check_int64(index, IndexError)
     size = (input._shape or (1,))[axis_of(dim, input.ndim)]
-    axis, places = _slices(input, dim, from_start(index, size), RuntimeError)
+    axis, places = _slice_index(input, dim, wrap_negative(index, size), RuntimeError)
     filler = value if isinstance(value, Tensor) else families.constant(value, input)
     filler = convert(filler, input.dtype)
     if filler.requires_grad:  # An index that is listed twice must count once.
@@ -209,53 +206,54 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: TensorOrNumber) ->
         filled = filler.where(chosen, input)
     else:
         filled = families.scatter(input, axis, places, filler.expand_as(places))
-    return keeping(_laid_out_as(input, filled), index)
+    return keeping(_with_strides_of(input, filled), index)
 
 
 def _put(input: Tensor, positions: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
     """Put values at positions that count through the input in logical order, as if it were flat."""
     vectors, reduce = (positions.reshape(-1), source.reshape(-1)), "sum" if accumulate else ""
     flat = families.scatter(input.reshape(-1), 0, *vectors, reduce, adds_in=input.dtype)
-    return _laid_out_as(input, flat)
+    return _with_strides_of(input, flat)
 
 
-@_indexed
+@_with_in_place
 def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
-    check_long(index)
+    check_int64(index)
     check_same_type(input, source)
     if index.numel() != source.numel():
         raise IndexError(f"There are {index.numel()} indices for {source.numel()} values.")
-    return keeping(_put(input, from_start(index, input.numel()), source, accumulate), index, source)
+    return keeping(
+        _put(input, wrap_negative(index, input.numel()), source, accumulate), index, source
+    )
 
 
-@_indexed_leniently
+@_with_lenient_in_place
 def index_put(input: Tensor, indices: Tensors, values: Tensor, accumulate: bool = False) -> Tensor:
     if not indices:
         raise RuntimeError("index_put needs at least one index tensor.")
     block = input.detach()[indices]._shape  # This checks the indices too.
-    is_mask = [each.dtype in (BOOL, UINT8) for each in indices]
-    if any(mask and not each.ndim for mask, each in zip(is_mask, indices, strict=True)):
+    masks = [index for index in indices if gathering.is_mask(index)]
+    if any(not mask.ndim for mask in masks):
         raise NotSimulated("index_put with a 0-d mask is not simulated here. Assign x[mask] = y.")
-    if is_mask == [True] and not values.ndim and not accumulate:
+    if len(masks) == len(indices) == 1 and not values.ndim and not accumulate:
         values = convert(values, input.dtype)
     check_same_type(input, values)
-    entries = [
-        entry
-        for mask, each in zip(is_mask, indices, strict=True)
-        for entry in (each.nonzero().unbind(1) if mask else [each])
-    ]
+    entries: list[Tensor] = []
+    for index in indices:
+        entries += index.nonzero().unbind(1) if gathering.is_mask(index) else [index]
     rows = entries[0].long() * 0
     for entry, size in zip(entries, input._shape, strict=False):
-        rows = rows * size + from_start(entry, size)
+        rows = rows * size + wrap_negative(entry, size)
     rest = input._shape[len(entries) :]
-    positions = rows[(..., *[None] * len(rest))] * prod(rest) + numbering(rest, input.is_meta)
+    positions = rows[(..., *[None] * len(rest))] * prod(rest) + flat_indices(rest, input.is_meta)
     return keeping(_put(input, positions, values.expand(block), accumulate), *indices)
 
 
 def _into_view(input: Tensor, src: Tensor, view: Callable[[Tensor], Tensor]) -> Tensor:
+    """A copy of the input in which `src` replaces the part that `view` selects."""
     if not strides.is_dense(input._layout) or input.nbytes != input._core.storage.nbytes:
         raise NotSimulated("This is simulated only for a tensor that fills its storage. Clone it.")
-    positions = view(numbering(input._shape, input.is_meta))
+    positions = view(flat_indices(input._shape, input.is_meta))
     if positions._shape != src._shape:
         raise RuntimeError(f"src needs shape {positions._shape} to fit there, not {src._shape}.")
     return _put(input, positions, convert(src, input.dtype))

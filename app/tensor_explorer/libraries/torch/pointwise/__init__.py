@@ -1,1 +1,1 @@
-"""Operations on one element at a time."""
+"""Element-wise operations, such as add, exp and eq, and Python's operators for them."""

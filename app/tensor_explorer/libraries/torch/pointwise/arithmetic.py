@@ -1,86 +1,57 @@
-"""Sums, products, quotients and powers, element by element."""
+"""Element-wise arithmetic: add, sub, mul, div, remainder, pow and their relatives."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ..families import RESULT, Kernel, overwrite_pointwise
-from ..families.pointwise import is_single, result_type
-from ..families.primitives import Formula
-from ..machinery import NotSimulated, checked, dtypes, keeping, operation
-from ..machinery.arguments import Form
+from ..families import RESULT, Kernel, is_single, overwrite_pointwise, result_type
+from ..machinery import NotSimulated, checked, current_operation, dtypes, keeping, operation
 from ..machinery.dtypes import BOOL
-from ..machinery.types import Array, Number, Tensor, TensorOrNumber
-from .declaring import (
-    BOOLEANS,
-    ONE_TENSOR_AT_LEAST,
-    binary,
-    flat,
-    in_float64,
-    of_operands,
-    pointwise,
-    real_function,
-    unary,
-    undefined,
-)
+from ..machinery.types import Array, Form, Formula, Number, Tensor, TensorOrNumber
+from . import declaring
+from .declaring import BOOLEANS, any_two, declare, pointwise, real_function, refuse_booleans
 
-
-def _check_subtraction(*operands: TensorOrNumber) -> None:
-    for each in operands:
-        if getattr(each, "dtype", type(each)) in (BOOL, bool):
-            raise RuntimeError("Booleans cannot be subtracted. To invert a mask use ~, or else ^.")
-
-
-def _check_negation(input: Tensor) -> None:
-    if input.dtype is BOOL:
-        raise RuntimeError("A boolean tensor has no negative. To invert a mask, use ~.")
-
-
-def _with_shortcut(kernel: Kernel) -> dict[str, Any]:
-    return {"in_place": partial(overwrite_pointwise, shortcut=kernel), "complex": True}
-
+_check_sub = refuse_booleans("Booleans cannot be subtracted. To invert a mask use ~, or else ^.")
+_check_neg = refuse_booleans("A boolean tensor has no negative. To invert a mask, use ~.")
 
 _ADD = Kernel(np.add, [lambda g: g, lambda g: g])
-_SUB = Kernel(np.subtract, [lambda g: g, lambda g: -g], check=_check_subtraction)
+_SUB = Kernel(np.subtract, [lambda g: g, lambda g: -g], check=_check_sub)
 _MUL = Kernel(np.multiply, [lambda g, y: g * y, lambda g, x: g * x], keeps_factor=True)
-_DIV = Kernel(
-    np.divide,
-    [lambda g, y: g / y, lambda g, x, y: -g * (x / y / y)],
-    floats=True,
-    keeps_factor=True,
-)
-
-mul = of_operands("mul multiply", _MUL, **_with_shortcut(_MUL))
-neg = unary(
-    "neg negative", Kernel(np.negative, [lambda g: -g], check=_check_negation), complex=True
-)
-reciprocal = unary(
-    "reciprocal", real_function(np.reciprocal, lambda g, out: -g * out**2), complex=True
-)
+_DIV_GRADIENTS: list[Formula] = [lambda g, y: g / y, lambda g, x, y: -g * (x / y / y)]
+_DIV = Kernel(np.divide, _DIV_GRADIENTS, floats=True, keeps_factor=True)
+_NEG = Kernel(np.negative, [lambda g: -g], check=_check_neg)
+_RECIPROCAL = real_function(np.reciprocal, lambda g, out: -g * out**2)
 
 
-@operation()
-def positive(input: Tensor) -> Tensor:
-    if input.dtype is BOOL:
-        raise RuntimeError("A boolean tensor takes no sign.")
-    return input
+def _fast_in_place(kernel: Kernel) -> declaring.Operation:
+    return partial(overwrite_pointwise, shortcut=kernel)
 
 
-def _in_new_order(factor: Number, count: int, *operands: Any) -> Any:
-    """The factor and `count` operands. Old code puts it before the last, as in `w.add_(-lr, g)`."""
-    if operands[count] is None:
-        return factor, *operands[:count]
-    input, leading, *others = operands
-    if factor != 1 or not all(isinstance(each, Tensor) for each in (input, *others)):
-        raise TypeError("This takes its factor either by name, or second and among tensors.")
-    return checked("this call", "the factor", "Number", leading), input, *others
+def _positional_factor(by_name: Number, factor: TensorOrNumber, *operands: object) -> Number:
+    """Check the factor of an old-style call, which comes second, as in `w.add_(-lr, grad)`."""
+    name = current_operation()
+    if by_name != 1 or not all(isinstance(each, Tensor) for each in operands):
+        raise TypeError(
+            f"{name} takes one factor: by name, or second if the other arguments are tensors."
+        )
+    return cast(Number, checked(name, "the factor", "Number", factor))
 
 
-def _scaled(kernel: Kernel, alpha: Number, input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
+def _with_alpha(
+    kernel: Kernel,
+    input: TensorOrNumber,
+    other: TensorOrNumber,
+    last: Tensor | None = None,
+    *,
+    alpha: Number = 1,
+) -> Tensor:
+    """`kernel(input, alpha * other)`, for add and sub."""
+    if last is not None:
+        alpha, other = _positional_factor(alpha, other, input), last
     if type(alpha) is int and alpha == 1:
         return kernel(input, other)
     common = result_type(input, other)
@@ -96,23 +67,23 @@ def _scaled(kernel: Kernel, alpha: Number, input: TensorOrNumber, other: TensorO
     return scaled(input, other)
 
 
-@operation(**_with_shortcut(_ADD))
-def add(
-    input: TensorOrNumber, other: TensorOrNumber, last: Tensor | None = None, *, alpha: Number = 1
-) -> Tensor:
-    return _scaled(_ADD, *_in_new_order(alpha, 2, input, other, last))
-
-
-@operation("sub", "subtract", **_with_shortcut(_SUB))
-def sub(
-    input: TensorOrNumber, other: TensorOrNumber, last: Tensor | None = None, *, alpha: Number = 1
-) -> Tensor:
-    return _scaled(_SUB, *_in_new_order(alpha, 2, input, other, last))
+declare("add", _ADD, _with_alpha, in_place=_fast_in_place(_ADD), complex=True)
+declare("sub subtract", _SUB, _with_alpha, in_place=_fast_in_place(_SUB), complex=True)
+mul = declare("mul multiply", _MUL, any_two, in_place=_fast_in_place(_MUL), complex=True)
+declare("neg negative", _NEG, complex=True)
+reciprocal = declare("reciprocal", _RECIPROCAL, complex=True)
 
 
 @operation(on=["torch"])
 def rsub(input: Tensor, other: TensorOrNumber, *, alpha: Number = 1) -> Tensor:
-    return _scaled(_SUB, alpha, other, input)
+    return _with_alpha(_SUB, other, input, alpha=alpha)
+
+
+@operation()
+def positive(input: Tensor) -> Tensor:
+    if input.dtype is BOOL:
+        raise RuntimeError("A boolean tensor takes no sign.")
+    return input
 
 
 def _add_product(value: Number, input: Tensor, first: Tensor, second: Tensor) -> Tensor:
@@ -135,21 +106,25 @@ def _add_quotient(value: Number, input: Tensor, first: Tensor, second: Tensor) -
 
 
 @pointwise(variants={"addcmul": _add_product, "addcdiv": _add_quotient})
-def add_scaled(
-    combine: Any,
+def addcmul_or_addcdiv(
+    add: declaring.Operation,
     input: Tensor,
     tensor1: TensorOrNumber,
     tensor2: Tensor,
     last: Tensor | None = None,
     *,
     value: Number = 1,
-) -> Any:
-    if last is None and not isinstance(tensor1, Tensor):
-        raise TypeError("This takes three tensors. Give a number as value=.")
-    return combine(*_in_new_order(value, 3, input, tensor1, tensor2, last))
+) -> Tensor:
+    if last is not None:
+        return add(_positional_factor(value, tensor1), input, tensor2, last)
+    if not isinstance(tensor1, Tensor):
+        raise TypeError(f"{current_operation()} takes three tensors. Give a number as value=.")
+    return add(value, input, tensor1, tensor2)
 
 
-def _dividing(function: Any, *gradients: Formula, keeps_factor: bool = False) -> Kernel:
+def _division(function: Any, *gradients: Formula, keeps_factor: bool = False) -> Kernel:
+    """The kernel of a rounded division or a remainder, which refuses an integer divisor of 0."""
+
     def divide(dividend: Array, divisor: Array) -> Any:
         if divisor.dtype.kind != "f" and not divisor.all():
             raise RuntimeError("ZeroDivisionError: an integer was divided by zero.")
@@ -164,8 +139,8 @@ def _truncated_quotient(dividend: Array, divisor: Array) -> Any:
     return (dividend - np.fmod(dividend, divisor)) // divisor
 
 
-def _remainder(dividend: Array, divisor: Array) -> Any:
-    """Like NumPy's, except that a zero keeps the sign of the dividend."""
+def _remainder(dividend: Array, divisor: Array) -> Array:
+    """NumPy's remainder, except that a zero keeps the sign of the dividend."""
     rest = np.fmod(dividend, divisor)
     return np.where(rest == 0, rest, np.remainder(dividend, divisor))
 
@@ -174,21 +149,21 @@ def _no_floor_gradient(g: Array) -> None:
     raise RuntimeError('PyTorch has no gradient for //. Use div with rounding_mode="floor".')
 
 
-_REMAINDER = _dividing(_remainder, lambda g: g, lambda g, x, y: -g * (x // y))
-of_operands(
-    "floor_divide", _dividing(np.floor_divide, *[_no_floor_gradient] * 2, keeps_factor=True)
-)
-binary("fmod", _dividing(np.fmod, lambda g: g, lambda g, x, y: -g * np.trunc(x / y)))
+_REMAINDER = _division(_remainder, lambda g: g, lambda g, x, y: -g * (x // y))
+_FLOOR_DIVIDE = _division(np.floor_divide, *[_no_floor_gradient] * 2, keeps_factor=True)
+_FMOD = _division(np.fmod, lambda g: g, lambda g, x, y: -g * np.trunc(x / y))
+declare("floor_divide", _FLOOR_DIVIDE, any_two)
+declare("fmod", _FMOD, declaring.tensor_first)
 
 
-@pointwise(forms=ONE_TENSOR_AT_LEAST)
+@pointwise(forms=declaring.NOT_TWO_NUMBERS)
 def remainder(input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
     if isinstance(input, Tensor):
         return _REMAINDER(input, other)
-    return replace(_REMAINDER, gradients=[undefined] * 2)(input, other)
+    return replace(_REMAINDER, gradients=[declaring.no_gradient] * 2)(input, other)
 
 
-@operation("div", "divide", **_with_shortcut(_DIV))
+@operation("div", "divide", in_place=_fast_in_place(_DIV), complex=True)
 def div(
     input: TensorOrNumber, other: TensorOrNumber, *, rounding_mode: str | None = None
 ) -> Tensor:
@@ -199,20 +174,19 @@ def div(
     if rounding_mode not in ("floor", "trunc"):
         raise RuntimeError(f'rounding_mode is None, "floor" or "trunc", not {rounding_mode!r}.')
     quotient = np.floor_divide if rounding_mode == "floor" else _truncated_quotient
-    kernel = _dividing(quotient, lambda g, y: flat(g), lambda g, x, y: flat(g), keeps_factor=True)
+    zeros: list[Formula] = [lambda g, y: np.zeros_like(g), lambda g, x, y: np.zeros_like(g)]
+    kernel = _division(quotient, *zeros, keeps_factor=True)
     if rounding_mode == "trunc" and common is dtypes.BFLOAT16 and not is_single(other):
         kernel = replace(kernel, compute=lambda x, y: np.trunc(dtypes.converted(x / y, common)))
     return kernel(input, other)
 
 
-@pointwise(complex=True)
-def true_divide(input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
-    return div(input, other)
+declare("true_divide", div, any_two, complex=True)
 
 
 def _power(base: Array, exponent: Array) -> Any:
     if base.dtype.kind in "fc":
-        return in_float64(np.power)(base, exponent)
+        return declaring.in_float64(np.power)(base, exponent)
     # With a negative exponent, only 1 and -1 give a whole number.
     negative = exponent < 0
     powers = base ** np.where(negative, exponent & True, exponent)
@@ -224,7 +198,7 @@ _POWER_GRADIENTS: list[Formula] = [
     lambda g, x, y, out: g * np.where((x == 0) & (y >= 0), 0, out * np.log(x)),
 ]
 _POWER = Kernel(_power, _POWER_GRADIENTS, sees_numbers=False)
-_POWER_FORMS: list[Form] = [lambda input, exponent: ONE_TENSOR_AT_LEAST[0](input, exponent)]
+_POWER_FORMS: list[Form] = [lambda input, exponent: declaring.NOT_TWO_NUMBERS[0](input, exponent)]
 
 
 @pointwise("pow", complex=True, forms=_POWER_FORMS)
@@ -234,7 +208,7 @@ def power(input: TensorOrNumber, exponent: TensorOrNumber) -> Tensor:
         raise RuntimeError("An integer tensor has no negative powers: convert it with .float().")
     if isinstance(exponent, Tensor) and common is BOOL and input is not True:
         raise dtypes.no_kernel("pow", common)
-    if common.is_complex and (isinstance(exponent, Tensor | complex)):
+    if common.is_complex and isinstance(exponent, Tensor | complex):
         raise NotSimulated(
             "Complex powers are simulated here only with a real number as the exponent."
         )
@@ -245,9 +219,7 @@ def power(input: TensorOrNumber, exponent: TensorOrNumber) -> Tensor:
     return keeping(result if isinstance(input, Tensor) else result.contiguous(), RESULT)
 
 
-@pointwise(complex=True)
-def square(input: Tensor) -> Tensor:
-    return power(input, 2)
+declare("square", lambda input: power(input, 2), complex=True)
 
 
 @operation(forms=_POWER_FORMS)

@@ -1,4 +1,4 @@
-"""`torch.testing`: checks that say where two tensors differ."""
+"""`torch.testing.assert_close`, whose error says where two tensors differ."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from ..machinery import arguments, dtypes
 from ..machinery.budget import NotHeld, Unknown, needs_values
 from ..machinery.missing import Namespace
-from ..machinery.tensors import Tensor
+from ..machinery.types import Tensor
 
 # Relative and absolute, by the binary digits of a float. Integers must be equal.
 _TOLERANCES = {8: (1.6e-2, 1e-5), 11: (1e-3, 1e-5), 24: (1.3e-6, 1e-5), 53: (1e-7, 1e-7)}
@@ -18,7 +18,7 @@ _NUMBER = int | float | complex
 
 
 def _pairs(actual: Any, expected: Any) -> Iterator[tuple[Any, Any]]:
-    """The tensors, arrays or numbers at the same places in two containers."""
+    """Yield the tensors, arrays or numbers at the same places in two nested containers."""
     both = (actual, expected)
     if any(isinstance(each, Unknown) for each in both):
         raise NotHeld

@@ -1,40 +1,38 @@
-"""Comparisons, logic and bits, and the operations that choose between operands by comparing."""
+"""Comparisons, logical and bitwise operations, and those that choose by comparing, like clamp."""
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from ..families import Kernel
-from ..families.pointwise import result_type
-from ..families.primitives import Formula
-from ..families.views import common_shape
+from ..families import Kernel, common_shape, result_type
 from ..machinery import doubts, dtypes, operation
 from ..machinery.gradients import declining
-from ..machinery.types import Array, Number, Tensor, TensorOrNumber
+from ..machinery.types import Array, Formula, Number, Tensor, TensorOrNumber
 from . import declaring
-from .declaring import BOOLEANS, FLOATS, binary, of_tensors, pointwise, predicate, unary
+from .declaring import BOOLEANS, FLOATS, declare, pointwise, predicate, tensor_first, two_tensors
 
-eq = binary("eq", predicate(np.equal), complex=True)
-binary("ne not_equal", predicate(np.not_equal), complex=True)
-binary("ge greater_equal", predicate(np.greater_equal))
-binary("gt greater", predicate(np.greater))
-binary("le less_equal", predicate(np.less_equal))
-binary("lt less", predicate(np.less))
+eq = declare("eq", predicate(np.equal), tensor_first, complex=True)
+declare("ne not_equal", predicate(np.not_equal), tensor_first, complex=True)
+declare("ge greater_equal", predicate(np.greater_equal), tensor_first)
+declare("gt greater", predicate(np.greater), tensor_first)
+declare("le less_equal", predicate(np.less_equal), tensor_first)
+declare("lt less", predicate(np.less), tensor_first)
 
-unary("isnan", predicate(np.isnan), in_place=None, complex=True)
-unary("isinf", predicate(np.isinf), in_place=None, complex=True, doubts=[doubts.like_input])
-unary("isfinite", predicate(np.isfinite), in_place=None, complex=True, doubts=[doubts.like_input])
-unary("isreal", predicate(np.isreal), in_place=None, complex=True)
+declare("isnan", predicate(np.isnan), in_place=None, complex=True)
+declare("isinf", predicate(np.isinf), in_place=None, complex=True, doubts=[doubts.like_input])
+declare("isfinite", predicate(np.isfinite), in_place=None, complex=True, doubts=[doubts.like_input])
+declare("isreal", predicate(np.isreal), in_place=None, complex=True)
 for _test in (np.isneginf, np.isposinf, np.signbit):
-    unary(_test.__name__, predicate(_test, floats=True), in_place=None)
+    declare(_test.__name__, predicate(_test, floats=True), in_place=None)
 
-unary("logical_not", predicate(np.logical_not), in_place=declaring.NO_GRADIENT_IN_PLACE)
+_logical = partial(declare, in_place=declaring.NO_GRADIENT_IN_PLACE)
+_logical("logical_not", predicate(np.logical_not))
 for _logic in (np.logical_and, np.logical_or, np.logical_xor):
-    of_tensors(_logic.__name__, predicate(_logic), in_place=declaring.NO_GRADIENT_IN_PLACE)
+    _logical(_logic.__name__, predicate(_logic), two_tensors)
 
-bitwise_not = unary("bitwise_not", Kernel(np.invert, refuses=[FLOATS]))
+bitwise_not = declare("bitwise_not", Kernel(np.invert, refuses=[FLOATS]))
 for _name, _kernel in {
     "bitwise_and": Kernel(np.bitwise_and, refuses=[FLOATS]),
     "bitwise_or": Kernel(np.bitwise_or, refuses=[FLOATS]),
@@ -42,7 +40,7 @@ for _name, _kernel in {
     "bitwise_left_shift": Kernel(np.left_shift, refuses=[BOOLEANS, FLOATS]),
     "bitwise_right_shift": Kernel(np.right_shift, refuses=[BOOLEANS, FLOATS]),
 }.items():
-    declaring.of_operands(_name, _kernel, forms=declaring.ONE_TENSOR_AT_LEAST)
+    declare(_name, _kernel, declaring.any_two, forms=declaring.NOT_TWO_NUMBERS)
 
 
 @operation(complex=True)
@@ -73,9 +71,9 @@ def contains(input: Tensor, element: TensorOrNumber) -> bool:
 
 
 def _extreme(function: np.ufunc, loses: np.ufunc) -> Kernel:
-    """The larger or the smaller of two. In a tie, each gets half of the gradient."""
+    """The kernel of maximum or minimum. In a tie, each operand gets half of the gradient."""
 
-    def share(g: Array, own: Array, other: Array) -> Any:
+    def share(g: Array, own: Array, other: Array) -> Array:
         return np.where(loses(own, other), 0, np.where(own == other, g / 2, g))
 
     return Kernel(function, [lambda g, x, y: share(g, x, y), lambda g, x, y: share(g, y, x)])
@@ -89,10 +87,10 @@ def _ignoring_nan(function: np.ufunc, wins: np.ufunc) -> Kernel:
     return Kernel(function, gradients)
 
 
-maximum = of_tensors("maximum", _extreme(np.maximum, np.less), in_place=None)
-minimum = of_tensors("minimum", _extreme(np.minimum, np.greater), in_place=None)
-of_tensors("fmax", _ignoring_nan(np.fmax, np.greater_equal), in_place=None)
-of_tensors("fmin", _ignoring_nan(np.fmin, np.less_equal), in_place=None)
+maximum = declare("maximum", _extreme(np.maximum, np.less), two_tensors, in_place=None)
+minimum = declare("minimum", _extreme(np.minimum, np.greater), two_tensors, in_place=None)
+declare("fmax", _ignoring_nan(np.fmax, np.greater_equal), two_tensors, in_place=None)
+declare("fmin", _ignoring_nan(np.fmin, np.less_equal), two_tensors, in_place=None)
 
 
 @pointwise("clamp", "clip")

@@ -1,4 +1,4 @@
-"""Making complex tensors and taking them apart.
+"""Operations that make complex tensors, conjugate them and view their parts.
 
 As in PyTorch, a complex gradient holds those of the real and of the imaginary part.
 """
@@ -6,29 +6,26 @@ As in PyTorch, a complex gradient holds those of the real and of the imaginary p
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ....core.codings import CONJUGATED, NEGATED, Coding
 from ....traces import links
-from ..families import Input, Kernel, primitive
-from ..families.views import attach, axes
+from ..families import Input, Kernel, attach, axes, primitive
 from ..machinery import NotSimulated, dtypes, operation, strides, tracks
 from ..machinery.dtypes import FLOAT32, FLOAT64
 from ..machinery.graph import Rule
 from ..machinery.types import Array, DType, Layout, Tensor
-from .declaring import flat
 
 
-def _joined(real: Array, imaginary: Array) -> Any:
-    """Unlike `real + 1j * imaginary`, this keeps an infinity in one part out of the other."""
+def _complex_array(real: Array, imaginary: Array) -> Array:
+    """`real + 1j * imaginary`, except that an infinity in one part stays out of the other."""
     result = np.empty(np.broadcast_shapes(real.shape, imaginary.shape), np.complex128)
     result.real, result.imag = real, imaginary
     return result
 
 
-def _pair_type(first: Tensor, second: Tensor) -> DType:
+def _complex_type(first: Tensor, second: Tensor) -> DType:
     if first.dtype is not second.dtype or first.dtype not in (dtypes.FLOAT16, FLOAT32, FLOAT64):
         raise RuntimeError(
             f"A complex tensor is made of two float32 or two float64 ones, not {first.dtype} and "
@@ -40,20 +37,20 @@ def _pair_type(first: Tensor, second: Tensor) -> DType:
 @operation("complex", on=["torch"], complex=True)
 def from_parts(real: Tensor, imag: Tensor) -> Tensor:
     gradients = [lambda g, x: g.real, lambda g, y: g.imag]
-    return Kernel(_joined, gradients, gives=_pair_type(real, imag))(real, imag)
+    return Kernel(_complex_array, gradients, gives=_complex_type(real, imag))(real, imag)
 
 
 @operation(on=["torch"], complex=True)
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
-    def turned(length: Array, turn: Array) -> Any:
+    def compute(length: Array, turn: Array) -> Array:
         turn = turn.astype(np.float64)
-        return _joined(length * np.cos(turn), length * np.sin(turn))
+        return _complex_array(length * np.cos(turn), length * np.sin(turn))
 
     gradients = [
         lambda g, out: (g * np.conj(np.sign(out))).real,
         lambda g, out: (g * np.conj(out)).imag,
     ]
-    return Kernel(turned, gradients, gives=_pair_type(abs, angle))(abs, angle)
+    return Kernel(compute, gradients, gives=_complex_type(abs, angle))(abs, angle)
 
 
 @operation(complex=True)
@@ -62,19 +59,19 @@ def angle(input: Tensor) -> Tensor:
         gradients = [lambda g, x: np.where(x == 0, 0, 1j * g / x)]
         return Kernel(np.angle, gradients, gives=input.dtype.real)(input)
 
-    def half_turn(x: Array) -> Any:
+    def angle_of_real(x: Array) -> Array:
         return np.where(np.isnan(x), x, np.pi * (x < 0))
 
-    return Kernel(half_turn, [lambda g, x: flat(g)], floats=True)(input)
+    return Kernel(angle_of_real, [lambda g, x: np.zeros_like(g)], floats=True)(input)
 
 
-def _reread(input: Tensor, view: Tensor, gradient: Rule) -> Tensor:
-    """Finish a view that reads the same bytes in another way."""
+def _attach_reinterpreted(input: Tensor, view: Tensor, gradient: Rule) -> Tensor:
+    """Give its history to a view that reads the input's bytes as other values."""
     link = links.by_labels(input._shape, range(input.ndim), view._shape, range(view.ndim))
     return attach(view, input, link, gradient)
 
 
-def _recoded(view: Tensor, coding: Coding | None) -> Tensor:
+def _with_coding(view: Tensor, coding: Coding | None) -> Tensor:
     dtype = coding.on(view.dtype.numpy) if coding else view.dtype.numpy
     view._core = replace(view._core, dtype=dtype)
     return view
@@ -86,7 +83,7 @@ def _parts(input: Tensor) -> Tensor:
     steps = (*(2 * stride for stride in input._layout.strides), 1)
     layout = Layout((*input._shape, 2), steps, 2 * input._layout.offset)
     view = input._view(layout, input.dtype.real)
-    return _reread(input, view, lambda g: _joined(g[..., 0], g[..., 1]))
+    return _attach_reinterpreted(input, view, lambda g: _complex_array(g[..., 0], g[..., 1]))
 
 
 @operation(on=["torch"], complex=True)
@@ -100,7 +97,7 @@ def view_as_real(input: Tensor) -> Tensor:
 
 @operation(on=["torch"], complex=True)
 def view_as_complex(input: Tensor) -> Tensor:
-    dtype, layout = _pair_type(input, input), input._layout
+    dtype, layout = _complex_type(input, input), input._layout
     if layout.shape[-1:] != (2,):
         raise RuntimeError(
             "view_as_complex reads the last axis as a real and an imaginary part, so it must have "
@@ -117,7 +114,7 @@ def view_as_complex(input: Tensor) -> Tensor:
         raise NotSimulated("view_as_complex is not simulated for this memory: clone it.")
     halved = Layout(layout.shape[:-1], tuple(step // 2 for _, step in outer), layout.offset // 2)
     view = input._view(halved, dtype)
-    return _reread(input, view, lambda g: np.stack([g.real, g.imag], -1))
+    return _attach_reinterpreted(input, view, lambda g: np.stack([g.real, g.imag], -1))
 
 
 @operation(on=["torch", "property"], complex=True)
@@ -135,24 +132,24 @@ def imag(input: Tensor) -> Tensor:
         return _parts(input).select(-1, 1)
     if tracks([input]):
         raise NotSimulated("imag of conj() is not simulated with gradients. Use resolve_conj().")
-    return _recoded(_parts(input).select(-1, 1), NEGATED)
+    return _with_coding(_parts(input).select(-1, 1), NEGATED)
 
 
-def _assignable(part: property) -> property:
+def _with_setter(part: property) -> property:
     return part.setter(lambda tensor, value: part.__get__(tensor).copy_(value))
 
 
 for _name in ("real", "imag"):
-    setattr(Tensor, _name, _assignable(getattr(Tensor, _name)))
+    setattr(Tensor, _name, _with_setter(getattr(Tensor, _name)))
 
 
 @operation(complex=True)
 def conj(input: Tensor) -> Tensor:
-    """As in PyTorch, it is a view with a mark: nothing in storage changes."""
+    """The conjugate. As in PyTorch, it is a view with a bit set, and no storage changes."""
     if not input.dtype.is_complex:
         return input
-    view = _recoded(input._view(input._layout), None if input.is_conj() else CONJUGATED)
-    return _reread(input, view, np.conj)
+    view = _with_coding(input._view(input._layout), None if input.is_conj() else CONJUGATED)
+    return _attach_reinterpreted(input, view, np.conj)
 
 
 @operation(complex=True)
@@ -160,16 +157,15 @@ def conj_physical(input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
         return input
     source = Input(input, links.elementwise(input._shape, input._shape), np.conj)
-    return primitive(
-        strides.like(input._layout), input.dtype, lambda: input._array().conj(), source
-    )
+    layout = strides.like(input._layout)
+    return primitive(layout, input.dtype, lambda: input._array().conj(), source)
 
 
 @operation(variants={"is_conj": CONJUGATED, "is_neg": NEGATED}, complex=True)
-def is_marked(mark: Coding, input: Tensor) -> bool:
-    return input._core.coding is mark
+def has_lazy_bit(bit: Coding, input: Tensor) -> bool:
+    return input._core.coding is bit
 
 
 @operation(variants={"resolve_conj": CONJUGATED, "resolve_neg": NEGATED}, complex=True)
-def resolve(mark: Coding, input: Tensor) -> Tensor:
-    return input.clone() if is_marked(mark, input) else input
+def resolve(bit: Coding, input: Tensor) -> Tensor:
+    return input.clone() if has_lazy_bit(bit, input) else input

@@ -1,4 +1,4 @@
-"""Declares an element-wise operation from its kernel alone, and makes the common kinds of kernel.
+"""Helpers that declare an element-wise operation from its `Kernel`, and build common kernels.
 
 `families/primitives.py` says how to read a gradient such as `lambda g, x: g * np.cos(x)`.
 """
@@ -12,83 +12,78 @@ from typing import Any
 import numpy as np
 
 from ..families import Kernel, overwrite_pointwise
-from ..families.primitives import Formula
 from ..machinery import dtypes, operation
-from ..machinery.arguments import Form
+from ..machinery.composing import tensors_in
 from ..machinery.dtypes import Category
-from ..machinery.types import Array, Tensor, TensorOrNumber
+from ..machinery.types import Array, Form, Formula, Tensor, TensorOrNumber
 
 Operation = Callable[..., Tensor]
+ArrayFunction = Callable[..., Any]
 BOOLEANS, INTEGERS, FLOATS = Category.BOOL, Category.INTEGER, Category.FLOAT
 
 pointwise = partial(operation, in_place=overwrite_pointwise)
 NO_GRADIENT_IN_PLACE = partial(overwrite_pointwise, has_gradient=False)
 """For the operations whose in-place form has no proper gradient in PyTorch."""
-ONE_TENSOR_AT_LEAST: list[Form] = [
-    lambda input, other: isinstance(input, Tensor) or isinstance(other, Tensor)
-]
+NOT_TWO_NUMBERS: list[Form] = [lambda input, other: bool(tensors_in([input, other]))]
 
 
-def unary(names: str, kernel: Kernel, **options: Any) -> Operation:
-    @pointwise(*names.split(), **options)
-    def function(input: Tensor) -> Tensor:
-        return kernel(input)
-
-    return function
+def _unary(kernel: Operation, input: Tensor) -> Tensor:
+    return kernel(input)
 
 
-def binary(names: str, kernel: Kernel, **options: Any) -> Operation:
-    """Declare an operation of a tensor and a tensor or a number."""
+def declare(names: str, kernel: Operation, call: Operation = _unary, **options: Any) -> Operation:
+    """Declare an operation that applies a kernel or a function, under space-separated names.
 
-    @pointwise(*names.split(), **options)
-    def function(input: Tensor, other: TensorOrNumber) -> Tensor:
-        return kernel(input, other)
-
-    return function
+    `call` gives it its signature: by default one tensor, or else one of the functions below.
+    """
+    return pointwise(*names.split(), **options)(partial(call, kernel))
 
 
-def of_tensors(names: str, kernel: Kernel, **options: Any) -> Operation:
-    """Declare an operation of two tensors."""
-
-    @pointwise(*names.split(), **options)
-    def function(input: Tensor, other: Tensor) -> Tensor:
-        return kernel(input, other)
-
-    return function
+def two_tensors(kernel: Operation, input: Tensor, other: Tensor) -> Tensor:
+    return kernel(input, other)
 
 
-def of_operands(names: str, kernel: Kernel, **options: Any) -> Operation:
-    """Declare an operation of two operands, either of which may be a number."""
-
-    @pointwise(*names.split(), **options)
-    def function(input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
-        return kernel(input, other)
-
-    return function
+def tensor_first(kernel: Operation, input: Tensor, other: TensorOrNumber) -> Tensor:
+    return kernel(input, other)
 
 
-def in_float64(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compute in float64, so that every machine rounds to the same float32."""
+def any_two(kernel: Operation, input: TensorOrNumber, other: TensorOrNumber) -> Tensor:
+    return kernel(input, other)
+
+
+def in_float64(function: ArrayFunction) -> ArrayFunction:
+    """Wrap a function to compute in float64, so that every machine rounds to the same float32."""
     return lambda *arrays: function(
         *(dtypes.widened(array, dtypes.of_numpy(array.dtype)) for array in arrays)
     )
 
 
-def real_function(function: Callable[..., Any], *gradients: Formula) -> Kernel:
+def real_function(function: ArrayFunction, *gradients: Formula) -> Kernel:
+    """The kernel of a function such as sin, which gives floats even for integers."""
     return Kernel(in_float64(function), gradients, floats=True, is_slow=True)
 
 
-def predicate(function: Callable[..., Any], floats: bool = False) -> Kernel:
+def predicate(function: ArrayFunction, floats: bool = False) -> Kernel:
     return Kernel(function, gives=dtypes.BOOL, floats=floats)
 
 
-def flat(g: Array) -> Any:
-    """The gradient of a function that is made of steps."""
+def zero_gradient(g: Array) -> Array:
     return np.zeros_like(g)
 
 
-def undefined(g: Array) -> None:
+def no_gradient(g: Array) -> None:
     raise RuntimeError("PyTorch has no gradient for this operation. Use detach() before it.")
+
+
+def refuse_booleans(message: str) -> Callable[..., None]:
+    """A kernel's `check` that raises this message for a boolean operand."""
+
+    def check(*operands: TensorOrNumber) -> None:
+        for each in operands:
+            if getattr(each, "dtype", type(each)) in (dtypes.BOOL, bool):
+                raise RuntimeError(message)
+
+    return check
 
 
 def check_same_type(input: Tensor, other: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""The error function and its kin, which NumPy lacks, for float64 arrays."""
+"""erf, erfc and erfinv for float64 arrays, since NumPy lacks them."""
 
 from __future__ import annotations
 
@@ -8,15 +8,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from ..machinery.types import Array
 
-# From 6 on, erf is 1 to the last bit. Below that, a few terms from the nearest knot are enough.
+# From 6 on, erf is 1 to the last bit. Below that, it is a short Taylor series at the nearest knot.
 _LAST_KNOT, _KNOTS_PER_UNIT, _TERMS = 6, 256, 7
 
 
-def _each(function: Callable[[float], float], x: Array) -> Array:
+def _map_elements(function: Callable[[float], float], x: Array) -> Array:
     return np.fromiter(map(function, np.ravel(x)), np.float64, np.size(x)).reshape(np.shape(x))
 
 
@@ -26,9 +25,9 @@ def erf_slope(x: Array) -> Any:
 
 @cache
 def _taylor_coefficients() -> list[Array]:
-    """At every knot. The recurrence follows from erf'' = -2x erf'."""
+    """The coefficients of erf at every knot. The recurrence follows from erf'' = -2x erf'."""
     knots = np.arange(_LAST_KNOT * _KNOTS_PER_UNIT + 1) / _KNOTS_PER_UNIT
-    terms = [_each(math.erf, knots), erf_slope(knots)]
+    terms = [_map_elements(math.erf, knots), erf_slope(knots)]
     for n in range(2, _TERMS):
         terms.append(-2 * (knots * terms[-1] + (n - 2) / (n - 1) * terms[-2]) / n)
     return terms
@@ -45,12 +44,12 @@ def erf(x: Array) -> Any:
 
 
 def erfc(x: Array) -> Array:
-    """One by one, since 1 - erf(x) would lose the digits of the tail."""
-    return _each(math.erfc, x)
+    """`1 - erf(x)`, by `math.erfc`, since the subtraction would lose the digits of the tail."""
+    return _map_elements(math.erfc, x)
 
 
 def erfinv(x: Array) -> Any:
-    """Newton's method on the logarithm of erfc, which is nearly a parabola, then once on erf."""
+    """The inverse of erf, by Newton's method on log(erfc), a near parabola, then once on erf."""
     size = np.abs(x)
     root = np.sqrt(-np.log1p(-size))
     for _ in range(6):

@@ -13,49 +13,50 @@ from ..machinery import NotSimulated, doubts, dtypes, operation
 from ..machinery.operations import Place
 from ..machinery.types import Array, Tensor, TensorOrNumber
 from . import declaring
-from .declaring import BOOLEANS, FLOATS, flat, of_tensors, pointwise, real_function, unary
+from .declaring import BOOLEANS, declare, pointwise, real_function, two_tensors, zero_gradient
 from .error_function import erf, erf_slope, erfc, erfinv
 
+# The places of a function that torch.special offers too.
 _SPECIAL: tuple[Place, ...] = ("torch", "method", "special")
 
-unary("acos arccos", real_function(np.arccos, lambda g, x: -g / np.sqrt(1 - x * x)))
-unary("asin arcsin", real_function(np.arcsin, lambda g, x: g / np.sqrt(1 - x * x)))
-unary("atan arctan", real_function(np.arctan, lambda g, x: g / (x * x + 1)))
-unary("cos", real_function(np.cos, lambda g, x: -g * np.sin(x)))
-unary("cosh", real_function(np.cosh, lambda g, x: g * np.sinh(x)))
-unary("erf", real_function(erf, lambda g, x: g * erf_slope(x)), on=_SPECIAL)
-unary("erfc", real_function(erfc, lambda g, x: -g * erf_slope(x)), on=_SPECIAL)
-unary("erfinv", real_function(erfinv, lambda g, x: g / erf_slope(erfinv(x))), on=_SPECIAL)
-unary("exp", real_function(np.exp, lambda g, out: g * out), complex=True)
-unary("exp2", real_function(np.exp2, lambda g, out: g * out * math.log(2)), on=_SPECIAL)
-unary("expm1", real_function(np.expm1, lambda g, out: g * (out + 1)), on=_SPECIAL)
-unary("log", real_function(np.log, lambda g, x: g / x))
-unary("log10", real_function(np.log10, lambda g, x: g / (x * np.log(10))))
-unary("log1p", real_function(np.log1p, lambda g, x: g / (x + 1)), on=_SPECIAL)
-unary("log2", real_function(np.log2, lambda g, x: g / (x * np.log(2))))
-unary("rsqrt", real_function(lambda x: 1 / np.sqrt(x), lambda g, out: -g * out**3 / 2))
-unary("sign", Kernel(lambda x: (x > 0).astype(np.int8) - (x < 0), [flat]))
-unary("sin", real_function(np.sin, lambda g, x: g * np.cos(x)))
-unary("sinh", real_function(np.sinh, lambda g, x: g * np.cosh(x)))
-unary("sqrt", real_function(np.sqrt, lambda g, out: g / (2 * out)), complex=True)
-unary("tan", real_function(np.tan, lambda g, out: g * (1 + out * out)))
-tanh = unary("tanh", real_function(np.tanh, lambda g, out: g * (1 - out**2)))
+declare("acos arccos", real_function(np.arccos, lambda g, x: -g / np.sqrt(1 - x * x)))
+declare("asin arcsin", real_function(np.arcsin, lambda g, x: g / np.sqrt(1 - x * x)))
+declare("atan arctan", real_function(np.arctan, lambda g, x: g / (x * x + 1)))
+declare("cos", real_function(np.cos, lambda g, x: -g * np.sin(x)))
+declare("cosh", real_function(np.cosh, lambda g, x: g * np.sinh(x)))
+declare("erf", real_function(erf, lambda g, x: g * erf_slope(x)), on=_SPECIAL)
+declare("erfc", real_function(erfc, lambda g, x: -g * erf_slope(x)), on=_SPECIAL)
+declare("erfinv", real_function(erfinv, lambda g, x: g / erf_slope(erfinv(x))), on=_SPECIAL)
+declare("exp", real_function(np.exp, lambda g, out: g * out), complex=True)
+declare("exp2", real_function(np.exp2, lambda g, out: g * out * math.log(2)), on=_SPECIAL)
+declare("expm1", real_function(np.expm1, lambda g, out: g * (out + 1)), on=_SPECIAL)
+declare("log", real_function(np.log, lambda g, x: g / x))
+declare("log10", real_function(np.log10, lambda g, x: g / (x * np.log(10))))
+declare("log1p", real_function(np.log1p, lambda g, x: g / (x + 1)), on=_SPECIAL)
+declare("log2", real_function(np.log2, lambda g, x: g / (x * np.log(2))))
+declare("rsqrt", real_function(lambda x: 1 / np.sqrt(x), lambda g, out: -g * out**3 / 2))
+declare("sign", Kernel(lambda x: (x > 0).astype(np.int8) - (x < 0), [zero_gradient]))
+declare("sin", real_function(np.sin, lambda g, x: g * np.cos(x)))
+declare("sinh", real_function(np.sinh, lambda g, x: g * np.cosh(x)))
+declare("sqrt", real_function(np.sqrt, lambda g, out: g / (2 * out)), complex=True)
+declare("tan", real_function(np.tan, lambda g, out: g * (1 + out * out)))
+tanh = declare("tanh", real_function(np.tanh, lambda g, out: g * (1 - out**2)))
 for _names, _kernel in {
     "acosh arccosh": real_function(np.arccosh, lambda g, x: g / np.sqrt(x * x - 1)),
     "asinh arcsinh": real_function(np.arcsinh, lambda g, x: g / np.sqrt(x * x + 1)),
     "atanh arctanh": real_function(np.arctanh, lambda g, x: g / (1 - x * x)),
 }.items():
-    unary(_names, _kernel, in_place=declaring.NO_GRADIENT_IN_PLACE)
+    declare(_names, _kernel, in_place=declaring.NO_GRADIENT_IN_PLACE)
 for _names, _rounding in {"ceil": np.ceil, "floor": np.floor, "trunc fix": np.trunc}.items():
-    unary(_names, Kernel(_rounding, [flat], refuses=[BOOLEANS]))
+    declare(_names, Kernel(_rounding, [zero_gradient], refuses=[BOOLEANS]))
 
 
-def _times(factor: float) -> Kernel:
+def _scaling(factor: float) -> Kernel:
     return real_function(lambda x: x * factor, lambda g: g * factor)
 
 
-unary("deg2rad", _times(math.pi / 180), doubts=[doubts.like_input])
-unary("rad2deg", _times(180 / math.pi), doubts=[doubts.like_input])
+declare("deg2rad", _scaling(math.pi / 180), doubts=[doubts.like_input])
+declare("rad2deg", _scaling(180 / math.pi), doubts=[doubts.like_input])
 
 
 @operation("abs", "absolute", complex=True)
@@ -71,9 +72,8 @@ def absolute_(input: Tensor) -> Tensor:
     return overwrite_pointwise(absolute, input)
 
 
-@pointwise(complex=True)
-def sgn(input: Tensor) -> Tensor:
-    return Kernel(lambda x: x if x.dtype == bool else np.sign(np.where(np.isnan(x), 0, x)))(input)
+_SGN = Kernel(lambda x: x if x.dtype == bool else np.sign(np.where(np.isnan(x), 0, x)))
+declare("sgn", _SGN, complex=True)
 
 
 @pointwise()
@@ -88,32 +88,28 @@ def rounded(input: Tensor, *, decimals: int | None = None) -> Tensor:
     if decimals is not None and not input.is_floating_point():
         raise dtypes.no_kernel("round with decimals", input.dtype)
 
-    def compute(x: Array) -> Any:
+    def compute(x: Array) -> Array:
         return np.round(dtypes.converted(x, input.dtype.accumulator), decimals or 0)
 
-    return Kernel(compute, [flat], refuses=[BOOLEANS])(input)
-
-
-def _check_rectified(input: Tensor) -> None:
-    if input.dtype is dtypes.BOOL:
-        raise RuntimeError("relu does not take booleans. Convert with .float() first.")
+    return Kernel(compute, [zero_gradient], refuses=[BOOLEANS])(input)
 
 
 def _sigmoid(x: Array) -> Any:
-    """In float32 it is exactly 0 from -89 down, since the power overflows."""
+    """The logistic function. In float32 it is exactly 0 from -89 down, since exp overflows."""
     power = declaring.in_float64(np.exp)(-x)
     return 1 / (1 + np.where(np.isinf(power.astype(np.result_type(x, np.float32))), np.inf, power))
 
 
-def _sinc_slope(g: Array, x: Array) -> Any:
+def _sinc_gradient(g: Array, x: Array) -> Array:
     return np.where(x == 0, 0, g * (np.cos(np.pi * x) - np.sinc(x)) / x)
 
 
 _RELU = Kernel(lambda x: np.where(x < 0, 0, x), [lambda g, out: np.where(out <= 0, 0, g)])
 _SIGMOID = Kernel(_sigmoid, [lambda g, out: g * out * (1 - out)], floats=True, is_slow=True)
-relu = unary("relu", replace(_RELU, check=_check_rectified))
-sigmoid = unary("sigmoid", _SIGMOID)
-unary("sinc", real_function(np.sinc, _sinc_slope), on=_SPECIAL)
+_check_relu = declaring.refuse_booleans("relu does not take booleans. Convert with .float() first.")
+relu = declare("relu", replace(_RELU, check=_check_relu))
+sigmoid = declare("sigmoid", _SIGMOID)
+declare("sinc", real_function(np.sinc, _sinc_gradient), on=_SPECIAL)
 
 
 def _only_floats(kernel: Kernel) -> Kernel:
@@ -128,7 +124,7 @@ def _log_of_sum(function: np.ufunc, base: float) -> Kernel:
     return _only_floats(real_function(function, *gradients))
 
 
-def _over_squares(top: Array, x: Array, y: Array) -> Any:
+def _over_squares(top: Array, x: Array, y: Array) -> Array:
     return np.where((x == 0) & (y == 0), 0, top / (x * x + y * y))
 
 
@@ -142,19 +138,19 @@ _LDEXP = real_function(
     lambda x, y: x * 2**y, lambda g, y: g * 2**y, lambda g, out: g * out * math.log(2)
 )
 _COPYSIGN = Kernel(
-    np.copysign, [lambda g, x, out: np.where(x == 0, 0, g * out / x), flat], floats=True
+    np.copysign, [lambda g, x, out: np.where(x == 0, 0, g * out / x), zero_gradient], floats=True
 )
-declaring.binary("copysign", _COPYSIGN)
-of_tensors("atan2 arctan2", _ATAN2)
-of_tensors("gcd", Kernel(np.gcd, refuses=[BOOLEANS, FLOATS]))
-of_tensors("hypot", _only_floats(_HYPOT))
-of_tensors("lcm", Kernel(np.lcm, refuses=[BOOLEANS, FLOATS]))
-of_tensors("ldexp", _LDEXP, doubts=[doubts.when_ambiguous])
-of_tensors("logaddexp", _log_of_sum(np.logaddexp, math.e), in_place=None)
-of_tensors("logaddexp2", _log_of_sum(np.logaddexp2, 2), in_place=None)
+declare("copysign", _COPYSIGN, declaring.tensor_first)
+declare("atan2 arctan2", _ATAN2, two_tensors)
+declare("gcd", Kernel(np.gcd, refuses=[BOOLEANS, declaring.FLOATS]), two_tensors)
+declare("hypot", _only_floats(_HYPOT), two_tensors)
+declare("lcm", Kernel(np.lcm, refuses=[BOOLEANS, declaring.FLOATS]), two_tensors)
+declare("ldexp", _LDEXP, two_tensors, doubts=[doubts.when_ambiguous])
+declare("logaddexp", _log_of_sum(np.logaddexp, math.e), two_tensors, in_place=None)
+declare("logaddexp2", _log_of_sum(np.logaddexp2, 2), two_tensors, in_place=None)
 
 
-def _x_log_y(x: Array, y: Array) -> Any:
+def _x_log_y(x: Array, y: Array) -> Array:
     return np.where((x == 0) & ~np.isnan(y), 0, x * np.log(y))
 
 
@@ -163,18 +159,19 @@ _XLOGY = real_function(
     lambda g, x, y: np.where((x == 0) & (y <= 0), 0, _x_log_y(g, y)),
     lambda g, x, y: g * x / y,
 )
-declaring.of_operands("xlogy", _XLOGY, on=_SPECIAL, forms=declaring.ONE_TENSOR_AT_LEAST)
+declare("xlogy", _XLOGY, declaring.any_two, on=_SPECIAL, forms=declaring.NOT_TWO_NUMBERS)
 
 
 @pointwise()
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
     declaring.check_same_type(input, values)
-    return Kernel(lambda x, y: np.where(x == 0, y, x > 0), [declaring.undefined] * 2)(input, values)
+    kernel = Kernel(lambda x, y: np.where(x == 0, y, x > 0), [declaring.no_gradient] * 2)
+    return kernel(input, values)
 
 
 @pointwise(on=_SPECIAL)
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
-    """With `eps`, the input is first kept that far from 0 and from 1."""
+    """`log(x / (1 - x))`. With `eps`, the input is first kept that far from 0 and from 1."""
     is_clamped = eps is not None and eps >= 0
     low = dtypes.widened(eps or 0, dtypes.floating(input.dtype)) if is_clamped else np.zeros(())
     high = dtypes.widened(1 - low, dtypes.floating(input.dtype))
@@ -183,17 +180,17 @@ def logit(input: Tensor, eps: float | None = None) -> Tensor:
         x = np.where(x < low, low, np.minimum(x, high)) if is_clamped else x
         return np.log(x / (1 - x))
 
-    def slope(g: Array, x: Array) -> Any:
+    def gradient(g: Array, x: Array) -> Any:
         return np.where((x < low) | (x > high), 0 if is_clamped else np.nan, g / (x * (1 - x)))
 
-    return real_function(log_odds, slope)(input)
+    return real_function(log_odds, gradient)(input)
 
 
 @pointwise()
 def nan_to_num(
     input: Tensor, nan: float | None = 0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
-    def replaced(x: Array) -> Any:
+    def replaced(x: Array) -> Array:
         if not input.is_floating_point():
             return x
         top = input.dtype.largest if posinf is None else posinf

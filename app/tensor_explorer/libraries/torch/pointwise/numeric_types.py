@@ -1,8 +1,9 @@
-"""Questions about types: their limits, what casts to what, and the default."""
+"""Information about dtypes: finfo, iinfo, can_cast, is_complex and the like, and the default."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,20 @@ from ..machinery.types import DType, Tensor
 from ..memory.copying import named_dtype
 
 
-class _Limits:
-    _shown: tuple[str, ...]
+class _TypeInfo:
+    _repr_fields: tuple[str, ...]
     dtype: str
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Limits) and self.dtype == other.dtype
+        return isinstance(other, _TypeInfo) and self.dtype == other.dtype
 
     def __repr__(self) -> str:
-        numbers = "".join(f"{name}={vars(self)[name]:g}, " for name in self._shown)
+        numbers = "".join(f"{name}={vars(self)[name]:g}, " for name in self._repr_fields)
         return f"{type(self).__name__}({numbers}dtype={self.dtype})"
 
 
-class finfo(_Limits):
-    _shown = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
+class finfo(_TypeInfo):
+    _repr_fields = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
 
     def __init__(self, type: DType | None = None) -> None:
         real: DType = arguments.dtype(type or dtypes.default()).real
@@ -38,8 +39,8 @@ class finfo(_Limits):
         self.resolution = 10.0 ** -int(-math.log10(self.eps))
 
 
-class iinfo(_Limits):
-    _shown = ("min", "max")
+class iinfo(_TypeInfo):
+    _repr_fields = ("min", "max")
 
     def __init__(self, type: DType) -> None:
         whole = arguments.dtype(type)
@@ -69,11 +70,9 @@ def can_cast(from_: DType, to: DType) -> bool:
     return from_.category <= to.category
 
 
-_QUESTIONS = (Tensor.is_complex, Tensor.is_floating_point, Tensor.is_nonzero, Tensor.is_signed)
+_METHODS = ("is_complex", "is_floating_point", "is_nonzero", "is_signed", "numel")
 
 
-@operation(
-    variants={x.__name__: x for x in (*_QUESTIONS, Tensor.numel)}, on=["torch"], complex=True
-)
-def ask(method: Any, input: Tensor) -> Any:
+@operation(variants={name: getattr(Tensor, name) for name in _METHODS}, on=["torch"], complex=True)
+def call_method(method: Callable[[Tensor], int], input: Tensor) -> int:
     return method(input)

@@ -23,16 +23,20 @@ def _invert(input: Tensor) -> Tensor:
     return comparisons.bitwise_not(input)
 
 
-def _subtracted_from(input: TensorOrNumber, other: Tensor) -> Tensor:
+def _reflected_sub(input: TensorOrNumber, other: Tensor) -> Tensor:
     return arithmetic.rsub(other, input)
 
 
-def _divided_into(input: TensorOrNumber, other: Tensor) -> Tensor:
-    """PyTorch multiplies by the reciprocal, and so rounds twice."""
+def _reflected_div(input: TensorOrNumber, other: Tensor) -> Tensor:
+    """`number / tensor`. PyTorch multiplies by the reciprocal, and so rounds twice."""
     return arithmetic.mul(arithmetic.reciprocal(other), input)
 
 
-def _operator(call: Operator, is_reflected: bool = False, with_array: Any = None) -> Operator:
+def _operator(
+    call: Operator, is_reflected: bool = False, with_array: Operator | None = None
+) -> Operator:
+    """The special method for a binary operator. `with_array` handles a NumPy operand."""
+
     def operator(self: Tensor, other: Any) -> Any:
         if isinstance(other, (Tensor, int, float, complex, np.generic)):
             return call(other, self) if is_reflected else call(self, other)
@@ -54,9 +58,9 @@ for _symbol, _name in (_COMMUTATIVE | _ORDERED).items():
 _OPERATORS |= {name: _operator(_METHODS[name]) for name in ("ne", "lt", "le", "gt", "ge")}
 _OPERATORS |= {
     "eq": _operator(_METHODS["eq"], False, lambda x, array: x == FUNCTIONS["from_numpy"](array)),
-    "rsub": _operator(entry_point("sub", _subtracted_from, complex=True), is_reflected=True),
+    "rsub": _operator(entry_point("sub", _reflected_sub, complex=True), is_reflected=True),
     "rtruediv": _operator(
-        entry_point("div", _divided_into, complex=True),
+        entry_point("div", _reflected_div, complex=True),
         is_reflected=True,
         with_array=lambda x, array: x.reciprocal() * array,
     ),

@@ -1,1 +1,1 @@
-"""Operations that combine many elements: sums, orders, products and norms."""
+"""Operations that combine many elements: reductions, sorts, products and linear algebra."""

@@ -1,4 +1,4 @@
-"""Which values occur, how often, and where they would fit in a sorted order."""
+"""Operations that count or look up values: unique, bincount, histc, searchsorted and isin."""
 
 from __future__ import annotations
 
@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ....traces.model import Kind
-from ..families import Input, primitive
-from ..families.pointwise import result_type, values_of
+from ..families import Input, primitive, result_type, values_of
 from ..machinery import NotSimulated, axis_of, checked, doubts, dtypes, operation, strides
 from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64
 from ..machinery.gradients import declining
 from ..machinery.precision import check_terms, combine_at
-from ..machinery.types import Array, Number, Tensor, TensorOrNumber
+from ..machinery.types import Array, Kind, Number, Tensor, TensorOrNumber
 
 _DOUBTS = [doubts.larger_storage, doubts.when_empty]
 
 
-def _distinct(
+def _unique(
     input: Tensor, dim: int | None, sort: bool, wants_inverse: bool, wants_counts: bool
 ) -> Any:
-    """The first of each group of equal slices along `dim`, and what else is wanted."""
+    """The first of each group of equal slices along `dim`, and the inverse and counts if wanted."""
     axis = 0 if dim is None else axis_of(dim, input.ndim, strict=True)
     values = input._array().reshape(-1) if dim is None else input._array()
     count = values.shape[axis]
@@ -64,18 +62,18 @@ def unique(
     return_counts: bool = False,
     dim: int | None = None,
 ) -> Any:
-    """On a CPU, PyTorch sorts whether it is asked to or not."""
-    return _distinct(input, dim, True, return_inverse, return_counts)
+    # On a CPU, PyTorch sorts whether it is asked to or not.
+    return _unique(input, dim, True, return_inverse, return_counts)
 
 
 @operation(doubts=_DOUBTS, numpy_keywords=False)
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
-    return _distinct(input, dim, False, return_inverse, return_counts)
+    return _unique(input, dim, False, return_inverse, return_counts)
 
 
-def _into_bins(places: Array, count: int) -> links.Link:
+def _bin_link(places: Array, count: int) -> links.Link:
     """The link from each value to its bin. A value in none has the place `count`."""
     link = links.Inverse(links.taken((count + 1,), places, 0))
     return links.Filtered(link, lambda index: index[0] < count)
@@ -98,7 +96,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
         amounts = given[1]._array() if given[1:] else np.ones((), np.int64)
         return combine_at(np.add, np.zeros(count), entries.astype(np.intp), amounts, dtype)
 
-    link = _into_bins(entries, count)
+    link = _bin_link(entries, count)
     return primitive((count,), dtype, totals, *(Input(each, link) for each in given))
 
 
@@ -127,12 +125,12 @@ def histc(input: Tensor, bins: int = 100, min: Number = 0, max: Number = 0) -> T
         check_terms(counts.max(), input.dtype)
         return counts
 
-    source = Input(input, _into_bins(places, bins), declining("histc"))
+    source = Input(input, _bin_link(places, bins), declining("histc"))
     return primitive((bins,), input.dtype, totals, source)
 
 
-def _places(ordered: Array, wanted: Array, right: bool) -> Array:
-    """A binary search in each lane. If a lane is not sorted, this very search gives PyTorch's."""
+def _binary_search(ordered: Array, wanted: Array, right: bool) -> Array:
+    """Search each lane as PyTorch does, so that even an unsorted lane gives the same answer."""
     low, high = np.zeros(wanted.shape, np.intp), np.full(wanted.shape, ordered.shape[-1], np.intp)
     while (is_open := low < high).any():
         middle = np.where(is_open, (low + high) // 2, 0)
@@ -170,7 +168,9 @@ def searchsorted(
 
     def values() -> Array:
         wanted = values_of(input, common).reshape(*lanes[:-1], -1)
-        return _places(values_of(ordered, common), wanted, right or side == "right").reshape(shape)
+        return _binary_search(values_of(ordered, common), wanted, right or side == "right").reshape(
+            shape
+        )
 
     searched = links.by_labels(lanes, [*range(len(lanes) - 1), "lane"], shape, range(len(shape)))
     inputs = map(Input, given, [searched, links.same_order(shape, shape)])

@@ -1,4 +1,4 @@
-"""einsum, by way of the views, sums and matrix products that PyTorch uses for it."""
+"""einsum, computed with the views, sums and matrix products that PyTorch uses for it."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from typing import Any
 
 from ....traces import links
 from ....traces.links import Label
-from ....traces.model import Kind
 from .. import families
-from ..families.views import Axis, axes, with_axes
+from ..families import axes, with_axes
+from ..families.views import Axis
 from ..machinery import NotSimulated, checked, dtypes, operation
-from ..machinery.types import Shape, Tensor, Tensors
+from ..machinery.types import Kind, Shape, Tensor, Tensors
 from ..memory.reshaping import reshape, viewed
 from ..memory.views import permute
 from ..pointwise.arithmetic import mul
 from .products import matmul
-from .reductions import total
+from .reductions import sum_along
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
@@ -42,7 +42,7 @@ def _parse(equation: str, shapes: Sequence[Shape]) -> tuple[list[list[Label]], l
 
 @operation("permute", on=())
 @families.view
-def _aligned(operand: Tensor, labels: list[Label], order: list[Label]) -> Tensor:
+def _align_axes(operand: Tensor, labels: list[Label], order: list[Label]) -> Tensor:
     """A view with one axis for each label in `order`. A repeated label is a diagonal."""
     found: dict[Label, Axis] = {}
     for label, (size, stride) in zip(labels, axes(operand), strict=True):
@@ -98,10 +98,8 @@ def einsum(equation: Any, *operands: Any) -> Tensor:
         operands = operands if operands[1:] else tuple(operands[0])
     if isinstance(equation, Tensor):
         equation, operands = _from_sublists(equation, *operands)
-    return _einsum(
-        checked("einsum", "equation", "str", equation),
-        checked("einsum", "operands", "Tensors", operands),
-    )
+    equation = checked("einsum", "equation", "str", equation)
+    return _einsum(equation, checked("einsum", "operands", "Tensors", operands))
 
 
 def _einsum(equation: str, operands: Tensors) -> Tensor:
@@ -110,7 +108,7 @@ def _einsum(equation: str, operands: Tensors) -> Tensor:
         raise NotSimulated("einsum of booleans is not simulated here. Convert with .float().")
     hidden = {label for labels in inputs for label in labels} - set(output)
     order = output + sorted(hidden, key=lambda label: (isinstance(label, str), label))
-    parts = [_aligned(*pair, order) for pair in zip(operands, inputs, strict=True)]
+    parts = [_align_axes(*pair, order) for pair in zip(operands, inputs, strict=True)]
     for label, *sizes in zip(order, *(part._shape for part in parts), strict=True):
         if len(clash := set(sizes) - {1}) > 1:
             name = repr(label) if isinstance(label, str) else "..."
@@ -121,12 +119,12 @@ def _einsum(equation: str, operands: Tensors) -> Tensor:
         due = [a for a in hidden_axes if all(later._shape[a] == 1 for later in parts[done:])]
         shared = [a for a in due if result._shape[a] != 1 != part._shape[a]]
         result, part = (
-            _summed(each, [a for a in due if a not in shared and each._shape[a] != 1])
+            _sum_over(each, [a for a in due if a not in shared and each._shape[a] != 1])
             for each in (result, part)
         )
         result = _contract(result, part, shared)
     if hidden and len(parts) == 1:
-        result = total(result, tuple(hidden_axes))
+        result = sum_along(result, tuple(hidden_axes))
     elif hidden:
         result = viewed(result, result._shape[: len(output)])
     is_view = len(parts) == 1 and not hidden
@@ -144,5 +142,5 @@ def by_labels(
     return families.relink(result, Kind.COMPUTED, *zip(operands, traced, strict=True))
 
 
-def _summed(operand: Tensor, over: list[int]) -> Tensor:
-    return total(operand, tuple(over), keepdim=True) if over else operand
+def _sum_over(operand: Tensor, over: list[int]) -> Tensor:
+    return sum_along(operand, tuple(over), keepdim=True) if over else operand

@@ -1,4 +1,4 @@
-"""`torch.linalg`, as far as an answer is unique: inverses, determinants, singular values.
+"""The parts of `torch.linalg` whose answer is unique, such as inv, solve, det and svdvals.
 
 The signs in an SVD, a QR or an eigenvector depend on the LAPACK at hand, so those are declined.
 """
@@ -14,15 +14,14 @@ import numpy as np
 from ....traces import recorder
 from ....traces.model import Note
 from .. import families
-from ..families.primitives import Formula
 from ..machinery import NotSimulated, current_operation, dtypes, keeping, operation, strides
 from ..machinery.dtypes import FLOAT32, FLOAT64
 from ..machinery.operations import ENTRY_POINTS
 from ..machinery.packages import Package, offered
-from ..machinery.types import Array, Layout, Shape, Tensor, Tensors
-from ..pointwise.declaring import flat
+from ..machinery.types import Array, Formula, Layout, Shape, Tensor, Tensors
+from ..pointwise.declaring import zero_gradient
 from . import products
-from .reductions import need_floats
+from .reductions import check_floats
 
 LINALG = Package("torch.linalg", members=ENTRY_POINTS["linalg"])
 in_linalg = operation(on=["linalg"])
@@ -44,23 +43,20 @@ def check_matrices(A: Tensor, square: bool = True) -> None:
 
 def _check_float_matrices(A: Tensor, square: bool = True) -> None:
     check_matrices(A, square)
-    need_floats(A.dtype)
+    check_floats(A.dtype)
     if A.dtype not in (FLOAT32, FLOAT64):
         name = current_operation()
         raise NotSimulated(f"{name} is simulated only for float32 and float64. Use .float().")
 
 
-def _by_columns(shape: Shape) -> Layout:
-    """LAPACK stores a matrix column by column, and PyTorch leaves it so."""
+def _column_major(shape: Shape) -> Layout:
+    """The layout of matrices stored column by column, as LAPACK's results are."""
     order = len(shape)
     return strides.packed(shape, [order - 2, order - 1, *reversed(range(order - 2))], 1)
 
 
-def _eliminated(A: Tensor, matrices: Array) -> tuple[Array, Array]:
-    """Gaussian elimination, rounded as LAPACK's is.
-
-    It gives pivots whose product is the determinant, and whether they came without any rounding.
-    """
+def _lu_pivots(A: Tensor, matrices: Array) -> tuple[Array, Array]:
+    """The pivots of Gaussian elimination, rounded as in LAPACK, and whether they are exact."""
 
     def rounded(values: Array) -> Array:
         return dtypes.converted(values, A.dtype).astype(np.float64)
@@ -82,7 +78,7 @@ def _eliminated(A: Tensor, matrices: Array) -> tuple[Array, Array]:
 
 
 def _is_nearly_singular(A: Tensor, matrices: Array) -> Any:
-    """With rows and columns brought to one scale, since scale alone does no harm."""
+    """Test each matrix, after scaling its rows and columns, since scale alone does no harm."""
     for axis in (-1, -2):
         largest = np.abs(matrices).max(axis, keepdims=True)
         matrices = matrices / np.where(largest, largest, 1)
@@ -93,7 +89,7 @@ def _is_nearly_singular(A: Tensor, matrices: Array) -> Any:
 def _inverses(A: Tensor, matrices: Array) -> Array:
     if not _is_nearly_singular(A, matrices).any():
         return np.linalg.inv(matrices)
-    pivots, is_exact = _eliminated(A, matrices)
+    pivots, is_exact = _lu_pivots(A, matrices)
     has_empty_line = (~matrices.any(-1)).any() or (~matrices.any(-2)).any()
     if has_empty_line or (is_exact & ~pivots.all(-1)).any():
         raise LinAlgError(
@@ -109,13 +105,8 @@ def _inverses(A: Tensor, matrices: Array) -> Array:
 def inv(A: Tensor) -> Tensor:
     _check_float_matrices(A)
     return families.per_matrix(
-        A, _by_columns(A._shape), lambda x: _inverses(A, x), lambda g, out: -out.mT @ g @ out.mT
+        A, _column_major(A._shape), lambda x: _inverses(A, x), lambda g, out: -out.mT @ g @ out.mT
     )
-
-
-@operation()
-def inverse(input: Tensor) -> Tensor:
-    return inv(input)
 
 
 @in_linalg
@@ -136,19 +127,19 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
         return inv(matrix) @ wanted if left else wanted @ inv(matrix)
 
     def layout(shape: Shape) -> Layout:
-        return _by_columns(shape) if left and shape[1:] else Layout.contiguous(shape)
+        return _column_major(shape) if left and shape[1:] else Layout.contiguous(shape)
 
     return families.fuse(body, A, B, saves=[A, families.RESULT], layout=layout)
 
 
 def _determinant(A: Tensor, finish: Callable[[Array], Any], gradient: Formula) -> Tensor:
-    """What `finish` makes of the pivots, whose product is the determinant."""
+    """det or logdet: `finish` gets the pivots, whose product is the determinant."""
     _check_float_matrices(A)
 
     def compute(matrices: Array) -> Any:
         if not matrices.size:
             return finish(np.ones(matrices.shape[:-1]))
-        pivots, is_exact = _eliminated(A, matrices)
+        pivots, is_exact = _lu_pivots(A, matrices)
         if (_is_nearly_singular(A, matrices) & ~is_exact).any():
             text = "This matrix is singular or nearly so. PyTorch's result is other rounding noise."
             recorder.remark(Note("simulation", text))
@@ -173,9 +164,10 @@ def det(A: Tensor) -> Tensor:
     )
 
 
-@operation("det")
-def determinant(input: Tensor) -> Tensor:
-    return det(input)
+@operation(variants={"inverse": inv, "det": det})
+def outside_linalg(function: Callable[[Tensor], Tensor], input: Tensor) -> Tensor:
+    """torch.inverse and torch.det, which call their parameter `input` instead of `A`."""
+    return function(input)
 
 
 @operation()
@@ -205,7 +197,7 @@ def cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
         half, undo = np.tril(lower.mT @ by_lower), np.linalg.inv(lower)
         return undo.mT @ (half + np.tril(half, -1).mT) @ undo / 2
 
-    return families.per_matrix(input, _by_columns(input._shape), factors, gradient)
+    return families.per_matrix(input, _column_major(input._shape), factors, gradient)
 
 
 @in_linalg
@@ -225,7 +217,8 @@ def svdvals(A: Tensor) -> Tensor:
 def matrix_power(input: Tensor, n: int) -> Tensor:
     check_matrices(input)
     if n == 0:
-        return families.Kernel(np.ones_like, [flat])(input.diagonal(0, -2, -1)).diag_embed()
+        ones = families.Kernel(np.ones_like, [zero_gradient])(input.diagonal(0, -2, -1))
+        return ones.diag_embed()
     if n == 1:
         return input.clone(memory_format=strides.CONTIGUOUS)
     square, factors = inv(input) if n < 0 else input, []
@@ -237,7 +230,7 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
 
 @in_linalg
 def multi_dot(tensors: Tensors) -> Tensor:
-    """PyTorch picks the cheapest order, which changes only the rounding."""
+    """Multiply from left to right. PyTorch picks the cheapest order, and so rounds otherwise."""
     orders = [each.ndim for each in tensors]
     if len(orders) < 2 or not {orders[0], orders[-1]} <= {1, 2} or set(orders[1:-1]) - {2}:
         raise RuntimeError("multi_dot takes two or more matrices. The ends may be vectors.")

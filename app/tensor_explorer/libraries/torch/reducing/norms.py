@@ -1,4 +1,4 @@
-"""The lengths of vectors and matrices, and the distances between points."""
+"""Vector and matrix norms, and the distances between points."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from ..machinery.precision import summed
 from ..machinery.types import Array, Dims, DType, Ints, Number, Tensor
 from ..memory.copying import convert
 from .linear_algebra import check_matrices, in_linalg, svdvals
-from .reductions import need_floats, reduced_axes
+from .reductions import check_floats, reduced_axes
 
 
-def _widened(input: Tensor, dtype: DType | None) -> Tensor:
-    need_floats(input.dtype, "norm")
+def _in_norm_dtype(input: Tensor, dtype: DType | None) -> Tensor:
+    check_floats(input.dtype, "norm")
     if dtype and dtypes.promote_types(input.dtype, dtype) is not dtype:
         raise RuntimeError(f"A norm may widen {input.dtype}, but not turn it into {dtype}.")
     return convert(input, dtype)
 
 
 @operation("p_norm", on=())
-def _length(input: Tensor, p: Number, axes: Ints, keepdim: bool, ties_share: bool = True) -> Tensor:
+def _p_norm(input: Tensor, p: Number, axes: Ints, keepdim: bool, ties_share: bool = True) -> Tensor:
     def compute(values: Array) -> Any:
         sizes = np.abs(values.astype(np.float64))
         if abs(p) == inf:
@@ -57,7 +57,7 @@ def vector_norm(
     *,
     dtype: DType | None = None,
 ) -> Tensor:
-    return _length(_widened(x, dtype), ord, reduced_axes(x, dim), keepdim)
+    return _p_norm(_in_norm_dtype(x, dtype), ord, reduced_axes(x, dim), keepdim)
 
 
 @in_linalg
@@ -72,16 +72,16 @@ def matrix_norm(
     check_matrices(input, square=False)
     if ord not in (known := ("fro", "nuc", 1, -1, 2, -2, inf, -inf)) or len(dim) != 2:
         raise RuntimeError(f"A matrix norm takes two axes and one of the orders {known}.")
-    axes, wide = axes_of(dim, input.ndim), _widened(input, dtype)
+    axes, wide = axes_of(dim, input.ndim), _in_norm_dtype(input, dtype)
     if ord == "fro":
-        return _length(wide, 2, axes, keepdim)
+        return _p_norm(wide, 2, axes, keepdim)
     if ord in ("nuc", 2, -2):
         parts = svdvals(wide.movedim(axes, (-2, -1)))
         result = parts.sum(-1) if ord == "nuc" else _extreme(parts, ord, -1, False)
         return result[..., None, None].movedim((-2, -1), axes) if keepdim else result
     added, compared = axes if abs(ord) == 1 else axes[::-1]
     compared -= not keepdim and added < compared
-    return _extreme(_length(wide, 1, (added,), keepdim), ord, compared, keepdim)
+    return _extreme(_p_norm(wide, 1, (added,), keepdim), ord, compared, keepdim)
 
 
 def _extreme(parts: Tensor, ord: float, dim: int, keepdim: bool) -> Tensor:
@@ -144,7 +144,7 @@ def cdist(x1: Tensor, x2: Tensor, p: Number = 2, compute_mode: str = _MODES[0]) 
             "cdist takes a point in each row, with as many coordinates on both sides, so not "
             f"shapes {x1._shape} and {x2._shape}."
         )
-    need_floats(x1.dtype)
+    check_floats(x1.dtype)
     if x1.dtype is not x2.dtype or p < 0:
         raise RuntimeError("cdist needs two tensors of one dtype, and a p of 0 or more.")
     if x1.dtype not in (dtypes.FLOAT32, dtypes.FLOAT64):
@@ -152,7 +152,7 @@ def cdist(x1: Tensor, x2: Tensor, p: Number = 2, compute_mode: str = _MODES[0]) 
 
     def body(left: Tensor, right: Tensor) -> Tensor:
         gaps = left[..., :, None, :] - right[..., None, :, :]
-        return _length(gaps, p, (gaps.ndim - 1,), False, ties_share=False)
+        return _p_norm(gaps, p, (gaps.ndim - 1,), False, ties_share=False)
 
     return families.fuse(body, x1, x2, saves=[x1, x2, families.RESULT])
 

@@ -1,4 +1,4 @@
-"""Sorting, and what is read from a sorted order: the top few, the median, quantiles."""
+"""Sorting, and what is read from a sorted order: topk, median, kthvalue, mode and quantile."""
 
 from __future__ import annotations
 
@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 
 from ....traces import links, recorder
-from ....traces.model import Kind, Note
+from ....traces.model import Note
 from .. import families
 from ..machinery import NotSimulated, axis_of, dtypes, operation, standalone, strides
 from ..machinery.allocating import allocate
-from ..machinery.arguments import Form
 from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from ..machinery.modes import current_operation
-from ..machinery.types import Array, Layout, Tensor, TensorOrNumber
-from .reductions import check_not_empty, shared_by_ties
+from ..machinery.types import Array, Form, Kind, Layout, Tensor, TensorOrNumber
+from .reductions import check_not_empty, tie_gradient
 
 
-def _remark_on_ties() -> None:
+def _note_ties() -> None:
     name = current_operation()
     text = f"PyTorch leaves the order of ties in {name} open. Here the earliest comes first."
     recorder.remark(Note("simulation", text))
 
 
-def _ranked(input: Tensor, axis: int, descending: bool, layout: Layout, is_stable: bool) -> Any:
-    """The first entries in sorted order that fit `layout`. Here, ties always keep their order."""
+def _sort(input: Tensor, axis: int, descending: bool, layout: Layout, is_stable: bool) -> Any:
+    """Sort stably along an axis, and keep as many values and indices as `layout` holds."""
 
     def ranking() -> Any:
         values = np.atleast_1d(input._array())
@@ -39,7 +38,7 @@ def _ranked(input: Tensor, axis: int, descending: bool, layout: Layout, is_stabl
             leading = order.take(range(min(layout.shape[axis] + 1, values.shape[axis])), axis)
             best = np.moveaxis(np.take_along_axis(values, leading, axis), axis, 0)
             if ((best[1:] == best[:-1]) | np.isnan(best[1:])).any():
-                _remark_on_ties()
+                _note_ties()
         return order[tuple(slice(size) for size in layout.shape)].reshape(layout.shape)
 
     indices = allocate(layout, INT64, input.is_meta, ranking)
@@ -62,7 +61,7 @@ _SORT_FORMS: list[Form] = [
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> Any:
-    return _ranked(input, axis_of(dim, input.ndim), descending, strides.like(input._layout), True)
+    return _sort(input, axis_of(dim, input.ndim), descending, strides.like(input._layout), True)
 
 
 @operation(forms=_SORT_FORMS)
@@ -81,7 +80,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
         raise RuntimeError("topk does not take booleans. Convert with .int() first.")
     if shape:
         shape[axis] = k
-    return _ranked(input, axis, largest, Layout.contiguous(shape), is_stable=False)
+    return _sort(input, axis, largest, Layout.contiguous(shape), is_stable=False)
 
 
 @operation()
@@ -89,10 +88,13 @@ def msort(input: Tensor) -> Any:
     return sort(input, 0).values
 
 
-def _one_of_each_lane(
+def _pick_per_lane(
     input: Tensor, dim: int, keepdim: bool, find: Callable[[Array], Any], takes_bool: bool = False
 ) -> Any:
-    """The element of each lane at the place that `find` gives. It gets them along the last axis."""
+    """Pick one element of each lane (a line along `dim`), with its index.
+
+    `find` gets the lanes along the last axis, and returns the index for each.
+    """
     axis, name = axis_of(dim, input.ndim), current_operation()
     axes = (axis,) if input.ndim else ()
     check_not_empty(name, input, axes, IndexError)
@@ -105,7 +107,7 @@ def _one_of_each_lane(
     return families.choose(input, axis, families.reduce(input, axes, keepdim, INT64, positions))
 
 
-def _at(lanes: Array, places: Any) -> Array:
+def _take_per_lane(lanes: Array, places: Any) -> Array:
     spread = np.broadcast_to(places, lanes.shape[:-1])[..., None]
     return np.take_along_axis(lanes, spread, -1)[..., 0]
 
@@ -120,18 +122,18 @@ def median(skips_nan: bool, input: Tensor, dim: int | None = None, keepdim: bool
         gaps, size = np.isnan(lanes).sum(-1), lanes.shape[-1]
         counted = np.maximum(size - gaps, 1)
         middle = (counted - 1) // 2 if skips_nan else np.where(gaps, size - gaps, (size - 1) // 2)
-        return _at(lanes.argsort(-1, kind="stable"), middle)
+        return _take_per_lane(lanes.argsort(-1, kind="stable"), middle)
 
     def of_all(values: Array) -> Any:
         flat = values.reshape(-1)
         return flat[find(flat)] if flat.size else np.nan
 
     if dim is not None:
-        return _one_of_each_lane(input, dim, keepdim, find)
+        return _pick_per_lane(input, dim, keepdim, find)
     if input.dtype is BOOL:
         raise dtypes.no_kernel(current_operation(), BOOL)
     axes = tuple(range(input.ndim))
-    return families.reduce(input, axes, False, input.dtype, of_all, shared_by_ties(axes, True))
+    return families.reduce(input, axes, False, input.dtype, of_all, tie_gradient(axes, True))
 
 
 @operation()
@@ -142,11 +144,11 @@ def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any
 
     def find(lanes: Array) -> Any:
         places = lanes.argsort(-1, kind="stable")[..., k - 1]
-        if ((lanes == _at(lanes, places)[..., None]).sum(-1) != 1).any():
-            _remark_on_ties()
+        if ((lanes == _take_per_lane(lanes, places)[..., None]).sum(-1) != 1).any():
+            _note_ties()
         return places
 
-    return _one_of_each_lane(input, dim, keepdim, find)
+    return _pick_per_lane(input, dim, keepdim, find)
 
 
 @operation()
@@ -161,18 +163,18 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
             recorder.remark(Note("simulation", text))
         ranked = np.take_along_axis(lanes, order, -1)
         starts = np.where(ranked != np.roll(ranked, 1, -1), places, 0)
-        return _at(order, (places - np.maximum.accumulate(starts, -1)).argmax(-1))
+        return _take_per_lane(order, (places - np.maximum.accumulate(starts, -1)).argmax(-1))
 
-    return _one_of_each_lane(input, dim, keepdim, find, takes_bool=True)
+    return _pick_per_lane(input, dim, keepdim, find, takes_bool=True)
 
 
 _ROUNDINGS = {"lower": "floor", "higher": "ceil", "nearest": "round"}
 
 
-def _levels(input: Tensor, q: TensorOrNumber) -> Tensor:
+def _quantile_levels(input: Tensor, q: TensorOrNumber) -> Tensor:
     if input.dtype not in (FLOAT32, FLOAT64) or not input.numel():
         raise RuntimeError(f"quantile needs some floats, not {input.dtype} of {input._shape}.")
-    levels = q if isinstance(q, Tensor) else allocate((), input.dtype, input.is_meta, lambda: q)
+    levels = q if isinstance(q, Tensor) else families.constant(q, input)
     if levels.ndim > 1 or levels.dtype is not input.dtype:
         raise RuntimeError(f"q is a number, or a vector of {input.dtype} like the input.")
     if levels._has_values and not ((levels >= 0) & (levels <= 1)).all():
@@ -192,7 +194,7 @@ def quantile(
 ) -> Tensor:
     if interpolation not in (known := ("linear", "midpoint", *_ROUNDINGS)):
         raise RuntimeError(f"interpolation is one of {known}, not {interpolation!r}.")
-    levels = _levels(input, q)
+    levels = _quantile_levels(input, q)
     if dim is None or not input.ndim:
         axis_of(dim or 0, input.ndim)
         lanes = input.reshape((1,) * (input.ndim * keepdim) + (-1,))

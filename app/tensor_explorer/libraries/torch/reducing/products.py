@@ -1,4 +1,4 @@
-"""Matrix products, and the products that are one of those or `*` with a little more."""
+"""matmul and the other products: dot, mm, outer, addmm, tensordot, kron and cross."""
 
 from __future__ import annotations
 
@@ -10,22 +10,20 @@ import numpy as np
 
 from ....core.reshaping import Unmergeable, view_layout
 from ....traces import links
-from ....traces.model import Kind
 from .. import families
-from ..families.pointwise import result_type
-from ..families.views import check_stretches, common_shape
-from ..machinery import NotSimulated, axes_of, axis_of, checked, doubts, dtypes, operation
+from ..families import check_stretches, common_shape, result_type
+from ..machinery import NotSimulated, checked, current_operation, doubts, dtypes
 from ..machinery.arguments import is_array
 from ..machinery.dtypes import BOOL
 from ..machinery.grad_fn_names import with_listed_name
 from ..machinery.gradients import keeping, standalone
 from ..machinery.graph import Version
-from ..machinery.modes import current_operation
-from ..machinery.operations import entry_point
-from ..machinery.types import Number, Tensor
+from ..machinery.operations import entry_point, operation
+from ..machinery.tensors import axes_of, axis_of
+from ..machinery.types import Array, Ints, Kind, Number, Tensor
 from ..placing.joining import stack
 
-_overwriting = operation(in_place=families.overwrite)
+_with_in_place = operation(in_place=families.overwrite)
 
 
 @operation(on=["torch", "method", "linalg"])
@@ -37,14 +35,15 @@ _matmul_step = entry_point("__matmul__", with_listed_name(families.contract, "ma
 
 
 def _matmul_operator(left: Tensor, right: Any) -> Any:
-    """With an array, Python turns to NumPy next."""
+    """`left @ right`. For an array on the right, Python turns to NumPy next."""
     return NotImplemented if is_array(right) else _matmul_step(left, right)
 
 
 setattr(Tensor, "__matmul__", _matmul_operator)  # noqa: B010
 
 
-def _strict(orders: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
+def _strict_matmul(orders: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
+    """matmul for operands with exactly these numbers of axes, and without broadcasting."""
     if (input.ndim, other.ndim) != orders or input._shape[:-2] != other._shape[:-2]:
         raise (IndexError if orders == (2, 1) and not input.ndim else RuntimeError)(
             f"{current_operation()} takes a {orders[0]}-D and a {orders[1]}-D tensor and does not "
@@ -55,22 +54,22 @@ def _strict(orders: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
 
 @operation()
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
-    return _strict((1, 1), input, tensor)
+    return _strict_matmul((1, 1), input, tensor)
 
 
 @operation()
 def vdot(input: Tensor, other: Tensor) -> Tensor:
-    return _strict((1, 1), input, other)
+    return _strict_matmul((1, 1), input, other)
 
 
 @operation()
 def mv(input: Tensor, vec: Tensor) -> Tensor:
-    return _strict((2, 1), input, vec)
+    return _strict_matmul((2, 1), input, vec)
 
 
-@operation(variants={"mm": (2, 2), "bmm": (3, 3)})
-def of_matrices(orders: tuple[int, int], input: Tensor, mat2: Tensor) -> Tensor:
-    return _strict(orders, input, mat2)
+@operation(variants={"mm": 2, "bmm": 3})
+def mm_or_bmm(order: int, input: Tensor, mat2: Tensor) -> Tensor:
+    return _strict_matmul((order, order), input, mat2)
 
 
 @operation("outer", "ger")
@@ -82,7 +81,7 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     return families.relink(result, Kind.COMPUTED, *zip((input, vec2), traced, strict=True))
 
 
-def _added(
+def _add_product(
     input: Tensor,
     multiply: Callable[[], Tensor],
     beta: Number,
@@ -100,7 +99,7 @@ def _added(
     if not result_type(input, product).has_gradients and float in (type(beta), type(alpha)):
         raise NotSimulated(f"{name} of integers is simulated only with a whole beta and alpha.")
 
-    def total(made: Any, old: Any) -> Any:
+    def total(made: Array, old: Array) -> Any:
         if abs(alpha) < 1 and np.isinf(made).any():
             raise NotSimulated(f"{name} is not simulated where it overflows before alpha applies.")
         return alpha * made + (beta * old if beta else 0)
@@ -108,21 +107,22 @@ def _added(
     return families.Kernel(total, [lambda g: alpha * g, lambda g: beta * g])(product, input)
 
 
-@_overwriting
+@_with_in_place
 def addmm(
     input: Any, mat1: Any, mat2: Any, *old_form: Any, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     if old_form:
         raise NotSimulated("addmm is simulated only with beta= and alpha= given by name.")
-    base, left, right = checked("addmm", "the operands", "Tensors", (input, mat1, mat2))
-    return _added(base, lambda: left.mm(right), beta, alpha)
+    for name, operand in {"input": input, "mat1": mat1, "mat2": mat2}.items():
+        checked("addmm", name, "Tensor", operand)
+    return _add_product(input, lambda: mat1.mm(mat2), beta, alpha)
 
 
-@_overwriting
+@_with_in_place
 def addmv(
     input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
-    return _added(input, lambda: mv(mat, vec), beta, alpha)
+    return _add_product(input, lambda: mv(mat, vec), beta, alpha)
 
 
 @operation(in_place=families.overwrite, doubts=[doubts.when_ambiguous])
@@ -132,24 +132,26 @@ def addr(
     if not input.is_contiguous():
         raise NotSimulated("addr is simulated only for a contiguous input.")
     kept = [one for one, other in ((vec1, vec2), (vec2, vec1)) if other.requires_grad]
-    return keeping(_added(input, lambda: outer(vec1, vec2), beta, alpha, promotes=True), *kept)
+    return keeping(
+        _add_product(input, lambda: outer(vec1, vec2), beta, alpha, promotes=True), *kept
+    )
 
 
-@_overwriting
+@_with_in_place
 def baddbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
-    return _added(input, lambda: batch1.bmm(batch2), beta, alpha)
+    return _add_product(input, lambda: batch1.bmm(batch2), beta, alpha)
 
 
 @operation()
 def addbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
-    return _added(input, lambda: batch1.bmm(batch2).sum(0, dtype=batch1.dtype), beta, alpha)
+    return _add_product(input, lambda: batch1.bmm(batch2).sum(0, dtype=batch1.dtype), beta, alpha)
 
 
-def _paired_axes(a: Tensor, b: Tensor, dims: Any) -> tuple[tuple[int, ...], ...]:
+def _paired_axes(a: Tensor, b: Tensor, dims: Any) -> tuple[Ints, Ints]:
     dims = dims.item() if isinstance(dims, Tensor) and dims.numel() == 1 else dims
     dims = dims.tolist() if isinstance(dims, Tensor) else dims
     if isinstance(dims, int):
@@ -199,8 +201,8 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
     return tensordot(input, other, ([-1], [-1]))
 
 
-def _unwatched(view: Tensor) -> Tensor:
-    """PyTorch's unsafe view: a backward pass does not notice a write to its base."""
+def _unsafe_view(view: Tensor) -> Tensor:
+    """Make a view PyTorch's `_unsafe_view`: a backward pass does not notice writes to its base."""
     view._writes = Version()
     return standalone(view)
 
@@ -209,8 +211,8 @@ def _unwatched(view: Tensor) -> Tensor:
 def kron(input: Tensor, other: Tensor) -> Tensor:
     order = max(input.ndim, other.ndim)
     coarse, fine = ((1,) * (order - each.ndim) + each._shape for each in (input, other))
-    blocks = _unwatched(input.view([n for size in coarse for n in (size, 1)]))
-    product = blocks * _unwatched(other.view([n for size in fine for n in (1, size)]))
+    blocks = _unsafe_view(input.view([n for size in coarse for n in (size, 1)]))
+    product = blocks * _unsafe_view(other.view([n for size in fine for n in (1, size)]))
     shape = tuple(size * within for size, within in zip(coarse, fine, strict=True))
     if isinstance(view_layout(product._layout, shape), Unmergeable):
         raise RuntimeError("PyTorch's kron fails for these strides. Call contiguous() on both.")

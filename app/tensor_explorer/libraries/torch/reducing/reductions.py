@@ -1,35 +1,37 @@
-"""Sums, means, spreads and extremes along axes."""
+"""Reductions along axes, such as sum, mean, var, any, max and argmax, and the covariance."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import families
-from ..families.gathering import RETURN_TYPES
-from ..families.primitives import Formula
-from ..families.views import check_stretches
+from ..families import RETURN_TYPES, check_stretches
 from ..machinery import axes_of, axis_of, checked, dtypes, keeping, operation, precision, tracks
-from ..machinery.arguments import Form
 from ..machinery.dtypes import BOOL, FLOAT32, INT64, UINT8
 from ..machinery.modes import current_operation
-from ..machinery.types import Array, Dims, DType, Ints, Number, Tensor
-from ..pointwise import comparisons
+from ..machinery.types import Array, Dims, DType, Form, Formula, Ints, Number, Tensor
+from ..pointwise.comparisons import maximum, minimum
+
+Reducer = Callable[..., Any]
+"""A NumPy function that takes an array and its axes, such as `np.max`."""
 
 
 def reduced_axes(input: Tensor, dim: Dims | None) -> Ints:
     return axes_of(dim, input.ndim) if dim else tuple(range(len(input._shape)))
 
 
-def total_type(input: Tensor, dtype: DType | None) -> DType:
+def sum_dtype(input: Tensor, dtype: DType | None) -> DType:
     if dtype and not dtype.has_gradients and tracks([input]):
         raise RuntimeError(f"A result of {dtype} cannot have gradients. Use detach() first.")
     return dtype or (input.dtype if input.dtype.has_gradients else INT64)
 
 
-def need_floats(dtype: DType, name: str = "") -> None:
+def check_floats(dtype: DType, name: str = "") -> None:
     if not dtype.has_gradients:
         name = name or current_operation()
         raise RuntimeError(f"{name} needs floats, not {dtype}. Convert with .float() first.")
@@ -47,16 +49,16 @@ _SUM_FORMS: list[Form] = [
     lambda input, *, dtype=None: True,
     lambda input, dim, keepdim=False, *, dtype=None: True,
 ]
-_PRODUCT_FORMS: list[Form] = [
+_PROD_FORMS: list[Form] = [
     lambda input, *, dtype=None: True,
     lambda input, dim, keepdim=False, *, dtype=None: dim is not None,
 ]
-_SPREAD_FORMS: list[Form] = [
+_VAR_FORMS: list[Form] = [
     lambda input, unbiased=True: isinstance(unbiased, bool),
     lambda input, dim, unbiased=True, keepdim=False: _is_axes(dim),
     lambda input, dim=None, *, correction=None, keepdim=False: _is_axes(dim),
 ]
-_EXTREME_FORMS: list[Form] = [
+_MAX_FORMS: list[Form] = [
     lambda input: True,
     lambda input, other: isinstance(other, Tensor),
     lambda input, dim, keepdim=False: dim is not None and _is_axes(dim),
@@ -64,10 +66,10 @@ _EXTREME_FORMS: list[Form] = [
 
 
 @operation("sum", complex=True, forms=_SUM_FORMS)
-def total(
+def sum_along(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    axes, kind = reduced_axes(input, dim), total_type(input, dtype)
+    axes, kind = reduced_axes(input, dim), sum_dtype(input, dtype)
     return families.reduce(
         input, axes, keepdim, kind, lambda x: precision.summed(x, axes, kind), lambda g: g
     )
@@ -77,7 +79,7 @@ def total(
 def mean(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    need_floats(kind := dtype or input.dtype)
+    check_floats(kind := dtype or input.dtype)
     count = _count(input, axes := reduced_axes(input, dim))
 
     def compute(x: Array) -> Any:
@@ -90,16 +92,16 @@ def mean(
 def nansum(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    return keeping(total(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype), input)
+    return keeping(sum_along(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype), input)
 
 
 @operation()
 def nanmean(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    need_floats(input.dtype)
-    need_floats(dtype or input.dtype)
-    return nansum(input, dim, keepdim, dtype=dtype) / total(~input.isnan(), dim, keepdim)
+    check_floats(input.dtype)
+    check_floats(dtype or input.dtype)
+    return nansum(input, dim, keepdim, dtype=dtype) / sum_along(~input.isnan(), dim, keepdim)
 
 
 @operation()
@@ -115,25 +117,25 @@ def sum_to_size(input: Tensor, size: Ints) -> Tensor:
         return input
     added = input.ndim - len(size)
     axes = tuple(a for a, n in enumerate(input._shape) if a < added or n != size[a - added])
-    result = total(input, axes, keepdim=True) if size else total(input)
+    result = sum_along(input, axes, keepdim=True) if size else sum_along(input)
     return result.view(size) if added and size else result
 
 
-@operation(forms=_PRODUCT_FORMS)
+@operation(forms=_PROD_FORMS)
 def prod(
     input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    kind, axes = total_type(input, dtype), reduced_axes(input, None if dim is None else (dim,))
+    kind, axes = sum_dtype(input, dtype), reduced_axes(input, None if dim is None else (dim,))
 
     def compute(x: Array) -> Any:
-        """PyTorch keeps the running product in the result's own type, and so can overflow."""
+        # PyTorch keeps the running product in the result's own type, and so can overflow.
         factors = dtypes.converted(x, kind)
         # Each factor's rounding carries over in full, so far fewer do harm than in a sum.
         precision.check_terms(16 * np.max((abs(factors) != 1).sum(axes), initial=0), kind)
         return factors.prod(axes)
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
-        """The product of the others. Dividing would not do where there is a zero."""
+        """`g` times the product of the other elements. Dividing would fail at a zero."""
         if not (zeros := x == 0).any():
             return g * (out / x)
         rest = np.where(zeros, 1, x).prod(axes, keepdims=True) / np.where(zeros, 1, x)
@@ -159,14 +161,9 @@ def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     )
 
 
-@operation(variants={"var": (False, False), "std": (True, False)}, forms=_SPREAD_FORMS)
-@operation(
-    variants={"var_mean": (False, True), "std_mean": (True, True)},
-    on=["torch"],
-    forms=_SPREAD_FORMS,
-)
-def spread(
-    variant: tuple[bool, bool],
+def _variance(
+    with_mean: bool,
+    is_std: bool,
     input: Tensor,
     dim: Any = None,
     unbiased: bool = True,
@@ -174,11 +171,11 @@ def spread(
     *,
     correction: Number | None = None,
 ) -> Any:
-    takes_root, with_mean = variant
+    """var, std, var_mean or std_mean."""
     if isinstance(dim, bool):  # The old form, x.std(False).
         dim, unbiased = None, dim
     dim = checked(current_operation(), "dim", "Dims | None", dim)
-    need_floats(input.dtype)
+    check_floats(input.dtype)
     count = _count(input, axes := reduced_axes(input, dim))
     free = np.maximum(count - (unbiased if correction is None else correction), 0)
     is_whole = input.dtype is FLOAT32 and count == input.numel() > 0
@@ -190,18 +187,25 @@ def spread(
         return wide - wide.sum(axes, keepdims=True) / count
 
     def compute(x: Array) -> Any:
-        return ((centred(x) ** 2).sum(axes) / free) ** (0.5 if takes_root else 1)
+        return ((centred(x) ** 2).sum(axes) / free) ** (0.5 if is_std else 1)
 
     gradients: list[Formula] = [
         lambda g, x: g * 2 * centred(x) / free,
         lambda g, x, out: np.where(out == 0, 0, g / out) * centred(x) / free,
     ]
-    result = families.reduce(input, axes, keepdim, input.dtype, compute, gradients[takes_root])
+    result = families.reduce(input, axes, keepdim, input.dtype, compute, gradients[is_std])
     return (result, mean(input, dim, keepdim)) if with_mean else result
 
 
+for _name, _is_std in {"var": False, "std": True}.items():
+    operation(_name, forms=_VAR_FORMS)(partial(_variance, False, _is_std))
+    operation(f"{_name}_mean", on=["torch"], forms=_VAR_FORMS)(partial(_variance, True, _is_std))
+
+
 @operation(variants={"any": np.any, "all": np.all})
-def logical(test: Any, input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+def any_or_all(
+    test: Reducer, input: Tensor, dim: Dims | None = None, keepdim: bool = False
+) -> Tensor:
     axes = () if dim == () else reduced_axes(input, dim)
     dtype = UINT8 if input.dtype is UINT8 else BOOL
     return families.reduce(input, axes, keepdim, dtype, lambda x: test(x, axes))
@@ -212,7 +216,7 @@ def check_not_empty(name: str, input: Tensor, axes: Ints, error: type[Exception]
         raise error(f"There is no {name} of no elements, and the shape is {input._shape}.")
 
 
-def shared_by_ties(axes: Ints, nan_wins: bool) -> Formula:
+def tie_gradient(axes: Ints, nan_wins: bool) -> Formula:
     """The gradient of a reduction to one of the elements. Those that equal it share equally."""
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
@@ -223,51 +227,52 @@ def shared_by_ties(axes: Ints, nan_wins: bool) -> Formula:
 
 
 @operation(variants={"amax": np.max, "amin": np.min})
-def extreme(find: Any, input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+def amax_or_amin(
+    find: Reducer, input: Tensor, dim: Dims | None = None, keepdim: bool = False
+) -> Tensor:
     for each in dim or ():
         check_not_empty(find.__name__, input, reduced_axes(input, (each,)), IndexError)
     axes = reduced_axes(input, dim)
     check_not_empty(find.__name__, input, axes, RuntimeError)
-    gradient = shared_by_ties(axes, nan_wins=not dim)
+    gradient = tie_gradient(axes, nan_wins=not dim)
     return families.reduce(input, axes, keepdim, input.dtype, lambda x: find(x, axes), gradient)
 
 
-def _place_of(find: Any, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+def _index_of_extreme(find: Reducer, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     axes = reduced_axes(input, None if dim is None else (dim,))
     check_not_empty(find.__name__.removeprefix("arg"), input, axes, IndexError)
     return families.reduce(input, axes, keepdim, INT64, lambda x: find(x, dim if axes else None))
 
 
 @operation(variants={"argmax": np.argmax, "argmin": np.argmin})
-def place_of(find: Any, input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+def argmax_or_argmin(
+    find: Reducer, input: Tensor, dim: int | None = None, keepdim: bool = False
+) -> Tensor:
     if input.dtype is BOOL:
         raise RuntimeError(f"{find.__name__} does not take booleans. Convert with .int() first.")
-    return _place_of(find, input, dim, keepdim)
+    return _index_of_extreme(find, input, dim, keepdim)
 
 
-_EXTREMES = {
-    "max": (np.max, np.argmax, comparisons.maximum),
-    "min": (np.min, np.argmin, comparisons.minimum),
-}
-
-
-@operation(variants=_EXTREMES, forms=_EXTREME_FORMS)
-def extreme_and_place(ways: Any, input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
-    name, (of_all, find, of_two) = current_operation(), ways
+@operation(variants={"max": True, "min": False}, forms=_MAX_FORMS)
+def max_or_min(is_max: bool, input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+    """The extreme of two tensors, of all elements, or along an axis with its indices."""
     if isinstance(dim, Tensor):
-        return of_two(input, dim)
+        return (maximum if is_max else minimum)(input, dim)
     if dim is None and not keepdim:
-        return extreme(of_all, input)
+        return amax_or_amin(np.max if is_max else np.min, input)
+    name = current_operation()
     if isinstance(dim, tuple | list):
         raise TypeError(f"{name} takes one axis. For several, use a{name}.")
-    indices = _place_of(find, input, dim := checked(name, "dim", "int", dim), keepdim)
+    dim = checked(name, "dim", "int", dim)
+    indices = _index_of_extreme(np.argmax if is_max else np.argmin, input, dim, keepdim)
     return families.choose(input, axis_of(dim, input.ndim), indices)
 
 
 @operation()
 def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
     dims = () if dim is None else (dim,)
-    return RETURN_TYPES["aminmax"](extreme(find, input, dims, keepdim) for find in (np.min, np.max))
+    extremes = (amax_or_amin(find, input, dims, keepdim) for find in (np.min, np.max))
+    return RETURN_TYPES["aminmax"](extremes)
 
 
 def _check_weights(name: str, weights: Tensor, count: int, are_floats: bool) -> None:
@@ -311,5 +316,5 @@ def corrcoef(input: Tensor) -> Tensor:
     covariance = cov(input)
     if not covariance.ndim:
         return covariance / covariance
-    spread = covariance.diagonal().sqrt()
-    return (covariance / spread[:, None] / spread).clamp(-1, 1)
+    deviations = covariance.diagonal().sqrt()
+    return (covariance / deviations[:, None] / deviations).clamp(-1, 1)

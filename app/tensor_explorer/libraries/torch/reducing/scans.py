@@ -1,4 +1,4 @@
-"""Operations along one axis that keep its length: running totals, softmax and differences."""
+"""Operations that run along one axis: cumsum and its relatives, softmax, diff and trapezoid."""
 
 from __future__ import annotations
 
@@ -8,16 +8,14 @@ import numpy as np
 
 from ....traces import links
 from .. import families
-from ..families.primitives import Formula
 from ..machinery import axis_of, current_operation, doubts, dtypes, keeping, operation
-from ..machinery.arguments import Form
 from ..machinery.dtypes import BOOL
-from ..machinery.types import Array, DType, Number, Tensor
+from ..machinery.types import Array, DType, Form, Formula, Number, Tensor
 from ..placing.joining import cat
-from .reductions import total_type
+from .reductions import sum_dtype
 
 
-def _running(
+def _accumulate(
     input: Tensor, axis: int, dtype: DType, combine: np.ufunc, gradient: Formula
 ) -> Tensor:
     if dtype is BOOL and input.ndim and input.numel():
@@ -26,14 +24,16 @@ def _running(
     return families.scan(input, link, dtype, lambda x: combine.accumulate(x, axis), gradient)
 
 
-def _from_the_end(values: Array, axis: int, combine: np.ufunc = np.add) -> Array:
+def _reverse_scan(values: Array, axis: int, combine: np.ufunc = np.add) -> Array:
     return np.flip(combine.accumulate(np.flip(values, axis), axis), axis) if values.ndim else values
 
 
 @operation()
 def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
     axis = axis_of(dim, input.ndim)
-    return _running(input, axis, total_type(input, dtype), np.add, lambda g: _from_the_end(g, axis))
+    return _accumulate(
+        input, axis, sum_dtype(input, dtype), np.add, lambda g: _reverse_scan(g, axis)
+    )
 
 
 @operation()
@@ -41,15 +41,15 @@ def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
     axis, own = axis_of(dim, input.ndim), input.dtype
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
-        """Dividing by an element takes it out of the products, unless it is a zero."""
+        # Dividing by an element takes it out of the products, unless it is a zero.
         x = np.atleast_1d(dtypes.widened(x, own))
         zeros_so_far = (x == 0).cumsum(axis)
         is_first_zero = (x == 0) & (zeros_so_far == 1)
-        before = _from_the_end(g * x.cumprod(axis), axis) / x
-        at_zero = _from_the_end(g * np.where(is_first_zero, 1, x).cumprod(axis), axis)
+        before = _reverse_scan(g * x.cumprod(axis), axis) / x
+        at_zero = _reverse_scan(g * np.where(is_first_zero, 1, x).cumprod(axis), axis)
         return np.where(zeros_so_far == 0, before, is_first_zero * at_zero).reshape(g.shape)
 
-    return _running(input, axis, total_type(input, dtype), np.multiply, gradient)
+    return _accumulate(input, axis, sum_dtype(input, dtype), np.multiply, gradient)
 
 
 @operation()
@@ -59,16 +59,16 @@ def logcumsumexp(input: Tensor, dim: int) -> Tensor:
         raise dtypes.no_kernel("logcumsumexp", input.dtype)
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
-        """In logarithms, which cannot overflow, and so for each sign apart."""
+        # Logarithms cannot overflow, but need the positive and the negative part of g apart.
         logs = (np.log(np.maximum(part, 0)) - out for part in (g, -g))
-        up, down = (np.exp(_from_the_end(each, axis, np.logaddexp) + x) for each in logs)
+        up, down = (np.exp(_reverse_scan(each, axis, np.logaddexp) + x) for each in logs)
         return up - down
 
-    return _running(input, axis, input.dtype, np.logaddexp, gradient)
+    return _accumulate(input, axis, input.dtype, np.logaddexp, gradient)
 
 
 @operation(variants={"cummax": np.maximum, "cummin": np.minimum})
-def running_extreme(better: np.ufunc, input: Tensor, dim: int) -> Any:
+def cummax_or_cummin(better: np.ufunc, input: Tensor, dim: int) -> Any:
     axis, shape = axis_of(dim, input.ndim), input._shape or (1,)
 
     def latest_best() -> Any:
@@ -138,8 +138,7 @@ def diff(
     return input.clone() if result is input else result
 
 
-def _areas(y: Tensor, x: Tensor | None, dx: Number, dim: int) -> Tensor:
-    """Twice the area of each trapezoid."""
+def _doubled_areas(y: Tensor, x: Tensor | None, dx: Number, dim: int) -> Tensor:
     later, earlier = _neighbours(y, dim)
     if BOOL in (y.dtype, (y if x is None else x).dtype):
         raise RuntimeError("The trapezoid rule does not take booleans. Convert with .float().")
@@ -163,11 +162,11 @@ _TRAPEZOID_FORMS: list[Form] = [
 def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: Number = 1, dim: int = -1) -> Tensor:
     if not y._shape[axis_of(dim, y.ndim, strict=True)]:
         return y.detach().sum(dim, dtype=y.dtype)
-    return _areas(y, x, dx, dim).sum(dim) / 2
+    return _doubled_areas(y, x, dx, dim).sum(dim) / 2
 
 
 @operation(on=["torch"], forms=_TRAPEZOID_FORMS, doubts=[doubts.when_ambiguous])
 def cumulative_trapezoid(
     y: Tensor, x: Tensor | None = None, *, dx: Number = 1, dim: int = -1
 ) -> Tensor:
-    return cumsum(_areas(y, x, dx, dim) / 2, dim)
+    return cumsum(_doubled_areas(y, x, dx, dim) / 2, dim)
