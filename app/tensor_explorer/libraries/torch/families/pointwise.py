@@ -79,7 +79,7 @@ def _plan(name: str, least: DType, sees_numbers: bool, *operands: Signature) -> 
     return common, strides.following(shape, seen), [links.elementwise(x, shape) for x in shapes]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Kernel:
     """An element-wise operation: a NumPy function, its gradients and its rules for types."""
 

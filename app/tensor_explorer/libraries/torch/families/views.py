@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache, wraps
+from functools import lru_cache
 from typing import Any, cast
 
 from ....core import broadcasting
 from ....errors import failures
 from ....traces import links, recorder
 from ..machinery import allocate, graph, modes, tracks
-from ..machinery.composing import Function
+from ..machinery.composing import Function, wraps_signature
 from ..machinery.types import Kind, Layout, Shape, Tensor
 
 Axis = tuple[int, int]
@@ -24,7 +24,7 @@ def view(function: Function, rounds_totals: bool = False) -> Function:
     `rounds_totals`, a gradient is rounded to the input's type after each addition.
     """
 
-    @wraps(function)
+    @wraps_signature(function)
     def with_history(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         result = function(input, *args, **kwargs)
         if not (modes.run.grad_enabled and input._wants_gradient()):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from ....traces import links
@@ -12,6 +12,8 @@ from . import modes
 from .tensors import Origin, Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+wraps_signature = partial(wraps, assigned=["__name__"], updated=[])
+"""Like `wraps`, but it copies less, since hundreds of operations are wrapped on import."""
 
 
 def tensors_in(values: Iterable[Any]) -> list[Tensor]:
@@ -32,7 +34,7 @@ def composite(function: Function, name: str = "") -> Function:
     function must not change its own intermediate tensors in place.
     """
 
-    @wraps(function)
+    @wraps_signature(function)
     def _run(*args: Any, **kwargs: Any) -> Any:
         run = modes.run
         outer = run.operation

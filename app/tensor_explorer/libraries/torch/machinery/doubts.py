@@ -1,7 +1,7 @@
 """Marks the strides or the storage size of a result as unknown, and declines code that asks.
 
 The values and the shape of such a result are right, but its strides or the size of its storage
-depend on details of PyTorch's kernel. An operation declares the rules that apply as its `doubts`.
+depend on details of PyTorch's kernel. An operation lists the rules that apply as `doubts`.
 """
 
 from __future__ import annotations

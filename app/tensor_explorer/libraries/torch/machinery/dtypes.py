@@ -30,7 +30,7 @@ class Category(IntEnum):
     COMPLEX = 3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DType:
     """`torch.dtype`. `cast` is the name of the method that converts to it, such as `long`."""
 

@@ -8,12 +8,11 @@ be a function of some of the operation's arguments, by their names, and of its `
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
 from typing import Any, cast
 
 from . import graph
 from .arguments import signature_of
-from .composing import Function, tensors_in
+from .composing import Function, tensors_in, wraps_signature
 from .tensors import Tensor
 
 
@@ -142,7 +141,7 @@ def with_listed_name(function: Function, operation: str) -> Function:
         found = entry(*(known[name] for name in signature_of(entry).parameters))
         return graph.usual_name(operation, found) if isinstance(found, int) else found
 
-    @wraps(function)
+    @wraps_signature(function)
     def _named(*args: Any, **kwargs: Any) -> Any:
         first_node = next(graph.node_numbers)
         result = function(*args, **kwargs)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,14 +13,14 @@ from ...limits import NotSimulated
 from . import graph, modes
 from .graph import Edge, Node, Rule, Saved, WriteWatch
 from .strides import is_expanded
-from .tensors import Origin, called
+from .tensors import Origin
 from .types import Array, Kind, Tensor
 
 RESULT = object()
 """Stands for the operation's own result in `Input.saves`."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Input:
     """One input of a primitive: which elements of the result it reaches, and its gradient."""
 
@@ -129,16 +128,10 @@ def decline_lost_gradient(result: Tensor, origin: Origin, operation: str) -> Non
         result._node = result._new_node(edges, "")
 
 
-def picked(input: Tensor, shape: Any, _: object, link: Link, name: str) -> Tensor:  # Temporary.
-    from .. import families
-
-    return called(families.gather(input, link, shape), name)
-
-
-def standalone(result: Tensor, name: str | None = None) -> Tensor:  # The name is temporary.
+def standalone(result: Tensor) -> Tensor:
     """Make a view of an intermediate tensor count as no view, as it does in PyTorch."""
     result._base, result._unwritable = None, ""
-    return result if name is None else called(result, name)
+    return result
 
 
 def rewrite_history(target: Tensor, node: Node) -> None:

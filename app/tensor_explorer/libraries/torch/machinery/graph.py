@@ -34,7 +34,7 @@ Gradient = Array | None
 Rule = Callable[[Array], Any]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class WriteWatch:
     """Notes where a tensor that a backward pass will need is next written.
 
@@ -77,7 +77,7 @@ class Version:
             self._watch.unfollowed_assignments += is_upheaval
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Saved:
     """A tensor that is saved for a gradient. `is_result` says that it is the node's own.
 
@@ -98,7 +98,7 @@ class Saved:
         return self.watch.assignments + self.storage.writes
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Edge:
     """The way from a node back to one input's. `link` runs forwards, to the result."""
 
@@ -111,7 +111,7 @@ class Edge:
 node_numbers = itertools.count()
 
 
-@dataclass(eq=False, slots=True, weakref_slot=True)
+@dataclass(eq=False, repr=False, slots=True, weakref_slot=True)
 class Node:
     """One tensor in the graph. `name` is that of PyTorch's `grad_fn`, or "" if it is unknown."""
 

@@ -14,7 +14,7 @@ from ...limits import NotSimulated
 from .budget import Budget
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Run:
     """The state of the simulation during one run of a snippet."""
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import Context
-from functools import partial, update_wrapper
+from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -19,7 +19,7 @@ from ....traces import recorder
 from ...limits import NotSimulated
 from . import allocating, arguments, doubts, modes
 from .budget import NotHeld, needs_values
-from .composing import Function, composite, tensors_in
+from .composing import Function, composite, tensors_in, wraps_signature
 from .grad_fn_names import with_listed_name
 from .gradients import decline_lost_gradient, tracks
 from .tensors import Origin
@@ -87,7 +87,7 @@ def operation(
     def with_in_place(function: Function, names: Sequence[str]) -> Function:
         composed = declare(function, names, on, traits)
         if in_place:
-            write = update_wrapper(partial(in_place, composed), function)
+            write = wraps_signature(function)(partial(in_place, composed))
             declare(write, [f"{name}_" for name in names], ["method"], traits | {"doubts": ()})
         return composed
 

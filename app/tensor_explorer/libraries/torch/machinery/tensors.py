@@ -53,7 +53,7 @@ class Size(tuple[int, ...]):
         return f"torch.Size({list(self)})"
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Origin:
     """How a tensor was just made or changed, kept until the step is recorded."""
 
