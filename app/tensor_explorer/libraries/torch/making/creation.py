@@ -18,10 +18,6 @@ from ..memory.sharing import as_proxy, from_numpy
 from .factories import Options, create, factory
 
 
-def new(shape: Shape, dtype: DType, device: Device | None, _: bool, fill: Any) -> Tensor:
-    return create(shape, dtype, Options(device=device), fill)
-
-
 def is_nested(data: Any) -> bool:
     return isinstance(data, Sequence) or (arguments.is_array(data) and data.ndim > 0)
 
