@@ -42,32 +42,30 @@ def _simple_cell(activate: Callable[[Array], Any], slope: Callable[[Array], Any]
 
 def _gru(by_input: Array, by_state: Array, h: Array, c: Array) -> TimeStep:
     x, s = _split_gates(by_input, 3), _split_gates(by_state, 3)
-    reset, keep = logistic(x[:2] + s[:2])
-    fresh = np.tanh(x[2] + reset * s[2])
+    reset, update = logistic(x[:2] + s[:2])
+    new = np.tanh(x[2] + reset * s[2])
 
-    def back(dh: Array, dc: Array) -> tuple[Any, Any, Any, Any]:
-        d_fresh = dh * (1 - keep) * (1 - fresh**2)
-        both = [d_fresh * s[2] * reset * (1 - reset), dh * (h - fresh) * keep * (1 - keep)]
-        return np.hstack([*both, d_fresh]), np.hstack([*both, d_fresh * reset]), dh * keep, dc
+    def backward(dh: Array, dc: Array) -> tuple[Any, Any, Any, Any]:
+        d_new = dh * (1 - update) * (1 - new**2)
+        gates = [d_new * s[2] * reset * (1 - reset), dh * (h - new) * update * (1 - update)]
+        return np.hstack([*gates, d_new]), np.hstack([*gates, d_new * reset]), dh * update, dc
 
-    return fresh + keep * (h - fresh), c, back
+    return new + update * (h - new), c, backward
 
 
 def _lstm(by_input: Array, by_state: Array, h: Array, c: Array) -> TimeStep:
+    """The gates have their usual letters: input, forget, the candidate g, and output."""
     gates = _split_gates(by_input + by_state, 4)
-    (write, keep, _, show), fresh = logistic(gates), np.tanh(gates[2])
-    memory = keep * c + write * fresh
-    shown = np.tanh(memory)
+    (i, f, _, o), g = logistic(gates), np.tanh(gates[2])
+    squashed = np.tanh(memory := f * c + i * g)
 
-    def back(dh: Array, dc: Array) -> tuple[Any, Any, Any, Any]:
-        d_memory = dc + dh * show * (1 - shown**2)
-        d_write = d_memory * fresh * write * (1 - write)
-        d_keep = d_memory * c * keep * (1 - keep)
-        d_fresh = d_memory * write * (1 - fresh**2)
-        d_gates = np.hstack([d_write, d_keep, d_fresh, dh * shown * show * (1 - show)])
-        return d_gates, d_gates, 0, d_memory * keep
+    def backward(dh: Array, dc: Array) -> tuple[Any, Any, Any, Any]:
+        dc = dc + dh * o * (1 - squashed**2)
+        di, df, dg = dc * g * i * (1 - i), dc * c * f * (1 - f), dc * i * (1 - g**2)
+        d_gates = np.hstack([di, df, dg, dh * squashed * o * (1 - o)])
+        return d_gates, d_gates, 0, dc * f
 
-    return show * shown, memory, back
+    return o * squashed, memory, backward
 
 
 CELLS: dict[str, Cell] = {
@@ -99,9 +97,9 @@ class _Loop:
         h, c, history = given["h"], given.get("c", given["h"][:, :0]), []
         for by_input in given["gates"]:
             by_state = h @ given["weight"].T + given.get("bias", 0)
-            whole, c, back = self._cell(by_input, by_state, h, c)
-            h = whole @ given["projection"].T if "projection" in given else whole
-            history.append((whole, h, c, back))
+            hidden, c, back = self._cell(by_input, by_state, h, c)
+            h = hidden @ given["projection"].T if "projection" in given else hidden
+            history.append((hidden, h, c, back))
         return given, history
 
     def states(self, inputs: Iterable[Tensor]) -> Array:
@@ -122,17 +120,17 @@ class _Loop:
         flows = []
         for (*_, back), arriving in zip(reversed(history), g[::-1], strict=True):
             d_output = dh + arriving[:, : self._width]
-            d_whole = d_output @ given["projection"] if "projection" in given else d_output
-            d_input, d_state, dh, dc = back(d_whole, dc + arriving[:, self._width :])
+            d_hidden = d_output @ given["projection"] if "projection" in given else d_output
+            d_input, d_state, dh, dc = back(d_hidden, dc + arriving[:, self._width :])
             dh = dh + d_state @ given["weight"]
             flows.append((d_output, d_input, d_state))
         d_outputs, d_inputs, d_states = map(np.array, zip(*reversed(flows), strict=True))
-        wholes, outputs, _, _ = zip(*history, strict=True)
+        unprojected, outputs, _, _ = zip(*history, strict=True)
         found = {"gates": d_inputs, "h": dh, "c": dc, "bias": d_states}
         over_steps = ((0, 1), (0, 1))
         found["weight"] = np.tensordot(d_states, np.array([given["h"], *outputs[:-1]]), over_steps)
         if "projection" in given:
-            found["projection"] = np.tensordot(d_outputs, np.array(wholes), over_steps)
+            found["projection"] = np.tensordot(d_outputs, np.array(unprojected), over_steps)
         return found
 
 
@@ -155,7 +153,8 @@ def run_cell(mode: str, **given: Tensor | None) -> Tensor:
     first, later = Relation(0, 0, lambda _, t: t == 0), Relation(0, 0, lambda _, t: t > 0)
     unit, row = Relation(-1, 2, is_same_unit), Relation(0, 2, is_same_unit)
     in_batch = Relation(-2, 1, eq)
-    ways = {
+    # An input element reaches an output element if it passes all the tests in one of the lists.
+    relations = {
         "gates": [[in_batch, Relation(0, 0, eq), unit], [in_batch, Relation(0, 0, lt)]],
         "h": [[in_batch]],
         "c": [[in_batch, first, unit], [in_batch, later]],
@@ -166,6 +165,6 @@ def run_cell(mode: str, **given: Tensor | None) -> Tensor:
 
     saves, sources = [inputs.get(name) for name in ("h", "c", "weight", "projection")], []
     for name, tensor in inputs.items():
-        link = Either([Related(tensor._shape, shape, way) for way in ways[name]])
+        link = Either([Related(tensor._shape, shape, each) for each in relations[name]])
         sources.append(Input(tensor, link, partial(loop.gradient, name), saves))
     return primitive(shape, inputs["gates"].dtype, partial(loop.states, inputs.values()), *sources)
