@@ -12,8 +12,9 @@ import numpy as np
 
 from ....traces import links
 from ....traces.links import Link
-from ..machinery import allocate, current_operation, dtypes, graph, strides
+from ..machinery import allocate, current_operation, dtypes, graph, on_meta, strides, tracks
 from ..machinery.gradients import Input, connect
+from ..machinery.tensors import Origin
 from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 from .primitives import primitive
 
@@ -46,7 +47,7 @@ def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
     solid = [part for part in parts if part.numel()]
     formats = {strides.suggested_format(part._layout) for part in parts}
     layout = strides.in_format(shape, formats.pop() if len(formats) == 1 else strides.CONTIGUOUS)
-    dtype = reduce(dtypes.promote_types, (part.dtype for part in parts))
+    dtype = reduce(dtypes.promote_types, [part.dtype for part in parts])
 
     def values() -> Array:
         return np.concatenate([dtypes.converted(part._array(), dtype) for part in solid], axis)
@@ -56,9 +57,13 @@ def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
         return Input(part, link, lambda g: g.take(np.arange(start, stop), axis).reshape(own))
 
     shapes = [part._shape for part in parts]
+    traced = links.joined(shapes, shapes, axis, shape)
+    result = allocate(layout, dtype, on_meta(*parts), values)
+    if not tracks(parts):
+        result._origin = Origin(Kind.COPY, parts, traced, is_connected=True)
+        return result
     ends = [0, *accumulate(part._shape[axis] if part.numel() else 0 for part in parts)]
-    inputs = map(source, parts, links.joined(shapes, shapes, axis, shape), ends, ends[1:])
-    return primitive(layout, dtype, values, *inputs, kind=Kind.COPY)
+    return connect(result, Kind.COPY, [*map(source, parts, traced, ends, ends[1:])])
 
 
 def choose(

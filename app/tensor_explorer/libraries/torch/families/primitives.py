@@ -17,8 +17,7 @@ from ..machinery.gradients import Input, connect, reader
 from ..machinery.graph import Rule
 from ..machinery.precision import check_half_range
 from ..machinery.tensors import Origin
-from ..machinery.types import Array, DType, Ints, Kind, Layout, Number, Shape, Tensor
-from ..machinery.types import Formula as Formula
+from ..machinery.types import Array, DType, Formula, Ints, Kind, Layout, Number, Shape, Tensor
 
 _PLACES = {"x": 0, "y": 1, "z": 2, "out": -1}
 _MAX_AXES = 64

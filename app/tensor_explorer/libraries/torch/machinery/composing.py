@@ -60,8 +60,8 @@ def _is_direct(result: object, arguments: Sequence[object]) -> bool:
         for argument in arguments:
             if argument is input:
                 break
-        else:
-            return False
+        else:  # The inputs of cat are one argument.
+            return bool(arguments) and result._origin.inputs is arguments[0]
     return True
 
 

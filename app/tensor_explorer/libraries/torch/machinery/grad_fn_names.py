@@ -8,6 +8,7 @@ be a function of some of the operation's arguments, by their names, and of its `
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, cast
 
 from . import graph
@@ -126,6 +127,15 @@ NAMES: dict[str, str | Callable[..., str | None]] = {
 """Whole names. A function that gives None leaves the name as it is."""
 
 
+@cache
+def _parameters(function: Callable[..., Any]) -> tuple[list[str], str, dict[str, Any]]:
+    """The positional parameters, the starred one, and the defaults. `Signature.bind` is slow."""
+    own = signature_of(function).parameters.values()
+    rest = next((each.name for each in own if each.kind is each.VAR_POSITIONAL), "")
+    positional = [each.name for each in own if each.kind < each.VAR_POSITIONAL]
+    return positional, rest, {each.name: each.default for each in own}
+
+
 def with_listed_name(function: Function, operation: str) -> Function:
     """Wrap an operation, if a table lists it, so that its results' new nodes get that name."""
     entry = NAMES.get(operation) or OVERLOADS.get(operation)
@@ -135,10 +145,10 @@ def with_listed_name(function: Function, operation: str) -> Function:
     def name_for(args: Any, kwargs: Any, result: Tensor) -> str | None:
         if isinstance(entry, str):
             return entry
-        arguments = signature_of(function).bind(*args, **kwargs)
-        arguments.apply_defaults()
-        known = arguments.arguments | {"result": result}
-        found = entry(*(known[name] for name in signature_of(entry).parameters))
+        positional, rest, defaults = _parameters(function)
+        known = defaults | dict(zip(positional, args, strict=False)) | kwargs
+        known |= {rest: args[len(positional) :], "result": result}
+        found = entry(*[known[name] for name in _parameters(entry)[0]])
         return graph.usual_name(operation, found) if isinstance(found, int) else found
 
     @wraps_signature(function)

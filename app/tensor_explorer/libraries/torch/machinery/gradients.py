@@ -49,8 +49,10 @@ def connect(
     result: Tensor, kind: Kind, inputs: Sequence[Input], written: Link | None = None
 ) -> Tensor:
     """Say what a result was made from, and give it a node if it needs one."""
-    result._from(kind, [each.tensor for each in inputs], [each.link for each in inputs], written)
-    if not (result.dtype.has_gradients and modes.run.grad_enabled):
+    tensors, traced = [each.tensor for each in inputs], [each.link for each in inputs]
+    needs_node = result.dtype.has_gradients and tracks(tensors)
+    result._origin = Origin(kind, tensors, traced, written, is_connected=not needs_node)
+    if not needs_node:
         return result
     inputs = [each for each in inputs if each.gradient and each.tensor._wants_gradient()]
     if inputs and kind is Kind.WRITE:

@@ -459,13 +459,6 @@ def wrap(tensor: core.Tensor, dtype: DType, writes: Version | None = None) -> Te
     return wrapped
 
 
-def called(result: Tensor, name: str) -> Tensor:
-    """Give a new result the `grad_fn` that PyTorch shows for it."""
-    if result._node is not None:
-        result._node.name = name
-    return result
-
-
 def axis_of(dim: SupportsIndex, order: int, strict: bool = False) -> int:
     """A non-negative axis. Unless `strict`, a 0-d tensor is allowed one imaginary axis."""
     if type(dim) is int and 0 <= dim < order:
