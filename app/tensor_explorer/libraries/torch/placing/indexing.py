@@ -74,14 +74,14 @@ def _apply_basic_index(input: Tensor, items: list[Any]) -> tuple[Tensor, dict[in
     used = sum(map(_axes_used, items))
     if used > input.ndim:
         raise IndexError(f"That indexes {used} axes, but shape {input._shape} has {input.ndim}.")
-    view, axis, left = input, 0, {}
+    view, axis, tensors = input, 0, {}
     for item in items:
         if item is Ellipsis:
             axis += input.ndim - used
         elif item is None or isinstance(item, bool):
             view = views.unsqueeze(view, axis)
             if item is not None:
-                left[axis] = tensor([0] * item, dtype=INT64, device=CPU)
+                tensors[axis] = tensor([0] * item, dtype=INT64, device=CPU)
             axis += 1
         elif isinstance(item, int):
             view = views.select(view, axis, item)
@@ -92,9 +92,9 @@ def _apply_basic_index(input: Tensor, items: list[Any]) -> tuple[Tensor, dict[in
                 if item.start or item.indices(size := view._shape[axis]) != (0, size, 1):
                     view = views.sliced(view, axis, item)
             else:
-                left[axis] = item
+                tensors[axis] = item
             axis += _axes_used(item)
-    return view, left
+    return view, tensors
 
 
 class _AdvancedIndex:
@@ -156,25 +156,26 @@ def _key_link(input: Tensor, items: list[Any]) -> links.Lookup | None:
 
 
 def index(input: Tensor, key: Any) -> Tensor:
+    """`input[key]`: a view, or a copy if the key has index tensors."""
     if type(key) is int and input._shape:  # The commonest key, by far, in a loop.
         return views.select(input, 0, key)
     items = _parse_key(key)
-    view, left = _apply_basic_index(input, items)
-    if not left:
+    view, tensors = _apply_basic_index(input, items)
+    if not tensors:
         if view is not input:
             return view
         return views.sliced(input, 0, key) if isinstance(key, slice) else views.alias(input)
-    lookup = _AdvancedIndex(view, left)
+    lookup = _AdvancedIndex(view, tensors)
     layout = lookup.result_layout()
     if layout.size and not input.is_meta:
         with suppress(NotHeld):
             lookup.numpy_key  # noqa: B018 (Indices can be wrong where values are not held.)
     within = lookup.link()
-    result = families.gather(view, within, layout, saves=[*left.values()], adds_in=view.dtype)
+    result = families.gather(view, within, layout, saves=[*tensors.values()], adds_in=view.dtype)
     link: links.Link | None = within if view is input else _key_link(input, items)
     if link is None:
-        blind = links.looked_up_blindly(view._shape, lookup.indices, lookup.start, layout.shape)
-        link = links.AxesOnly([Restrided(input._layout, view._layout), *blind.course()])
+        by_axes = links.looked_up_blindly(view._shape, lookup.indices, lookup.start, layout.shape)
+        link = links.AxesOnly([Restrided(input._layout, view._layout), *by_axes.course()])
     return families.relink(result, Kind.COPY, (input, link))
 
 
@@ -196,6 +197,7 @@ def _number_as_tensor(number: Number | Unknown, dtype: DType) -> Tensor:
 
 
 def assign(input: Tensor, key: Any, value: Any) -> Tensor:
+    """`input[key] = value`."""
     if isinstance(value, Tensor):
         source = value
     elif isinstance(value, Unknown):
@@ -207,11 +209,11 @@ def assign(input: Tensor, key: Any, value: Any) -> Tensor:
             f"A tensor cannot be assigned a {type(value).__name__}: wrap it in torch.tensor."
         )
     items = _parse_key(key)
-    view, left = _apply_basic_index(input, items)
+    view, tensors = _apply_basic_index(input, items)
     if key is False:
         return families.relink(input, Kind.WRITE, (input, None), written=_key_link(input, items))
-    if left and key is not True:
-        _assign_advanced(view, left, source)
+    if tensors and key is not True:
+        _assign_advanced(view, tensors, source)
     elif source.ndim == 0 and view.ndim:
         copying.fill_(view, source)
     else:
@@ -226,6 +228,7 @@ def assign(input: Tensor, key: Any, value: Any) -> Tensor:
 
 @operation("index_put", on=())
 def _assign_advanced(view: Tensor, indices: dict[int, Tensor], value: Tensor) -> None:
+    """Write a value to the places of a view that index tensors or masks choose."""
     check_writable(view, value)
     if value.numel() == len(indices) == 1 and all(map(is_mask, indices.values())):
         # PyTorch treats this as masked_fill_, which takes a value of any dtype from anywhere.
