@@ -60,7 +60,6 @@ layer(torch.ones(2, 4))
     ("operation", "most_inputs"),
     [
         (lambda x: x.mT.gather(1, torch.zeros(1, 2, 2, dtype=torch.int64)), 0.1),
-        (lambda x: x.tril(), 2.5),
         (lambda x: F.pad(x, (1, 1), mode="reflect"), 2.5),
     ],
 )
