@@ -61,7 +61,7 @@ def contract(input: Tensor, other: Tensor) -> Tensor:
     meta = on_meta(input, other)
     result = allocate(layout, input.dtype, meta, lambda: multiply(input._array, other._array))
     if not tracks([input, other]):
-        result._origin = Origin(Kind.COMPUTED, [input, other], traced, is_connected=True)
+        result._origin = Origin(Kind.COMPUTED, [input, other], traced)
         return result
     # With vectors as a row and a column, both gradients are products of matrices.
     rows, across = left if left[1:] else (1, *left), right if right[1:] else (*right, 1)

@@ -60,7 +60,7 @@ def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
     traced = links.joined(shapes, shapes, axis, shape)
     result = allocate(layout, dtype, on_meta(*parts), values)
     if not tracks(parts):
-        result._origin = Origin(Kind.COPY, parts, traced, is_connected=True)
+        result._origin = Origin(Kind.COPY, parts, traced)
         return result
     ends = [0, *accumulate(part._shape[axis] if part.numel() else 0 for part in parts)]
     return connect(result, Kind.COPY, [*map(source, parts, traced, ends, ends[1:])])

@@ -124,7 +124,7 @@ class Kernel:
         result = allocate(layout, self.gives or common, on_meta(*tensors), values)
         if self.is_slow and result._has_values:
             modes.run.budget.charge(layout.size, SLOW_EXTRA)
-        result._origin = Origin(Kind.COMPUTED, tensors, traced, is_connected=True)
+        result._origin = Origin(Kind.COMPUTED, tensors, traced)
         if result.dtype.has_gradients and tracks(tensors):
             gradients = self.gradients or [declining(modes.run.operation)] * len(operands)
             known, inputs = (*operands, result), []

@@ -4,8 +4,7 @@ functions of whole matrices."""
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
-from types import CodeType
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -50,23 +49,17 @@ def relink(
     return result._from(kind, [each for each, _ in inputs], [link for _, link in inputs], written)
 
 
-@cache
-def _named_places(formula: CodeType) -> list[int]:
-    """The positions of what a formula names, among the operands and then the result."""
-    return [_PLACES[name] for name in formula.co_varnames[1 : formula.co_argcount]]
-
-
 def bind_formula(
     gradient: Formula, input: Tensor, known: Sequence[Tensor | Number], common: DType
 ) -> tuple[Rule, list[Tensor | Number], list[tuple[Tensor, Link]]]:
     """An input's rule, saved values and factors. `known` has the operands, and then the result."""
-    saves, factors = [], []
+    code, saves, factors = gradient.__code__, [], []
     readers: list[tuple[Callable[[], Array], DType]] = []
-    for place in _named_places(gradient.__code__):
-        saves.append(each := known[place])
+    for name in code.co_varnames[1 : code.co_argcount]:
+        saves.append(each := known[_PLACES[name]])
         if not isinstance(each, Tensor):
             readers.append((partial(np.asarray, each), common))
-        elif place < 0:  # A complex result of real operands is read as it is.
+        elif name == "out":  # A complex result of real operands is read as it is.
             readers.append((reader(each), each.dtype))
         else:
             readers.append((reader(each), common))
@@ -107,8 +100,10 @@ def reduce(
         return np.asarray(compute(input._array())).reshape(layout.shape)
 
     result = allocate(layout, dtype, input.is_meta, values)
-    if gradient is None or not tracks([input]):
-        result._origin = Origin(Kind.COMPUTED, [input], [link], is_connected=gradient is not None)
+    if gradient is None:
+        return relink(result, Kind.COMPUTED, (input, link))
+    if not tracks([input]):
+        result._origin = Origin(Kind.COMPUTED, [input], [link])
         return result
     out = result._view(Layout.contiguous(kept))
     out._origin = None
@@ -119,8 +114,9 @@ def reduce(
 
 
 def _connect_unary(result: Tensor, input: Tensor, link: Link, gradient: Formula) -> Tensor:
-    places = _named_places(gradient.__code__) if tracks([input]) else []
-    saves = [(input, result)[place] for place in places]
+    code = gradient.__code__
+    names = code.co_varnames[1 : code.co_argcount] if tracks([input]) else ()
+    saves = [(input, result)[_PLACES[name]] for name in names]
     readers = [reader(each) for each in saves]
     source = Input(input, link, lambda g: gradient(g, *(read() for read in readers)), saves)
     return connect(result, Kind.COMPUTED, [source])

@@ -186,7 +186,7 @@ def _update_directly(kernel: Kernel, operands: Sequence[Any], tensors: Tensors) 
         return computed if common is target.dtype else dtypes.converted(computed, common)
 
     store(target, values)
-    target._origin = Origin(Kind.WRITE, tensors, traced, is_connected=True)
+    target._origin = Origin(Kind.WRITE, tensors, traced)
     return target
 
 

@@ -41,7 +41,7 @@ def composite(function: Function, name: str = "") -> Function:
         run.operation = name or outer or function.__name__
         run.depth += 1
         try:
-            result = function(*args, **kwargs)
+            result = function(*args, **kwargs) if kwargs else function(*args)
         finally:
             run.operation = outer
             run.depth -= 1
@@ -74,7 +74,7 @@ def _link_to_arguments(results: list[Tensor], arguments: list[Tensor]) -> None:
     for part in parts:
         part._origin = None
     for output, origin in zip(outputs, origins, strict=True):
-        output._origin = origin
+        output._origin, origin.is_connected = origin, False
 
 
 def _origin_of(

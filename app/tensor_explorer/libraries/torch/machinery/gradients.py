@@ -51,7 +51,7 @@ def connect(
     """Say what a result was made from, and give it a node if it needs one."""
     tensors, traced = [each.tensor for each in inputs], [each.link for each in inputs]
     needs_node = result.dtype.has_gradients and tracks(tensors)
-    result._origin = Origin(kind, tensors, traced, written, is_connected=not needs_node)
+    result._origin = Origin(kind, tensors, traced, written, not needs_node)
     if not needs_node:
         return result
     inputs = [each for each in inputs if each.gradient and each.tensor._wants_gradient()]
@@ -76,9 +76,7 @@ def node_for(result: Tensor, inputs: Sequence[Input]) -> Node:
         for needed in each.saves:
             if needed is not None:
                 saved.append(saved_for(needed, result, each.rereads))
-    node = result._new_node(edges)
-    node.saved = saved
-    return node
+    return result._new_node(edges, saved=saved)
 
 
 def reader(tensor: Tensor) -> Callable[[], Array]:
@@ -158,7 +156,6 @@ def rewrite_history(target: Tensor, node: Node) -> None:
 
     rule = declining("a write to an expanded view") if is_expanded(target._layout) else inside
     edges = base._edges(outside, links.untouched(base._shape, links.Inverse(written)))
-    history = base._new_node([*edges, Edge(node, rule, written)], "CopySlices")
-    history.saved = [Saved(WriteWatch())]  # PyTorch lets only one backward pass through it.
-    base._set_history(history)
+    once = Saved(WriteWatch())  # PyTorch lets only one backward pass through it.
+    base._set_history(base._new_node([*edges, Edge(node, rule, written)], "CopySlices", [once]))
     target._node_version = -1

@@ -122,7 +122,7 @@ class Node:
     is_meta: bool
     is_on_gpu: bool
     edges: list[Edge]
-    saved: list[Saved] = field(default_factory=list)
+    saved: list[Saved]
     is_freed: bool = False
     # The step that made it, or "" for a part of one.
     operation: str = ""

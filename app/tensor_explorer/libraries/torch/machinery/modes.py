@@ -14,7 +14,7 @@ from ...limits import NotSimulated
 from .budget import Budget
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Run:
     """The state of the simulation during one run of a snippet."""
 
@@ -56,6 +56,10 @@ class Run:
                 "recorded or turned into errors."
             )
 
+    def update(self, settings: dict[str, object]) -> None:
+        for name, value in settings.items():
+            vars(Run)[name].__set__(self, value)  # Unlike setattr, this reaches only the fields.
+
     def state(self, kind: type) -> Any:
         """This run's instance of a class, such as the random generator."""
         if kind not in self.states:
@@ -86,12 +90,12 @@ class Switch(ContextDecorator):
 
     def __enter__(self) -> None:
         self._earlier.append((run, {name: getattr(run, name) for name in self._settings}))
-        vars(run).update(self._settings)
+        run.update(self._settings)
 
     def __exit__(self, *error: object) -> None:
         # A block that one run leaves open in a generator may close during another.
         own_run, settings = self._earlier.pop()
-        vars(own_run).update(settings)
+        own_run.update(settings)
 
 
 def quietly() -> Switch:

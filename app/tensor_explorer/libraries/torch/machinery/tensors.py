@@ -61,8 +61,8 @@ class Origin:
     inputs: Sequence[recorder.Traced]
     links: Sequence[Link | None] = ()
     written: Link | None = None
-    is_connected: bool = False
-    """Whether the tensor is known to have a node if it needs one, which saves looking."""
+    is_connected: bool = True
+    """False if the tensor may need a node and have none, which its entry point then checks."""
 
 
 class Tensor:
@@ -166,9 +166,10 @@ class Tensor:
         stored = dtype.stored if dtype else self._core.dtype
         viewed = core.Tensor(layout, self._core.storage, stored)
         view = wrap(viewed, dtype or self.dtype, self._writes)
-        view._first_byte, view._end_byte = self._first_byte, self._end_byte
+        if self._first_byte or self._end_byte is not None:
+            view._first_byte, view._end_byte = self._first_byte, self._end_byte
         if modes.run.operation:
-            view._origin = Origin(Kind.VIEW, [self], is_connected=True)
+            view._origin = Origin(Kind.VIEW, [self])
         return view
 
     def _is_same_memory(self, other: Tensor) -> bool:
@@ -193,7 +194,7 @@ class Tensor:
         links: Sequence[Link | None] = (),
         written: Link | None = None,
     ) -> Tensor:
-        self._origin = Origin(kind, inputs, links, written)
+        self._origin = Origin(kind, inputs, links, written, is_connected=False)
         return self
 
     @property
@@ -280,12 +281,16 @@ class Tensor:
             raise RuntimeError("A tensor made under inference_mode does not count its writes.")
         return self._writes.count
 
-    def _new_node(self, edges: list[Edge], name: str | None = None) -> Node:
+    def _new_node(
+        self, edges: list[Edge], name: str | None = None, saved: Sequence[graph.Saved] = ()
+    ) -> Node:
         """A node for this tensor, named by default after the operation that is running."""
         name = graph.usual_name(modes.run.operation) if name is None else name
         storage = self._core.storage
         is_meta, is_on_gpu = type(storage) is MetaStorage, type(storage) is GpuStorage
-        return Node(name, self._shape, self.dtype, storage.has_values, is_meta, is_on_gpu, edges)
+        return Node(
+            name, self._shape, self.dtype, storage.has_values, is_meta, is_on_gpu, edges, [*saved]
+        )
 
     def _set_history(self, node: Node) -> None:
         """Replace its node after a write. If it retains its gradient, it goes on doing so."""
