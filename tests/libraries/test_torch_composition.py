@@ -74,3 +74,9 @@ def test_a_copy_takes_memory_in_proportion_to_its_result(operation, most_inputs)
         tracemalloc.stop()
     assert np.isfinite(result.numpy()).all()
     assert peak < most_inputs * x.nbytes
+
+
+@pytest.mark.parametrize(("diagonal", "kept"), [(2**63 - 1, 6), (-(2**63), 0), (2**40, 6)])
+def test_a_diagonal_far_outside_the_matrix_keeps_all_or_nothing(diagonal, kept):
+    assert torch.ones(2, 3).tril(diagonal).sum().item() == kept
+    assert torch.ones(2, 3).triu(diagonal).sum().item() == 6 - kept

@@ -24,7 +24,7 @@ def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDA
             return copy_elements(inner, values, fill)
         case Filtered(inner, keeps):
             copied = copy_elements(inner, values, fill)
-            indices: Any = np.indices(copied.shape, sparse=True)
+            indices: Any = np.indices(copied.shape, np.int32, sparse=True)
             return np.where(keeps(indices), copied, np.array(fill, copied.dtype))
         case StridedLink(_, shape, reads, writes):
             stored = np.ascontiguousarray(values).reshape(-1).view(np.uint8)

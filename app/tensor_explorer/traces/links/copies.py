@@ -145,8 +145,10 @@ def padded(input_shape: Shape, margins: Margins, mode: str, output_shape: Shape)
 def triangle(input_shape: Shape, upper: bool, diagonal: int, output_shape: Shape) -> Link:
     """Link tril or triu."""
     side = 1 if upper else -1
+    diagonal = max(-output_shape[-2], min(diagonal, output_shape[-1]))  # So that no sum overflows.
     link = elementwise(input_shape, output_shape)
-    return Filtered(link, lambda index: side * (index[-1] - index[-2] - diagonal) >= 0)
+    # With a column on one side and a row on the other, arrays of indices make only one full grid.
+    return Filtered(link, lambda index: side * index[-1] >= side * (index[-2] + diagonal))
 
 
 @deferred

@@ -120,9 +120,9 @@ def declining(operation: str) -> Rule:
 
 
 def decline_lost_gradient(result: Tensor, origin: Origin, operation: str) -> None:
-    """If a new result needs a gradient and has none, give it a node that declines `backward`."""
+    """Give a new result without a node one that declines `backward`, if it needs a gradient."""
     is_new = origin.kind not in (Kind.VIEW, Kind.WRITE)
-    if is_new and result._node is None and result.dtype.has_gradients and tracks(origin.inputs):
+    if is_new and result.dtype.has_gradients and tracks(origin.inputs):
         tensors = [each for each in origin.inputs if isinstance(each, Tensor)]
         edges = [edge for each in tensors for edge in each._edges(declining(operation), None)]
         result._node = result._new_node(edges, "")

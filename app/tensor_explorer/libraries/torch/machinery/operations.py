@@ -176,7 +176,7 @@ def _entry_point(
 def _record(name: str, output: Tensor, has_gradient: bool) -> None:
     """Report a result to the recorder. One without an origin is an argument, handed back."""
     origin, run = output._origin or Origin(Kind.VIEW, [output]), modes.run
-    if not origin.is_connected and has_gradient:
+    if not origin.is_connected and has_gradient and output._node is None:
         decline_lost_gradient(output, origin, name)
     node, is_write = output._node, origin.kind is Kind.WRITE
     # Only an enclosing operation reads an origin. Left behind, it would keep the inputs alive.
