@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tensor_explorer.course.judging import verdicts
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.explorers import EXPLORERS, open_explorer
 from tensor_explorer.locations import LESSONS
@@ -79,11 +79,11 @@ def tab_to(learner, target):
 
 def answer_by_keyboard(learner, exercise):
     asked, form, keyboard = (
-        question(exercise, 0),
+        make_question(exercise, 0),
         learner.exercise(exercise.id),
         learner.page.keyboard,
     )
-    shown = verdicts.presented(asked)
+    shown = verdicts.question_for_page(asked)
     if asked.starter:
         tab_to(learner, form.locator(".cm-content"))
         keyboard.press("Control+a")
@@ -91,7 +91,7 @@ def answer_by_keyboard(learner, exercise):
         return keyboard.press("Control+Enter")
     if asked.kind == "click":
         block = open_explorer(asked.explorer, asked.settings).scene().block(asked.block)
-        row, column = row_and_column(block.shape, block.directions, verdicts.expected(asked))
+        row, column = row_and_column(block.shape, block.directions, verdicts.expected_answer(asked))
         tab_to(learner, learner.page.locator(f"#twin-{asked.block}"))
         for key in ["Control+Home", *["ArrowDown"] * row, *["ArrowRight"] * column]:
             keyboard.press(key)

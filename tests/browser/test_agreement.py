@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.locations import LESSONS
 
@@ -60,7 +60,7 @@ class Walk:
             "JSON.parse(Object.values(localStorage)[0] ?? '{}').seeds"
         )
         name = REPAIRS[self.place]
-        return question(EXERCISES[name], (seeds or {}).get(f"debugging/{name}", 0))
+        return make_question(EXERCISES[name], (seeds or {}).get(f"debugging/{name}", 0))
 
     def has(self, name):
         return self.learner.page.get_by_role("button", name=name, exact=True).count()
@@ -153,7 +153,7 @@ def test_a_random_walk_finds_the_parts_agreeing_and_the_link_reproducing_them(
 
 
 def test_a_repair_keeps_its_picture_and_its_verdict_goes_with_its_code(learner):
-    asked = question(EXERCISES["picture"], 0)
+    asked = make_question(EXERCISES["picture"], 0)
     watching(learner).go("lesson/debugging.html#picture").answer("picture", asked.solution)
     now = screen(learner.press("Next").press("Back"))
     assert now["editor"] == now["settings"]["code"] == asked.solution

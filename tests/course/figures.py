@@ -7,7 +7,7 @@ from html import unescape
 from itertools import chain
 
 from tensor_explorer.course.model import Code, Prose
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.locations import LESSONS
 
@@ -49,7 +49,7 @@ def text_of(slug):
         if isinstance(part, Code):
             pieces.append(part.output or "")
         else:
-            asked = None if isinstance(part, Prose) else question(part, 0)
+            asked = None if isinstance(part, Prose) else make_question(part, 0)
             advised = [*asked.mistakes, *asked.options] if asked else []
             pieces += [asked.ask, asked.why, *chain(*advised)] if asked else [part.html]
     text = " ".join(unescape(re.sub("<[^>]*>", "", " ".join(pieces))).split())

@@ -10,7 +10,7 @@ import pytest
 from tensor_explorer.course.findings import collect_findings
 from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.judging.diff_picture import draw_difference
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import read_lesson
 
 VERSION_2 = Path(__file__).parents[1] / "fixtures/lesson-v2.md"
@@ -22,11 +22,11 @@ def test_format_2_passes_the_check():
 
 
 def test_each_option_has_its_own_verdict_and_follows_the_question():
-    asked = question(CHOICE, 0)
+    asked = make_question(CHOICE, 0)
     assert verdicts.judge(asked, "A") == (False, "<p>That forgets the factor of 2.</p>\n")
     assert verdicts.judge(asked, "B") == (True, "<p>Each element counts 2 times.</p>\n")
     assert verdicts.judge(asked, "Z").correct is None
-    shown = verdicts.presented(question(CHOICE, 1))
+    shown = verdicts.question_for_page(make_question(CHOICE, 1))
     assert shown["solution"] == "B" and "<code>3</code>" in shown["options"]["B"]
     assert "&amp; &lt;b&gt;" in shown["options"]["C"]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tensor_explorer.course.judging import answers, verdicts
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.explorers.playground.runs import run_code
 from tensor_explorer.running.runner import plain
 from tests.analysis.probes import traps_of
@@ -16,12 +16,12 @@ from tests.explorers.probing import drawn, opened, words
 
 def exercise(address):
     slug, name = address.split("/")
-    return question(next(each for each in course()[slug].exercises if each.id == name), 0)
+    return make_question(next(each for each in course()[slug].exercises if each.id == name), 0)
 
 
 def value(code):
     trace = run_code(SETUP + code)
-    return trace.error.type if trace.error else answers.simplified(plain(trace.last_value))
+    return trace.error.type if trace.error else answers.to_python_value(plain(trace.last_value))
 
 
 def test_the_lessons_are_in_order_and_end_with_documentation():
@@ -85,7 +85,7 @@ def test_a_claim_in_the_text_is_true(slug, said):
     }.items(),
 )
 def test_an_exercise_computes_its_figure(address, figure):
-    assert verdicts.expected(exercise(address)) == figure
+    assert verdicts.expected_answer(exercise(address)) == figure
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_permuted_stride_catches_a_starter_that_is_sometimes_right():
 
 
 def test_no_solution_gets_a_trap():
-    solved = [question(each, 0) for lesson in course().values() for each in lesson.exercises]
+    solved = [make_question(each, 0) for lesson in course().values() for each in lesson.exercises]
     programs = [
         f"{each.solution}\n{each.check if each.kind == 'function' else ''}"
         for each in solved
@@ -181,7 +181,9 @@ def test_no_solution_gets_a_trap():
 
 
 def test_each_silent_bug_of_the_debugging_lesson_is_flagged():
-    asked = [question(each, 0) for each in course()["debugging"].exercises if each.kind == "repair"]
+    asked = [
+        make_question(each, 0) for each in course()["debugging"].exercises if each.kind == "repair"
+    ]
     # The patches are cut from a counting tensor, which may be regrouped freely. A picture may not.
     starters = {
         x.id: x.starter.replace("image = torch.arange", "image = torch.rand") for x in asked

@@ -6,7 +6,7 @@ import pytest
 
 from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.model import Exercise
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 
 REPAIR = Exercise(
     "flatten",
@@ -22,14 +22,14 @@ REPAIR = Exercise(
 
 
 def test_a_repair_opens_its_starter_in_the_playground():
-    assert question(REPAIR, 0).settings == {"code": "y = torch.ones(2, 2)"}
+    assert make_question(REPAIR, 0).settings == {"code": "y = torch.ones(2, 2)"}
 
 
 @pytest.mark.parametrize(
     "code", ["y = np.ones(4)", "y = [1, 1, 1, 1]", "y = [*torch.ones(4)]", "y = (1.0,) * 4"]
 )
 def test_any_container_of_the_right_values_passes(code):
-    assert verdicts.judge(question(REPAIR, 0), code).correct
+    assert verdicts.judge(make_question(REPAIR, 0), code).correct
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_any_container_of_the_right_values_passes(code):
     ],
 )
 def test_a_wild_repair_gets_a_sentence(code, advice):
-    verdict = verdicts.judge(question(REPAIR, 0), code)
+    verdict = verdicts.judge(make_question(REPAIR, 0), code)
     assert verdict.correct is False
     assert advice in verdict.html
 
@@ -64,7 +64,7 @@ def test_a_function_is_called_on_every_input_until_one_fails():
 def test_an_outcome_with_a_misspelt_name_is_the_authors_mistake():
     asked = Exercise("typo", "outcome", 1, "", setup="t = torch.ones(2)", answer="x.view(2)")
     with pytest.raises(verdicts.BrokenExercise, match="NameError"):
-        verdicts.expected(asked)
+        verdicts.expected_answer(asked)
 
 
 def test_floats_that_are_nearly_the_wanted_integers_are_told_so():
@@ -75,7 +75,7 @@ def test_floats_that_are_nearly_the_wanted_integers_are_told_so():
 @pytest.mark.parametrize("answer", ["0.00001", "np.float64(2e6)", "((2, 3), (4,))", "(0.5, 2)"])
 def test_the_solution_that_is_shown_passes(answer):
     asked = Exercise("any", "predict", 1, "What is it?", answer=answer)
-    assert verdicts.judge(asked, verdicts.presented(asked)["solution"]).correct
+    assert verdicts.judge(asked, verdicts.question_for_page(asked)["solution"]).correct
     assert not verdicts.judge(asked, "7").correct
 
 
@@ -184,4 +184,7 @@ def test_a_function_may_be_pasted_in_any_form(paste):
 )
 def test_an_outcome_is_about_what_came_before(library, setup, answer, outcome):
     setup = f"X = {library}.arange(6).reshape(2, 3)\n{setup}"
-    assert verdicts.expected(Exercise("o", "outcome", 1, "", setup=setup, answer=answer)) == outcome
+    assert (
+        verdicts.expected_answer(Exercise("o", "outcome", 1, "", setup=setup, answer=answer))
+        == outcome
+    )

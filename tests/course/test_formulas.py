@@ -10,7 +10,7 @@ from unicodedata import normalize
 import pytest
 
 from tensor_explorer.course.model import Exercise, LessonError
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.prose import ProseRenderer
 
 
@@ -28,7 +28,7 @@ def shown(html):
 
 def asked(ask, vary, seed=0):
     html = ProseRenderer(Path("a.md")).render_field(ask, 1)
-    return question(Exercise("e", "predict", 1, html, vary=vary), seed).ask
+    return make_question(Exercise("e", "predict", 1, html, vary=vary), seed).ask
 
 
 @pytest.mark.parametrize(

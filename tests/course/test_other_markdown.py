@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tensor_explorer.course.model import Code, LessonError
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import course_title, read_course, read_lesson
-from tensor_explorer.course.verify import problems
+from tensor_explorer.course.verify import find_errors
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 START = "# Title\n\n## Step\n\n```explorer slicing\n```\n\n"
@@ -41,7 +41,7 @@ def test_a_lesson_from_quarto():
     ]
     assert lesson.steps[0].setup.settings == {"code": "X = np.arange(6).reshape(2, 3)"}
     assert lesson.steps[0].parts[-1].html == "<h3>An aside</h3>\n"
-    assert lesson.warnings == list(problems(lesson)) == []
+    assert lesson.warnings == list(find_errors(lesson)) == []
 
 
 def test_format_1_keeps_its_defaults_and_its_code_ids():
@@ -181,4 +181,4 @@ def test_a_formula_in_a_heading_reads_as_text_and_vary_has_numpy(tmp_path):
     path.write_text(f"# T\n\n## On $x^2$\n\n```explorer slicing\n```\n\n{exercise}\n")
     lesson = read_lesson(path)
     assert (lesson.steps[0].title, lesson.steps[0].id) == ("On x²", "on-x-2")
-    assert "4?" in question(lesson.exercises[0], 0).ask
+    assert "4?" in make_question(lesson.exercises[0], 0).ask

@@ -8,7 +8,7 @@ import pytest
 
 from tensor_explorer.course.model import Code, LessonError
 from tensor_explorer.course.reading.reader import read_course, read_lesson
-from tensor_explorer.course.verify import problems
+from tensor_explorer.course.verify import find_errors
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures/lesson-v1.md"
 TEXT = VERSION_1.read_text("utf-8")
@@ -46,7 +46,7 @@ def test_a_lesson_in_format_1_keeps_its_meaning():
         "flip": "function",
     }
     assert "<math" in html_of(lesson)
-    assert list(problems(lesson)) == []
+    assert list(find_errors(lesson)) == []
 
 
 SAVED_AS = {

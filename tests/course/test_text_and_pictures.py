@@ -10,7 +10,7 @@ import pytest
 
 from tensor_explorer.course.judging import verdicts
 from tensor_explorer.course.model import Code, Exercise, Prose
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.explorers import open_explorer
 from tensor_explorer.explorers.playground.runs import run_code
@@ -38,7 +38,7 @@ def parts(address, kind):
 
 
 def asked(address, seed=0):
-    return question(parts(address, Exercise)[0], seed)
+    return make_question(parts(address, Exercise)[0], seed)
 
 
 def prose(address):
@@ -70,7 +70,7 @@ def every_button(address):
         yield label, opening(address).after(settings)
     for exercise in parts(address, Exercise):
         for seed in SEEDS if exercise.vary else [0]:
-            posed = question(exercise, seed)
+            posed = make_question(exercise, seed)
             advice = "".join(advice for _, advice in posed.mistakes)
             for label, settings in buttons(posed.ask + posed.hint + posed.why + advice).items():
                 own = posed.explorer and open_explorer(posed.explorer, posed.settings)
@@ -93,7 +93,7 @@ def test_a_button_that_names_a_tensor_draws_it_and_selects_its_element(address):
 
 @pytest.mark.parametrize("address", steps())
 def test_the_text_does_not_count_on_one_screen(address):
-    questions = (question(exercise, 0) for exercise in parts(address, Exercise))
+    questions = (make_question(exercise, 0) for exercise in parts(address, Exercise))
     said = text(prose(address) + "".join(each.ask + each.hint + each.why for each in questions))
     assert not re.search(r"\bbeside\b|(left|right) of the picture|-hand (grid|picture)", said)
     # The cards are the only controls that a small screen does not fold away.
@@ -134,7 +134,7 @@ def test_slices_are_taken_from_the_whole_matrix():
     for posed in (asked(address, seed) for seed in SEEDS):
         sliced = eval(re.search(r"M\[.*\]", text(posed.ask))[0], {"M": matrix})
         assert np.array_equal(drawn(pressed(address, posed.why, "The slice"), "tensor"), sliced)
-        assert text(posed.why).endswith(f"position {verdicts.expected(posed)}.")
+        assert text(posed.why).endswith(f"position {verdicts.expected_answer(posed)}.")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -142,13 +142,13 @@ def test_the_matrix_of_the_diagonal_question_does_not_read_out_the_answer(seed):
     posed = asked("strides#overlap", seed)
     [settings] = buttons(posed.ask).values()
     explorer = opening("strides#overlap").after(settings)
-    assert str(verdicts.expected(posed)) not in re.findall(r"\d+", words(explorer))
+    assert str(verdicts.expected_answer(posed)) not in re.findall(r"\d+", words(explorer))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_picture_does_not_have_the_squeezed_shape(seed):
     address = "shapes#size-one"
-    assert blocks(opening(address))[0].shape != verdicts.expected(asked(address, seed))
+    assert blocks(opening(address))[0].shape != verdicts.expected_answer(asked(address, seed))
 
 
 def test_only_the_run_shows_which_index_shares():
@@ -179,7 +179,9 @@ def test_the_hidden_sum_is_shown_with_the_answer(seed):
     assert opening(address).scene().block("result") is None
     posed = asked(address, seed)
     [label] = buttons(posed.why)
-    assert f"{label} = {verdicts.expected(posed)}\n" in words(pressed(address, posed.why, label))
+    assert f"{label} = {verdicts.expected_answer(posed)}\n" in words(
+        pressed(address, posed.why, label)
+    )
 
 
 def test_the_third_card_has_the_red_bar():

@@ -10,7 +10,7 @@ from PIL import Image
 from selenium.webdriver import Keys
 
 from tensor_explorer.course.judging import verdicts
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.reading.reader import read_lesson
 from tensor_explorer.locations import LESSONS
 from tests.browser.framing import course_page
@@ -55,7 +55,7 @@ def test_the_whole_lesson(driver, base):
         for exercise in (part for part in step.parts if part in lesson.exercises):
             form, shown = (
                 f"[data-exercise={exercise.id}]",
-                verdicts.presented(question(exercise, 0)),
+                verdicts.question_for_page(make_question(exercise, 0)),
             )
             driver.find(f"{form} .answer").send_keys(shown["solution"], Keys.ENTER)
             assert driver.text(f"{form} .feedback:not(:empty) strong") == "Correct."

@@ -23,9 +23,9 @@ import numpy as np
 import torch
 
 from tensor_explorer.course.judging import answers, verdicts
-from tensor_explorer.course.judging.comparing import difference
+from tensor_explorer.course.judging.comparing import describe_difference
 from tensor_explorer.course.model import Code, Exercise
-from tensor_explorer.course.questions import question
+from tensor_explorer.course.questions import make_question
 from tensor_explorer.course.verify import SEEDS
 from tensor_explorer.explorers import open_explorer
 from tensor_explorer.explorers.playground.runs import FRAMES_SHAPE, run_code
@@ -75,7 +75,7 @@ def same_value(code):
     real, ours = really(code), run_code(code)
     if real.error or ours.error:
         return real.error == (ours.error and ours.error.type)
-    return not difference(plain(ours.last_value), as_numpy(real.value))
+    return not describe_difference(plain(ours.last_value), as_numpy(real.value))
 
 
 def same_tensors(code):
@@ -90,7 +90,7 @@ def same_tensors(code):
                 return False
             pairs = [(own, theirs), *([(own.grad, theirs.grad)] if theirs.is_leaf else [])]
             has_values = theirs.numel() < 10**6 and not theirs.is_meta
-            if has_values and any(difference(plain(a), as_numpy(b)) for a, b in pairs):
+            if has_values and any(describe_difference(plain(a), as_numpy(b)) for a, b in pairs):
                 return False
     return True
 
@@ -133,7 +133,7 @@ def real_outcome(asked):
 
 def exercise_checks(asked):
     if asked.kind == "outcome":
-        yield real_outcome(asked) == verdicts.expected(asked)
+        yield real_outcome(asked) == verdicts.expected_answer(asked)
     elif asked.starter:
         calls = asked.check.splitlines() if asked.kind == "function" else asked.check.split(",")
         for code in (asked.solution, asked.starter):
@@ -159,7 +159,7 @@ def step_checks(step):
             yield "code", said == (part.output or "").split() and same_tensors(part.source)
         elif isinstance(part, Exercise):
             for seed in range(SEEDS + 1 if part.vary else 1):
-                asked = question(part, seed)
+                asked = make_question(part, seed)
                 yield from (("answers", agrees) for agrees in exercise_checks(asked))
                 start = asked if asked.explorer else setup
                 shown += pictures(start.explorer, start.settings, asked.ask + asked.why)
@@ -173,7 +173,11 @@ def checks():
     for slug, step in sampled(steps):
         yield from ((kind, f"{slug}#{step.id}", ok) for kind, ok in step_checks(step))
     for _, code, figure in sampled(FIGURES):
-        yield "claims", code, answers.simplified(as_numpy(really(SETUP + code).value)) == figure
+        yield (
+            "claims",
+            code,
+            answers.to_python_value(as_numpy(really(SETUP + code).value)) == figure,
+        )
     for code in sampled(code for claims in CLAIMS.values() for code in claims.values()):
         yield "claims", code, bool(really(SETUP + code).value)
     chance = Random(0)

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 from tensor_explorer.libraries.torch import TORCH
-from tensor_explorer.libraries.torch.machinery.missing import Namespace
+from tensor_explorer.libraries.torch.machinery.missing_names import Namespace
 from tensor_explorer.libraries.torch.machinery.packages import Package
 
 PAGE = Path(__file__).parents[2] / "docs/torch-names.md"

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from tensor_explorer.libraries.torch.making import rejection
-from tensor_explorer.libraries.torch.making.twister import Twister
+from tensor_explorer.libraries.torch.creation import rejection
+from tensor_explorer.libraries.torch.creation.mersenne_twister import Twister
 from tensor_explorer.running.runner import run
 from tests.fidelity import torch_modules, torch_random
 from tests.fidelity.engines import explain, in_pyodide, natively

@@ -8,7 +8,7 @@ from .identity import identity_warnings
 from .model import Lesson, LessonError, LessonWarning
 from .reading.files import is_lesson, lesson_files, unpublished_warning, unpublished_warnings
 from .reading.reader import course_problems, course_warnings, read_lesson, sort_lessons
-from .verify import code_warnings, problems
+from .verify import code_warnings, find_errors
 
 Finding = LessonError | LessonWarning
 
@@ -34,7 +34,7 @@ def collect_findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
         own = [each for each in found if each.path == path]
         if lesson := lessons.get(path):
             own += [*lesson.warnings, *identity_warnings(lesson), *code_warnings(lesson)]
-            own += problems(lesson)
+            own += find_errors(lesson)
         # Steps that share an explorer would each report its mistake.
         distinct = {str(each): each for each in own}.values()
         yield path, sorted(distinct, key=lambda each: each.line)

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
-from .judging.verdicts import expected
+from .judging.verdicts import expected_answer
 from .model import Exercise, Lesson, LessonWarning
-from .questions import question
+from .questions import make_question
 
 
 class Identity(NamedTuple):
@@ -58,7 +58,7 @@ def identity_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
 def _question_parts(exercise: Exercise) -> list[str]:
     """What the learner is given, and the right value, however the author computes it."""
     has_value = not exercise.options and not exercise.starter
-    value = repr(expected(question(exercise, 0))) if has_value else exercise.check
+    value = repr(expected_answer(make_question(exercise, 0))) if has_value else exercise.check
     return [exercise.ask, exercise.setup, exercise.starter, str(exercise.settings), value]
 
 

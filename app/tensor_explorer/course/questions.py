@@ -23,7 +23,7 @@ _PLACEHOLDER_IN_HTML = re.compile(
 _CODE_FIELDS = ("setup", "answer", "starter", "solution", "check")
 
 
-def question(exercise: Exercise, seed: int) -> Exercise:
+def make_question(exercise: Exercise, seed: int) -> Exercise:
     """The exercise with its placeholders filled in."""
     random = Random(seed)
 
@@ -63,6 +63,6 @@ def question(exercise: Exercise, seed: int) -> Exercise:
 
 def next_seed(exercise: Exercise, seed: int) -> int:
     """The next seed whose question differs from this one."""
-    current = question(exercise, seed)
+    current = make_question(exercise, seed)
     later = range(seed + 1, seed + 50)
-    return next((other for other in later if question(exercise, other) != current), seed + 1)
+    return next((other for other in later if make_question(exercise, other) != current), seed + 1)

@@ -18,7 +18,7 @@ from ..scene.forms import FORMS
 from .judging import answers, verdicts
 from .judging.forbidden import unknown_names
 from .model import Code, Exercise, ExplorerSetup, Lesson, LessonError, LessonWarning
-from .questions import question
+from .questions import make_question
 
 SEEDS = 12
 """How many of an exercise's further questions are tried."""
@@ -34,7 +34,7 @@ class _FieldError(Exception):
         self.field = field
 
 
-def problems(lesson: Lesson, further: bool = True) -> Iterator[LessonError]:
+def find_errors(lesson: Lesson, further: bool = True) -> Iterator[LessonError]:
     """Yield the lesson's errors. `further` adds some questions that "Another one" poses."""
     for step in lesson.steps:
         found = [_setup_problem(step.setup)]
@@ -145,15 +145,15 @@ def _pose(exercise: Exercise, seed: int) -> Exercise:
     """Make the question for a seed, or raise an error that names the field which fails."""
     try:
         with _errors_in_field("vary", "`vary` or a placeholder"):
-            return question(exercise, seed)
+            return make_question(exercise, seed)
     except _FieldError:
         # Posing one field at a time shows which of them fails.
         bare = Exercise(exercise.id, exercise.kind, exercise.line, "", vary=exercise.vary)
         with _errors_in_field("vary", "`vary`"):
-            question(bare, seed)
+            make_question(bare, seed)
         for field, text in _field_texts(exercise).items():
             with _errors_in_field(field, "a placeholder"):
-                question(replace(bare, ask=text), seed)
+                make_question(replace(bare, ask=text), seed)
         raise
 
 
@@ -194,9 +194,9 @@ def _check_question(asked: Exercise, seed: int) -> None:
                 if (
                     not seed
                     and not asked.starter
-                    and answers.is_same(value, verdicts.expected(asked))
+                    and answers.is_same(value, verdicts.expected_answer(asked))
                 ):
-                    cause = f"the mistake {answers.simplified(value)} is the right answer"
+                    cause = f"the mistake {answers.to_python_value(value)} is the right answer"
                     raise _FieldError(field, cause)
 
 
@@ -213,14 +213,14 @@ def _check_picture(asked: Exercise) -> None:
         if block is None:
             raise _FieldError("block", f"the explorer has no block `{asked.block}`")
         with _errors_in_field("answer"):
-            Layout.contiguous(block.shape).checked_index(verdicts.expected(asked))
+            Layout.contiguous(block.shape).checked_index(verdicts.expected_answer(asked))
 
 
 def _check_solution(asked: Exercise) -> None:
     given, judged = ("solution", "check") if asked.starter else ("setup", "answer")
     try:
         with _errors_in_field(judged):
-            solution = verdicts.presented(asked)["solution"]
+            solution = verdicts.question_for_page(asked)["solution"]
             verdict = verdicts.judge(asked, solution)
             if not verdict.correct:
                 is_ruled_out = verdicts.judge(replace(asked, forbid=[]), solution).correct

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core import Index, TensorError
 from ..course.model import Exercise
-from ..course.questions import next_seed, question
+from ..course.questions import make_question, next_seed
 from ..explorers import explorer_class, open_explorer
 from ..explorers.shared.base import Explorer
 from ..scene import facets, forms, markup
@@ -117,14 +117,14 @@ class Session:
 
         source = Exercise(**exercise)
         seed = next_seed(source, seed) if advance else seed
-        return {"seed": seed, "question": verdicts.presented(question(source, seed))}
+        return {"seed": seed, "question": verdicts.question_for_page(make_question(source, seed))}
 
     def do_check(self, exercise: Json, seed: int, answer: str) -> Json:
         """Judge an answer. Repaired code is drawn as well."""
         from ..course.judging import verdicts
         from ..explorers.playground import Playground
 
-        asked = question(Exercise(**exercise), seed)
+        asked = make_question(Exercise(**exercise), seed)
         if asked.kind == "click":
             return verdicts.judge_click(asked, self._clicked(asked.block))._asdict()
         if asked.kind == "repair" and self.name == "playground":

@@ -16,7 +16,7 @@ from ..real.keeping import check_again
 from ..real.programs import run_tree
 from ..real.sources import PACKAGE, Sources
 from ..real.watching import watching
-from ..reports.as_text import error_lines, joined, to_text
+from ..reports.as_text import error_lines, join_blocks, to_text
 from ..reports.shapes import USUAL_WIDTH, code_lines, findings_text
 from ..scene.model import Scene
 from ..traces.model import Step, Trace
@@ -43,7 +43,7 @@ def _report(trace: Trace, sources: Sources) -> str:
     """The trace as text: the code with its shapes, or the steps if there is no source to read."""
     listing = [text for _, text in _listing(trace, sources, USUAL_WIDTH, None)]
     findings = sources.worded(findings_text(trace) if listing else to_text(trace))
-    return joined([listing, [findings]])
+    return join_blocks([listing, [findings]])
 
 
 class RecordedPlayground(Playground, Component):

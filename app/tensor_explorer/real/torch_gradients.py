@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
-from ..libraries.torch.machinery.accumulation import Accumulation
+from ..libraries.torch.machinery.accumulation import AccumulationWatcher
 from ..running.failed_step import Attempt
 from ..traces import links, recorder
 from ..traces.model import Kind
@@ -24,7 +24,9 @@ class GradientRecorder:
 
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
-        self._accumulation: Any = Accumulation()  # It needs no more of a node than its identity.
+        self._accumulation: Any = (
+            AccumulationWatcher()
+        )  # It needs no more of a node than its identity.
         self._reached: WeakSet[TrackedTensor] = WeakSet()
         self._step_frame: FrameType | None = None
 

@@ -38,10 +38,10 @@ def to_text(trace: Trace, unfold: bool = False) -> str:
     else:
         blocks.append(iter(["This made no array or tensor."]))
     blocks.append(note_lines(trace.notes, ""))
-    return joined(blocks)
+    return join_blocks(blocks)
 
 
-def joined(blocks: Iterable[Iterable[str]]) -> str:
+def join_blocks(blocks: Iterable[Iterable[str]]) -> str:
     """Join blocks of lines into one text, with an empty line between blocks."""
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 

@@ -10,7 +10,7 @@ from ..analysis.lines import Line, lines_of
 from ..analysis.results import results_text
 from ..running.forms.lines import split_lines
 from ..traces.model import Step, Trace
-from .as_text import error_lines, joined, note_lines, skipped_lines
+from .as_text import error_lines, join_blocks, note_lines, skipped_lines
 from .columns import make_printable, pad, text_width, truncate
 
 USUAL_WIDTH = 120
@@ -22,7 +22,7 @@ _MAX_SHAPES_WIDTH = 48
 def to_shapes(trace: Trace, source: str, unfold: bool = False, width: int = USUAL_WIDTH) -> str:
     skipped = {each.line for each in trace.skipped}
     code = {x.number: x.text for x in split_lines(source.rstrip()) if x.number not in skipped}
-    return joined([code_lines(trace, code, width).values(), [findings_text(trace, unfold)]])
+    return join_blocks([code_lines(trace, code, width).values(), [findings_text(trace, unfold)]])
 
 
 def findings_text(trace: Trace, unfold: bool = False) -> str:
@@ -33,7 +33,7 @@ def findings_text(trace: Trace, unfold: bool = False) -> str:
     blocks += [_remarks(trace), note_lines(trace.notes, "")]
     if trace.error is not None:
         blocks.append(error_lines(trace.error))
-    return joined(blocks)
+    return join_blocks(blocks)
 
 
 def code_lines(

@@ -16,7 +16,7 @@ from einops.einops import _prepare_transformation_recipe, _reconstruct_from_shap
 from ..libraries import torch
 from ..libraries.numpy import ndarray, numpy_module
 from ..libraries.torch.machinery import modes
-from ..libraries.torch.machinery.budget import Unknown, needs_values
+from ..libraries.torch.machinery.budget import Unknown, values_not_held_error
 from ..libraries.torch.machinery.tensors import Tensor
 from ..libraries.torch.nn import NN, F
 from .imports import Importer
@@ -40,7 +40,7 @@ _json_default = json.JSONEncoder.default
 def _refuse_for_json(encoder: json.JSONEncoder, value: object) -> object:
     """Raise `NotSimulated` for a number without a value, where json would raise a TypeError."""
     if isinstance(value, Unknown):
-        raise needs_values("Writing this number as JSON")
+        raise values_not_held_error("Writing this number as JSON")
     return _json_default(encoder, value)
 
 

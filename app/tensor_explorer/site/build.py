@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..course.reading.reader import course_title, read_course
-from ..course.verify import problems
+from ..course.verify import find_errors
 from .errors import BuildError
 from .packing.assets import ELEMENT, Assets
 from .pages import render_pages
@@ -13,7 +13,9 @@ from .scorm import manifest
 def site_files(lessons: Path, scorm: bool = False) -> dict[str, bytes]:
     """Return every file's content by its address, pages last. A mistake in a lesson raises."""
     course = read_course(lessons)
-    if found := [str(problem) for lesson in course for problem in problems(lesson, further=False)]:
+    if found := [
+        str(problem) for lesson in course for problem in find_errors(lesson, further=False)
+    ]:
         raise BuildError("\n".join(found))
     assets = Assets()
     sources = assets.files | {name: path for each in course for name, path in each.pictures.items()}

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from ..course.identity import Identity, identities
 from ..course.judging import verdicts
 from ..course.model import Exercise, Lesson
-from ..course.questions import question
-from ..course.reading.prose import ROOT
+from ..course.questions import make_question
+from ..course.reading.prose import ROOT_MARKER
 from ..course.reading.reader import course_title
 from ..explorers import EXPLORERS, open_explorer
 from ..locations import LESSONS, STATIC
@@ -58,7 +58,7 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
     def add(address: str, template: str, context: dict[str, Any]) -> None:
         root = "../" * address.count("/")
         pages[address] = (
-            loader.get_template(template).render(context, root=root).replace(ROOT, root)
+            loader.get_template(template).render(context, root=root).replace(ROOT_MARKER, root)
         )
 
     for lesson, following in zip(course, [*course[1:], None], strict=True):
@@ -117,7 +117,7 @@ def _contents_context(course: Sequence[Lesson]) -> dict[str, Any]:
         covers[lesson.slug] = _cover(lesson)
         # Away from its lesson, a summary's buttons have no explorer, and its steps no page.
         summaries[lesson.slug] = lesson.summary.replace("<button ", "<button disabled ").replace(
-            '<a href="#', f'<a href="{ROOT}lesson/{quote(lesson.slug)}.html#'
+            '<a href="#', f'<a href="{ROOT_MARKER}lesson/{quote(lesson.slug)}.html#'
         )
     return {"covers": covers, "summaries": summaries, "opening": defaultdict(str)}
 
@@ -152,12 +152,12 @@ def _lesson_context(
         exercise.id: {
             "name": known_as[exercise.id].name,
             "source": asdict(exercise) | {"lines": {}},
-            "question": verdicts.presented(question(exercise, 0)),
+            "question": verdicts.question_for_page(make_question(exercise, 0)),
         }
         for exercise in lesson.exercises
     }
     for exercise in (each for each in lesson.exercises if each.explorer):
-        asked = question(exercise, 0)
+        asked = make_question(exercise, 0)
         number = stills.add(asked.explorer, asked.settings, asked.kind == "repair")
         exercises[exercise.id]["still"] = number
     packed = stills.packed(in_figures={step["still"] for step in steps})

@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..course.reading.prose import ROOT, highlighted
+from ..course.reading.prose import ROOT_MARKER, highlight_python
 from ..locations import STATIC
 
 
@@ -15,7 +15,9 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.filters["highlighted"] = highlighted
+    environment.filters["highlighted"] = highlight_python
     # Escaping hides the root's placeholder from pages.py, so that router.js resolves it instead.
-    environment.filters["with_root_marks"] = lambda json: json.replace(ROOT, f"\\u{ord(ROOT):x}")
+    environment.filters["with_root_marks"] = lambda json: json.replace(
+        ROOT_MARKER, f"\\u{ord(ROOT_MARKER):x}"
+    )
     return environment

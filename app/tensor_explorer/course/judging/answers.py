@@ -20,7 +20,7 @@ from ...explorers.shared.parsing import (
     tidied,
 )
 from ..model import Exercise
-from .comparing import difference
+from .comparing import describe_difference
 
 TupleMeaning = Literal["shape", "permutation", "other"]
 
@@ -45,7 +45,7 @@ _OTHER_READINGS: dict[str, Callable[[str], str]] = {
 """Other ways to read an answer, each under the question to ask if that reading is right."""
 
 
-def simplified(value: Any, depth: int = 0) -> Any:
+def to_python_value(value: Any, depth: int = 0) -> Any:
     """An array as nested lists, and an order-0 array or a NumPy scalar as a Python number."""
     if depth > MAX_ORDER:
         raise TensorError("the answer is nested too deeply to type")
@@ -54,13 +54,13 @@ def simplified(value: Any, depth: int = 0) -> Any:
             raise TensorError(f"an array of shape {value.shape} is too large to type")
         return value.tolist()
     if isinstance(value, list | tuple):
-        items = [simplified(item, depth + 1) for item in value]
+        items = [to_python_value(item, depth + 1) for item in value]
         return tuple(items) if isinstance(value, tuple) else items
     return value
 
 
 def is_same(typed: Any, wanted: Any) -> bool:
-    return not difference(typed, wanted, is_typed=True)
+    return not describe_difference(typed, wanted, is_typed=True)
 
 
 def format_answer(value: Any) -> str:
@@ -144,11 +144,11 @@ def describe_mistake(given: Any, wanted: Any, meaning: TupleMeaning) -> str:
     if _is_per_axis(wanted):
         return _describe_tuple_mistake(given, wanted, meaning)
     if isinstance(wanted, list | tuple):
-        return difference(given, wanted, is_typed=True)
+        return describe_difference(given, wanted, is_typed=True)
     if isinstance(wanted, bool | str):
         return "Not this time. Work it through once more, or take the hint."
     if given != given or wanted != wanted:  # A NaN is neither too large nor too small.
-        return difference(given, wanted, is_typed=True)
+        return describe_difference(given, wanted, is_typed=True)
     if abs(given - wanted) == 1:
         return "That is off by one. If you counted places, remember that the first one is 0."
     return f"Not yet: {format_answer(given)} is too {'large' if given > wanted else 'small'}."

@@ -20,7 +20,7 @@ class TooLarge(TensorError):
     """Raised if two tensors have the same shape, but too many elements to compare."""
 
 
-def difference(given: Any, wanted: Any, is_typed: bool = False) -> str:
+def describe_difference(given: Any, wanted: Any, is_typed: bool = False) -> str:
     """Say how `given` differs without revealing `wanted`, or return "" if they count as the same.
 
     Both are results of `running.runner.plain`. Decimals that the learner typed may be rounded
@@ -98,7 +98,7 @@ def _item_difference(given: Any, wanted: Any, is_typed: bool) -> str:
         return _WRONG_VALUE if isinstance(wanted, dict) or given != wanted else ""
     else:
         return _WRONG_TYPE
-    return next(filter(None, (difference(*pair, is_typed) for pair in pairs)), "")
+    return next(filter(None, (describe_difference(*pair, is_typed) for pair in pairs)), "")
 
 
 def _is_non_numeric_array(value: Any) -> bool:

@@ -19,7 +19,7 @@ from ...traces.model import Trace
 from ...traces.recorder import is_traced
 from ..model import Exercise
 from . import answers, forbidden
-from .comparing import TooLarge, difference, dtype_difference
+from .comparing import TooLarge, describe_difference, dtype_difference
 from .diff_picture import draw_difference
 
 OUTCOMES = ("view", "copy", "error")
@@ -98,7 +98,7 @@ def _options_by_letter(asked: Exercise) -> dict[str, tuple[str, str]]:
     return dict(zip(ascii_uppercase, asked.options, strict=False))
 
 
-def expected(asked: Exercise) -> Any:
+def expected_answer(asked: Exercise) -> Any:
     """The answer to a question that is not about writing code."""
     if asked.kind == "outcome":
         return _compute_outcome(asked)
@@ -107,7 +107,7 @@ def expected(asked: Exercise) -> Any:
         return next(
             letter for letter, (_, advice) in _options_by_letter(asked).items() if not advice
         )
-    value = answers.simplified(_evaluate(asked.setup, asked.answer, "the answer"))
+    value = answers.to_python_value(_evaluate(asked.setup, asked.answer, "the answer"))
     if not isinstance(value, bool | int | float | str | tuple | list):
         raise BrokenExercise("the answer must be a number, a tuple, a list, a tensor or a word")
     return tuple(value) if asked.kind == "click" and isinstance(value, list) else value
@@ -124,7 +124,7 @@ def known_mistakes(asked: Exercise) -> Iterator[tuple[Any, str]]:
             yield _evaluate(asked.setup or asked.solution, wrong, f"`{wrong}`"), advice
 
 
-def presented(asked: Exercise) -> dict[str, Any]:
+def question_for_page(asked: Exercise) -> dict[str, Any]:
     """What the page shows of a question, its solution included."""
     shown: dict[str, Any] = {
         name: getattr(asked, name)
@@ -133,9 +133,9 @@ def presented(asked: Exercise) -> dict[str, Any]:
     shown |= {"explorer": asked.explorer, "settings": asked.settings, "choices": [], "example": ""}
     if asked.kind == "choice":
         options = {letter: text for letter, (text, _) in _options_by_letter(asked).items()}
-        shown |= {"options": options, "solution": expected(asked)}
+        shown |= {"options": options, "solution": expected_answer(asked)}
     elif not asked.starter:
-        wanted = expected(asked)
+        wanted = expected_answer(asked)
         shown["solution"] = answers.format_answer(wanted)
         if asked.kind == "outcome":
             shown["choices"] = OUTCOMES
@@ -157,7 +157,7 @@ def _error_verdict(trace: Trace, text: str) -> Verdict:
 def _wrong_verdict(asked: Exercise, given: Any, otherwise: str) -> Verdict:
     """Reject an answer, with the author's advice if it is a known mistake."""
     for value, advice in known_mistakes(asked):
-        if not difference(given, value, is_typed=not asked.starter):
+        if not describe_difference(given, value, is_typed=not asked.starter):
             return Verdict(False, advice)
     return _verdict(False, otherwise)
 
@@ -172,7 +172,7 @@ def judge(asked: Exercise, answer: str) -> Verdict:
         if not (option := _options_by_letter(asked).get(answer.strip().upper())):
             return _verdict(None, "Choose one of the options.")
         return Verdict(False, option[1]) if option[1] else Verdict(True, asked.why)
-    wanted = expected(asked)
+    wanted = expected_answer(asked)
     meaning = answers.tuple_meaning(asked, wanted)
     try:
         given = answers.read_answer(answer, wanted, meaning)
@@ -186,7 +186,7 @@ def judge(asked: Exercise, answer: str) -> Verdict:
 
 
 def judge_click(asked: Exercise, index: Index) -> Verdict:
-    if answers.is_same(index, expected(asked)):
+    if answers.is_same(index, expected_answer(asked)):
         return Verdict(True, asked.why)
     return _wrong_verdict(asked, index, f"That is the cell at {list(index)}. Try again.")
 
@@ -243,11 +243,11 @@ def _result_difference(asked: Exercise, expression: str, given: Any, wanted: Any
 
     The exact dtype counts only where nothing else tells the starter from the solution.
     """
-    if fault := difference(given, wanted):
+    if fault := describe_difference(given, wanted):
         return fault
     if fault := dtype_difference(given, wanted):
         started = plain(_run_after(asked.starter, expression).last_value)
-        if dtype_difference(started, wanted) and not difference(started, wanted):
+        if dtype_difference(started, wanted) and not describe_difference(started, wanted):
             return fault
     return ""
 
@@ -258,4 +258,4 @@ def _short_repr(value: Any) -> str:
     is_simple = all(isinstance(item, int | float | str | np.generic | None) for item in items)
     if not is_simple or len(items) > 20:
         return ""
-    return repr(answers.simplified(value))[:200]
+    return repr(answers.to_python_value(value))[:200]

@@ -24,7 +24,7 @@ from .fields import field_values, read_fields
 from .files import is_lesson
 from .slugs import lesson_slug
 
-ROOT = "\ue000"
+ROOT_MARKER = "\ue000"
 """Stands for the relative path to the site's root, which differs from page to page."""
 # Short code stays on one line, and a button keeps the punctuation that follows it.
 _UNBROKEN = re.compile(
@@ -37,7 +37,7 @@ _SETTING = re.compile(r"""(?:\B"[^"]*"|\B'[^']*'|[^;])+""")
 PICTURE_TYPES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 
 
-def highlighted(source: str) -> str:
+def highlight_python(source: str) -> str:
     return highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n")
 
 
@@ -90,7 +90,9 @@ class ProseRenderer:
             row += token.content.count("\n") if token.type == "math_inline" else 0
             line = lines[min(row, len(lines) - 1)]
             if token.type == "image":
-                token.attrSet("src", ROOT + self._publish_picture(str(token.attrs["src"]), line))
+                token.attrSet(
+                    "src", ROOT_MARKER + self._publish_picture(str(token.attrs["src"]), line)
+                )
             elif token.type == "text" and _SPACED_TARGET.search(token.content):
                 cause = "put a target that has spaces in angle brackets, as in [text](<set: a=1>)"
                 raise LessonError(self.path, line, cause)
@@ -127,7 +129,7 @@ class ProseRenderer:
         if parts.scheme or address.startswith("/"):
             return address
         if parts.path in ("playground.html", "contents.html", "embed.html"):
-            return ROOT + address
+            return ROOT_MARKER + address
         name = unquote(parts.path)
         file = _find_file(self.path.parent, name) if name else self.path
         if not is_lesson(file) or file.parent.resolve() != self.path.parent.resolve():
@@ -137,7 +139,7 @@ class ProseRenderer:
             raise LessonError(self.path, line, f"the link leads to {file.name}, which is missing")
         if parts.fragment and "=" not in parts.fragment:
             self.step_links.append((lesson_slug(file), unquote(parts.fragment), line))
-        page = f"{ROOT}lesson/{lesson_slug(file)}.html" if name else ""
+        page = f"{ROOT_MARKER}lesson/{lesson_slug(file)}.html" if name else ""
         return f"{page}#{parts.fragment}".removesuffix("#")
 
     def _publish_picture(self, address: str, line: int) -> str:

@@ -9,15 +9,19 @@ from collections import ChainMap
 from typing import Any
 
 from . import autograd, backends
+from .creation import constants_and_ranges as ranges
+from .creation import from_data as creation
+from .creation import generators, sampling
+from .creation import legacy_constructors as constructors
+from .creation import sampling_from_tensors as random_choices
 from .families.gathering import RETURN_TYPES
 from .families.pointwise import result_type
 from .machinery import devices, dtypes, modes, printing
-from .machinery.missing import Namespace
+from .machinery.missing_names import Namespace
 from .machinery.operations import ENTRY_POINTS, FUNCTIONS
 from .machinery.packages import Package
 from .machinery.strides import STRIDED, MemoryFormat
 from .machinery.tensors import Size, Tensor
-from .making import constructors, creation, generators, random_choices, ranges, sampling
 from .memory import copying, reshaping, sharing, splitting, storages, views
 from .nn import FILES, NN
 from .placing import diagonals, gathering, indexing, joining, masking, rearranging, scattering

@@ -16,14 +16,14 @@ import numpy as np
 from ...traces import links, recorder
 from ...traces.links import Link
 from ...traces.model import Kind, Note
+from .creation.legacy_constructors import Variable
 from .machinery import NotSimulated, checked, devices, doubts, graph, modes, strides
-from .machinery.accumulation import Accumulation
+from .machinery.accumulation import AccumulationWatcher
 from .machinery.allocating import allocate
 from .machinery.budget import NotHeld
 from .machinery.graph import Gradient, Node
-from .machinery.missing import Namespace
+from .machinery.missing_names import Namespace
 from .machinery.types import Layout, Tensor
-from .making.constructors import Variable
 
 StepInputs = list[tuple[recorder.Traced, Link | None]]
 
@@ -156,9 +156,9 @@ class _BackwardPass:
         is_dense = strides.is_dense(owner._layout) and owner.is_leaf
         new = _as_tensor(node, gradient, strides.like(owner._layout) if is_dense else None)
         if earlier is not None and node in _reached and _is_nonzero(earlier):
-            modes.run.state(Accumulation).added_to(node, self._name(node))
+            modes.run.state(AccumulationWatcher).added_to(node, self._name(node))
         else:
-            modes.run.state(Accumulation).started_afresh(node)
+            modes.run.state(AccumulationWatcher).started_afresh(node)
         if earlier is None:
             owner._grad = self._record(node, new, Kind.COMPUTED, sources)
         else:
@@ -294,7 +294,7 @@ def _get_grad(self: Tensor) -> Tensor | None:
         subject = owner if owner.endswith(".grad") else ".grad"
         recorder.remark(Note("why" if self.is_leaf else "trap", f"{subject} is None. {reason}"))
     if self._grad is not None and not modes.run.depth:
-        modes.run.state(Accumulation).read(self._node or self._leaf_node)
+        modes.run.state(AccumulationWatcher).read(self._node or self._leaf_node)
     return self._grad
 
 

@@ -15,7 +15,7 @@ from ....errors import failures
 from ....traces import links, recorder
 from ..machinery import NotSimulated, allocate, current_operation, dtypes, modes, on_meta, strides
 from ..machinery.allocating import promise
-from ..machinery.budget import LARGE, NotHeld, needs_values
+from ..machinery.budget import LARGE, NotHeld, values_not_held_error
 from ..machinery.composing import tensors_in
 from ..machinery.devices import MetaStorage
 from ..machinery.gradients import Input, connect, rewrite_history
@@ -44,7 +44,7 @@ def store(target: Tensor, values: Callable[[], Any], key: Callable[[], Any] = la
             elements[place] = new
         except NotHeld:
             if storage.is_lent:
-                raise needs_values("This write to memory that NumPy shares") from None
+                raise values_not_held_error("This write to memory that NumPy shares") from None
             recorder.before_write(target)
             storage.held = storage.source = None
     target._writes.bump()

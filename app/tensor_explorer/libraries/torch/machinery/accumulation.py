@@ -13,7 +13,7 @@ from ....traces.model import Note
 from .graph import Node
 
 
-class Accumulation:
+class AccumulationWatcher:
     """Tracks which leaves' gradients are sums of several passes, and which a step has used."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from ....errors.other_library import difference_on_failure
 from ....traces import recorder
 from ...limits import NotSimulated
 from . import dtypes
-from .budget import Unknown, needs_values
+from .budget import Unknown, values_not_held_error
 from .devices import resolved
 from .strides import STRIDED
 from .types import Device, DType, Ints, MemoryFormat, Number, Tensor, TensorOrNumber, Tensors
@@ -74,7 +74,7 @@ def number(value: Any) -> Number:
             )
         value = value.item()
     if isinstance(value, Unknown):
-        raise needs_values("Computing with this number")
+        raise values_not_held_error("Computing with this number")
     if isinstance(value, complex):
         return cast(float, value)  # Only operations that take complex values get it.
     if not isinstance(value, bool | int | float):

@@ -45,7 +45,7 @@ def not_held() -> NoReturn:
     raise NotHeld
 
 
-def needs_values(use: str) -> NotSimulated:
+def values_not_held_error(use: str) -> NotSimulated:
     return NotSimulated(
         f"{use} needs values that are not held, because they were too much to work out here. "
         "Use smaller sizes to get values, or ask only for shapes."
@@ -158,7 +158,9 @@ class Unknown:
         return Unknown(type(result))
 
     def _decline_use(self, *_: object) -> NoReturn:
-        raise needs_values("Using this number, other than in arithmetic, print or an f-string,")
+        raise values_not_held_error(
+            "Using this number, other than in arithmetic, print or an f-string,"
+        )
 
     def __getattr__(self, name: str) -> Any:
         """Support ufuncs such as `np.log`, which call the method of that name on an object."""

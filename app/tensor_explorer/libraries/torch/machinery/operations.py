@@ -18,7 +18,7 @@ from ....core import TensorError
 from ....traces import recorder
 from ...limits import NotSimulated
 from . import allocating, arguments, doubts, modes
-from .budget import NotHeld, needs_values
+from .budget import NotHeld, values_not_held_error
 from .composing import Function, composite, tensors_in, wraps_signature
 from .grad_fn_names import with_listed_name
 from .gradients import decline_lost_gradient, tracks
@@ -156,7 +156,7 @@ def _entry_point(
         except NotHeld:
             if run.depth:
                 raise
-            raise needs_values(f"{name}()") from None
+            raise values_not_held_error(f"{name}()") from None
         finally:
             _NUMPY_ERRORS.reset(errors)
         if run.gpu:

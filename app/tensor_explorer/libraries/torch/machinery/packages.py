@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
 
-from .missing import missing
+from .missing_names import missing_name_error
 
 _Member = TypeVar("_Member", bound=Callable[..., Any])
 
@@ -32,7 +32,7 @@ class Package(ModuleType):
         if name not in self._members and name.startswith("__"):
             raise AttributeError(name)  # Python probes for these, which is no use of PyTorch.
         if not self._load_until_found(name):
-            raise missing(self.__name__, name, self._members)
+            raise missing_name_error(self.__name__, name, self._members)
         member = vars(self)[name] = self._members[name]  # So that the next use is quick.
         return member
 
@@ -48,7 +48,7 @@ class Package(ModuleType):
         return list(self._members)
 
 
-def offered(package: Package, module: str = "") -> Callable[[_Member], _Member]:
+def exported_by(package: Package, module: str = "") -> Callable[[_Member], _Member]:
     """A decorator that adds a function or class to a package, with `module` as its `__module__`."""
 
     def offer(member: _Member) -> _Member:

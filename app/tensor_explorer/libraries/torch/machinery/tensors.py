@@ -19,11 +19,11 @@ from ....traces.links import Link, SameCells
 from ....traces.model import Kind, Library
 from ...limits import NotSimulated
 from . import doubts, graph, modes, strides
-from .budget import NotHeld, Unknown, needs_values
+from .budget import NotHeld, Unknown, values_not_held_error
 from .devices import Device, GpuStorage, MetaStorage, device_of
 from .dtypes import BOOL, DType
 from .graph import Array, Edge, GradFn, Node, Version
-from .missing import missing
+from .missing_names import missing_name_error
 from .printing import tensor_text
 
 
@@ -126,7 +126,7 @@ class Tensor:
             raise NotSimulated("Subclasses of torch.Tensor are not simulated: use a plain tensor.")
 
     def __getattr__(self, name: str) -> Callable[..., Tensor]:
-        raise missing("torch.Tensor", name, dir(Tensor))
+        raise missing_name_error("torch.Tensor", name, dir(Tensor))
 
     def __copy__(self) -> Tensor:
         twin = self._view(self._layout)
@@ -383,7 +383,7 @@ class Tensor:
     def tolist(self) -> Any:
         with suppress(NotHeld):
             return self._array().tolist()
-        raise needs_values("tolist()")
+        raise values_not_held_error("tolist()")
 
     def item(self) -> Any:
         return self._only_value(RuntimeError)
@@ -399,7 +399,7 @@ class Tensor:
         if self._has_values:
             return self._array().item()
         if self.dtype is BOOL:  # Nothing can stand in for it, since code may ask if it `is True`.
-            raise needs_values("This True or False")
+            raise values_not_held_error("This True or False")
         return Unknown(type(self.dtype.numpy.type(1).item()))
 
     def __bool__(self) -> bool:

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from ....traces.model import Kind
+from ..creation import distributions
+from ..creation.distributions import Draw, Stream, Values
+from ..creation.generators import Generator, generator_or_default, mark_diverged
+from ..creation.rejection import TruncatedNormal
+from ..creation.sampling import fill_random
 from ..families.writes import store_lazily
 from ..machinery import current_operation, dtypes, entry_point, modes
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.types import DType, Layout, Number, Tensor
-from ..making import distributions
-from ..making.distributions import Draw, Stream, Values
-from ..making.generators import Generator, generator_or_default, mark_diverged
-from ..making.rejection import TruncatedNormal
-from ..making.sampling import fill_random
 from . import INIT
 
 Initializer = Callable[..., Tensor]
@@ -37,10 +37,10 @@ def _initializer(fill: Initializer, name: str = "", complex: bool = False) -> In
         return tensor._from(Kind.WRITE, [tensor])
 
     write.__name__ = write.__qualname__ = name or fill.__name__
-    return offered(INIT)(wraps(write)(entry_point(write.__name__, write, complex=complex)))
+    return exported_by(INIT)(wraps(write)(entry_point(write.__name__, write, complex=complex)))
 
 
-@offered(INIT)
+@exported_by(INIT)
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     if nonlinearity == "leaky_relu":
         if isinstance(param, bool) or not isinstance(param, int | float | None):
@@ -54,7 +54,7 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     return _GAINS[nonlinearity]
 
 
-@offered(INIT)
+@exported_by(INIT)
 def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
     """How many inputs each output reads, and how many outputs each input reaches."""
     if tensor.ndim < 2:

@@ -14,8 +14,8 @@ from ....traces import recorder
 from ....traces.calls import Contents
 from ..machinery import NotSimulated, entry_point, modes
 from ..machinery.composing import tensors_in
-from ..machinery.missing import missing
-from ..machinery.packages import offered
+from ..machinery.missing_names import missing_name_error
+from ..machinery.packages import exported_by
 from ..machinery.real_names import LAYERS_BY_FILE, PYTORCH_NAMES
 from ..machinery.types import Tensor
 from . import MODULES, NN, hooks
@@ -104,7 +104,7 @@ class Module(StateDictMixin, ConversionMixin):
             if name in own[table]:
                 return own[table][name]
         if name in _PYTORCH_MEMBERS:
-            raise missing("torch.nn.Module", name, dir(Module))
+            raise missing_name_error("torch.nn.Module", name, dir(Module))
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -278,7 +278,7 @@ def _publish(layer: type) -> None:
     file = _PYTORCH_FILE_OF.get(layer.__name__)
     layer.__module__ = f"{MODULES.__name__}.{file or 'module'}"
     for package in (NN, MODULES, MODULES._members[file]) if file else ():
-        offered(package, layer.__module__)(layer)
+        exported_by(package, layer.__module__)(layer)
 
 
 _publish(Module)

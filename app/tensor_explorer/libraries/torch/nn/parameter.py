@@ -9,7 +9,7 @@ from .... import core
 from ....traces.model import Library
 from ..machinery import entry_point, modes
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.types import Tensor
 from . import NN, PARAMETER
 
@@ -30,8 +30,8 @@ def _empty_tensor(device: Any = None, dtype: Any = None) -> Any:
         return FUNCTIONS["empty"](0, device=device, dtype=dtype)
 
 
-@offered(PARAMETER)
-@offered(NN)
+@exported_by(PARAMETER)
+@exported_by(NN)
 class Parameter(Tensor):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
         if not isinstance(data, Tensor | None):
@@ -56,8 +56,8 @@ class _BufferType(type):
         return isinstance(value, Tensor) and "_is_persistent" in vars(value)
 
 
-@offered(PARAMETER)
-@offered(NN)
+@exported_by(PARAMETER)
+@exported_by(NN)
 class Buffer(metaclass=_BufferType):
     """Makes a plain tensor with a mark, so that a module which is assigned it keeps a buffer."""
 
@@ -136,18 +136,18 @@ class Uninitialized(Tensor):
 Uninitialized.__module__ = PARAMETER.__name__
 
 
-@offered(PARAMETER)
-@offered(NN)
+@exported_by(PARAMETER)
+@exported_by(NN)
 class UninitializedParameter(Uninitialized, Parameter):
     _materialized_class = Parameter
 
 
-@offered(PARAMETER)
-@offered(NN)
+@exported_by(PARAMETER)
+@exported_by(NN)
 class UninitializedBuffer(Uninitialized):
     _materialized_class = Tensor
 
 
-@offered(PARAMETER)
+@exported_by(PARAMETER)
 def is_lazy(param: object) -> bool:
     return isinstance(param, Uninitialized)

@@ -12,12 +12,12 @@ from ....traces.model import Kind
 from ..families import relink
 from ..machinery import NotSimulated, entry_point, modes, operation
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.types import Tensor, Tensors
 from . import MODULE_UTILS, RNN_UTILS, UTILS, grad_fn_names  # noqa: F401
 
 
-@offered(MODULE_UTILS)
+@exported_by(MODULE_UTILS)
 def _pair(x: Any) -> tuple[Any, ...]:
     """Make a pair of one number. It is private in PyTorch, but many model files import it."""
     return tuple(x) if isinstance(x, Iterable) else (x, x)
@@ -47,7 +47,7 @@ def _record_as_write(target: Tensor, *numbers: Tensor) -> Tensor:
     return relink(target, Kind.WRITE, *inputs)
 
 
-@offered(UTILS)
+@exported_by(UTILS)
 def clip_grad_norm_(
     parameters: Tensor | Iterable[Tensor],
     max_norm: float,
@@ -70,7 +70,7 @@ def clip_grad_norm_(
     return total
 
 
-@offered(UTILS)
+@exported_by(UTILS)
 def clip_grad_value_(
     parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
 ) -> None:
@@ -102,7 +102,7 @@ def _pad_and_stack(
     return FUNCTIONS["stack"](rows, 0 if batch_first else 1).contiguous()
 
 
-@offered(RNN_UTILS)
+@exported_by(RNN_UTILS)
 def pad_sequence(
     sequences: Iterable[Tensor],
     batch_first: bool = False,

@@ -10,10 +10,10 @@ import numpy as np
 
 from ....traces import links
 from .. import families
+from ..creation.factories import Options, create
 from ..machinery import NotSimulated, axes_of, current_operation, dtypes, operation, strides
 from ..machinery.allocating import check_fits
 from ..machinery.types import Array, Device, DType, Kind, Number, Tensor
-from ..making.factories import Options, create
 from .gathering import flat_indices
 from .joining import cat, with_order
 from .rearranging import pad

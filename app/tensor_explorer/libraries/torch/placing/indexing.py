@@ -18,6 +18,7 @@ from ....errors import failures
 from ....traces import links, recorder
 from ....traces.links.courses import Restrided
 from .. import families
+from ..creation.from_data import tensor
 from ..families import Input, axes, check_writable, overlaps, store, with_axes
 from ..machinery import NotSimulated, arguments, dtypes, entry_point, operation, strides, tracks
 from ..machinery.allocating import allocate, on_meta
@@ -26,7 +27,6 @@ from ..machinery.devices import CPU
 from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
 from ..machinery.gradients import connect
 from ..machinery.types import Array, DType, Kind, Layout, Number, Shape, Tensor
-from ..making.creation import tensor
 from ..memory import copying, views
 from ..memory.reshaping import reshape, viewed
 from .gathering import is_mask, signed_entries

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..machinery import arguments, dtypes
-from ..machinery.budget import NotHeld, Unknown, needs_values
-from ..machinery.missing import Namespace
+from ..machinery.budget import NotHeld, Unknown, values_not_held_error
+from ..machinery.missing_names import Namespace
 from ..machinery.types import Tensor
 
 # Relative and absolute, by the binary digits of a float. Integers must be equal.
@@ -113,7 +113,7 @@ def assert_close(
             if text := difference(*pair):
                 raise AssertionError(msg(text) if callable(msg) else msg or text)
     except NotHeld:
-        raise needs_values("assert_close()") from None
+        raise values_not_held_error("assert_close()") from None
 
 
 NAMESPACE = Namespace("torch.testing", assert_close=assert_close)

@@ -17,7 +17,7 @@ from .. import families
 from ..machinery import NotSimulated, current_operation, dtypes, keeping, operation, strides
 from ..machinery.dtypes import FLOAT32, FLOAT64
 from ..machinery.operations import ENTRY_POINTS
-from ..machinery.packages import Package, offered
+from ..machinery.packages import Package, exported_by
 from ..machinery.types import Array, Formula, Layout, Shape, Tensor, Tensors
 from ..pointwise.declaring import zero_gradient
 from . import products
@@ -27,7 +27,7 @@ LINALG = Package("torch.linalg", members=ENTRY_POINTS["linalg"])
 in_linalg = operation(on=["linalg"])
 
 
-@offered(LINALG)
+@exported_by(LINALG)
 class LinAlgError(RuntimeError):
     pass
 

@@ -17,16 +17,16 @@ from ....traces import links, recorder
 from ....traces.links.link import deferred
 from ....traces.model import Kind
 from .. import families
+from ..creation.generators import Generator, generator_or_default, next_seed
 from ..machinery import NotSimulated, arguments, dtypes, entry_point, modes
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.tensors import Tensor
-from ..making.generators import Generator, generator_or_default, next_seed
 from . import DATA, datasets
 from .fork import Fork, ReachableState
 
 
-@offered(DATA, "torch.utils.data.dataloader")
+@exported_by(DATA, "torch.utils.data.dataloader")
 class DataLoader(datasets.Subscriptable):
     def __init__(
         self,
@@ -192,7 +192,7 @@ def _take_rows(tensor: Tensor, indices: Any) -> Tensor:
     return families.gather(tensor, link, shape)
 
 
-@offered(DATA, "torch.utils.data._utils.collate")
+@exported_by(DATA, "torch.utils.data._utils.collate")
 def default_collate(batch: Sequence[Any]) -> Any:
     """Make one batch of a list of items, by stacking each field along a new first axis."""
     return _collate(batch, None)

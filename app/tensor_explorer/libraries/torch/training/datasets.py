@@ -8,15 +8,15 @@ from itertools import accumulate, islice
 from typing import Any
 
 from ...limits import check_size
+from ..creation import distributions
+from ..creation.generators import Generator, next_seed, stream_of
 from ..machinery.dtypes import INT64
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.types import Layout, Tensor
-from ..making import distributions
-from ..making.generators import Generator, next_seed, stream_of
 from . import DATA
 
-_export_dataset = offered(DATA, "torch.utils.data.dataset")
-_export_sampler = offered(DATA, "torch.utils.data.sampler")
+_export_dataset = exported_by(DATA, "torch.utils.data.dataset")
+_export_sampler = exported_by(DATA, "torch.utils.data.sampler")
 
 
 class Subscriptable:

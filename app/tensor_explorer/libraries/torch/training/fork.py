@@ -28,8 +28,8 @@ from ....core import Storage
 from ...limits import NotSimulated
 from ...numpy.array import ndarray
 from ...numpy.calls import Real
+from ..creation.distributions import Stream
 from ..machinery.tensors import Tensor
-from ..making.distributions import Stream
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "einops", __name__.partition(".")[0]}
 _IMMUTABLE = {int, float, bool, str, bytes, range, type(None)}

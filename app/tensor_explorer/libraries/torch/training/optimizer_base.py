@@ -10,8 +10,8 @@ from typing import Any
 from ....traces import recorder
 from ....traces.model import Note
 from ..machinery import NotSimulated, modes
-from ..machinery.accumulation import Accumulation
-from ..machinery.packages import offered
+from ..machinery.accumulation import AccumulationWatcher
+from ..machinery.packages import exported_by
 from ..machinery.tensors import Tensor
 from ..nn.module import clear_gradients
 from . import OPTIM, OPTIMIZER
@@ -19,8 +19,8 @@ from . import OPTIM, OPTIMIZER
 Group = dict[str, Any]
 
 
-@offered(OPTIM, "torch.optim.optimizer")
-@offered(OPTIMIZER)
+@exported_by(OPTIM, "torch.optim.optimizer")
+@exported_by(OPTIMIZER)
 class Optimizer:
     def __init__(self, params: Any, defaults: Group) -> None:
         if isinstance(params, Tensor):
@@ -72,7 +72,7 @@ class Optimizer:
         for setting, default in self.defaults.items():
             param_group.setdefault(setting, default)
         self.param_groups.append(param_group)
-        modes.run.state(Accumulation).has_optimizer = True
+        modes.run.state(AccumulationWatcher).has_optimizer = True
 
     def _all_parameters(self) -> Iterator[Tensor]:
         return (parameter for group in self.param_groups for parameter in group["params"])

@@ -11,10 +11,10 @@ from ....traces import links, recorder
 from ....traces.model import Kind, Note
 from ..families.writes import store
 from ..machinery import NotSimulated, dtypes, modes
-from ..machinery.accumulation import Accumulation
+from ..machinery.accumulation import AccumulationWatcher
 from ..machinery.budget import NotHeld, not_held
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.tensors import Tensor
 from . import OPTIM
 from .optimizer_base import Group, Optimizer
@@ -97,7 +97,7 @@ class _BuiltInOptimizer(Optimizer):
                 settings = group | {"lr": float(group["lr"])}
                 for parameter in group["params"]:
                     if parameter._grad is not None:
-                        modes.run.state(Accumulation).stepped(parameter._leaf_node)
+                        modes.run.state(AccumulationWatcher).stepped(parameter._leaf_node)
                         self._step_parameter(parameter, parameter._grad, settings)
                         has_changed = True
         if not has_changed:
@@ -157,7 +157,7 @@ def _arguments(variables: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in variables.items() if name not in ("self", "__class__")}
 
 
-@offered(OPTIM, "torch.optim.sgd")
+@exported_by(OPTIM, "torch.optim.sgd")
 class SGD(_BuiltInOptimizer):
     def __init__(
         self,
@@ -191,7 +191,7 @@ class SGD(_BuiltInOptimizer):
         return update.weights - group["lr"] * direction
 
 
-@offered(OPTIM, "torch.optim.adam")
+@exported_by(OPTIM, "torch.optim.adam")
 class Adam(_BuiltInOptimizer):
     def __init__(
         self,
@@ -229,7 +229,7 @@ class Adam(_BuiltInOptimizer):
         return update.weights - group["lr"] / correction1 * (mean / denominator)
 
 
-@offered(OPTIM, "torch.optim.adamw")
+@exported_by(OPTIM, "torch.optim.adamw")
 class AdamW(Adam):
     """Adam with a weight decay that shrinks the weights, instead of adding to the gradient."""
 
@@ -256,7 +256,7 @@ class AdamW(Adam):
             group["decoupled_weight_decay"] = True
 
 
-@offered(OPTIM, "torch.optim.rmsprop")
+@exported_by(OPTIM, "torch.optim.rmsprop")
 class RMSprop(_BuiltInOptimizer):
     def __init__(
         self,

@@ -9,12 +9,12 @@ from types import FunctionType
 from typing import Any
 
 from ..machinery import NotSimulated, modes
-from ..machinery.packages import offered
+from ..machinery.packages import exported_by
 from ..machinery.tensors import Tensor
 from . import SCHEDULERS
 from .optimizer_base import Optimizer
 
-_export = offered(SCHEDULERS)
+_export = exported_by(SCHEDULERS)
 
 
 @_export

@@ -6,11 +6,11 @@ import warnings
 from typing import Any
 
 from .....traces import links
+from ...creation.distributions import bernoulli, working_type
+from ...creation.sampling import reserve_values
 from ...families import relink
 from ...machinery import NotSimulated, allocate, current_operation, dtypes, operation, strides
 from ...machinery.types import Kind, Layout, Tensor
-from ...making.distributions import bernoulli, working_type
-from ...making.sampling import taken
 from .helpers import by_rank, check_axis_count, check_held, functional, with_extra_axis
 
 
@@ -28,7 +28,11 @@ def _drop(input: Tensor, p: float, training: bool, inplace: bool, by_channel: bo
         raise RuntimeError(f"Dropout scales what it keeps, so it needs floats, not {input.dtype}.")
     channels = input._shape[:2] + (1,) * (input.ndim - 2)
     layout = Layout.contiguous(channels) if by_channel else strides.like(input._layout)
-    kept = taken(bernoulli(lambda: 1 - p), layout, input.dtype, input.is_meta) if p < 1 else None
+    kept = (
+        reserve_values(bernoulli(lambda: 1 - p), layout, input.dtype, input.is_meta)
+        if p < 1
+        else None
+    )
 
     def draw() -> Any:
         check_held(input)

@@ -8,13 +8,13 @@ from einops.layers import RearrangeMixin, ReduceMixin
 from einops.layers._einmix import _EinmixMixin
 
 from ...machinery.operations import FUNCTIONS
-from ...machinery.packages import offered
+from ...machinery.packages import exported_by
 from ...machinery.types import Tensor
 from .. import EINOPS_LAYERS, init
 from ..module import Module, single_step
 from ..parameter import Parameter, empty_parameter
 
-_public = offered(EINOPS_LAYERS)
+_public = exported_by(EINOPS_LAYERS)
 
 
 @_public

@@ -9,7 +9,7 @@ from ....traces.model import Note
 from ..machinery import NotSimulated, arguments, devices, modes, operation
 from ..machinery.devices import CPU, Device
 from .distributions import Stream
-from .twister import Twister
+from .mersenne_twister import Twister
 
 
 class Generator:

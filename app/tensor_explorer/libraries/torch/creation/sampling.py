@@ -46,7 +46,7 @@ def check_floats(name: str, dtype: DType) -> None:
         raise NotImplementedError(f"{name} is for floats, not {dtype}. For integers, use randint.")
 
 
-def taken(
+def reserve_values(
     draw: Draw, layout: Layout, dtype: DType, is_meta: bool, generator: Generator | None = None
 ) -> Values:
     """Advance the generator past a tensor's values, and return a function that computes them."""
@@ -57,7 +57,7 @@ def taken(
 
 def create_random(options: Options, size: Ints | Layout, dtype: DType, draw: Draw) -> Tensor:
     layout = size if isinstance(size, Layout) else Layout.contiguous(size)
-    values = taken(draw, layout, dtype, devices.is_meta(options.device), options.generator)
+    values = reserve_values(draw, layout, dtype, devices.is_meta(options.device), options.generator)
     return create(layout, dtype, options, values, is_lazy=layout.size >= LARGE)
 
 
@@ -65,7 +65,7 @@ def fill_random(input: Tensor, draw: Draw, generator: Generator | None) -> Tenso
     """Overwrite a tensor with random values. If it has never been read, they are drawn lazily."""
     check_writable(input)
     overlaps.check_not_expanded(input)
-    store_lazily(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
+    store_lazily(input, reserve_values(draw, input._layout, input.dtype, input.is_meta, generator))
     return families.write(input)
 
 

@@ -11,9 +11,9 @@ from ..machinery.devices import CPU
 from ..machinery.tensors import Size
 from ..machinery.types import Device, DType, Tensor
 from ..memory import views
-from .creation import as_tensor, is_nested
+from .constants_and_ranges import empty
 from .factories import Options
-from .ranges import empty
+from .from_data import as_tensor, is_nested
 
 
 def _construct(data: tuple[Any, ...], dtype: DType, device: Device | None) -> Tensor:

@@ -19,7 +19,7 @@ from ....core import Layout
 from ..machinery import dtypes
 from ..machinery.dtypes import FLOAT32, FLOAT64, DType
 from ..machinery.graph import Array
-from .twister import Twister
+from .mersenne_twister import Twister
 
 Values = Callable[[], Any]
 Draw = Callable[["Stream", Layout, DType], Values]

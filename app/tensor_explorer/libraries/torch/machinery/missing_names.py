@@ -42,7 +42,7 @@ def _similar_names(name: str, known: list[str]) -> list[str]:
     return get_close_matches(name, known, n=3, cutoff=0.8) or related
 
 
-def missing(owner: str, name: str, simulated: Iterable[str]) -> Exception:
+def missing_name_error(owner: str, name: str, simulated: Iterable[str]) -> Exception:
     """NotSimulated if PyTorch has `owner.name`, and AttributeError if it lacks it too."""
     public = [known for known in simulated if not known.startswith("_")]
     near = _SUGGESTIONS.get(name) or ", ".join(_similar_names(name, public))
@@ -62,4 +62,4 @@ class Namespace:
         vars(self).update(members, __name__=name)
 
     def __getattr__(self, name: str) -> Any:
-        raise missing(vars(self)["__name__"], name, vars(self))
+        raise missing_name_error(vars(self)["__name__"], name, vars(self))

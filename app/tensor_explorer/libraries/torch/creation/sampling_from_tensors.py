@@ -25,7 +25,7 @@ from . import distributions, rejection
 from .distributions import Draw, Values, working_type
 from .factories import Options, factory
 from .generators import Generator, generator_or_default, mark_diverged, stream_of
-from .sampling import check_deviation, check_floats, create_random, fill_random, taken
+from .sampling import check_deviation, check_floats, create_random, fill_random, reserve_values
 
 _MOST_POISSON = 20_000
 """The most Poisson values to draw as PyTorch does: one at a time, which takes about a second."""
@@ -63,7 +63,7 @@ def normal(
         with suppress(NotHeld):
             check_deviation(std._array().min())
     draw = distributions.normal(0, 1 if isinstance(std, Tensor) else std)
-    noise = taken(draw, layout, dtype, on_meta(*tensors), options.generator)
+    noise = reserve_values(draw, layout, dtype, on_meta(*tensors), options.generator)
 
     def values() -> Any:
         is_tensor = isinstance(mean, Tensor)
@@ -96,7 +96,7 @@ def bernoulli(
     if p is not None:
         raise NotSimulated("bernoulli with p is simulated in place, as x.bernoulli_(p).")
     layout = Layout.contiguous(input._shape)
-    values = taken(_bernoulli_draw(input), layout, input.dtype, input.is_meta, generator)
+    values = reserve_values(_bernoulli_draw(input), layout, input.dtype, input.is_meta, generator)
     return _elementwise_samples([input], layout, values)
 
 
@@ -110,7 +110,7 @@ def bernoulli_(
     check_writable(input, p)
     overlaps.check_not_expanded(input)
     draw = _bernoulli_draw(p.expand(input._shape))
-    store(input, taken(draw, input._layout, input.dtype, input.is_meta, generator))
+    store(input, reserve_values(draw, input._layout, input.dtype, input.is_meta, generator))
     source = Input(p, links.elementwise(p._shape, input._shape), np.zeros_like)
     return families.write(input, source)
 
