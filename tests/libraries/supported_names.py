@@ -4,8 +4,8 @@ import textwrap
 from pathlib import Path
 
 from tensor_explorer.libraries.torch import TORCH
-from tensor_explorer.libraries.torch.machinery.missing_names import Namespace
-from tensor_explorer.libraries.torch.machinery.packages import Package
+from tensor_explorer.libraries.torch.machinery.namespaces.missing_names import Namespace
+from tensor_explorer.libraries.torch.machinery.namespaces.packages import Package
 
 PAGE = Path(__file__).parents[2] / "docs/torch-names.md"
 OPENING = """# The names in the simulated `torch`

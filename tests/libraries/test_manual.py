@@ -2,7 +2,7 @@
 
 import re
 
-from tensor_explorer.libraries.torch.machinery.real_names import PYTORCH_NAMES
+from tensor_explorer.libraries.torch.machinery.namespaces.real_names import PYTORCH_NAMES
 from tests.libraries import supported_names
 
 GUIDE = supported_names.PAGE.with_name("torch.md")

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from ...analysis.labels import plain_name, written_as
-from ...libraries.torch.machinery.real_names import PYTORCH_NAMES
+from ...libraries.torch.machinery.namespaces.real_names import PYTORCH_NAMES
 from ...running.paste import Paste
 from ...running.source_map import start_of
 from ...traces.model import Step, Trace

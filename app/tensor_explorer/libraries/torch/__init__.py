@@ -17,9 +17,9 @@ from .creation import sampling_from_tensors as random_choices
 from .families.gathering import RETURN_TYPES
 from .families.pointwise import result_type
 from .machinery import devices, dtypes, modes, printing
-from .machinery.missing_names import Namespace
+from .machinery.namespaces.missing_names import Namespace
+from .machinery.namespaces.packages import Package
 from .machinery.operations import ENTRY_POINTS, FUNCTIONS
-from .machinery.packages import Package
 from .machinery.strides import STRIDED, MemoryFormat
 from .machinery.tensors import Size, Tensor
 from .memory import copying, reshaping, sharing, splitting, storages, views

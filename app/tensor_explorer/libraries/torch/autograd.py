@@ -17,12 +17,12 @@ from ...traces import links, recorder
 from ...traces.links import Link
 from ...traces.model import Kind, Note
 from .creation.legacy_constructors import Variable
-from .machinery import NotSimulated, checked, devices, doubts, graph, modes, strides
+from .machinery import NotSimulated, check_argument, devices, graph, modes, strides, unspecified
 from .machinery.accumulation import AccumulationWatcher
 from .machinery.allocating import allocate
 from .machinery.budget import NotHeld
 from .machinery.graph import Gradient, Node
-from .machinery.missing_names import Namespace
+from .machinery.namespaces.missing_names import Namespace
 from .machinery.types import Layout, Tensor
 
 StepInputs = list[tuple[recorder.Traced, Link | None]]
@@ -47,7 +47,7 @@ def _with_unknown_strides(node: Node, gradient: Gradient) -> Tensor:
     """A gradient for a hook or for `autograd.grad`, which can have any strides in PyTorch."""
     tensor = _as_tensor(node, gradient)
     if node.shape:
-        doubts.doubt_strides(tensor._core.storage)
+        unspecified.mark_strides(tensor._core.storage)
     return tensor
 
 
@@ -63,13 +63,13 @@ def _as_list(value: Any) -> list[Any]:
 
 def _owner(node: Node) -> Tensor | None:
     """The tensor that stores this node's gradient in its `.grad`."""
-    return node.keeper() if node.keeper else None
+    return node.grad_owner() if node.grad_owner else None
 
 
 def _seed(output: Tensor, given: Tensor | None) -> tuple[Node, Gradient]:
     """The node at which a backward pass starts, and its gradient."""
-    output = checked("backward", "each output", "Tensor", output)
-    given = checked("backward", "gradient", "Tensor | None", given)
+    output = check_argument("backward", "each output", "Tensor", output)
+    given = check_argument("backward", "gradient", "Tensor | None", given)
     if not (node := output._gradient_node()):
         raise RuntimeError(
             "This tensor has no history to go back through. Nothing that it was computed from has "
@@ -91,7 +91,7 @@ def _seed(output: Tensor, given: Tensor | None) -> tuple[Node, Gradient]:
 
 
 def _input_nodes(inputs: Any) -> list[Node]:
-    tensors = [checked("grad", "each input", "Tensor", each) for each in _as_list(inputs)]
+    tensors = [check_argument("grad", "each input", "Tensor", each) for each in _as_list(inputs)]
     if not tensors:
         raise RuntimeError("There are no inputs to take a gradient for.")
     nodes = [node for each in tensors if (node := each._gradient_node())]
@@ -128,7 +128,7 @@ class _BackwardPass:
         """Return the gradients of the `wanted` nodes, and optionally add each to its `.grad`."""
         modes.run.backward_passes += 1
         found, goals = {}, None if wanted is None else set(wanted)
-        for node, gradient in graph.flow(self._seeds, goals, self._retain):
+        for node, gradient in graph.backpropagate(self._seeds, goals, self._retain):
             is_goal = goals is not None and node in goals
             if not (is_goal or self._is_recorded(node)):
                 continue
@@ -144,7 +144,7 @@ class _BackwardPass:
         return found
 
     def _is_recorded(self, node: Node) -> bool:
-        return bool(node.operation) or node.keeper is not None or node in self._starts
+        return bool(node.operation) or node.grad_owner is not None or node in self._starts
 
     def _accumulate(self, node: Node, gradient: Gradient, owner: Tensor) -> Tensor:
         sources, earlier = self._step_inputs.pop(node, []), owner._grad
@@ -154,7 +154,7 @@ class _BackwardPass:
                 "is then not simulated here. Make the change first."
             )
         is_dense = strides.is_dense(owner._layout) and owner.is_leaf
-        new = _as_tensor(node, gradient, strides.like(owner._layout) if is_dense else None)
+        new = _as_tensor(node, gradient, strides.copy_layout(owner._layout) if is_dense else None)
         if earlier is not None and node in _reached and _is_nonzero(earlier):
             modes.run.state(AccumulationWatcher).added_to(node, self._name(node))
         else:
@@ -176,7 +176,7 @@ class _BackwardPass:
     def _record(self, node: Node, gradient: Tensor, kind: Kind, sources: StepInputs) -> Tensor:
         name, owner = self._name(node), _owner(node)
         subject = name or node.operation.strip("_") or "a leaf"
-        gradient._label = f"{name}.grad" if name and node.keeper else f"gradient of {subject}"
+        gradient._label = f"{name}.grad" if name and node.grad_owner else f"gradient of {subject}"
         inputs, traced = [each for each, _ in sources], [link for _, link in sources]
         number = recorder.record("backward", kind if inputs else Kind.NEW, inputs, gradient, traced)
         recorder.lend_axes(number, node.step_number if owner is None else owner)
@@ -261,12 +261,12 @@ def _required_node(tensor: Tensor, use: str) -> Node:
 
 
 def _retain_grad(self: Tensor) -> None:
-    _required_node(self, "retain_grad").keeper = weakref.ref(self)
+    _required_node(self, "retain_grad").grad_owner = weakref.ref(self)
 
 
 def _retains_grad(self: Tensor) -> bool:
     node = self._history()
-    return node is not None and node.keeper is not None
+    return node is not None and node.grad_owner is not None
 
 
 def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Namespace:
@@ -289,7 +289,7 @@ def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Nam
 
 def _get_grad(self: Tensor) -> Tensor | None:
     if self._grad is None and not modes.run.depth and (reason := _explain_missing_grad(self)):
-        modes.run.check_warnings_unheard()
+        modes.run.check_warning_settings()
         owner = recorder.current_site().source
         subject = owner if owner.endswith(".grad") else ".grad"
         recorder.remark(Note("why" if self.is_leaf else "trap", f"{subject} is None. {reason}"))
@@ -299,7 +299,7 @@ def _get_grad(self: Tensor) -> Tensor | None:
 
 
 def _explain_missing_grad(tensor: Tensor) -> str:
-    if (node := tensor._history()) and node.keeper is None:
+    if (node := tensor._history()) and node.grad_owner is None:
         return (
             f"This tensor is no leaf: it is the result of {node.operation or 'an operation'}, and "
             "backward keeps gradients only for the tensors that you made with requires_grad=True. "
@@ -319,7 +319,7 @@ def _explain_missing_grad(tensor: Tensor) -> str:
 
 
 def _set_grad(self: Tensor, gradient: Tensor | None) -> None:
-    gradient = checked("grad", "the gradient", "Tensor | None", gradient)
+    gradient = check_argument("grad", "the gradient", "Tensor | None", gradient)
     own = (self._shape, self.dtype, self.device)
     if gradient is not None and (gradient._shape, gradient.dtype, gradient.device) != own:
         raise RuntimeError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .machinery import NotSimulated, devices, modes
-from .machinery.missing_names import Namespace
+from .machinery.namespaces.missing_names import Namespace
 
 
 def _ignored(*args: object, **kwargs: object) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType, MethodType, ModuleType
 
-from ...libraries.torch.machinery.packages import Package
+from ...libraries.torch.machinery.namespaces.packages import Package
 from ...libraries.torch.machinery.tensors import Tensor
 from ..imports import Unavailable
 from ..source_map import FILENAME

@@ -11,7 +11,7 @@ from ....traces import recorder
 from ....traces.model import Kind, Note
 from ..machinery import NotSimulated, arguments, dtypes, modes
 from ..machinery.dtypes import BOOL, INT64
-from ..machinery.types import Device, Ints, Layout, Number, Tensor, TensorOrNumber
+from ..machinery.types import Device, Form, Ints, Layout, Number, Tensor, TensorOrNumber
 from .factories import Options, create, factory
 
 
@@ -45,18 +45,18 @@ def empty_strided(options: Options, size: Ints, stride: Ints) -> Tensor:
     layout = Layout(size, stride)
     length = layout.reach.stop if layout.size else 0
     flat = empty(Options(dtype=options.dtype, device=options.device), (length,))
-    return flat._view(layout).requires_grad_(options.requires_grad)._from(Kind.NEW, [])
+    return flat._view(layout).requires_grad_(options.requires_grad)._set_origin(Kind.NEW, [])
 
 
 @factory("full", like="full_like", method="new_full", complex=True)
 def full(options: Options, size: Ints | Layout, fill_value: Number) -> Tensor:
     options.dtype = options.dtype or dtypes.of_number(fill_value)
-    return _filled(options, size, dtypes.fitted(fill_value, options.dtype))
+    return _filled(options, size, dtypes.convert_checked(fill_value, options.dtype))
 
 
 @factory("scalar_tensor", complex=True)
 def scalar_tensor(options: Options, s: Number) -> Tensor:
-    return _filled(options, (), dtypes.constant(s, options.dtype or dtypes.default()))
+    return _filled(options, (), dtypes.convert_scalar(s, options.dtype or dtypes.default()))
 
 
 @factory("eye", complex=True, forms=[lambda n, m=..., **options: m is not None])
@@ -65,7 +65,7 @@ def eye(options: Options, n: int, m: int | None = None) -> Tensor:
     return create(shape, options.dtype or dtypes.default(), options, lambda: np.eye(*shape))
 
 
-_ARANGE_FORMS: list[arguments.Form] = [
+_ARANGE_FORMS: list[Form] = [
     lambda end, **options: end is not None and not options.keys() & {"start", "step"},
     lambda start, end, step=1, **options: None not in (start, end),
 ]
@@ -118,7 +118,7 @@ def linspace(options: Options, start: TensorOrNumber, end: TensorOrNumber, steps
     if dtype is BOOL and steps > 1:
         raise dtypes.no_kernel("linspace", dtype)
     if not dtype.is_floating_point:
-        ends = [dtypes.fitted(each, dtype).item() for each in ends]
+        ends = [dtypes.convert_checked(each, dtype).item() for each in ends]
     return create((steps,), dtype, options, lambda: _evenly_spaced(steps, *ends))
 
 

@@ -75,7 +75,7 @@ def uniform(low: float = 0, high: float = 1) -> Draw:
             start, end = ends = np.array([low, high], working.numpy)
             found = (fractions() * (end - start) + start).astype(working.numpy)
             if dtype is not working:
-                found, (start, end) = dtypes.converted(found, dtype), dtypes.converted(ends, dtype)
+                found, (start, end) = dtypes.convert(found, dtype), dtypes.convert(ends, dtype)
             found[found == end] = start  # Rounding must not reach the end.
             return _in_memory_order(found, layout)
 

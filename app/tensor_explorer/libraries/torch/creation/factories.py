@@ -13,7 +13,7 @@ from typing import Any, Unpack
 
 from ....traces.model import Kind
 from ..machinery import devices, operation, strides
-from ..machinery.allocating import allocate, promise
+from ..machinery.allocating import allocate, set_lazy_values
 from ..machinery.budget import not_held
 from ..machinery.operations import Place, Traits
 from ..machinery.types import Device, DType, Layout, MemoryFormat, Shape, Tensor
@@ -68,7 +68,7 @@ def factory(
 
         def like_form(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
             options = _pop_options(kwargs, input)
-            layout = strides.like(input._layout, options.memory_format)
+            layout = strides.copy_layout(input._layout, options.memory_format)
             return function(options, layout, *args, **kwargs)
 
         def method_form(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
@@ -104,5 +104,5 @@ def create(
     is_meta = devices.is_meta(options.device)
     result = allocate(layout, dtype, is_meta, not_held if is_lazy else values)
     if is_lazy:
-        promise(result, values)
-    return result.requires_grad_(options.requires_grad)._from(Kind.NEW, [])
+        set_lazy_values(result, values)
+    return result.requires_grad_(options.requires_grad)._set_origin(Kind.NEW, [])

@@ -53,7 +53,7 @@ def _number_and_dtype(leaf: Any) -> tuple[Number, DType]:
 def _copy_of_data(options: Options, data: Any) -> Tensor:
     if arguments.is_array(data):
         copy = _copy_of_data(options, from_numpy(data))
-        return copy._from(Kind.COPY, [as_proxy(data)], copy._links)
+        return copy._set_origin(Kind.COPY, [as_proxy(data)], copy._links)
     if isinstance(data, Tensor):
         with modes.no_grad():
             copy = convert(data, options.dtype, options.device, copy=True)
@@ -115,7 +115,7 @@ def asarray(
     if copy is False and result is not source:
         raise ValueError("Another type or device needs a copy, and copy=False forbids one.")
     if result is not source and source is not obj:
-        result._from(Kind.COPY, [as_proxy(obj)], result._links)
+        result._set_origin(Kind.COPY, [as_proxy(obj)], result._links)
     if requires_grad is False and result.requires_grad:
         raise NotSimulated("asarray is not simulated for dropping gradients. Use detach().")
     return result.requires_grad_() if requires_grad else result

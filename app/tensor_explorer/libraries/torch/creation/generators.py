@@ -46,7 +46,7 @@ class Generator:
 
 
 Generator.__module__ = "torch._C"
-arguments.CHECKS["Generator"] = arguments.instance(Generator, "a torch.Generator")
+arguments.CHECKS["Generator"] = arguments.instance_check(Generator, "a torch.Generator")
 
 
 class _DefaultGenerator:

@@ -21,7 +21,7 @@ def _construct(data: tuple[Any, ...], dtype: DType, device: Device | None) -> Te
     first, options = data[0] if data else 0, Options(dtype=dtype, device=device)
     if isinstance(first, int | np.integer) or (isinstance(first, Size) and not data[1:]):
         sizes = first if isinstance(first, Size) else data or (0,)
-        return empty(options, arguments.checked("Tensor", "size", "Ints", sizes))
+        return empty(options, arguments.check_argument("Tensor", "size", "Ints", sizes))
     if data[1:] and all(hasattr(size, "__index__") for size in data):
         return empty(options, arguments.integers(data))
     if data[1:] or not (isinstance(first, Tensor) or is_nested(first)):

@@ -80,20 +80,20 @@ class TruncatedNormal(NamedTuple):
             allowance.left -= cost
             proposed, is_refused = propose(stream, layout, dtype)
             found, is_pending = np.where(is_pending, proposed, found), is_pending & is_refused
-            layout = strides.like(layout)
+            layout = strides.copy_layout(layout)
         return lambda: found
 
     def _from_normal(self, stream: Stream, layout: Layout, dtype: DType) -> tuple[Array, Array]:
-        found = dtypes.converted(normal(self.mean, self.std)(stream, layout, dtype)(), dtype)
-        low, high = dtypes.converted([self.low, self.high], dtype)
+        found = dtypes.convert(normal(self.mean, self.std)(stream, layout, dtype)(), dtype)
+        low, high = dtypes.convert([self.low, self.high], dtype)
         return found, (found < low) | (found > high)
 
     def _from_uniform(self, stream: Stream, layout: Layout, dtype: DType) -> tuple[Array, Array]:
         def rounded(values: Any) -> Array:
-            return dtypes.converted(values, dtype)
+            return dtypes.convert(values, dtype)
 
         found = uniform(self.low, self.high)(stream, layout, dtype)()
-        chances = uniform()(stream, strides.like(layout), dtype)()
+        chances = uniform()(stream, strides.copy_layout(layout), dtype)()
         squares = rounded(rounded(rounded(found - self.mean) / self.std) ** 2)
         return found, rounded(np.log(chances)) > rounded(squares / -2 + self._peak**2 / 2)
 

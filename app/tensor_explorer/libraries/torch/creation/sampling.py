@@ -9,10 +9,9 @@ from ..families import overlaps
 from ..families.views import check_writable
 from ..families.writes import store_lazily
 from ..machinery import NotSimulated, devices, dtypes, operation
-from ..machinery.arguments import Form
 from ..machinery.budget import LARGE
 from ..machinery.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64
-from ..machinery.types import DType, Ints, Layout, Tensor
+from ..machinery.types import DType, Form, Ints, Layout, Tensor
 from . import distributions
 from .distributions import Draw, Values
 from .factories import Options, create, factory
@@ -32,7 +31,7 @@ def _checked_integers(low: int, high: int, dtype: DType) -> Draw:
     if dtype is BOOL and (low < 0 or high > 2):
         raise RuntimeError(f"Booleans are 0 or 1, so they cannot run from {low} to {high - 1}.")
     if dtype.is_floating_point:
-        above_low, below_high = map(int, dtypes.converted([low + 1, high - 1], dtype))
+        above_low, below_high = map(int, dtypes.convert([low + 1, high - 1], dtype))
         if above_low < low or below_high >= high:
             raise NotSimulated(
                 f"Random integers from {low} to {high - 1} are not simulated in {dtype}, which "

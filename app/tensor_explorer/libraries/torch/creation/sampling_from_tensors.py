@@ -17,10 +17,9 @@ from ..families.views import check_writable, common_shape
 from ..families.writes import store
 from ..machinery import NotSimulated, dtypes, operation, strides
 from ..machinery.allocating import on_meta
-from ..machinery.arguments import Form
 from ..machinery.budget import NotHeld
 from ..machinery.dtypes import FLOAT64, INT64
-from ..machinery.types import Array, Ints, Layout, Tensor, TensorOrNumber
+from ..machinery.types import Array, Form, Ints, Layout, Tensor, TensorOrNumber
 from . import distributions, rejection
 from .distributions import Draw, Values, working_type
 from .factories import Options, factory
@@ -67,9 +66,9 @@ def normal(
 
     def values() -> Any:
         is_tensor = isinstance(mean, Tensor)
-        means = values_of(mean, FLOAT64) if is_tensor else dtypes.widened(mean, dtype)
+        means = values_of(mean, FLOAT64) if is_tensor else dtypes.widen(mean, dtype)
         scales = values_of(std, FLOAT64) if isinstance(std, Tensor) else 1
-        return dtypes.widened(dtypes.widened(noise(), dtype) * scales, dtype) + means
+        return dtypes.widen(dtypes.widen(noise(), dtype) * scales, dtype) + means
 
     return _elementwise_samples(tensors, layout, values)
 
@@ -151,10 +150,12 @@ def _without_replacement(
 ) -> Callable[[Array], Array]:
     """Sample without replacement: take the largest weights, each divided by exponential noise."""
     dtype = weights.dtype
-    noise = distributions.exponential()(generator._stream, strides.like(weights._layout), dtype)
+    noise = distributions.exponential()(
+        generator._stream, strides.copy_layout(weights._layout), dtype
+    )
 
     def pick(values: Array) -> Any:
-        scores = dtypes.converted(values / dtypes.converted(noise(), dtype), dtype)
+        scores = dtypes.convert(values / dtypes.convert(noise(), dtype), dtype)
         if count == 1:
             return scores.argmax(-1, keepdims=True)
         order = np.argsort(-scores, kind="stable")[..., : count + 1]

@@ -14,7 +14,7 @@ from .pointwise import Kernel, is_single, layout_as, result_type, values_of
 from .primitives import constant, per_matrix, primitive, reduce, relink, scan
 from .scattering import REDUCTIONS, entries_of, scatter
 from .views import (
-    attach,
+    attach_to_base,
     axes,
     broadcast,
     check_stretches,

@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 from ....core.broadcasting import broadcast_shapes
 from ....errors import failures
 from ....traces import links, recorder
-from ..machinery import NotSimulated, allocate, dtypes, modes, on_meta, tracks
+from ..machinery import NotSimulated, allocate, dtypes, modes, needs_gradient, on_meta
 from ..machinery.budget import NotHeld
 from ..machinery.dtypes import BOOL
-from ..machinery.gradients import Input, aliased, connect, reader
-from ..machinery.precision import product
+from ..machinery.gradients import Input, connect_inputs, detached_alias, value_reader
+from ..machinery.precision import matmul_values
 from ..machinery.tensors import Origin
 from ..machinery.types import Array, Kind, Layout, Shape, Tensor
 from .views import axes
@@ -56,11 +56,11 @@ def contract(input: Tensor, other: Tensor) -> Tensor:
         if not (input._core.storage.has_values and other._core.storage.has_values):
             raise NotHeld
         modes.run.budget.multiply(work)
-        return product(first(), second(), dtype)
+        return matmul_values(first(), second(), dtype)
 
     meta = on_meta(input, other)
     result = allocate(layout, input.dtype, meta, lambda: multiply(input._array, other._array))
-    if not tracks([input, other]):
+    if not needs_gradient([input, other]):
         result._origin = Origin(Kind.COMPUTED, [input, other], traced)
         return result
     # With vectors as a row and a column, both gradients are products of matrices.
@@ -70,11 +70,11 @@ def contract(input: Tensor, other: Tensor) -> Tensor:
     kept_right = _copy(other, result) if _is_copied(input, other, is_left=False) else other
     # PyTorch keeps a matrix or a vector itself only if it need not reshape it.
     if not (input.ndim == 2 >= other.ndim or input.ndim == other.ndim == 1):
-        kept_left = aliased(kept_left)
+        kept_left = detached_alias(kept_left)
     if other.ndim > 2:
-        kept_right = aliased(kept_right)
+        kept_right = detached_alias(kept_right)
     is_plain = max(input.ndim, other.ndim) <= 2
-    read_left, read_right = reader(kept_left), reader(kept_right)
+    read_left, read_right = value_reader(kept_left), value_reader(kept_right)
 
     def by_input(g: Array) -> Any:
         return multiply(lambda: g.reshape(grid), lambda: read_right().reshape(across).mT)
@@ -88,7 +88,7 @@ def contract(input: Tensor, other: Tensor) -> Tensor:
         Input(input, traced[0], by_input, [kept_right], [(other, to_left)], is_plain),
         Input(other, traced[1], by_other, [kept_left], [(input, to_right)], is_plain),
     ]
-    return connect(result, Kind.COMPUTED, inputs)
+    return connect_inputs(result, Kind.COMPUTED, inputs)
 
 
 def _is_copied(input: Tensor, other: Tensor, is_left: bool) -> bool:

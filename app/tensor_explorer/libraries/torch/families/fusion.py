@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from ....traces import links
-from ..machinery import allocate, dtypes, graph, on_meta, strides, tracks
+from ..machinery import allocate, dtypes, graph, needs_gradient, on_meta, strides
 from ..machinery.budget import NotHeld
 from ..machinery.composing import composite
-from ..machinery.gradients import Input, connect
+from ..machinery.gradients import Input, connect_inputs
 from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 
 
@@ -28,7 +28,7 @@ def fuse(
     float32.
     """
     given = {id(each): each for each in inputs if each is not None}.values()
-    meta, is_tracked = on_meta(*given), tracks(given)
+    meta, is_tracked = on_meta(*given), needs_gradient(given)
     has_values = all(each._has_values for each in given)
     is_wide = not (has_values and any(map(_is_extreme, given)))
     copies = {id(each): _working_copy(each, has_values, is_tracked, is_wide) for each in given}
@@ -45,7 +45,7 @@ def fuse(
         gradient = partial(inner.of_leaf, leaf) if (leaf := copy._gradient_node()) else None
         return Input(input, link, gradient, inputs if saves is None else saves)
 
-    return connect(result, Kind.COMPUTED, [*map(source, given, copies.values())])
+    return connect_inputs(result, Kind.COMPUTED, [*map(source, given, copies.values())])
 
 
 def _is_extreme(input: Tensor) -> bool:
@@ -65,7 +65,7 @@ def _working_copy(input: Tensor, has_values: bool, is_tracked: bool, is_wide: bo
     dtype = input.dtype
     if dtype.has_gradients:
         dtype = dtypes.widest(dtype) if is_wide else dtype.accumulator
-    copy = allocate(strides.like(input._layout), dtype, input.is_meta, values)
+    copy = allocate(strides.copy_layout(input._layout), dtype, input.is_meta, values)
     copy._requires_grad = is_tracked and input.requires_grad
     return copy
 
@@ -80,7 +80,7 @@ class _BodyGradients:
 
     def of_leaf(self, leaf: graph.Node, gradient: Array) -> Any:
         if gradient is not self._seed and self._result is not None:
-            walk = graph.flow([(self._result, gradient)], None, retain=True)
+            walk = graph.backpropagate([(self._result, gradient)], None, retain=True)
             self._found = {node: found for node, found in walk if not node.edges}
             self._seed = gradient
         if (share := self._found.get(leaf, 0.0)) is None:

@@ -12,8 +12,8 @@ import numpy as np
 
 from ....traces import links
 from ....traces.links import Link
-from ..machinery import allocate, current_operation, dtypes, graph, on_meta, strides, tracks
-from ..machinery.gradients import Input, connect
+from ..machinery import allocate, current_operation, dtypes, graph, needs_gradient, on_meta, strides
+from ..machinery.gradients import Input, connect_inputs
 from ..machinery.tensors import Origin
 from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 from .primitives import primitive
@@ -30,16 +30,16 @@ def gather(
 ) -> Tensor:
     """A copy of the elements that a link takes, with `fill` where it takes none.
 
-    `indices` are the tensors that chose them. For `adds_in`, see `graph.transpose`.
+    `indices` are the tensors that chose them. For `adds_in`, see `graph.transpose_link`.
     """
     shape = layout.shape if isinstance(layout, Layout) else layout
 
     def values() -> Array:
-        return graph.apply(link, input._array(), fill).reshape(shape)
+        return graph.copy_along(link, input._array(), fill).reshape(shape)
 
-    source = Input(input, link, graph.transpose(link, input._shape, adds_in), saves)
+    source = Input(input, link, graph.transpose_link(link, input._shape, adds_in), saves)
     result = allocate(layout, input.dtype, input.is_meta, values)
-    return connect(result, Kind.COPY, [source, *indices])
+    return connect_inputs(result, Kind.COPY, [source, *indices])
 
 
 def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
@@ -50,7 +50,7 @@ def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
     dtype = reduce(dtypes.promote_types, [part.dtype for part in parts])
 
     def values() -> Array:
-        return np.concatenate([dtypes.converted(part._array(), dtype) for part in solid], axis)
+        return np.concatenate([dtypes.convert(part._array(), dtype) for part in solid], axis)
 
     def source(part: Tensor, link: Link, start: int, stop: int) -> Input:
         own = part._shape
@@ -59,11 +59,11 @@ def join(parts: Sequence[Tensor], axis: int, shape: Shape) -> Tensor:
     shapes = [part._shape for part in parts]
     traced = links.joined(shapes, shapes, axis, shape)
     result = allocate(layout, dtype, on_meta(*parts), values)
-    if not tracks(parts):
+    if not needs_gradient(parts):
         result._origin = Origin(Kind.COPY, parts, traced)
         return result
     ends = [0, *accumulate(part._shape[axis] if part.numel() else 0 for part in parts)]
-    return connect(result, Kind.COPY, [*map(source, parts, traced, ends, ends[1:])])
+    return connect_inputs(result, Kind.COPY, [*map(source, parts, traced, ends, ends[1:])])
 
 
 def choose(
@@ -84,9 +84,9 @@ def choose(
         link = links.gathered(shape, places, axis)
 
     def values() -> Array:
-        return graph.apply(link, input._array()).reshape(indices._shape)
+        return graph.copy_along(link, input._array()).reshape(indices._shape)
 
-    gradient = graph.transpose(link, input._shape, adds_in)
+    gradient = graph.transpose_link(link, input._shape, adds_in)
     source = Input(input, indices._links[0], gradient, [indices])
     chosen = primitive(indices._layout, input.dtype, values, source, kind=kind)
     return RETURN_TYPES[current_operation()]((chosen, indices))

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ..machinery import allocate, dtypes, modes, on_meta, strides, tracks
+from ..machinery import allocate, dtypes, modes, needs_gradient, on_meta, strides
 from ..machinery.budget import LARGE, SLOW_EXTRA, NotHeld
 from ..machinery.composing import tensors_in
-from ..machinery.gradients import Input, declining, node_for
+from ..machinery.gradients import Input, node_for, unsimulated_gradient
 from ..machinery.tensors import Origin
 from ..machinery.types import Array, DType, Formula, Kind, Layout, Shape, Tensor, TensorOrNumber
 from .primitives import bind_formula
@@ -50,8 +50,8 @@ def result_type(*operands: TensorOrNumber) -> DType:
 def values_of(operand: TensorOrNumber, dtype: DType) -> Array:
     """An operand's values, converted to a type."""
     if not isinstance(operand, Tensor):
-        return dtypes.converted(operand, dtype)
-    return operand._array() if operand.dtype is dtype else dtypes.converted(operand._array(), dtype)
+        return dtypes.convert(operand, dtype)
+    return operand._array() if operand.dtype is dtype else dtypes.convert(operand._array(), dtype)
 
 
 def is_single(operand: TensorOrNumber) -> bool:
@@ -63,7 +63,7 @@ def _converted_layout(operand: Signature, dtype: DType) -> Layout:
     """An operand's layout once it has a type. For another type, that is the layout of a copy."""
     own, shape, steps = operand
     layout = Layout(shape or (), steps)
-    return layout if own is dtype else strides.like(layout)
+    return layout if own is dtype else strides.copy_layout(layout)
 
 
 def layout_as(operand: TensorOrNumber, dtype: DType) -> Layout:
@@ -76,7 +76,11 @@ def _plan(name: str, least: DType, sees_numbers: bool, *operands: Signature) -> 
     shape, common = broadcast(*shapes, operation=name), _common_type(operands)
     common = least if common.category < least.category else common
     seen = [_converted_layout(x, common) for x in operands if sees_numbers or x[1] is not None]
-    return common, strides.following(shape, seen), [links.elementwise(x, shape) for x in shapes]
+    return (
+        common,
+        strides.pointwise_layout(shape, seen),
+        [links.elementwise(x, shape) for x in shapes],
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -125,8 +129,10 @@ class Kernel:
         if self.is_slow and result._has_values:
             modes.run.budget.charge(layout.size, SLOW_EXTRA)
         result._origin = Origin(Kind.COMPUTED, tensors, traced)
-        if result.dtype.has_gradients and tracks(tensors):
-            gradients = self.gradients or [declining(modes.run.operation)] * len(operands)
+        if result.dtype.has_gradients and needs_gradient(tensors):
+            gradients = self.gradients or [unsimulated_gradient(modes.run.operation)] * len(
+                operands
+            )
             known, inputs = (*operands, result), []
             for gradient, each in zip(gradients, operands, strict=False):
                 if isinstance(each, Tensor) and each._wants_gradient():

@@ -11,8 +11,8 @@ import numpy as np
 
 from ....traces import links
 from ....traces.links import Link
-from ..machinery import NotSimulated, allocate, dtypes, modes, on_meta, tracks
-from ..machinery.gradients import Input, connect, reader
+from ..machinery import NotSimulated, allocate, dtypes, modes, needs_gradient, on_meta
+from ..machinery.gradients import Input, connect_inputs, value_reader
 from ..machinery.graph import Rule
 from ..machinery.precision import check_half_range
 from ..machinery.tensors import Origin
@@ -33,12 +33,12 @@ def primitive(
 ) -> Tensor:
     """A new tensor with a link and a gradient for each input. Use it where no family fits."""
     result = allocate(layout, dtype, on_meta(*(each.tensor for each in inputs)), values)
-    return connect(result, kind, inputs)
+    return connect_inputs(result, kind, inputs)
 
 
 def constant(number: Number, like: Tensor) -> Tensor:
     """A 0-d tensor of another's type, for use inside an operation."""
-    value = dtypes.fitted(number, like.dtype)
+    value = dtypes.convert_checked(number, like.dtype)
     return allocate((), like.dtype, like.is_meta, lambda: value)
 
 
@@ -46,7 +46,9 @@ def relink(
     result: Tensor, kind: Kind, *inputs: tuple[Tensor, Link | None], written: Link | None = None
 ) -> Tensor:
     """Give a result direct links, where those chained through its parts would say less."""
-    return result._from(kind, [each for each, _ in inputs], [link for _, link in inputs], written)
+    return result._set_origin(
+        kind, [each for each, _ in inputs], [link for _, link in inputs], written
+    )
 
 
 def bind_formula(
@@ -60,13 +62,13 @@ def bind_formula(
         if not isinstance(each, Tensor):
             readers.append((partial(np.asarray, each), common))
         elif name == "out":  # A complex result of real operands is read as it is.
-            readers.append((reader(each), each.dtype))
+            readers.append((value_reader(each), each.dtype))
         else:
-            readers.append((reader(each), common))
+            readers.append((value_reader(each), common))
             factors.append((each, links.elementwise(each._shape, input._shape)))
 
     def rule(g: Array) -> Any:
-        values = [dtypes.widened(read(), dtype) for read, dtype in readers]
+        values = [dtypes.widen(read(), dtype) for read, dtype in readers]
         if common is dtypes.FLOAT16:  # Most of PyTorch's rules round each of their steps to it.
             check_half_range(gradient, g, *values)
         # For complex operands, PyTorch multiplies by the conjugate of the slope.
@@ -102,7 +104,7 @@ def reduce(
     result = allocate(layout, dtype, input.is_meta, values)
     if gradient is None:
         return relink(result, Kind.COMPUTED, (input, link))
-    if not tracks([input]):
+    if not needs_gradient([input]):
         result._origin = Origin(Kind.COMPUTED, [input], [link])
         return result
     out = result._view(Layout.contiguous(kept))
@@ -110,16 +112,16 @@ def reduce(
     rule, saves, _ = bind_formula(gradient, input, (input, out), dtype)
     saves = [result if each is out else each for each in saves]
     source = Input(input, link, lambda g: rule(g.reshape(kept)), saves)
-    return connect(result, Kind.COMPUTED, [source])
+    return connect_inputs(result, Kind.COMPUTED, [source])
 
 
 def _connect_unary(result: Tensor, input: Tensor, link: Link, gradient: Formula) -> Tensor:
     code = gradient.__code__
-    names = code.co_varnames[1 : code.co_argcount] if tracks([input]) else ()
+    names = code.co_varnames[1 : code.co_argcount] if needs_gradient([input]) else ()
     saves = [(input, result)[_PLACES[name]] for name in names]
-    readers = [reader(each) for each in saves]
+    readers = [value_reader(each) for each in saves]
     source = Input(input, link, lambda g: gradient(g, *(read() for read in readers)), saves)
-    return connect(result, Kind.COMPUTED, [source])
+    return connect_inputs(result, Kind.COMPUTED, [source])
 
 
 def scan(
@@ -129,7 +131,7 @@ def scan(
 
     def values() -> Any:
         # PyTorch keeps a running total in float64 too, so there is no overflow to hide.
-        wide = dtypes.converted(dtypes.converted(input._array(), dtype), dtypes.widest(dtype))
+        wide = dtypes.convert(dtypes.convert(input._array(), dtype), dtypes.widest(dtype))
         return compute(np.atleast_1d(wide)).reshape(input._shape)
 
     result = allocate(input._shape, dtype, input.is_meta, values)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ..machinery import dtypes, on_meta, standalone
+from ..machinery import as_non_view, dtypes, on_meta
 from ..machinery.budget import NotHeld
-from ..machinery.gradients import Input, reader
+from ..machinery.gradients import Input, value_reader
 from ..machinery.precision import combine_at
 from ..machinery.types import Array, DType, Kind, Tensor
 from .primitives import primitive
@@ -47,7 +47,7 @@ def scatter(
     if not input.ndim:
         vectors = index.reshape(-1), source.reshape(-1)
         result = scatter(input[None], 0, *vectors, reduce, include_self, error, adds_in)
-        return standalone(result[0])
+        return as_non_view(result[0])
     shape, dtype, keeps_old = input._shape, input.dtype, bool(reduce) and include_self
 
     @cache
@@ -58,7 +58,7 @@ def scatter(
 
     def values() -> Array:
         running = (adds_in or dtype.accumulator) if dtype.is_floating_point else dtype
-        old, new = (dtypes.converted(each._array(), running) for each in (input, source))
+        old, new = (dtypes.convert(each._array(), running) for each in (input, source))
         return _put_values(old, key(), new, reduce, include_self, running)
 
     def weights() -> tuple[Any, Any]:
@@ -84,7 +84,11 @@ def scatter(
         Input(source, moved, lambda g: g[key()] * weights()[1], [index]),
     ]
     result = primitive(shape, dtype, values, *inputs, kind=Kind.COMPUTED if reduce else Kind.COPY)
-    read_old, read_new, read_result = reader(input), reader(source), reader(result)
+    read_old, read_new, read_result = (
+        value_reader(input),
+        value_reader(source),
+        value_reader(result),
+    )
     return result
 
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 from ....core import broadcasting
 from ....errors import failures
 from ....traces import links, recorder
-from ..machinery import allocate, graph, modes, tracks
+from ..machinery import allocate, graph, modes, needs_gradient
 from ..machinery.composing import Function, wraps_signature
 from ..machinery.types import Kind, Layout, Shape, Tensor
 
@@ -28,23 +28,23 @@ def view(function: Function, rounds_totals: bool = False) -> Function:
     def with_history(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         result = function(input, *args, **kwargs)
         if not (modes.run.grad_enabled and input._wants_gradient()):
-            return attach(result, input, None, None)
+            return attach_to_base(result, input, None, None)
         plain = allocate(input._shape, input.dtype, True, list)
         link = links.SameCells(plain._layout, function(plain, *args, **kwargs)._layout)
-        rule = graph.transpose(link, input._shape, input.dtype if rounds_totals else None)
-        return attach(result, input, link, rule)
+        rule = graph.transpose_link(link, input._shape, input.dtype if rounds_totals else None)
+        return attach_to_base(result, input, link, rule)
 
     return cast(Function, with_history)
 
 
-def attach(
+def attach_to_base(
     view: Tensor, input: Tensor, link: links.Link | None, gradient: graph.Rule | None
 ) -> Tensor:
     """Tie a view to its input, so that a write to either is part of the history of both."""
     view._base = input if input._base is None else input._base
-    view._node_version, view._unwritable = view._writes.count, input._unwritable
+    view._node_version, view._write_error = view._writes.count, input._write_error
     if not modes.run.grad_enabled:
-        view._unwritable = (
+        view._write_error = (
             "This view was made under no_grad, and it or its base is changed in place outside "
             "it. Make the view and the change both inside the block, or both outside."
         )
@@ -58,22 +58,22 @@ def restride(function: Callable[..., Tensor], input: Tensor, *args: Any, **kwarg
     check_writable(input)
     before, after = input._view(input._layout), function(input, *args, **kwargs)
     before._origin = input._origin  # Otherwise each would be the origin of the other.
-    input._become(after)
+    input._set_memory(after)
     input._writes.bump()
     if after._node is not None:
         input._set_history(after._node)
         input._node_version = -1
-    return input._from(Kind.VIEW, [before])
+    return input._set_origin(Kind.VIEW, [before])
 
 
 def check_writable(target: Tensor, *sources: object) -> bool:
     """Raise if autograd forbids this write. Otherwise return whether it needs a gradient."""
     if target._writes.is_inference and not modes.run.inference:
         raise RuntimeError("A tensor made under inference_mode can be changed only there.")
-    if not tracks((target, *sources)):
+    if not needs_gradient((target, *sources)):
         return False
-    if target._base is not None and target._unwritable:
-        raise RuntimeError(target._unwritable)
+    if target._base is not None and target._write_error:
+        raise RuntimeError(target._write_error)
     target._check_read_like_base()
     root = target if target._base is None else target._base
     if target.requires_grad and (root.is_leaf or target.is_leaf):

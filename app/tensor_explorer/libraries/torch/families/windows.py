@@ -19,8 +19,8 @@ from ....traces.links.windows import Convolution, Reads, Role, Slide, resampled
 from ..machinery import NotSimulated, dtypes, modes, strides
 from ..machinery.allocating import check_fits
 from ..machinery.budget import NotHeld
-from ..machinery.gradients import Input, reader
-from ..machinery.precision import check_terms, product
+from ..machinery.gradients import Input, value_reader
+from ..machinery.precision import check_terms, matmul_values
 from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 from .primitives import primitive
 
@@ -71,21 +71,25 @@ def convolve(
     batch, dtype, weight_shape = input._shape[0], input.dtype, weight._shape
     (filters, channels), counts = weight_shape[:2], [each.windows for each in slides]
     taps, places = prod(weight_shape[1:]), batch * prod(counts)
-    read_input, read_weight, work = reader(input), reader(weight), weight.numel() * places
+    read_input, read_weight, work = (
+        value_reader(input),
+        value_reader(weight),
+        weight.numel() * places,
+    )
 
     def columns(images: Array) -> Array:
-        return extract_windows(dtypes.widened(images, dtype), slides).reshape(groups, taps, places)
+        return extract_windows(dtypes.widen(images, dtype), slides).reshape(groups, taps, places)
 
     def rows(maps: Array) -> Array:
         return maps.swapaxes(0, 1).reshape(groups, filters // groups, places)
 
     def to_maps(images: Array) -> Array:
-        maps = product(read_weight().reshape(groups, -1, taps), columns(images), dtype)
+        maps = matmul_values(read_weight().reshape(groups, -1, taps), columns(images), dtype)
         return maps.reshape(filters, batch, *counts).swapaxes(0, 1)
 
     def to_images(maps: Array) -> Array:
         modes.run.budget.check(groups * taps * places)
-        pieces = product(read_weight().reshape(groups, -1, taps).mT, rows(maps), dtype)
+        pieces = matmul_values(read_weight().reshape(groups, -1, taps).mT, rows(maps), dtype)
         return add_up_windows(pieces, batch, channels * groups, slides)
 
     def values() -> Array:
@@ -104,7 +108,7 @@ def convolve(
         if dtype is dtypes.FLOAT16:  # PyTorch adds up the samples one by one.
             check_terms(batch, dtype)
         images, maps = (g, read_input()) if transposed else (read_input(), g)
-        return product(rows(maps), columns(images).mT, dtype).reshape(weight_shape)
+        return matmul_values(rows(maps), columns(images).mT, dtype).reshape(weight_shape)
 
     given: Role = "window" if transposed else "cell"
     made: Role = "cell" if transposed else "window"
@@ -133,7 +137,7 @@ def _convolution_layout(input: Tensor, weight: Tensor, shape: Shape) -> Layout:
         return Layout.contiguous(shape)
     if len(shape) == 5:
         raise NotSimulated("A convolution in channels_last_3d is not simulated. Use contiguous().")
-    return strides.packed(shape, (1, *range(len(shape) - 1, 1, -1), 0))
+    return strides.dense_layout(shape, (1, *range(len(shape) - 1, 1, -1), 0))
 
 
 def _table(reads: Reads, size: int, count: int, lanes: int = 1) -> tuple[Array, Any]:
@@ -182,7 +186,7 @@ def resample(
     own, shape, axes, dtype = input._shape, layout.shape, range(-len(reads), 0), input.dtype
 
     def values() -> Any:
-        sums = dtypes.widened(input._array(), dtype)
+        sums = dtypes.widen(input._array(), dtype)
         for axis in axes:
             sums = _sum_taps(sums, axis, reads[axis], shape[axis])
         if divisor is None:
@@ -235,7 +239,7 @@ def window_maxima(
 ) -> Tensor | tuple[Tensor, Tensor]:
     """Max pooling along the last axes, over the cells that `reads` gives."""
     own, shape, spatial, dtype = input._shape, layout.shape, len(reads), input.dtype
-    read, link = reader(input), resampled(own, reads, shape)
+    read, link = value_reader(input), resampled(own, reads, shape)
     found = cache(lambda: _find_maxima(read(), reads, shape))
 
     def gradient(g: Array) -> Array:

@@ -14,11 +14,11 @@ import numpy as np
 from ....errors import failures
 from ....traces import links, recorder
 from ..machinery import NotSimulated, allocate, current_operation, dtypes, modes, on_meta, strides
-from ..machinery.allocating import promise
+from ..machinery.allocating import set_lazy_values
 from ..machinery.budget import LARGE, NotHeld, values_not_held_error
 from ..machinery.composing import tensors_in
 from ..machinery.devices import MetaStorage
-from ..machinery.gradients import Input, connect, rewrite_history
+from ..machinery.gradients import Input, connect_inputs, rewrite_history
 from ..machinery.tensors import Origin
 from ..machinery.types import DType, Kind, Tensor, Tensors
 from . import overlaps
@@ -36,7 +36,7 @@ def store(target: Tensor, values: Callable[[], Any], key: Callable[[], Any] = la
             place = key()
             if storage.held is None and storage.source is None:
                 raise NotHeld
-            new = dtypes.converted(values(), target.dtype)
+            new = dtypes.convert(values(), target.dtype)
             elements = target._array()
             if coding := target._core.coding:
                 elements, new = target._core.memory(), coding.encode(new)
@@ -58,22 +58,22 @@ def store_lazily(target: Tensor, values: Callable[[], Any]) -> None:
         store(target, values)
         return
     recorder.before_write(target)
-    promise(target, values)
+    set_lazy_values(target, values)
     target._writes.bump()
 
 
 def write(target: Tensor, *sources: Input) -> Tensor:
     """Say that all of a tensor's values were just replaced, by `store`."""
-    return connect(target, Kind.WRITE, [Input(target, None, np.zeros_like), *sources])
+    return connect_inputs(target, Kind.WRITE, [Input(target, None, np.zeros_like), *sources])
 
 
 def _stand_in(input: Tensor, is_tracked: bool) -> Tensor:
     """A stand-in for the input. A gradient may need the values that are about to be overwritten."""
     if not is_tracked:
         return input._view(input._layout)
-    copy = allocate(strides.like(input._layout), input.dtype, input.is_meta, input._array)
+    copy = allocate(strides.copy_layout(input._layout), input.dtype, input.is_meta, input._array)
     link = links.same_order(input._shape, input._shape)
-    return connect(copy, Kind.COPY, [Input(input, link, np.positive)])
+    return connect_inputs(copy, Kind.COPY, [Input(input, link, np.positive)])
 
 
 def _replace_with(
@@ -83,11 +83,11 @@ def _replace_with(
     store(target, result._array)
     if result._node is not None:
         if result._alias is not None:  # A rule that needs the result now finds it in the target.
-            result._alias._become(target)
+            result._alias._set_memory(target)
         rewrite_history(target, result._node)
     assert result._origin is not None
     inputs = [target if each is before else each for each in result._origin.inputs]
-    return target._from(Kind.WRITE, inputs, result._links, written)
+    return target._set_origin(Kind.WRITE, inputs, result._links, written)
 
 
 def overwrite(
@@ -165,7 +165,7 @@ def overwrite_pointwise(
         return input
     # A comparison in place leaves floats, whose gradient is zero.
     sources = zip([input, *others], input._links, strict=True)
-    return connect(input, Kind.WRITE, [Input(*source, np.zeros_like) for source in sources])
+    return connect_inputs(input, Kind.WRITE, [Input(*source, np.zeros_like) for source in sources])
 
 
 def _update_directly(kernel: Kernel, operands: Sequence[Any], tensors: Tensors) -> Tensor:
@@ -183,7 +183,7 @@ def _update_directly(kernel: Kernel, operands: Sequence[Any], tensors: Tensors) 
         if is_large:
             modes.run.budget.charge(layout.size)
         # `store` rounds to the target's type.
-        return computed if common is target.dtype else dtypes.converted(computed, common)
+        return computed if common is target.dtype else dtypes.convert(computed, common)
 
     store(target, values)
     target._origin = Origin(Kind.WRITE, tensors, traced)

@@ -7,8 +7,8 @@ This exports what most operations need. `types.py` has the annotations of their 
 
 from ...limits import NotSimulated
 from .allocating import allocate, on_meta
-from .arguments import checked
-from .gradients import keeping, standalone, tracks
+from .arguments import check_argument
+from .gradients import as_non_view, needs_gradient, save_for_backward
 from .modes import current_operation
 from .operations import entry_point, operation
 from .tensors import axes_of, axis_of

@@ -75,15 +75,15 @@ def _new_memory(layout: Layout, dtype: DType, values: Any) -> tuple[Array, Array
     if dtype.stored.hasobject:  # NumPy would take the bytes for pointers.
         raise TypeError("A tensor holds numbers or booleans, so it cannot hold Python objects.")
     if dtype.coding:
-        values = dtype.coding.encode(dtypes.converted(values, dtype))
+        values = dtype.coding.encode(dtypes.convert(values, dtype))
     # From one float to another, the assignment does the rounding, which saves a copy.
     elif not (dtype.is_floating_point and type(values) is ndarray and values.dtype.kind == "f"):
-        values = dtypes.converted(values, dtype)
+        values = dtypes.convert(values, dtype)
     elements[...] = values
     return data, elements
 
 
-def promise(target: Tensor, values: Callable[[], Any]) -> None:
+def set_lazy_values(target: Tensor, values: Callable[[], Any]) -> None:
     """Give a whole, new storage values that are computed only if they are read.
 
     `values` may be called more than once, and must always give the same.
@@ -112,7 +112,7 @@ def set_device(arguments: list[Any], result: Any, follows_first: bool) -> None:
     tensors = tensors_in(arguments)
     named = next((each for each in arguments if isinstance(each, Device)), None)
     if named or not tensors:
-        is_on_gpu = devices.resolved(named).index is not None
+        is_on_gpu = devices.resolve_device(named).index is not None
     else:
         is_on_gpu = any(each._is_on_gpu for each in (tensors[:1] if follows_first else tensors))
     given = {each._traced()[0].storage for each in tensors}

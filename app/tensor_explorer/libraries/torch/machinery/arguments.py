@@ -15,10 +15,9 @@ from ....traces import recorder
 from ...limits import NotSimulated
 from . import dtypes
 from .budget import Unknown, values_not_held_error
-from .devices import resolved
+from .devices import resolve_device
 from .strides import STRIDED
-from .types import Device, DType, Ints, MemoryFormat, Number, Tensor, TensorOrNumber, Tensors
-from .types import Form as Form
+from .types import Device, DType, Form, Ints, MemoryFormat, Number, Tensor, TensorOrNumber, Tensors
 
 Check = Callable[[Any], Any]
 """Takes an argument and returns it in its standard form, or raises."""
@@ -97,7 +96,7 @@ def _tensors(value: Any) -> Tensors:
     raise WrongType("a list of tensors")
 
 
-def instance(kind: type, wanted: str) -> Check:
+def instance_check(kind: type, wanted: str) -> Check:
     def check(value: Any) -> Any:
         if not isinstance(value, kind):
             raise WrongType(wanted)
@@ -116,8 +115,8 @@ def dtype(value: Any) -> DType:
 
 CHECKS: dict[str, Check] = {
     "Any": lambda value: value,
-    "bool": instance(bool, "True or False"),
-    "Device": lambda value: resolved(Device(value)),
+    "bool": instance_check(bool, "True or False"),
+    "Device": lambda value: resolve_device(Device(value)),
     "Dims": lambda value: integers(value) if isinstance(value, tuple | list) else (integer(value),),
     "DType": dtype,
     "float": lambda value: float(number(value)),
@@ -125,11 +124,11 @@ CHECKS: dict[str, Check] = {
     "int | Ints": lambda value: (integers if isinstance(value, tuple | list) else integer)(value),
     "Ints": integers,
     "Ints | Layout": integers,
-    "MemoryFormat": instance(MemoryFormat, "a format such as torch.channels_last"),
+    "MemoryFormat": instance_check(MemoryFormat, "a format such as torch.channels_last"),
     "Number": number,
     "TensorOrNumber": operand,
-    "str": instance(str, "a string"),
-    "Tensor": instance(Tensor, "a tensor"),
+    "str": instance_check(str, "a string"),
+    "Tensor": instance_check(Tensor, "a tensor"),
     "Tensors": _tensors,
 }
 
@@ -177,7 +176,7 @@ def checker(operation: str, parameter: str, annotation: str, takes_complex: bool
     return named_check
 
 
-def checked(operation: str, parameter: str, annotation: str, value: Any) -> Any:
+def check_argument(operation: str, parameter: str, annotation: str, value: Any) -> Any:
     """Check a value as if it were an argument with this annotation, and return it."""
     return checker(operation, parameter, annotation)(value)
 

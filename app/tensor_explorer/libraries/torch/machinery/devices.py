@@ -64,7 +64,7 @@ class Device:
 CPU = Device("cpu")
 
 
-def resolved(device: Device | None) -> Device:
+def resolve_device(device: Device | None) -> Device:
     """This device or else the default one, as a tensor there would name it."""
     device = device or Device(modes.run.default_device)
     if device.type in ("cpu", "meta"):
@@ -81,7 +81,7 @@ def is_meta(device: Device | None) -> bool:
     """Whether a tensor on this device, or else on the default one, has no values."""
     if device is None and modes.run.default_device == "cpu":
         return False
-    return resolved(device).type == "meta"
+    return resolve_device(device).type == "meta"
 
 
 def device_of(storage: Storage) -> Device:
@@ -100,7 +100,7 @@ def set_default_device(device: str | int | Device | None) -> None:
 
 
 def get_default_device() -> Device:
-    return resolved(None)
+    return resolve_device(None)
 
 
 def has_gpu() -> bool:

@@ -155,7 +155,7 @@ def promote_ranks(*ranks: Iterable[DType]) -> DType:
     return winner
 
 
-def floating(dtype: DType) -> DType:
+def float_type(dtype: DType) -> DType:
     return dtype if dtype.has_gradients else default()
 
 
@@ -164,14 +164,14 @@ def widest(dtype: DType) -> DType:
     return COMPLEX128 if dtype.is_complex else FLOAT64 if dtype.is_floating_point else INT64
 
 
-def widened(values: Any, dtype: DType) -> NDArray[Any]:
+def widen(values: Any, dtype: DType) -> NDArray[Any]:
     """Round values to a type, and then convert them to the type to add up in."""
-    rounded = converted(values, dtype)
+    rounded = convert(values, dtype)
     if dtype.accumulator is FLOAT32:
         if not modes.run.widens:
-            return converted(rounded, FLOAT32)
+            return convert(rounded, FLOAT32)
         modes.run.widened_extremes |= is_extreme(rounded)
-    return converted(rounded, widest(dtype))
+    return convert(rounded, widest(dtype))
 
 
 def is_extreme(values: NDArray[Any]) -> bool:
@@ -184,7 +184,7 @@ def is_extreme(values: NDArray[Any]) -> bool:
     return bool((np.abs(flat[np.isfinite(flat)]) >= _EXTREME).any())
 
 
-def converted(values: Any, dtype: DType) -> NDArray[Any]:
+def convert(values: Any, dtype: DType) -> NDArray[Any]:
     """Convert values to a type. Integers wrap around, and floats overflow to them as on x86."""
     if type(values) is ndarray:
         if values.dtype is dtype.stored:
@@ -219,14 +219,16 @@ def check_range(number: Number, dtype: DType) -> None:
         raise RuntimeError(f"The value {number} does not fit in {dtype}.")
 
 
-def fitted(number: Number, dtype: DType) -> NDArray[Any]:
+def convert_checked(number: Number, dtype: DType) -> NDArray[Any]:
     check_range(number, dtype)
-    return converted(number, dtype)
+    return convert(number, dtype)
 
 
-def constant(number: Number, dtype: DType) -> NDArray[Any]:
+def convert_scalar(number: Number, dtype: DType) -> NDArray[Any]:
     """Convert a number as for a 0-d tensor: it must fit, but a 16-bit float overflows to inf."""
-    return converted(number, dtype) if dtype in (FLOAT16, BFLOAT16) else fitted(number, dtype)
+    return (
+        convert(number, dtype) if dtype in (FLOAT16, BFLOAT16) else convert_checked(number, dtype)
+    )
 
 
 def no_kernel(operation: str, dtype: DType) -> NotImplementedError:

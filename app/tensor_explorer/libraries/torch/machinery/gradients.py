@@ -36,7 +36,7 @@ class Input:
     """Whether the gradient reads just what PyTorch's does: see `Saved`."""
 
 
-def tracks(inputs: Iterable[object]) -> bool:
+def needs_gradient(inputs: Iterable[object]) -> bool:
     """Whether a result of these inputs needs a gradient."""
     if modes.run.grad_enabled:
         for each in inputs:
@@ -45,12 +45,12 @@ def tracks(inputs: Iterable[object]) -> bool:
     return False
 
 
-def connect(
+def connect_inputs(
     result: Tensor, kind: Kind, inputs: Sequence[Input], written: Link | None = None
 ) -> Tensor:
     """Say what a result was made from, and give it a node if it needs one."""
     tensors, traced = [each.tensor for each in inputs], [each.link for each in inputs]
-    needs_node = result.dtype.has_gradients and tracks(tensors)
+    needs_node = result.dtype.has_gradients and needs_gradient(tensors)
     result._origin = Origin(kind, tensors, traced, written, not needs_node)
     if not needs_node:
         return result
@@ -75,42 +75,42 @@ def node_for(result: Tensor, inputs: Sequence[Input]) -> Node:
         edges.append(Edge(source, each.gradient, each.link, each.factors))
         for needed in each.saves:
             if needed is not None:
-                saved.append(saved_for(needed, result, each.rereads))
+                saved.append(watch_saved(needed, result, each.rereads))
     return result._new_node(edges, saved=saved)
 
 
-def reader(tensor: Tensor) -> Callable[[], Array]:
+def value_reader(tensor: Tensor) -> Callable[[], Array]:
     """A function that reads a tensor's values, for a gradient. It makes no reference cycle."""
     if tensor._alias is None:
-        tensor._alias = aliased(tensor)
+        tensor._alias = detached_alias(tensor)
     return tensor._alias._array
 
 
-def aliased(tensor: Tensor) -> Tensor:
+def detached_alias(tensor: Tensor) -> Tensor:
     """A view without a history. It stays on the old memory when `.data` is assigned."""
     alias = tensor._view(tensor._layout)
     alias._origin = None
     return alias
 
 
-def saved_for(needed: object, result: Tensor, rereads: bool = False) -> Saved:
+def watch_saved(needed: object, result: Tensor, rereads: bool = False) -> Saved:
     """Start to watch a tensor that the gradient of `result` needs. A plain value cannot change."""
     if not isinstance(needed, Tensor):
-        return saved_for(result, result, rereads) if needed is RESULT else Saved(WriteWatch())
+        return watch_saved(result, result, rereads) if needed is RESULT else Saved(WriteWatch())
     storage = None if rereads else needed._core.storage
     saved = Saved(needed._writes.watch(), needed._shape, needed is result, storage)
     saved.changes_seen = saved.changes()
     return saved
 
 
-def keeping(result: Tensor, *needs: object, rereads: bool = False) -> Tensor:
+def save_for_backward(result: Tensor, *needs: object, rereads: bool = False) -> Tensor:
     """Save more tensors for the backward pass than the result's parts do, as PyTorch would."""
     if result._node is not None:
-        result._node.saved += [saved_for(needed, result, rereads) for needed in needs]
+        result._node.saved += [watch_saved(needed, result, rereads) for needed in needs]
     return result
 
 
-def declining(operation: str) -> Rule:
+def unsimulated_gradient(operation: str) -> Rule:
     """A gradient rule that raises NotSimulated, if a backward pass ever reaches it."""
 
     def decline(g: Array) -> None:
@@ -122,15 +122,17 @@ def declining(operation: str) -> Rule:
 def decline_lost_gradient(result: Tensor, origin: Origin, operation: str) -> None:
     """Give a new result without a node one that declines `backward`, if it needs a gradient."""
     is_new = origin.kind not in (Kind.VIEW, Kind.WRITE)
-    if is_new and result.dtype.has_gradients and tracks(origin.inputs):
+    if is_new and result.dtype.has_gradients and needs_gradient(origin.inputs):
         tensors = [each for each in origin.inputs if isinstance(each, Tensor)]
-        edges = [edge for each in tensors for edge in each._edges(declining(operation), None)]
+        edges = [
+            edge for each in tensors for edge in each._edges(unsimulated_gradient(operation), None)
+        ]
         result._node = result._new_node(edges, "")
 
 
-def standalone(result: Tensor) -> Tensor:
+def as_non_view(result: Tensor) -> Tensor:
     """Make a view of an intermediate tensor count as no view, as it does in PyTorch."""
-    result._base, result._unwritable = None, ""
+    result._base, result._write_error = None, ""
     return result
 
 
@@ -138,23 +140,27 @@ def rewrite_history(target: Tensor, node: Node) -> None:
     """Make `node` the history of a tensor that was written. Through a view, the base gets one."""
     for place, saved in enumerate(node.saved):
         if saved.is_result:
-            node.saved[place] = saved_for(target, target, rereads=saved.storage is None)
+            node.saved[place] = watch_saved(target, target, rereads=saved.storage is None)
     base = target._base
     if base is None:
         target._set_history(node)
         return
     read = links.SameCells(base._layout, target._layout)
     written = links.SameCells(target._layout, base._layout)
-    to_base, shape = graph.transpose(read, base._shape), target._shape
+    to_base, shape = graph.transpose_link(read, base._shape), target._shape
 
     def outside(gradient: Array) -> Array:
         return np.where(to_base(np.ones(shape)), 0, gradient)
 
     def inside(gradient: Array) -> Array:
         numbers = np.arange(1, gradient.size + 1).reshape(gradient.shape)
-        return np.append(0, gradient)[graph.apply(read, numbers)]
+        return np.append(0, gradient)[graph.copy_along(read, numbers)]
 
-    rule = declining("a write to an expanded view") if is_expanded(target._layout) else inside
+    rule = (
+        unsimulated_gradient("a write to an expanded view")
+        if is_expanded(target._layout)
+        else inside
+    )
     edges = base._edges(outside, links.untouched(base._shape, links.Inverse(written)))
     once = Saved(WriteWatch())  # PyTorch lets only one backward pass through it.
     base._set_history(base._new_node([*edges, Edge(node, rule, written)], "CopySlices", [once]))

@@ -71,10 +71,10 @@ class Version:
         if self._watch is not None:
             self._watch.written_at, self._watch = recorder.current_site(), None
 
-    def count_assignment(self, is_upheaval: bool) -> None:
+    def count_assignment(self, is_unfollowed: bool) -> None:
         if self._watch is not None:
             self._watch.assignments += 1
-            self._watch.unfollowed_assignments += is_upheaval
+            self._watch.unfollowed_assignments += is_unfollowed
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -128,7 +128,7 @@ class Node:
     operation: str = ""
     step_number: int = 0
     # The tensor that wants this gradient in its `.grad`.
-    keeper: weakref.ref[Any] | None = None
+    grad_owner: weakref.ref[Any] | None = None
     hooks: dict[object, Callable[[Gradient], Gradient]] = field(default_factory=dict)
     # Inputs are older than results, so this orders the graph.
     number: int = field(default_factory=node_numbers.__next__)
@@ -171,7 +171,7 @@ def grad_fn(node: Node) -> GradFn:
     return node.handle
 
 
-def flow(
+def backpropagate(
     seeds: Iterable[tuple[Node, Gradient]], wanted: Collection[Node] | None, retain: bool
 ) -> Iterator[tuple[Node, Gradient]]:
     """Yield each node with its gradient, from the results to the leaves or as far as `wanted`."""
@@ -223,7 +223,7 @@ def _input_gradient(edge: Edge, gradient: Gradient, dtype: DType) -> Gradient:
         modes.run.budget.check(size)
         with np.errstate(all="ignore"):
             share = precision.without_hidden_overflow(
-                lambda: edge.rule(gradient if modes.run.widens else dtypes.widened(gradient, dtype))
+                lambda: edge.rule(gradient if modes.run.widens else dtypes.widen(gradient, dtype))
             )
             share = _unbroadcast(np.asarray(share), edge.node.shape)
     except NotHeld:
@@ -248,9 +248,7 @@ def _accumulate(sums: dict[Node, Gradient], node: Node, share: Gradient) -> None
         return
     with np.errstate(all="ignore"):
         total = share + sums[node] if node in sums else share
-        sums[node] = dtypes.converted(
-            dtypes.converted(total, node.dtype), dtypes.widest(node.dtype)
-        )
+        sums[node] = dtypes.convert(dtypes.convert(total, node.dtype), dtypes.widest(node.dtype))
 
 
 def _check_saved(node: Node) -> None:
@@ -285,7 +283,7 @@ def _check_saved(node: Node) -> None:
         raise recorder.explained(error, Note("why", advice))
 
 
-def apply(link: Link | None, values: Array, fill: Any = 0) -> Array:
+def copy_along(link: Link | None, values: Array, fill: Any = 0) -> Array:
     """The elements that a view's or a copy's link takes from an array."""
     if isinstance(link, links.SameCells):
         return _read_through_storage(link.input, link.output, values)
@@ -295,7 +293,7 @@ def apply(link: Link | None, values: Array, fill: Any = 0) -> Array:
         raise NotHeld from None
 
 
-def transpose(link: Link | None, shape: Shape, adds_in: DType | None = None) -> Rule:
+def transpose_link(link: Link | None, shape: Shape, adds_in: DType | None = None) -> Rule:
     """The gradient rule of a view or a copy, which sends each element back along the link.
 
     Applied to the numbers 1, 2, 3 ... the link shows where each element came from, with 0 for
@@ -304,7 +302,7 @@ def transpose(link: Link | None, shape: Shape, adds_in: DType | None = None) -> 
 
     def rule(gradient: Array) -> Array:
         size = math.prod(shape)
-        origins = np.reshape(apply(link, np.arange(1, size + 1).reshape(shape)), -1)
+        origins = np.reshape(copy_along(link, np.arange(1, size + 1).reshape(shape)), -1)
         sums = np.zeros(size + 1, gradient.dtype)
         if adds_in is None:
             np.add.at(sums, origins, gradient.reshape(-1))

@@ -36,13 +36,13 @@ class Run:
     widened_extremes: bool = False
     # How warnings were shown and filtered when the snippet started.
     warning_settings: tuple[object, list[Any]] | None = None
-    # See `doubts.py`.
-    unknown_strides: WeakSet[Storage] = field(default_factory=WeakSet)
-    unknown_sizes: WeakSet[Storage] = field(default_factory=WeakSet)
+    # See `unspecified.py`.
+    unspecified_strides: WeakSet[Storage] = field(default_factory=WeakSet)
+    unspecified_sizes: WeakSet[Storage] = field(default_factory=WeakSet)
     # Other modules' state, by its class: see `state`.
     states: dict[type, Any] = field(default_factory=dict)
 
-    def check_warnings_unheard(self) -> None:
+    def check_warning_settings(self) -> None:
         """Decline if the snippet listens for warnings. Call it wherever PyTorch might warn."""
         if self.warning_settings is None:
             return
@@ -98,7 +98,7 @@ class Switch(ContextDecorator):
         own_run.update(settings)
 
 
-def quietly() -> Switch:
+def unrecorded() -> Switch:
     """A block in which operations are not recorded as steps."""
     return Switch(depth=run.depth + 1)
 

@@ -17,11 +17,11 @@ import numpy as np
 from ....core import TensorError
 from ....traces import recorder
 from ...limits import NotSimulated
-from . import allocating, arguments, doubts, modes
+from . import allocating, arguments, modes, unspecified
 from .budget import NotHeld, values_not_held_error
 from .composing import Function, composite, tensors_in, wraps_signature
 from .grad_fn_names import with_listed_name
-from .gradients import decline_lost_gradient, tracks
+from .gradients import decline_lost_gradient, needs_gradient
 from .tensors import Origin
 from .types import Form, Kind, Tensor
 
@@ -43,7 +43,7 @@ class Traits(TypedDict, total=False):
     """Whether it supports complex values. By default they are declined."""
     forms: Sequence[Form]
     """PyTorch's overloads, where the function alone would accept a mix of two."""
-    doubts: Sequence[doubts.Rule]
+    unspecified: Sequence[unspecified.Rule]
     """Rules that mark the strides or the storage size of its result as unknown."""
     mixes_devices: bool
     """Whether its tensors may be on different devices. The result then goes to the first one's."""
@@ -88,7 +88,7 @@ def operation(
         composed = declare(function, names, on, traits)
         if in_place:
             write = wraps_signature(function)(partial(in_place, composed))
-            declare(write, [f"{name}_" for name in names], ["method"], traits | {"doubts": ()})
+            declare(write, [f"{name}_" for name in names], ["method"], traits | {"unspecified": ()})
         return composed
 
     def decorate(function: Any) -> Any:
@@ -112,7 +112,7 @@ def _entry_point(
     name: str, function: Callable[..., Any], spread: bool, traits: Traits
 ) -> Callable[..., Any]:
     checks: dict[object, arguments.CallChecks] = {}
-    forms, doubt_rules = traits.get("forms"), traits.get("doubts")
+    forms, marking_rules = traits.get("forms"), traits.get("unspecified")
     mixes_devices, has_gradient = traits.get("mixes_devices", False), traits.get("gradient", True)
 
     # running/failed_step.py finds this frame in a traceback, and reads name, args and kwargs.
@@ -143,7 +143,7 @@ def _entry_point(
         for keyword, check in by_keyword:
             kwargs[keyword] = check(kwargs[keyword])
         if not run.depth:
-            run.check_warnings_unheard()
+            run.check_warning_settings()
             if forms:
                 arguments.check_form(name, forms, args, kwargs)
             if run.gpu and not mixes_devices:
@@ -162,9 +162,9 @@ def _entry_point(
         if run.gpu:
             allocating.set_device([*values, *kwargs.values()], result, mixes_devices)
         for output in (result,) if isinstance(result, Tensor) else tensors_in([result]):
-            if doubt_rules:
+            if marking_rules:
                 layouts = [each._layout for each in tensors_in([*values, *kwargs.values()])]
-                for rule in doubt_rules:
+                for rule in marking_rules:
                     rule(output._core, layouts)
             _record(name, output, has_gradient)
         return result
@@ -202,11 +202,11 @@ def _write_to_out(out: Any, name: str, compute: Callable[[], Any]) -> Tensor:
         origin = result._origin if isinstance(result, Tensor) else None
         if not isinstance(out, Tensor) or origin is None or origin.kind in (Kind.VIEW, Kind.WRITE):
             raise NotSimulated(f"out= is not simulated here for {name}. Use what it returns.")
-        if result.requires_grad or tracks([out]):
+        if result.requires_grad or needs_gradient([out]):
             raise RuntimeError("Gradients cannot pass through out=. Use what the call returns.")
         sharers = [x for x in origin.inputs if x._traced()[0].storage is out._core.storage]
         if not out._core.storage.nbytes and out._base is None and out.dtype is result.dtype:
-            out._become(result.new_empty_strided(result._shape, result.stride()))
+            out._set_memory(result.new_empty_strided(result._shape, result.stride()))
         is_alike = (out._shape, out.dtype, out.is_meta) == (result._shape, result.dtype, False)
         has_in_place = f"{name}_" in ENTRY_POINTS["method"]
         if not is_alike or any(x is not out or not has_in_place for x in sharers):
@@ -216,5 +216,5 @@ def _write_to_out(out: Any, name: str, compute: Callable[[], Any]) -> Tensor:
             )
         out.copy_(result)
     links = [None, *(origin.links or [None] * len(origin.inputs))]
-    _record(name, out._from(Kind.WRITE, [out, *origin.inputs], links), has_gradient=False)
+    _record(name, out._set_origin(Kind.WRITE, [out, *origin.inputs], links), has_gradient=False)
     return out

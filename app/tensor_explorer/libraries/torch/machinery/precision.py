@@ -24,16 +24,16 @@ _IN_ORDER = 4
 _MOST_ROUNDS = 50_000
 
 
-def summed(values: Array, axes: tuple[int, ...], dtype: DType) -> Any:
+def sum_values(values: Array, axes: tuple[int, ...], dtype: DType) -> Any:
     """Add up along axes. Few terms or huge ones are added in float32, as PyTorch's are."""
-    values = dtypes.converted(values, dtype)
+    values = dtypes.convert(values, dtype)
     is_short = math.prod([values.shape[axis] for axis in axes]) <= _IN_ORDER
     if dtype.accumulator is FLOAT32 and (is_short or dtypes.is_extreme(values)):
         return values.sum(axes, np.float32)
-    return dtypes.converted(values, dtypes.widest(dtype)).sum(axes)
+    return dtypes.convert(values, dtypes.widest(dtype)).sum(axes)
 
 
-def product(left: Array, right: Array, dtype: DType) -> Array:
+def matmul_values(left: Array, right: Array, dtype: DType) -> Array:
     """`left @ right`. Near overflow each term is rounded to float32, so inf and nan arise."""
     if dtype.accumulator is FLOAT32 and (dtypes.is_extreme(left) or dtypes.is_extreme(right)):
         # Unlike matmul, einsum does not depend on which library of routines NumPy was built with.
@@ -46,7 +46,7 @@ def product(left: Array, right: Array, dtype: DType) -> Array:
 
 def combine_at(combine: np.ufunc, totals: Array, key: Any, values: Array, dtype: DType) -> Array:
     """Like `combine.at` on a copy of `totals`, with each step rounded to `dtype`."""
-    totals, values = (dtypes.converted(each, dtype) for each in (totals, values))
+    totals, values = (dtypes.convert(each, dtype) for each in (totals, values))
     totals = totals.copy()
     if dtype is not BFLOAT16:
         combine.at(totals, key, values)
@@ -61,7 +61,7 @@ def combine_at(combine: np.ufunc, totals: Array, key: Any, values: Array, dtype:
         raise _too_many_terms(dtype)
     flat = totals.reshape(-1)
     for due in np.split(np.argsort(turns), counts.cumsum()[:-1]):
-        flat[places[due]] = dtypes.converted(combine(flat[places[due]], values[due]), dtype)
+        flat[places[due]] = dtypes.convert(combine(flat[places[due]], values[due]), dtype)
     return totals
 
 
@@ -97,7 +97,7 @@ def check_half_range(formula: Callable[..., Any], *arrays: Array) -> None:
 
 def _check_same(wide: Any, narrow: Any, dtype: DType) -> None:
     """Decline if two results differ by more than rounding to `dtype` explains."""
-    wide, narrow = (dtypes.converted(each, dtype).astype(np.float64) for each in (wide, narrow))
+    wide, narrow = (dtypes.convert(each, dtype).astype(np.float64) for each in (wide, narrow))
     margin = 0.01 * np.abs(wide[np.isfinite(wide)]).max(initial=1e-3)
     if not np.allclose(wide, narrow, rtol=0, atol=margin, equal_nan=True):
         raise NotSimulated(

@@ -40,7 +40,7 @@ CONTIGUOUS, PRESERVE = MemoryFormat.contiguous_format, MemoryFormat.preserve_for
 _CHANNELS_LAST = {4: MemoryFormat.channels_last, 5: MemoryFormat.channels_last_3d}
 
 
-def packed(shape: Shape, fastest_first: Sequence[int], smallest_size: int = 0) -> Layout:
+def dense_layout(shape: Shape, fastest_first: Sequence[int], smallest_size: int = 0) -> Layout:
     """A layout without gaps, with its axes in the given order in memory."""
     strides, stride = [0] * len(shape), 1
     for axis in fastest_first:
@@ -50,7 +50,7 @@ def packed(shape: Shape, fastest_first: Sequence[int], smallest_size: int = 0) -
 
 
 def _is_packed(layout: Layout, fastest_first: Sequence[int]) -> bool:
-    wanted = packed(layout.shape, fastest_first).strides
+    wanted = dense_layout(layout.shape, fastest_first).strides
     return all(layout.shape[a] == 1 or layout.strides[a] == wanted[a] for a in fastest_first)
 
 
@@ -95,20 +95,22 @@ def in_format(shape: Shape, memory_format: MemoryFormat) -> Layout:
             f"{memory_format} is for tensors with {len(memory_format.fastest_first)} axes, batch "
             f"and channel first, but the shape is {shape}."
         )
-    return packed(shape, memory_format.fastest_first)
+    return dense_layout(shape, memory_format.fastest_first)
 
 
 @lru_cache(maxsize=256)
-def like(layout: Layout, memory_format: MemoryFormat = PRESERVE) -> Layout:
+def copy_layout(layout: Layout, memory_format: MemoryFormat = PRESERVE) -> Layout:
     """The layout of a copy."""
     if memory_format is not PRESERVE:
         return in_format(layout.shape, memory_format)
     if is_dense(layout):
         return Layout(layout.shape, layout.strides)
-    return packed(layout.shape, _memory_order(layout.shape, [layout.strides]), smallest_size=1)
+    return dense_layout(
+        layout.shape, _memory_order(layout.shape, [layout.strides]), smallest_size=1
+    )
 
 
-def following(shape: Shape, operands: Sequence[Layout]) -> Layout:
+def pointwise_layout(shape: Shape, operands: Sequence[Layout]) -> Layout:
     """The layout of an element-wise result, as PyTorch's TensorIterator chooses it."""
     if all(operand.shape == shape for operand in operands):
         for memory_format in (CONTIGUOUS, MemoryFormat.channels_last):
@@ -117,7 +119,7 @@ def following(shape: Shape, operands: Sequence[Layout]) -> Layout:
         if all(is_dense(each) and each.strides == operands[0].strides for each in operands):
             return Layout(shape, operands[0].strides)
     order = _memory_order(shape, [_stretched(operand, shape) for operand in operands])
-    return Layout.contiguous(shape) if order == sorted(order)[::-1] else packed(shape, order)
+    return Layout.contiguous(shape) if order == sorted(order)[::-1] else dense_layout(shape, order)
 
 
 def _stretched(layout: Layout, shape: Shape) -> tuple[int, ...]:

@@ -18,12 +18,12 @@ from ....traces import recorder
 from ....traces.links import Link, SameCells
 from ....traces.model import Kind, Library
 from ...limits import NotSimulated
-from . import doubts, graph, modes, strides
+from . import graph, modes, strides, unspecified
 from .budget import NotHeld, Unknown, values_not_held_error
 from .devices import Device, GpuStorage, MetaStorage, device_of
 from .dtypes import BOOL, DType
 from .graph import Array, Edge, GradFn, Node, Version
-from .missing_names import missing_name_error
+from .namespaces.missing_names import missing_name_error
 from .printing import tensor_text
 
 
@@ -91,7 +91,7 @@ class Tensor:
     # For a view: the write count when its node was made, and the error, if any, for a write that a
     # backward pass could not follow.
     _node_version = 0
-    _unwritable = ""
+    _write_error = ""
     # A tensor made from a NumPy slice shares the whole array's storage, but sees only the slice.
     _first_byte = 0
     _end_byte: int | None = None
@@ -177,7 +177,7 @@ class Tensor:
         own, its = ((x._core.storage, x._layout, x.dtype, x._core.coding) for x in (self, other))
         return own == its
 
-    def _become(self, other: Tensor) -> None:
+    def _set_memory(self, other: Tensor) -> None:
         """Take on the storage, the layout and the dtype of another tensor."""
         is_moved = type(other._core.storage) is not type(self._core.storage)
         if is_moved or (other._shape, other.dtype) != (self._shape, self.dtype):
@@ -187,7 +187,7 @@ class Tensor:
         self._layout, self._shape = other._layout, other._shape
         self._first_byte, self._end_byte = other._first_byte, other._end_byte
 
-    def _from(
+    def _set_origin(
         self,
         kind: Kind,
         inputs: Sequence[recorder.Traced],
@@ -295,7 +295,7 @@ class Tensor:
     def _set_history(self, node: Node) -> None:
         """Replace its node after a write. If it retains its gradient, it goes on doing so."""
         if self._node is not None:
-            node.keeper, self._node.keeper = self._node.keeper, None
+            node.grad_owner, self._node.grad_owner = self._node.grad_owner, None
         self._node, self._node_version = node, self._writes.count
 
     def _history(self) -> Node | None:
@@ -304,11 +304,11 @@ class Tensor:
         if base is None or self._node_version == self._writes.count:
             return self._node
         if self._node is not None or base.requires_grad:
-            if self._unwritable:
-                raise RuntimeError(self._unwritable)
+            if self._write_error:
+                raise RuntimeError(self._write_error)
             self._check_read_like_base()
             link = SameCells(base._layout, self._layout)
-            edges = base._edges(graph.transpose(link, base._shape), link)
+            edges = base._edges(graph.transpose_link(link, base._shape), link)
             self._set_history(self._new_node(edges, "AsStridedBackward0"))
         return self._node
 
@@ -327,7 +327,7 @@ class Tensor:
         if node is None and self._requires_grad:
             if self._leaf_node is None:
                 self._leaf_node = self._new_node([], "AccumulateGrad")
-                self._leaf_node.keeper = weakref.ref(self)
+                self._leaf_node.grad_owner = weakref.ref(self)
             return self._leaf_node
         return node
 
@@ -341,7 +341,7 @@ class Tensor:
         return self.shape if dim is None else self._shape[axis_of(dim, self.ndim, strict=True)]
 
     def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
-        doubts.check_strides(self._core.storage)
+        unspecified.check_strides(self._core.storage)
         steps = self._layout.strides
         return steps if dim is None else steps[axis_of(dim, self.ndim, strict=True)]
 
@@ -369,7 +369,7 @@ class Tensor:
         return self.dtype.is_signed
 
     def is_contiguous(self, *, memory_format: strides.MemoryFormat = strides.CONTIGUOUS) -> bool:
-        doubts.check_strides(self._core.storage)
+        unspecified.check_strides(self._core.storage)
         return strides.has_format(self._layout, memory_format)
 
     def data_ptr(self) -> int:

@@ -12,10 +12,18 @@ import numpy as np
 from ....traces import links
 from .. import families
 from ..families import check_stretches, check_writable, overlaps, store, store_lazily
-from ..machinery import NotSimulated, checked, devices, dtypes, entry_point, operation, strides
+from ..machinery import (
+    NotSimulated,
+    check_argument,
+    devices,
+    dtypes,
+    entry_point,
+    operation,
+    strides,
+)
 from ..machinery.allocating import allocate
 from ..machinery.dtypes import DTYPES
-from ..machinery.gradients import connect, tracks
+from ..machinery.gradients import connect_inputs, needs_gradient
 from ..machinery.operations import FUNCTIONS
 from ..machinery.strides import CONTIGUOUS, PRESERVE
 from ..machinery.tensors import wrap
@@ -23,9 +31,9 @@ from ..machinery.types import Device, DType, Kind, MemoryFormat, Number, Tensor,
 
 
 def _copy(input: Tensor, dtype: DType, memory_format: MemoryFormat | None, meta: bool) -> Tensor:
-    layout = strides.like(input._layout, memory_format or PRESERVE)
+    layout = strides.copy_layout(input._layout, memory_format or PRESERVE)
     source = families.Input(input, links.same_order(input._shape, input._shape), np.asarray)
-    return connect(allocate(layout, dtype, meta, input._array), Kind.COPY, [source])
+    return connect_inputs(allocate(layout, dtype, meta, input._array), Kind.COPY, [source])
 
 
 @operation(complex=True)
@@ -53,7 +61,7 @@ def convert(
 ) -> Tensor:
     """A copy of another type, device or format, or the tensor itself if nothing has to change."""
     dtype = dtype or input.dtype
-    place = devices.resolved(device) if device else None
+    place = devices.resolve_device(device) if device else None
     same_format = memory_format in (None, PRESERVE, strides.suggested_format(input._layout))
     if same_format and dtype is input.dtype and not copy and (not place or place == input.device):
         return input
@@ -103,7 +111,7 @@ def _type(input: Tensor, dtype: object = None) -> Tensor | str:
 
 
 def _type_as(input: Tensor, other: Tensor) -> Tensor:
-    other = checked("type_as", "other", "Tensor", other)
+    other = check_argument("type_as", "other", "Tensor", other)
     return _conversion_step("type_as")(input, dtype=other.dtype, device=other.device)
 
 
@@ -148,7 +156,7 @@ def _record_copy(input: Tensor, source: Tensor) -> Tensor:
 
 def _fill_with_number(input: Tensor, value: Number) -> Tensor:
     check_writable(input)
-    number = dtypes.fitted(value, input.dtype)
+    number = dtypes.convert_checked(value, input.dtype)
     store_lazily(input, lambda: number)
     return families.write(input)
 
@@ -177,7 +185,7 @@ def fill_(input: Tensor, value: TensorOrNumber) -> Tensor:
     check_writable(input, value)
     if value.ndim:
         raise RuntimeError(f"fill_ takes one value, not shape {value._shape}. Use copy_.")
-    if tracks([value]) and not input.dtype.has_gradients:
+    if needs_gradient([value]) and not input.dtype.has_gradients:
         raise NotSimulated("Filling integers with a value that has gradients is not simulated.")
     overlaps.check_not_expanded(input)
     store(input, lambda: value._array().copy())

@@ -12,7 +12,7 @@ from ....core.reshaping import Unmergeable, resolve_shape, view_layout
 from ....errors import failures
 from ....traces import links, recorder
 from .. import families
-from ..machinery import NotSimulated, axis_of, checked, operation, standalone
+from ..machinery import NotSimulated, as_non_view, axis_of, check_argument, operation
 from ..machinery.strides import CONTIGUOUS
 from ..machinery.types import DType, Ints, Kind, Layout, Tensor, Tensors
 from .copying import clone, contiguous
@@ -37,10 +37,10 @@ viewed = operation("view", on=())(_view_as_shape)
 @operation(on=["method"], spread=["method"], complex=True)
 def view(input: Tensor, size: Any = None, *, dtype: DType | None = None) -> Tensor:
     if isinstance(size, tuple) and len(size) == 1 and isinstance(size[0], (DType, type)):
-        dtype = checked("view", "dtype", "DType", size[0])
+        dtype = check_argument("view", "dtype", "DType", size[0])
     if dtype:
         return _view_as_dtype(input, dtype)
-    return _view_as_shape(input, checked("view", "size", "Ints", size))
+    return _view_as_shape(input, check_argument("view", "size", "Ints", size))
 
 
 def _view_as_dtype(input: Tensor, dtype: DType) -> Tensor:
@@ -73,7 +73,7 @@ def reshape(input: Tensor, shape: Ints) -> Tensor:
     layout = input._layout
     if layout.is_contiguous or not isinstance(view_layout(layout, shape), Unmergeable):
         return _view_as_shape(input, shape)
-    copy = standalone(_view_as_shape(clone(input, memory_format=CONTIGUOUS), shape))
+    copy = as_non_view(_view_as_shape(clone(input, memory_format=CONTIGUOUS), shape))
     return families.relink(copy, Kind.COPY, (input, links.same_order(input._shape, copy._shape)))
 
 
@@ -99,7 +99,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 @operation(complex=True)
 def ravel(input: Tensor) -> Tensor:
     flat = viewed(contiguous(input), (-1,))
-    return flat if input.is_contiguous() else standalone(flat)
+    return flat if input.is_contiguous() else as_non_view(flat)
 
 
 @operation(on=["method"], complex=True, numpy_keywords=False)

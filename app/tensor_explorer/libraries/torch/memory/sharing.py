@@ -37,7 +37,7 @@ def from_numpy(ndarray: Any) -> Tensor:
     result._core.storage.is_lent = True
     result._first_byte = result._layout.offset * result.itemsize
     result._end_byte = max(result._layout.reach.stop * result.itemsize, result._first_byte)
-    return result._from(Kind.VIEW, [proxy])
+    return result._set_origin(Kind.VIEW, [proxy])
 
 
 def _array_wrap(input: Tensor, array: Any, context: Any = None, as_scalar: Any = False) -> Tensor:

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ..machinery import NotSimulated, axis_of, checked, current_operation, entry_point, operation
+from ..machinery import (
+    NotSimulated,
+    axis_of,
+    check_argument,
+    current_operation,
+    entry_point,
+    operation,
+)
 from ..machinery.dtypes import INT64, Category
 from ..machinery.strides import CONTIGUOUS
 from ..machinery.types import Ints, Tensor, Tensors
@@ -29,7 +36,7 @@ def _splittable_axis(input: Tensor, dim: int) -> int:
 
 def _as_piece(view: Tensor) -> Tensor:
     """Mark a view as one of several from a single call, which PyTorch cannot track a write to."""
-    view._unwritable = view._unwritable or (
+    view._write_error = view._write_error or (
         "This is one of several views from a single call, such as split or unbind. PyTorch cannot "
         "follow gradients through an in-place change to it or to its base. Use clone() first."
     )
@@ -40,7 +47,7 @@ def _as_piece(view: Tensor) -> Tensor:
 def narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
     if isinstance(start, Tensor) and (start.ndim or start.dtype.category is not Category.INTEGER):
         raise RuntimeError("A tensor that says where to start must be a 0-d integer.")
-    start = checked("narrow", "start", "int", start)
+    start = check_argument("narrow", "start", "int", start)
     if length < 0:
         raise RuntimeError(f"A length cannot be negative, but it is {length}.")
     axis = _splittable_axis(input, dim)
@@ -132,7 +139,7 @@ def tensor_split(
         if given.dtype is not INT64 or given.ndim > 1:
             raise RuntimeError("A tensor that says where to cut is an int64 number or vector.")
         given = given.tolist()
-    cuts = checked("tensor_split", "indices_or_sections", "int | Ints", given)
+    cuts = check_argument("tensor_split", "indices_or_sections", "int | Ints", given)
     size = input._shape[axis := _splittable_axis(input, dim)]
     if isinstance(cuts, int):
         if cuts <= 0:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Self
 
-from ..machinery import NotSimulated, doubts, operation
+from ..machinery import NotSimulated, operation, unspecified
 from ..machinery.budget import NOT_HELD
 from ..machinery.dtypes import UINT8
 from ..machinery.types import Device, DType, Layout, Tensor
@@ -36,7 +36,7 @@ class UntypedStorage:
         return self._flat.device
 
     def size(self) -> int:
-        doubts.check_size(self._flat._core.storage)
+        unspecified.check_size(self._flat._core.storage)
         return self._flat.numel()
 
     __len__ = size
@@ -51,7 +51,7 @@ class UntypedStorage:
         return self._flat.data_ptr()
 
     def tolist(self) -> Any:
-        doubts.check_size(self._flat._core.storage)
+        unspecified.check_size(self._flat._core.storage)
         return self._flat.tolist()
 
     def __iter__(self) -> Iterator[Any]:

@@ -11,8 +11,8 @@ from typing import Any
 
 from ....traces import links
 from .. import families
-from ..families import attach, axes, broadcast, check_stretches, common_shape, with_axes
-from ..machinery import axes_of, axis_of, checked, entry_point, graph, operation
+from ..families import attach_to_base, axes, broadcast, check_stretches, common_shape, with_axes
+from ..machinery import axes_of, axis_of, check_argument, entry_point, graph, operation
 from ..machinery.tensors import Size
 from ..machinery.types import Dims, Ints, Layout, Tensor, Tensors
 
@@ -32,7 +32,7 @@ def _get_data(input: Tensor) -> Tensor:
 
 
 def _set_data(input: Tensor, data: Tensor) -> None:
-    data = checked("data", "the new data", "Tensor", data)
+    data = check_argument("data", "the new data", "Tensor", data)
     if data.is_meta != input.is_meta or (input.requires_grad and not data.dtype.has_gradients):
         raise RuntimeError(f"A tensor of {data.dtype} on {data.device} cannot take its place.")
     if data._is_same_memory(input):
@@ -40,10 +40,10 @@ def _set_data(input: Tensor, data: Tensor) -> None:
     # PyTorch keeps an input itself for a backward pass, but of a result only the old memory.
     alias = input._alias
     is_followed = (data._shape, data.dtype) == (input._shape, input.dtype) and input.is_leaf
-    input._writes.count_assignment(is_upheaval=not is_followed)
-    input._become(data)
+    input._writes.count_assignment(is_unfollowed=not is_followed)
+    input._set_memory(data)
     if alias is not None and is_followed:
-        alias._become(data)
+        alias._set_memory(data)
         input._alias = alias
 
 
@@ -137,7 +137,7 @@ def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
 @families.view
 def squeeze(input: Tensor, *dims: Any, dim: int | Ints | None = None) -> Tensor:
     if dims:
-        dim = checked("squeeze", "dim", "int | Ints", dims if dims[1:] else dims[0])
+        dim = check_argument("squeeze", "dim", "int | Ints", dims if dims[1:] else dims[0])
     given = range(input.ndim) if dim is None else (dim,) if isinstance(dim, int) else dim
     gone = [axis for axis in axes_of(given, input.ndim) if input._shape[axis] == 1]
     return with_axes(input, (pair for axis, pair in enumerate(axes(input)) if axis not in gone))
@@ -263,4 +263,6 @@ def as_strided(
             f"the storage holds only {input._core.storage_size} elements."
         )
     link = links.SameCells(input._layout, layout)
-    return attach(input._view(layout), input, link, graph.transpose(link, input._shape))
+    return attach_to_base(
+        input._view(layout), input, link, graph.transpose_link(link, input._shape)
+    )

@@ -23,9 +23,9 @@ To write a layer, declare it in a file of `layers/`, and list that file in `FILE
 - These files must add no methods to Tensor, since what a run adds to a class is undone after it.
 """
 
+from ..machinery.namespaces.packages import Package, subpackage
+from ..machinery.namespaces.real_names import LAYERS_BY_FILE
 from ..machinery.operations import FUNCTIONAL
-from ..machinery.packages import Package, subpackage
-from ..machinery.real_names import LAYERS_BY_FILE
 
 # They are loaded in this order, until the name is found.
 FILES = [

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
-from ..machinery import checked, modes
-from ..machinery.allocating import promise
+from ..machinery import check_argument, modes
+from ..machinery.allocating import set_lazy_values
 from ..machinery.budget import LARGE
 from ..machinery.devices import Device
 from ..machinery.operations import FUNCTIONS
@@ -36,7 +36,7 @@ def _convert_lazily(tensor: Tensor, convert: Conversion) -> Tensor:
     result = convert(without_values)
     if result is without_values:
         return tensor
-    promise(result, values)
+    set_lazy_values(result, values)
     return result
 
 
@@ -46,7 +46,7 @@ def _convert_parameter(parameter: Parameter, convert: Conversion) -> Parameter:
     new = convert(parameter._placeholder() if isinstance(parameter, Uninitialized) else parameter)
     gradient, moved = parameter._grad, parameter
     if is_lazy:
-        parameter._become(new)
+        parameter._set_memory(new)
     elif new.is_meta == parameter.is_meta:
         parameter.data = new
     else:
@@ -67,14 +67,14 @@ class ConversionMixin(ModuleTree):
     def _apply(self, fn: Conversion, recurse: bool = True) -> Self:
         for child in self.children() if recurse else ():
             child._apply(fn)
-        with modes.quietly():
+        with modes.unrecorded():
             for name, parameter in self._parameters.items():
                 if parameter is not None:
                     with modes.no_grad():
                         self._parameters[name] = _convert_parameter(parameter, fn)
             for name, buffer in self._buffers.items():
                 if isinstance(buffer, Uninitialized):
-                    buffer._become(fn(buffer._placeholder()))
+                    buffer._set_memory(fn(buffer._placeholder()))
                 elif buffer is not None:
                     moved = self._buffers[name] = fn(buffer)
                     moved._label = buffer._label
@@ -86,7 +86,7 @@ class ConversionMixin(ModuleTree):
                 options |= {"dtype": target.dtype, "device": target.device}
             elif not isinstance(target, bool):
                 options["device" if isinstance(target, Device | str | int) else "dtype"] = target
-        dtype = checked("to", "dtype", "DType | None", options.pop("dtype", None))
+        dtype = check_argument("to", "dtype", "DType | None", options.pop("dtype", None))
         memory_format = options.pop("memory_format", None)
         if dtype is not None and not dtype.has_gradients:
             raise TypeError(f"A module can be converted only to a float type, not {dtype}.")

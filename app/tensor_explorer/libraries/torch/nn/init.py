@@ -17,7 +17,7 @@ from ..creation.rejection import TruncatedNormal
 from ..creation.sampling import fill_random
 from ..families.writes import store_lazily
 from ..machinery import current_operation, dtypes, entry_point, modes
-from ..machinery.packages import exported_by
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.types import DType, Layout, Number, Tensor
 from . import INIT
 
@@ -34,7 +34,7 @@ def _initializer(fill: Initializer, name: str = "", complex: bool = False) -> In
     def write(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         with modes.no_grad():
             fill(tensor, *args, **kwargs)
-        return tensor._from(Kind.WRITE, [tensor])
+        return tensor._set_origin(Kind.WRITE, [tensor])
 
     write.__name__ = write.__qualname__ = name or fill.__name__
     return exported_by(INIT)(wraps(write)(entry_point(write.__name__, write, complex=complex)))
@@ -182,7 +182,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
         noise = distributions.normal()(stream, Layout.contiguous((rows, columns)), dtype)
 
         def values() -> Any:
-            matrix = dtypes.widened(noise(), dtype)
+            matrix = dtypes.widen(noise(), dtype)
             q, r = np.linalg.qr(matrix if rows >= columns else matrix.T)
             q *= np.sign(np.diag(r))  # Without this, some directions would be likelier than others.
             return gain * (q if rows >= columns else q.T).reshape(layout.shape)

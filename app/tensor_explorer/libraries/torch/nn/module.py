@@ -14,9 +14,9 @@ from ....traces import recorder
 from ....traces.calls import Contents
 from ..machinery import NotSimulated, entry_point, modes
 from ..machinery.composing import tensors_in
-from ..machinery.missing_names import missing_name_error
-from ..machinery.packages import exported_by
-from ..machinery.real_names import LAYERS_BY_FILE, PYTORCH_NAMES
+from ..machinery.namespaces.missing_names import missing_name_error
+from ..machinery.namespaces.packages import exported_by
+from ..machinery.namespaces.real_names import LAYERS_BY_FILE, PYTORCH_NAMES
 from ..machinery.types import Tensor
 from . import MODULES, NN, hooks
 from .conversion import ConversionMixin
@@ -287,7 +287,7 @@ _publish(Module)
 def without_steps(method: Callable[..., None]) -> Callable[..., None]:
     @wraps(method)
     def quiet(self: Module, /, *args: Any, **kwargs: Any) -> None:
-        with modes.quietly():
+        with modes.unrecorded():
             method(self, *args, **kwargs)
         if not modes.run.depth:
             recorder.constructed(self)

@@ -8,8 +8,8 @@ from typing import Any, NoReturn, Self
 from .... import core
 from ....traces.model import Library
 from ..machinery import entry_point, modes
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import exported_by
 from ..machinery.types import Tensor
 from . import NN, PARAMETER
 
@@ -26,7 +26,7 @@ _make_buffer = entry_point("Buffer", _alias, gradient=False, complex=True)
 
 
 def _empty_tensor(device: Any = None, dtype: Any = None) -> Any:
-    with modes.quietly():
+    with modes.unrecorded():
         return FUNCTIONS["empty"](0, device=device, dtype=dtype)
 
 
@@ -83,11 +83,11 @@ class Uninitialized(Tensor):
         pass
 
     def materialize(self, shape: Sequence[int], device: Any = None, dtype: Any = None) -> None:
-        with modes.quietly():
+        with modes.unrecorded():
             full = FUNCTIONS["empty"](
                 shape, device=device or self.device, dtype=dtype or self.dtype
             )
-        self._become(full)
+        self._set_memory(full)
         setattr(self, "__class__", self._materialized_class)  # noqa: B010
 
     def _refuse_use(self, error: type[Exception] = ValueError) -> NoReturn:
@@ -110,9 +110,9 @@ class Uninitialized(Tensor):
     def size(self, dim: int | None = None, *, axis: int | None = None) -> Any:
         return self._placeholder().size(dim, axis=axis)
 
-    def _become(self, other: Tensor) -> None:
+    def _set_memory(self, other: Tensor) -> None:
         plain = self._placeholder()
-        plain._become(other)
+        plain._set_memory(other)
         vars(self).update(vars(plain))
 
     def _placeholder(self) -> Tensor:

@@ -110,7 +110,7 @@ def _load_entry(
         if isinstance(given, Uninitialized):
             return []
         own.materialize(given.shape)
-    with modes.quietly(), modes.no_grad():
+    with modes.unrecorded(), modes.no_grad():
         source = given[0] if given._shape == (1,) and not own.ndim else given
         if source._shape != own._shape:
             return [f"{key!r} has shape {source._shape} in the dict and {own._shape} in the model."]

@@ -11,8 +11,8 @@ from ....traces import links, recorder
 from ....traces.model import Kind
 from ..families import relink
 from ..machinery import NotSimulated, entry_point, modes, operation
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import exported_by
 from ..machinery.types import Tensor, Tensors
 from . import MODULE_UTILS, RNN_UTILS, UTILS, grad_fn_names  # noqa: F401
 
@@ -59,7 +59,7 @@ def clip_grad_norm_(
     gradients = _gradients(parameters)
     with modes.no_grad():
         total: Tensor = entry_point("clip_grad_norm_", _total_norm)(gradients, float(norm_type))
-        with modes.quietly():
+        with modes.unrecorded():
             if error_if_nonfinite and not total.isfinite():
                 raise RuntimeError(f"The gradients' norm is {total.item()}, so none can be scaled.")
             factor = (float(max_norm) / (total + 1e-6)).clamp(max=1.0)
@@ -109,7 +109,7 @@ def pad_sequence(
     padding_value: float = 0.0,
     padding_side: str = "right",
 ) -> Any:
-    with modes.quietly() if isinstance(sequences, Tensor) else nullcontext():
+    with modes.unrecorded() if isinstance(sequences, Tensor) else nullcontext():
         given = list(sequences)
     step = entry_point("pad_sequence", _pad_and_stack)
     return step(given, batch_first, padding_value, padding_side)

@@ -10,7 +10,7 @@ import numpy as np
 from ....traces import links
 from .. import families
 from ..families import Input, broadcast, entries_of
-from ..machinery import allocate, axis_of, keeping, on_meta, operation, standalone
+from ..machinery import allocate, as_non_view, axis_of, on_meta, operation, save_for_backward
 from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
 from ..machinery.types import Array, Dims, DType, Kind, Shape, Tensor
 
@@ -125,7 +125,7 @@ def _gather(input: Tensor, dim: int, index: Tensor, adds_in: DType) -> Tensor:
 def take(input: Tensor, index: Tensor) -> Tensor:
     check_int64(index)
     taken = _gather(input.reshape(-1), 0, wrap_negative(index, input.numel()).view(-1), input.dtype)
-    return standalone(keeping(taken.view(index._shape), input, index))
+    return as_non_view(save_for_backward(taken.view(index._shape), input, index))
 
 
 @operation()

@@ -20,12 +20,20 @@ from ....traces.links.courses import Restrided
 from .. import families
 from ..creation.from_data import tensor
 from ..families import Input, axes, check_writable, overlaps, store, with_axes
-from ..machinery import NotSimulated, arguments, dtypes, entry_point, operation, strides, tracks
+from ..machinery import (
+    NotSimulated,
+    arguments,
+    dtypes,
+    entry_point,
+    needs_gradient,
+    operation,
+    strides,
+)
 from ..machinery.allocating import allocate, on_meta
 from ..machinery.budget import NotHeld, Unknown
 from ..machinery.devices import CPU
 from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
-from ..machinery.gradients import connect
+from ..machinery.gradients import connect_inputs
 from ..machinery.types import Array, DType, Kind, Layout, Number, Shape, Tensor
 from ..memory import copying, views
 from ..memory.reshaping import reshape, viewed
@@ -129,7 +137,7 @@ class _AdvancedIndex:
         shape = self.selected.shape
         padded = (*[1] * self.start, *self.block, *[1] * len(shape))[: len(shape)]
         spread = [reshape(views.expand(x, self.block), padded) for x in self.indices.values()]
-        return strides.following(shape, [self.selected, *(x._layout for x in spread)])
+        return strides.pointwise_layout(shape, [self.selected, *(x._layout for x in spread)])
 
     def link(self) -> links.Lookup | None:
         items = [self.indices.get(axis, slice(None)) for axis in range(self.view.ndim)]
@@ -191,7 +199,7 @@ def _number_as_tensor(number: Number | Unknown, dtype: DType) -> Tensor:
     def value() -> Any:
         if isinstance(number, Unknown):
             raise NotHeld
-        return dtypes.constant(number, dtype)
+        return dtypes.convert_scalar(number, dtype)
 
     return allocate((), dtype, False, value)
 
@@ -233,7 +241,7 @@ def _assign_advanced(view: Tensor, indices: dict[int, Tensor], value: Tensor) ->
     if value.numel() == len(indices) == 1 and all(map(is_mask, indices.values())):
         # PyTorch treats this as masked_fill_, which takes a value of any dtype from anywhere.
         if value._has_values:
-            dtypes.constant(value.item(), view.dtype)
+            dtypes.convert_scalar(value.item(), view.dtype)
         value = copying.convert(value, view.dtype, copy=True)
         ((axis, mask),) = indices.items()
         if not mask._has_values and view._shape[axis : axis + mask.ndim] == mask._shape:
@@ -255,7 +263,7 @@ def _assign_advanced(view: Tensor, indices: dict[int, Tensor], value: Tensor) ->
         store(view, stretched._array, lambda: lookup.numpy_key)
     else:
         view._writes.bump()
-    if not tracks([view, value]):
+    if not needs_gradient([view, value]):
         return
 
     def outside(gradient: Array) -> Array:
@@ -266,7 +274,7 @@ def _assign_advanced(view: Tensor, indices: dict[int, Tensor], value: Tensor) ->
     written, saves = lookup.link(), [*indices.values()]
     link = written and links.Inverse(written)
     inside = Input(stretched, link, lambda g: g[lookup.numpy_key], saves)
-    connect(view, Kind.WRITE, [Input(view, None, outside, saves), inside], written)
+    connect_inputs(view, Kind.WRITE, [Input(view, None, outside, saves), inside], written)
 
 
 for _method, _function in (("__getitem__", index), ("__setitem__", assign)):

@@ -8,7 +8,7 @@ from typing import Any
 from ....errors.joins import failed_join
 from ....traces import links, recorder
 from .. import families
-from ..machinery import axis_of, checked, current_operation, operation, standalone
+from ..machinery import as_non_view, axis_of, check_argument, current_operation, operation
 from ..machinery.types import Kind, Tensor, Tensors
 from ..memory.reshaping import meshgrid, viewed
 from ..memory.views import unsqueeze
@@ -64,7 +64,7 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
         return _link_to_inputs(cat(parts, axis), tensors, parts, axis)
     # PyTorch joins along the old axis and then splits it, which decides the strides.
     stacked = viewed(cat(tensors, axis), (*shape[:axis], len(tensors), *shape[axis:]))
-    return _link_to_inputs(standalone(stacked), tensors, parts, axis)
+    return _link_to_inputs(as_non_view(stacked), tensors, parts, axis)
 
 
 def with_order(order: int, input: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ def at_least(order: int, *tensors: Any) -> Tensor | Tensors:
     given = tensors[0] if len(tensors) == 1 else tensors
     if isinstance(given, Tensor):
         return with_order(order, given)
-    several = checked(current_operation(), "tensors", "Tensors", given)
+    several = check_argument(current_operation(), "tensors", "Tensors", given)
     return tuple(with_order(order, each) for each in several)
 
 

@@ -10,7 +10,7 @@ from ....core import MAX_ELEMENTS
 from ....traces import links
 from .. import families
 from ..families import Input, common_shape, layout_as, overlaps, result_type, values_of
-from ..machinery import dtypes, keeping, on_meta, operation, standalone, strides
+from ..machinery import as_non_view, dtypes, on_meta, operation, save_for_backward, strides
 from ..machinery.dtypes import BOOL, INT64, UINT8
 from ..machinery.gradients import rewrite_history
 from ..machinery.types import Kind, Layout, Shape, Tensor, TensorOrNumber
@@ -49,7 +49,7 @@ def where(
     tensors = {side: x for side, x in ((True, input), (False, other)) if isinstance(x, Tensor)}
     shape, meta = common_shape(condition, *tensors.values()), on_meta(condition, *tensors.values())
     sides: list[Any] = [
-        each if meta or isinstance(each, Tensor) else dtypes.constant(each, dtype)
+        each if meta or isinstance(each, Tensor) else dtypes.convert_scalar(each, dtype)
         for each in (input, other)
     ]
 
@@ -59,7 +59,7 @@ def where(
     layouts = [layout_as(condition, BOOL), layout_as(input, dtype), layout_as(other, dtype)]
     inputs = [Input(condition, links.elementwise(condition._shape, shape))]
     inputs += [_masked_input(condition, side, each, shape) for side, each in tensors.items()]
-    return families.primitive(strides.following(shape, layouts), dtype, values, *inputs)
+    return families.primitive(strides.pointwise_layout(shape, layouts), dtype, values, *inputs)
 
 
 @operation("where", on=["method"])
@@ -73,7 +73,9 @@ def masked_fill(input: Tensor, mask: Tensor, value: TensorOrNumber) -> Tensor:
     if isinstance(value, Tensor) and value.ndim:
         raise RuntimeError(f"masked_fill takes one value, not shape {value._shape}. Use where.")
     number = value.item() if isinstance(value, Tensor) and value._has_values else value
-    filler: Any = number if isinstance(number, Tensor) else dtypes.fitted(number, input.dtype)
+    filler: Any = (
+        number if isinstance(number, Tensor) else dtypes.convert_checked(number, input.dtype)
+    )
     shape = common_shape(input, mask)
 
     def values() -> Any:
@@ -131,7 +133,7 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
         )
     values = source.reshape(-1)[: len(positions)]
     flat = families.scatter(input.expand(shape).reshape(-1), 0, positions, values)
-    return standalone(keeping(flat.view(shape), mask))
+    return as_non_view(save_for_backward(flat.view(shape), mask))
 
 
 @operation()

@@ -10,7 +10,7 @@ from ....core import MAX_ELEMENTS
 from ....core.indexing import index_layout
 from ....traces import links
 from .. import families
-from ..machinery import NotSimulated, axes_of, axis_of, dtypes, operation, standalone, strides
+from ..machinery import NotSimulated, as_non_view, axes_of, axis_of, dtypes, operation, strides
 from ..machinery.modes import current_operation
 from ..machinery.types import Dims, Ints, Kind, Layout, Number, Shape, Tensor, TensorOrNumber
 from ..memory.copying import clone, contiguous
@@ -87,7 +87,7 @@ def flip(input: Tensor, dims: Ints) -> Tensor:
     flipped = axes_of(dims, input.ndim)
     key = [slice(None, None, -1 if axis in flipped else 1) for axis in range(input.ndim)]
     reads = index_layout(Layout.contiguous(input._shape), key)
-    return read_through(input, reads, strides.like(input._layout))
+    return read_through(input, reads, strides.copy_layout(input._layout))
 
 
 @operation(variants={"flipud": 0, "fliplr": 1})
@@ -107,7 +107,7 @@ def rot90(input: Tensor, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
         return clone(input, memory_format=strides.CONTIGUOUS)
     if k % 4 == 2:
         return flip(input, dims)
-    return standalone(flip(input, dims[1:] if k % 4 == 1 else dims[:1]).transpose(*dims))
+    return as_non_view(flip(input, dims[1:] if k % 4 == 1 else dims[:1]).transpose(*dims))
 
 
 @operation(complex=True)
@@ -125,7 +125,7 @@ def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
         cut = -shift % rolled._shape[axis]
         rolled = cat(tuple(sliced(rolled, axis, x) for x in (slice(cut, None), slice(cut))), axis)
     link = links.rolled(input._shape, shifts, [dim % max(input.ndim, 1) for dim in dims])
-    rolled = standalone(rolled if dims else viewed(rolled, input._shape))
+    rolled = as_non_view(rolled if dims else viewed(rolled, input._shape))
     return families.relink(rolled, Kind.COPY, (input, link))
 
 
@@ -173,10 +173,10 @@ def _pad_with(input: Tensor, margins: list[tuple[int, int]], shape: Ints, value:
             raise RuntimeError(f"Margins of {(before, after)} crop more than the size, {size}.")
     link = links.padded(input._shape, margins, "constant", shape)
     if any(max(pair) > 0 for pair in margins):
-        fill = dtypes.fitted(float(value), input.dtype)
+        fill = dtypes.convert_checked(float(value), input.dtype)
         return families.gather(input, link, like_image(input, shape), fill=fill)
     kept, _ = links.pad_overlap(input._shape, margins)
-    return families.gather(input, link, strides.like(index_layout(input._layout, kept)))
+    return families.gather(input, link, strides.copy_layout(index_layout(input._layout, kept)))
 
 
 def _image_sizes(input: Tensor, factor: int) -> Ints:

@@ -10,7 +10,16 @@ from typing import Any
 from ....traces import links
 from .. import families
 from ..families import REDUCTIONS
-from ..machinery import NotSimulated, axis_of, checked, dtypes, keeping, operation, strides, tracks
+from ..machinery import (
+    NotSimulated,
+    axis_of,
+    check_argument,
+    dtypes,
+    needs_gradient,
+    operation,
+    save_for_backward,
+    strides,
+)
 from ..machinery.dtypes import BOOL, INT64
 from ..machinery.types import Array, Form, Number, Tensor, TensorOrNumber, Tensors
 from ..memory.copying import convert
@@ -89,10 +98,10 @@ def scatter(
     value: Number | None = None,
     reduce: str | None = None,
 ) -> Tensor:
-    source = checked("scatter", "src", "TensorOrNumber", value if src is None else src)
+    source = check_argument("scatter", "src", "TensorOrNumber", value if src is None else src)
     if reduce not in (reductions := {None: "", "add": "sum", "multiply": "prod"}):
         raise RuntimeError(f'reduce is "add" or "multiply", not {reduce!r}. See scatter_reduce.')
-    if reduce and tracks([input, source]):
+    if reduce and needs_gradient([input, source]):
         raise NotSimulated("scatter with reduce= has no gradients here. scatter_reduce has.")
     return _scatter(input, dim, index, source, reductions[reduce])
 
@@ -109,7 +118,7 @@ def scatter_reduce(
     reduce = {"max": "amax", "min": "amin"}.get(reduce, reduce)
     _check_reduction(input, reduce)
     result = _scatter(input, dim, index, src, reduce, include_self)
-    return keeping(result, index, input, src, result)
+    return save_for_backward(result, index, input, src, result)
 
 
 def _slice_index(
@@ -149,7 +158,7 @@ def index_add(
     adds_in = gathering.index_add_dtype(input.dtype, *form)
     scaled = source if alpha == 1 else source * families.constant(alpha, input)
     result = families.scatter(input, axis, places, scaled, "sum", True, error, adds_in)
-    return keeping(result, index, source) if source.requires_grad else result
+    return save_for_backward(result, index, source) if source.requires_grad else result
 
 
 @_with_in_place
@@ -172,7 +181,7 @@ def index_reduce(
     _check_slices(input, axis, places, source, RuntimeError)
     options = (reduce, include_self, IndexError, input.dtype)
     result = families.scatter(input, axis, places, source, *options)
-    return keeping(result, index, input, source, result)
+    return save_for_backward(result, index, input, source, result)
 
 
 @_with_in_place
@@ -183,13 +192,13 @@ def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor
     check_int64(index)
     _check_slices(input, axis, places, source, IndexError)
     result = families.scatter(input, axis, places, source.view(places._shape), error=IndexError)
-    return keeping(result, index, source) if source.requires_grad else result
+    return save_for_backward(result, index, source) if source.requires_grad else result
 
 
 def _with_strides_of(input: Tensor, result: Tensor) -> Tensor:
     """A copy with the input's strides, for the operations that PyTorch does on a clone."""
     link = links.same_order(result._shape, input._shape)
-    return families.gather(result, link, strides.like(input._layout))
+    return families.gather(result, link, strides.copy_layout(input._layout))
 
 
 @_with_lenient_in_place
@@ -206,7 +215,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: TensorOrNumber) ->
         filled = filler.where(chosen, input)
     else:
         filled = families.scatter(input, axis, places, filler.expand_as(places))
-    return keeping(_with_strides_of(input, filled), index)
+    return save_for_backward(_with_strides_of(input, filled), index)
 
 
 def _put(input: Tensor, positions: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
@@ -222,7 +231,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     check_same_type(input, source)
     if index.numel() != source.numel():
         raise IndexError(f"There are {index.numel()} indices for {source.numel()} values.")
-    return keeping(
+    return save_for_backward(
         _put(input, wrap_negative(index, input.numel()), source, accumulate), index, source
     )
 
@@ -246,7 +255,7 @@ def index_put(input: Tensor, indices: Tensors, values: Tensor, accumulate: bool 
         rows = rows * size + wrap_negative(entry, size)
     rest = input._shape[len(entries) :]
     positions = rows[(..., *[None] * len(rest))] * prod(rest) + flat_indices(rest, input.is_meta)
-    return keeping(_put(input, positions, values.expand(block), accumulate), *indices)
+    return save_for_backward(_put(input, positions, values.expand(block), accumulate), *indices)
 
 
 def _into_view(input: Tensor, src: Tensor, view: Callable[[Tensor], Tensor]) -> Tensor:

@@ -9,7 +9,14 @@ from typing import Any, cast
 import numpy as np
 
 from ..families import RESULT, Kernel, is_single, overwrite_pointwise, result_type
-from ..machinery import NotSimulated, checked, current_operation, dtypes, keeping, operation
+from ..machinery import (
+    NotSimulated,
+    check_argument,
+    current_operation,
+    dtypes,
+    operation,
+    save_for_backward,
+)
 from ..machinery.dtypes import BOOL
 from ..machinery.types import Array, Form, Formula, Number, Tensor, TensorOrNumber
 from . import declaring
@@ -38,7 +45,7 @@ def _positional_factor(by_name: Number, factor: TensorOrNumber, *operands: objec
         raise TypeError(
             f"{name} takes one factor: by name, or second if the other arguments are tensors."
         )
-    return cast(Number, checked(name, "the factor", "Number", factor))
+    return cast(Number, check_argument(name, "the factor", "Number", factor))
 
 
 def _with_alpha(
@@ -61,7 +68,7 @@ def _with_alpha(
         raise RuntimeError(f"For {common}, alpha must be a whole number, not {alpha}.")
     if isinstance(alpha, complex) and not common.is_complex:
         raise RuntimeError(f"For {common}, alpha must be a real number, not {alpha}.")
-    scale, (by_input, by_other) = dtypes.converted(alpha, common), kernel.gradients
+    scale, (by_input, by_other) = dtypes.convert(alpha, common), kernel.gradients
     gradients = [by_input, lambda g: by_other(g) * np.conj(alpha)]
     scaled = Kernel(lambda x, y: kernel.compute(x, y * scale), gradients, check=kernel.check)
     return scaled(input, other)
@@ -87,7 +94,7 @@ def positive(input: Tensor) -> Tensor:
 
 
 def _add_product(value: Number, input: Tensor, first: Tensor, second: Tensor) -> Tensor:
-    scale = dtypes.fitted(value, result_type(input, first, second).accumulator)
+    scale = dtypes.convert_checked(value, result_type(input, first, second).accumulator)
     gradients: list[Formula] = [lambda g: g, lambda g, z: g * value * z, lambda g, y: g * value * y]
     kernel = Kernel(lambda x, y, z: x + scale * y * z, gradients, refuses=[BOOLEANS])
     return kernel(input, first, second)
@@ -177,7 +184,7 @@ def div(
     zeros: list[Formula] = [lambda g, y: np.zeros_like(g), lambda g, x, y: np.zeros_like(g)]
     kernel = _division(quotient, *zeros, keeps_factor=True)
     if rounding_mode == "trunc" and common is dtypes.BFLOAT16 and not is_single(other):
-        kernel = replace(kernel, compute=lambda x, y: np.trunc(dtypes.converted(x / y, common)))
+        kernel = replace(kernel, compute=lambda x, y: np.trunc(dtypes.convert(x / y, common)))
     return kernel(input, other)
 
 
@@ -216,7 +223,7 @@ def power(input: TensorOrNumber, exponent: TensorOrNumber) -> Tensor:
     if not isinstance(exponent, Tensor):
         return result
     # PyTorch keeps the result, whichever gradient is wanted.
-    return keeping(result if isinstance(input, Tensor) else result.contiguous(), RESULT)
+    return save_for_backward(result if isinstance(input, Tensor) else result.contiguous(), RESULT)
 
 
 declare("square", lambda input: power(input, 2), complex=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..machinery import arguments, dtypes
 from ..machinery.budget import NotHeld, Unknown, values_not_held_error
-from ..machinery.missing_names import Namespace
+from ..machinery.namespaces.missing_names import Namespace
 from ..machinery.types import Tensor
 
 # Relative and absolute, by the binary digits of a float. Integers must be equal.
@@ -58,7 +58,7 @@ def _value_difference(
     actual: Any, expected: Any, rtol: float, atol: float, equal_nan: bool
 ) -> str | None:
     ours, theirs = (
-        dtypes.widened(x._array() if isinstance(x, Tensor) else x, _dtype(x))
+        dtypes.widen(x._array() if isinstance(x, Tensor) else x, _dtype(x))
         for x in (actual, expected)
     )
     with np.errstate(all="ignore"):

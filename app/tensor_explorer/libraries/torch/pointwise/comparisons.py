@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from ..families import Kernel, common_shape, result_type
-from ..machinery import doubts, dtypes, operation
-from ..machinery.gradients import declining
+from ..machinery import dtypes, operation, unspecified
+from ..machinery.gradients import unsimulated_gradient
 from ..machinery.types import Array, Formula, Number, Tensor, TensorOrNumber
 from . import declaring
 from .declaring import BOOLEANS, FLOATS, declare, pointwise, predicate, tensor_first, two_tensors
@@ -21,8 +21,16 @@ declare("le less_equal", predicate(np.less_equal), tensor_first)
 declare("lt less", predicate(np.less), tensor_first)
 
 declare("isnan", predicate(np.isnan), in_place=None, complex=True)
-declare("isinf", predicate(np.isinf), in_place=None, complex=True, doubts=[doubts.like_input])
-declare("isfinite", predicate(np.isfinite), in_place=None, complex=True, doubts=[doubts.like_input])
+declare(
+    "isinf", predicate(np.isinf), in_place=None, complex=True, unspecified=[unspecified.like_input]
+)
+declare(
+    "isfinite",
+    predicate(np.isfinite),
+    in_place=None,
+    complex=True,
+    unspecified=[unspecified.like_input],
+)
 declare("isreal", predicate(np.isreal), in_place=None, complex=True)
 for _test in (np.isneginf, np.isposinf, np.signbit):
     declare(_test.__name__, predicate(_test, floats=True), in_place=None)
@@ -126,7 +134,7 @@ def clamp(
         ]
     elif len({common_shape(input, limit) for limit in tensors}) > 1:
         # PyTorch's own backward pass can fail here.
-        gradients = [declining("clamp between limits of different shapes")] * 3
+        gradients = [unsimulated_gradient("clamp between limits of different shapes")] * 3
     refuses = [BOOLEANS] if numbers or limits[1:] else []
     return Kernel(compute, gradients, refuses=refuses, sees_numbers=False)(input, *limits)
 

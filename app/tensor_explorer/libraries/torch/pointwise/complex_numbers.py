@@ -11,8 +11,8 @@ import numpy as np
 
 from ....core.codings import CONJUGATED, NEGATED, Coding
 from ....traces import links
-from ..families import Input, Kernel, attach, axes, primitive
-from ..machinery import NotSimulated, dtypes, operation, strides, tracks
+from ..families import Input, Kernel, attach_to_base, axes, primitive
+from ..machinery import NotSimulated, dtypes, needs_gradient, operation, strides
 from ..machinery.dtypes import FLOAT32, FLOAT64
 from ..machinery.graph import Rule
 from ..machinery.types import Array, DType, Layout, Tensor
@@ -68,7 +68,7 @@ def angle(input: Tensor) -> Tensor:
 def _attach_reinterpreted(input: Tensor, view: Tensor, gradient: Rule) -> Tensor:
     """Give its history to a view that reads the input's bytes as other values."""
     link = links.by_labels(input._shape, range(input.ndim), view._shape, range(view.ndim))
-    return attach(view, input, link, gradient)
+    return attach_to_base(view, input, link, gradient)
 
 
 def _with_coding(view: Tensor, coding: Coding | None) -> Tensor:
@@ -130,7 +130,7 @@ def imag(input: Tensor) -> Tensor:
         raise RuntimeError(f"Only a complex tensor has imaginary parts, and this is {input.dtype}.")
     if not input.is_conj():
         return _parts(input).select(-1, 1)
-    if tracks([input]):
+    if needs_gradient([input]):
         raise NotSimulated("imag of conj() is not simulated with gradients. Use resolve_conj().")
     return _with_coding(_parts(input).select(-1, 1), NEGATED)
 
@@ -157,7 +157,7 @@ def conj_physical(input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
         return input
     source = Input(input, links.elementwise(input._shape, input._shape), np.conj)
-    layout = strides.like(input._layout)
+    layout = strides.copy_layout(input._layout)
     return primitive(layout, input.dtype, lambda: input._array().conj(), source)
 
 

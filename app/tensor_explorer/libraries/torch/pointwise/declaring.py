@@ -54,7 +54,7 @@ def any_two(kernel: Operation, input: TensorOrNumber, other: TensorOrNumber) -> 
 def in_float64(function: ArrayFunction) -> ArrayFunction:
     """Wrap a function to compute in float64, so that every machine rounds to the same float32."""
     return lambda *arrays: function(
-        *(dtypes.widened(array, dtypes.of_numpy(array.dtype)) for array in arrays)
+        *(dtypes.widen(array, dtypes.of_numpy(array.dtype)) for array in arrays)
     )
 
 

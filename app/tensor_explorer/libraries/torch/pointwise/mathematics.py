@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..families import Kernel, overwrite_pointwise
-from ..machinery import NotSimulated, doubts, dtypes, operation
+from ..machinery import NotSimulated, dtypes, operation, unspecified
 from ..machinery.operations import Place
 from ..machinery.types import Array, Tensor, TensorOrNumber
 from . import declaring
@@ -55,8 +55,8 @@ def _scaling(factor: float) -> Kernel:
     return real_function(lambda x: x * factor, lambda g: g * factor)
 
 
-declare("deg2rad", _scaling(math.pi / 180), doubts=[doubts.like_input])
-declare("rad2deg", _scaling(180 / math.pi), doubts=[doubts.like_input])
+declare("deg2rad", _scaling(math.pi / 180), unspecified=[unspecified.like_input])
+declare("rad2deg", _scaling(180 / math.pi), unspecified=[unspecified.like_input])
 
 
 @operation("abs", "absolute", complex=True)
@@ -89,7 +89,7 @@ def rounded(input: Tensor, *, decimals: int | None = None) -> Tensor:
         raise dtypes.no_kernel("round with decimals", input.dtype)
 
     def compute(x: Array) -> Array:
-        return np.round(dtypes.converted(x, input.dtype.accumulator), decimals or 0)
+        return np.round(dtypes.convert(x, input.dtype.accumulator), decimals or 0)
 
     return Kernel(compute, [zero_gradient], refuses=[BOOLEANS])(input)
 
@@ -145,7 +145,7 @@ declare("atan2 arctan2", _ATAN2, two_tensors)
 declare("gcd", Kernel(np.gcd, refuses=[BOOLEANS, declaring.FLOATS]), two_tensors)
 declare("hypot", _only_floats(_HYPOT), two_tensors)
 declare("lcm", Kernel(np.lcm, refuses=[BOOLEANS, declaring.FLOATS]), two_tensors)
-declare("ldexp", _LDEXP, two_tensors, doubts=[doubts.when_ambiguous])
+declare("ldexp", _LDEXP, two_tensors, unspecified=[unspecified.when_ambiguous])
 declare("logaddexp", _log_of_sum(np.logaddexp, math.e), two_tensors, in_place=None)
 declare("logaddexp2", _log_of_sum(np.logaddexp2, 2), two_tensors, in_place=None)
 
@@ -173,8 +173,8 @@ def heaviside(input: Tensor, values: Tensor) -> Tensor:
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
     """`log(x / (1 - x))`. With `eps`, the input is first kept that far from 0 and from 1."""
     is_clamped = eps is not None and eps >= 0
-    low = dtypes.widened(eps or 0, dtypes.floating(input.dtype)) if is_clamped else np.zeros(())
-    high = dtypes.widened(1 - low, dtypes.floating(input.dtype))
+    low = dtypes.widen(eps or 0, dtypes.float_type(input.dtype)) if is_clamped else np.zeros(())
+    high = dtypes.widen(1 - low, dtypes.float_type(input.dtype))
 
     def log_odds(x: Array) -> Any:
         x = np.where(x < low, low, np.minimum(x, high)) if is_clamped else x

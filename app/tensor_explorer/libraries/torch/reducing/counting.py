@@ -9,13 +9,21 @@ import numpy as np
 
 from ....traces import links
 from ..families import Input, primitive, result_type, values_of
-from ..machinery import NotSimulated, axis_of, checked, doubts, dtypes, operation, strides
+from ..machinery import (
+    NotSimulated,
+    axis_of,
+    check_argument,
+    dtypes,
+    operation,
+    strides,
+    unspecified,
+)
 from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64
-from ..machinery.gradients import declining
+from ..machinery.gradients import unsimulated_gradient
 from ..machinery.precision import check_terms, combine_at
 from ..machinery.types import Array, Kind, Number, Tensor, TensorOrNumber
 
-_DOUBTS = [doubts.larger_storage, doubts.when_empty]
+_DOUBTS = [unspecified.larger_storage, unspecified.when_empty]
 
 
 def _unique(
@@ -38,10 +46,10 @@ def _unique(
 
     chosen = values.take(order[is_first], axis)
     slowest_first = [axis, *(own for own in range(chosen.ndim) if own != axis)]
-    layout = strides.packed(chosen.shape, slowest_first[::-1], smallest_size=1)
+    layout = strides.dense_layout(chosen.shape, slowest_first[::-1], smallest_size=1)
     inverse = groups.reshape(input._shape if dim is None else -1)
     link = links.Inverse(links.taken(chosen.shape, inverse, axis))
-    source = Input(input, link, declining("unique"))
+    source = Input(input, link, unsimulated_gradient("unique"))
     results = [primitive(layout, input.dtype, lambda: chosen, source, kind=Kind.COPY)]
     if wants_inverse:
         own = links.same_order(input._shape, inverse.shape)
@@ -54,7 +62,7 @@ def _unique(
     return tuple(results) if results[1:] else results[0]
 
 
-@operation(doubts=_DOUBTS, numpy_keywords=False)
+@operation(unspecified=_DOUBTS, numpy_keywords=False)
 def unique(
     input: Tensor,
     sorted: bool = True,
@@ -66,7 +74,7 @@ def unique(
     return _unique(input, dim, True, return_inverse, return_counts)
 
 
-@operation(doubts=_DOUBTS, numpy_keywords=False)
+@operation(unspecified=_DOUBTS, numpy_keywords=False)
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
@@ -113,7 +121,7 @@ def histc(input: Tensor, bins: int = 100, min: Number = 0, max: Number = 0) -> T
     if not (isfinite(first) and isfinite(last) and first <= last):
         raise RuntimeError(f"A histogram cannot run from {first} to {last}.")
     margin = int(first == last)
-    low, high = dtypes.converted((first - margin, last + margin), input.dtype)
+    low, high = dtypes.convert((first - margin, last + margin), input.dtype)
     places = (x - low) * bins / (high - low)
     if not np.isfinite(places[(x >= low) & (x <= high)]).all() or np.isinf(high - low):
         raise NotSimulated(f"histc overflows {input.dtype} here. Convert with .double() first.")
@@ -125,7 +133,7 @@ def histc(input: Tensor, bins: int = 100, min: Number = 0, max: Number = 0) -> T
         check_terms(counts.max(), input.dtype)
         return counts
 
-    source = Input(input, _bin_link(places, bins), declining("histc"))
+    source = Input(input, _bin_link(places, bins), unsimulated_gradient("histc"))
     return primitive((bins,), input.dtype, totals, source)
 
 
@@ -196,7 +204,7 @@ def isin(
 ) -> Tensor:
     operands = (elements, test_elements)
     given = [each for each in operands if isinstance(each, Tensor)]
-    checked("isin", "one of the two", "Tensor", (given or operands)[0])
+    check_argument("isin", "one of the two", "Tensor", (given or operands)[0])
     if BOOL in map(result_type, operands):
         raise RuntimeError("isin does not take booleans. Convert with .int() first.")
     shape, common = elements._shape if isinstance(elements, Tensor) else (), result_type(*operands)

@@ -13,7 +13,7 @@ from ....traces.links import Label
 from .. import families
 from ..families import axes, with_axes
 from ..families.views import Axis
-from ..machinery import NotSimulated, checked, dtypes, operation
+from ..machinery import NotSimulated, check_argument, dtypes, operation
 from ..machinery.types import Kind, Shape, Tensor, Tensors
 from ..memory.reshaping import reshape, viewed
 from ..memory.views import permute
@@ -98,8 +98,8 @@ def einsum(equation: Any, *operands: Any) -> Tensor:
         operands = operands if operands[1:] else tuple(operands[0])
     if isinstance(equation, Tensor):
         equation, operands = _from_sublists(equation, *operands)
-    equation = checked("einsum", "equation", "str", equation)
-    return _einsum(equation, checked("einsum", "operands", "Tensors", operands))
+    equation = check_argument("einsum", "equation", "str", equation)
+    return _einsum(equation, check_argument("einsum", "operands", "Tensors", operands))
 
 
 def _einsum(equation: str, operands: Tensors) -> Tensor:

@@ -14,10 +14,17 @@ import numpy as np
 from ....traces import recorder
 from ....traces.model import Note
 from .. import families
-from ..machinery import NotSimulated, current_operation, dtypes, keeping, operation, strides
+from ..machinery import (
+    NotSimulated,
+    current_operation,
+    dtypes,
+    operation,
+    save_for_backward,
+    strides,
+)
 from ..machinery.dtypes import FLOAT32, FLOAT64
+from ..machinery.namespaces.packages import Package, exported_by
 from ..machinery.operations import ENTRY_POINTS
-from ..machinery.packages import Package, exported_by
 from ..machinery.types import Array, Formula, Layout, Shape, Tensor, Tensors
 from ..pointwise.declaring import zero_gradient
 from . import products
@@ -52,14 +59,14 @@ def _check_float_matrices(A: Tensor, square: bool = True) -> None:
 def _column_major(shape: Shape) -> Layout:
     """The layout of matrices stored column by column, as LAPACK's results are."""
     order = len(shape)
-    return strides.packed(shape, [order - 2, order - 1, *reversed(range(order - 2))], 1)
+    return strides.dense_layout(shape, [order - 2, order - 1, *reversed(range(order - 2))], 1)
 
 
 def _lu_pivots(A: Tensor, matrices: Array) -> tuple[Array, Array]:
     """The pivots of Gaussian elimination, rounded as in LAPACK, and whether they are exact."""
 
     def rounded(values: Array) -> Array:
-        return dtypes.converted(values, A.dtype).astype(np.float64)
+        return dtypes.convert(values, A.dtype).astype(np.float64)
 
     size = matrices.shape[-1]
     rest = (matrices.mT if A.is_contiguous() else matrices).reshape(-1, size, size).copy()
@@ -236,7 +243,7 @@ def multi_dot(tensors: Tensors) -> Tensor:
         raise RuntimeError("multi_dot takes two or more matrices. The ends may be vectors.")
     product = reduce(products.matmul, tensors)
     kept = [x for x in tensors if any(other.requires_grad for other in tensors if other is not x)]
-    return keeping(product.view(product._shape), *kept)
+    return save_for_backward(product.view(product._shape), *kept)
 
 
 @operation(on=["torch"])

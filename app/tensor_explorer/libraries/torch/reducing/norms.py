@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import families
-from ..machinery import NotSimulated, axes_of, checked, dtypes, keeping, operation
-from ..machinery.precision import summed
+from ..machinery import NotSimulated, axes_of, check_argument, dtypes, operation, save_for_backward
+from ..machinery.precision import sum_values
 from ..machinery.types import Array, Dims, DType, Ints, Number, Tensor
 from ..memory.copying import convert
 from .linear_algebra import check_matrices, in_linalg, svdvals
@@ -32,8 +32,8 @@ def _p_norm(input: Tensor, p: Number, axes: Ints, keepdim: bool, ties_share: boo
         if not p or all(input._shape[axis] == 1 for axis in axes):
             return (sizes if p else sizes != 0).sum(axes)
         # The powers and their sum overflow, or vanish, as they do in PyTorch.
-        total = summed(sizes**p, axes, input.dtype.accumulator)
-        return dtypes.converted(total, input.dtype.accumulator).astype(np.float64) ** (1 / p)
+        total = sum_values(sizes**p, axes, input.dtype.accumulator)
+        return dtypes.convert(total, input.dtype.accumulator).astype(np.float64) ** (1 / p)
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
         if not p:
@@ -107,7 +107,7 @@ def vector_or_matrix_norm(
         )
     if isinstance(ord, str) or (ord is not None and count == 2):
         return matrix_norm(input, ord, dim or (0, 1), keepdim, dtype=dtype)
-    order = 2 if ord is None else checked("norm", "ord", "Number", ord)
+    order = 2 if ord is None else check_argument("norm", "ord", "Number", ord)
     return vector_norm(input, order, dim, keepdim, dtype=dtype)
 
 
@@ -122,13 +122,13 @@ def norm(
 ) -> Tensor:
     if isinstance(p, str) and (p != "fro" or len(dim or ()) > 2):
         return matrix_norm(input, p, dim or tuple(range(input.ndim)), keepdim, dtype=dtype)
-    order = 2 if p is None or isinstance(p, str) else checked("norm", "p", "Number", p)
+    order = 2 if p is None or isinstance(p, str) else check_argument("norm", "p", "Number", p)
     return vector_norm(input, order, dim, keepdim, dtype=dtype)
 
 
 @operation()
 def dist(input: Tensor, other: Tensor, p: Number = 2) -> Tensor:
-    return keeping(vector_norm(input - other, p), input, other)
+    return save_for_backward(vector_norm(input - other, p), input, other)
 
 
 _BY_PRODUCT = "use_mm_for_euclid_dist"

@@ -10,7 +10,7 @@ import numpy as np
 from ....traces import links, recorder
 from ....traces.model import Note
 from .. import families
-from ..machinery import NotSimulated, axis_of, dtypes, operation, standalone, strides
+from ..machinery import NotSimulated, as_non_view, axis_of, dtypes, operation, strides
 from ..machinery.allocating import allocate
 from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from ..machinery.modes import current_operation
@@ -61,7 +61,9 @@ _SORT_FORMS: list[Form] = [
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> Any:
-    return _sort(input, axis_of(dim, input.ndim), descending, strides.like(input._layout), True)
+    return _sort(
+        input, axis_of(dim, input.ndim), descending, strides.copy_layout(input._layout), True
+    )
 
 
 @operation(forms=_SORT_FORMS)
@@ -102,7 +104,7 @@ def _pick_per_lane(
         raise dtypes.no_kernel(name, BOOL)
 
     def positions(values: Array) -> Any:
-        return find(np.moveaxis(np.atleast_1d(dtypes.widened(values, input.dtype)), axis, -1))
+        return find(np.moveaxis(np.atleast_1d(dtypes.widen(values, input.dtype)), axis, -1))
 
     return families.choose(input, axis, families.reduce(input, axes, keepdim, INT64, positions))
 
@@ -212,4 +214,4 @@ def quantile(
     if interpolation not in _ROUNDINGS:
         part = ranks - below if interpolation == "linear" else 0.5
         values = values.lerp(ranked.gather(-1, ranks.ceil().long()), part)
-    return standalone(values.movedim(-1, 0) if levels.ndim else values[..., 0])
+    return as_non_view(values.movedim(-1, 0) if levels.ndim else values[..., 0])

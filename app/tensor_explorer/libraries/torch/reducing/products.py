@@ -12,11 +12,11 @@ from ....core.reshaping import Unmergeable, view_layout
 from ....traces import links
 from .. import families
 from ..families import check_stretches, common_shape, result_type
-from ..machinery import NotSimulated, checked, current_operation, doubts, dtypes
+from ..machinery import NotSimulated, check_argument, current_operation, dtypes, unspecified
 from ..machinery.arguments import is_array
 from ..machinery.dtypes import BOOL
 from ..machinery.grad_fn_names import with_listed_name
-from ..machinery.gradients import keeping, standalone
+from ..machinery.gradients import as_non_view, save_for_backward
 from ..machinery.graph import Version
 from ..machinery.operations import entry_point, operation
 from ..machinery.tensors import axes_of, axis_of
@@ -114,7 +114,7 @@ def addmm(
     if old_form:
         raise NotSimulated("addmm is simulated only with beta= and alpha= given by name.")
     for name, operand in {"input": input, "mat1": mat1, "mat2": mat2}.items():
-        checked("addmm", name, "Tensor", operand)
+        check_argument("addmm", name, "Tensor", operand)
     return _add_product(input, lambda: mat1.mm(mat2), beta, alpha)
 
 
@@ -125,14 +125,14 @@ def addmv(
     return _add_product(input, lambda: mv(mat, vec), beta, alpha)
 
 
-@operation(in_place=families.overwrite, doubts=[doubts.when_ambiguous])
+@operation(in_place=families.overwrite, unspecified=[unspecified.when_ambiguous])
 def addr(
     input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     if not input.is_contiguous():
         raise NotSimulated("addr is simulated only for a contiguous input.")
     kept = [one for one, other in ((vec1, vec2), (vec2, vec1)) if other.requires_grad]
-    return keeping(
+    return save_for_backward(
         _add_product(input, lambda: outer(vec1, vec2), beta, alpha, promotes=True), *kept
     )
 
@@ -160,7 +160,7 @@ def _paired_axes(a: Tensor, b: Tensor, dims: Any) -> tuple[Ints, Ints]:
         dims = tuple(range(-dims, 0)), tuple(range(dims))
     if not isinstance(dims, tuple | list):
         raise RuntimeError(f"dims is a count, or two lists of axes, not {dims!r}.")
-    first, second = (checked("tensordot", "each of dims", "Dims", each) for each in dims)
+    first, second = (check_argument("tensordot", "each of dims", "Dims", each) for each in dims)
     if len(first) != len(second):
         raise RuntimeError(f"The axes {first} and {second} must pair up.")
     return axes_of(first, a.ndim), axes_of(second, b.ndim)
@@ -204,7 +204,7 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
 def _unsafe_view(view: Tensor) -> Tensor:
     """Make a view PyTorch's `_unsafe_view`: a backward pass does not notice writes to its base."""
     view._writes = Version()
-    return standalone(view)
+    return as_non_view(view)
 
 
 @operation()
@@ -216,7 +216,7 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
     shape = tuple(size * within for size, within in zip(coarse, fine, strict=True))
     if isinstance(view_layout(product._layout, shape), Unmergeable):
         raise RuntimeError("PyTorch's kron fails for these strides. Call contiguous() on both.")
-    return standalone(product.view(shape))
+    return as_non_view(product.view(shape))
 
 
 @operation()

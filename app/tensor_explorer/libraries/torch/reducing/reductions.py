@@ -11,7 +11,16 @@ import numpy as np
 
 from .. import families
 from ..families import RETURN_TYPES, check_stretches
-from ..machinery import axes_of, axis_of, checked, dtypes, keeping, operation, precision, tracks
+from ..machinery import (
+    axes_of,
+    axis_of,
+    check_argument,
+    dtypes,
+    needs_gradient,
+    operation,
+    precision,
+    save_for_backward,
+)
 from ..machinery.dtypes import BOOL, FLOAT32, INT64, UINT8
 from ..machinery.modes import current_operation
 from ..machinery.types import Array, Dims, DType, Form, Formula, Ints, Number, Tensor
@@ -26,7 +35,7 @@ def reduced_axes(input: Tensor, dim: Dims | None) -> Ints:
 
 
 def sum_dtype(input: Tensor, dtype: DType | None) -> DType:
-    if dtype and not dtype.has_gradients and tracks([input]):
+    if dtype and not dtype.has_gradients and needs_gradient([input]):
         raise RuntimeError(f"A result of {dtype} cannot have gradients. Use detach() first.")
     return dtype or (input.dtype if input.dtype.has_gradients else INT64)
 
@@ -71,7 +80,7 @@ def sum_along(
 ) -> Tensor:
     axes, kind = reduced_axes(input, dim), sum_dtype(input, dtype)
     return families.reduce(
-        input, axes, keepdim, kind, lambda x: precision.summed(x, axes, kind), lambda g: g
+        input, axes, keepdim, kind, lambda x: precision.sum_values(x, axes, kind), lambda g: g
     )
 
 
@@ -83,7 +92,7 @@ def mean(
     count = _count(input, axes := reduced_axes(input, dim))
 
     def compute(x: Array) -> Any:
-        return precision.summed(x, axes, kind) / count
+        return precision.sum_values(x, axes, kind) / count
 
     return families.reduce(input, axes, keepdim, kind, compute, lambda g: g / count)
 
@@ -92,7 +101,9 @@ def mean(
 def nansum(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Tensor:
-    return keeping(sum_along(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype), input)
+    return save_for_backward(
+        sum_along(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype), input
+    )
 
 
 @operation()
@@ -129,7 +140,7 @@ def prod(
 
     def compute(x: Array) -> Any:
         # PyTorch keeps the running product in the result's own type, and so can overflow.
-        factors = dtypes.converted(x, kind)
+        factors = dtypes.convert(x, kind)
         # Each factor's rounding carries over in full, so far fewer do harm than in a sum.
         precision.check_terms(16 * np.max((abs(factors) != 1).sum(axes), initial=0), kind)
         return factors.prod(axes)
@@ -148,10 +159,10 @@ def prod(
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     if not dim and input.ndim:
         raise RuntimeError("logsumexp needs at least one axis to work along.")
-    dtype, axes = dtypes.floating(input.dtype), reduced_axes(input, dim)
+    dtype, axes = dtypes.float_type(input.dtype), reduced_axes(input, dim)
 
     def compute(x: Array) -> Any:
-        wide = dtypes.widened(x, dtype)
+        wide = dtypes.widen(x, dtype)
         peak = wide.max(axes, keepdims=True, initial=-np.inf)
         peak = np.where(np.isinf(peak), 0, peak)
         return np.log(np.exp(wide - peak).sum(axes, keepdims=True)) + peak
@@ -174,7 +185,7 @@ def _variance(
     """var, std, var_mean or std_mean."""
     if isinstance(dim, bool):  # The old form, x.std(False).
         dim, unbiased = None, dim
-    dim = checked(current_operation(), "dim", "Dims | None", dim)
+    dim = check_argument(current_operation(), "dim", "Dims | None", dim)
     check_floats(input.dtype)
     count = _count(input, axes := reduced_axes(input, dim))
     free = np.maximum(count - (unbiased if correction is None else correction), 0)
@@ -183,7 +194,7 @@ def _variance(
     def centred(x: Array) -> Any:
         wide = x.astype(np.float64)
         if is_whole:  # For a single result, PyTorch takes the mean in float32.
-            return wide - dtypes.converted(precision.summed(x, axes, FLOAT32) / count, FLOAT32)
+            return wide - dtypes.convert(precision.sum_values(x, axes, FLOAT32) / count, FLOAT32)
         return wide - wide.sum(axes, keepdims=True) / count
 
     def compute(x: Array) -> Any:
@@ -263,7 +274,7 @@ def max_or_min(is_max: bool, input: Tensor, dim: Any = None, keepdim: bool = Fal
     name = current_operation()
     if isinstance(dim, tuple | list):
         raise TypeError(f"{name} takes one axis. For several, use a{name}.")
-    dim = checked(name, "dim", "int", dim)
+    dim = check_argument(name, "dim", "int", dim)
     indices = _index_of_extreme(np.argmax if is_max else np.argmin, input, dim, keepdim)
     return families.choose(input, axis_of(dim, input.ndim), indices)
 

@@ -8,7 +8,14 @@ import numpy as np
 
 from ....traces import links
 from .. import families
-from ..machinery import axis_of, current_operation, doubts, dtypes, keeping, operation
+from ..machinery import (
+    axis_of,
+    current_operation,
+    dtypes,
+    operation,
+    save_for_backward,
+    unspecified,
+)
 from ..machinery.dtypes import BOOL
 from ..machinery.types import Array, DType, Form, Formula, Number, Tensor
 from ..placing.joining import cat
@@ -42,7 +49,7 @@ def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
 
     def gradient(g: Array, x: Array, out: Array) -> Any:
         # Dividing by an element takes it out of the products, unless it is a zero.
-        x = np.atleast_1d(dtypes.widened(x, own))
+        x = np.atleast_1d(dtypes.widen(x, own))
         zeros_so_far = (x == 0).cumsum(axis)
         is_first_zero = (x == 0) & (zeros_so_far == 1)
         before = _reverse_scan(g * x.cumprod(axis), axis) / x
@@ -80,7 +87,7 @@ def cummax_or_cummin(better: np.ufunc, input: Tensor, dim: int) -> Any:
     source = families.Input(input, links.running(input._shape, axis))
     indices = families.primitive(input._shape, dtypes.INT64, latest_best, source)
     result = families.choose(input, axis, indices, adds_in=input.dtype.accumulator)
-    keeping(result.values, input)
+    save_for_backward(result.values, input)
     return result
 
 
@@ -165,7 +172,7 @@ def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: Number = 1, dim: int = 
     return _doubled_areas(y, x, dx, dim).sum(dim) / 2
 
 
-@operation(on=["torch"], forms=_TRAPEZOID_FORMS, doubts=[doubts.when_ambiguous])
+@operation(on=["torch"], forms=_TRAPEZOID_FORMS, unspecified=[unspecified.when_ambiguous])
 def cumulative_trapezoid(
     y: Tensor, x: Tensor | None = None, *, dx: Number = 1, dim: int = -1
 ) -> Tensor:

@@ -1,6 +1,6 @@
 """`torch.optim`, `torch.utils.data`, `torch.save` and `torch.load`, each loaded on first use."""
 
-from ..machinery.packages import Package, subpackage
+from ..machinery.namespaces.packages import Package, subpackage
 
 OPTIM = Package("torch.optim", ["training.optimizers"])
 SCHEDULERS = subpackage(OPTIM, "lr_scheduler", ["training.schedulers"])

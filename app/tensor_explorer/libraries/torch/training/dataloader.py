@@ -19,8 +19,8 @@ from ....traces.model import Kind
 from .. import families
 from ..creation.generators import Generator, generator_or_default, next_seed
 from ..machinery import NotSimulated, arguments, dtypes, entry_point, modes
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import exported_by
 from ..machinery.tensors import Tensor
 from . import DATA, datasets
 from .fork import Fork, ReachableState
@@ -234,11 +234,11 @@ def _collate(values: Sequence[Any], indices: Sequence[Any] | None, field: str = 
 
 
 def _stack_numbers(values: Any, dtype: Any) -> Any:
-    return FUNCTIONS["tensor"](list(values), dtype=dtype)._from(Kind.NEW, [])
+    return FUNCTIONS["tensor"](list(values), dtype=dtype)._set_origin(Kind.NEW, [])
 
 
 def _stack_tensors(values: Sequence[Any], indices: Sequence[Any] | None, field: str) -> Any:
-    with modes.quietly():
+    with modes.unrecorded():
         is_array = arguments.is_array(values[0])
         tensors = [FUNCTIONS["as_tensor"](each) for each in values] if is_array else list(values)
     shapes = [each._shape for each in tensors if isinstance(each, Tensor)]

@@ -11,7 +11,7 @@ from ...limits import check_size
 from ..creation import distributions
 from ..creation.generators import Generator, next_seed, stream_of
 from ..machinery.dtypes import INT64
-from ..machinery.packages import exported_by
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.types import Layout, Tensor
 from . import DATA
 

@@ -11,7 +11,7 @@ from ....traces import recorder
 from ....traces.model import Note
 from ..machinery import NotSimulated, modes
 from ..machinery.accumulation import AccumulationWatcher
-from ..machinery.packages import exported_by
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.tensors import Tensor
 from ..nn.module import clear_gradients
 from . import OPTIM, OPTIMIZER
@@ -102,7 +102,7 @@ class Optimizer:
         numbers = [number for group in groups for number in group["params"]]
         parameters = dict(zip(numbers, self._all_parameters(), strict=True))
         state: dict[Any, Any] = defaultdict(dict)
-        with modes.quietly():
+        with modes.unrecorded():
             for key, saved in state_dict["state"].items():
                 if key in parameters:
                     state[parameters[key]] = _cast_state(saved, parameters[key])

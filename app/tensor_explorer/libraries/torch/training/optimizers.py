@@ -13,8 +13,8 @@ from ..families.writes import store
 from ..machinery import NotSimulated, dtypes, modes
 from ..machinery.accumulation import AccumulationWatcher
 from ..machinery.budget import NotHeld, not_held
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.operations import FUNCTIONS
-from ..machinery.packages import exported_by
 from ..machinery.tensors import Tensor
 from . import OPTIM
 from .optimizer_base import Group, Optimizer
@@ -41,10 +41,10 @@ class _Update:
         self.state = {name: self._read(x) for name, x in state.items() if isinstance(x, Tensor)}
 
     def _read(self, tensor: Tensor) -> Any:
-        return dtypes.converted(tensor._array(), self._dtype.accumulator)
+        return dtypes.convert(tensor._array(), self._dtype.accumulator)
 
     def round(self, values: Any) -> Any:
-        return dtypes.converted(dtypes.converted(values, self._dtype), self._dtype.accumulator)
+        return dtypes.convert(dtypes.convert(values, self._dtype), self._dtype.accumulator)
 
     def running_mean(self, name: str, decay: float) -> Any:
         """Update and return the moving average of the gradient, which starts from 0."""
@@ -140,7 +140,7 @@ def _apply_shared_settings(update: _Update, group: Group) -> None:
 
 
 def _initial_state(name: str, parameter: Tensor) -> Any:
-    with modes.quietly():
+    with modes.unrecorded():
         if name == "step":
             return FUNCTIONS["zeros"]((), dtype=dtypes.FLOAT32, device="cpu")
         zeros = FUNCTIONS["zeros_like"](parameter)

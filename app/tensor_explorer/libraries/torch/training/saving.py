@@ -94,7 +94,7 @@ def load(f: Any, map_location: Device | None = None, *, weights_only: bool | Non
         _map_leaves(files[name], _check_is_weight)
     loaded = _snapshot(files[name])
     for tensor in tensors_in([loaded]):
-        tensor._from(Kind.NEW, [])
+        tensor._set_origin(Kind.NEW, [])
     return loaded
 
 

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from ..machinery import NotSimulated, modes
-from ..machinery.packages import exported_by
+from ..machinery.namespaces.packages import exported_by
 from ..machinery.tensors import Tensor
 from . import SCHEDULERS
 from .optimizer_base import Optimizer
@@ -48,7 +48,7 @@ class LRScheduler:
     def step(self, epoch: int | None = None) -> None:
         if epoch is not None:
             raise NotSimulated("A scheduler's step is simulated only without an epoch.")
-        modes.run.check_warnings_unheard()
+        modes.run.check_warning_settings()
         self._step_count += 1
         self.last_epoch += 1
         self._get_lr_called_within_step = True

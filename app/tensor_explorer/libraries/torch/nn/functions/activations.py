@@ -10,8 +10,16 @@ from typing import Any
 import numpy as np
 
 from ...families import Kernel, fuse, overwrite_pointwise
-from ...machinery import axis_of, current_operation, doubts, dtypes, operation, strides, tracks
-from ...machinery.gradients import saved_for
+from ...machinery import (
+    axis_of,
+    current_operation,
+    dtypes,
+    needs_gradient,
+    operation,
+    strides,
+    unspecified,
+)
+from ...machinery.gradients import watch_saved
 from ...machinery.operations import FUNCTIONAL
 from ...machinery.types import Array, DType, Formula, Number, Tensor
 from ...pointwise import error_function, mathematics
@@ -27,7 +35,7 @@ def _activate(
 ) -> Tensor:
     """Apply `value` to each element. `integers` says whether the function takes them."""
     kernel = Kernel(
-        lambda x: value(dtypes.widened(x, input.dtype)),
+        lambda x: value(dtypes.widen(x, input.dtype)),
         [lambda g, x: np.where((factor := slope(x)) == 0, 0, g * factor)],
         refuses=[BOOLEANS] if integers else [BOOLEANS, INTEGERS],
         is_slow=True,
@@ -55,8 +63,8 @@ def _rectify(
     result = _activate(input, value_at, slope_at, inplace)
     # In place, PyTorch saves the result. After a write through a view, the base has the new node.
     written = result if result._base is None else result._base
-    if inplace and tracks([result]) and written._node:
-        written._node.saved.append(saved_for(result, result))
+    if inplace and needs_gradient([result]) and written._node:
+        written._node.saved.append(watch_saved(result, result))
     return result
 
 
@@ -181,7 +189,7 @@ def softmin(input: Tensor, dim: int | None = None, *, dtype: DType | None = None
     return FUNCTIONAL["softmax"](-input, dim, dtype=dtype)
 
 
-@operation(on=["functional"], doubts=[doubts.like_input])
+@operation(on=["functional"], unspecified=[unspecified.like_input])
 def hardtanh(
     input: Tensor, min_val: Number = -1.0, max_val: Number = 1.0, inplace: Any = False
 ) -> Tensor:
@@ -189,19 +197,19 @@ def hardtanh(
         raise ValueError(f"min_val, {min_val}, must not be above max_val, {max_val}.")
     if input.dtype is dtypes.BOOL or (input.dtype is dtypes.UINT8 and int(min_val) < 0):
         raise RuntimeError(f"hardtanh cannot limit {input.dtype} to that range. Use .float().")
-    low, high = (dtypes.fitted(each, input.dtype) for each in (min_val, max_val))
+    low, high = (dtypes.convert_checked(each, input.dtype) for each in (min_val, max_val))
     formulas = (lambda x: np.clip(x, low, high), lambda x: ~((x <= low) | (x >= high)))
     return _activate(input, *formulas, inplace, integers=True)
 
 
-@operation(on=["functional"], doubts=[doubts.like_input])
+@operation(on=["functional"], unspecified=[unspecified.like_input])
 def relu6(input: Tensor, inplace: Any = False) -> Tensor:
     return hardtanh(input, 0, 6, inplace)
 
 
 @functional_and_torch
 def threshold(input: Tensor, threshold: Number, value: Number, inplace: Any = False) -> Tensor:
-    limit, filler = (dtypes.fitted(each, input.dtype) for each in (threshold, value))
+    limit, filler = (dtypes.convert_checked(each, input.dtype) for each in (threshold, value))
     formulas = (lambda x: np.where(x <= limit, filler, x), lambda x: ~(x <= limit))
     return _activate(input, *formulas, inplace, integers=True)
 
@@ -221,7 +229,7 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
         return x.narrow(dim, 0, half) * x.narrow(dim, half, half).sigmoid()
 
     halves = [input.narrow(dim, 0, half)._layout] * 2
-    return fuse(body, input, layout=lambda shape: strides.following(shape, halves))
+    return fuse(body, input, layout=lambda shape: strides.pointwise_layout(shape, halves))
 
 
 _PRELU = Kernel(
@@ -231,7 +239,7 @@ _PRELU = Kernel(
 )
 
 
-@operation(on=["functional", "torch"], doubts=[doubts.like_input])
+@operation(on=["functional", "torch"], unspecified=[unspecified.like_input])
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     channels = input._shape[1] if input.ndim > 1 else 1
     if weight.dtype is not input.dtype:

@@ -194,7 +194,9 @@ def scaled_dot_product_attention(
     if is_flash:
         # Of a boolean mask, PyTorch saves a copy in floats.
         saves = [*(each for each in inputs if each is not None and each.dtype is not BOOL), RESULT]
-        result = fuse(body, *inputs, saves=saves, layout=lambda _: strides.like(query._layout))
+        result = fuse(
+            body, *inputs, saves=saves, layout=lambda _: strides.copy_layout(query._layout)
+        )
     else:
         result = composite(body)(*inputs)
     shape = result._shape

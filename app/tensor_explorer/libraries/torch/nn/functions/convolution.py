@@ -11,7 +11,14 @@ from .....traces import links, recorder
 from .....traces.links.windows import Slide, Unfolded
 from ...families import Input, primitive
 from ...families.windows import add_up_windows, convolve, extract_windows
-from ...machinery import NotSimulated, checked, current_operation, doubts, dtypes, operation
+from ...machinery import (
+    NotSimulated,
+    check_argument,
+    current_operation,
+    dtypes,
+    operation,
+    unspecified,
+)
 from ...machinery.precision import check_terms
 from ...machinery.types import Array, Dims, Ints, Kind, Shape, Tensor
 from .helpers import (
@@ -99,7 +106,7 @@ def same_margins(kernel: Ints, dilation: Ints) -> list[tuple[int, int]]:
     return [(total // 2, total - total // 2) for total in totals]
 
 
-@_declare(variants={"conv1d": 1}, doubts=[doubts.when_ambiguous])
+@_declare(variants={"conv1d": 1}, unspecified=[unspecified.when_ambiguous])
 @_declare(variants={"conv2d": 2, "conv3d": 3})
 def conv(
     spatial: int,
@@ -127,14 +134,14 @@ def conv(
         )
     else:
         padding = 0 if padding == "valid" else padding
-        padding = checked(current_operation(), "padding", "Dims", padding)
+        padding = check_argument(current_operation(), "padding", "Dims", padding)
         slides = fit_windows(input, sizes, kernel, stride, padding, dilation)
     return convolution(input, weight, bias, slides, groups, False)
 
 
-@_declare(variants={"conv_transpose1d": 1}, doubts=[doubts.when_ambiguous])
+@_declare(variants={"conv_transpose1d": 1}, unspecified=[unspecified.when_ambiguous])
 @_declare(variants={"conv_transpose2d": 2})
-@_declare(variants={"conv_transpose3d": 3}, doubts=[doubts.larger_storage])
+@_declare(variants={"conv_transpose3d": 3}, unspecified=[unspecified.larger_storage])
 def conv_transpose(
     spatial: int,
     input: Tensor,
@@ -196,7 +203,7 @@ def im2col(input: Tensor, columns: _Columns) -> Tensor:
     return primitive(columns.shape, input.dtype, values, source, kind=Kind.COPY)
 
 
-@operation(on=["functional"], doubts=[doubts.larger_storage])
+@operation(on=["functional"], unspecified=[unspecified.larger_storage])
 def unfold(
     input: Tensor,
     kernel_size: Dims,

@@ -27,7 +27,7 @@ def _drop(input: Tensor, p: float, training: bool, inplace: bool, by_channel: bo
     if p < 1 and not input.is_floating_point():
         raise RuntimeError(f"Dropout scales what it keeps, so it needs floats, not {input.dtype}.")
     channels = input._shape[:2] + (1,) * (input.ndim - 2)
-    layout = Layout.contiguous(channels) if by_channel else strides.like(input._layout)
+    layout = Layout.contiguous(channels) if by_channel else strides.copy_layout(input._layout)
     kept = (
         reserve_values(bernoulli(lambda: 1 - p), layout, input.dtype, input.is_meta)
         if p < 1
@@ -36,7 +36,7 @@ def _drop(input: Tensor, p: float, training: bool, inplace: bool, by_channel: bo
 
     def draw() -> Any:
         check_held(input)
-        return kept() / dtypes.converted(1 - p, working_type(input.dtype)) if kept else 0
+        return kept() / dtypes.convert(1 - p, working_type(input.dtype)) if kept else 0
 
     mask = allocate(layout if p < 1 else (), input.dtype, input.is_meta, draw)
     source = (input, links.elementwise(input._shape, input._shape))

@@ -9,7 +9,7 @@ from .....errors import layers
 from .....traces import recorder
 from ...machinery import dtypes, operation, strides
 from ...machinery.budget import NotHeld
-from ...machinery.gradients import reader
+from ...machinery.gradients import value_reader
 from ...machinery.types import Array, Ints, Layout, Shape, Tensor
 
 functional = operation(on=["functional"])
@@ -23,8 +23,8 @@ def by_rank(name: str) -> dict[str, int]:
 
 def wide_reader(tensor: Tensor) -> Callable[[], Array]:
     """A function that reads a tensor's values, in the type that they are added up in."""
-    read, dtype = reader(tensor), tensor.dtype
-    return lambda: dtypes.widened(read(), dtype)
+    read, dtype = value_reader(tensor), tensor.dtype
+    return lambda: dtypes.widen(read(), dtype)
 
 
 def check_held(*inputs: Tensor | None) -> None:

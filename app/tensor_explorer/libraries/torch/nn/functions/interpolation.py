@@ -12,7 +12,7 @@ import numpy as np
 from .....errors import layers
 from .....traces import recorder
 from ...families.windows import resample
-from ...machinery import NotSimulated, checked, dtypes
+from ...machinery import NotSimulated, check_argument, dtypes
 from ...machinery.operations import FUNCTIONAL
 from ...machinery.types import Array, Kind, Tensor
 from . import pooling  # noqa: F401 (the mode "area" is one of its functions)
@@ -130,10 +130,10 @@ def interpolate(
     if size is not None:
         if recompute_scale_factor:
             raise ValueError("With a size, there is no scale factor to recompute.")
-        sizes = checked("interpolate", "size", "Ints", _for_each_axis("size", size, input))
+        sizes = check_argument("interpolate", "size", "Ints", _for_each_axis("size", size, input))
     else:
         given = _for_each_axis("scale_factor", scale_factor, input)
-        factors = [checked("interpolate", "scale_factor", "float", each) for each in given]
+        factors = [check_argument("interpolate", "scale_factor", "float", each) for each in given]
         sizes = tuple(math.floor(cells * each) for cells, each in zip(own, factors, strict=True))
     _check_mode(input, mode, antialias)
     if min(*shape[1:], *sizes) < 1:

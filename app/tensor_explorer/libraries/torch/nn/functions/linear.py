@@ -11,10 +11,10 @@ import numpy as np
 from .....errors import layers
 from .....traces import links, recorder
 from ...families import Input, fuse, primitive, relink, store
-from ...machinery import NotSimulated, dtypes, modes, on_meta, operation, tracks
+from ...machinery import NotSimulated, dtypes, modes, needs_gradient, on_meta, operation
 from ...machinery.budget import NotHeld
-from ...machinery.gradients import aliased, reader
-from ...machinery.precision import combine_at, product
+from ...machinery.gradients import detached_alias, value_reader
+from ...machinery.precision import combine_at, matmul_values
 from ...machinery.types import Array, Kind, Shape, Tensor
 from ...memory.reshaping import viewed
 from ...reducing.equations import by_labels
@@ -74,20 +74,25 @@ def _addmm(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     (outputs, features), own, dtype = weight._shape, input._shape, input.dtype
     rows, shape, work = prod(own[:-1]), (*own[:-1], outputs), input.numel() * outputs
     # PyTorch saves views: of the weight transposed, and of a batch as a matrix.
-    x, w = reader(input if input.ndim == 2 else aliased(input)), aliased(weight)._array
+    x, w = (
+        value_reader(input if input.ndim == 2 else detached_alias(input)),
+        detached_alias(weight)._array,
+    )
 
     def values() -> Array:
         check_held(input, weight, bias)
         modes.run.budget.multiply(work)
-        return np.reshape(product(x().reshape(rows, features), w().T, dtype) + bias._array(), shape)
+        return np.reshape(
+            matmul_values(x().reshape(rows, features), w().T, dtype) + bias._array(), shape
+        )
 
     def by_input(g: Array) -> Array:
         modes.run.budget.multiply(work)
-        return product(g.reshape(rows, outputs), w(), dtype).reshape(own)
+        return matmul_values(g.reshape(rows, outputs), w(), dtype).reshape(own)
 
     def by_weight(g: Array) -> Array:
         modes.run.budget.multiply(work)
-        return product(g.reshape(rows, outputs).T, x().reshape(rows, features), dtype)
+        return matmul_values(g.reshape(rows, outputs).T, x().reshape(rows, features), dtype)
 
     # The shape and the axis labels of each tensor.
     batch, link = range(input.ndim - 1), links.by_labels
@@ -140,9 +145,9 @@ def embedding(
     if input.dtype not in (dtypes.INT64, dtypes.INT32):
         error = RuntimeError(f"An embedding takes ids of int64 or int32, not {input.dtype}.")
         raise recorder.explained(error, *layers.failed_ids(input.dtype.name))
-    if sparse and tracks([weight]):
+    if sparse and needs_gradient([weight]):
         raise NotSimulated("Sparse gradients are not simulated here. Leave out sparse=True.")
-    shape, ids, dtype = (*input._shape, width), reader(input), weight.dtype
+    shape, ids, dtype = (*input._shape, width), value_reader(input), weight.dtype
     link = learnt = links.looked_up_blindly(table, [0], 0, shape)
     with suppress(NotHeld):
         if not (weight.is_meta or on_meta(input, weight)):

@@ -13,7 +13,15 @@ from .....errors import losses as explain
 from .....traces import recorder
 from .....traces.model import Note
 from ...families import Kernel, common_shape, fuse, result_type
-from ...machinery import NotSimulated, current_operation, doubts, dtypes, operation, strides, tracks
+from ...machinery import (
+    NotSimulated,
+    current_operation,
+    dtypes,
+    needs_gradient,
+    operation,
+    strides,
+    unspecified,
+)
 from ...machinery.types import Array, Formula, Layout, Shape, Tensor
 from ...reducing.equations import by_labels
 from .activations import logsigmoid
@@ -34,7 +42,7 @@ def resolve_reduction(reduction: str, size_average: Any = None, reduce: Any = No
     return reduction
 
 
-def loss_operation(*doubt_rules: doubts.Rule) -> Callable[[_Loss], _Loss]:
+def loss_operation(*marking_rules: unspecified.Rule) -> Callable[[_Loss], _Loss]:
     """Declare a loss, adding the flags `size_average` and `reduce` where PyTorch has them."""
 
     def declare(function: _Loss) -> _Loss:
@@ -53,7 +61,7 @@ def loss_operation(*doubt_rules: doubts.Rule) -> Callable[[_Loss], _Loss]:
             return function(**given)
 
         vars(loss)["__signature__"] = signature
-        return operation(on=["functional"], doubts=doubt_rules)(loss)
+        return operation(on=["functional"], unspecified=marking_rules)(loss)
 
     return declare
 
@@ -64,7 +72,7 @@ def _reduce(losses: Tensor, reduction: str, weight: Tensor | None = None) -> Ten
 
 
 def check_constant(*weights: Tensor | None) -> None:
-    if tracks(weights):
+    if needs_gradient(weights):
         raise RuntimeError("This loss has no gradient for its weights. Pass them with detach().")
 
 
@@ -86,7 +94,7 @@ def _difference_loss(
     return by_labels(result, range(-result.ndim, 0), operands, labels)
 
 
-@loss_operation(doubts.larger_storage)
+@loss_operation(unspecified.larger_storage)
 def mse_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     return _difference_loss(input, target, reduction, np.square, lambda d: 2 * d)
 
@@ -109,7 +117,7 @@ def _huber(input: Tensor, target: Tensor, reduction: str, width: float, scale: f
     return _difference_loss(input, target, reduction, value, slope)
 
 
-@loss_operation(doubts.larger_storage)
+@loss_operation(unspecified.larger_storage)
 def smooth_l1_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
@@ -120,7 +128,7 @@ def smooth_l1_loss(
     return _huber(input, target, reduction, beta, 1)
 
 
-@operation(on=["functional"], doubts=[doubts.larger_storage, doubts.like_input])
+@operation(on=["functional"], unspecified=[unspecified.larger_storage, unspecified.like_input])
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
@@ -160,7 +168,7 @@ def _binary_log_loss(p: Array, truth: Array) -> Any:
     return (truth - 1) * no - truth * yes
 
 
-@loss_operation(doubts.larger_storage)
+@loss_operation(unspecified.larger_storage)
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
@@ -178,11 +186,11 @@ def binary_cross_entropy(
     def body(p: Tensor, truth: Tensor, weight: Tensor | None) -> Tensor:
         return _reduce(Kernel(_binary_log_loss, gradients)(p, truth), reduction, weight)
 
-    layout = strides.like(input._layout) if reduction == "none" else Layout((), ())
+    layout = strides.copy_layout(input._layout) if reduction == "none" else Layout((), ())
     return fuse(body, input, target, weight, layout=lambda _: layout)
 
 
-@loss_operation(doubts.when_ambiguous)
+@loss_operation(unspecified.when_ambiguous)
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -200,7 +208,7 @@ def binary_cross_entropy_with_logits(
         return _reduce((1 - truth) * x - logs, reduction, weight)
 
     def layout(shape: Shape) -> Layout:
-        return strides.following(shape, [target._layout] if shape else [])
+        return strides.pointwise_layout(shape, [target._layout] if shape else [])
 
     return fuse(body, input, target, weight, pos_weight, dtype=target.dtype, layout=layout)
 

@@ -16,8 +16,16 @@ from .....errors import layers
 from .....traces import links, recorder
 from .....traces.links.windows import within_groups
 from ...families import Input, primitive, store
-from ...machinery import NotSimulated, current_operation, doubts, dtypes, modes, operation, strides
-from ...machinery.gradients import keeping, tracks
+from ...machinery import (
+    NotSimulated,
+    current_operation,
+    dtypes,
+    modes,
+    operation,
+    strides,
+    unspecified,
+)
+from ...machinery.gradients import needs_gradient, save_for_backward
 from ...machinery.precision import check_terms
 from ...machinery.tensors import wrap
 from ...machinery.types import Array, Dims, Ints, Layout, Tensor
@@ -154,9 +162,9 @@ def _normalize_channels(
         raise RuntimeError("Outside training, this needs a running mean and a running variance.")
     if len(known) == 1:
         raise ValueError("Give both a running mean and a running variance, or neither.")
-    if tracks(known):
+    if needs_gradient(known):
         raise RuntimeError("Running statistics are not learnt, so they cannot require gradients.")
-    if not input.numel() and tracks([input, weight, bias]):
+    if not input.numel() and needs_gradient([input, weight, bias]):
         raise NotSimulated("The gradient of a norm over an empty batch is not simulated here.")
     count = prod(input._shape[axis] for axis in axes)
     result = _standardize(input, weight, bias, eps, layout, axes, fixed=() if training else known)
@@ -167,7 +175,7 @@ def _normalize_channels(
         unbiased = seen * (count / (count - 1)) if place else seen
         return (1 - momentum) * wide_reader(known[place])() + momentum * unbiased
 
-    keeping(result, *known, rereads=True)
+    save_for_backward(result, *known, rereads=True)
     for place, statistic in enumerate(known if training and input.numel() else ()):
         store(_unversioned(statistic), partial(moved, place))
     return result
@@ -178,7 +186,7 @@ def _unversioned(statistic: Tensor) -> Tensor:
     return wrap(statistic._core, statistic.dtype)
 
 
-@operation(on=["functional"], doubts=[doubts.when_empty])
+@operation(on=["functional"], unspecified=[unspecified.when_empty])
 def batch_norm(
     input: Tensor,
     running_mean: Tensor | None,
@@ -221,7 +229,7 @@ def instance_norm(
     _check_channels(input, *running, weight, bias)
     # PyTorch works on copies of these, so later writes to them spoil nothing.
     weight, bias = (None if each is None else each.clone() for each in (weight, bias))
-    is_updated = use_input_stats and not tracks(running)
+    is_updated = use_input_stats and not needs_gradient(running)
     running = [x if x is None else _unversioned(x) if is_updated else x.clone() for x in running]
     axes, layout = tuple(range(2, input.ndim)), Layout.contiguous(shape)
     settings = (axes, use_input_stats, momentum, eps, layout)
@@ -274,7 +282,7 @@ def layer_norm(
     layout = Layout.contiguous(input._shape)
     _check_dtypes(input, weight, bias)
     result = _standardize(input, weight, bias, eps, layout, axes, axes, rounds_totals=True)
-    return result if bias is None else keeping(result, bias)
+    return result if bias is None else save_for_backward(result, bias)
 
 
 @functional_and_torch

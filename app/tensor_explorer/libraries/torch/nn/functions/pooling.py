@@ -10,8 +10,8 @@ import numpy as np
 
 from .....traces.links.windows import Reads, Slide
 from ...families.windows import resample, window_maxima
-from ...machinery import NotSimulated, checked, current_operation, dtypes, operation, strides
-from ...machinery.gradients import standalone, tracks
+from ...machinery import NotSimulated, check_argument, current_operation, dtypes, operation, strides
+from ...machinery.gradients import as_non_view, needs_gradient
 from ...machinery.types import Array, Dims, DType, Ints, Layout, Shape, Tensor
 from .convolution import fit_windows
 from .helpers import by_rank, check_axis_count, in_format_of, per_axis, with_extra_axis
@@ -101,7 +101,7 @@ def max_pool(
     slides = _fit_pooling_windows(spatial, input, kernel_size, stride, padding, dilation, ceil_mode)
     axes = [*map(_sliding, slides)]
     # Where it needs no indices, PyTorch pools a sequence by a kernel of its own.
-    is_direct = spatial == 1 and not (return_indices or tracks([input]))
+    is_direct = spatial == 1 and not (return_indices or needs_gradient([input]))
     if input.dtype is dtypes.BOOL or is_direct:
         _check_dtype(input)
     if is_direct:
@@ -149,8 +149,10 @@ def _output_sizes(spatial: int, input: Tensor, output_size: Any) -> Shape:
         output_size = [size if given is None else given for given, size in pairs]
         if len(output_size) != spatial:
             raise RuntimeError(f"{name} takes {spatial} output sizes, not {output_size}.")
-    sizes = per_axis("output_size", checked(name, "output_size", "Dims", output_size), spatial, 0)
-    if 0 in sizes and tracks([input]):
+    sizes = per_axis(
+        "output_size", check_argument(name, "output_size", "Dims", output_size), spatial, 0
+    )
+    if 0 in sizes and needs_gradient([input]):
         raise NotSimulated("The gradient of a pooling with no output is not simulated here.")
     return sizes
 
@@ -190,4 +192,4 @@ def _global_average(input: Tensor, spatial: int) -> Tensor:
         return result
     if input.ndim != spatial + 2:
         raise NotSimulated("Pooling one sample is not simulated here with its channels last.")
-    return standalone(result.as_strided(result._shape, in_format_of(input, result._shape).strides))
+    return as_non_view(result.as_strided(result._shape, in_format_of(input, result._shape).strides))

@@ -49,4 +49,4 @@ def link_directly(result: Tensor, dependences: Iterable[Dependence]) -> Tensor:
         Either(direct[id(each)]) if id(each) in direct else link
         for each, link in zip(origin.inputs, origin.links, strict=True)
     ]
-    return result._from(origin.kind, origin.inputs, links)
+    return result._set_origin(origin.kind, origin.inputs, links)

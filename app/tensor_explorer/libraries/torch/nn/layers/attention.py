@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .....errors import sequences as explain
 from .....traces import recorder
 from .....traces.links.related import Relation, anywhere
-from ...machinery import NotSimulated, checked, standalone, tracks
+from ...machinery import NotSimulated, as_non_view, check_argument, needs_gradient
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32, promote_types
 from ...machinery.types import Tensor
@@ -40,7 +40,7 @@ class Masks(NamedTuple):
 
     def check_types(self) -> None:
         for mask in self.tensors:
-            checked("attention", "a mask", "Tensor", mask)
+            check_argument("attention", "a mask", "Tensor", mask)
             if mask.dtype is not BOOL and not mask.is_floating_point():
                 error = AssertionError(f"A mask holds booleans or floats, not {mask.dtype}.")
                 raise recorder.explained(error, *explain.failed_mask_type(true_hides=True))
@@ -142,14 +142,14 @@ class MultiheadAttention(Layer):
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
         for name, each in (("query", query), ("key", key), ("value", value)):
-            checked("MultiheadAttention", name, "Tensor", each)
+            check_argument("MultiheadAttention", name, "Tensor", each)
         masks = Masks(attn_mask, key_padding_mask)
         masks.check_types()
         is_fast = (
             query is key is value
             and self.suits_fast_kernel(query)
             and not self.training
-            and not tracks([query, *self.parameters()])
+            and not needs_gradient([query, *self.parameters()])
             and all(mask.dtype is BOOL for mask in masks.tensors)
             and self.bias_k is None
             and not self.add_zero_attn
@@ -221,7 +221,7 @@ class MultiheadAttention(Layer):
         rows = linear(tokens.reshape(-1, self.embed_dim), self.out_proj.weight, self.out_proj.bias)
         output = rows.view(*tokens._shape[:2], rows._shape[1])
         if is_fast:
-            return standalone(output), weights
+            return as_non_view(output), weights
         if query.ndim == 2:
             return output.squeeze(1), weights
         return output.transpose(0, 1) if self.batch_first else output, weights

@@ -7,8 +7,8 @@ from typing import Any
 from einops.layers import RearrangeMixin, ReduceMixin
 from einops.layers._einmix import _EinmixMixin
 
+from ...machinery.namespaces.packages import exported_by
 from ...machinery.operations import FUNCTIONS
-from ...machinery.packages import exported_by
 from ...machinery.types import Tensor
 from .. import EINOPS_LAYERS, init
 from ..module import Module, single_step

@@ -63,7 +63,7 @@ class LazyLayer(WeightedLayer):
 
 
 def _initialize(layer: LazyLayer, args: Any, kwargs: Any) -> tuple[Any, Any]:
-    with modes.quietly(), modes.no_grad():
+    with modes.unrecorded(), modes.no_grad():
         layer.initialize_parameters(*args, **kwargs)
     del layer._forward_pre_hooks["lazy"]
     if layer.cls_to_become is not None:

@@ -122,7 +122,7 @@ class _BatchNorm(_ChannelNorm):
         if self.training and not self.track_running_stats:
             running = (None, None)
         elif self.training and self.num_batches_tracked is not None:
-            with modes.quietly():
+            with modes.unrecorded():
                 self.num_batches_tracked.add_(1)
             if self.momentum is None:  # Every batch so far counts the same.
                 momentum = 1 / float(self.num_batches_tracked)

@@ -10,7 +10,14 @@ from .....errors import layers
 from .....errors import sequences as explain
 from .....traces import recorder
 from .....traces.links.related import Relation, anywhere
-from ...machinery import NotSimulated, checked, keeping, operation, standalone, strides
+from ...machinery import (
+    NotSimulated,
+    as_non_view,
+    check_argument,
+    operation,
+    save_for_backward,
+    strides,
+)
 from ...machinery.composing import composite
 from ...machinery.dtypes import FLOAT32
 from ...machinery.types import Tensor
@@ -71,12 +78,12 @@ class _Recurrent(WeightedLayer):
 def rnn_output(states: Tensor, is_fused: bool) -> Tensor:
     """Copy out the states. PyTorch's fused kernel saves that copy for the backward pass."""
     output: Tensor = states.clone(memory_format=strides.CONTIGUOUS)
-    return keeping(output, output) if is_fused else output
+    return save_for_backward(output, output) if is_fused else output
 
 
 @operation(on=())
 def rnn_batch_first(output: Tensor) -> Tensor:
-    return standalone(output.transpose(0, 1))
+    return as_non_view(output.transpose(0, 1))
 
 
 @operation(on=())
@@ -88,7 +95,7 @@ def cell_state(state: Tensor, mode: str, place: int) -> Any:
 @operation(on=())
 def gru_state_like(new: Tensor, old: Tensor) -> Tensor:
     """Give a new state the old one's order in memory, as PyTorch's element-wise steps do."""
-    layout = strides.following(new._shape, [old._layout, new._layout])
+    layout = strides.pointwise_layout(new._shape, [old._layout, new._layout])
     return new if layout.is_contiguous else read_through(new, new._layout, layout)
 
 
@@ -118,7 +125,7 @@ class RNNBase(_Recurrent):
             raise ValueError(f"dropout is a probability, from 0 to 1, not {self.dropout!r}.")
         self.dropout = float(self.dropout)
         for name, flag in (("bias", self.bias), ("batch_first", self.batch_first)):
-            checked(type(self).__name__, name, "bool", flag)
+            check_argument(type(self).__name__, name, "bool", flag)
         for name, size in (("input_size", self.input_size), ("hidden_size", self.hidden_size)):
             if not isinstance(size, int):
                 raise TypeError(f"{name} must be a Python int, not {type(size).__name__}.")
@@ -198,7 +205,7 @@ class RNNBase(_Recurrent):
             raise (IndexError if len(hx) < 2 else TypeError if is_stacked else RuntimeError)(
                 "The state of an LSTM is a pair of tensors, as in lstm(x, (h, c))."
             )
-        return [*checked("LSTM", "hx", "Tensors", hx)]
+        return [*check_argument("LSTM", "hx", "Tensors", hx)]
 
     def _run(self, input: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
         self._check_input(input)
@@ -306,7 +313,7 @@ class RNNCellBase(_Recurrent):
 
     def _next_states(self, input: Tensor, given: Any, count: int = 1) -> list[Tensor]:
         """Take one time step. Give the `count` new states, each with a batch axis."""
-        checked(type(self).__name__, "input", "Tensor", input)
+        check_argument(type(self).__name__, "input", "Tensor", input)
         wanted = (*input._shape[:-1], self.hidden_size)
         states = [input.new_zeros(wanted)] * count if given is None else given
         for each in (input, *states):
@@ -345,7 +352,7 @@ class RNNCell(RNNCellBase):
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         self.mode = _rnn_mode(self.nonlinearity, RuntimeError)
         (h,) = self._next_states(input, None if hx is None else [hx])
-        return _batched_like(input, keeping(h, h))
+        return _batched_like(input, save_for_backward(h, h))
 
 
 class GRUCell(RNNCellBase):

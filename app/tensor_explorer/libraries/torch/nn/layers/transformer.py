@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
-from ...machinery import checked, tracks
+from ...machinery import check_argument, needs_gradient
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL
 from ...machinery.operations import FUNCTIONAL
@@ -109,7 +109,7 @@ class TransformerEncoderLayer(_TransformerLayer):
         """Whether PyTorch would use its kernel for evaluation without gradients."""
         return (
             not self.training
-            and not tracks([src, *self.parameters()])
+            and not needs_gradient([src, *self.parameters()])
             and isinstance(self.self_attn, MultiheadAttention)
             and self.self_attn.suits_fast_kernel(src)
             and self._plain_activation() is not None
@@ -124,7 +124,7 @@ class TransformerEncoderLayer(_TransformerLayer):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        checked("TransformerEncoderLayer", "src", "Tensor", src)
+        check_argument("TransformerEncoderLayer", "src", "Tensor", src)
         masks = Masks(src_mask, src_key_padding_mask)
         masks.check_types()
         has_hooks = any(each._forward_hooks or each._forward_pre_hooks for each in self.modules())

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
-from ...limits import NotSimulated
+from ....limits import NotSimulated
 from .real_names import PYTORCH_NAMES
 
 # Suggestions that spelling would not find, mostly for NumPy's names.

@@ -1,7 +1,7 @@
 """Marks the strides or the storage size of a result as unknown, and declines code that asks.
 
 The values and the shape of such a result are right, but its strides or the size of its storage
-depend on details of PyTorch's kernel. An operation lists the rules that apply as `doubts`.
+depend on details of PyTorch's kernel. An operation lists the rules that apply as `unspecified`.
 """
 
 from __future__ import annotations
@@ -16,12 +16,12 @@ from . import modes, strides
 Rule = Callable[[core.Tensor, Sequence[Layout]], None]
 
 
-def doubt_strides(storage: Storage) -> None:
-    modes.run.unknown_strides.add(storage)
+def mark_strides(storage: Storage) -> None:
+    modes.run.unspecified_strides.add(storage)
 
 
 def check_strides(storage: Storage) -> None:
-    if not modes.run.depth and storage in modes.run.unknown_strides:
+    if not modes.run.depth and storage in modes.run.unspecified_strides:
         raise NotSimulated(
             "This tensor's strides depend on the kernel that PyTorch picks, and are not simulated "
             "here. Those of clone(memory_format=torch.contiguous_format), and of a .grad, are."
@@ -29,7 +29,7 @@ def check_strides(storage: Storage) -> None:
 
 
 def check_size(storage: Storage) -> None:
-    if storage in modes.run.unknown_sizes or storage in modes.run.unknown_strides:
+    if storage in modes.run.unspecified_sizes or storage in modes.run.unspecified_strides:
         raise NotSimulated(
             "PyTorch can leave this result on a storage of another size, which is not simulated "
             "here. The storage of its clone() is."
@@ -38,22 +38,25 @@ def check_size(storage: Storage) -> None:
 
 def larger_storage(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     """Mark the storage size: PyTorch shrinks its working tensor, but not its storage."""
-    modes.run.unknown_sizes.add(result.storage)
+    modes.run.unspecified_sizes.add(result.storage)
 
 
 def like_input(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     """Mark the strides if they differ from those of `empty_like`, from which PyTorch starts."""
-    if result.shape == inputs[0].shape and result.layout.strides != strides.like(inputs[0]).strides:
-        doubt_strides(result.storage)
+    if (
+        result.shape == inputs[0].shape
+        and result.layout.strides != strides.copy_layout(inputs[0]).strides
+    ):
+        mark_strides(result.storage)
 
 
 def when_empty(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     if not result.layout.size:
-        doubt_strides(result.storage)
+        mark_strides(result.storage)
 
 
 def when_ambiguous(result: core.Tensor, inputs: Sequence[Layout]) -> None:
     """Mark the strides if an input's could be read as either order, as with an axis of size 1."""
     is_usual = all(each.strides == Layout.contiguous(each.shape).strides for each in inputs)
     if not result.layout.size or (not is_usual and any(1 in each.shape for each in inputs)):
-        doubt_strides(result.storage)
+        mark_strides(result.storage)

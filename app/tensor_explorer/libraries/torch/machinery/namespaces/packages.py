@@ -40,7 +40,7 @@ class Package(ModuleType):
         for file in self._files:
             if name in self._members:
                 break
-            import_module(f"..{file}", __package__)
+            import_module(f"...{file}", __package__)
         return name in self._members
 
     def __dir__(self) -> list[str]:
