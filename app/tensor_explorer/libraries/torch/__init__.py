@@ -16,19 +16,21 @@ from .creation import legacy_constructors as constructors
 from .creation import sampling_from_tensors as random_choices
 from .families.gathering import RETURN_TYPES
 from .families.pointwise import result_type
+from .indexing import gathering, masking, scattering, subscripts
+from .linear_algebra import einsum_equations, norms, products
+from .linear_algebra.linalg import LINALG
 from .machinery import devices, dtypes, modes, printing
 from .machinery.namespaces.missing_names import Namespace
 from .machinery.namespaces.packages import Package
 from .machinery.operations import ENTRY_POINTS, FUNCTIONS
 from .machinery.strides import STRIDED, MemoryFormat
 from .machinery.tensors import Size, Tensor
-from .memory import copying, reshaping, sharing, splitting, storages, views
 from .nn import FILES, NN
-from .placing import diagonals, gathering, indexing, joining, masking, rearranging, scattering
-from .pointwise import closeness, complex_numbers, mathematics, numeric_types, operators
-from .reducing import counting, equations, norms, ordering, products, reductions, scans
-from .reducing.linear_algebra import LINALG
+from .pointwise import assert_close, complex_numbers, mathematics, operators, type_info
+from .rearranging import diagonals, joining, repeat_flip_pad
+from .reductions import aggregates, counting, scans, sorting
 from .training import OPTIM, UTILS
+from .views_and_copies import copying, numpy_sharing, reshaping, splitting, storages, views
 
 _MEMBERS: dict[str, Any] = {
     **{dtype.name: dtype for dtype in dtypes.DTYPES},
@@ -41,12 +43,12 @@ _MEMBERS: dict[str, Any] = {
     "Size": Size,
     "TypedStorage": storages.TypedStorage,
     "UntypedStorage": storages.UntypedStorage,
-    "finfo": numeric_types.finfo,
-    "iinfo": numeric_types.iinfo,
+    "finfo": type_info.finfo,
+    "iinfo": type_info.iinfo,
     "set_printoptions": printing.set_printoptions,
     "special": Namespace("torch.special", expit=FUNCTIONS["sigmoid"], **ENTRY_POINTS["special"]),
     "strided": STRIDED,
-    "testing": closeness.NAMESPACE,
+    "testing": assert_close.NAMESPACE,
     "Tensor": Tensor,
     "device": devices.Device,
     "dtype": dtypes.DType,

@@ -13,8 +13,8 @@ from ..machinery import NotSimulated, arguments, dtypes, modes, operation
 from ..machinery.allocating import check_fits
 from ..machinery.budget import Unknown
 from ..machinery.types import Device, DType, Number, Shape, Tensor
-from ..memory.copying import clone, convert
-from ..memory.sharing import as_proxy, from_numpy
+from ..views_and_copies.copying import clone, convert
+from ..views_and_copies.numpy_sharing import as_proxy, from_numpy
 from .factories import Options, create, factory
 
 

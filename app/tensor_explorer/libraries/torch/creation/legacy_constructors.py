@@ -10,7 +10,7 @@ from ..machinery import arguments, dtypes, entry_point, operation
 from ..machinery.devices import CPU
 from ..machinery.tensors import Size
 from ..machinery.types import Device, DType, Tensor
-from ..memory import views
+from ..views_and_copies import views
 from .constants_and_ranges import empty
 from .factories import Options
 from .from_data import as_tensor, is_nested

@@ -11,14 +11,14 @@ import numpy as np
 from .....errors import layers
 from .....traces import links, recorder
 from ...families import Input, fuse, primitive, relink, store
+from ...linear_algebra.einsum_equations import link_by_labels
+from ...linear_algebra.products import matmul
 from ...machinery import NotSimulated, dtypes, modes, needs_gradient, on_meta, operation
 from ...machinery.budget import NotHeld
 from ...machinery.gradients import detached_alias, value_reader
 from ...machinery.precision import combine_at, matmul_values
 from ...machinery.types import Array, Kind, Shape, Tensor
-from ...memory.reshaping import viewed
-from ...reducing.equations import by_labels
-from ...reducing.products import matmul
+from ...views_and_copies.reshaping import view_with_shape
 from .helpers import check_held, check_same_dtype, functional, wide_reader
 
 
@@ -54,13 +54,13 @@ def _multiply_then_add(input: Tensor, weight: Tensor, bias: Tensor | None) -> Te
     batch, outputs = list(range(1 - input.ndim, 0)), ["out"][: weight.ndim - 1]
     labels: list[list[links.Label]] = [[*batch, "in"], [*outputs, "in"]]
     if bias is None:
-        return by_labels(result, [*batch, *outputs], [input, weight], labels)
+        return link_by_labels(result, [*batch, *outputs], [input, weight], labels)
     if bias.dtype is not input.dtype:
         raise NotSimulated("linear is simulated here only with a bias of the input's dtype.")
     if input.ndim != 2 and bias._shape not in ((), weight._shape[:1]) and bias.squeeze().ndim < 2:
         raise NotSimulated("linear of a batch is simulated with one bias for each output feature.")
     labels.append([*range(1 - bias.ndim, 0), "out"][: bias.ndim])
-    return by_labels(linear_bias(result, bias), [*batch, "out"], [input, weight, bias], labels)
+    return link_by_labels(linear_bias(result, bias), [*batch, "out"], [input, weight, bias], labels)
 
 
 @operation(on=())
@@ -106,7 +106,9 @@ def _addmm(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     result = primitive(shape, dtype, values, *inputs)
     if input.ndim == 2:
         return result
-    return relink(viewed(result, shape), Kind.COMPUTED, *[(x.tensor, x.link) for x in inputs])
+    return relink(
+        view_with_shape(result, shape), Kind.COMPUTED, *[(x.tensor, x.link) for x in inputs]
+    )
 
 
 @functional

@@ -13,6 +13,7 @@ from .....errors import losses as explain
 from .....traces import recorder
 from .....traces.model import Note
 from ...families import Kernel, common_shape, fuse, result_type
+from ...linear_algebra.einsum_equations import link_by_labels
 from ...machinery import (
     NotSimulated,
     current_operation,
@@ -23,7 +24,6 @@ from ...machinery import (
     unspecified,
 )
 from ...machinery.types import Array, Formula, Layout, Shape, Tensor
-from ...reducing.equations import by_labels
 from .activations import logsigmoid
 from .helpers import functional, functional_and_torch
 
@@ -91,7 +91,7 @@ def _difference_loss(
     gradients = [lambda g, x, y: g * slope(x - y), lambda g, x, y: -g * slope(x - y)]
     result = _reduce(Kernel(lambda x, y: value(x - y), gradients)(*stretched), reduction)
     labels = [range(-each.ndim, 0) for each in operands]
-    return by_labels(result, range(-result.ndim, 0), operands, labels)
+    return link_by_labels(result, range(-result.ndim, 0), operands, labels)
 
 
 @loss_operation(unspecified.larger_storage)

@@ -15,7 +15,7 @@ from ...machinery import NotSimulated, as_non_view, check_argument, needs_gradie
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32, promote_types
 from ...machinery.types import Tensor
-from ...placing.joining import cat
+from ...rearranging.joining import cat
 from .. import init
 from ..functions.attention import attention_weights, visible_keys
 from ..functions.dropout import dropout

@@ -21,8 +21,8 @@ from ...machinery import (
 from ...machinery.composing import composite
 from ...machinery.dtypes import FLOAT32
 from ...machinery.types import Tensor
-from ...placing.joining import cat, stack
-from ...placing.rearranging import read_through
+from ...rearranging.joining import cat, stack
+from ...rearranging.repeat_flip_pad import gather_by_layout
 from ..functions.dropout import dropout
 from ..functions.helpers import check_same_dtype
 from ..functions.linear import linear
@@ -96,7 +96,7 @@ def cell_state(state: Tensor, mode: str, place: int) -> Any:
 def gru_state_like(new: Tensor, old: Tensor) -> Tensor:
     """Give a new state the old one's order in memory, as PyTorch's element-wise steps do."""
     layout = strides.pointwise_layout(new._shape, [old._layout, new._layout])
-    return new if layout.is_contiguous else read_through(new, new._layout, layout)
+    return new if layout.is_contiguous else gather_by_layout(new, new._layout, layout)
 
 
 def _rnn_mode(nonlinearity: str, error: type[Exception]) -> str:

@@ -178,7 +178,7 @@ def check_step(entries: slice) -> None:
 
 @operation("slice", on=())
 @families.view
-def sliced(input: Tensor, axis: int, entries: slice) -> Tensor:
+def slice_axis(input: Tensor, axis: int, entries: slice) -> Tensor:
     check_step(entries)
     pairs = axes(input)
     size, stride = pairs[axis]

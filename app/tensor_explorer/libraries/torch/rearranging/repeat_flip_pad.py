@@ -10,19 +10,19 @@ from ....core import MAX_ELEMENTS
 from ....core.indexing import index_layout
 from ....traces import links
 from .. import families
+from ..indexing.gathering import flat_indices, index_add_dtype, with_size
 from ..machinery import NotSimulated, as_non_view, axes_of, axis_of, dtypes, operation, strides
 from ..machinery.modes import current_operation
 from ..machinery.types import Dims, Ints, Kind, Layout, Number, Shape, Tensor, TensorOrNumber
-from ..memory.copying import clone, contiguous
-from ..memory.reshaping import viewed
-from ..memory.views import sliced
-from .gathering import flat_indices, index_add_dtype, with_size
+from ..views_and_copies.copying import clone, contiguous
+from ..views_and_copies.reshaping import view_with_shape
+from ..views_and_copies.views import slice_axis
 from .joining import cat
 
 _NUMPY_PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
 
-def read_through(input: Tensor, reads: Layout, layout: Layout) -> Tensor:
+def gather_by_layout(input: Tensor, reads: Layout, layout: Layout) -> Tensor:
     """Copy the elements that the layout `reads` picks from the input, taken as contiguous."""
     return families.gather(input, links.rearranged(input._shape, reads, layout.shape), layout)
 
@@ -75,7 +75,7 @@ def repeat_interleave(
     grown, along = with_size(shape, axis, total), None if dim is None else axis
     if not isinstance(repeats, Tensor):
         copy = families.gather(input, links.repeated(input._shape, repeats, along, grown), grown)
-        return families.relink(viewed(copy, grown), Kind.COPY, (input, copy._links[0]))
+        return families.relink(view_with_shape(copy, grown), Kind.COPY, (input, copy._links[0]))
     link = links.repeated(input._shape, counts.astype(np.intp), along, grown)
     adds_in = index_add_dtype(input.dtype, len(shape), axis)
     held = link if total <= MAX_ELEMENTS else None
@@ -87,7 +87,7 @@ def flip(input: Tensor, dims: Ints) -> Tensor:
     flipped = axes_of(dims, input.ndim)
     key = [slice(None, None, -1 if axis in flipped else 1) for axis in range(input.ndim)]
     reads = index_layout(Layout.contiguous(input._shape), key)
-    return read_through(input, reads, strides.copy_layout(input._layout))
+    return gather_by_layout(input, reads, strides.copy_layout(input._layout))
 
 
 @operation(variants={"flipud": 0, "fliplr": 1})
@@ -116,20 +116,22 @@ def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
     if len(shifts) != (len(dims) or 1):
         raise RuntimeError(f"roll needs one shift for each axis, not {shifts} for {dims}.")
     # PyTorch rolls by cutting in two and joining, which decides the strides.
-    rolled = input if dims else viewed(contiguous(input), (-1,))
+    rolled = input if dims else view_with_shape(contiguous(input), (-1,))
     for shift, dim in zip(shifts, dims or (0,), strict=True):
         if not input.numel():
             rolled = clone(rolled)
             continue
         axis = axis_of(dim, rolled.ndim, strict=True)
         cut = -shift % rolled._shape[axis]
-        rolled = cat(tuple(sliced(rolled, axis, x) for x in (slice(cut, None), slice(cut))), axis)
+        rolled = cat(
+            tuple(slice_axis(rolled, axis, x) for x in (slice(cut, None), slice(cut))), axis
+        )
     link = links.rolled(input._shape, shifts, [dim % max(input.ndim, 1) for dim in dims])
-    rolled = as_non_view(rolled if dims else viewed(rolled, input._shape))
+    rolled = as_non_view(rolled if dims else view_with_shape(rolled, input._shape))
     return families.relink(rolled, Kind.COPY, (input, link))
 
 
-def like_image(input: Tensor, shape: Shape) -> Layout:
+def image_layout(input: Tensor, shape: Shape) -> Layout:
     """The layout of a result that keeps its channels last if the input has them so."""
     return strides.in_format(shape, strides.suggested_format(input._layout))
 
@@ -161,7 +163,7 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
     if input.dtype is dtypes.BOOL and mode != "circular":
         raise dtypes.no_kernel(f"{mode} padding", input.dtype)
     link = links.padded(input._shape, margins, _NUMPY_PAD_MODES[mode], shape)
-    layout, saves = (shape, []) if mode == "circular" else (like_image(input, shape), [input])
+    layout, saves = (shape, []) if mode == "circular" else (image_layout(input, shape), [input])
     held = link if max(shape) <= MAX_ELEMENTS else None
     return families.gather(input, held, layout, saves=saves, adds_in=input.dtype)
 
@@ -174,7 +176,7 @@ def _pad_with(input: Tensor, margins: list[tuple[int, int]], shape: Ints, value:
     link = links.padded(input._shape, margins, "constant", shape)
     if any(max(pair) > 0 for pair in margins):
         fill = dtypes.convert_checked(float(value), input.dtype)
-        return families.gather(input, link, like_image(input, shape), fill=fill)
+        return families.gather(input, link, image_layout(input, shape), fill=fill)
     kept, _ = links.pad_overlap(input._shape, margins)
     return families.gather(input, link, strides.copy_layout(index_layout(input._layout, kept)))
 
@@ -192,8 +194,8 @@ def _shuffle(input: Tensor, split: Ints, order: Ints, image: Ints) -> Tensor:
     """Split the input into the axes `split`, permute them, and merge them into `image`."""
     if (used := strides.suggested_format(input._layout)) is strides.MemoryFormat.channels_last_3d:
         raise RuntimeError(f"PyTorch cannot shuffle pixels in {used}. Use contiguous().")
-    layout = like_image(input, input._shape[:-3] + image)
-    return read_through(input, Layout.contiguous(split).permute(order), layout)
+    layout = image_layout(input, input._shape[:-3] + image)
+    return gather_by_layout(input, Layout.contiguous(split).permute(order), layout)
 
 
 @operation(on=["torch", "functional"])

@@ -15,11 +15,11 @@ from ..families import axes, with_axes
 from ..families.views import Axis
 from ..machinery import NotSimulated, check_argument, dtypes, operation
 from ..machinery.types import Kind, Shape, Tensor, Tensors
-from ..memory.reshaping import reshape, viewed
-from ..memory.views import permute
 from ..pointwise.arithmetic import mul
+from ..reductions.aggregates import sum_along
+from ..views_and_copies.reshaping import reshape, view_with_shape
+from ..views_and_copies.views import permute
 from .products import matmul
-from .reductions import sum_along
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
@@ -75,7 +75,7 @@ def _contract(left: Tensor, right: Tensor, summed: list[int]) -> Tensor:
     )
     order = batch + rows + summed + columns
     sizes = [1 if a in summed else (right if a in columns else left)._shape[a] for a in order]
-    return permute(viewed(product, tuple(sizes)), tuple(map(order.index, sorted(order))))
+    return permute(view_with_shape(product, tuple(sizes)), tuple(map(order.index, sorted(order))))
 
 
 def _from_sublists(*given: Any) -> tuple[str, tuple[Any, ...]]:
@@ -126,12 +126,12 @@ def _einsum(equation: str, operands: Tensors) -> Tensor:
     if hidden and len(parts) == 1:
         result = sum_along(result, tuple(hidden_axes))
     elif hidden:
-        result = viewed(result, result._shape[: len(output)])
+        result = view_with_shape(result, result._shape[: len(output)])
     is_view = len(parts) == 1 and not hidden
-    return result if is_view else by_labels(result, output, operands, inputs)
+    return result if is_view else link_by_labels(result, output, operands, inputs)
 
 
-def by_labels(
+def link_by_labels(
     result: Tensor,
     output: Sequence[Label],
     operands: Sequence[Tensor],

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..machinery import arguments, dtypes, modes, operation
 from ..machinery.types import DType, Tensor
-from ..memory.copying import named_dtype
+from ..views_and_copies.copying import named_dtype
 
 
 class _TypeInfo:

@@ -11,9 +11,9 @@ from .. import families
 from ..machinery import NotSimulated, axes_of, check_argument, dtypes, operation, save_for_backward
 from ..machinery.precision import sum_values
 from ..machinery.types import Array, Dims, DType, Ints, Number, Tensor
-from ..memory.copying import convert
-from .linear_algebra import check_matrices, in_linalg, svdvals
-from .reductions import check_floats, reduced_axes
+from ..reductions.aggregates import check_floats, reduced_axes
+from ..views_and_copies.copying import convert
+from .linalg import check_matrices, in_linalg, svdvals
 
 
 def _in_norm_dtype(input: Tensor, dtype: DType | None) -> Tensor:

@@ -35,8 +35,8 @@ from ..machinery.devices import CPU
 from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
 from ..machinery.gradients import connect_inputs
 from ..machinery.types import Array, DType, Kind, Layout, Number, Shape, Tensor
-from ..memory import copying, views
-from ..memory.reshaping import reshape, viewed
+from ..views_and_copies import copying, views
+from ..views_and_copies.reshaping import reshape, view_with_shape
 from .gathering import is_mask, signed_entries
 from .masking import masked_fill_, nonzero
 
@@ -98,7 +98,7 @@ def _apply_basic_index(input: Tensor, items: list[Any]) -> tuple[Tensor, dict[in
                 views.check_step(item)
                 # PyTorch skips a slice that plainly takes everything, which grad_fn shows.
                 if item.start or item.indices(size := view._shape[axis]) != (0, size, 1):
-                    view = views.sliced(view, axis, item)
+                    view = views.slice_axis(view, axis, item)
             else:
                 tensors[axis] = item
             axis += _axes_used(item)
@@ -172,7 +172,7 @@ def index(input: Tensor, key: Any) -> Tensor:
     if not tensors:
         if view is not input:
             return view
-        return views.sliced(input, 0, key) if isinstance(key, slice) else views.alias(input)
+        return views.slice_axis(input, 0, key) if isinstance(key, slice) else views.alias(input)
     lookup = _AdvancedIndex(view, tensors)
     layout = lookup.result_layout()
     if layout.size and not input.is_meta:
@@ -192,7 +192,7 @@ def _broadcast_value(value: Tensor, shape: Shape) -> Tensor:
     own = value._shape
     while own[:1] == (1,):
         own = own[1:]
-    return views.expand(viewed(value, own), shape)
+    return views.expand(view_with_shape(value, own), shape)
 
 
 def _number_as_tensor(number: Number | Unknown, dtype: DType) -> Tensor:

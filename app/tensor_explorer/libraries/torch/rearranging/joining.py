@@ -10,8 +10,8 @@ from ....traces import links, recorder
 from .. import families
 from ..machinery import as_non_view, axis_of, check_argument, current_operation, operation
 from ..machinery.types import Kind, Tensor, Tensors
-from ..memory.reshaping import meshgrid, viewed
-from ..memory.views import unsqueeze
+from ..views_and_copies.reshaping import meshgrid, view_with_shape
+from ..views_and_copies.views import unsqueeze
 
 
 @operation("cat", "concat", "concatenate", on=["torch"], complex=True)
@@ -63,7 +63,7 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
     if axis == len(shape):
         return _link_to_inputs(cat(parts, axis), tensors, parts, axis)
     # PyTorch joins along the old axis and then splits it, which decides the strides.
-    stacked = viewed(cat(tensors, axis), (*shape[:axis], len(tensors), *shape[axis:]))
+    stacked = view_with_shape(cat(tensors, axis), (*shape[:axis], len(tensors), *shape[axis:]))
     return _link_to_inputs(as_non_view(stacked), tensors, parts, axis)
 
 
@@ -72,7 +72,7 @@ def with_order(order: int, input: Tensor) -> Tensor:
     if input.ndim >= order:
         return input
     if not input.ndim:
-        return viewed(input, (1,) * order)
+        return view_with_shape(input, (1,) * order)
     return with_order(order, unsqueeze(input, 0 if input.ndim == 1 else -1))
 
 

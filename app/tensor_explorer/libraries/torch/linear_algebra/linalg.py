@@ -27,8 +27,8 @@ from ..machinery.namespaces.packages import Package, exported_by
 from ..machinery.operations import ENTRY_POINTS
 from ..machinery.types import Array, Formula, Layout, Shape, Tensor, Tensors
 from ..pointwise.declaring import zero_gradient
+from ..reductions.aggregates import check_floats
 from . import products
-from .reductions import check_floats
 
 LINALG = Package("torch.linalg", members=ENTRY_POINTS["linalg"])
 in_linalg = operation(on=["linalg"])

@@ -22,8 +22,8 @@ from ..machinery import (
 )
 from ..machinery.dtypes import BOOL, INT64
 from ..machinery.types import Array, Form, Number, Tensor, TensorOrNumber, Tensors
-from ..memory.copying import convert
-from ..memory.views import sliced
+from ..views_and_copies.copying import convert
+from ..views_and_copies.views import slice_axis
 from . import gathering
 from .gathering import check_index_type, check_int64, flat_indices, with_size, wrap_negative
 
@@ -285,7 +285,7 @@ def slice_scatter(
     axis = axis_of(dim, input.ndim, strict=True)
     if step <= 0:
         raise RuntimeError(f"The step must be positive, not {step}.")
-    return _into_view(input, src, lambda x: sliced(x, axis, slice(start, end, step)))
+    return _into_view(input, src, lambda x: slice_axis(x, axis, slice(start, end, step)))
 
 
 @operation()

@@ -18,7 +18,7 @@ from ..machinery.dtypes import INT64, Category
 from ..machinery.strides import CONTIGUOUS
 from ..machinery.types import Ints, Tensor, Tensors
 from .copying import clone
-from .views import select, sliced
+from .views import select, slice_axis
 
 _MAX_PIECES = 20_000
 
@@ -57,7 +57,7 @@ def narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
     start += size * (start < 0)
     if start + length > size:
         raise RuntimeError(f"{length} entries from {start} run past the size of the axis, {size}.")
-    return sliced(input, axis, slice(start, start + length))
+    return slice_axis(input, axis, slice(start, start + length))
 
 
 @operation()
@@ -73,7 +73,7 @@ def split_with_sizes(input: Tensor, split_sizes: Ints, dim: int = 0) -> Tensors:
     if sum(split_sizes) != size or min(split_sizes, default=0) < 0:
         raise RuntimeError(f"The sizes {split_sizes} must be counts that add up to {size}.")
     ends = pairwise(accumulate(split_sizes, initial=0))
-    return tuple(_as_piece(sliced(input, axis, slice(*pair))) for pair in ends)
+    return tuple(_as_piece(slice_axis(input, axis, slice(*pair))) for pair in ends)
 
 
 @operation("split_by_size", on=())
@@ -146,7 +146,7 @@ def tensor_split(
             raise RuntimeError(f"The number of pieces must be positive, not {cuts}.")
         _check_pieces(cuts)
         cuts = [piece * (size // cuts) + min(piece, size % cuts) for piece in range(1, cuts)]
-    return tuple(sliced(input, axis, slice(*ends)) for ends in pairwise((0, *cuts, size)))
+    return tuple(slice_axis(input, axis, slice(*ends)) for ends in pairwise((0, *cuts, size)))
 
 
 @operation(variants={"vsplit": 0, "hsplit": 1, "dsplit": 2})

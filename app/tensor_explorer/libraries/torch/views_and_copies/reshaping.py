@@ -31,7 +31,7 @@ def _view_as_shape(input: Tensor, shape: Ints) -> Tensor:
     return input._view(layout)
 
 
-viewed = operation("view", on=())(_view_as_shape)
+view_with_shape = operation("view", on=())(_view_as_shape)
 
 
 @operation(on=["method"], spread=["method"], complex=True)
@@ -77,7 +77,7 @@ def reshape(input: Tensor, shape: Ints) -> Tensor:
     return families.relink(copy, Kind.COPY, (input, links.same_order(input._shape, copy._shape)))
 
 
-_BY_SHAPE = {"view_as": viewed, "reshape_as": reshape, "expand_as": expand}
+_BY_SHAPE = {"view_as": view_with_shape, "reshape_as": reshape, "expand_as": expand}
 
 
 @operation(variants=_BY_SHAPE, on=["method"], complex=True, mixes_devices=True)
@@ -98,7 +98,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 @operation(complex=True)
 def ravel(input: Tensor) -> Tensor:
-    flat = viewed(contiguous(input), (-1,))
+    flat = view_with_shape(contiguous(input), (-1,))
     return flat if input.is_contiguous() else as_non_view(flat)
 
 
@@ -114,7 +114,7 @@ def unflatten(input: Tensor, dim: int, sizes: Ints) -> Tensor:
         sizes = resolve_shape(shape[axis], sizes)
     except TensorError as error:
         raise RuntimeError(f"Axis {axis} has size {shape[axis]}. {error}") from None
-    return viewed(input, (*shape[:axis], *sizes, *shape[axis + 1 :]))
+    return view_with_shape(input, (*shape[:axis], *sizes, *shape[axis + 1 :]))
 
 
 @operation(on=["method"], spread=["method"])
@@ -142,6 +142,8 @@ def meshgrid(tensors: Tensors, *, indexing: str | None = None) -> Tensors:
     shape = tuple(tensors[place].numel() for place in places)
     grids = []
     for vector, place in zip(tensors, places, strict=True):
-        upright = viewed(vector, tuple(-1 if axis == place else 1 for axis in range(len(shape))))
+        upright = view_with_shape(
+            vector, tuple(-1 if axis == place else 1 for axis in range(len(shape)))
+        )
         grids.append(expand(upright, shape))
     return tuple(grids)

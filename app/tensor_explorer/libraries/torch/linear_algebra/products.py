@@ -21,7 +21,7 @@ from ..machinery.graph import Version
 from ..machinery.operations import entry_point, operation
 from ..machinery.tensors import axes_of, axis_of
 from ..machinery.types import Array, Ints, Kind, Number, Tensor
-from ..placing.joining import stack
+from ..rearranging.joining import stack
 
 _with_in_place = operation(in_place=families.overwrite)
 

@@ -15,7 +15,7 @@ from ..machinery.allocating import allocate
 from ..machinery.dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from ..machinery.modes import current_operation
 from ..machinery.types import Array, Form, Kind, Layout, Tensor, TensorOrNumber
-from .reductions import check_not_empty, tie_gradient
+from .aggregates import check_not_empty, tie_gradient
 
 
 def _note_ties() -> None:

@@ -18,8 +18,8 @@ from ..machinery import (
 )
 from ..machinery.dtypes import BOOL
 from ..machinery.types import Array, DType, Form, Formula, Number, Tensor
-from ..placing.joining import cat
-from .reductions import sum_dtype
+from ..rearranging.joining import cat
+from .aggregates import sum_dtype
 
 
 def _accumulate(

@@ -11,12 +11,12 @@ import numpy as np
 from ....traces import links
 from .. import families
 from ..creation.factories import Options, create
+from ..indexing.gathering import flat_indices
 from ..machinery import NotSimulated, axes_of, current_operation, dtypes, operation, strides
 from ..machinery.allocating import check_fits
 from ..machinery.types import Array, Device, DType, Kind, Number, Tensor
-from .gathering import flat_indices
 from .joining import cat, with_order
-from .rearranging import pad
+from .repeat_flip_pad import pad
 
 
 @operation()

@@ -1,0 +1,1 @@
+"""Operations that read or write the elements that an index or a mask chooses."""

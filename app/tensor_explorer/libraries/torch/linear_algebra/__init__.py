@@ -1,0 +1,1 @@
+"""Matrix products, einsum, norms and `torch.linalg`."""

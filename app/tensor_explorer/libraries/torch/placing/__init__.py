@@ -1,1 +1,0 @@
-"""Operations that move elements without changing them: indexing, scatter, cat, pad and the like."""

@@ -1,1 +1,0 @@
-"""Operations that combine many elements: reductions, sorts, products and linear algebra."""
