@@ -123,28 +123,28 @@ def test_lines_show_the_call_that_the_chosen_step_is_in():
 
 def test_a_step_lists_its_other_calls_with_their_layers():
     trace = run(BLOCKS)
-    visits = lines_of(trace).visits(steps_on(trace, 3)[0])
+    visits = lines_of(trace).occurrences(steps_on(trace, 3)[0])
     assert [visit.step for visit in visits] == steps_on(trace, 3)
     assert visits[2].label == "call 3 of 3, blocks.2.attn"
-    assert lines_of(trace).visits(trace.steps[0]) == []
+    assert lines_of(trace).occurrences(trace.steps[0]) == []
 
 
 def test_the_turns_of_an_inner_loop_start_again():
     trace = run("for i in range(2):\n  for j in range(2):\n    np.ones(1)")
-    labels = [visit.label for visit in lines_of(trace).visits(trace.steps[0])]
+    labels = [visit.label for visit in lines_of(trace).occurrences(trace.steps[0])]
     assert labels == [f"turn {i}, inner turn {j}" for i in (1, 2) for j in (1, 2)]
 
 
 def test_a_turn_whose_number_cannot_be_told_says_so():
     trace = run("for i in range(2):\n  for j in range(3):\n    if j == 1: np.ones(1)")
-    labels = [visit.label for visit in lines_of(trace).visits(trace.steps[0])]
+    labels = [visit.label for visit in lines_of(trace).occurrences(trace.steps[0])]
     assert labels == ["turn 1, inner turn 2", "turn 2, inner turn 5 in all"]
 
 
 def test_each_call_of_a_recursion_has_its_own_lines():
     code = "def f(x, n):\n  if n:\n    x = f(x[None], n - 1)\n  return x.sum(0)\nf(np.ones(2), 2)"
     trace = run(code)
-    visits = lines_of(trace).visits(trace.steps[-1])
+    visits = lines_of(trace).occurrences(trace.steps[-1])
     assert [visit.label for visit in visits] == [f"call {n} of 3" for n in (3, 2, 1)]
     assert line_at(trace, 3, trace.steps[-1]).results[0].shape == (2,)
     assert line_at(trace, 5).results[0].shape == ()
@@ -167,7 +167,11 @@ def test_a_trap_in_another_turn_is_not_hidden():
     trace = run(code)
     line = line_at(trace, 2, trace.steps[0])
     assert (line.results[0].shape, line.traps) == ((3,), (trace.steps[-1],))
-    assert [visit.has_trap for visit in lines_of(trace).visits(line.step)] == [False, False, True]
+    assert [visit.has_trap for visit in lines_of(trace).occurrences(line.step)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_an_error_in_another_turn_is_not_hidden():

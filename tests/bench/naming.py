@@ -12,7 +12,7 @@ from tensor_explorer.running import runner
 from tensor_explorer.scene.compose import compose
 from tensor_explorer.scene.forms import FORMS
 from tensor_explorer.site.pages import playground_examples
-from tensor_explorer.traces.naming.claims import Naming
+from tensor_explorer.traces.naming.claims import ClaimCollector
 from tests.bench.simulation import MODELS
 
 PROGRAMS = {
@@ -24,7 +24,7 @@ _PARTS = [
     (passes, "add_comment_claims"),
     (passes, "follow_axes"),
     (traps, "find_traps"),
-    *((Naming, name) for name in vars(Naming) if not name.startswith("_")),
+    *((ClaimCollector, name) for name in vars(ClaimCollector) if not name.startswith("_")),
 ]
 
 

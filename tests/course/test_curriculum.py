@@ -8,7 +8,7 @@ import pytest
 from tensor_explorer.course.judging import answers, verdicts
 from tensor_explorer.course.questions import make_question
 from tensor_explorer.explorers.playground.runs import run_code
-from tensor_explorer.running.runner import plain
+from tensor_explorer.running.runner import unwrap_tensors
 from tests.analysis.probes import traps_of
 from tests.course.figures import CLAIMS, FIGURES, SETUP, course, text_of
 from tests.explorers.probing import drawn, opened, words
@@ -21,7 +21,11 @@ def exercise(address):
 
 def value(code):
     trace = run_code(SETUP + code)
-    return trace.error.type if trace.error else answers.to_python_value(plain(trace.last_value))
+    return (
+        trace.error.type
+        if trace.error
+        else answers.to_python_value(unwrap_tensors(trace.last_value))
+    )
 
 
 def test_the_lessons_are_in_order_and_end_with_documentation():

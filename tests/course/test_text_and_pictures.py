@@ -16,7 +16,7 @@ from tensor_explorer.explorers import open_explorer
 from tensor_explorer.explorers.playground.runs import run_code
 from tensor_explorer.live.session import Session
 from tensor_explorer.locations import LESSONS
-from tensor_explorer.running.runner import plain
+from tensor_explorer.running.runner import unwrap_tensors
 from tests.explorers.probing import drawn, styled, words
 
 SEEDS = range(6)
@@ -194,7 +194,7 @@ def test_the_third_card_has_the_red_bar():
 def test_each_question_states_its_own_losses(seed):
     posed = asked("debugging#loss", seed)
     right, wrong = (
-        round(float(plain(run_code(f"{code}\nloss").last_value)), 2)
+        round(float(unwrap_tensors(run_code(f"{code}\nloss").last_value)), 2)
         for code in (posed.solution, posed.starter)
     )
     assert f"should be {right}. This code makes it {wrong}." in text(posed.ask)

@@ -30,7 +30,7 @@ from tensor_explorer.course.verify import SEEDS
 from tensor_explorer.explorers import open_explorer
 from tensor_explorer.explorers.playground.runs import FRAMES_SHAPE, run_code
 from tensor_explorer.explorers.shared.samples import sample
-from tensor_explorer.running.runner import plain
+from tensor_explorer.running.runner import unwrap_tensors
 from tests.course.figures import CLAIMS, FIGURES, SETUP, course
 from tests.explorers.probing_layers import convolution_settings, einsum_settings, numbers_of
 from tests.sampling import sampled
@@ -75,7 +75,7 @@ def same_value(code):
     real, ours = really(code), run_code(code)
     if real.error or ours.error:
         return real.error == (ours.error and ours.error.type)
-    return not describe_difference(plain(ours.last_value), as_numpy(real.value))
+    return not describe_difference(unwrap_tensors(ours.last_value), as_numpy(real.value))
 
 
 def same_tensors(code):
@@ -90,7 +90,9 @@ def same_tensors(code):
                 return False
             pairs = [(own, theirs), *([(own.grad, theirs.grad)] if theirs.is_leaf else [])]
             has_values = theirs.numel() < 10**6 and not theirs.is_meta
-            if has_values and any(describe_difference(plain(a), as_numpy(b)) for a, b in pairs):
+            if has_values and any(
+                describe_difference(unwrap_tensors(a), as_numpy(b)) for a, b in pairs
+            ):
                 return False
     return True
 

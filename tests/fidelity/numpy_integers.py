@@ -18,7 +18,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from tensor_explorer.running import guards, runner
+from tensor_explorer.running import instrumentation, runner
 from tensor_explorer.traces import recorder
 from tests.sampling import sampled
 
@@ -114,7 +114,7 @@ def calls_of(name):
 
 def described(value):
     """The value as JSON, with the dtype of every array and scalar."""
-    value = runner.plain(value)
+    value = runner.unwrap_tensors(value)
     if isinstance(value, np.ndarray | np.generic):
         if value.size > _MOST_VALUES or value.nbytes > 100 * _MOST_VALUES:
             raise MemoryError
@@ -171,7 +171,7 @@ def our_answers(calls):
                 raise
             answers.append("raises")
 
-    trees = (guards.guarded(ast.parse(call, mode="eval")) for call in calls)
+    trees = (instrumentation.instrument(ast.parse(call, mode="eval")) for call in calls)
     compiled = [compile(tree, "<call>", "eval") for tree in trees]
     while rest := compiled[len(answers) :]:
         source = "for call in calls: note(lambda: eval(call))"

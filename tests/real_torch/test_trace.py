@@ -16,7 +16,7 @@ import torch
 from torch import nn
 
 import tensor_explorer
-from tensor_explorer.real import keeping
+from tensor_explorer.real import snapshots
 from tensor_explorer.traces.lineage import follow
 
 
@@ -176,7 +176,7 @@ def test_copies_keep_to_their_budget():
         for _ in range(150):
             torch.ones(200_000)
     held = [step.output.tensor.storage.held for step in steps(t)]
-    assert keeping.BUDGET / 2 < sum(x.nbytes for x in held if x is not None) <= keeping.BUDGET
+    assert snapshots.BUDGET / 2 < sum(x.nbytes for x in held if x is not None) <= snapshots.BUDGET
 
 
 @pytest.mark.parametrize("change", ["big[7, 3] = 0", "big.numpy()[[5, 9]] = big.numpy()[[9, 5]]"])

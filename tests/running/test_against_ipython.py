@@ -14,7 +14,7 @@ from traitlets.config import Config
 
 from tensor_explorer.running.confinement.allow_list import is_plain
 from tensor_explorer.running.paste import Paste
-from tensor_explorer.running.runner import plain, run
+from tensor_explorer.running.runner import run, unwrap_tensors
 
 START = "a = np.arange(6).reshape(2, 3)"
 END = "print('end')"
@@ -122,7 +122,7 @@ COPIES = {
 
 
 def variables(namespace):
-    return {name: np.asarray(plain(namespace.get(name))).tolist() for name in "abn"}
+    return {name: np.asarray(unwrap_tensors(namespace.get(name))).tolist() for name in "abn"}
 
 
 @pytest.mark.parametrize("cells", CELLS.values(), ids=CELLS)

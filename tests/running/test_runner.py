@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from tensor_explorer.running.runner import plain, run
+from tensor_explorer.running.runner import run, unwrap_tensors
 from tensor_explorer.traces import snapshots
 from tensor_explorer.traces.model import Kind, Span
 from tests.fidelity.engines import explain
@@ -111,7 +111,7 @@ def test_asserts_run(engine):
 
 def test_plain_gives_ordinary_values():
     trace = run("t = torch.ones(2, 1)\n{'shape': t.shape, 'both': [t, np.arange(2)]}")
-    value = plain(trace.last_value)
+    value = unwrap_tensors(trace.last_value)
     assert type(value["shape"]) is tuple
     assert [(type(x), x.shape) for x in value["both"]] == [(np.ndarray, (2, 1)), (np.ndarray, (2,))]
     assert list(trace.namespace) == ["t"]

@@ -8,7 +8,7 @@ from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.running.limits import watchdog
 from tensor_explorer.running.runner import run
 from tensor_explorer.traces import last_steps, recorder
-from tensor_explorer.traces.folding import Fold, folded, round_text
+from tensor_explorer.traces.folding import FoldedSteps, fold_repeats, repeat_text
 from tensor_explorer.traces.lineage import follow
 from tensor_explorer.traces.model import Kind
 from tests.fidelity.engines import explain
@@ -28,7 +28,7 @@ def values(operand):
 
 
 def folds(trace):
-    return [part for part in folded(trace) if isinstance(part, Fold)]
+    return [part for part in fold_repeats(trace) if isinstance(part, FoldedSteps)]
 
 
 def facts(step):
@@ -161,15 +161,15 @@ def test_a_few_turns_are_not_folded():
 
 def test_the_turn_that_fails_is_not_folded():
     trace = run("x = np.ones(500)\nfor i in range(999):\n y = x * 2\n z = y[:i]\n z + x[i]")
-    *_, fold, doubled, cut, failed = folded(trace)
+    *_, fold, doubled, cut, failed = fold_repeats(trace)
     assert failed.source == "x[i]"
     assert (fold.title, doubled.source, cut.source) == ("499 more turns", "x * 2", "y[:i]")
-    assert round_text(cut) == "turn 501 of the loop on line 2"
+    assert repeat_text(cut) == "turn 501 of the loop on line 2"
 
 
 def test_a_first_warning_is_not_folded_away():
     source = "for n in range(60):\n a = np.ones((3, 1) if n == 30 else 3)\n a + np.ones(3)"
-    shown = [part for part in folded(run(source)) if not isinstance(part, Fold)]
+    shown = [part for part in fold_repeats(run(source)) if not isinstance(part, FoldedSteps)]
     assert any(note.topic == "trap" for step in shown for note in step.notes)
 
 
@@ -180,8 +180,8 @@ def test_folds_and_steps_cover_every_number_once():
         trace = run(source.format(*turns))
         numbers = [
             number
-            for part in folded(trace)
-            for number in (part.numbers if isinstance(part, Fold) else [part.number])
+            for part in fold_repeats(trace)
+            for number in (part.numbers if isinstance(part, FoldedSteps) else [part.number])
         ]
         assert numbers == list(range(1, trace.step_count + 1))
 
@@ -192,9 +192,9 @@ def test_a_run_can_be_given_other_seconds():
 
 def test_a_new_shape_is_shown_unless_the_shapes_keep_changing():
     stages = run("for size in [8] * 30 + [4] * 30 + [2] * 30: np.ones(size)")
-    shown = [part.number for part in folded(stages) if not isinstance(part, Fold)]
+    shown = [part.number for part in fold_repeats(stages) if not isinstance(part, FoldedSteps)]
     assert shown == [1, 31, 61, 90]
-    assert len(folded(run("for size in range(90): np.ones(size)"))) == 3
+    assert len(fold_repeats(run("for size in range(90): np.ones(size)"))) == 3
 
 
 def test_the_last_turn_of_training_names_its_gradients():

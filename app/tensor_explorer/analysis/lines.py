@@ -18,7 +18,7 @@ _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
 
 
 @dataclass(frozen=True)
-class Line:
+class LineResult:
     """What one line gave in one call or turn. A click on it leads to `step`, if there is one.
 
     `remark` stands in for the results of such a line as `loss.backward()`. `traps` are the steps
@@ -63,7 +63,7 @@ class LineResults:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._tree = trace, ExecutionTree(trace)
-        self._made: dict[tuple[int, Execution], Line] = {}
+        self._made: dict[tuple[int, Execution], LineResult] = {}
         self._numbers: dict[Execution, set[int]] = {}
         self._varying: dict[int, bool] = {}
         self._inner: set[ast.AST | None] = set()
@@ -84,7 +84,7 @@ class LineResults:
             if step.has_trap and step.span:
                 self._traps.setdefault(step.span.line, []).append(step)
 
-    def at(self, chosen: Step | None = None) -> list[Line]:
+    def at(self, chosen: Step | None = None) -> list[LineResult]:
         """The lines in order, as they were in the call or turn of the chosen step.
 
         All the lines of a function or a loop show the same call or turn of it. One that did not run
@@ -92,7 +92,7 @@ class LineResults:
         """
         around = self._tree.execution_of(chosen).outwards()
         turns = {each.of: each.count for each in around if isinstance(each.of, Scope)}
-        lines: dict[int, Line] = {}
+        lines: dict[int, LineResult] = {}
         shown = sorted(self._tree.shown(chosen), key=lambda pair: pair[0].start)
         for execution, is_arbitrary in shown:
             for number in self._numbers[execution]:
@@ -100,13 +100,13 @@ class LineResults:
                     line = self._line_in_turns(number, execution, turns)
                     lines[number] = _merge_lines(lines[number], line) if number in lines else line
         for number, traps in self._traps.items():
-            line = lines.get(number, Line(number, None))
+            line = lines.get(number, LineResult(number, None))
             own = {step for _, step in line.spans}
             lines[number] = replace(line, traps=tuple(sorted(traps, key=lambda x: x not in own)))
         self._mark_error(lines)
         return [lines[number] for number in sorted(lines)]
 
-    def elsewhere(self, chosen: Step | None = None) -> list[Line]:
+    def elsewhere(self, chosen: Step | None = None) -> list[LineResult]:
         """The lines for which `at` has no step, each in the first call or turn that ran it."""
         shown = {line.number for line in self.at(chosen) if line.step or line.text}
         return [
@@ -126,7 +126,7 @@ class LineResults:
             return min(around, key=lambda pair: _size(pair[0]))[1]
         return next((each.step for each in lines if each.number == line), None)
 
-    def visits(self, chosen: Step) -> list[Occurrence]:
+    def occurrences(self, chosen: Step) -> list[Occurrence]:
         """Every kept run of the chosen step's operation, itself included, or [] if it ran once."""
         steps = self._alike.get(chosen, [])
         return [Occurrence(self.label(step), step) for step in steps] if len(steps) > 1 else []
@@ -165,12 +165,14 @@ class LineResults:
                 groups.setdefault((node, step.operation, counts[key]), []).append(step)
         return {step: steps for steps in groups.values() for step in steps}
 
-    def _line(self, number: int, execution: Execution) -> Line:
+    def _line(self, number: int, execution: Execution) -> LineResult:
         if (number, execution) not in self._made:
             self._made[number, execution] = self._new_line(number, execution, execution.events)
         return self._made[number, execution]
 
-    def _line_in_turns(self, number: int, execution: Execution, turns: Mapping[Scope, int]) -> Line:
+    def _line_in_turns(
+        self, number: int, execution: Execution, turns: Mapping[Scope, int]
+    ) -> LineResult:
         """A line without the other turns of a comprehension, or calls of a lambda, in it."""
         if turns.keys().isdisjoint(execution.children):
             return self._line(number, execution)
@@ -183,7 +185,7 @@ class LineResults:
             number, execution, [each for each in execution.events if is_chosen(*each)]
         )
 
-    def _new_line(self, number: int, execution: Execution, all_events: Events) -> Line:
+    def _new_line(self, number: int, execution: Execution, all_events: Events) -> LineResult:
         statement, label = execution.of, self._tree.label(execution)
         assert isinstance(statement, ast.stmt)
         events = [(site, event) for site, event in all_events if _line_of(site) == number]
@@ -201,7 +203,7 @@ class LineResults:
             leads = [kept(each) for each in own if each.operation == own[-1].operation]
         step = next(filter(None, leads), None)
         copies = (kept(each) for each in own if each.kind is Kind.COPY and not remark)
-        return Line(
+        return LineResult(
             number,
             step,
             tuple(results),
@@ -211,13 +213,15 @@ class LineResults:
             round=label,
         )
 
-    def _mark_error(self, lines: dict[int, Line]) -> None:
+    def _mark_error(self, lines: dict[int, LineResult]) -> None:
         error, failed = self._trace.error, self._trace.failed_step
         if error is None or error.line is None:
             return
         for number in map(_line_of, failed.place.callers if failed else ()):
-            lines[number] = replace(lines.get(number, Line(number, None)), leads_to_error=True)
-        line = lines.get(error.line, Line(error.line, failed))
+            lines[number] = replace(
+                lines.get(number, LineResult(number, None)), leads_to_error=True
+            )
+        line = lines.get(error.line, LineResult(error.line, failed))
         lines[error.line] = replace(line, has_error=True)
 
 
@@ -258,7 +262,7 @@ def _spans(statement: ast.stmt, events: Events, instead: Step | None) -> list[tu
     return sorted(spans, key=lambda pair: _size(pair[0]))
 
 
-def _merge_lines(first: Line, second: Line) -> Line:
+def _merge_lines(first: LineResult, second: LineResult) -> LineResult:
     """Merge the results of two statements on one line."""
     results = first.results + second.results
     return replace(

@@ -22,7 +22,7 @@ def _in_scratch_folder(command: Command) -> Command:
     """Run a command's lesson code in an empty folder, away from the author's files."""
 
     def wrapper(options: argparse.Namespace) -> int:
-        from ..running.file_guard import scratch_folder
+        from ..running.limits.file_guard import scratch_folder
 
         with scratch_folder():
             return command(options)

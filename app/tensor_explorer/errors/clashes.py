@@ -14,8 +14,8 @@ import numpy as np
 from ..core import Shape, Tensor
 from ..traces.links import Label, einsum_labels
 from ..traces.model import Clash
-from .failures import failed_view
 from .joins import failed_join
+from .shape_mismatches import failed_view
 
 
 def assign_to_inputs(clashes: Sequence[Clash], shapes: Sequence[Shape]) -> list[Clash]:

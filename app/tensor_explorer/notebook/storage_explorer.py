@@ -85,7 +85,7 @@ class StorageExplorer(Explorer):
         registry, numbers, steps = Registry(), dict[object, int](), list[Step]()
         # Arrays first, so that a tensor from `from_numpy` is found within one.
         watched = {
-            id(each): registry.watched(each) for each in sorted(values.values(), key=is_tensor)
+            id(each): registry.tracked(each) for each in sorted(values.values(), key=is_tensor)
         }
         for title, value in values.items():
             core, library = watched[id(value)]._traced()

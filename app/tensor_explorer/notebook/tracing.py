@@ -12,8 +12,8 @@ from types import FrameType
 from typing import Any
 
 from ..explorers.playground import Playground
-from ..real.keeping import check_again
 from ..real.programs import run_tree
+from ..real.snapshots import forget_checksums
 from ..real.sources import PACKAGE, Sources
 from ..real.watching import watching
 from ..reports.as_text import error_lines, join_blocks, to_text
@@ -52,7 +52,7 @@ class RecordedPlayground(Playground, Component):
     sources = Sources()
 
     def scene(self) -> Scene:
-        check_again()
+        forget_checksums()
         return super().scene()
 
     def listing(self) -> Sequence[tuple[int, str]]:

@@ -90,7 +90,7 @@ class Registry:
         entry = self._tracked.get(id(value))
         return entry[1] if entry and entry[0]() is value else None
 
-    def watched(self, value: Any) -> TrackedTensor:
+    def tracked(self, value: Any) -> TrackedTensor:
         """Track a value as it is now.
 
         An operation such as `unsqueeze_` may have changed its layout.

@@ -120,9 +120,9 @@ class NumpyHook:
             with self.observer.paused():
                 registry, snapshots = self.observer.registry, self.observer.recording.snapshots
                 if not registry.known(result):
-                    watched = registry.watched(result)
-                    if not snapshots.number(watched.core):  # As `nn.Parameter` only wraps one.
-                        recorder.record(name, Kind.NEW, [], watched)
+                    tracked = registry.tracked(result)
+                    if not snapshots.number(tracked.core):  # As `nn.Parameter` only wraps one.
+                        recorder.record(name, Kind.NEW, [], tracked)
         return result
 
     def _length(self, value: Any) -> int:
@@ -179,7 +179,7 @@ class NumpyHook:
         target = target if isinstance(target, np.ndarray) else None
         with observer.paused():
             if target is not None:
-                recorder.before_write(observer.registry.watched(target))
+                recorder.before_write(observer.registry.tracked(target))
         observer.is_busy = True
         try:
             result = function(*args, **kwargs)
@@ -247,7 +247,7 @@ def _record(observer: Observer, operation: NumpyCall, result: Any, target: Any) 
         return [each for each, _ in known if each], [link for each, link in known if each]
 
     if target is not None:
-        written = observer.registry.watched(target)
+        written = observer.registry.tracked(target)
         pairs, cells = operation.write_links(target)
         inputs, links = linked(pairs, [written, *(x for x in given if x is not written)])
         recorder.record(name, Kind.WRITE, inputs, written, links, written=cells)
@@ -257,7 +257,7 @@ def _record(observer: Observer, operation: NumpyCall, result: Any, target: Any) 
         if not (is_array(value) or (is_number and given)):
             continue
         array = np.asarray(value) if is_number else value
-        output = observer.registry.watched(array)
+        output = observer.registry.tracked(array)
         if isinstance(value, np.number):
             recorder.let_stand_for(value, output)
         if bases := [each for each in given if each.core.storage is output.core.storage]:

@@ -52,12 +52,12 @@ class Observer:
     def track(self, value: object) -> object:
         if not is_array(value):
             return value
-        return self.registry.known(value) or self.registry.watched(value)
+        return self.registry.known(value) or self.registry.tracked(value)
 
     def track_all(self, value: Any, found: list[TrackedTensor], depth: int = 3) -> Any:
         """Put a `TrackedTensor` in place of each array or tensor in a value, and in `found`."""
         if is_array(value):
-            found.append(self.registry.watched(value))
+            found.append(self.registry.tracked(value))
             return found[-1]
         kind: Any
         for kind in (tuple, list):
@@ -93,5 +93,5 @@ class _Pause:
         if self._tracer:
             sys.settrace(self._tracer)
         if isinstance(error, Exception):
-            recorder.remark(_UNRECORDED)
+            recorder.add_run_note(_UNRECORDED)
         return isinstance(error, Exception)

@@ -88,7 +88,7 @@ def run_file(source: str, path: str = "-") -> Trace:
 def _note_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
     """Turn a warning into a note. PyTorch's are mostly about itself, so they are not traps."""
     if issubclass(category, UserWarning):
-        recorder.remark(Note("simulation", f"{category.__name__}: {message}"))
+        recorder.add_run_note(Note("simulation", f"{category.__name__}: {message}"))
     else:
         note_warning(message, category)
 

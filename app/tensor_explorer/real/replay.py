@@ -90,7 +90,7 @@ class Replayer:
         if key is not None and len(self._remembered) < _MOST_REMEMBERED:
             self._remembered[key] = found
         for note in found[1]:
-            recorder.remark(note)
+            recorder.add_run_note(note)
         return found[0]
 
     def refusal(self, call: RealCall, recording: recorder.Recording) -> Exception | None:

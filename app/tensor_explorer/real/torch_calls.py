@@ -68,7 +68,7 @@ def _check_leaf(tensor: Any) -> None:
     if not (tensor.is_leaf or tensor.retains_grad):
         source = recorder.current_site().source
         if source.endswith(".grad"):
-            recorder.remark(Note("trap", _NO_LEAF.format(source)))
+            recorder.add_run_note(Note("trap", _NO_LEAF.format(source)))
 
 
 class TorchCallRecorder:
@@ -110,7 +110,7 @@ class TorchCallRecorder:
         several = written if isinstance(written, list | tuple) else [written]
         self._targets = [each for each in several if is_tensor(each)]
         for target in self._targets:
-            recorder.before_write(observer.registry.watched(target))
+            recorder.before_write(observer.registry.tracked(target))
 
     def _operation(self, name: str) -> str:
         node = (
@@ -125,8 +125,8 @@ class TorchCallRecorder:
         refusal = self._replayer.refusal(call, self._observer.recording)
         if refusal is None or type(refusal) is not type(error):
             refusal = type(error).__new__(type(error))
-        elif not recorder.explanation(refusal):
-            recorder.explained(refusal, Note("why", str(refusal)))
+        elif not recorder.attached_notes(refusal):
+            recorder.attach_notes(refusal, Note("why", str(refusal)))
         attempt = Attempt(self._operation(call.name), [*call.args, *call.kwargs.values()])
         self._observer.failed(error, refusal, attempt)
 

@@ -85,9 +85,9 @@ class GradientRecorder:
                     )
 
     def _updated(self, optimizer: Any) -> list[tuple[TrackedTensor, TrackedTensor]]:
-        watched = self._observer.registry.watched
+        tracked = self._observer.registry.tracked
         parameters = (each for group in optimizer.param_groups for each in group["params"])
-        return [(watched(each), watched(each.grad)) for each in parameters if each.grad is not None]
+        return [(tracked(each), tracked(each.grad)) for each in parameters if each.grad is not None]
 
     def _name(self, leaf: TrackedTensor) -> str:
         variables = self._observer.recording.tensors_in(recorder.current_site().variables)
@@ -99,15 +99,15 @@ class GradientRecorder:
         Say whether it is left from a pass in this trace.
         """
         registry = self._observer.registry
-        recorder.before_write(registry.watched(leaf.grad))
+        recorder.before_write(registry.tracked(leaf.grad))
         return (
-            registry.watched(leaf) in self._reached and not leaf.is_meta and bool(leaf.grad.any())
+            registry.tracked(leaf) in self._reached and not leaf.is_meta and bool(leaf.grad.any())
         )
 
     def _record(self, leaf: Any, starts: Any, held_one: bool | None) -> None:
         """Record a leaf's new gradient. `held_one` is None if it had no `.grad` at all."""
         registry, accumulation = self._observer.registry, self._accumulation
-        owner, gradient = registry.watched(leaf), registry.watched(leaf.grad)
+        owner, gradient = registry.tracked(leaf), registry.tracked(leaf.grad)
         name, is_added = self._name(owner), held_one is not None
         self._reached.add(owner)
         if held_one:
@@ -117,9 +117,9 @@ class GradientRecorder:
         else:
             accumulation.started_afresh(owner)
         gradient._label = f"{name}.grad" if name else "gradient of a leaf"
-        inputs = [*[gradient] * is_added, *map(registry.watched, starts)]
+        inputs = [*[gradient] * is_added, *map(registry.tracked, starts)]
         kind = Kind.WRITE if is_added else Kind.COMPUTED
-        recorder.lend_axes(recorder.record("backward", kind, inputs, gradient), owner)
+        recorder.copy_axes_from(recorder.record("backward", kind, inputs, gradient), owner)
 
 
 def _leaves(starts: Any) -> Iterator[Any]:

@@ -75,7 +75,7 @@ def hook_layers(observer: Observer, replayer: Replayer, mode: object) -> Iterato
 def _label_parameters(observer: Observer, module: Any) -> None:
     for name, parameter in module._parameters.items():
         if parameter is not None and not hasattr(parameter, "materialize"):
-            observer.registry.watched(parameter)._label = name
+            observer.registry.tracked(parameter)._label = name
 
 
 def _is_single_step(module: Any, args: Any, caller: FrameType) -> bool:
@@ -135,7 +135,7 @@ def trace_constructor(observer: Observer, frame: FrameType) -> TraceFunction | N
             layer = frame.f_locals.get("self")
             with observer.paused():
                 if type(layer).__module__.startswith(_BUILT_IN):
-                    recorder.constructed(layer)
+                    recorder.report_new_layer(layer)
             observer.is_busy = False
         return until_it_returns
 

@@ -16,9 +16,9 @@ from ..running.outcome import failure_of, set_result
 from ..traces import recorder
 from ..traces.model import Note, Trace
 from .frames import FrameLocator
-from .keeping import RealSnapshots, check_again
 from .observer import Observer
 from .replay import Replayer
+from .snapshots import RealSnapshots, forget_checksums
 from .sources import Sources
 from .torch_calls import torch_mode
 from .torch_gradients import GradientRecorder
@@ -62,11 +62,11 @@ def watching(
                 raise
             finally:
                 with observer.paused():
-                    check_again()
+                    forget_checksums()
                     scope = namespace or {**entry.f_globals, **entry.f_locals}
                     _finish(observer, frames.variables(scope), sources, error)
                     if snapshots.has_left_in_place:
-                        recorder.remark(_IN_PLACE)
+                        recorder.add_run_note(_IN_PLACE)
                     analyse(trace)
     finally:
         _under_way.clear()
@@ -109,7 +109,7 @@ def _finish(
         trace.error = failure_of(error, [None, *lines][-1])
         # einops raises an error of its own in place of the library's.
         if failed_call and failed_call.error in (error, error.__context__):
-            trace.error = replace(trace.error, notes=recorder.explanation(failed_call.annotated))
+            trace.error = replace(trace.error, notes=recorder.attached_notes(failed_call.annotated))
             add_attempt(failed_call.attempt, failed_call.annotated, recording, *failed_call[3:])
     recording.calls.finish(scope)
     trace.turns = sources.counter.counts

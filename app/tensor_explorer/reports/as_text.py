@@ -11,7 +11,7 @@ import numpy as np
 from ..analysis.labels import full_label, operand_texts
 from ..core.errors import counted
 from ..traces.factors import shape_text
-from ..traces.folding import Fold, folded, round_text
+from ..traces.folding import FoldedSteps, fold_repeats, repeat_text
 from ..traces.model import Failure, Kind, Note, Operand, Skipped, Step, Trace, Trap
 from .operands import offset_of, shows_values
 
@@ -22,8 +22,8 @@ _TOPICS = {"why": "Why", "trap": "Careful", "libraries": "NumPy vs PyTorch", "si
 def to_text(trace: Trace, unfold: bool = False) -> str:
     shown_notes: set[Note] = set()
     blocks: list[Iterator[str]] = []
-    for part in folded(trace):
-        for each in part.opened() if unfold and isinstance(part, Fold) else [part]:
+    for part in fold_repeats(trace):
+        for each in part.opened() if unfold and isinstance(part, FoldedSteps) else [part]:
             blocks.append(
                 _step_lines(each, shown_notes) if isinstance(each, Step) else _fold_lines(each)
             )
@@ -46,7 +46,7 @@ def join_blocks(blocks: Iterable[Iterable[str]]) -> str:
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
-def _fold_lines(fold: Fold) -> Iterator[str]:
+def _fold_lines(fold: FoldedSteps) -> Iterator[str]:
     yield f"... {fold.sentence}"
     if fold.steps:
         yield "    --unfold shows the steps that were kept."
@@ -54,7 +54,7 @@ def _fold_lines(fold: Fold) -> Iterator[str]:
 
 def _step_lines(step: Step, shown_notes: set[Note]) -> Iterator[str]:
     place = f"line {step.span.line}: " if step.span else ""
-    within = f"   ({text})" if (text := round_text(step)) else ""
+    within = f"   ({text})" if (text := repeat_text(step)) else ""
     yield f"{step.number}. {place}{step.source or full_label(step)}{within}"
     if step.kind is Kind.FAILED:
         yield from _failed_lines(step)

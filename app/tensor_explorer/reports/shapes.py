@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ..analysis.layer_tree import LayerRow, layer_tree
-from ..analysis.lines import Line, lines_of
+from ..analysis.lines import LineResult, lines_of
 from ..analysis.results import results_text
 from ..running.forms.lines import split_lines
 from ..traces.model import Step, Trace
@@ -72,7 +72,7 @@ def code_lines(
     return listed
 
 
-def _annotation(line: Line, needs_round: bool) -> str:
+def _annotation(line: LineResult, needs_round: bool) -> str:
     """The text beside a line: its shapes, and flags such as [copy, TRAP]."""
     found = {
         line.round: line.has_error or (line.text and needs_round),

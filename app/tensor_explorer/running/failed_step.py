@@ -74,7 +74,7 @@ def add_attempt(
         place.site, attempt.operation, Kind.FAILED, inputs, output, (), place=place, turns=turns
     )
     step.integers = integers_in(variables)
-    found = [clash for note in recorder.explanation(error) for clash in note.clashes]
+    found = [clash for note in recorder.attached_notes(error) for clash in note.clashes]
     found = found or clashes.find_clashes(
         attempt.operation, _with_core_tensors(attempt.arguments), error
     )

@@ -100,7 +100,7 @@ class Importer:
         try:
             module = __import__(name, {"__name__": "__main__"}, None, names, level)
         except ModuleNotFoundError as error:
-            recorder.explained(error, _AVAILABLE)
+            recorder.attach_notes(error, _AVAILABLE)
             # If the package is here, its submodule is missing on every computer.
             if self._fallbacks or "." in (error.name or ""):
                 raise
@@ -135,7 +135,7 @@ class Importer:
                 return member
         except NotSimulated as error:
             if self._fallbacks:
-                recorder.remark(
+                recorder.add_run_note(
                     Note("simulation", f"{name} is not simulated, so its import failed.")
                 )
                 raise ImportError(str(error), name=name) from None
@@ -144,5 +144,5 @@ class Importer:
 
     def _defer_failure(self, name: str, error: Exception) -> Unavailable:
         text = f"{name} is not available here. The code runs until it uses something from there."
-        recorder.remark(Note("simulation", text))
+        recorder.add_run_note(Note("simulation", text))
         return Unavailable(name, error)

@@ -38,7 +38,7 @@ def note_warning(message: Warning | str, category: type[Warning], *_: Any, **__:
     text = f"{category.__name__}: {message}"[:_MAX_MESSAGE]
     # A deprecation does not mean that the result is wrong.
     is_harmless = issubclass(category, DeprecationWarning | PendingDeprecationWarning)
-    recorder.remark(Note("simulation" if is_harmless else "trap", text))
+    recorder.add_run_note(Note("simulation" if is_harmless else "trap", text))
 
 
 def failure_of(error: BaseException, line: int | None) -> Failure:
@@ -49,4 +49,4 @@ def failure_of(error: BaseException, line: int | None) -> Failure:
     message = _PLAIN_MESSAGES.get(kind, "")
     with suppress(BaseException):  # A snippet's own exception may fail to describe itself.
         message = message or str(error).strip()
-    return Failure(kind.__name__, message[:_MAX_MESSAGE], line, recorder.explanation(error))
+    return Failure(kind.__name__, message[:_MAX_MESSAGE], line, recorder.attached_notes(error))

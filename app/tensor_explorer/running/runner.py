@@ -19,11 +19,11 @@ from ..libraries import numpy as numpy_proxy
 from ..traces import recorder
 from ..traces.model import Failure, Trace
 from ..traces.recorder import Recording
-from . import guards
+from . import instrumentation
 from .confinement import NOT_PLAIN, confine, is_plain
 from .environment import Environment
 from .failed_step import add_failed_step
-from .file_guard import FileGuard
+from .limits.file_guard import FileGuard
 from .limits.saved_files import saved_files_declined
 from .limits.watchdog import CapturedOutput, Watchdog
 from .notebooks import as_paste
@@ -64,7 +64,7 @@ def run(
     return trace
 
 
-def plain(value: object, _within: tuple[int, ...] = ()) -> Any:
+def unwrap_tensors(value: object, _within: tuple[int, ...] = ()) -> Any:
     """Convert a value from a trace to ordinary Python: real arrays, tuples, lists and dicts.
 
     A tensor that has no values, or too many, stays as it is.
@@ -78,9 +78,9 @@ def plain(value: object, _within: tuple[int, ...] = ()) -> Any:
         return value
     within = (*_within, id(value))
     if isinstance(value, dict):
-        return {key: plain(item, within) for key, item in value.items()}
+        return {key: unwrap_tensors(item, within) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        items = [plain(item, within) for item in value]
+        items = [unwrap_tensors(item, within) for item in value]
         return items if isinstance(value, list) else tuple(items)
     return value
 
@@ -101,7 +101,7 @@ def _run(
         saved_files_declined(environment.builtins),
         environment.isolated(watchdog.patience),
     ):
-        environment.builtins.update(guards.helpers(watchdog))
+        environment.builtins.update(instrumentation.helpers(watchdog))
         provide_session(environment.builtins)
         try:
             paste = Paste(source)
@@ -124,7 +124,7 @@ def _run(
 def _execute(
     paste: Paste, tree: ast.Module, namespace: dict[str, object], trace: Trace, watchdog: Watchdog
 ) -> None:
-    tree = guards.guarded(show_cell_values(tree, paste.cells))
+    tree = instrumentation.instrument(show_cell_values(tree, paste.cells))
     ending = pop_last_expression(tree)
     # The snippet's asserts stay in, even where this program's are stripped.
     body = compile(tree, FILENAME, "exec", dont_inherit=True, optimize=0)

@@ -16,7 +16,7 @@ _BEFORE_FAILURE = 5
 
 
 @dataclass(frozen=True)
-class Fold:
+class FoldedSteps:
     """A run of steps that is listed as one row.
 
     It covers the steps with these `numbers`, of which `steps` were kept. During them, `scope` began
@@ -48,23 +48,23 @@ class Fold:
             return f"{steps}: {what}."
         return f"{steps}: {what} ({len(self.steps) or 'none'} kept)."
 
-    def opened(self) -> Iterator[Step | Fold]:
+    def opened(self) -> Iterator[Step | FoldedSteps]:
         """The kept steps, with a fold for each stretch between them."""
         expected = self.numbers.start
         for step in self.steps:
             if step.number > expected:
-                yield Fold(range(expected, step.number))
+                yield FoldedSteps(range(expected, step.number))
             yield step
             expected = step.number + 1
         if expected < self.numbers.stop:
-            yield Fold(range(expected, self.numbers.stop))
+            yield FoldedSteps(range(expected, self.numbers.stop))
 
 
 def scope_text(scope: Scope) -> str:
     return scope.name or f"the loop on line {scope.start[0]}"
 
 
-def round_text(step: Step) -> str:
+def repeat_text(step: Step) -> str:
     """Say which repeat a step is in, such as "turn 7 of the loop on line 3".
 
     It is "" in the first.
@@ -77,11 +77,11 @@ def round_text(step: Step) -> str:
     return ""
 
 
-def folded(trace: Trace) -> list[Step | Fold]:
+def fold_repeats(trace: Trace) -> list[Step | FoldedSteps]:
     """List every step of the run, kept or not, alone or in a fold. The last few stay unfolded."""
     repeats = _find_repeats(trace.steps)
     repeats -= set(_ending(trace, repeats))
-    parts: list[Step | Fold] = []
+    parts: list[Step | FoldedSteps] = []
     before, run = None, []
     for step in [*trace.steps, None]:
         if step and step in repeats:
@@ -96,7 +96,9 @@ def folded(trace: Trace) -> list[Step | Fold]:
         else:
             is_known = trace.first_missed is None or trace.first_missed >= numbers.stop
             scope_and_count = _repeated_scope(before, run[-1]) if before and run else (None, 0)
-            parts.append(Fold(numbers, run, is_known or len(run) == len(numbers), *scope_and_count))
+            parts.append(
+                FoldedSteps(numbers, run, is_known or len(run) == len(numbers), *scope_and_count)
+            )
         parts += shown
         before, run = step, []
     return parts

@@ -157,7 +157,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Astray:
+class MisplacedElements:
     """Elements that a trap's step sent to the wrong place, and where they belong.
 
     `elements` are indices into input number `input`. `meant` links that input to a result of
@@ -182,7 +182,7 @@ class Trap(Note):
     title: str = ""
     meant: str = ""
     fix: Edit | None = field(default=None, compare=False)
-    astray: Astray | None = field(default=None, compare=False)
+    misplaced: MisplacedElements | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

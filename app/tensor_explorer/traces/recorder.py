@@ -33,7 +33,7 @@ from .model import (
     Trace,
     Turns,
 )
-from .naming.claims import Naming
+from .naming.claims import ClaimCollector
 from .snapshots import Snapshots
 
 FIRST_STEPS = 200
@@ -96,7 +96,7 @@ class Recording:
         self.snapshots = snapshots or Snapshots()
         self.last_steps = LastSteps(self.snapshots)
         self.calls = CallLog(self.trace, self._passed_tensor, FIRST_STEPS)
-        self.naming = Naming(self.trace, self.snapshots.key)
+        self.naming = ClaimCollector(self.trace, self.snapshots.key)
         self.first_seen: dict[tuple[Place, str, Shape], Turns] = {}
         """The turns at which each place, operation and result shape was first kept."""
         self.places: dict[Place, Step] = {}
@@ -232,7 +232,7 @@ class Recording:
 
     def _keep_to_budget(self) -> None:
         if self.snapshots.keep_to_budget():
-            remark(Note("simulation", "To save memory, some large steps show no values."))
+            add_run_note(Note("simulation", "To save memory, some large steps show no values."))
 
     def sharing(self, operand: Operand, variables: dict[str, Traced]) -> list[str]:
         """The variables whose tensors share the operand's storage."""
@@ -361,7 +361,7 @@ def record(
     return number
 
 
-def lend_axes(number: int, owner: Traced | int) -> None:
+def copy_axes_from(number: int, owner: Traced | int) -> None:
     """Give the result of step `number`, a gradient, the axes of a tensor or of another step."""
     if _recording is None or not (steps := _recording.trace.steps) or steps[-1].number != number:
         return
@@ -378,7 +378,7 @@ def calls() -> CallLog | None:
     return None if _recording is None else _recording.calls
 
 
-def constructed(layer: object) -> None:
+def report_new_layer(layer: object) -> None:
     """Report that one of a library's own layers has been constructed."""
     if _recording is not None:
         _recording.naming.add_layer(layer, _recording.locator.current_site())
@@ -399,7 +399,7 @@ def report_shape_read(value: object) -> object:
     return value
 
 
-def check_in() -> None:
+def check_limits() -> None:
     """Let the watchdog end the run, during long work that makes no steps."""
     if _recording is not None:
         _recording.supervise(None)
@@ -443,7 +443,7 @@ def traced_for(value: object) -> Traced | None:
     return known[1] if known else None
 
 
-def remark(note: Note) -> None:
+def add_run_note(note: Note) -> None:
     """Add a note about the run as a whole, once."""
     if _recording is not None:
         notes = _recording.trace.notes
@@ -451,13 +451,13 @@ def remark(note: Note) -> None:
             notes.append(note)
 
 
-def explained(error: Exception, *notes: Note) -> Exception:
+def attach_notes(error: Exception, *notes: Note) -> Exception:
     """Attach notes to an error that is about to be raised, and return the error."""
-    vars(error)["_explanation"] = tuple(dict.fromkeys([*explanation(error), *notes]))
+    vars(error)["_explanation"] = tuple(dict.fromkeys([*attached_notes(error), *notes]))
     return error
 
 
-def explanation(error: BaseException) -> tuple[Note, ...]:
+def attached_notes(error: BaseException) -> tuple[Note, ...]:
     """The notes that `attach_notes` put on an error."""
     notes: tuple[Note, ...] = vars(error).get("_explanation", ())
     return notes

@@ -10,8 +10,8 @@ from ...core import Shape, TensorError
 from ...core.broadcasting import broadcast_shapes
 from ...traces.factors import Factors, axis_name, shape_text
 from ...traces.links import by_labels, same_order
-from ...traces.links.courses import Labelled
-from ...traces.model import Astray, Kind, Operand, Step, Trap
+from ...traces.links.axis_maps import LabelMap
+from ...traces.model import Kind, MisplacedElements, Operand, Step, Trap
 from ...traces.note_tables import alignment, columns
 from ...traces.syntax import text_of
 from ..labels import expressions_of
@@ -58,8 +58,8 @@ def _broadcast_inputs(step: Step) -> Sequence[int]:
         return [0, 1]
     found = []
     for number, link in enumerate(step.links):
-        match link.course() if link else ():
-            case [Labelled(shape, labels, _, _)] if labels == range(-len(shape), 0):
+        match link.axis_map() if link else ():
+            case [LabelMap(shape, labels, _, _)] if labels == range(-len(shape), 0):
                 found.append(number)
     return found
 
@@ -92,7 +92,7 @@ def _every_pair(step: Step, small: int, big: int, history: History) -> Trap | No
         meant, edit = replace_node(step, node, f"{bracketed(step, node)}.squeeze({axis})")
     first = next(axis for axis, size in enumerate(own) if size > 1)
     elements = (index_along(len(own), first, 0), index_along(len(own), first))
-    misplaced = Astray(small, elements, same_order(own, other), other, column.axes)
+    misplaced = MisplacedElements(small, elements, same_order(own, other), other, column.axes)
     figure = alignment([other, own], [False] * len(other))
     return Trap("trap", text, figure, "Every element meets every other", meant, edit, misplaced)
 
@@ -203,7 +203,7 @@ def _misaligned_axis(
     labels = [intended.get(axis) for axis in range(-len(own), 0)]
     link = by_labels(own, labels, shape, range(-len(shape), 0))
     elements = tuple(index_along(len(own), wrong + len(own), entry) for entry in (0, 1))
-    misplaced = Astray(number, elements, link, shape, tuple(axes))
+    misplaced = MisplacedElements(number, elements, link, shape, tuple(axes))
     title = "A broadcast lines up two different axes"
     return Trap("trap", text, _alignment_table(small, shape, axes), title, meant, edit, misplaced)
 

@@ -10,7 +10,7 @@ from math import prod
 from ...core import Index, Shape
 from ...traces.factors import ClaimedFactor, Factors
 from ...traces.links import Link, same_order
-from ...traces.model import Astray, Step, Trap
+from ...traces.model import MisplacedElements, Step, Trap
 from ...traces.operation_names import RESHAPES
 from ...traces.syntax import text_of
 from .fixes import Rewrite, bracketed, call_of, method, permute_call, replace_call
@@ -269,7 +269,9 @@ class _Reshape:
     def _landing(self, element: Index) -> Index:
         return next(same_order(self.old, self.new).targets(element))
 
-    def _find_misplaced(self, meant: Link, shape: Shape) -> tuple[tuple[str, ...], Astray]:
+    def _find_misplaced(
+        self, meant: Link, shape: Shape
+    ) -> tuple[tuple[str, ...], MisplacedElements]:
         """Find two early elements that did not land where they belong, and make their table."""
         old = self.old
         entries = [(1, axis) for axis in range(len(old))]
@@ -285,7 +287,7 @@ class _Reshape:
             if a.size == old[a.axis] == self.new[new.axis]
         }
         axes = tuple(kept.get(n, axis) for n, axis in enumerate(self.step.output.axes))
-        misplaced = Astray(
+        misplaced = MisplacedElements(
             0, tuple(row[0] for row in rows), meant, shape, axes if shape == self.new else ()
         )
         return table(("element", "lands at", "belongs at"), rows), misplaced

@@ -1,7 +1,7 @@
 """Finds a `squeeze()` that also removes a batch of one."""
 
 from ...traces.links import same_order
-from ...traces.model import Astray, Step, Trap
+from ...traces.model import MisplacedElements, Step, Trap
 from .fixes import call_of, method, replace_call
 from .formatting import shape_of, table
 
@@ -26,7 +26,7 @@ def squeeze_trap(step: Step) -> Trap | None:
     rows = [(x, landing, (0, *landing)) for x, landing in zip(elements, landings, strict=True)]
     figure = table(("element", "lands at", "belongs at"), rows)
     kept = (1, *new)
-    misplaced = Astray(
+    misplaced = MisplacedElements(
         0, elements, same_order(old, kept), kept, (source.axes[0], *step.output.axes)
     )
     return Trap(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ...traces.factors import Factors
 from ...traces.links import lanes
-from ...traces.links.courses import Labelled
-from ...traces.model import Astray, Kind, Operand, Step, Trap
+from ...traces.links.axis_maps import LabelMap
+from ...traces.model import Kind, MisplacedElements, Operand, Step, Trap
 from .fixes import Rewrite, call_of, replace_node
 from .formatting import axis_of, index_along, shape_of
 from .history import History
@@ -53,8 +53,8 @@ def weights_trap(step: Step, history: History) -> tuple[Step, Trap] | None:
 def _sums(step: Step, history: History) -> Iterator[_Sum]:
     """Yield the weighted sums in a product, or in `(weights[..., None] * values).sum(1)`."""
     for number, (operand, link) in enumerate(zip(step.inputs, step.links, strict=True)):
-        match link.course() if link else ():
-            case [Labelled(shape, labels, _, kept)]:
+        match link.axis_map() if link else ():
+            case [LabelMap(shape, labels, _, kept)]:
                 gone = [n for n, label in enumerate(labels) if label not in kept and shape[n] > 1]
             case _:
                 continue
@@ -111,6 +111,6 @@ def _trap(step: Step, lane: int, wanted: int, product: Step, is_certain: bool) -
             step, call.arguments[0], str(-1 if wanted == len(shape) - 1 else wanted)
         )
     elements = tuple(index_along(len(shape), wanted, entry) for entry in (0, 1))
-    misplaced = Astray(0, elements, lanes(shape, wanted), shape, weights.axes)
+    misplaced = MisplacedElements(0, elements, lanes(shape, wanted), shape, weights.axes)
     title = "Weights are normalised along one axis and summed along another"
     return Trap("trap", text, (), title, meant, edit if is_certain else None, misplaced)

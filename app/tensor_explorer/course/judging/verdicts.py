@@ -14,7 +14,7 @@ import numpy as np
 from ...core import Index, TensorError
 from ...explorers.playground.runs import failure_text, run_code
 from ...running.paste import Paste
-from ...running.runner import plain
+from ...running.runner import unwrap_tensors
 from ...traces.model import Trace
 from ...traces.recorder import is_traced
 from ..model import Exercise
@@ -59,7 +59,7 @@ def _run_or_raise(code: str, expression: str, what: str) -> Trace:
 
 
 def _evaluate(code: str, expression: str, what: str) -> Any:
-    return plain(_run_or_raise(code, expression, what).last_value)
+    return unwrap_tensors(_run_or_raise(code, expression, what).last_value)
 
 
 def _compute_outcome(asked: Exercise) -> str:
@@ -203,7 +203,7 @@ def judge_repair(asked: Exercise, code: str, trace: Trace) -> Verdict:
             return _verdict(
                 False, f"The check looks at a variable called {name}, and there is none."
             )
-        given = plain(trace.namespace[name])
+        given = unwrap_tensors(trace.namespace[name])
         try:
             if fault := _result_difference(asked, name, given, wanted):
                 feedback = _wrong_verdict(asked, given, f"{name}: {fault}").html
@@ -218,12 +218,12 @@ def _judge_function(asked: Exercise, code: str) -> Verdict:
         return _error_verdict(trace, failure_text(trace))
     for call in filter(None, map(str.strip, asked.check.splitlines())):
         reference = _run_or_raise(asked.solution, call, "the solution")
-        wanted, trace = plain(reference.last_value), _run_after(code, call)
+        wanted, trace = unwrap_tensors(reference.last_value), _run_after(code, call)
         if trace.error:
             return _error_verdict(trace, f"{call} raises {trace.error.type}: {trace.error.message}")
         if violation := forbidden.find_violation(asked.forbid, code, trace, reference.steps):
             return _verdict(False, violation)
-        given = plain(trace.last_value)
+        given = unwrap_tensors(trace.last_value)
         try:
             fault = _result_difference(asked, call, given, wanted)
         except TooLarge as error:
@@ -246,7 +246,7 @@ def _result_difference(asked: Exercise, expression: str, given: Any, wanted: Any
     if fault := describe_difference(given, wanted):
         return fault
     if fault := dtype_difference(given, wanted):
-        started = plain(_run_after(asked.starter, expression).last_value)
+        started = unwrap_tensors(_run_after(asked.starter, expression).last_value)
         if dtype_difference(started, wanted) and not describe_difference(started, wanted):
             return fault
     return ""

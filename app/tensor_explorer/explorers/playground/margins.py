@@ -5,7 +5,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from ...analysis.layer_tree import LayerRow, layer_tree
-from ...analysis.lines import Line, lines_of
+from ...analysis.lines import LineResult, lines_of
 from ...analysis.results import Result
 from ...scene.text import Rich, TextRun, as_tuple
 from ...traces.factors import axis_name
@@ -28,7 +28,7 @@ class CodeAnnotations:
 
     def details(self, chosen: Step | None, panels: Collection[str]) -> Json:
         """The annotations for the call or turn of a loop that the `chosen` step is in."""
-        visits = self._lines.visits(chosen) if chosen else []
+        visits = self._lines.occurrences(chosen) if chosen else []
         return {
             "step": chosen and chosen.number,
             "lines": [self._line(line, panels) for line in self._lines.at(chosen)],
@@ -42,7 +42,7 @@ class CodeAnnotations:
             "layers": self._layers if "layers" in panels else [],
         }
 
-    def _line(self, line: Line, panels: Collection[str]) -> Json:
+    def _line(self, line: LineResult, panels: Collection[str]) -> Json:
         """One line's shapes and flags. Each flag maps to the step that it leads to, or to None."""
         marked = (("trap", line.traps, "traps"), ("copy", line.copies, "storage"))
         flags: dict[str, Step | None] = {

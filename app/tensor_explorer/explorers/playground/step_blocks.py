@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core import Index, Tensor
 from ...core.errors import counted
-from ...errors.failures import UNMERGEABLE
+from ...errors.shape_mismatches import UNMERGEABLE
 from ...scene.model import Block, Diagram, Grid, Look, Photo
 from ...scene.readings import tensor_readings
 from ...scene.text import Axis, Rich, tuple_text

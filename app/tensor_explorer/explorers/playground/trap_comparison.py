@@ -15,7 +15,7 @@ from ...scene.text import Rich, TextRun, index_text
 from ...traces.factors import Factors
 from ...traces.lineage import MAX_FOLLOWED
 from ...traces.links import Link, SameCells, TrailTooLong
-from ...traces.model import Astray, Kind, Note, Operand, Step, Trace, Trap
+from ...traces.model import Kind, MisplacedElements, Note, Operand, Step, Trace, Trap
 from ..shared import samples
 from .operands import input_key, operands_of, title_of
 from .step_blocks import StepBlocks
@@ -32,7 +32,7 @@ class TrapComparison:
     input to the other two.
     """
 
-    def __init__(self, trace: Trace, step: Step, misplaced: Astray, made: Link) -> None:
+    def __init__(self, trace: Trace, step: Step, misplaced: MisplacedElements, made: Link) -> None:
         self.key, self.elements = input_key(misplaced.input), misplaced.elements
         self._step, self._source = step, step.inputs[misplaced.input]
         self.links = {"made": made, "meant": misplaced.meant}
@@ -140,7 +140,7 @@ class TrapComparison:
 @lru_cache(maxsize=1)
 def comparison_of(trace: Trace, step: Step, note: Note) -> TrapComparison | None:
     """The comparison for a note, or None unless it is a trap that names misplaced elements."""
-    misplaced = note.astray if isinstance(note, Trap) else None
+    misplaced = note.misplaced if isinstance(note, Trap) else None
     if misplaced is None or input_key(misplaced.input) not in operands_of(step):
         return None
     layouts = step.inputs[misplaced.input].tensor.layout, step.output.tensor.layout

@@ -32,7 +32,7 @@ _UNEVEN = Note(
 
 
 @dataclass(frozen=True)
-class Real:
+class ObjectProxy:
     """Base of the proxies for things other than arrays."""
 
     _real: Any
@@ -136,7 +136,7 @@ def unwrap(value: Any, found: list[Traced]) -> Any:
         return items if isinstance(value, list) else tuple(items)
     if value is ndarray:
         return np.ndarray
-    if isinstance(value, Real):
+    if isinstance(value, ObjectProxy):
         return value._real
     if kind is np.ndarray:
         return unwrap(wrap(int64_indices.widened(value)), found)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import failures
+from ...errors import shape_mismatches
 from ...errors.other_library import difference_on_failure
 from ...traces.links import indexed
 from ...traces.model import Note
-from ...traces.recorder import explained
+from ...traces.recorder import attach_notes
 from .array import as_core
 from .size_checks import shape_of
 
@@ -24,7 +24,7 @@ def explain(
         # Arguments that were wrong for NumPy may be wrong for the explanation too.
         with suppress(TypeError, ValueError, LookupError):
             notes = _why(str(error), name, args, kwargs, operands)
-    return explained(error, *notes, *difference_on_failure(name))
+    return attach_notes(error, *notes, *difference_on_failure(name))
 
 
 def _why(
@@ -35,20 +35,22 @@ def _why(
         case "reshape":
             wanted = kwargs["shape"] if len(args) == 1 else args[1:] if not shapes[1] else args[1]
             sizes = [int(size) for size in np.ravel(wanted)]
-            return failures.failed_view(as_core(np.asarray(args[0])).layout, sizes, "numpy")
+            return shape_mismatches.failed_view(as_core(np.asarray(args[0])).layout, sizes, "numpy")
         case "matmul":
-            return failures.failed_matmul(shapes[0], shapes[1])
+            return shape_mismatches.failed_matmul(shapes[0], shapes[1])
         case "dot" if max(map(len, shapes)) <= 2:
-            return failures.failed_matmul(shapes[0], shapes[1])
+            return shape_mismatches.failed_matmul(shapes[0], shapes[1])
         case "assign":
-            return failures.failed_stretch(shapes[2], indexed(shapes[0], args[1]).output_shape)
+            return shape_mismatches.failed_stretch(
+                shapes[2], indexed(shapes[0], args[1]).output_shape
+            )
         case "broadcast_to":
             target = args[1] if len(args) > 1 else kwargs["shape"]
-            return failures.failed_stretch(shapes[0], tuple(map(int, np.ravel(target))))
+            return shape_mismatches.failed_stretch(shapes[0], tuple(map(int, np.ravel(target))))
         case "where" | "broadcast_arrays":
-            return failures.failed_broadcast(*shapes)
+            return shape_mismatches.failed_broadcast(*shapes)
     if operands:
-        clash = failures.failed_broadcast(*shapes[:operands], operation=name)
+        clash = shape_mismatches.failed_broadcast(*shapes[:operands], operation=name)
         grows = "non-broadcastable output" in message
-        return clash or (failures.failed_stretch(shapes[1], shapes[0]) if grows else [])
+        return clash or (shape_mismatches.failed_stretch(shapes[1], shapes[0]) if grows else [])
     return []

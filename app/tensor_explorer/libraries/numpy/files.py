@@ -13,7 +13,7 @@ from numpy.lib.npyio import NpzFile
 from ...traces import recorder
 from ...traces.model import Note
 from ..limits import NotSimulated
-from .calls import Real, call
+from .calls import ObjectProxy, call
 
 _DROP_IT_FIRST = Note(
     "simulation",
@@ -37,7 +37,7 @@ class DroppedFiles:
         try:
             loaded = np.load(file, mmap_mode, *args, **kwargs)
         except FileNotFoundError as error:
-            raise recorder.explained(error, _DROP_IT_FIRST) from None
+            raise recorder.attach_notes(error, _DROP_IT_FIRST) from None
         return Archive(loaded) if isinstance(loaded, NpzFile) else loaded
 
     def save(self, file: Any, *args: Any, **kwargs: Any) -> None:
@@ -46,7 +46,7 @@ class DroppedFiles:
         self._dropped.pop(_last_part(file).removesuffix(".npy") + ".npy", None)
 
 
-class Archive(Real, Mapping[str, Any]):
+class Archive(ObjectProxy, Mapping[str, Any]):
     """An open .npz file. Reading an array from it is a step."""
 
     def __getitem__(self, key: str) -> Any:

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import failures
+from ...errors import shape_mismatches
 from ...traces import recorder
 from ...traces.model import Kind
 from ..limits import NotSimulated
 from .array import as_core, expose, ndarray, wrap
-from .calls import Real, call, unwrap, wrap_result
+from .calls import ObjectProxy, call, unwrap, wrap_result
 from .resizing import resize
 
 ARITHMETIC = {
@@ -97,7 +97,9 @@ def _setattr(self: ndarray, name: str, value: Any) -> None:
     except (AttributeError, ValueError) as error:
         if name == "shape":
             wanted = np.ravel(value).tolist()
-            recorder.explained(error, *failures.failed_view(as_core(self).layout, wanted, "numpy"))
+            recorder.attach_notes(
+                error, *shape_mismatches.failed_view(as_core(self).layout, wanted, "numpy")
+            )
         raise
     recorder.record(name, Kind.VIEW, [before], self)
 
@@ -113,7 +115,7 @@ def _array_ufunc(self: ndarray, ufunc: np.ufunc, method: str, *args: Any, **kwar
     return call(ufunc.__name__, getattr(ufunc, method), args, kwargs, operands=operands)
 
 
-class flatiter(Real):
+class flatiter(ObjectProxy):
     """The proxy for `x.flat`."""
 
     def __getitem__(self, key: Any) -> Any:

@@ -15,7 +15,7 @@ from ...traces.model import Note
 from ..limits import NotSimulated
 from . import int64_indices, memory
 from .array import ndarray, no_subclasses
-from .calls import Real, call, unwrap, wrap_result
+from .calls import ObjectProxy, call, unwrap, wrap_result
 from .files import DroppedFiles
 
 WRITING_FUNCTIONS = {
@@ -35,7 +35,7 @@ _SLOW_TO_IMPORT = {"core", "ctypeslib", "f2py", "ma", "polynomial", "test", "tes
 _EMPTY = Note("simulation", "np.empty gives zeros here. On your computer it holds leftover values.")
 
 
-class CallableProxy(Real):
+class CallableProxy(ObjectProxy):
     """A proxy for a NumPy function, class or object. Its calls are recorded under `_name`."""
 
     _name: str
@@ -128,7 +128,7 @@ def _zeroed(zeros: Callable[..., Any]) -> Callable[..., Any]:
     """Make an `empty` that gives zeros, since leftover values would be those of an earlier run."""
 
     def empty(*args: Any, **kwargs: Any) -> Any:
-        recorder.remark(_EMPTY)
+        recorder.add_run_note(_EMPTY)
         return zeros(*args, **kwargs)
 
     return empty

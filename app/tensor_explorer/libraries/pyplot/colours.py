@@ -57,7 +57,7 @@ def drawable(colour_map: object) -> str:
     name = colour_map if isinstance(colour_map, str) else getattr(colour_map, "_last_name", "")
     if name.removesuffix("_r") in _STOPS:
         return name
-    recorder.remark(_OTHER_COLOURS)
+    recorder.add_run_note(_OTHER_COLOURS)
     return DEFAULT_MAP
 
 

@@ -53,7 +53,9 @@ def imshow(
     picture = values[..., 0] if shape[2:] == (1,) else values
     shading = Shading(colour_map, *map(limit, (vmin, vmax) if clim is None else clim))
     if not is_held:
-        recorder.remark(Note("simulation", "An image whose values are not held is not drawn."))
+        recorder.add_run_note(
+            Note("simulation", "An image whose values are not held is not drawn.")
+        )
         return shading
     check_size(values.size)
     if picture.ndim == 3:
@@ -81,11 +83,13 @@ def _check_options(origin: str | None, **options: object) -> None:
     for name, value in options.items():
         if name in _UNDRAWN_OPTIONS.split():
             if value is not None:
-                recorder.remark(Note("simulation", f"imshow is drawn here without its {name}."))
+                recorder.add_run_note(
+                    Note("simulation", f"imshow is drawn here without its {name}.")
+                )
         elif name not in _NEUTRAL_OPTIONS.split():
             raise AttributeError(f"imshow has no option called {name}.")
         elif name in ("aspect", "extent"):
-            recorder.remark(NOT_DRAWN)
+            recorder.add_run_note(NOT_DRAWN)
 
 
 def _check_image(values: NDArray[Any], library: Library) -> None:
@@ -96,7 +100,7 @@ def _check_image(values: NDArray[Any], library: Library) -> None:
             f"imshow cannot draw shape {values.shape}. It takes (height, width), or (height, "
             "width, channels) with 1, 3 or 4 channels."
         )
-        raise recorder.explained(error, *explanations.failed_image(values.shape, library))
+        raise recorder.attach_notes(error, *explanations.failed_image(values.shape, library))
 
 
 def _check_limits(values: NDArray[Any], shading: Shading) -> None:

@@ -57,13 +57,13 @@ class Placeholder:
         if name == "get_cmap" and args and isinstance(args[0], str):
             return Placeholder(result._name, args[0])
         if name not in _NEED_NO_NOTE:
-            recorder.remark(NOT_DRAWN)
+            recorder.add_run_note(NOT_DRAWN)
         if name in _GIVE_SEVERAL:
             return (result,) * _GIVE_SEVERAL[name]
         return None if name in _GIVE_NOTHING.split() else result
 
     def __setattr__(self, name: str, value: object) -> None:
-        recorder.remark(NOT_DRAWN)
+        recorder.add_run_note(NOT_DRAWN)
 
     __setitem__ = __setattr__
 

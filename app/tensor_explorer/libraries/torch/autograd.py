@@ -179,7 +179,7 @@ class _BackwardPass:
         gradient._label = f"{name}.grad" if name and node.grad_owner else f"gradient of {subject}"
         inputs, traced = [each for each, _ in sources], [link for _, link in sources]
         number = recorder.record("backward", kind if inputs else Kind.NEW, inputs, gradient, traced)
-        recorder.lend_axes(number, node.step_number if owner is None else owner)
+        recorder.copy_axes_from(number, node.step_number if owner is None else owner)
         return gradient
 
     def _link_onward(self, node: Node, gradient: Tensor) -> None:
@@ -292,7 +292,9 @@ def _get_grad(self: Tensor) -> Tensor | None:
         modes.run.check_warning_settings()
         owner = recorder.current_site().source
         subject = owner if owner.endswith(".grad") else ".grad"
-        recorder.remark(Note("why" if self.is_leaf else "trap", f"{subject} is None. {reason}"))
+        recorder.add_run_note(
+            Note("why" if self.is_leaf else "trap", f"{subject} is None. {reason}")
+        )
     if self._grad is not None and not modes.run.depth:
         modes.run.state(AccumulationWatcher).read(self._node or self._leaf_node)
     return self._grad

@@ -137,7 +137,7 @@ class Watchdog:
         raise Stopped
 
     def _on_refusal(self, error: Exception) -> None:
-        self._mark_stopped(type(error).__name__, str(error), recorder.explanation(error))
+        self._mark_stopped(type(error).__name__, str(error), recorder.attached_notes(error))
 
     def _mark_stopped(self, error_type: str, message: str, notes: tuple[Note, ...] = ()) -> None:
         self.stopped = self.stopped or Failure(error_type, message, running_line(), notes)

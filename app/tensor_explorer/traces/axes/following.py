@@ -7,7 +7,7 @@ from functools import cache
 
 from ...core import Layout, Shape
 from ..factors import NameClaim
-from ..links.courses import Course, Labelled, Restrided
+from ..links.axis_maps import AxisMap, LabelMap, StrideMap
 from ..model import Kind, Operand, Step, TensorKey, Trace
 from .display_names import choose_names
 from .factor_table import FactorTable, RawAxes, RawAxis, RawFactor, size_of
@@ -161,13 +161,13 @@ class _AxisFollower:
         for operand, link in zip(step.inputs, step.links, strict=True):
             if link is None:
                 continue
-            axes, axis_map = self.found[operand], link.course()
+            axes, axis_map = self.found[operand], link.axis_map()
             result = self._map_axes(axes, operand.tensor.shape, axis_map, step.output.tensor.shape)
             carried.append((operand.tensor.layout.size, result))
             if (
                 len(step.inputs) > 1
                 and len(axis_map) == 1
-                and isinstance(stage := axis_map[0], Labelled)
+                and isinstance(stage := axis_map[0], LabelMap)
             ):
                 for label, axis in zip(stage.input_labels, axes, strict=False):
                     if label is not None and label not in stage.output_labels:
@@ -184,9 +184,9 @@ class _AxisFollower:
         layouts = base.tensor.layout, view.tensor.layout
         if base.tensor.dtype.itemsize != view.tensor.dtype.itemsize:
             layouts = _in_bytes(base), _in_bytes(view)
-        return self._map_axes(self.found[base], base.tensor.shape, [Restrided(*layouts)], shape)
+        return self._map_axes(self.found[base], base.tensor.shape, [StrideMap(*layouts)], shape)
 
-    def _map_axes(self, axes: RawAxes, shape: Shape, axis_map: Course, goal: Shape) -> RawAxes:
+    def _map_axes(self, axes: RawAxes, shape: Shape, axis_map: AxisMap, goal: Shape) -> RawAxes:
         """Take axes through an axis map, from a tensor of `shape` to one of shape `goal`."""
         for stage in axis_map:
             start, end = stage.shapes

@@ -8,7 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from ...core import Layout
-from ..links.courses import Labelled, Leg, Restrided
+from ..links.axis_maps import LabelMap, MapStage, StrideMap
 
 
 class Segment(NamedTuple):
@@ -28,8 +28,8 @@ OutputSegments = tuple[tuple[Segment, ...], ...]
 """For each axis of the output, its segments from the outermost. A new axis has none."""
 
 
-def segments_of(stage: Leg) -> OutputSegments:
-    if isinstance(stage, Restrided):
+def segments_of(stage: MapStage) -> OutputSegments:
+    if isinstance(stage, StrideMap):
         return _by_strides(*stage)
     return _by_labels(
         stage.input, tuple(stage.input_labels), stage.output, tuple(stage.output_labels)
@@ -38,7 +38,7 @@ def segments_of(stage: Leg) -> OutputSegments:
 
 @lru_cache(maxsize=1024)
 def _by_labels(*sides: tuple[int, ...]) -> OutputSegments:
-    stage = Labelled(*sides)
+    stage = LabelMap(*sides)
     axes = {label: axis for axis, label in enumerate(stage.input_labels) if label is not None}
 
     def segments(size: int, axis: int | None) -> tuple[Segment, ...]:

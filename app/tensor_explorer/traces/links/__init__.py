@@ -22,13 +22,13 @@ from .copies import (
 )
 from .link import AxesOnly, Filtered, Link, TrailTooLong, Untraced
 from .lookups import (
-    Lookup,
+    LookupLink,
     assigned,
     chosen_where,
     gathered,
-    gathered_blindly,
+    gathered_axes_only,
     indexed,
-    looked_up_blindly,
+    looked_up_axes_only,
     taken,
 )
 from .strided import by_labels, elementwise, rearranged, reduced, same_order
@@ -50,7 +50,7 @@ __all__ = [
     "Inverse",
     "Label",
     "Link",
-    "Lookup",
+    "LookupLink",
     "SameCells",
     "TrailTooLong",
     "Untraced",
@@ -64,11 +64,11 @@ __all__ = [
     "elementwise",
     "fortran_order",
     "gathered",
-    "gathered_blindly",
+    "gathered_axes_only",
     "indexed",
     "joined",
     "lanes",
-    "looked_up_blindly",
+    "looked_up_axes_only",
     "matrix_product",
     "on_diagonal",
     "outer_product",

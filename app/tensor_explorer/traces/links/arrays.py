@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Storage, Tensor
-from .link import Coursed, Filtered, Link, Untraced, _Deferred
-from .lookups import Lookup
+from .link import Filtered, Link, Untraced, WithAxisMap, _Deferred
+from .lookups import LookupLink
 from .strided import StridedLink
 
 
@@ -20,7 +20,7 @@ def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDA
     It may be a view of `values`, so it is only for reading.
     """
     match link:
-        case _Deferred(_link=inner) | Coursed(inner):
+        case _Deferred(_link=inner) | WithAxisMap(inner):
             return copy_elements(inner, values, fill)
         case Filtered(inner, keeps):
             copied = copy_elements(inner, values, fill)
@@ -34,12 +34,12 @@ def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDA
             output = Tensor.of(np.broadcast_to(np.array(fill, values.dtype), shape))
             output.with_layout(writes).array()[...] = read
             return output.array()
-        case Lookup():
+        case LookupLink():
             return _look_up(link, values.reshape(link.input_shape))
     raise Untraced
 
 
-def _look_up(link: Lookup, values: NDArray[Any]) -> NDArray[Any]:
+def _look_up(link: LookupLink, values: NDArray[Any]) -> NDArray[Any]:
     """Follow a lookup, which must take each of its sliced axes whole."""
     axes = [axis for axis in range(values.ndim) if axis not in link.sliced]
     leading = np.moveaxis(values, axes, range(len(axes)))

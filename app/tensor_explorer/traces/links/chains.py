@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from ...core import Index, Layout, Shape
-from .courses import Course, Leg, Restrided
+from .axis_maps import AxisMap, MapStage, StrideMap
 from .link import Filtered, Link, TrailTooLong
 from .strided import same_order
 
@@ -24,8 +24,8 @@ class Inverse:
 
     link: Link
 
-    def course(self) -> Course:
-        return [stage.reversed() for stage in reversed(self.link.course())]
+    def axis_map(self) -> AxisMap:
+        return [stage.reversed() for stage in reversed(self.link.axis_map())]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return self.link.targets(output_index)
@@ -41,8 +41,8 @@ class SameCells:
     input: Layout
     output: Layout
 
-    def course(self) -> Course:
-        return [Restrided(self.input, self.output)]
+    def axis_map(self) -> AxisMap:
+        return [StrideMap(self.input, self.output)]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return self.input.indices_at(self.output.position(output_index))
@@ -71,13 +71,13 @@ class _ComposedLink:
     first: int
     last: int
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         """The map along the shortest path. The edges were listed breadth first from `last`."""
         onwards = {source: (target, link) for source, target, link in reversed(self.edges)}
-        stages, node = list[Leg](), self.first
+        stages, node = list[MapStage](), self.first
         while node != self.last:
             node, link = onwards[node]
-            stages += link.course()
+            stages += link.axis_map()
         return stages
 
     @cached_property

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ...core import Index, Layout, Shape
 from ...core.indexing import index_layout
 from ...core.layout import contiguous_strides
-from .courses import Course, Labelled, Restrided
-from .link import Coursed, Filtered, Link, deferred
+from .axis_maps import AxisMap, LabelMap, StrideMap
+from .link import Filtered, Link, WithAxisMap, deferred
 from .lookups import indexed, taken
 from .strided import StridedLink, elementwise, rearranged, same_order
 
@@ -42,9 +42,9 @@ def joined(
 def _block(input_shape: Shape, part: Shape, axis: int, start: int, output_shape: Shape) -> Link:
     whole, reads = Layout.contiguous(output_shape).strides, Layout.contiguous(part)
     writes = Layout(part, whole[: len(part)], start * whole[axis])
-    gaining = Restrided(Layout.contiguous(input_shape), reads)
+    gaining = StrideMap(Layout.contiguous(input_shape), reads)
     link = StridedLink(input_shape, output_shape, reads, writes)
-    return Coursed(link, (gaining, Labelled.by_position(part, output_shape)))
+    return WithAxisMap(link, (gaining, LabelMap.by_position(part, output_shape)))
 
 
 def tiled_reads(input_shape: Shape, output_shape: Shape) -> Layout:
@@ -86,7 +86,7 @@ class _Rolled:
     walked: Layout
     shifts: Sequence[int]
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         return ()
 
     def _moved(self, index: Index, direction: int) -> Iterator[Index]:
@@ -134,12 +134,12 @@ def _pad_key(input_shape: Shape, margins: Margins, mode: Any) -> tuple[Any, ...]
 @deferred
 def padded(input_shape: Shape, margins: Margins, mode: str, output_shape: Shape) -> Link:
     """Link a padding. `mode` is one of PAD_MODES."""
-    stages = [Labelled.by_position(input_shape, output_shape)]
+    stages = [LabelMap.by_position(input_shape, output_shape)]
     if mode != "constant":
-        return Coursed(indexed(input_shape, _pad_key(input_shape, margins, mode)), stages)
+        return WithAxisMap(indexed(input_shape, _pad_key(input_shape, margins, mode)), stages)
     sides = zip((input_shape, output_shape), pad_overlap(input_shape, margins), strict=True)
     reads, writes = (index_layout(Layout.contiguous(shape), key) for shape, key in sides)
-    return Coursed(StridedLink(input_shape, output_shape, reads, writes), stages)
+    return WithAxisMap(StridedLink(input_shape, output_shape, reads, writes), stages)
 
 
 def triangle(input_shape: Shape, upper: bool, diagonal: int, output_shape: Shape) -> Link:
@@ -166,9 +166,9 @@ class _Fortran:
     reversed_link: Link
     shapes: tuple[Shape, Shape]
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         layouts = (Layout(shape, contiguous_strides(shape[::-1])[::-1]) for shape in self.shapes)
-        return [Restrided(*layouts)]
+        return [StrideMap(*layouts)]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return (index[::-1] for index in self.reversed_link.sources(output_index[::-1]))

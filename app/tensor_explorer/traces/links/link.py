@@ -9,7 +9,7 @@ from itertools import islice
 from typing import ParamSpec, Protocol
 
 from ...core import Index
-from .courses import Course
+from .axis_maps import AxisMap
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -29,7 +29,7 @@ class Link(Protocol):
     `axis_map` says the same of whole axes.
     """
 
-    def course(self) -> Course: ...
+    def axis_map(self) -> AxisMap: ...
 
     def sources(self, output_index: Index) -> Iterator[Index]: ...
 
@@ -46,8 +46,8 @@ class _Deferred:
     def _link(self) -> Link:
         return self._build()
 
-    def course(self) -> Course:
-        return self._link.course()
+    def axis_map(self) -> AxisMap:
+        return self._link.axis_map()
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return self._link.sources(output_index)
@@ -70,13 +70,13 @@ def deferred(rule: Callable[_Arguments, Link]) -> Callable[_Arguments, Link]:
 
 
 @dataclass(frozen=True)
-class Coursed:
+class WithAxisMap:
     """A link with an explicit axis map, in place of the one that its elements would give."""
 
     link: Link
-    stages: Course
+    stages: AxisMap
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         return self.stages
 
     def sources(self, output_index: Index) -> Iterator[Index]:
@@ -90,9 +90,9 @@ class Coursed:
 class AxesOnly:
     """A link that knows its axes but not its elements, as when indices have no values."""
 
-    stages: Course
+    stages: AxisMap
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         return self.stages
 
     def sources(self, output_index: Index) -> Iterator[Index]:
@@ -109,8 +109,8 @@ class Filtered:
     link: Link
     keeps: Callable[[Index], bool]
 
-    def course(self) -> Course:
-        return self.link.course()
+    def axis_map(self) -> AxisMap:
+        return self.link.axis_map()
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return self.link.sources(output_index) if self.keeps(output_index) else iter(())

@@ -16,13 +16,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...core import Index, Layout, Shape
-from .courses import Course, Labelled
+from .axis_maps import AxisMap, LabelMap
 from .link import AxesOnly, Filtered, Link
 from .strided import elementwise
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup:
+class LookupLink:
     """A link in which every output element is one input element, found in a table.
 
     `sliced` maps an input axis to the output axis that walks it, and the entries walked. The other
@@ -37,9 +37,9 @@ class Lookup:
     table: NDArray[np.int64]
     along: Sequence[tuple[int, int]] = ()
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         pairs = [*self.along, *((axis, goal) for axis, (goal, _) in self.sliced.items())]
-        return [Labelled.of_pairs(self.input_shape, self.output_shape, pairs)]
+        return [LabelMap.of_pairs(self.input_shape, self.output_shape, pairs)]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         offset = int(self.table[tuple(output_index[axis] for axis in self.table_axes)])
@@ -82,7 +82,7 @@ class Lookup:
 
 def indexed(
     input_shape: Shape, key: object, library: Literal["numpy", "torch"] = "numpy"
-) -> Lookup:
+) -> LookupLink:
     """Link `x[key]`, for a key of integers, slices, `...`, None, integer arrays and masks.
 
     The libraries differ in where the looked-up axes go: in NumPy an integer counts as an array.
@@ -126,7 +126,7 @@ def indexed(
         for place, (source, entries) in enumerate(kept)
         if source is not None
     }
-    return Lookup(input_shape, tuple(shape), sliced, range(start, start + table.ndim), table)
+    return LookupLink(input_shape, tuple(shape), sliced, range(start, start + table.ndim), table)
 
 
 def _key_item(item: Any) -> Any:
@@ -148,15 +148,15 @@ def _table(lookups: Sequence[tuple[NDArray[Any], int]]) -> NDArray[np.int64]:
     return np.asarray(table)
 
 
-def taken(input_shape: Shape, indices: ArrayLike, axis: int | None) -> Lookup:
+def taken(input_shape: Shape, indices: ArrayLike, axis: int | None) -> LookupLink:
     """Link `np.take` or index_select. Without an axis, the flattened input is indexed."""
     if axis is None:
         table = np.array(indices, np.int64) % max(prod(input_shape), 1)
-        return Lookup(input_shape, table.shape, {}, range(table.ndim), np.asarray(table))
+        return LookupLink(input_shape, table.shape, {}, range(table.ndim), np.asarray(table))
     return indexed(input_shape, (slice(None),) * (axis % len(input_shape)) + (indices,))
 
 
-def gathered(input_shape: Shape, indices: ArrayLike, axis: int) -> Lookup:
+def gathered(input_shape: Shape, indices: ArrayLike, axis: int) -> LookupLink:
     """Link `torch.gather` or `np.take_along_axis`. `indices` has the shape of the output."""
     chosen = np.asarray(indices)
     grid: list[NDArray[Any]] = list(np.indices(chosen.shape, sparse=True))
@@ -173,13 +173,13 @@ def _along(input_shape: Shape, output_shape: Shape, axis: int) -> list[tuple[int
     return [(each, each) for each in range(len(input_shape)) if each != gone]
 
 
-def gathered_blindly(input_shape: Shape, output_shape: Shape, axis: int) -> Link:
+def gathered_axes_only(input_shape: Shape, output_shape: Shape, axis: int) -> Link:
     """Link a gather whose indices have no values."""
     pairs = _along(input_shape, output_shape, axis)
-    return AxesOnly([Labelled.of_pairs(input_shape, output_shape, pairs)])
+    return AxesOnly([LabelMap.of_pairs(input_shape, output_shape, pairs)])
 
 
-def looked_up_blindly(
+def looked_up_axes_only(
     input_shape: Shape, axes: Collection[int], start: int, output_shape: Shape
 ) -> Link:
     """Link indexing by integer arrays that have no values.
@@ -189,18 +189,18 @@ def looked_up_blindly(
     kept = [axis for axis in range(len(input_shape)) if axis not in axes]
     block = len(output_shape) - len(kept)
     pairs = [(axis, place + block * (place >= start)) for place, axis in enumerate(kept)]
-    return AxesOnly([Labelled.of_pairs(input_shape, output_shape, pairs)])
+    return AxesOnly([LabelMap.of_pairs(input_shape, output_shape, pairs)])
 
 
 @dataclass(frozen=True)
 class _Assigned:
     """The link of an assignment: `spread` broadcasts the value, and `selection` places it."""
 
-    selection: Lookup
+    selection: LookupLink
     spread: Link
 
-    def course(self) -> Course:
-        return [*self.spread.course(), *(stage.reversed() for stage in self.selection.course())]
+    def axis_map(self) -> AxisMap:
+        return [*self.spread.axis_map(), *(stage.reversed() for stage in self.selection.axis_map())]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         winner = next(self.selection.targets(output_index), None)
@@ -214,7 +214,7 @@ class _Assigned:
                     yield cell
 
 
-def assigned(selection: Lookup, value_shape: Shape) -> Link:
+def assigned(selection: LookupLink, value_shape: Shape) -> Link:
     """Link `value` to `x` in `x[key] = value`, where `selection` is `indexed(x.shape, key)`.
 
     Record it as `record("assign", Kind.WRITE, [x, value], x, [None, link], written=selection)`.

@@ -9,7 +9,7 @@ from operator import eq, ge, le
 from typing import NamedTuple
 
 from ...core import Index, Shape
-from .courses import Course, Labelled
+from .axis_maps import AxisMap, LabelMap
 from .link import Link, TrailTooLong
 
 _LONGEST_AXIS = 200_000
@@ -41,9 +41,9 @@ class Related:
     output: Shape
     relations: Sequence[Relation] = ()
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         pairs = (each[:2] for each in self.relations if each.holds in _ALONG_ONE_AXIS)
-        return [Labelled.of_pairs(self.input, self.output, pairs)]
+        return [LabelMap.of_pairs(self.input, self.output, pairs)]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         entries = _whole(self.input)
@@ -70,8 +70,8 @@ class Either:
 
     links: Sequence[Link]
 
-    def course(self) -> Course:
-        return self.links[0].course()
+    def axis_map(self) -> AxisMap:
+        return self.links[0].axis_map()
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return _once(chain.from_iterable(link.sources(output_index) for link in self.links))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ...core import Index, Layout, Shape
-from .courses import Course, Labelled, Restrided
-from .link import Coursed, Link, deferred
+from .axis_maps import AxisMap, LabelMap, StrideMap
+from .link import Link, WithAxisMap, deferred
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class StridedLink:
     reads: Layout
     writes: Layout
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         input, output = Layout.contiguous(self.input_shape), Layout.contiguous(self.output_shape)
-        return Restrided(input, self.reads), Restrided(self.writes, output)
+        return StrideMap(input, self.reads), StrideMap(self.writes, output)
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         return _across(output_index, self.output_shape, self.writes, self.reads, self.input_shape)
@@ -68,12 +68,12 @@ def by_labels(
     output_labels: Sequence[Hashable],
 ) -> Link:
     """Link as einsum does: axes with the same label move together, and a size of 1 is stretched."""
-    stage = Labelled(input_shape, input_labels, output_shape, output_labels)
-    return Coursed(_label_loops(stage), (stage,))
+    stage = LabelMap(input_shape, input_labels, output_shape, output_labels)
+    return WithAxisMap(_label_loops(stage), (stage,))
 
 
 @deferred
-def _label_loops(stage: Labelled) -> Link:
+def _label_loops(stage: LabelMap) -> Link:
     sides = ((stage.input, stage.input_labels), (stage.output, stage.output_labels))
     sizes: dict[Hashable, int] = {}
     for shape, labels in sides:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from math import prod
 
 from ...core import Index, Layout, Shape
-from .courses import Course
-from .link import Coursed, Link, deferred
+from .axis_maps import AxisMap
+from .link import Link, WithAxisMap, deferred
 from .strided import StridedLink, by_labels, same_order
 
 Label = str | int
@@ -83,7 +83,7 @@ def lanes(shape: Shape, axis: int) -> Link:
     """Link each output element to the whole line of inputs along the axis, as in softmax."""
     labels = range(len(shape))
     link = by_labels(shape, labels, shape, [-1 if label == axis else label for label in labels])
-    return Coursed(link, ())
+    return WithAxisMap(link, ())
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class _RunningTotal:
     axis: int
     size: int
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         return ()
 
     def sources(self, output_index: Index) -> Iterator[Index]:

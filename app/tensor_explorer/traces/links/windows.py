@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Index, Layout, Shape
-from .courses import Course, Labelled
+from .axis_maps import AxisMap, LabelMap
 from .link import Link
 
 Role = Literal["cell", "window", "tap"]
@@ -25,7 +25,7 @@ largest never fall from one row to the next.
 _Choices = Callable[[Index], Sequence[Sequence[int]]]
 
 
-class Slide(NamedTuple):
+class WindowAxis(NamedTuple):
     """The geometry of a sliding window on one axis.
 
     The axis has `size` cells. The kernel is placed `windows` times, and has `kernel` taps.
@@ -71,9 +71,9 @@ class _ProductLink:
 
     source_choices: _Choices
     target_choices: _Choices
-    stages: Course = ()
+    stages: AxisMap = ()
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         return self.stages
 
     def sources(self, output_index: Index) -> Iterator[Index]:
@@ -97,7 +97,7 @@ def _group(number: int, size: int) -> range:
 
 
 @dataclass(frozen=True)
-class Convolution:
+class ConvolutionGeometry:
     """The sizes of a convolution, from which `link` joins any two of its three tensors.
 
     The image has cells, the result has windows, and the weight has taps. In a transposed
@@ -108,7 +108,7 @@ class Convolution:
     groups: int
     channels_in_group: int
     filters_in_group: int
-    slides: Sequence[Slide]
+    slides: Sequence[WindowAxis]
 
     def link(self, source: Role, target: Role) -> Link:
         source_choices, target_choices = (
@@ -116,7 +116,7 @@ class Convolution:
             partial(self._meeting, source, target),
         )
         return _ProductLink(
-            source_choices, target_choices, [Labelled(*self._side(source), *self._side(target))]
+            source_choices, target_choices, [LabelMap(*self._side(source), *self._side(target))]
         )
 
     def _side(self, role: Role) -> tuple[Shape, Sequence[str | int]]:
@@ -153,15 +153,15 @@ class Convolution:
 class Unfolded:
     """The link of unfold (im2col). Each column is a window, and each row one tap on one channel."""
 
-    slides: Sequence[Slide]
+    slides: Sequence[WindowAxis]
     leading: Shape
     """The batch, if there is one, and the channels."""
 
-    def course(self) -> Course:
+    def axis_map(self) -> AxisMap:
         *batch, channels = self.leading
         images = (*self.leading, *(slide.size for slide in self.slides))
         columns = (*batch, channels * self._taps.size, self._windows.size)
-        return [Labelled.of_pairs(images, columns, [(0, 0)] * len(batch))]
+        return [LabelMap.of_pairs(images, columns, [(0, 0)] * len(batch))]
 
     def sources(self, output_index: Index) -> Iterator[Index]:
         *batch, row, column = output_index
@@ -219,7 +219,7 @@ def resampled(input_shape: Shape, reads: Sequence[Reads], output_shape: Shape) -
         return lambda index: [[at] if a < kept else find(a, at) for a, at in enumerate(index)]
 
     return _ProductLink(
-        along(read_by), along(readers), [Labelled.by_position(input_shape, output_shape)]
+        along(read_by), along(readers), [LabelMap.by_position(input_shape, output_shape)]
     )
 
 

@@ -16,7 +16,7 @@ from .unpacking import Unpacking, unpackings
 from .values import Variables, integers_in
 
 
-class Naming:
+class ClaimCollector:
     """Adds claims to each step as it is recorded. `locate` gives a tensor's key."""
 
     def __init__(self, trace: Trace, locate: Locate) -> None:

@@ -10,7 +10,7 @@ from ....analysis.traps.history import History
 from ....core import Layout
 from ....traces.factors import Factor, Factors, axis_name
 from ....traces.links import SameCells
-from ....traces.links.courses import Restrided
+from ....traces.links.axis_maps import StrideMap
 from ....traces.model import Kind, Operand, Step
 
 EntryLookup = Callable[[Sequence[Any]], Any]
@@ -55,7 +55,7 @@ def entry_lookup(operand: Operand, colour_by: ColourBy, history: History) -> Ent
     It goes back through views and copies to the earliest tensor that has the axis, since a wrong
     reshape gives the axis's name to other elements.
     """
-    own, moves = _direct_lookup(operand, colour_by), list[Restrided]()
+    own, moves = _direct_lookup(operand, colour_by), list[StrideMap]()
     found = own and (own, 0)
     for step in islice(history.ancestors(operand), MAX_MOVES):
         step_moves = _moves(step)
@@ -104,7 +104,7 @@ def _direct_lookup(operand: Operand, colour_by: ColourBy) -> EntryLookup | None:
     return None
 
 
-def _moves(step: Step) -> list[Restrided]:
+def _moves(step: Step) -> list[StrideMap]:
     """The stride changes by which a view or copy moved its input, or [] if it did anything else."""
     if step.kind not in (Kind.VIEW, Kind.COPY) or len(step.inputs) != 1:
         return []
@@ -113,8 +113,8 @@ def _moves(step: Step) -> list[Restrided]:
     # Such views can read storage that belongs to no element of the input.
     if step.kind is Kind.VIEW and (before.dtype != after.dtype or "as_strided" in step.operation):
         return []
-    course = (link and link.course()) or []
-    step_moves = [move for move in course if isinstance(move, Restrided) and _is_nested(move.input)]
+    course = (link and link.axis_map()) or []
+    step_moves = [move for move in course if isinstance(move, StrideMap) and _is_nested(move.input)]
     return step_moves if len(step_moves) == len(course) else []
 
 

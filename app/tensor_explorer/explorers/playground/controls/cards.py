@@ -7,7 +7,7 @@ from ....analysis.results import Result
 from ....core.errors import counted
 from ....scene.model import Buttons, Choice, Control, Remark
 from ....scene.text import rounded_bytes
-from ....traces.folding import Fold, folded, round_text
+from ....traces.folding import FoldedSteps, fold_repeats, repeat_text
 from ....traces.links import AxesOnly, Link
 from ....traces.model import Kind, Step, Trace
 from ..margins import margins_of
@@ -16,18 +16,18 @@ PAGE = 20
 """A row of more than twice this many cards shows this many at a time, to keep clicks quick."""
 MAX_LABEL = 32
 
-_parts_of = lru_cache(maxsize=1)(folded)
+_parts_of = lru_cache(maxsize=1)(fold_repeats)
 
 
-def _fold_around(trace: Trace, step: Step) -> Fold | None:
-    folds = (part for part in _parts_of(trace) if isinstance(part, Fold))
+def _fold_around(trace: Trace, step: Step) -> FoldedSteps | None:
+    folds = (part for part in _parts_of(trace) if isinstance(part, FoldedSteps))
     return next((fold for fold in folds if step.number in fold.numbers), None)
 
 
 def step_controls(trace: Trace, chosen: Step) -> list[Control]:
     """The cards around the `chosen` step, and a button to close the fold that it is in."""
     opened = _fold_around(trace, chosen)
-    parts: list[Step | Fold] = []
+    parts: list[Step | FoldedSteps] = []
     for part in _parts_of(trace):
         parts += opened.opened() if opened and part is opened else [part]
     cards, marks, captions = {}, {}, {}
@@ -58,16 +58,16 @@ def step_controls(trace: Trace, chosen: Step) -> list[Control]:
 
 def position_remarks(trace: Trace, step: Step) -> list[Remark]:
     """Remarks that say where a step is in the run, if some of its cards are folded."""
-    if not any(isinstance(part, Fold) for part in _parts_of(trace)):
+    if not any(isinstance(part, FoldedSteps) for part in _parts_of(trace)):
         return []
-    within = f", in {text}" if (text := round_text(step)) else ""
+    within = f", in {text}" if (text := repeat_text(step)) else ""
     remarks = [Remark([f"This is step {step.number:,} of {trace.step_count:,}{within}."])]
     if fold := _fold_around(trace, step):
         remarks.append(Remark([fold.sentence]))
     return remarks
 
 
-def _page(parts: list[Step | Fold], chosen: Step) -> list[Step | Fold]:
+def _page(parts: list[Step | FoldedSteps], chosen: Step) -> list[Step | FoldedSteps]:
     """The page of cards with the chosen step. A fold at either end leads to the next page."""
     if len(parts) <= 2 * PAGE:
         return parts
@@ -76,15 +76,17 @@ def _page(parts: list[Step | Fold], chosen: Step) -> list[Step | Fold]:
     return [*_fold_off_page(before, -1), *parts[start : start + PAGE], *_fold_off_page(after, 0)]
 
 
-def _fold_off_page(parts: list[Step | Fold], nearest: int) -> list[Step | Fold]:
+def _fold_off_page(parts: list[Step | FoldedSteps], nearest: int) -> list[Step | FoldedSteps]:
     """Fold the cards before or after the page into one, which leads to the `nearest` step."""
-    steps = [step for part in parts for step in (part.steps if isinstance(part, Fold) else [part])]
+    steps = [
+        step for part in parts for step in (part.steps if isinstance(part, FoldedSteps) else [part])
+    ]
     if not steps:
         return parts
     first, last = parts[0], parts[-1]
-    start = first.numbers.start if isinstance(first, Fold) else first.number
-    stop = last.numbers.stop if isinstance(last, Fold) else last.number + 1
-    return [Fold(range(start, stop), [steps[nearest]])]
+    start = first.numbers.start if isinstance(first, FoldedSteps) else first.number
+    stop = last.numbers.stop if isinstance(last, FoldedSteps) else last.number + 1
+    return [FoldedSteps(range(start, stop), [steps[nearest]])]
 
 
 def _card(step: Step) -> str:
@@ -109,7 +111,7 @@ def _is_traced(link: Link | None) -> bool:
     return link is not None and not isinstance(link, AxesOnly)
 
 
-def _fold_caption(fold: Fold) -> str:
+def _fold_caption(fold: FoldedSteps) -> str:
     if fold.scope is None:
         return "folded"
     where = fold.scope.name or f"line {fold.scope.start[0]}"

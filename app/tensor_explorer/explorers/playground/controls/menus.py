@@ -49,9 +49,9 @@ def resolve_colour_by(
     if not shows_traps or step.kind not in (Kind.VIEW, Kind.COPY):
         return None
     for note in (open_trap, *step.notes):
-        if isinstance(note, Trap) and note.astray and note.astray.elements:
-            moved = [axis for axis, entry in enumerate(note.astray.elements[0]) if entry]
-            return ColourBy.of_axis(step.inputs[note.astray.input], moved[0]) if moved else None
+        if isinstance(note, Trap) and note.misplaced and note.misplaced.elements:
+            moved = [axis for axis, entry in enumerate(note.misplaced.elements[0]) if entry]
+            return ColourBy.of_axis(step.inputs[note.misplaced.input], moved[0]) if moved else None
     return None
 
 

@@ -34,7 +34,7 @@ def empty(options: Options, size: Ints | Layout) -> Tensor:
     result = _filled(options, size, 0)
     if result.numel() and not result.is_meta and modes.run.depth < 2:
         text = "empty gives zeros here. In PyTorch it holds whatever was in that memory before."
-        recorder.remark(Note("simulation", text))
+        recorder.add_run_note(Note("simulation", text))
     return result
 
 

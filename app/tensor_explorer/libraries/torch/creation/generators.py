@@ -78,7 +78,7 @@ def mark_diverged(generator: Generator | None, name: str) -> None:
             " is too much work here. So from there until the next manual_seed, random numbers are "
             "not those that PyTorch gives."
         )
-        recorder.remark(Note("simulation", text))
+        recorder.add_run_note(Note("simulation", text))
     generator._is_seeded = False
 
 

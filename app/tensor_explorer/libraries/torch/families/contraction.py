@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NoReturn
 
 from ....core.broadcasting import broadcast_shapes
-from ....errors import failures
+from ....errors import shape_mismatches
 from ....traces import links, recorder
 from ..machinery import NotSimulated, allocate, dtypes, modes, needs_gradient, on_meta
 from ..machinery.budget import NotHeld
@@ -36,9 +36,9 @@ def _refuse_types(input: Tensor, other: Tensor) -> NoReturn:
 
 @lru_cache(maxsize=256)
 def _plan(left: Shape, right: Shape) -> tuple[Layout, Sequence[links.Link]]:
-    if notes := failures.failed_matmul(left, right):
+    if notes := shape_mismatches.failed_matmul(left, right):
         error = RuntimeError(f"Shapes {left} and {right} cannot be multiplied as matrices.")
-        raise recorder.explained(error, *notes)
+        raise recorder.attach_notes(error, *notes)
     columns = right[-1:] if len(right) > 1 else ()
     shape = broadcast_shapes(left[:-2], right[:-2]) + left[-2:-1] + columns
     return Layout.contiguous(shape), links.matrix_product(left, right, shape)

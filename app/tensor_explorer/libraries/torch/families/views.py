@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from ....core import broadcasting
-from ....errors import failures
+from ....errors import shape_mismatches
 from ....traces import links, recorder
 from ..machinery import allocate, graph, modes, needs_gradient
 from ..machinery.composing import Function, wraps_signature
@@ -101,17 +101,17 @@ def _layout_of(pairs: tuple[Axis, ...], offset: int) -> Layout:
 
 
 def check_stretches(own: Shape, shape: Shape) -> None:
-    if notes := failures.failed_stretch(own, shape):
+    if notes := shape_mismatches.failed_stretch(own, shape):
         message = f"Shape {own} cannot expand to {shape}: only a size of 1 can stretch."
-        raise recorder.explained(RuntimeError(message), *notes)
+        raise recorder.attach_notes(RuntimeError(message), *notes)
 
 
 def broadcast(*shapes: Shape, operation: str = "") -> Shape:
     if len(set(shapes)) == 1:
         return shapes[0]
-    if notes := failures.failed_broadcast(*shapes, operation=operation):
+    if notes := shape_mismatches.failed_broadcast(*shapes, operation=operation):
         message = f"Shapes {' and '.join(map(str, shapes))} do not broadcast."
-        raise recorder.explained(RuntimeError(message), *notes)
+        raise recorder.attach_notes(RuntimeError(message), *notes)
     return broadcasting.broadcast_shapes(*shapes)
 
 

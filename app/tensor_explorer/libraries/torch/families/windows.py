@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ....traces import links
-from ....traces.links.windows import Convolution, Reads, Role, Slide, resampled
+from ....traces.links.windows import ConvolutionGeometry, Reads, Role, WindowAxis, resampled
 from ..machinery import NotSimulated, dtypes, modes, strides
 from ..machinery.allocating import check_fits
 from ..machinery.budget import NotHeld
@@ -25,7 +25,7 @@ from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 from .primitives import primitive
 
 
-def _padded_zeros(leading: Shape, slides: Sequence[Slide], dtype: Any) -> tuple[Array, Array]:
+def _padded_zeros(leading: Shape, slides: Sequence[WindowAxis], dtype: Any) -> tuple[Array, Array]:
     """Two views of padded images of zeros: the images without the padding, and their windows."""
     sizes = [x.padding + max(x.size, x.cell(x.windows - 1, x.kernel - 1) + 1) for x in slides]
     batch, channels = leading
@@ -43,14 +43,14 @@ def _padded_zeros(leading: Shape, slides: Sequence[Slide], dtype: Any) -> tuple[
     return padded[:, :, *inner], np.lib.stride_tricks.as_strided(padded, shape, steps)
 
 
-def extract_windows(images: Array, slides: Sequence[Slide]) -> Array:
+def extract_windows(images: Array, slides: Sequence[WindowAxis]) -> Array:
     """Turn (batch, channels, *cells) into (channels, *taps, batch, *windows)."""
     inner, windows = _padded_zeros(images.shape[:2], slides, images.dtype)
     inner[...] = images
     return windows
 
 
-def add_up_windows(pieces: Array, batch: int, channels: int, slides: Sequence[Slide]) -> Array:
+def add_up_windows(pieces: Array, batch: int, channels: int, slides: Sequence[WindowAxis]) -> Array:
     """Put extracted windows back into images, adding them up where they overlap."""
     inner, windows = _padded_zeros((batch, channels), slides, pieces.dtype)
     pieces = pieces.reshape(windows.shape)
@@ -63,7 +63,7 @@ def convolve(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    slides: Sequence[Slide],
+    slides: Sequence[WindowAxis],
     groups: int,
     transposed: bool,
 ) -> Tensor:
@@ -114,7 +114,7 @@ def convolve(
     made: Role = "cell" if transposed else "window"
     image = (batch, channels * groups, *(each.size for each in slides))
     shape, saves = image if transposed else (batch, filters, *counts), [input, weight]
-    link = Convolution(batch, groups, channels, filters // groups, slides).link
+    link = ConvolutionGeometry(batch, groups, channels, filters // groups, slides).link
     inputs = [
         Input(input, link(given, made), by_input, saves, [(weight, link("tap", given))], True),
         Input(weight, link("tap", made), by_weight, saves, [(input, link(given, "tap"))], True),

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ....errors import failures
+from ....errors import shape_mismatches
 from ....traces import links, recorder
 from ..machinery import NotSimulated, allocate, current_operation, dtypes, modes, on_meta, strides
 from ..machinery.allocating import set_lazy_values
@@ -204,4 +204,4 @@ def _check_no_growth(target: Tensor, others: list[Tensor]) -> None:
             f"The result has shape {shape}, and an in-place target of {target._shape} cannot "
             "grow. Write it without the in-place form, as in x = x + y."
         )
-        raise recorder.explained(error, *failures.failed_stretch(shape, target._shape))
+        raise recorder.attach_notes(error, *shape_mismatches.failed_stretch(shape, target._shape))

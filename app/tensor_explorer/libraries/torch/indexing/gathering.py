@@ -89,7 +89,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
             raise RuntimeError("A 0-d tensor takes exactly one index.")
         return _gather(input, 0, index.view(()), input.dtype)
     shape = with_size(input._shape, axis, index.numel())
-    link = links.gathered_blindly(input._shape, shape, axis)
+    link = links.gathered_axes_only(input._shape, shape, axis)
     if not on_meta(input, index) and index._has_values:
         error = IndexError if input.ndim == 1 or (axis != 1 and input.numel()) else RuntimeError
         link = links.taken(input._shape, entries_of(index, input._shape[axis], error).ravel(), axis)
@@ -111,7 +111,7 @@ def _gather(input: Tensor, dim: int, index: Tensor, adds_in: DType) -> Tensor:
         check_index_type(index)
         check_index_fits("gather", input, axis, index)
     has_axes = index.numel() and input.ndim == index.ndim > 0
-    link = links.gathered_blindly(input._shape, shape, axis) if has_axes else None
+    link = links.gathered_axes_only(input._shape, shape, axis) if has_axes else None
     if not on_meta(input, index) and index._has_values:
         entries = entries_of(index, (input._shape or (1,))[axis], RuntimeError)
         link = links.taken(input._shape, entries, None)

@@ -31,7 +31,7 @@ def _masked_input(mask: Tensor, side: bool, operand: Tensor, shape: Shape) -> In
     if mask._has_values and mask.numel() <= MAX_ELEMENTS:
         link = links.chosen_where(is_used(), operand._shape, shape)
     else:
-        link = links.AxesOnly(links.elementwise(operand._shape, shape).course())
+        link = links.AxesOnly(links.elementwise(operand._shape, shape).axis_map())
     return Input(operand, link, lambda g: np.where(is_used(), g, 0), [mask])
 
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from ....core.broadcasting import broadcast_shapes
-from ....errors import failures
+from ....errors import shape_mismatches
 from ....traces import links, recorder
-from ....traces.links.courses import Restrided
+from ....traces.links.axis_maps import StrideMap
 from .. import families
 from ..creation.from_data import tensor
 from ..families import Input, axes, check_writable, overlaps, store, with_axes
@@ -120,9 +120,9 @@ class _AdvancedIndex:
             else:
                 indices.update(enumerate(nonzero(index, as_tuple=True), start=axis))
         shapes = [index._shape for index in indices.values()]
-        if notes := failures.failed_broadcast(*shapes):
+        if notes := shape_mismatches.failed_broadcast(*shapes):
             message = f"Index tensors pair up, so they must broadcast, and {shapes} do not."
-            raise recorder.explained(IndexError(message), *notes)
+            raise recorder.attach_notes(IndexError(message), *notes)
         self.view, self.indices, self.block = view, indices, broadcast_shapes(*shapes)
         if 0 not in self.block and any(view._shape[axis] == 0 for axis in indices):
             raise IndexError("No index fits an axis of size 0.")
@@ -139,7 +139,7 @@ class _AdvancedIndex:
         spread = [reshape(views.expand(x, self.block), padded) for x in self.indices.values()]
         return strides.pointwise_layout(shape, [self.selected, *(x._layout for x in spread)])
 
-    def link(self) -> links.Lookup | None:
+    def link(self) -> links.LookupLink | None:
         items = [self.indices.get(axis, slice(None)) for axis in range(self.view.ndim)]
         return _key_link(self.view, items)
 
@@ -152,7 +152,7 @@ class _AdvancedIndex:
         return tuple(key)
 
 
-def _key_link(input: Tensor, items: list[Any]) -> links.Lookup | None:
+def _key_link(input: Tensor, items: list[Any]) -> links.LookupLink | None:
     """The link of `input[items]`, or None if an index tensor has no values."""
     if any(isinstance(item, Tensor) and not item._has_values for item in items):
         return None
@@ -182,8 +182,8 @@ def index(input: Tensor, key: Any) -> Tensor:
     result = families.gather(view, within, layout, saves=[*tensors.values()], adds_in=view.dtype)
     link: links.Link | None = within if view is input else _key_link(input, items)
     if link is None:
-        by_axes = links.looked_up_blindly(view._shape, lookup.indices, lookup.start, layout.shape)
-        link = links.AxesOnly([Restrided(input._layout, view._layout), *by_axes.course()])
+        by_axes = links.looked_up_axes_only(view._shape, lookup.indices, lookup.start, layout.shape)
+        link = links.AxesOnly([StrideMap(input._layout, view._layout), *by_axes.axis_map()])
     return families.relink(result, Kind.COPY, (input, link))
 
 

@@ -149,7 +149,7 @@ def _determinant(A: Tensor, finish: Callable[[Array], Any], gradient: Formula) -
         pivots, is_exact = _lu_pivots(A, matrices)
         if (_is_nearly_singular(A, matrices) & ~is_exact).any():
             text = "This matrix is singular or nearly so. PyTorch's result is other rounding noise."
-            recorder.remark(Note("simulation", text))
+            recorder.add_run_note(Note("simulation", text))
         return finish(pivots)
 
     return families.per_matrix(A, Layout.contiguous(A._shape[:-2]), compute, gradient)

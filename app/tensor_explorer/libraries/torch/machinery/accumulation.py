@@ -54,4 +54,4 @@ class AccumulationWatcher:
                 "gradient of an earlier pass, so it is now the sum of both. Unless that is meant, "
                 "clear it first with zero_grad(), .grad.zero_() or .grad = None."
             )
-            recorder.remark(Note("trap", text))
+            recorder.add_run_note(Note("trap", text))

@@ -219,7 +219,7 @@ def call_checks(
         bound = signature.bind(*range(count), **{keyword: keyword for keyword in keywords})
     except TypeError as error:
         refusal = TypeError(f"{_usage(name, function)}: {error}. {traits.get('hint', '')}".strip())
-        raise recorder.explained(refusal, *difference_on_failure(name)) from None
+        raise recorder.attach_notes(refusal, *difference_on_failure(name)) from None
     positional, by_keyword = [], []
     for parameter, places in bound.arguments.items():
         annotation = signature.parameters[parameter].annotation

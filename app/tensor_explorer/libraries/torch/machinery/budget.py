@@ -110,7 +110,7 @@ class Budget:
                 "shapes alone. Shapes, strides and sharing are still exact, but errors that "
                 f"depend on values cannot be seen. Missing values print as {NOT_HELD}."
             )
-            recorder.remark(Note("simulation", text))
+            recorder.add_run_note(Note("simulation", text))
             if wants_time:
                 recorder.want_time()
         raise NotHeld

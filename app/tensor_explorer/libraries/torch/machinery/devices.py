@@ -69,7 +69,7 @@ def resolve_device(device: Device | None) -> Device:
     device = device or Device(modes.run.default_device)
     if device.type in ("cpu", "meta"):
         return Device(device.type)
-    recorder.remark(DEVICE_NOTE)
+    recorder.add_run_note(DEVICE_NOTE)
     gpu = Device(device.type, device.index or 0)
     if modes.run.gpu not in (None, gpu):
         raise NotSimulated(f"Only one GPU is simulated here, so not {modes.run.gpu} and {gpu}.")
@@ -104,5 +104,5 @@ def get_default_device() -> Device:
 
 
 def has_gpu() -> bool:
-    recorder.remark(DEVICE_NOTE)
+    recorder.add_run_note(DEVICE_NOTE)
     return False

@@ -280,7 +280,7 @@ def _check_saved(node: Node) -> None:
             "itself, not a copy. Write the change so that it makes a new tensor, as in y = y + 1, "
             "make it on a clone(), or move it to after backward."
         )
-        raise recorder.explained(error, Note("why", advice))
+        raise recorder.attach_notes(error, Note("why", advice))
 
 
 def copy_along(link: Link | None, values: Array, fill: Any = 0) -> Array:

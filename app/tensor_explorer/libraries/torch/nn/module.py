@@ -229,7 +229,7 @@ def _free_name(module: Module, table: str, name: str, value: object) -> None:
 
 
 def _register(module: Module, table: str, name: str, value: object) -> None:
-    recorder.check_in()
+    recorder.check_limits()
     entries = _table(module, table)
     if not isinstance(name, str):
         raise TypeError(f"The name of a {TABLES[table]} is a string, not {name!r}.")
@@ -290,7 +290,7 @@ def without_steps(method: Callable[..., None]) -> Callable[..., None]:
         with modes.unrecorded():
             method(self, *args, **kwargs)
         if not modes.run.depth:
-            recorder.constructed(self)
+            recorder.report_new_layer(self)
 
     return quiet
 

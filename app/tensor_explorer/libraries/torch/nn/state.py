@@ -34,7 +34,7 @@ _IncompatibleKeys.__module__ = "torch.nn.modules.module"
 
 def _state_tensors(module: ModuleTree) -> Iterator[tuple[str, Tensor]]:
     """The module's own tensors that belong in a state_dict."""
-    recorder.check_in()
+    recorder.check_limits()
     for kind in type(module).__mro__:
         for name in sorted(_OVERRIDES & vars(kind).keys()):
             raise NotSimulated(f"The state of a module with its own {name} is not simulated.")

@@ -17,7 +17,7 @@ _MAX_DEPTH = 100
 
 def _check_depth(depth: int) -> None:
     """Limit recursion, which here passes through C, where an overflow would crash Pyodide."""
-    recorder.check_in()
+    recorder.check_limits()
     if depth > _MAX_DEPTH:
         raise NotSimulated(
             f"Modules are nested over {_MAX_DEPTH} deep, which is the limit here. Look for a "
@@ -48,7 +48,7 @@ class ModuleTree:
     _non_persistent_buffers_set: set[str]
 
     def named_children(self) -> Iterator[tuple[str, Any]]:
-        recorder.check_in()
+        recorder.check_limits()
         seen = {id(None)}
         for name, child in self._modules.items():
             if id(child) not in seen:

@@ -93,7 +93,7 @@ def _pad_and_stack(
         if all(each.ndim == first.ndim and set(each._shape[1:]) <= {1} for each in sequences[1:]):
             raise NotSimulated("pad_sequence is simulated where only the lengths differ.")
         error = RuntimeError("pad_sequence pads axis 0 alone, so all other sizes must agree.")
-        raise recorder.explained(error, *notes)
+        raise recorder.attach_notes(error, *notes)
     rows = []
     for each in sequences:
         filler = first.new_full((longest - len(each), *first._shape[1:]), padding_value)

@@ -30,7 +30,7 @@ def cat(tensors: Tensors, dim: int = 0) -> Tensor:
                 f"To be joined along axis {axis}, shapes must agree on every other axis, and "
                 f"{first} and {own} do not."
             )
-            raise recorder.explained(error, *failed_join(shapes, axis))
+            raise recorder.attach_notes(error, *failed_join(shapes, axis))
     total = sum(own[axis] for own in shapes.values())
     return families.join(tensors, axis, (*first[:axis], total, *first[axis + 1 :]))
 
@@ -58,7 +58,7 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
                 f"{tensor._shape}. To join along an existing axis, use torch.cat."
             )
             shapes = {number: each._shape for number, each in enumerate(tensors)}
-            raise recorder.explained(error, *failed_join(shapes))
+            raise recorder.attach_notes(error, *failed_join(shapes))
     parts = tuple(unsqueeze(tensor, axis) for tensor in tensors)
     if axis == len(shape):
         return _link_to_inputs(cat(parts, axis), tensors, parts, axis)

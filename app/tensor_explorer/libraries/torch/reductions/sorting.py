@@ -21,7 +21,7 @@ from .aggregates import check_not_empty, tie_gradient
 def _note_ties() -> None:
     name = current_operation()
     text = f"PyTorch leaves the order of ties in {name} open. Here the earliest comes first."
-    recorder.remark(Note("simulation", text))
+    recorder.add_run_note(Note("simulation", text))
 
 
 def _sort(input: Tensor, axis: int, descending: bool, layout: Layout, is_stable: bool) -> Any:
@@ -46,7 +46,7 @@ def _sort(input: Tensor, axis: int, descending: bool, layout: Layout, is_stable:
     if indices._has_values and input.ndim:
         link = links.gathered(input._shape, indices._array(), axis)
     elif input.ndim:
-        link = links.gathered_blindly(input._shape, layout.shape, axis)
+        link = links.gathered_axes_only(input._shape, layout.shape, axis)
     families.relink(indices, Kind.COMPUTED, (input, link))
     return families.choose(input, axis, indices, Kind.COPY)
 
@@ -162,7 +162,7 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
             raise NotSimulated("The mode of values with a NaN among them is not simulated here.")
         if len(places) > 16:  # PyTorch's sort is stable only for short lanes.
             text = "PyTorch leaves open which place of the mode it gives. Here it is the last."
-            recorder.remark(Note("simulation", text))
+            recorder.add_run_note(Note("simulation", text))
         ranked = np.take_along_axis(lanes, order, -1)
         starts = np.where(ranked != np.roll(ranked, 1, -1), places, 0)
         return _take_per_lane(order, (places - np.maximum.accumulate(starts, -1)).argmax(-1))

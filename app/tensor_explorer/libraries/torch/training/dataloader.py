@@ -226,7 +226,7 @@ def _collate(values: Sequence[Any], indices: Sequence[Any] | None, field: str = 
         )
     if len(set(map(len, values))) > 1:
         error = RuntimeError(f"To make a batch, item{field} must have one length in all items.")
-        raise recorder.explained(error, *failed_batch([(len(x),) for x in values], indices))
+        raise recorder.attach_notes(error, *failed_batch([(len(x),) for x in values], indices))
     columns = enumerate(zip(*values, strict=True))
     parts = [_collate(column, indices, f"{field}[{place}]") for place, column in columns]
     kind: Any = type(first)
@@ -247,5 +247,5 @@ def _stack_tensors(values: Sequence[Any], indices: Sequence[Any] | None, field: 
             f"A batch stacks its items along a new axis, so item{field} must have one shape in "
             f"all of them, not {shapes[0]} and {next(x for x in shapes if x != shapes[0])}."
         )
-        raise recorder.explained(error, *failed_batch(shapes, indices))
+        raise recorder.attach_notes(error, *failed_batch(shapes, indices))
     return FUNCTIONS["stack"](tensors)

@@ -27,7 +27,7 @@ import numpy as np
 from ....core import Storage
 from ...limits import NotSimulated
 from ...numpy.array import ndarray
-from ...numpy.calls import Real
+from ...numpy.calls import ObjectProxy
 from ..creation.distributions import Stream
 from ..machinery.tensors import Tensor
 
@@ -73,7 +73,7 @@ class ReachableState:
             self.storages.add(value._traced()[0].storage)
             if isinstance(value, Tensor):
                 self.tensors.append(value)
-        elif isinstance(value, Real):
+        elif isinstance(value, ObjectProxy):
             yield value._real
         elif isinstance(value, types.FunctionType):
             yield from self._visit_function(value)

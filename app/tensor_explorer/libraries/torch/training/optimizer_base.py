@@ -68,7 +68,7 @@ class Optimizer:
                 raise ValueError("A parameter is in two groups. Each may be in only one.")
         if len(set(param_group["params"])) < len(given):
             text = "A parameter is listed twice in one group, so each step moves it twice."
-            recorder.remark(Note("trap", text))
+            recorder.add_run_note(Note("trap", text))
         for setting, default in self.defaults.items():
             param_group.setdefault(setting, default)
         self.param_groups.append(param_group)

@@ -101,7 +101,7 @@ class _BuiltInOptimizer(Optimizer):
                         self._step_parameter(parameter, parameter._grad, settings)
                         has_changed = True
         if not has_changed:
-            recorder.remark(_NO_GRADIENTS)
+            recorder.add_run_note(_NO_GRADIENTS)
         return loss
 
     def _step_parameter(self, parameter: Tensor, gradient: Tensor, group: Group) -> None:

@@ -77,7 +77,7 @@ def _snapshot(value: Any) -> Any:
 
 @operation(on=["torch"], mixes_devices=True)
 def save(obj: Any, f: Any) -> None:
-    recorder.remark(_IN_MEMORY)
+    recorder.add_run_note(_IN_MEMORY)
     modes.run.state(_SavedFiles)[_file_key(f, is_new=True)] = _snapshot(obj)
 
 

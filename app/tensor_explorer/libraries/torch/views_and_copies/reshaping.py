@@ -9,7 +9,7 @@ from typing import Any
 
 from ....core import TensorError
 from ....core.reshaping import Unmergeable, resolve_shape, view_layout
-from ....errors import failures
+from ....errors import shape_mismatches
 from ....traces import links, recorder
 from .. import families
 from ..machinery import NotSimulated, as_non_view, axis_of, check_argument, operation
@@ -27,7 +27,7 @@ def _view_as_shape(input: Tensor, shape: Ints) -> Tensor:
             f"No view of shape {shape} fits shape {input._shape} with strides "
             f"{input._layout.strides}. Use reshape, which copies when it must."
         )
-        raise recorder.explained(error, *failures.failed_view(input._layout, shape))
+        raise recorder.attach_notes(error, *shape_mismatches.failed_view(input._layout, shape))
     return input._view(layout)
 
 

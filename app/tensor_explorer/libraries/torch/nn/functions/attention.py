@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .....errors import failures, sequences
+from .....errors import sequences, shape_mismatches
 from .....traces import links, recorder
 from .....traces.links.related import Relation
 from ...families import RESULT, Input, broadcast, fuse, primitive
@@ -129,12 +129,12 @@ def _check_operands(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool)
 def _check_mask(mask: Tensor, query: Tensor, scores: Shape) -> None:
     if mask.dtype not in (BOOL, FLOAT32, query.dtype):
         error = RuntimeError(f"A mask of {mask.dtype} does not suit a query of {query.dtype}.")
-        raise recorder.explained(error, *sequences.failed_mask_type(true_hides=False))
+        raise recorder.attach_notes(error, *sequences.failed_mask_type(true_hides=False))
     if mask.ndim < 2 and len(scores) == 4:
         raise NotSimulated("This mask is simulated here only with axes of queries and of keys.")
-    if failures.failed_stretch(mask._shape, scores):
+    if shape_mismatches.failed_stretch(mask._shape, scores):
         error = RuntimeError(f"A mask of shape {mask._shape} does not fit scores of {scores}.")
-        raise recorder.explained(error, *sequences.failed_score_mask(mask._shape, scores))
+        raise recorder.attach_notes(error, *sequences.failed_score_mask(mask._shape, scores))
 
 
 def _suits_flash_kernel(

@@ -24,15 +24,15 @@ def _check_target(input: Tensor, target: Tensor, ignore_index: int) -> None:
         error: Exception = (ValueError if counts_differ else RuntimeError)(
             f"A target of shape {given} does not fit scores of shape {scores}."
         )
-        raise recorder.explained(error, *explain.misfit_target(scores, given))
+        raise recorder.attach_notes(error, *explain.misfit_target(scores, given))
     if target.dtype is not INT64 and (target.dtype is not UINT8 or input.ndim > 2):
         error = RuntimeError(f"The target must hold class numbers as int64, not {target.dtype}.")
-        raise recorder.explained(error, *explain.target_type(target.is_floating_point()))
+        raise recorder.attach_notes(error, *explain.target_type(target.is_floating_point()))
     if target._has_values:
         labels, count = target._array(), scores[explain.class_axis(scores)]
         if (outside := labels[((labels < 0) | (labels >= count)) & (labels != ignore_index)]).size:
             error = IndexError(f"Class {outside[0]} is out of range: use 0 to {count - 1}.")
-            raise recorder.explained(error, *explain.class_out_of_range(scores, int(outside[0])))
+            raise recorder.attach_notes(error, *explain.class_out_of_range(scores, int(outside[0])))
 
 
 def _along_classes(weight: Tensor, input: Tensor) -> Tensor:
@@ -154,7 +154,7 @@ def cross_entropy(
         error = RuntimeError(
             f"A target with the shape of the scores holds probabilities, so not {target.dtype}."
         )
-        raise recorder.explained(error, *explain.misfit_target(input._shape, target._shape))
+        raise recorder.attach_notes(error, *explain.misfit_target(input._shape, target._shape))
     if ignore_index >= 0:
         raise RuntimeError("ignore_index is for class numbers, and this target has probabilities.")
     if not input.ndim:

@@ -8,7 +8,7 @@ from typing import Any
 
 from .....errors import layers
 from .....traces import links, recorder
-from .....traces.links.windows import Slide, Unfolded
+from .....traces.links.windows import Unfolded, WindowAxis
 from ...families import Input, primitive
 from ...families.windows import add_up_windows, convolve, extract_windows
 from ...machinery import (
@@ -39,7 +39,9 @@ def span(kernel: int, dilation: int) -> int:
     return (kernel - 1) * dilation + 1
 
 
-def fit_windows(input: Tensor, sizes: Shape, *settings: Dims, ceil: bool = False) -> list[Slide]:
+def fit_windows(
+    input: Tensor, sizes: Shape, *settings: Dims, ceil: bool = False
+) -> list[WindowAxis]:
     """Fit windows to axes of these sizes, given the kernel size, stride, padding and dilation.
 
     With `ceil`, the last window may hang over the end.
@@ -52,13 +54,13 @@ def fit_windows(input: Tensor, sizes: Shape, *settings: Dims, ceil: bool = False
         count = (-(-room // stride) if ceil else room // stride) + 1
         if ceil and (count - 1) * stride >= size + padding:
             count -= 1
-        slides.append(Slide(size, kernel, stride, padding, dilation, count))
+        slides.append(WindowAxis(size, kernel, stride, padding, dilation, count))
     if any(each.windows < 1 for each in slides):
         padded = tuple(each.size + 2 * each.padding for each in slides)
         spans = tuple(span(each.kernel, each.dilation) for each in slides)
         error = RuntimeError(f"A kernel of {spans} is larger than its padded input, {padded}.")
         notes = layers.failed_window(padded, spans, recorder.history(input))
-        raise recorder.explained(error, *notes)
+        raise recorder.attach_notes(error, *notes)
     return slides
 
 
@@ -124,7 +126,9 @@ def conv(
     if padding == "same" and max(stride) == 1:
         margins = same_margins(kernel, dilation)
         axes = zip(sizes, kernel, margins, dilation, strict=True)
-        slides = [Slide(size, taps, 1, before, gap, size) for size, taps, (before, _), gap in axes]
+        slides = [
+            WindowAxis(size, taps, 1, before, gap, size) for size, taps, (before, _), gap in axes
+        ]
         if any(before != after for before, after in margins):
             input = input.clone()  # PyTorch pads a copy, so a later write spoils no gradient.
     elif isinstance(padding, str) and padding != "valid":
@@ -167,7 +171,7 @@ def conv_transpose(
             raise NotSimulated("A transposed convolution with no output is not simulated here.")
         if size < 0:
             raise RuntimeError(f"A padding of {margin} crops more than the whole output.")
-        slides.append(Slide(size, taps, step, margin, gap, count))
+        slides.append(WindowAxis(size, taps, step, margin, gap, count))
     return convolution(input, weight, bias, slides, groups, True)
 
 

@@ -67,7 +67,7 @@ def check_axis_count(
             f"shape {input._shape}."
         )
         notes = layers.failed_axis_count(input._shape, spatial, channels)
-        raise recorder.explained(refusal, *notes)
+        raise recorder.attach_notes(refusal, *notes)
 
 
 def check_same_dtype(name: str, input: Tensor, *parameters: Tensor | None) -> None:
@@ -77,7 +77,9 @@ def check_same_dtype(name: str, input: Tensor, *parameters: Tensor | None) -> No
                 f"In {name}, the input is {input.dtype} and a parameter is {each.dtype}. They must "
                 "be the same."
             )
-            raise recorder.explained(error, *layers.failed_dtype(input.dtype.name, each.dtype.name))
+            raise recorder.attach_notes(
+                error, *layers.failed_dtype(input.dtype.name, each.dtype.name)
+            )
 
 
 def wrong_channels(
@@ -94,6 +96,6 @@ def wrong_channels(
         f"The channel axis, axis {axis} of {shape}, must have size {wanted} for this layer."
     )
     if spatial > 3:
-        return recorder.explained(refusal)
+        return recorder.attach_notes(refusal)
     notes = layers.failed_channels(shape, spatial, wanted, setting, recorder.history(input), weight)
-    return recorder.explained(refusal, *notes)
+    return recorder.attach_notes(refusal, *notes)

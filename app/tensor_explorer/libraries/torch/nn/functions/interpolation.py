@@ -96,7 +96,7 @@ def _for_each_axis(name: str, given: Any, input: Tensor) -> Sequence[Any]:
             f"has {max(spatial, 0)} of them, but {name} has {len(given)}."
         )
         notes = layers.failed_axis_count(input._shape, len(given)) if 0 < len(given) < 4 else []
-        raise recorder.explained(error, *notes)
+        raise recorder.attach_notes(error, *notes)
     return given
 
 
@@ -109,7 +109,7 @@ def _check_mode(input: Tensor, mode: str, antialias: bool) -> None:
         raise refusal(f"The mode here is one of {', '.join(modes)}, not {mode!r}.")
     if spatial != (wanted := _SMOOTH_MODES.get(mode, min(max(spatial, 1), 3))):
         error = NotImplementedError(f"{mode} interpolation cannot take shape {input._shape}.")
-        raise recorder.explained(error, *layers.failed_axis_count(input._shape, wanted))
+        raise recorder.attach_notes(error, *layers.failed_axis_count(input._shape, wanted))
 
 
 @functional

@@ -35,7 +35,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             f"{shape}."
         )
         notes = layers.failed_linear(own, (prod(shape[:-1]), shape[-1]), recorder.history(input))
-        raise recorder.explained(error, *notes)
+        raise recorder.attach_notes(error, *notes)
     if weight.ndim == 1 and bias is not None:
         raise NotSimulated("linear with a bias is simulated only for a weight with two axes.")
     if input.numel() and weight.numel():
@@ -146,11 +146,11 @@ def embedding(
     padding_row = None if padding_idx is None else row_number(padding_idx, rows)
     if input.dtype not in (dtypes.INT64, dtypes.INT32):
         error = RuntimeError(f"An embedding takes ids of int64 or int32, not {input.dtype}.")
-        raise recorder.explained(error, *layers.failed_ids(input.dtype.name))
+        raise recorder.attach_notes(error, *layers.failed_ids(input.dtype.name))
     if sparse and needs_gradient([weight]):
         raise NotSimulated("Sparse gradients are not simulated here. Leave out sparse=True.")
     shape, ids, dtype = (*input._shape, width), value_reader(input), weight.dtype
-    link = learnt = links.looked_up_blindly(table, [0], 0, shape)
+    link = learnt = links.looked_up_axes_only(table, [0], 0, shape)
     with suppress(NotHeld):
         if not (weight.is_meta or on_meta(input, weight)):
             _check_ids(ids(), table, IndexError if max_norm is None else RuntimeError)
@@ -190,7 +190,9 @@ def row_number(padding_idx: int, rows: int) -> int:
 def _check_ids(ids: Array, table: Shape, error: type[Exception]) -> None:
     if (outside := ids[(ids < 0) | (ids >= table[0])]).size:
         refusal = error(f"Id {outside[0]} is out of range for an embedding with {table[0]} rows.")
-        raise recorder.explained(refusal, *layers.failed_id(int(outside[0]), int(ids.max()), table))
+        raise recorder.attach_notes(
+            refusal, *layers.failed_id(int(outside[0]), int(ids.max()), table)
+        )
 
 
 def _limit_row_norms(weight: Tensor, ids: Tensor, max_norm: float, norm_type: float) -> None:

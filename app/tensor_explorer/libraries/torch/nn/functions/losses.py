@@ -146,7 +146,7 @@ def huber_loss(
 def _check_binary_operands(input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
     if input._shape != target._shape:
         error = ValueError(f"The input, {input._shape}, and the target, {target._shape}, differ.")
-        raise recorder.explained(error, *explain.unequal_pairs(input._shape, target._shape))
+        raise recorder.attach_notes(error, *explain.unequal_pairs(input._shape, target._shape))
     check_constant(*weights)
     for weight in weights:
         if weight is not None and common_shape(input, weight) != input._shape:
@@ -161,7 +161,7 @@ def _check_binary_operands(input: Tensor, target: Tensor, *weights: Tensor | Non
 def _binary_log_loss(p: Array, truth: Array) -> Any:
     if not ((p >= 0) & (p <= 1)).all():
         error = RuntimeError("Each element of the input must lie between 0 and 1.")
-        raise recorder.explained(error, *explain.not_probabilities())
+        raise recorder.attach_notes(error, *explain.not_probabilities())
     if not ((truth >= 0) & (truth <= 1)).all():
         raise RuntimeError("Each element of the target must lie between 0 and 1.")
     yes, no = np.maximum(np.log(p), _LOWEST_LOG), np.maximum(np.log1p(-p), _LOWEST_LOG)
@@ -237,7 +237,7 @@ def kl_div(
             'With reduction="mean", kl_div also divides by the number of classes. PyTorch warns '
             'about this: for the divergence itself, use "batchmean".'
         )
-        recorder.remark(Note("trap", text))
+        recorder.add_run_note(Note("trap", text))
     losses = target.exp() * (target - input) if log_target else _X_LOG_X(target) - target * input
     result = _reduce(losses, reduction)
     return result / len(input) if per_example and input.ndim else result

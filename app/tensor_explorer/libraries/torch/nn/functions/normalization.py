@@ -122,7 +122,7 @@ def _check_dtypes(input: Tensor, *parameters: Tensor | None, is_batch_norm: bool
         if is_batch_norm and not (input.numel() and input.is_contiguous()):
             raise NotSimulated(f"This {name} is simulated only for floats. Convert with .float().")
         notes = [] if is_alike else layers.failed_dtype(input.dtype.name, given[0].dtype.name)
-        raise recorder.explained(dtypes.no_kernel(name, input.dtype), *notes)
+        raise recorder.attach_notes(dtypes.no_kernel(name, input.dtype), *notes)
     # Half precision may have parameters in single precision.
     is_mixed = input.is_floating_point() and input.itemsize == 2
     if not (input.is_meta or (is_mixed and all(each.dtype is dtypes.FLOAT32 for each in given))):
@@ -202,7 +202,7 @@ def batch_norm(
         error = ValueError(
             f"Training needs more than one value a channel, but the shape is {shape}."
         )
-        raise recorder.explained(error, *layers.failed_single_value(shape))
+        raise recorder.attach_notes(error, *layers.failed_single_value(shape))
     if eps < 0 or (training and not eps):
         raise ValueError(f"eps keeps a division away from zero, so it cannot be {eps}.")
     _check_channels(input, *running, weight, bias)
@@ -266,7 +266,7 @@ def _last_axes(input: Tensor, sizes: Ints, *parameters: Tensor | None) -> Ints:
             )
     if input._shape[-len(sizes) :] != sizes:
         error = RuntimeError(f"The input, of shape {input._shape}, does not end in {sizes}.")
-        raise recorder.explained(error, *layers.failed_layer_norm(input._shape, sizes))
+        raise recorder.attach_notes(error, *layers.failed_layer_norm(input._shape, sizes))
     return tuple(range(input.ndim - len(sizes), input.ndim))
 
 

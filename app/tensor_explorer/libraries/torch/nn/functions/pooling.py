@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .....traces.links.windows import Reads, Slide
+from .....traces.links.windows import Reads, WindowAxis
 from ...families.windows import resample, window_maxima
 from ...machinery import NotSimulated, check_argument, current_operation, dtypes, operation, strides
 from ...machinery.gradients import as_non_view, needs_gradient
@@ -20,7 +20,7 @@ _Axis = tuple[Reads, int]
 """The cells that each window reads along one axis, and the number of windows."""
 
 
-def _sliding(slide: Slide) -> _Axis:
+def _sliding(slide: WindowAxis) -> _Axis:
     return lambda windows: (slide.cell(windows, np.arange(slide.kernel)), None), slide.windows
 
 
@@ -75,7 +75,7 @@ def _check_dtype(input: Tensor, also: DType | None = None) -> None:
 
 def _fit_pooling_windows(
     spatial: int, input: Tensor, kernel: Dims, stride: Any, padding: Dims, gaps: Dims, ceil: bool
-) -> list[Slide]:
+) -> list[WindowAxis]:
     name, shape = current_operation(), input._shape
     check_axis_count(name, input, spatial)
     if 0 in shape[-spatial - 1 :]:

@@ -43,7 +43,7 @@ class Masks(NamedTuple):
             check_argument("attention", "a mask", "Tensor", mask)
             if mask.dtype is not BOOL and not mask.is_floating_point():
                 error = AssertionError(f"A mask holds booleans or floats, not {mask.dtype}.")
-                raise recorder.explained(error, *explain.failed_mask_type(true_hides=True))
+                raise recorder.attach_notes(error, *explain.failed_mask_type(true_hides=True))
 
 
 def token_dependences(
@@ -105,7 +105,7 @@ class MultiheadAttention(Layer):
             raise ValueError(f"There must be features and heads, not {width} and {heads}.")
         if width % heads:
             error = AssertionError(f"{width} features cannot be split into {heads} heads.")
-            raise recorder.explained(error, *explain.failed_heads(width, heads))
+            raise recorder.attach_notes(error, *explain.failed_heads(width, heads))
         self.head_dim = width // heads
         self.kdim, self.vdim = (width if size is None else size for size in (self.kdim, self.vdim))
         self._qkv_same_embed_dim = is_packed = self.kdim == self.vdim == width
@@ -244,7 +244,7 @@ class MultiheadAttention(Layer):
         if query.ndim not in (2, 3) or not query.ndim == key.ndim == value.ndim:
             error = kind(f"The query, key and value need 3 axes each, or 2 each, not {shapes}.")
             notes = explain.failed_axis_count(query._shape, self.batch_first)
-            raise recorder.explained(error, *notes)
+            raise recorder.attach_notes(error, *notes)
         if key._shape[:-1] != value._shape[:-1]:
             raise kind(f"Each key needs one value, but they are {key._shape} and {value._shape}.")
         sizes = {"embed_dim": self.embed_dim, "kdim": self.kdim, "vdim": self.vdim}
@@ -258,12 +258,12 @@ class MultiheadAttention(Layer):
                     f"The layer takes {size} features, but was given shape {each._shape}."
                 )
                 notes = explain.failed_features(each._shape, size, setting)
-                raise recorder.explained(error, *notes)
+                raise recorder.attach_notes(error, *notes)
         batch = SequenceAxes.of(query, self.batch_first).batch
         if batch is not None and query._shape[batch] != key._shape[batch]:
             error = RuntimeError(f"The batches, on axis {batch}, differ in {shapes}.")
             notes = explain.failed_batches(query._shape, key._shape, self.batch_first)
-            raise recorder.explained(error, *notes)
+            raise recorder.attach_notes(error, *notes)
         if not (query.numel() and key.numel()):
             raise NotSimulated("Attention is simulated here only for tensors that hold elements.")
 
@@ -282,17 +282,17 @@ class MultiheadAttention(Layer):
                     f"{(batch * heads, queries, keys)}, not {mask._shape}."
                 )
                 notes = explain.failed_attention_mask(mask._shape, scores, self.batch_first)
-                raise recorder.explained(error, *notes)
+                raise recorder.attach_notes(error, *notes)
             fitted.append(mask if mask.ndim == 2 else mask.unflatten(0, (batch, heads)))
         if (mask := masks.padding) is not None:
             if mask._shape != (wanted := (batch, keys) if query.ndim == 3 else (keys,)):
                 error = kind(f"The padding mask must be {wanted}, not {mask._shape}.")
                 notes = explain.failed_padding_mask(mask._shape, wanted, self.batch_first)
-                raise recorder.explained(error, *notes)
+                raise recorder.attach_notes(error, *notes)
             fitted.append(mask[..., None, None, :])
         types = [query.dtype if each.dtype is BOOL else each.dtype for each in fitted]
         added = reduce(promote_types, types or [query.dtype])
         if added is not query.dtype and (shows or added is not FLOAT32):
             error = RuntimeError(f"A mask of {added} does not suit a query of {query.dtype}.")
-            raise recorder.explained(error, *explain.failed_mask_type(true_hides=True))
+            raise recorder.attach_notes(error, *explain.failed_mask_type(true_hides=True))
         return fitted

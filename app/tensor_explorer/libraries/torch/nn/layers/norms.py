@@ -138,7 +138,7 @@ class _BatchNorm(_ChannelNorm):
                 f"shape {input._shape}."
             )
             notes = layers.failed_batch_norm(input._shape, self._spatial_rank, self.num_features)
-            raise recorder.explained(error, *notes)
+            raise recorder.attach_notes(error, *notes)
 
 
 class _InstanceNorm(_ChannelNorm):

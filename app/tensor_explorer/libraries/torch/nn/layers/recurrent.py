@@ -71,7 +71,7 @@ class _Recurrent(WeightedLayer):
                 f"The layer takes {self.input_size} features, but was given shape {input._shape}."
             )
             notes = explain.failed_features(input._shape, self.input_size, "input_size")
-            raise recorder.explained(error, *notes)
+            raise recorder.attach_notes(error, *notes)
 
 
 @operation(on=())
@@ -142,7 +142,7 @@ class RNNBase(_Recurrent):
         for layer in range(self.num_layers):
             inputs = outputs if layer else self.input_size
             for suffix in self._suffixes(layer):
-                recorder.check_in()
+                recorder.check_limits()
                 shapes |= self._cell_shapes(suffix, inputs, self.proj_size)
         return shapes
 
@@ -170,10 +170,10 @@ class RNNBase(_Recurrent):
         if input.ndim not in (2, 3):
             error = ValueError(f"The input needs 3 axes, or 2, but has shape {input._shape}.")
             notes = explain.failed_axis_count(input._shape, self.batch_first)
-            raise recorder.explained(error, *notes)
+            raise recorder.attach_notes(error, *notes)
         if input.dtype is not (wanted := self._find_weight("weight_ih_l0").dtype):
             error = ValueError(f"The input is {input.dtype}, but the weights are {wanted}.")
-            raise recorder.explained(error, *layers.failed_dtype(input.dtype.name, wanted.name))
+            raise recorder.attach_notes(error, *layers.failed_dtype(input.dtype.name, wanted.name))
         self._check_features(input)
 
     def _first_states(self, input: Tensor, hx: Any) -> list[Tensor]:
@@ -192,7 +192,7 @@ class RNNBase(_Recurrent):
                     f"The first state must have shape {wanted}, not {state._shape}."
                 )
                 notes = explain.failed_state(state._shape, wanted, input._shape, self.batch_first)
-                raise recorder.explained(error, *notes)
+                raise recorder.attach_notes(error, *notes)
         return [each if batch else each.unsqueeze(1) for each in states]
 
     def _unpack_states(self, hx: Any) -> list[Tensor]:

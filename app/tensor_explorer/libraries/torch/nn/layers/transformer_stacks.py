@@ -178,12 +178,12 @@ class Transformer(Layer):
         if src.size(axis) != tgt.size(axis) and src.ndim == 3:
             error = RuntimeError(f"On axis {axis}, {src._shape} and {tgt._shape} differ in batch.")
             notes = explain.failed_batches(tgt._shape, src._shape, self.batch_first)
-            raise recorder.explained(error, *notes)
+            raise recorder.attach_notes(error, *notes)
         for shape in (src._shape, tgt._shape):
             if shape[-1] != self.d_model:
                 error = RuntimeError(f"The model takes {self.d_model} features, not shape {shape}.")
                 notes = explain.failed_features(shape, self.d_model, "d_model")
-                raise recorder.explained(error, *notes)
+                raise recorder.attach_notes(error, *notes)
         memory = self.encoder(
             src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
         )

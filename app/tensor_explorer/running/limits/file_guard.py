@@ -23,11 +23,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
-from ..libraries.limits import USE_REAL, NotSimulated
-from ..libraries.torch.machinery.budget import NOT_HELD
-from ..traces.model import Failure
-from .limits.watchdog import Watchdog
-from .source_map import running_line
+from ...libraries.limits import USE_REAL, NotSimulated
+from ...libraries.torch.machinery.budget import NOT_HELD
+from ...traces.model import Failure
+from ..source_map import running_line
+from .watchdog import Watchdog
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn")

@@ -20,7 +20,7 @@ _SUMS = 509
 _is_unchanged: WeakKeyDictionary[Storage, bool] = WeakKeyDictionary()
 
 
-def check_again() -> None:
+def forget_checksums() -> None:
     """Discard the cached checksum results. Call this before showing a trace."""
     _is_unchanged.clear()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...core import Layout, Shape
 
 
-class Restrided(NamedTuple):
+class StrideMap(NamedTuple):
     """Maps axes by their strides: the input and the output are two layouts on the same storage."""
 
     input: Layout
@@ -18,11 +18,11 @@ class Restrided(NamedTuple):
     def shapes(self) -> tuple[Shape, Shape]:
         return self.input.shape, self.output.shape
 
-    def reversed(self) -> Restrided:
-        return Restrided(self.output, self.input)
+    def reversed(self) -> StrideMap:
+        return StrideMap(self.output, self.input)
 
 
-class Labelled(NamedTuple):
+class LabelMap(NamedTuple):
     """Maps axes by their labels: those with the same label are one axis, at any size."""
 
     input: Shape
@@ -31,23 +31,23 @@ class Labelled(NamedTuple):
     output_labels: Sequence[Hashable]
 
     @staticmethod
-    def by_position(input: Shape, output: Shape) -> Labelled:
-        return Labelled(input, range(len(input)), output, range(len(output)))
+    def by_position(input: Shape, output: Shape) -> LabelMap:
+        return LabelMap(input, range(len(input)), output, range(len(output)))
 
     @staticmethod
-    def of_pairs(input: Shape, output: Shape, pairs: Iterable[tuple[int, int]]) -> Labelled:
+    def of_pairs(input: Shape, output: Shape, pairs: Iterable[tuple[int, int]]) -> LabelMap:
         """Pair each (input axis, output axis) in `pairs`. The other input axes have no label."""
         goals = {own % len(input): other % len(output) for own, other in pairs}
-        return Labelled(input, [*map(goals.get, range(len(input)))], output, range(len(output)))
+        return LabelMap(input, [*map(goals.get, range(len(input)))], output, range(len(output)))
 
     @property
     def shapes(self) -> tuple[Shape, Shape]:
         return self.input, self.output
 
-    def reversed(self) -> Labelled:
-        return Labelled(self.output, self.output_labels, self.input, self.input_labels)
+    def reversed(self) -> LabelMap:
+        return LabelMap(self.output, self.output_labels, self.input, self.input_labels)
 
 
-Leg = Restrided | Labelled
-Course = Sequence[Leg]
+MapStage = StrideMap | LabelMap
+AxisMap = Sequence[MapStage]
 """The stages from a link's input to its output. With none, the axes stay as they are."""

@@ -28,7 +28,7 @@ from .source_map import start_of
 _CATCH_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
 
-def guarded(tree: ast.Module) -> ast.Module:
+def instrument(tree: ast.Module) -> ast.Module:
     _Instrumenter().visit(tree)
     return ast.fix_missing_locations(tree)
 
