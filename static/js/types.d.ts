@@ -18,7 +18,7 @@ interface Frame extends State {
   twins: string;
   selection: string;
   details: Record<string, any>;
-  /** The picture's preferred height in each form, or size class: see scene/forms.py. */
+  /** The picture's preferred height in each form, or size class: see scene/form_factors.py. */
   heights: Record<string, number>;
   /** How far down the picture the selection is, from 0 to 1. */
   focus?: number;

@@ -9,7 +9,7 @@ import pytest
 
 from tensor_explorer.analysis.layer_tree import layer_tree
 from tensor_explorer.analysis.lines import lines_of
-from tensor_explorer.explorers.playground.margins import margins_of
+from tensor_explorer.explorers.playground.code_annotations import annotations_of
 from tensor_explorer.reports.shapes import code_lines, to_shapes
 from tensor_explorer.running.runner import run
 from tests.analysis.line_log import logging, possible
@@ -101,7 +101,7 @@ def sizes(text):
 
 
 def margin(trace, step):
-    lines = margins_of(trace).details(step, {"shapes"})["lines"]
+    lines = annotations_of(trace).details(step, {"shapes"})["lines"]
     texts = {x["line"]: "".join(p if type(p) is str else p.text for p in x["text"]) for x in lines}
     return {number: text for number, text in texts.items() if text}
 

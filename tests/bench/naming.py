@@ -10,7 +10,7 @@ from tensor_explorer.analysis import passes, traps
 from tensor_explorer.explorers.playground.explorer import Playground
 from tensor_explorer.running import runner
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.forms import FORMS
+from tensor_explorer.scene.form_factors import FORM_FACTORS
 from tensor_explorer.site.pages import playground_examples
 from tensor_explorer.traces.naming.claims import ClaimCollector
 from tests.bench.simulation import MODELS
@@ -52,7 +52,7 @@ def times(code):
             trace = runner.run(code, seconds=60)
             ran = time.perf_counter()
             playground = Playground(trace=trace, code=code)
-            assert compose(playground.scene(), FORMS["medium"]).targets
+            assert compose(playground.scene(), FORM_FACTORS["medium"]).targets
             assert not playground.details()["failed"]
             rounds.append((sum(spent), ran - start - sum(spent), time.perf_counter() - ran))
     return [1e6 * median(side) for side in zip(*rounds, strict=True)]

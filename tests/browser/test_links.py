@@ -29,7 +29,7 @@ def test_every_explorer_has_a_saved_link():
 @pytest.mark.parametrize("name", EXPLORERS)
 def test_no_setting_has_a_name_that_links_use_themselves(name):
     reserved = {"v", "sum", "step", "explorer", "exercise", "seed", "theme"}
-    assert not reserved & explorer_class(name).declared().keys()
+    assert not reserved & explorer_class(name).declared_settings().keys()
 
 
 DAMAGED = {
@@ -74,7 +74,7 @@ def test_text_from_a_link_stays_text(learner):
 @pytest.mark.parametrize("name", EXPLORERS)
 def test_no_setting_of_any_explorer_runs_code_or_becomes_markup(name, tmp_path):
     witness = tmp_path / "ran"
-    for setting in [*explorer_class(name).declared(), "show"]:
+    for setting in [*explorer_class(name).declared_settings(), "show"]:
         for text in (HOSTILE, f"open({str(witness)!r}, 'w')", f"np.save({str(witness)!r}, 1)"):
             session = Session()
             opening = {"explorer": name, "settings": {setting: text}, "trusted": False}

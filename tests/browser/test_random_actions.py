@@ -4,7 +4,7 @@ from random import Random
 
 from tensor_explorer.explorers import EXPLORERS
 from tensor_explorer.live.session import Session
-from tensor_explorer.scene.text import plain
+from tensor_explorer.scene.text import plain_text
 from tests.sweeps import swept
 
 BURST = 10
@@ -64,5 +64,7 @@ def test_random_actions_raise_no_error_and_leave_no_stale_readout(learner, burst
             "({ explorer: lastFrame.explorer, settings: lastFrame.settings })"
         )
         readout = Session(frame["explorer"], frame["settings"]).explorer.scene().readout
-        assert learner.selection.locator("p").all_text_contents() == [*map(plain, readout)], frame
+        assert learner.selection.locator("p").all_text_contents() == [*map(plain_text, readout)], (
+            frame
+        )
         assert learner.problems == [], frame

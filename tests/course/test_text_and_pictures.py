@@ -57,7 +57,7 @@ def buttons(html):
 
 
 def pressed(address, html, label):
-    return opening(address).after(buttons(html)[label])
+    return opening(address).apply_settings(buttons(html)[label])
 
 
 def blocks(explorer):
@@ -67,14 +67,14 @@ def blocks(explorer):
 def every_button(address):
     """Each button's text and what it shows, in the prose and in the first few questions."""
     for label, settings in buttons(prose(address)).items():
-        yield label, opening(address).after(settings)
+        yield label, opening(address).apply_settings(settings)
     for exercise in parts(address, Exercise):
         for seed in SEEDS if exercise.vary else [0]:
             posed = make_question(exercise, seed)
             advice = "".join(advice for _, advice in posed.mistakes)
             for label, settings in buttons(posed.ask + posed.hint + posed.why + advice).items():
                 own = posed.explorer and open_explorer(posed.explorer, posed.settings)
-                yield label, (own or opening(address)).after(settings)
+                yield label, (own or opening(address)).apply_settings(settings)
 
 
 @pytest.mark.parametrize("address", steps())
@@ -141,7 +141,7 @@ def test_slices_are_taken_from_the_whole_matrix():
 def test_the_matrix_of_the_diagonal_question_does_not_read_out_the_answer(seed):
     posed = asked("strides#overlap", seed)
     [settings] = buttons(posed.ask).values()
-    explorer = opening("strides#overlap").after(settings)
+    explorer = opening("strides#overlap").apply_settings(settings)
     assert str(verdicts.expected_answer(posed)) not in re.findall(r"\d+", words(explorer))
 
 
@@ -187,7 +187,9 @@ def test_the_hidden_sum_is_shown_with_the_answer(seed):
 def test_the_third_card_has_the_red_bar():
     explorer = opening("debugging#method")
     assert explorer.scene().block("output").title == "z"
-    assert "warning" in [each.kind for each in explorer.after({"operation": "3"}).scene().remarks]
+    assert "warning" in [
+        each.kind for each in explorer.apply_settings({"operation": "3"}).scene().remarks
+    ]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

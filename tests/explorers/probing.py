@@ -10,8 +10,8 @@ from tensor_explorer.core import TensorError
 from tensor_explorer.explorers import open_explorer
 from tensor_explorer.live.session import Session
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.forms import FORMS
-from tensor_explorer.scene.text import plain
+from tensor_explorer.scene.form_factors import FORM_FACTORS
+from tensor_explorer.scene.text import plain_text
 
 small_shapes = st.lists(st.integers(0, 3), max_size=4).map(tuple)
 any_shapes = st.lists(st.sampled_from([0, 1, 1, 2, 3, 7, 10**5, 10**9]), max_size=8).map(tuple)
@@ -38,7 +38,7 @@ def words(explorer):
     """The readout and the remarks, with runs of spaces closed up."""
     scene = explorer.scene()
     lines = [*scene.readout, *(line for r in scene.remarks for line in (r.text, *r.figure))]
-    return "\n".join(" ".join(plain(line).split()) for line in lines)
+    return "\n".join(" ".join(plain_text(line).split()) for line in lines)
 
 
 def run_program(explorer):
@@ -57,11 +57,11 @@ def assert_sound(name, **settings):
         assert str(error).endswith(".")
         return
     explorer = session.explorer
-    for key, targets in compose(explorer.scene(), FORMS["wide"]).targets.items():
+    for key, targets in compose(explorer.scene(), FORM_FACTORS["wide"]).targets.items():
         explorer.pick(key, max(targets))
         assert open_explorer(name, explorer.settings()).state() == explorer.state()
         explorer.step(-1)
-    for box in FORMS.values():
+    for box in FORM_FACTORS.values():
         assert len(compose(explorer.scene(), box).cells) <= 2000
     assert session.still_frame()["selection"]
     assert open_explorer(name, explorer.settings()).state() == explorer.state()

@@ -70,8 +70,8 @@ def test_arrow_keys_get_across_cells_that_no_window_reads():
 
 def test_the_selection_keeps_its_place_as_channels_come_and_go():
     explorer = opened("convolution", index=(1, 2))
-    assert explorer.after({"filters": "3"}).index == (0, 1, 2)
-    assert explorer.after({"filters": "1"}).index == (1, 2)
+    assert explorer.apply_settings({"filters": "3"}).index == (0, 1, 2)
+    assert explorer.apply_settings({"filters": "1"}).index == (1, 2)
 
 
 def test_an_edge_filter_is_zero_on_the_wall_and_not_at_the_window():

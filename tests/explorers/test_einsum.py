@@ -53,7 +53,7 @@ def test_a_pattern_may_be_typed_in_several_ways(typed):
 
 
 def test_a_new_pattern_gets_shapes_that_fit_and_keep_the_old_sizes():
-    explorer = opened("einsum", a=(5, 3), b=(3, 4)).after({"pattern": "bij,bjk->bik"})
+    explorer = opened("einsum", a=(5, 3), b=(3, 4)).apply_settings({"pattern": "bij,bjk->bik"})
     assert (explorer.a, explorer.b) == ((2, 5, 3), (2, 3, 4))
 
 

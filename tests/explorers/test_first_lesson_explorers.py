@@ -12,7 +12,7 @@ from tensor_explorer.core import TensorError
 from tensor_explorer.explorers import open_explorer
 from tensor_explorer.explorers.playground.runs import run_code
 from tensor_explorer.explorers.shared.parsing import key_text
-from tensor_explorer.scene.text import plain
+from tensor_explorer.scene.text import plain_text
 
 shapes = arrays.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4)
 
@@ -23,7 +23,7 @@ def drawn(explorer, key):
 
 
 def readout(explorer):
-    return "; ".join(map(plain, explorer.scene().readout))
+    return "; ".join(map(plain_text, explorer.scene().readout))
 
 
 def test_stepping_visits_the_batch_in_the_order_of_its_layout():
@@ -72,7 +72,7 @@ def test_slicing_draws_what_numpy_gives(shape, data):
 
 def test_each_axis_says_what_became_of_it():
     [remark] = open_explorer("slicing", {"expression": "X[0, None, :, 0:1]"}).scene().remarks
-    assert [plain(line).split()[:2] for line in remark.figure] == [
+    assert [plain_text(line).split()[:2] for line in remark.figure] == [
         ["image", "dropped"],
         ["new", "added"],
         ["row", "kept"],
@@ -95,4 +95,4 @@ def test_reshape_and_transpose_are_numpys_and_differences_are_marked(shape, data
     scene, differs = explorer.scene(), reshaped != transposed
     for index in np.ndindex(reshaped.shape):
         assert (scene.block("reshape").look(index).style == "flagged") == differs[index]
-    assert f"{differs.sum()} of {source.size} elements differ" in plain(scene.remarks[0].text)
+    assert f"{differs.sum()} of {source.size} elements differ" in plain_text(scene.remarks[0].text)

@@ -71,7 +71,7 @@ def test_a_watcher_may_set_values():
 
 @pytest.mark.parametrize("name", EXPLORERS)
 def test_a_step_is_one_change_and_a_state_can_be_passed_on(name):
-    calls = watched(explorer := explorer_class(name).opened({}))
+    calls = watched(explorer := explorer_class(name).from_settings({}))
     explorer.step(1)
     assert len(calls) == 1
     assert words(type(explorer)(**explorer.state())) == words(explorer)

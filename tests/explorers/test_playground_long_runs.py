@@ -9,7 +9,7 @@ from tensor_explorer.live.session import Session
 from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.scene import colours
-from tensor_explorer.scene.text import plain
+from tensor_explorer.scene.text import plain_text
 from tensor_explorer.traces import recorder
 from tensor_explorer.traces.axes.following import follow_axes
 from tensor_explorer.traces.model import Kind
@@ -22,25 +22,25 @@ def cards(playground):
 
 
 def remarks(playground):
-    return " ".join(plain(remark.text) for remark in playground.scene().remarks)
+    return " ".join(plain_text(remark.text) for remark in playground.scene().remarks)
 
 
 @pytest.mark.parametrize("number", [2, 150, 200, 260, 301])
 def test_a_link_opens_a_step_by_its_true_number(number):
-    playground = Playground.opened({"code": LOOP, "operation": str(number)})
-    assert plain(playground.scene().readout[0]) == f"x[1] = {number - 1}."
+    playground = Playground.from_settings({"code": LOOP, "operation": str(number)})
+    assert plain_text(playground.scene().readout[0]) == f"x[1] = {number - 1}."
     assert str(number) in cards(playground)
 
 
 def test_a_step_that_was_not_kept_is_refused_unless_the_run_failed():
     with pytest.raises(TensorError, match="not kept"):
-        Playground.opened({"code": LOOP, "operation": "230"})
-    failed = Playground.opened({"code": LOOP + "x[2]", "operation": "7", "anchor": "230"})
+        Playground.from_settings({"code": LOOP, "operation": "230"})
+    failed = Playground.from_settings({"code": LOOP + "x[2]", "operation": "7", "anchor": "230"})
     assert (failed.operation, failed.anchor) == (7, 7)
 
 
 def test_a_fold_is_open_while_one_of_its_steps_is_chosen():
-    playground = Playground.opened({"code": LOOP})
+    playground = Playground.from_settings({"code": LOOP})
     assert list(cards(playground)) == ["1", "2", "3", "301"]
     playground.operation = 3
     assert list(cards(playground)) == [*map(str, range(1, 22))]
@@ -51,8 +51,10 @@ def test_a_fold_is_open_while_one_of_its_steps_is_chosen():
 
 
 def test_a_long_run_may_end_in_a_tensor_that_its_last_step_did_not_make():
-    playground = Playground.opened({"code": "first = np.eye(2)\n" + LOOP + "first[0] = 5\nx"})
-    assert plain(playground.scene().readout[0]) == "x[1] = 300."
+    playground = Playground.from_settings(
+        {"code": "first = np.eye(2)\n" + LOOP + "first[0] = 5\nx"}
+    )
+    assert plain_text(playground.scene().readout[0]) == "x[1] = 300."
 
 
 def test_only_the_long_run_action_changes_the_time_limit():
@@ -66,11 +68,11 @@ def test_only_the_long_run_action_changes_the_time_limit():
 
 def test_a_tensor_without_values_has_lineage_and_no_numbers():
     code = "x = torch.empty(12, 1024, 768, device='meta')\ny = x.transpose(1, 2) @ x"
-    playground = Playground.opened({"code": code})
+    playground = Playground.from_settings({"code": code})
     scene = playground.scene()
     assert scene.block("output").look((0, 0, 0))[:2] == ("·", colours.BLANK)
     assert scene.block("input2").related[:2] == [(6, 0, 384), (6, 1, 384)]
-    assert "=" not in "".join(map(plain, scene.readout))
+    assert "=" not in "".join(map(plain_text, scene.readout))
     assert "No values are held" in remarks(playground)
 
 

@@ -4,15 +4,15 @@ import pytest
 
 from tensor_explorer.explorers.playground import Playground
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.markup import twins_html
-from tensor_explorer.scene.placed import Box
-from tensor_explorer.scene.text import plain
+from tensor_explorer.scene.markup import aria_grids_html
+from tensor_explorer.scene.style import Box
+from tensor_explorer.scene.text import plain_text
 
 START = "from torch import nn\nx = torch.arange(6.).view(2, 3)\nb = torch.tensor([10., 20, 30])\n"
 
 
 def opened(code, **settings):
-    playground = Playground.opened({"code": START + code, **settings})
+    playground = Playground.from_settings({"code": START + code, **settings})
     assert playground.trace.error is None or playground.trace.failed_step
     return playground
 
@@ -56,7 +56,7 @@ def test_each_sign_stands_before_its_block_and_is_spoken(box):
         (label,) = (label for label in picture.labels if label.text == sign)
         first, *_, last = picture.targets[key].values()
         assert 0 < label.x < first.x - first.width / 2 and first.y <= label.y <= last.y
-    assert 'aria-label="= result, shape (2, 3)"' in twins_html(scene, picture)
+    assert 'aria-label="= result, shape (2, 3)"' in aria_grids_html(scene, picture)
 
 
 def test_picking_a_ghost_picks_its_real_element():
@@ -66,8 +66,8 @@ def test_picking_a_ghost_picks_its_real_element():
     assert (block.selected, block.related) == ((1, 1), [(0, 1)])
     playground.pick("input2", (1, 2))
     assert (playground.operand, playground.index) == ("input2", (2,))
-    scene = playground.after(playground.settings()).scene()
-    assert plain(scene.readout[0]) == "b[2] = 30."
+    scene = playground.apply_settings(playground.settings()).scene()
+    assert plain_text(scene.readout[0]) == "b[2] = 30."
     assert scene.block("output").related == [(0, 2), (1, 2)]
 
 
@@ -100,7 +100,7 @@ def test_a_product_has_bands_and_its_sum_if_that_is_short_and_true(code, total):
     factors = [block for block in scene.blocks[0] if block.brackets]
     assert len(factors) == 2
     assert [set(line) for line in styles(factors[0])] == [{"faded"}, {"solid"}]
-    sums = [text for text in map(plain, scene.readout) if text.startswith("=")]
+    sums = [text for text in map(plain_text, scene.readout) if text.startswith("=")]
     assert sums == ([total] if total else [])
 
 
@@ -131,7 +131,7 @@ def test_the_axis_that_a_step_works_along_is_named(code, marks):
     ],
 )
 def test_a_caption_has_only_what_matters_to_the_step(code, caption):
-    assert " ".join(map(plain, row(code)[0].caption)) == caption
+    assert " ".join(map(plain_text, row(code)[0].caption)) == caption
 
 
 def test_the_odd_one_of_many_is_drawn():

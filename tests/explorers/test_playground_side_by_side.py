@@ -51,7 +51,7 @@ def test_the_steps_are_a_press_or_a_click_on_a_line_away():
     explorer = shown("x, x.grad")
     explorer.show_code_at(2, 6)
     assert titles(explorer)[0] == ["x", "y"]
-    assert titles(explorer.after({"view": "tensors"})) == [["x", "x.grad"]]
+    assert titles(explorer.apply_settings({"view": "tensors"})) == [["x", "x.grad"]]
     without_cards = shown("x, x.grad", panels="none")
     without_cards.show_code_at(2, 6)
     assert titles(without_cards) == [["x", "x.grad"]]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tensor_explorer.live.session import Session
-from tensor_explorer.scene.text import plain
+from tensor_explorer.scene.text import plain_text
 from tensor_explorer.site.stills import Stills
 
 
@@ -65,11 +65,11 @@ def test_written_values_get_their_own_colours_and_the_selection():
 
 def test_tensors_that_are_not_drawn_are_counted():
     remarks = scene_of("torch.stack([torch.ones(2) for _ in range(6)])").remarks
-    assert "no room to draw 2 more tensors" in plain(remarks[-1].text)
+    assert "no room to draw 2 more tensors" in plain_text(remarks[-1].text)
 
 
 def test_the_readout_has_every_digit():
-    assert plain(scene_of("np.array([1, 1000002.5, 3])").readout[0]).endswith("= 1000002.5")
+    assert plain_text(scene_of("np.array([1, 1000002.5, 3])").readout[0]).endswith("= 1000002.5")
 
 
 def test_a_final_value_that_is_no_tensor_is_printed():
@@ -105,7 +105,7 @@ torch.nn.Sequential(*[Scale() for _ in range(30)])"""
     ],
 )
 def test_a_last_line_that_names_a_tensor_draws_that_one(code, readout):
-    assert plain(scene_of(code).readout[0]).endswith(readout)
+    assert plain_text(scene_of(code).readout[0]).endswith(readout)
 
 
 def test_a_warning_on_another_step_is_pointed_to():

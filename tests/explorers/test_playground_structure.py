@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.model import Cautions, Diagram, Strip
-from tensor_explorer.scene.placed import Box
+from tensor_explorer.scene.model import Diagram, Strip, TrapList
+from tensor_explorer.scene.style import Box
 from tests.explorers.probing import drawn, opened
 
 BOXES = [Box(374, 250), Box(512, 380), Box(760, 420)]
@@ -90,7 +90,7 @@ def test_storage_is_drawn_only_where_it_matters():
 
 def test_a_teacher_chooses_the_panels():
     whole, bare = (opened("playground", code=MIXED, panels=each) for each in ("all", "none"))
-    assert isinstance(whole.scene().controls[0][0], Cautions)
+    assert isinstance(whole.scene().controls[0][0], TrapList)
     assert "trap" in whole.details()["lines"][-1]["flags"]
     assert whole.settings()["panels"] == "all"
     scene = bare.scene()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tensor_explorer.core import TensorError
 from tensor_explorer.explorers.views.explorer import PRESETS
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.forms import FORMS
+from tensor_explorer.scene.form_factors import FORM_FACTORS
 from tests.explorers.probing import (
     any_shapes,
     assert_sound,
@@ -61,10 +61,10 @@ def test_each_tensor_is_joined_to_its_own_storage():
     assert selected == [(1, 0), (0, 1), (2,), (1,)]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", FORM_FACTORS)
 @pytest.mark.parametrize("preset", PRESETS)
 def test_no_join_crosses_a_cell(preset, form):
-    picture = compose(opened("views", **PRESETS[preset]).scene(), FORMS[form])
+    picture = compose(opened("views", **PRESETS[preset]).scene(), FORM_FACTORS[form])
     assert picture.curves or form != "wide"
     for curve, t in product(picture.curves, np.linspace(0, 1, 9)):
         weights = ((1 - t) ** 2, 2 * t * (1 - t), t**2)
@@ -140,4 +140,4 @@ def test_strides_are_pytorchs(chain, owner, strides):
     ],
 )
 def test_a_bare_shape_reshapes_the_chain(before, typed, after):
-    assert opened("views", b=before).after({"b": typed}).settings()["b"] == after
+    assert opened("views", b=before).apply_settings({"b": typed}).settings()["b"] == after

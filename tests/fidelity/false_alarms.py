@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tensor_explorer.explorers.playground.traps import trap_title
+from tensor_explorer.explorers.playground.controls.trap_list import trap_title
 from tensor_explorer.running.runner import run
 from tests.analysis.probes import traps_of
 

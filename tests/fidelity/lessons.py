@@ -148,7 +148,7 @@ def exercise_checks(asked):
 def pictures(explorer, settings, html):
     yield open_explorer(explorer, settings)
     for button in re.findall('data-settings="([^"]*)"', html):
-        yield open_explorer(explorer, settings).after(json.loads(unescape(button)))
+        yield open_explorer(explorer, settings).apply_settings(json.loads(unescape(button)))
 
 
 def step_checks(step):

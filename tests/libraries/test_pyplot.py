@@ -9,7 +9,7 @@ import pytest
 from tensor_explorer.live.session import Session
 from tensor_explorer.running.runner import run
 from tensor_explorer.scene.compose import compose
-from tensor_explorer.scene.forms import FORMS
+from tensor_explorer.scene.form_factors import FORM_FACTORS
 from tests.explorers.probing import opened, words
 from tests.fidelity.engines import explain
 
@@ -22,7 +22,7 @@ def pixels(code):
     """The RGBA rows of the picture that the playground opens on."""
     explorer = opened("playground", code=PLT + code)
     assert explorer.trace.error is None
-    raster = compose(explorer.scene(), FORMS["wide"]).rasters[-1]
+    raster = compose(explorer.scene(), FORM_FACTORS["wide"]).rasters[-1]
     return np.frombuffer(raster.pixels, np.uint8).reshape(-1, raster.columns, 4).tolist()
 
 
@@ -140,7 +140,7 @@ def test_what_is_not_simulated_never_passes_for_a_value(use):
 def test_a_pixel_leads_back_to_its_element():
     code = "x = torch.arange(24).reshape(3, 2, 4)\nplt.imshow(x.permute(1, 2, 0), origin='lower')"
     explorer = Session("playground", {"code": PLT + code}).explorer
-    picture = compose(explorer.scene(), FORMS["wide"])
+    picture = compose(explorer.scene(), FORM_FACTORS["wide"])
     raster = picture.rasters[-1]
     block, index = picture.hit(raster.x + raster.width - 1, raster.y + 1)
     explorer.pick(block.key, index)
@@ -159,7 +159,7 @@ def test_a_run_goes_on_where_the_values_are_not_held():
 
 def test_floats_a_little_over_one_are_not_shown_as_black():
     explorer = opened("playground", code="np.full((16, 16, 3), 1.2)")
-    assert set(compose(explorer.scene(), FORMS["wide"]).rasters[0].pixels) == {255}
+    assert set(compose(explorer.scene(), FORM_FACTORS["wide"]).rasters[0].pixels) == {255}
 
 
 def test_settings_end_with_the_run():

@@ -152,16 +152,16 @@ def test_waits_once_it_leaves_its_bounds(engine, source):
 
 
 def test_the_playground_then_shows_nothing_of_the_run_until_it_is_asked():
-    waiting = Playground.opened({"code": "print(np.ones(1).tobytes())"}, trusted=False)
+    waiting = Playground.from_settings({"code": "print(np.ones(1).tobytes())"}, trusted=False)
     assert (waiting.run, waiting.trace.steps, waiting.details()["output"]) == ("no", [], "")
-    asked = waiting.after({"run": "yes"})
+    asked = waiting.apply_settings({"run": "yes"})
     assert asked.details()["output"].startswith("b'") and not asked.details()["untrusted"]
 
 
 @pytest.mark.parametrize(("code", "runs"), [("eval('1')", "no"), ("np.ones(1)", "yes")])
 def test_a_notebook_is_judged_by_its_code_however_long_the_rest_is(code, runs):
     notebook = {"cells": [{"cell_type": "code", "source": code}], "metadata": "x" * 200_000}
-    assert Playground.opened({"code": json.dumps(notebook)}, trusted=False).run == runs
+    assert Playground.from_settings({"code": json.dumps(notebook)}, trusted=False).run == runs
 
 
 def test_a_tensor_never_takes_its_bytes_for_pointers():
@@ -177,7 +177,9 @@ def test_a_run_leaves_nothing_in_the_caches_of_einops():
 
 def test_confinement_changes_no_step():
     code = "x = np.arange(6).reshape(2, 3)\ny = (torch.tensor(x)\n  .t()\n  .float())\ny.T[0] += 1"
-    asked, unasked = (Playground.opened({"code": code}, trusted=each) for each in (True, False))
+    asked, unasked = (
+        Playground.from_settings({"code": code}, trusted=each) for each in (True, False)
+    )
     assert unasked.details()["untrusted"]
     assert to_json(unasked.trace) == to_json(asked.trace)
 

@@ -48,7 +48,7 @@ FAILURES = [
 
 @pytest.mark.parametrize(("code", "operation", "count", "marked"), FAILURES)
 def test_a_failing_operation_is_the_last_step(code, operation, count, marked):
-    playground = Playground.opened({"code": START + code})
+    playground = Playground.from_settings({"code": START + code})
     trace = playground.trace
     step = trace.steps[-1]
     assert (step.kind, step.operation, len(step.inputs)) == (Kind.FAILED, operation, count)
@@ -108,12 +108,14 @@ def test_the_json_gives_it_with_the_error_alone():
 
 
 def test_an_operand_of_the_step_can_be_followed_back():
-    playground = Playground.opened({"code": "x = torch.arange(6).view(2, 3)\nx + x.T"})
+    playground = Playground.from_settings({"code": "x = torch.arange(6).view(2, 3)\nx + x.T"})
     playground.pick("input2", (2, 0))
     playground.operation = 1
     assert playground.scene().block("output").selected == (2,)
 
 
 def test_fixed_code_opens_on_its_result():
-    fixed = Playground.opened({"code": "np.ones(3)[3]"}).after({"code": "np.ones(3)"})
+    fixed = Playground.from_settings({"code": "np.ones(3)[3]"}).apply_settings(
+        {"code": "np.ones(3)"}
+    )
     assert (fixed.operation, fixed.operand, fixed.index) == (1, "output", (1,))

@@ -12,8 +12,8 @@ from tensor_explorer.explorers import EXPLORERS, open_explorer
 from tensor_explorer.live.screen import Screen
 from tensor_explorer.scene.compose import compose
 from tensor_explorer.scene.facets import assign_directions, visible_entries
-from tensor_explorer.scene.model import Grid, Look, Scene, Strip
-from tensor_explorer.scene.placed import Box
+from tensor_explorer.scene.model import CellLook, Grid, Scene, Strip
+from tensor_explorer.scene.style import Box
 from tensor_explorer.scene.svg import render_svg
 from tensor_explorer.scene.text import numbered_axes
 
@@ -36,7 +36,7 @@ def test_any_shape_is_drawn_from_a_bounded_number_of_elements(shape, box, data):
 
     def look(index):
         looked_at.append(index)
-        return Look(str(sum(index)), "#ffffff")
+        return CellLook(str(sum(index)), "#ffffff")
 
     grid = Grid("grid", "X", shape, numbered_axes(len(shape)), look, selected)
     strip = Strip("strip", "storage", (prod(shape),), numbered_axes(1), look, (prod(shape) // 2,))
@@ -51,7 +51,7 @@ def test_any_shape_is_drawn_from_a_bounded_number_of_elements(shape, box, data):
 
 
 def test_text_stays_text_in_svg():
-    grid = Grid("grid", "<&>", (), (), lambda _: Look('"<a>', "#ffffff"))
+    grid = Grid("grid", "<&>", (), (), lambda _: CellLook('"<a>', "#ffffff"))
     svg = ElementTree.fromstring(
         render_svg(compose(Scene([], [[grid]], []), Box(760, 480)), '"<x>')
     )

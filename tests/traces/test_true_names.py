@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tensor_explorer.analysis.lines import lines_of
-from tensor_explorer.explorers.playground.step_blocks import operands_of, title_of
+from tensor_explorer.explorers.playground.operands import operands_of, title_of
 from tensor_explorer.running.runner import run
 from tests.analysis.line_log import logging, possible
 from tests.analysis.more_traps import pairs

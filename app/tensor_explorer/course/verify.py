@@ -10,11 +10,11 @@ from html import unescape
 
 from ..core import Layout, TensorError
 from ..explorers import open_explorer
-from ..explorers.playground.chosen import Chosen
+from ..explorers.playground.drawing.side_by_side import SideBySide
 from ..explorers.playground.explorer import Playground
-from ..explorers.playground.runs import failure_text, printed, run_code
+from ..explorers.playground.runs import failure_text, output_text, run_code
 from ..scene.compose import compose
-from ..scene.forms import FORMS
+from ..scene.form_factors import FORM_FACTORS
 from .judging import answers, verdicts
 from .judging.forbidden import unknown_names
 from .model import Code, Exercise, ExplorerSetup, Lesson, LessonError, LessonWarning
@@ -75,8 +75,8 @@ def _setup_problem(setup: ExplorerSetup) -> tuple[int, str]:
 def _drawing_problem(setup: ExplorerSetup, settings: dict[str, str]) -> str:
     """Why the explorer cannot be drawn after a button with these settings is pressed, or ""."""
     try:
-        explorer = open_explorer(setup.explorer, setup.settings).after(settings)
-        for box in FORMS.values():
+        explorer = open_explorer(setup.explorer, setup.settings).apply_settings(settings)
+        for box in FORM_FACTORS.values():
             compose(explorer.scene(), box)
     except TensorError as error:
         return str(error)
@@ -85,7 +85,7 @@ def _drawing_problem(setup: ExplorerSetup, settings: dict[str, str]) -> str:
     if trace and trace.error and trace.error.type in (*verdicts.AUTHOR_ERRORS, "AttributeError"):
         return f"the explorer's code fails. {failure_text(trace)}"
     if isinstance(explorer, Playground) and explorer.run == "yes":
-        return " ".join(Chosen(explorer.trace, explorer.tensors).problems())
+        return " ".join(SideBySide(explorer.trace, explorer.tensors).problems())
     return ""
 
 
@@ -95,7 +95,7 @@ def _code_problem(code: Code) -> str:
     if code.output is None:
         return f"this code fails. {failure_text(trace)}" if trace.error else ""
     actual, claimed = (
-        [line.rstrip() for line in text.splitlines()] for text in (printed(trace), code.output)
+        [line.rstrip() for line in text.splitlines()] for text in (output_text(trace), code.output)
     )
     # An error's wording may improve, so the lesson can stop after its type.
     if trace.error and claimed[-1:] == [trace.error.type]:

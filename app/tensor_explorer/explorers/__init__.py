@@ -8,7 +8,7 @@ from importlib import import_module
 
 from ..core import TensorError
 from .shared.base import Explorer
-from .shared.parsing import quoted
+from .shared.parsing import quote_text
 
 EXPLORERS = {
     "image-batch": "ImageBatch",
@@ -28,11 +28,11 @@ EXPLORERS = {
 
 def explorer_class(name: str) -> type[Explorer]:
     if name not in EXPLORERS:
-        raise TensorError(f"There is no explorer {quoted(name)}: use {', '.join(EXPLORERS)}.")
+        raise TensorError(f"There is no explorer {quote_text(name)}: use {', '.join(EXPLORERS)}.")
     module = import_module(f".{name.replace('-', '_')}", __name__)
     found: type[Explorer] = getattr(module, EXPLORERS[name])
     return found
 
 
 def open_explorer(name: str, settings: Mapping[str, str]) -> Explorer:
-    return explorer_class(name).opened(settings)
+    return explorer_class(name).from_settings(settings)

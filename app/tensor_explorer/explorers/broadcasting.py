@@ -13,16 +13,16 @@ from ..core.broadcasting import (
     operand_index,
 )
 from ..core.errors import counted
-from ..scene.model import Block, CellStyle, Control, Field, Grid, Look, Remark, Scene, Sign
-from ..scene.text import Axis, Rich, TextRun, bytes_text, index_text, tuple_text
+from ..scene.model import Block, CellLook, CellStyle, Control, Field, Grid, Remark, Scene, Sign
+from ..scene.text import Axis, RichText, TextRun, bytes_text, index_text, tuple_text
 from .shared.base import Explorer, Library
 from .shared.counting import CountingTensor
 from .shared.parsing import parse_operand_shapes
 from .shared.programs import MODULES, can_fill, message_code, print_code, program_text
 from .shared.settings import PanelsSetting
-from .shared.settling import one_change
 from .shared.sizes import bounded_shape_setting, check_size
 from .shared.stretching import stretch_grid
+from .shared.transactions import transactional
 
 PRESETS = {
     label: {"a": str(a), "b": str(b)}
@@ -69,14 +69,14 @@ class Broadcasting(Explorer):
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
         check_size(self.selection_shape())
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         if shapes := parse_operand_shapes(expression, "+"):
             self.update(shapes)
         else:
             super().show(expression)
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         shape = self.selection_shape()
         if not all(shape):
@@ -140,19 +140,19 @@ class Broadcasting(Explorer):
     def _result_grid(self, shape: Shape, selected: Index | None) -> Grid:
         colouring = CountingTensor("C", shape, hue=1)
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             fed = operand_index(self.b, index) == operand_index(self.b, self.index)
             style: CellStyle = "flagged" if fed and "uses" in self.panels else "solid"
-            return Look(str(self._total(index)), colouring.fill(index), style)
+            return CellLook(str(self._total(index)), colouring.fill(index), style)
 
         return Grid("result", "C", shape, self._axes(len(shape)), look, selected, sign=Sign("="))
 
-    def _readout(self, selected: Index | None) -> list[Rich]:
+    def _readout(self, selected: Index | None) -> list[RichText]:
         if selected is None:
             if "result" not in self.panels:
                 return [["A + B"]]
             return [["A + B is an error" if self.result_shape is None else "C has no elements"]]
-        lines: list[Rich] = []
+        lines: list[RichText] = []
         if "result" in self.panels:
             result = index_text("C", selected, self._axes(len(selected)))
             lines.append([*result, f" = {self._total(selected)}"])

@@ -9,11 +9,11 @@ from ..core.indexing import KeyItem, is_taken, resolve_key, taken_entries
 from ..scene.model import (
     AxisPicker,
     Block,
+    CellLook,
     Choice,
     Control,
     Field,
     Grid,
-    Look,
     Photo,
     Remark,
     Scene,
@@ -22,7 +22,7 @@ from ..scene.model import (
 )
 from ..scene.text import (
     Axis,
-    Rich,
+    RichText,
     TextRun,
     index_in_words,
     index_text,
@@ -33,10 +33,16 @@ from ..scene.text import (
 from .shared import samples
 from .shared.base import Explorer, Library, element_index, nearest_index
 from .shared.camera import tiny_pictures
-from .shared.parsing import key_text, parse_key, quoted
+from .shared.parsing import key_text, parse_key, quote_text
 from .shared.programs import permute_code, print_code, program_text
-from .shared.settings import OneOf, PanelsSetting, Parsed, Whole, numbers_setting
-from .shared.settling import one_change
+from .shared.settings import (
+    ChoiceSetting,
+    IntSetting,
+    PanelsSetting,
+    ParsedSetting,
+    numbers_setting,
+)
+from .shared.transactions import transactional
 
 PERMUTATIONS = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 3, 1, 2)}
 NAMES = {"NHWC": "X", "NCHW": "Y"}
@@ -58,15 +64,17 @@ class ImageBatch(Explorer):
     title = "The image batch"
 
     index = numbers_setting((0, 1, 2, 1))
-    n = Whole(2, 1, MAX_SIDE)
-    h = Whole(2, 1, MAX_SIDE)
-    w = Whole(3, 1, MAX_SIDE)
-    c = Whole(3, 1, MAX_SIDE)
-    layout = OneOf(*PERMUTATIONS)
-    values = OneOf(*samples.VALUES)
-    pixels = OneOf("no", "yes")
+    n = IntSetting(2, 1, MAX_SIDE)
+    h = IntSetting(2, 1, MAX_SIDE)
+    w = IntSetting(3, 1, MAX_SIDE)
+    c = IntSetting(3, 1, MAX_SIDE)
+    layout = ChoiceSetting(*PERMUTATIONS)
+    values = ChoiceSetting(*samples.VALUES)
+    pixels = ChoiceSetting("no", "yes")
     panels = PanelsSetting("sizes", "slice", "order", "storage")
-    marked: Parsed[tuple[KeyItem, ...]] = Parsed((), lambda text: parse_key(text)[1], key_text)
+    marked: ParsedSetting[tuple[KeyItem, ...]] = ParsedSetting(
+        (), lambda text: parse_key(text)[1], key_text
+    )
 
     @property
     def stored_shape(self) -> Shape:
@@ -92,11 +100,11 @@ class ImageBatch(Explorer):
             raise TensorError("Camera frames have 3 channels: choose other values to change C.")
         resolve_key(self.tensor.layout, self.marked)
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         name, key = parse_key(expression) if "[" in expression else ("", ())
         if name and name.upper() not in NAMES.values():
-            raise TensorError(f"The batch is called X, or Y as NCHW, not {quoted(name)}.")
+            raise TensorError(f"The batch is called X, or Y as NCHW, not {quote_text(name)}.")
         self.update({"layout": {"X": "NHWC", "Y": "NCHW"}.get(name.upper(), self.layout)})
         if not name or not self.tensor[key].shape:
             self.index = element_index(expression, self.tensor.layout)
@@ -107,7 +115,7 @@ class ImageBatch(Explorer):
             firsts = tuple(entries[0] if entries else 0 for entries in marked)
             self.index = nearest_index(firsts, self.selection_shape())
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         layout, self.marked = self.tensor.layout, ()
         if block == "order":
@@ -122,7 +130,7 @@ class ImageBatch(Explorer):
             index = reorder((n, *index, c), "NHWC", self.layout)
         self.index = index
 
-    @one_change
+    @transactional
     def step(self, by: int) -> None:
         self.marked = ()
         super().step(by)
@@ -141,7 +149,7 @@ class ImageBatch(Explorer):
         fill = samples.sample_fill(self.stored_shape, channels_last=True)
         marked = taken_entries(layout, self.marked)
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             position, inside = layout.position(index), is_taken(index, marked)
             return element_look(
                 tensor, index, fill(position), "solid" if inside else "faded", position
@@ -203,7 +211,7 @@ class ImageBatch(Explorer):
         n, h, w, c = reorder(self.index, self.layout, "NHWC")
         key = ", ".join({"N": str(n), "C": str(c)}.get(role, ":") for role in self.layout)
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             return batch.look(reorder((n, *index, c), "NHWC", self.layout))._replace(identity=None)
 
         place = index_in_words((n, c), stored_axes[::3])
@@ -219,7 +227,7 @@ class ImageBatch(Explorer):
         ]
         return [*fields, Choice("values", "Values", self.values, samples.VALUES, "menu")]
 
-    def _readout(self, tensor: Tensor, axes: list[Axis]) -> list[Rich]:
+    def _readout(self, tensor: Tensor, axes: list[Axis]) -> list[RichText]:
         layout, index = tensor.layout, self.index
         element = [
             *index_text(NAMES[self.layout], index, axes),
@@ -228,7 +236,7 @@ class ImageBatch(Explorer):
         offset: list[str | TextRun] = [f"logical offset {layout.logical_offset(index)}"]
         if "order" in self.panels:
             offset += [" = ", *offset_formula(index, layout.shape, axes)]
-        lines: list[Rich] = [element, index_in_words(index, axes), offset]
+        lines: list[RichText] = [element, index_in_words(index, axes), offset]
         if "storage" in self.panels:
             formula = position_formula(index, layout.strides, 0, axes)
             lines.append([f"storage position {layout.position(index)} = ", *formula])

@@ -7,16 +7,16 @@ from typing import Any
 from ..core import Index, Shape, TensorError
 from ..core.broadcasting import broadcast_shapes, operand_index
 from ..scene import colours
-from ..scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Sign
-from ..scene.text import Axis, Rich, TextRun, index_text, join_text, tuple_text
+from ..scene.model import Block, CellLook, Control, Field, Grid, Remark, Scene, Sign
+from ..scene.text import Axis, RichText, TextRun, index_text, join_text, tuple_text
 from .shared.bands import fade_outside_band
 from .shared.base import Explorer, Library
 from .shared.counting import CountingTensor
 from .shared.parsing import MAX_SIZE, parse_operand_shapes
 from .shared.programs import can_fill, message_code, print_code, program_text
-from .shared.settings import PanelsSetting, Whole
-from .shared.settling import one_change
+from .shared.settings import IntSetting, PanelsSetting
 from .shared.sizes import bounded_shape_setting, check_size
+from .shared.transactions import transactional
 
 PRESETS = {
     label: {"a": str(a), "b": str(b)}
@@ -59,7 +59,7 @@ class Matmul(Explorer):
 
     a = bounded_shape_setting((2, 3))
     b = bounded_shape_setting((3, 4))
-    term = Whole(0, 0, MAX_SIZE)
+    term = IntSetting(0, 0, MAX_SIZE)
     panels = PanelsSetting("examples", "result")
 
     @property
@@ -81,7 +81,7 @@ class Matmul(Explorer):
         check_size(self.selection_shape())
         self.term = max(min(self.term, prod(self.a[-1:]) - 1), 0)
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         if shapes := parse_operand_shapes(expression, "@"):
             self.update(shapes)
@@ -113,7 +113,7 @@ class Matmul(Explorer):
         terms, squares = count * (count - 1) // 2, (count - 1) * count * (2 * count - 1) // 6
         return count * left * right + (left * rise + right) * terms + rise * squares
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         if block == "result":
             self.index = index
@@ -162,13 +162,13 @@ class Matmul(Explorer):
         axes = [*_batch_axes(batch), *[ROW] * row, *[COLUMN] * column]
         colouring = CountingTensor("C", shape, hue=1)
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             if "result" not in self.panels:
-                return Look("?", colours.BLANK)
-            return Look(str(self._total(index)), colouring.fill(index))
+                return CellLook("?", colours.BLANK)
+            return CellLook(str(self._total(index)), colouring.fill(index))
 
         blocks.append(Grid("result", "C", shape, axes, look, selected, sign=Sign("=")))
-        readout: list[Rich] = [["C has no elements"]]
+        readout: list[RichText] = [["C has no elements"]]
         if selected is not None:
             readout = [[*index_text("C", selected, axes), f" = {look(selected).text}"]]
             if "result" in self.panels:
@@ -177,7 +177,7 @@ class Matmul(Explorer):
         summary = [*shapes, *tuple_text(shape, axes), ": the shared axis is summed away."]
         return Scene(controls, [blocks], readout, [Remark(summary)], focus="result")
 
-    def _products(self, index: Index) -> Rich:
+    def _products(self, index: Index) -> RichText:
         count = self.a[-1]
         terms: list[str | TextRun] = [
             TextRun("{}×{}".format(*self._values(index, term)), bold=term == self.term)

@@ -12,23 +12,23 @@ from ..core.layout import checked_permutation
 from ..core.reshaping import resolve_shape
 from ..scene.model import (
     Block,
+    CellLook,
     Choice,
     Control,
     Field,
     Grid,
-    Look,
     Photo,
     Remark,
     Scene,
     element_look,
 )
 from ..scene.readings import shape_readings
-from ..scene.text import Axis, Rich, index_text
+from ..scene.text import Axis, RichText, index_text
 from .shared import samples
 from .shared.base import Explorer, Library
 from .shared.programs import permute_code, print_code, program_text
-from .shared.settings import OneOf, numbers_setting, shape_setting
-from .shared.settling import one_change
+from .shared.settings import ChoiceSetting, numbers_setting, shape_setting
+from .shared.transactions import transactional
 
 PRESETS = {
     "2×3 matrix": {"shape": "(2, 3)", "permutation": "(1, 0)", "values": "counting"},
@@ -60,8 +60,8 @@ class ReshapeVsTranspose(Explorer):
     shape = shape_setting((2, 3))
     permutation = numbers_setting((1, 0))
     target = numbers_setting((3, 2))
-    values = OneOf(*samples.VALUES)
-    reading = OneOf("auto", "HWC", "CHW", "NHWC", "NCHW")
+    values = ChoiceSetting(*samples.VALUES)
+    reading = ChoiceSetting("auto", "HWC", "CHW", "NHWC", "NCHW")
 
     def tensors(self) -> dict[str, Tensor]:
         """X and both results. They share a storage, so a position identifies an element in all."""
@@ -95,7 +95,7 @@ class ReshapeVsTranspose(Explorer):
             self.index = tuple(int(on_the_ball.get(role, 0) * size) for role, size in places)
         self.tensors()
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         method, bracket, arguments = expression.partition("(")
         if expression.strip().endswith(".T"):
@@ -109,7 +109,7 @@ class ReshapeVsTranspose(Explorer):
         else:
             super().show(expression)
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         position = self.tensors()[block].layout.position(index)
         self.index = Layout.contiguous(self.shape).index_at(position)
@@ -138,7 +138,7 @@ class ReshapeVsTranspose(Explorer):
             "transpose": permuted,
         }
         blocks = [self._block(key, tensors, axes[key], position) for key in tensors]
-        readout: list[Rich] = [["X has no elements"]]
+        readout: list[RichText] = [["X has no elements"]]
         if blocks[0].selected is not None:
             value = samples.equals_value(tensors["source"], self.index)
             readout = [
@@ -172,7 +172,7 @@ class ReshapeVsTranspose(Explorer):
         reshaped, transposed = tensors["reshape"].layout, tensors["transpose"].layout
         compared = key != "source" and reshaped.shape == transposed.shape
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             differs = compared and reshaped.position(index) != transposed.position(index)
             at = tensor.layout.position(index)
             cell = element_look(tensor, index, fill(at), "flagged" if differs else "solid", at)

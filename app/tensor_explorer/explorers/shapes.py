@@ -10,10 +10,10 @@ import numpy as np
 from ..core import Index, Layout, Shape, TensorError
 from ..core.errors import counted
 from ..scene import colours
-from ..scene.model import Block, Buttons, Choice, Control, Field, Grid, Look, Remark, Scene
+from ..scene.model import Block, Buttons, CellLook, Choice, Control, Field, Grid, Remark, Scene
 from ..scene.text import (
     Axis,
-    Rich,
+    RichText,
     TextRun,
     bytes_text,
     index_in_words,
@@ -23,11 +23,18 @@ from ..scene.text import (
 )
 from .shared.base import Explorer, Library
 from .shared.counting import CountingTensor
-from .shared.parsing import MAX_MATRIX_SIDE, MAX_ORDER, parse_matrix, parse_whole, quoted, tidied
+from .shared.parsing import (
+    MAX_MATRIX_SIDE,
+    MAX_ORDER,
+    normalise_text,
+    parse_matrix,
+    parse_whole,
+    quote_text,
+)
 from .shared.programs import MODULES, can_fill, print_code, program_text
-from .shared.settings import OneOf, PanelsSetting, Parsed, Whole
-from .shared.settling import one_change
+from .shared.settings import ChoiceSetting, IntSetting, PanelsSetting, ParsedSetting
 from .shared.sizes import bounded_shape_setting
+from .shared.transactions import transactional
 
 DTYPES = ("int64", "int32", "uint8", "float64", "float32", "float16", "bool")
 PRESETS = {
@@ -70,10 +77,12 @@ def matrix_rank(matrix: Sequence[Sequence[int]]) -> int:
 
 
 def _read_names(text: str) -> tuple[str, ...]:
-    names = tuple(tidied(text).replace(",", " ").split())
+    names = tuple(normalise_text(text).replace(",", " ").split())
     for name in names:
         if not re.fullmatch(r"\w{1,12}", name):
-            raise TensorError(f"{quoted(name)} cannot be a name: use up to 12 letters and digits.")
+            raise TensorError(
+                f"{quote_text(name)} cannot be a name: use up to 12 letters and digits."
+            )
     return names
 
 
@@ -93,11 +102,11 @@ class Shapes(Explorer):
     title = "Shapes"
 
     shape = bounded_shape_setting((2, 3))
-    names: Parsed[tuple[str, ...]] = Parsed((), _read_names, ", ".join)
-    dtype = OneOf(*DTYPES)
-    matrix = Parsed[Matrix | None](None, parse_matrix, _matrix_text, optional=True)
-    summed = Whole[int | None](None, 0, MAX_ORDER - 1)
-    keepdims = OneOf("no", "yes")
+    names: ParsedSetting[tuple[str, ...]] = ParsedSetting((), _read_names, ", ".join)
+    dtype = ChoiceSetting(*DTYPES)
+    matrix = ParsedSetting[Matrix | None](None, parse_matrix, _matrix_text, optional=True)
+    summed = IntSetting[int | None](None, 0, MAX_ORDER - 1)
+    keepdims = ChoiceSetting("no", "yes")
     panels = PanelsSetting("examples", "axes", "bytes", "rank", "sum")
 
     def selection_shape(self) -> Shape:
@@ -124,9 +133,9 @@ class Shapes(Explorer):
                 raise TensorError(f"Shape {self.shape} has no axis {self.summed}.")
             self.summed = None
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
-        text = tidied(expression)
+        text = normalise_text(expression)
         if call := _CALL.fullmatch(text.replace(" ", "")):
             self.update(self._settings_for_call(call[1], call[2], call[3]))
         elif text.startswith(("(", "[[")):
@@ -184,7 +193,7 @@ class Shapes(Explorer):
         first, last = (self._value(self._term(index, entry)) for entry in (0, count - 1))
         return (first + last) * count // 2
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         self.index = self._term(index, self.index[self.summed or 0]) if block == "total" else index
 
@@ -213,16 +222,16 @@ class Shapes(Explorer):
         ]
         selected = self.index if layout.size else None
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             offset = layout.logical_offset(index)
             aside = self.summed is not None and (
                 self._reduce(index, 0) != self._reduce(self.index, 0)
             )
             fill = colours.ramp(offset, layout.size - 1)
-            return Look(str(self._value(index)), fill, "faded" if aside else "solid", offset)
+            return CellLook(str(self._value(index)), fill, "faded" if aside else "solid", offset)
 
         blocks: list[Block] = [Grid("tensor", "X", self.shape, axes, look, selected)]
-        readout: list[Rich] = [["X has no elements"]]
+        readout: list[RichText] = [["X has no elements"]]
         if selected is not None:
             element = [*index_text("X", selected, axes), f" = {self._value(selected)}"]
             readout = [element, index_in_words(selected, axes)] if self.names else [element]
@@ -244,7 +253,9 @@ class Shapes(Explorer):
             self._sum_code(),
             shape,
             [axis for number, axis in enumerate(axes) if keeps or number != summed],
-            lambda index: Look(str(self._total(index)), CountingTensor("total", shape).fill(index)),
+            lambda index: CellLook(
+                str(self._total(index)), CountingTensor("total", shape).fill(index)
+            ),
             self._reduce(self.index, 0) if all(self.shape) else None,
         )
 

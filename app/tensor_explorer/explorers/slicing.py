@@ -7,14 +7,14 @@ from typing import Any
 from ..core import Index, Layout, Shape, Tensor, TensorError
 from ..core.errors import counted
 from ..core.indexing import AxisChoice, KeyItem, is_taken, resolve_key, taken_entries
-from ..scene.model import Buttons, Field, Grid, Look, Remark, Scene, element_look
-from ..scene.text import Axis, Rich, TextRun, index_text, tuple_text
+from ..scene.model import Buttons, CellLook, Field, Grid, Remark, Scene, element_look
+from ..scene.text import Axis, RichText, TextRun, index_text, tuple_text
 from .shared import samples
 from .shared.base import Explorer, Library
-from .shared.parsing import MAX_ORDER, key_text, parse_key, quoted
+from .shared.parsing import MAX_ORDER, key_text, parse_key, quote_text
 from .shared.programs import print_code, program_text
-from .shared.settings import Parsed, shape_setting
-from .shared.settling import one_change
+from .shared.settings import ParsedSetting, shape_setting
+from .shared.transactions import transactional
 
 PRESETS = (
     "X[0]",
@@ -29,7 +29,7 @@ PRESETS = (
 def _read_key(text: str) -> tuple[KeyItem, ...]:
     name, key = parse_key(text)
     if name not in ("", "X", "x"):
-        raise TensorError(f"The tensor here is called X, not {quoted(name)}.")
+        raise TensorError(f"The tensor here is called X, not {quote_text(name)}.")
     return key
 
 
@@ -39,7 +39,7 @@ class Slicing(Explorer):
     title = "Slicing"
 
     shape = shape_setting((2, 2, 3, 3))
-    expression = Parsed(_read_key(PRESETS[2]), _read_key, lambda key: f"X[{key_text(key)}]")
+    expression = ParsedSetting(_read_key(PRESETS[2]), _read_key, lambda key: f"X[{key_text(key)}]")
 
     @property
     def source(self) -> Tensor:
@@ -67,7 +67,7 @@ class Slicing(Explorer):
             return False
         return True
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         self.update({"expression": expression})
 
@@ -75,13 +75,13 @@ class Slicing(Explorer):
         """The selected element's index in the result, or None if the expression leaves it out."""
         return next(self.result.layout.indices_at(self.source.layout.position(self.index)), None)
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         if block == "result":
             index = self.source.layout.index_at(self.result.layout.position(index))
         self.index = index
 
-    @one_change
+    @transactional
     def step(self, by: int) -> None:
         layout, index = Layout.contiguous(self.result.shape), self._result_index()
         if layout.size:
@@ -122,15 +122,15 @@ class Slicing(Explorer):
         result_axes = [_result_axis(c, axes) for c in choices if c.fate != "dropped"]
         written, inside = self.settings()["expression"], self._result_index()
 
-        def source_look(index: Index) -> Look:
+        def source_look(index: Index) -> CellLook:
             chosen = is_taken(index, taken)
             colour = fill(source.layout.position(index))
             return element_look(source, index, colour, "solid" if chosen else "faded")
 
-        def result_look(index: Index) -> Look:
+        def result_look(index: Index) -> CellLook:
             return element_look(result, index, fill(result.layout.position(index)))
 
-        readout: list[Rich] = [["X has no elements"]]
+        readout: list[RichText] = [["X has no elements"]]
         if source.layout.size:
             value = samples.equals_value(source, self.index)
             place = (
@@ -167,7 +167,7 @@ def _result_axis(choice: AxisChoice, axes: tuple[Axis, ...]) -> Axis:
     return replace(axis, entry_names=names)
 
 
-def _axis_explanation(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> Rich:
+def _axis_explanation(choice: AxisChoice, layout: Layout, axes: tuple[Axis, ...]) -> RichText:
     """A line that says whether an axis is kept, dropped or new, and why."""
     axis, count = _result_axis(choice, axes), len(choice.taken)
     if choice.source_axis is None:

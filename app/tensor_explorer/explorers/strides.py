@@ -11,14 +11,14 @@ from ..core import Index, Layout, Shape, TensorError
 from ..core.errors import counted
 from ..core.layout import contiguous_strides
 from ..scene import colours
-from ..scene.model import CellStyle, Control, Field, Grid, Look, Remark, Scene, Strip
-from ..scene.text import Axis, Rich, index_text, numbered_axes, position_formula, tuple_text
+from ..scene.model import CellLook, CellStyle, Control, Field, Grid, Remark, Scene, Strip
+from ..scene.text import Axis, RichText, index_text, numbered_axes, position_formula, tuple_text
 from .shared.base import Explorer, Library
 from .shared.programs import MODULES, can_fill, message_code, print_code, program_text
 from .shared.samples import STORAGE_AXIS
-from .shared.settings import PanelsSetting, Whole, numbers_setting
-from .shared.settling import one_change
+from .shared.settings import IntSetting, PanelsSetting, numbers_setting
 from .shared.sizes import MAX_COUNT, bounded_shape_setting
+from .shared.transactions import transactional
 
 PRESETS = {
     label: dict(zip(("shape", "strides", "offset", "storage"), map(str, preset), strict=True))
@@ -71,9 +71,9 @@ class Strides(Explorer):
 
     shape = bounded_shape_setting((2, 3, 4))
     strides = numbers_setting((12, 4, 1))
-    offset = Whole(0, 0, MAX_COUNT)
-    storage = Whole(24, 0, MAX_COUNT)
-    unread = Whole[int | None](None, 0, MAX_COUNT)
+    offset = IntSetting(0, 0, MAX_COUNT)
+    storage = IntSetting(24, 0, MAX_COUNT)
+    unread = IntSetting[int | None](None, 0, MAX_COUNT)
     panels = PanelsSetting("examples", "fields", "values", "jumps", "marks", "verdict")
 
     @property
@@ -101,7 +101,7 @@ class Strides(Explorer):
         ):
             raise TensorError(f"Position {self.unread} is not an unread cell of this storage.")
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         if expression.strip() in PRESETS:
             self.update(PRESETS[expression.strip()])
@@ -109,7 +109,7 @@ class Strides(Explorer):
             super().show(expression)
             self.unread = None
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         self.unread = None
         if block != "storage":
@@ -119,7 +119,7 @@ class Strides(Explorer):
         else:
             self.index = reader
 
-    @one_change
+    @transactional
     def step(self, by: int) -> None:
         self.unread = None
         super().step(by)
@@ -167,15 +167,15 @@ class Strides(Explorer):
         layout, axes = self.layout, numbered_axes(len(self.shape))
         selected = self.index if layout.size and self.unread is None else None
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             position = layout.position(index)
             if not 0 <= position < self.storage:
-                return Look("!", colours.BLANK, "ghost", description="outside the storage")
+                return CellLook("!", colours.BLANK, "ghost", description="outside the storage")
             if "values" not in self.panels:
-                return Look("?", colours.BLANK)
-            return Look(str(position), self._fill(position))
+                return CellLook("?", colours.BLANK)
+            return CellLook(str(position), self._fill(position))
 
-        caption: list[Rich] = [
+        caption: list[RichText] = [
             ["strides ", *tuple_text(self.strides, axes)],
             [f"offset {self.offset}"],
         ]
@@ -196,13 +196,13 @@ class Strides(Explorer):
     def _strip(self, selected: Index | None) -> Strip:
         layout, marks = self.layout, "marks" in self.panels
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             if not marks:
-                return Look(str(index[0]), self._fill(index[0]))
+                return CellLook(str(index[0]), self._fill(index[0]))
             readers = reader_count(layout, index[0])
             style: CellStyle = "flagged" if readers > 1 else "solid" if readers else "faded"
             description = f"read by {counted(readers, 'element')}"
-            return Look(str(index[0]), self._fill(index[0]), style, description=description)
+            return CellLook(str(index[0]), self._fill(index[0]), style, description=description)
 
         position = self.unread if selected is None else layout.position(selected)
         jumps = [] if selected is None else list(pairwise(self._recent_positions()))
@@ -229,7 +229,7 @@ class Strides(Explorer):
             fields if "fields" in self.panels else [],
         ]
 
-    def _readout(self, selected: Index | None, axes: tuple[Axis, ...]) -> list[Rich]:
+    def _readout(self, selected: Index | None, axes: tuple[Axis, ...]) -> list[RichText]:
         if self.unread is not None:
             return [[f"storage position {self.unread}"], ["no element reads it"]]
         if selected is None:
@@ -237,7 +237,7 @@ class Strides(Explorer):
         position = self.layout.position(selected)
         value = f" = {position}" if 0 <= position < self.storage else " is outside the storage"
         formula = position_formula(selected, self.strides, self.offset, axes)
-        lines: list[Rich] = [
+        lines: list[RichText] = [
             [*index_text("T", selected, axes), value],
             [f"storage position {position} = ", *formula],
         ]

@@ -8,12 +8,12 @@ from bokeh.core.property.validation import without_property_validation
 from bokeh.core.property.vectorization import field, value
 from bokeh.models import ColumnDataSource, ImageRGBA, Plot, Quadratic, Range1d, Rect, Text
 
-from ..scene.picture import Cell, Curve, Label, Picture, Raster, Ring
+from ..scene.picture import CellMark, Curve, Label, Picture, Raster, Ring
 from ..scene.svg import RADIUS
 
 Columns = dict[str, list[Any]]
 FONT = "JetBrains Mono, ui-monospace, Menlo, Consolas, monospace"
-_LAYERS = {"rasters": Raster, "cells": Cell, "labels": Label, "curves": Curve, "rings": Ring}
+_LAYERS = {"rasters": Raster, "cells": CellMark, "labels": Label, "curves": Curve, "rings": Ring}
 # Bokeh reads $$...$$, \[...\] and \(...\) as TeX. An invisible joiner breaks those up.
 _NOT_TEX = str.maketrans({"$": "$\u2060", "\\": "\\\u2060"})
 

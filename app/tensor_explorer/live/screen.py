@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..scene import forms
-from ..scene.arranging import Arrangement, arrange, best_arrangement, outline
+from ..scene import form_factors
+from ..scene.arranging import Arrangement, arrange, arrangement_key, best_arrangement
 from ..scene.compose import draw, padded_size
 from ..scene.model import Scene
 from ..scene.picture import Picture
-from ..scene.placed import Box, Style
+from ..scene.style import Box, Style
 
 
 @dataclass
@@ -21,8 +21,8 @@ class Screen:
     nothing jumps when Python takes over.
     """
 
-    box: Box = forms.FORMS["wide"]
-    picker_height: float = forms.PICKER_HEIGHT
+    box: Box = form_factors.FORM_FACTORS["wide"]
+    picker_height: float = form_factors.PICKER_HEIGHT
     form: str = "wide"
     still: str = ""
     palette: Mapping[str, str] = field(default_factory=dict)
@@ -31,16 +31,16 @@ class Screen:
 
     def picture(self, scene: Scene) -> Picture:
         """Lay a scene out. While its outline is the same, so is the layout: no step moves it."""
-        key = (self.box, self.picker_height, outline(scene))
+        key = (self.box, self.picker_height, arrangement_key(scene))
         if self._chosen and self._chosen[0] == key:
             return draw(scene, arrange(scene, self._chosen[1]))
         arrangement = best_arrangement(scene, self.box, self.picker_height)
         if self.still:
-            still = forms.still_arrangement(scene, self.still)
+            still = form_factors.still_arrangement(scene, self.still)
             if self._is_legible(still) and (still.shown == 1 or arrangement.shown < 1):
                 arrangement = still
         self._chosen, self.still = (key, arrangement.style), ""
-        self.wanted_height = forms.wanted_height(scene, self.form)
+        self.wanted_height = form_factors.wanted_height(scene, self.form)
         return draw(scene, arrangement)
 
     def scale(self, picture: Picture) -> float:

@@ -13,13 +13,13 @@ from ..course.model import Exercise
 from ..course.questions import make_question, next_seed
 from ..explorers import explorer_class, open_explorer
 from ..explorers.shared.base import Explorer
-from ..scene import facets, forms, markup
+from ..scene import facets, form_factors, markup
 from ..scene.compose import compose
 from ..scene.model import Block, Scene
 from ..scene.picture import Picture
-from ..scene.placed import Box
+from ..scene.style import Box
 from ..scene.svg import render_svg
-from ..scene.text import plain
+from ..scene.text import plain_text
 from .screen import Screen
 
 Json = dict[str, Any]
@@ -65,16 +65,18 @@ class Session:
         viewport.form, viewport.still = form, still
 
     def do_open(self, explorer: str, settings: Mapping[str, str], trusted: bool = True) -> None:
-        self.show(explorer, explorer_class(explorer).opened(settings, self.variables, trusted))
+        self.show(
+            explorer, explorer_class(explorer).from_settings(settings, self.variables, trusted)
+        )
 
     def do_run_long(self, settings: Mapping[str, str], seconds: float) -> None:
         """Run the playground's code with more time. Only a press of its button asks for this."""
         from ..explorers.playground import Playground
 
-        self.show("playground", Playground.opened(settings, self.variables, seconds=seconds))
+        self.show("playground", Playground.from_settings(settings, self.variables, seconds=seconds))
 
     def do_set(self, settings: Mapping[str, str]) -> None:
-        self.explorer = self.explorer.after(settings)
+        self.explorer = self.explorer.apply_settings(settings)
 
     def do_press(
         self, explorer: str, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
@@ -83,9 +85,9 @@ class Session:
 
         If the learner has only moved the selection since, and the button does not, it is kept.
         """
-        example = explorer_class(explorer).opened(settings, self.variables, trusted)
+        example = explorer_class(explorer).from_settings(settings, self.variables, trusted)
         try:
-            example = example.after(changes)
+            example = example.apply_settings(changes)
         except TensorError:
             self.show(explorer, example)
             raise
@@ -106,10 +108,10 @@ class Session:
         """Run a lesson's code block. Draw it if it has steps, or if other code is on show."""
         from ..explorers.playground import Playground, runs
 
-        ran = Playground.opened({**settings, "run": "yes"}, self.variables)
+        ran = Playground.from_settings({**settings, "run": "yes"}, self.variables)
         if ran.trace.steps or self.name == "playground":
             self.show("playground", ran)
-        return {"text": runs.printed(ran.trace), "failed": ran.trace.error is not None}
+        return {"text": runs.output_text(ran.trace), "failed": ran.trace.error is not None}
 
     def do_pose(self, exercise: Json, seed: int, advance: bool) -> Json:
         """Return an exercise's question for a seed or, with `advance`, for the next seed."""
@@ -131,7 +133,7 @@ class Session:
             kept = {
                 name: self.explorer.settings()[name] for name in ("panels", "colour", "tensors")
             }
-            ran = Playground.opened({**kept, "code": answer}, self.variables)
+            ran = Playground.from_settings({**kept, "code": answer}, self.variables)
             self.show("playground", ran)
             return verdicts.judge_repair(asked, answer, ran.trace)._asdict()
         return verdicts.judge(asked, answer)._asdict()
@@ -165,7 +167,7 @@ class Session:
 
     def do_turn(self, by: int) -> None:
         """Handle a presenter's key: go to a snippet's next step, or else to the next element."""
-        self.explorer.turn(by)
+        self.explorer.advance(by)
 
     def do_tap(self, across: float, down: float, still: str = "") -> Json | None:
         """Select the cell at a point, which is given in units of the picture's width.
@@ -173,7 +175,7 @@ class Session:
         The point is on the live picture, or on the pre-rendered one of the size class `still`.
         """
         if still:
-            picture = forms.still_picture(self.scene(), still)
+            picture = form_factors.still_picture(self.scene(), still)
         else:
             picture = self._drawn or self.viewport.picture(self.scene())
         if not (hit := picture.hit(across * picture.width, down * picture.width)):
@@ -186,7 +188,9 @@ class Session:
         """Move the selection in a block with an arrow key, Home or End."""
         if not (found := self._block(block)):
             return None
-        return self._pick(found, facets.moved(found.shape, found.directions, found.cursor, key))
+        return self._pick(
+            found, facets.index_after_key(found.shape, found.directions, found.cursor, key)
+        )
 
     def do_slide(self, block: str, axis: int, to: int) -> Json | None:
         """Move the selection along one axis of a block."""
@@ -199,9 +203,9 @@ class Session:
     def do_export(self, format: str, code: str | None = None) -> Json:
         """Export the picture ("svg"), the state as code ("numpy", "torch"), or the given code."""
         if code is not None:
-            from ..explorers.playground.export import standalone
+            from ..explorers.playground.export import standalone_program
 
-            return {"text": standalone(code, self.variables)}
+            return {"text": standalone_program(code, self.variables)}
         if format == "svg":
             scene = self.scene()
             return {"text": self.svg(scene, compose(scene, EXPORT_BOX))}
@@ -251,7 +255,7 @@ class Session:
             "settings": self.explorer.settings(),
             "controls": markup.controls_html(scene.controls),
             "pickers": markup.controls_html([picture.pickers]),
-            "selection": "; ".join(map(plain, scene.readout)),
+            "selection": "; ".join(map(plain_text, scene.readout)),
             "details": self.explorer.details(),
             "wordsLead": any(remark.leads for remark in scene.remarks),
         }
@@ -270,7 +274,7 @@ class Session:
         """The scene, its picture in the viewport, and the frame around that."""
         (scene, picture), viewport = self.lay_out(), self.viewport
         frame = self._frame(scene, picture) | {
-            "twins": markup.twins_html(scene, picture),
+            "twins": markup.aria_grids_html(scene, picture),
             "heights": {viewport.form: viewport.wanted_height},
             "focus": picture.focus(self.picked or scene.focus),
         }
@@ -279,11 +283,13 @@ class Session:
     def still_frame(self) -> Json:
         """A frame with SVG pictures and the readout in it, which a page can show without Python."""
         scene = self.scene()
-        pictures = {form: forms.still_picture(scene, form) for form in forms.FORMS}
+        pictures = {
+            form: form_factors.still_picture(scene, form) for form in form_factors.FORM_FACTORS
+        }
         return self._frame(scene, pictures["wide"]) | {
             **{form: self.svg(scene, picture) for form, picture in pictures.items()},
             # Only the cells at the cursors, which keeps a page's many stills small.
-            "twins": markup.twins_html(scene, pictures["wide"], most=0),
-            "heights": {form: forms.wanted_height(scene, form) for form in pictures},
+            "twins": markup.aria_grids_html(scene, pictures["wide"], most=0),
+            "heights": {form: form_factors.wanted_height(scene, form) for form in pictures},
             "readout": markup.readout_html(scene),
         }

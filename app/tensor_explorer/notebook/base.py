@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from ..core import TensorError
-from ..explorers.playground.appearance import appearance_of
+from ..explorers.playground.colouring.trace_colours import colours_of
 from ..explorers.shared.base import Explorer
 from ..live.session import Session
 
@@ -37,5 +37,5 @@ def retry_with_fresh_colours(draw: Callable[[], _Result]) -> _Result:
     try:
         return draw()
     except TensorError:
-        appearance_of.cache_clear()
+        colours_of.cache_clear()
         return draw()

@@ -86,7 +86,7 @@ def open_component(name: str, settings: Mapping[str, Any]) -> Explorer:
     followed = {key: value for key, value in followed.items() if resolve_ref(value)}
 
     def as_text(values: Mapping[str, Any]) -> dict[str, str]:
-        declared = kind.declared()
+        declared = kind.declared_settings()
         return {
             key: declared[key].to_text(x) if key in declared and not isinstance(x, str) else x
             for key, x in values.items()
@@ -95,7 +95,7 @@ def open_component(name: str, settings: Mapping[str, Any]) -> Explorer:
     def current() -> dict[str, Any]:
         return {key: resolve_value(value) for key, value in followed.items()}
 
-    explorer: Explorer = kind.opened(as_text({**settings, **current()}))
+    explorer: Explorer = kind.from_settings(as_text({**settings, **current()}))
     for key, reference in followed.items():
         for parameter in resolve_ref(reference):
             parameter.owner.param.watch(
@@ -108,4 +108,4 @@ def open_component(name: str, settings: Mapping[str, Any]) -> Explorer:
 
 def _apply(explorer: Explorer, settings: Mapping[str, str]) -> None:
     """Change settings in place, since the user's watchers are attached to this object."""
-    explorer.restore(explorer.after(settings).state())
+    explorer.restore(explorer.apply_settings(settings).state())

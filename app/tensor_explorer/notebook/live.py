@@ -9,8 +9,8 @@ from panel.viewable import Viewer as Viewer
 from ..explorers.playground import Playground
 from ..reports.shapes import layer_lines
 from ..scene.markup import readout_html
-from ..scene.model import Cautions, Fix
-from ..scene.placed import Box
+from ..scene.model import Fix, TrapList
+from ..scene.style import Box
 from .base import NotebookExplorer, retry_with_fresh_colours
 from .pane import PicturePane
 from .theme import palette, resolve_colours, styles
@@ -73,7 +73,7 @@ class View:
             steppers.append(button("Previous step", {"do": "turn", "by": -1}))
             steppers.append(button("Next step", {"do": "turn", "by": 1}))
         steppers.append(button("Reset example", {"do": "reset"}))
-        fixes = (each.fix for each in controls if isinstance(each, Cautions) and each.fix)
+        fixes = (each.fix for each in controls if isinstance(each, TrapList) and each.fix)
         words = [self._mistake_html(), readout_html(scene), *map(_fix_html, fixes), self._layers()]
         with pn.io.hold():
             self._code.show(self._listing())

@@ -12,7 +12,7 @@ from ..locations import STATIC
 from ..scene.compose import compose
 from ..scene.markup import readout_html
 from ..scene.model import Scene
-from ..scene.text import plain
+from ..scene.text import plain_text
 from .theme import palette, resolve_colours
 
 _INSTALL = 'pip install "tensor-explorer[notebook]"'
@@ -25,11 +25,13 @@ HOW_TO_GET_LIVE = (
 
 def still_text(scene: Scene) -> str:
     blocks = [
-        ", ".join([f"{block.title} {block.shape}", *filter(None, map(plain, block.caption))])
+        ", ".join([f"{block.title} {block.shape}", *filter(None, map(plain_text, block.caption))])
         for row in scene.blocks[:1]
         for block in row
     ]
-    return "\n".join([*blocks, *map(plain, scene.readout), *(plain(x.text) for x in scene.remarks)])
+    return "\n".join(
+        [*blocks, *map(plain_text, scene.readout), *(plain_text(x.text) for x in scene.remarks)]
+    )
 
 
 def still_html(session: Session, report: str, live: str, advice: str) -> str:

@@ -15,15 +15,15 @@ from typing import Any, Self
 from ..analysis.operand_names import MAX_TITLE, shortened
 from ..core import Index, Shape, TensorError
 from ..core.errors import counted
-from ..explorers.playground.step_blocks import Manner, StepBlocks
+from ..explorers.playground.drawing.step_blocks import DrawOptions, StepBlocks
 from ..explorers.shared.base import Explorer
 from ..explorers.shared.parsing import parse_numbers
 from ..explorers.shared.samples import equals_value
-from ..explorers.shared.settings import OneOf, Parsed, Whole
-from ..explorers.shared.settling import one_change
+from ..explorers.shared.settings import ChoiceSetting, IntSetting, ParsedSetting
+from ..explorers.shared.transactions import transactional
 from ..real.memory import Registry, is_array, is_tensor
 from ..scene.model import Block, Choice, Remark, Scene, Strip
-from ..scene.text import Rich, index_text, position_formula
+from ..scene.text import RichText, index_text, position_formula
 from ..traces.lineage import follow
 from ..traces.model import Kind, Operand, Step, Trace
 
@@ -67,9 +67,9 @@ class StorageExplorer(Explorer):
 
     title = "Tensors in memory"
 
-    index: Parsed[Index] = Parsed((), partial(parse_numbers, most=64), longest=999)
-    tensor = Whole(0, 0, MAX_SHOWN - 1)
-    reading = OneOf(*READINGS)
+    index: ParsedSetting[Index] = ParsedSetting((), partial(parse_numbers, most=64), longest=999)
+    tensor = IntSetting(0, 0, MAX_SHOWN - 1)
+    reading = ChoiceSetting(*READINGS)
 
     _trace = Trace()
     _kept: Sequence[object] = ()
@@ -105,7 +105,7 @@ class StorageExplorer(Explorer):
             raise TensorError(f"This shows {counted(len(steps), 'tensor')}, counted from 0.")
         return steps[self.tensor].output.tensor.shape if steps else ()
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         kind, _, number = block.partition("-")
         if kind == "tensor":
@@ -131,7 +131,7 @@ class StorageExplorer(Explorer):
         strips: dict[int, Strip] = {}
         sharers: dict[int, list[str]] = {}
         for number, step in enumerate(trace.steps):
-            [grid], *below = StepBlocks(trace, step, lineage, Manner(self.reading)).rows()
+            [grid], *below = StepBlocks(trace, step, lineage, DrawOptions(self.reading)).rows()
             grids.append(replace(grid, key=f"tensor-{number}"))
             storage = step.output.storage_number
             sharers.setdefault(storage, []).append(grid.title)
@@ -150,11 +150,11 @@ class StorageExplorer(Explorer):
         readout = self._readout(grids) if has_elements else [["No elements"]]
         return Scene([[self.index_field(), menu]], [grids, [*strips.values()]], readout, remarks)
 
-    def _readout(self, grids: list[Block]) -> list[Rich]:
+    def _readout(self, grids: list[Block]) -> list[RichText]:
         own, operand = grids[self.tensor], self._trace.steps[self.tensor].output
         tensor, layout = operand.tensor, operand.tensor.layout
         element = index_text(own.title, self.index, own.axes)
-        lines: list[Rich] = [[*element, equals_value(tensor, self.index)]]
+        lines: list[RichText] = [[*element, equals_value(tensor, self.index)]]
         if operand.byte_strides is None:
             formula = position_formula(self.index, layout.strides, layout.offset, own.axes)
             lines.append(["storage position ", *formula, f" = {layout.position(self.index)}"])

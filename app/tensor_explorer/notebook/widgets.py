@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import panel as pn
 
-from ..scene.model import AxisPicker, Buttons, Cautions, Choice, Control, Field
-from ..scene.text import plain
+from ..scene.model import AxisPicker, Buttons, Choice, Control, Field, TrapList
+from ..scene.text import plain_text
 from .theme import styles
 
 Action = dict[str, Any]
@@ -53,7 +53,7 @@ def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterato
         case Buttons(_, presets, current):
             for label, settings in presets.items():
                 yield button(label, {"do": "set", "settings": settings}, label == current)
-        case Cautions(entries):
+        case TrapList(entries):
             for entry in entries:
                 label = renumber_lines(f"{entry.place}: {entry.title}")
                 action = {"do": "set", "settings": entry.settings}
@@ -69,7 +69,7 @@ def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterato
 
 def _option(choice: Choice, value: str) -> str:
     label = choice.options[value].replace("\n", ", ").removesuffix(", ")
-    caption = plain(choice.captions.get(value, ()))
+    caption = plain_text(choice.captions.get(value, ()))
     return f"{value}. {label}  {caption}" if choice.appearance == "cards" else label
 
 

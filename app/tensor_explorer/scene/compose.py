@@ -10,7 +10,7 @@ from .blocks.signs import bracket_room, bracket_text_width, draw_brackets, draw_
 from .blocks.tags import draw_tags
 from .model import Grid, Scene
 from .picture import ClickTarget, Curve, Picture, PixelAnimation, Ring
-from .placed import Box
+from .style import Box
 from .typesetting import text_width
 
 BRACE_HEIGHT = 9

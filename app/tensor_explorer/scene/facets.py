@@ -175,7 +175,7 @@ def table_size(shape: Shape, directions: Directions) -> tuple[int, int]:
     return rows, columns
 
 
-def moved(shape: Shape, directions: Directions, index: Index, key: str) -> Index:
+def index_after_key(shape: Shape, directions: Directions, index: Index, key: str) -> Index:
     """The index after a key such as "ArrowUp". As in WAI-ARIA's grid pattern, nothing wraps."""
     (row, column), (rows, columns) = (
         row_and_column(shape, directions, index),

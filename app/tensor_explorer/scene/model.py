@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple, Self
 
 from ..core import Index, Layout, Shape, Tensor
 from . import facets
-from .text import Axis, Rich, value_text
+from .text import Axis, RichText, value_text
 
 CellStyle = Literal["solid", "faded", "ghost", "flagged"]
 
 
-class Look(NamedTuple):
+class CellLook(NamedTuple):
     """How one cell is drawn.
 
     A cell with an `identity` is animated to its new place when the picture changes. A screen reader
@@ -28,11 +28,11 @@ class Look(NamedTuple):
 
 def element_look(
     tensor: Tensor, index: Index, fill: str, style: CellStyle = "solid", identity: int | None = None
-) -> Look:
+) -> CellLook:
     """The look of a tensor's element, with its value as the text."""
     position = tensor.layout.position(index)
     text = value_text(tensor.stored(position)) if tensor.has_values else "·"
-    return Look(text, fill, style, identity, f"storage position {position}")
+    return CellLook(text, fill, style, identity, f"storage position {position}")
 
 
 ARROW = "→"
@@ -67,10 +67,10 @@ class Block:
     title: str
     shape: Shape
     axes: Sequence[Axis]
-    look: Callable[[Index], Look]
+    look: Callable[[Index], CellLook]
     selected: Index | None = None
     related: Sequence[Index] = ()
-    caption: Sequence[Rich] = ()
+    caption: Sequence[RichText] = ()
     paired: bool = False
     sign: Sign | None = field(default=None, kw_only=True)
     brackets: Sequence[Bracket] = field(default=(), kw_only=True)
@@ -182,7 +182,7 @@ class Choice:
     options: Mapping[str, str]
     appearance: Literal["switch", "menu", "cards"] = "switch"
     marks: Mapping[str, str] = field(default_factory=dict)
-    captions: Mapping[str, Rich] = field(default_factory=dict)
+    captions: Mapping[str, RichText] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -230,14 +230,14 @@ class Fix:
 
 
 @dataclass(frozen=True)
-class Cautions:
+class TrapList:
     """The control that lists a run's traps, with the `fix` of the open one."""
 
     entries: Sequence[TrapButton]
     fix: Fix | None = None
 
 
-Control = Field | Choice | Buttons | AxisPicker | Cautions
+Control = Field | Choice | Buttons | AxisPicker | TrapList
 
 
 @dataclass(frozen=True)
@@ -248,9 +248,9 @@ class Remark:
     `leads` goes above the readout, and the picture shrinks to make room for it.
     """
 
-    text: Rich
+    text: RichText
     kind: Literal["plain", "note", "warning"] = "plain"
-    figure: Sequence[Rich] = ()
+    figure: Sequence[RichText] = ()
     spoiler_free: str = ""
     leads: bool = False
 
@@ -267,7 +267,7 @@ class Scene:
 
     controls: Sequence[Sequence[Control]]
     blocks: Sequence[Sequence[Block]]
-    readout: Sequence[Rich]
+    readout: Sequence[RichText]
     remarks: Sequence[Remark] = ()
     connectors: Sequence[tuple[str, str]] = ()
     focus: str | None = None

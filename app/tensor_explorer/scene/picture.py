@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from ..core import Index
 from .colours import DARK_FILLS
-from .model import AxisPicker, Block, Look
+from .model import AxisPicker, Block, CellLook
 
 CHAR_WIDTH = 0.6
 """The width of a character in the fixed-width font, as a fraction of the font size."""
@@ -20,7 +20,7 @@ MIN_FONT = 11
 LINE_HEIGHT = 16
 
 
-class Cell(NamedTuple):
+class CellMark(NamedTuple):
     """A filled rectangle with text, centred on `x` and `y`.
 
     Cells with the same `key` in consecutive pictures are animated from one place to the other.
@@ -107,7 +107,7 @@ class ClickTarget(NamedTuple):
     y: float
     width: float
     height: float
-    look: Look | None = None
+    look: CellLook | None = None
     across: int | None = None
     down: int | None = None
 
@@ -141,7 +141,7 @@ class Picture:
 
     width: float
     height: float = 0
-    cells: list[Cell] = field(default_factory=list)
+    cells: list[CellMark] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     rings: list[Ring] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
@@ -198,7 +198,7 @@ class Picture:
                 self.rings.append(Ring(*corner, dot, dot, "flag", 1.5 * dot))
             key = "" if look.identity is None else f"{block.key}:{look.identity}"
             self.cells.append(
-                Cell(x, y, width - 2, height - 2, fill, opacity, text, ink, size, key)
+                CellMark(x, y, width - 2, height - 2, fill, opacity, text, ink, size, key)
             )
         self.targets.setdefault(block.key, {}).update(targets)
         for index in block.related:

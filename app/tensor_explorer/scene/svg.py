@@ -9,7 +9,7 @@ from itertools import groupby
 from math import degrees
 from typing import TypeVar
 
-from .picture import MIN_FONT, Cell, Curve, Label, Picture, PixelAnimation, Raster, Ring
+from .picture import MIN_FONT, CellMark, Curve, Label, Picture, PixelAnimation, Raster, Ring
 
 T = TypeVar("T")
 RADIUS = 4
@@ -46,7 +46,7 @@ def _position(x: float, y: float) -> str:
     return f'x="{round(x, 1):g}" y="{round(y, 1):g}"'
 
 
-def _box(mark: Cell | Ring) -> str:
+def _box(mark: CellMark | Ring) -> str:
     corner = _position(mark.x - mark.width / 2, mark.y - mark.height / 2)
     return f'{corner} width="{mark.width:g}" height="{mark.height:g}" rx="{RADIUS}"'
 
@@ -60,11 +60,11 @@ def _group(marks: Sequence[T], shared: Callable[[T], str], one: Callable[[T], st
     ]
 
 
-def _cell_attributes(cell: Cell) -> str:
+def _cell_attributes(cell: CellMark) -> str:
     return f'class="cells" font-size="{cell.size:g}" fill="{_colour(cell.ink)}"'
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: CellMark) -> str:
     opacity = f' opacity="{cell.opacity:g}"' if cell.opacity < 1 else ""
     # With the place given once, the rest repeats from cell to cell and compresses away.
     box = f'<rect {_box(cell._replace(x=0, y=0))} fill="{_colour(cell.fill)}"{opacity}/>'

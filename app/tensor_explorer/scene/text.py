@@ -20,10 +20,10 @@ class TextRun(NamedTuple):
     bold: bool = False
 
 
-Rich = Sequence[str | TextRun]
+RichText = Sequence[str | TextRun]
 
 
-def plain(text: Rich) -> str:
+def plain_text(text: RichText) -> str:
     return "".join(part if isinstance(part, str) else part.text for part in text)
 
 
@@ -120,7 +120,7 @@ def index_in_words(index: Sequence[int], axes: Sequence[Axis]) -> list[str | Tex
     )
 
 
-def offset_formula(index: Sequence[int], shape: Sequence[int], axes: Sequence[Axis]) -> Rich:
+def offset_formula(index: Sequence[int], shape: Sequence[int], axes: Sequence[Axis]) -> RichText:
     """The logical offset as ((n×H + h)×W + w)×C + c, with the numbers filled in."""
     formula: list[str | TextRun] = [axes[0].highlight(index[0])] if index else ["0"]
     for number in range(1, len(index)):
@@ -131,7 +131,7 @@ def offset_formula(index: Sequence[int], shape: Sequence[int], axes: Sequence[Ax
 
 def position_formula(
     index: Sequence[int], strides: Sequence[int], offset: int, axes: Sequence[Axis]
-) -> Rich:
+) -> RichText:
     """The storage position as offset + Σ index×stride, with the numbers filled in."""
     formula: list[str | TextRun] = [str(offset)] if offset or not index else []
     for entry, stride, axis in zip(index, strides, axes, strict=True):

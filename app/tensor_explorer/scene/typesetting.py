@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Literal
 
 from .picture import CHAR_WIDTH, MIN_FONT, Label
-from .text import Rich, TextRun
+from .text import RichText, TextRun
 
 _BREAKS = re.compile(r"(?<=[^,] )|(?<=[)\]])(?=\.)|(?<=, )(?=[\w·]+=)")
 
@@ -26,7 +26,7 @@ def longest_word(text: str) -> int:
     return max(len(word.strip()) for word in _BREAKS.split(text))
 
 
-def wrap_phrases(phrases: Iterable[Rich], size: float, room: float) -> list[list[Label]]:
+def wrap_phrases(phrases: Iterable[RichText], size: float, room: float) -> list[list[Label]]:
     """Fill lines with phrases, two spaces apart. A phrase breaks only if it exceeds a line."""
     advance, limit = size * CHAR_WIDTH, max(int(room / (size * CHAR_WIDTH) + 0.01), 1)
     lines: list[list[Label]] = []

@@ -17,8 +17,8 @@ from ..course.reading.reader import course_title
 from ..explorers import EXPLORERS, open_explorer
 from ..locations import LESSONS, STATIC
 from ..scene.compose import compose
-from ..scene.forms import FORMS
-from ..scene.placed import Box
+from ..scene.form_factors import FORM_FACTORS
+from ..scene.style import Box
 from ..scene.svg import render_svg
 from .packing.assets import Assets
 from .scorm import code_of, exercise_codes
@@ -50,7 +50,7 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
         assets=assets,
         scorm=exercise_codes([*chain(*keys.values())]) if is_scorm else None,
         exercise_keys=lambda lesson: keys[lesson.slug],
-        forms=FORMS,
+        forms=FORM_FACTORS,
         history=_history(course, known_as, is_scorm),
     )
     pages = {}

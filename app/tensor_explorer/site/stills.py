@@ -9,7 +9,7 @@ from itertools import chain, islice, pairwise
 from ..core import Index, TensorError
 from ..explorers.shared.base import Explorer
 from ..live.session import Json, Session
-from ..scene.forms import FORMS, still_picture
+from ..scene.form_factors import FORM_FACTORS, still_picture
 from ..scene.model import Choice
 
 MAX_PREVIEW_STATES = 100
@@ -66,7 +66,7 @@ class Stills:
                     [*box, number_of(picked(key, index))]
                     for box, key, index in islice(_taps(session, form), MAX_PREVIEW_TAPS)
                 ]
-                for form in FORMS
+                for form in FORM_FACTORS
             }
             if targets not in boxes:
                 boxes.append(targets)

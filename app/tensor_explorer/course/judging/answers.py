@@ -12,12 +12,12 @@ from ...core import TensorError
 from ...core.errors import counted
 from ...explorers.shared.parsing import (
     MAX_ORDER,
+    join_thousands,
+    normalise_text,
     parse_number,
     parse_numbers,
     parse_values,
-    quoted,
-    thousands_joined,
-    tidied,
+    quote_text,
 )
 from ..model import Exercise
 from .comparing import describe_difference
@@ -30,7 +30,7 @@ _YES_OR_NO = {"true": True, "yes": True, "y": True, "false": False, "no": False,
 _UNIT = re.compile(r"(?<![a-z])(elements?|values?|numbers?|bytes?|(?-i:B)|axis|axes)\.?$", re.I)
 _OTHER_READINGS: dict[str, Callable[[str], str]] = {
     "Do you mean a comma or a space as a mark of thousands? Leave those marks out.": (
-        thousands_joined
+        join_thousands
     ),
     "Do you mean the point as a mark of thousands? Leave those marks out.": (
         lambda text: re.sub(r"(?<=\d)\.(?=\d{3}\b)", "", text)
@@ -98,7 +98,7 @@ def read_answer(text: str, wanted: Any, meaning: TupleMeaning) -> Any:
 
     Raises TensorError if it cannot be read, or if it is right only when read in another way.
     """
-    text = tidied(text)
+    text = normalise_text(text)
     given = _read(text, wanted)
     if meaning == "permutation":
         given = tuple(axis + len(wanted) if -len(wanted) <= axis < 0 else axis for axis in given)
@@ -135,7 +135,7 @@ def _ambiguity_question(text: str, given: Any, wanted: Any, meaning: TupleMeanin
     if _is_per_axis(wanted) and len(given) == len(wanted) and meaning != "permutation":
         pairs = zip(given, wanted, strict=True)
         if all(ours == theirs or ours < 0 <= theirs for ours, theirs in pairs):
-            return f"What does {quoted(str(min(given)))} stand for? Write that number out."
+            return f"What does {quote_text(str(min(given)))} stand for? Write that number out."
     return ""
 
 

@@ -8,8 +8,8 @@ from ...core import Index
 from ...scene import colours
 from ...scene.arranging import best_arrangement
 from ...scene.compose import draw
-from ...scene.model import Grid, Look, Scene
-from ...scene.placed import Box
+from ...scene.model import CellLook, Grid, Scene
+from ...scene.style import Box
 from ...scene.svg import render_svg
 from ...scene.text import numbered_axes, value_text
 from .comparing import Array, as_numeric_array, find_mismatches
@@ -49,11 +49,11 @@ def draw_difference(given: Any, wanted: Any) -> str:
 def _grid(title: str, values: Array, wrong: list[Index], hue: int) -> Grid:
     marked, fill = {*wrong}, colours.channel_fill(hue, 1, 3)
 
-    def look(index: Index) -> Look:
+    def look(index: Index) -> CellLook:
         text = value_text(values[index])
         if index in marked:
-            return Look(text, fill, "flagged")
-        return Look(text, colours.BLANK if wrong else fill)
+            return CellLook(text, fill, "flagged")
+        return CellLook(text, colours.BLANK if wrong else fill)
 
     first = wrong[0] if wrong else None
     return Grid(title, title, values.shape, numbered_axes(values.ndim), look, first)

@@ -145,7 +145,7 @@ class LessonReader:
     def _setup(self, token: Token) -> ExplorerSetup:
         line, name = line_of(token), " ".join(token.info.lower().split()[1:])
         try:
-            known = [*explorer_class(name).declared(), "show"]
+            known = [*explorer_class(name).declared_settings(), "show"]
         except TensorError as error:
             raise self.error_at(line, str(error)) from error
         fields = self._fields(token)

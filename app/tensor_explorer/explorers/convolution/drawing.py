@@ -9,8 +9,8 @@ import numpy as np
 
 from ...core import Index, Tensor
 from ...scene import colours
-from ...scene.model import ARROW, Block, CellStyle, Grid, Look, Photo, Remark, Sign
-from ...scene.text import Axis, Rich, TextRun, index_text, join_text
+from ...scene.model import ARROW, Block, CellLook, CellStyle, Grid, Photo, Remark, Sign
+from ...scene.text import Axis, RichText, TextRun, index_text, join_text
 from ..shared.samples import role_axes
 from .layer import ConvLayer
 
@@ -59,12 +59,12 @@ class ConvDrawing:
         window = [self._read(selected, tap) for tap in taps if selected]
         within, high = {*window}, padded.max()
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             value = float(padded[(0, *index)[-3:]])
             if layer.rows.is_padding(index[-2]) or layer.columns.is_padding(index[-1]):
-                return Look(number_text(value), colours.BLANK, "ghost", description="padding")
+                return CellLook(number_text(value), colours.BLANK, "ghost", description="padding")
             style: CellStyle = "solid" if index in within or not selected else "faded"
-            return Look(number_text(value), colours.ramp(value, high), style)
+            return CellLook(number_text(value), colours.ramp(value, high), style)
 
         axes = [CHANNEL if layer.is_pooling else IN, ROW, COLUMN][self.is_flat :]
         title = "padded X" if layer.rows.padding else "X"
@@ -76,10 +76,12 @@ class ConvDrawing:
         weight, skipped = self.layer.weight, 2 * self.is_flat
         depth, low, high = self.selected[0] if self.selected else None, weight.min(), weight.max()
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             whole = (0, 0, *index)[-4:]
             fill = colours.channel_fill(0, weight[whole] - low, high - low + 1)
-            return Look(str(weight[whole]), fill, "solid" if depth in (None, whole[0]) else "faded")
+            return CellLook(
+                str(weight[whole]), fill, "solid" if depth in (None, whole[0]) else "faded"
+            )
 
         axes = [Axis(OUT.name, OUT.colour, role="N"), IN, ROW, COLUMN][skipped:]
         at = None if depth is None else (depth, *self.tap)[skipped:]
@@ -92,12 +94,14 @@ class ConvDrawing:
     def _output(self, selected: Index) -> Block:
         layer, shows_values = self.layer, "result" in self.panels
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             if not shows_values:
-                return Look("?", colours.BLANK)
+                return CellLook("?", colours.BLANK)
             depth, *place = (0, *index)[-3:]
             value, (low, high) = float(layer.plane(depth)[*place]), _extremes(layer, depth)
-            return Look(number_text(value), colours.channel_fill(1, value - low, high - low + 1))
+            return CellLook(
+                number_text(value), colours.channel_fill(1, value - low, high - low + 1)
+            )
 
         shape, at = layer.output_shape[self.is_flat :], selected[self.is_flat :]
         sign = Sign(ARROW, layer.mode) if layer.is_pooling else Sign("=")
@@ -110,7 +114,7 @@ class ConvDrawing:
             return grid
         return Photo.from_block(grid, tensor=picture, reading="HW")
 
-    def readout(self) -> list[Rich]:
+    def readout(self) -> list[RichText]:
         if not self.selected:
             return [["This is an error"]]
         element = index_text("Y", self.selected[self.is_flat :], self._output_axes)
@@ -119,7 +123,7 @@ class ConvDrawing:
         value = float(self.layer.plane(self.selected[0])[self.selected[1:]])
         return [[*element, f" = {number_text(value)}"], ["= ", *self._sum_text(self.selected)]]
 
-    def _sum_text(self, selected: Index) -> Rich:
+    def _sum_text(self, selected: Index) -> RichText:
         """The sum, maximum or average that gives the selected element, written out."""
         layer, window = self.layer, self.layer.window(selected)
         terms: list[str | TextRun] = []
@@ -142,7 +146,7 @@ class ConvDrawing:
             return [Remark([layer.error], "warning")]
         if "formula" not in self.panels:
             return []
-        lines: list[Rich] = [[ROW.highlight("rows    "), layer.rows.formula()]]
+        lines: list[RichText] = [[ROW.highlight("rows    "), layer.rows.formula()]]
         lines.append([COLUMN.highlight("columns "), layer.columns.formula()])
         return [Remark([f"Size: {SIZE_RULE}"], figure=lines)]
 

@@ -7,8 +7,8 @@ from ...core import Index, Layout, Shape, TensorError
 from ...scene.model import Choice, Control, Field, Scene
 from ..shared.base import Explorer, Library
 from ..shared.programs import message_code, print_code, program_text
-from ..shared.settings import OneOf, PanelsSetting, Whole
-from ..shared.settling import one_change
+from ..shared.settings import ChoiceSetting, IntSetting, PanelsSetting
+from ..shared.transactions import transactional
 from .drawing import ConvDrawing
 from .layer import WEIGHTS, ConvLayer, cached_layer
 from .sliding import ConvAxis
@@ -40,18 +40,18 @@ class Convolution(Explorer):
 
     title = "Convolution"
 
-    mode = OneOf(*MODES)
-    h = Whole(4, 1, 256)
-    w = Whole(4, 1, 256)
-    kernel = Whole(2, 1, 11)
-    stride = Whole(1, 1, 16)
-    padding = Whole(0, 0, 8)
-    dilation = Whole(1, 1, 8)
-    channels = Whole(1, 1, 16)
-    filters = Whole(1, 1, 64)
-    weights = OneOf(*WEIGHTS)
-    values = OneOf("counting", "photo")
-    term = Whole(0, 0, 16 * 11 * 11)
+    mode = ChoiceSetting(*MODES)
+    h = IntSetting(4, 1, 256)
+    w = IntSetting(4, 1, 256)
+    kernel = IntSetting(2, 1, 11)
+    stride = IntSetting(1, 1, 16)
+    padding = IntSetting(0, 0, 8)
+    dilation = IntSetting(1, 1, 8)
+    channels = IntSetting(1, 1, 16)
+    filters = IntSetting(1, 1, 64)
+    weights = ChoiceSetting(*WEIGHTS)
+    values = ChoiceSetting("counting", "photo")
+    term = IntSetting(0, 0, 16 * 11 * 11)
     panels = PanelsSetting("examples", "fields", "output", "result", "formula")
 
     @property
@@ -96,7 +96,7 @@ class Convolution(Explorer):
         if before["values"] != "photo" and not PHOTO.keys() & {*given}:
             self.h, self.w = PHOTO.values()
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         layer = self.layer
         if layer.error:

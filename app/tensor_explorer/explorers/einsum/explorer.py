@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from ...core import Index, Layout, Shape, TensorError
 from ...scene import colours
-from ...scene.model import ARROW, Block, Control, Field, Grid, Look, Remark, Scene, Sign
-from ...scene.text import Axis, Rich, TextRun, index_text, join_text, numbered_axes, tuple_text
+from ...scene.model import ARROW, Block, CellLook, Control, Field, Grid, Remark, Scene, Sign
+from ...scene.text import Axis, RichText, TextRun, index_text, join_text, numbered_axes, tuple_text
 from ..shared.base import Explorer, Library
 from ..shared.counting import CountingTensor
 from ..shared.programs import MODULES, message_code, print_code, program_text
-from ..shared.settings import PanelsSetting, Parsed, Whole
-from ..shared.settling import one_change
+from ..shared.settings import IntSetting, PanelsSetting, ParsedSetting
 from ..shared.sizes import MAX_COUNT, bounded_shape_setting, check_size
+from ..shared.transactions import transactional
 from .pattern import NAMES, Contraction, Subscripts, parse_pattern
 
 PRESETS = {
@@ -44,11 +44,11 @@ class Einsum(Explorer):
 
     title = "Einsum"
 
-    pattern = Parsed(parse_pattern("ij,jk->ik"), parse_pattern)
+    pattern = ParsedSetting(parse_pattern("ij,jk->ik"), parse_pattern)
     a = bounded_shape_setting((2, 3))
     b = bounded_shape_setting((3, 4))
     c = bounded_shape_setting((4, 2))
-    term = Whole(0, 0, MAX_COUNT)
+    term = IntSetting(0, 0, MAX_COUNT)
     panels = PanelsSetting("examples", "output", "result")
 
     @property
@@ -83,7 +83,7 @@ class Einsum(Explorer):
         for name, shape in zip("abc", self.pattern.shapes_like(sizes), strict=False):
             setattr(self, name, check_size(shape))
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         if "->" in expression or "→" in expression:
             self.update({"pattern": expression})
@@ -97,7 +97,7 @@ class Einsum(Explorer):
             zip((*contraction.output, *contraction.summed), (*self.index, *along), strict=True)
         )
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         contraction = self._contraction()
         if block == "result":
@@ -149,7 +149,7 @@ class Einsum(Explorer):
         for block in blocks[1:]:
             block.sign = Sign("×")
         result = self._result_grid(contraction)
-        readout: list[Rich] = [["Y has no elements"]]
+        readout: list[RichText] = [["Y has no elements"]]
         if "output" not in self.panels:
             return Scene([examples, fields], [blocks], [["Y is hidden"]])
         if result.selected is not None:
@@ -164,13 +164,13 @@ class Einsum(Explorer):
         shape = contraction.shape(contraction.output)
         colouring = CountingTensor("Y", shape, hue=1)
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             if "result" not in self.panels:
-                return Look("?", colours.BLANK)
+                return CellLook("?", colours.BLANK)
             if not _is_small(contraction):
-                return Look("·", colouring.fill(index))
+                return CellLook("·", colouring.fill(index))
             values = _values(self.pattern.in_letters(), tuple(x.shape for x in self.operands))
-            return Look(str(values[index]), colouring.fill(index))
+            return CellLook(str(values[index]), colouring.fill(index))
 
         sign = Sign(ARROW, f"sum {' '.join(contraction.summed)}"[:14] if contraction.summed else "")
         selected = self.index if all(shape) else None
@@ -178,7 +178,7 @@ class Einsum(Explorer):
             "result", "Y", shape, _axes(contraction, contraction.output), look, selected, sign=sign
         )
 
-    def _products(self, contraction: Contraction) -> Rich:
+    def _products(self, contraction: Contraction) -> RichText:
         count = prod(contraction.shape(contraction.summed))
         terms: list[str | TextRun] = []
         for term in range(min(count, MAX_TERMS)):
@@ -219,7 +219,7 @@ def _operand_grid(
     """An operand's grid, faded except for the factors of the selected element."""
     factor = _factor(operand.shape, labels, entries) if entries else None
 
-    def look(index: Index) -> Look:
+    def look(index: Index) -> CellLook:
         own = {x: entry for x, entry in zip(labels, index, strict=True) if x in contraction.summed}
         is_used = not entries or index == _factor(operand.shape, labels, {**entries, **own})
         return operand.look(index, "solid" if is_used else "faded")

@@ -7,7 +7,7 @@ from string import ascii_letters
 
 from ...core import Shape, TensorError
 from ...core.errors import counted
-from ..shared.parsing import MAX_ORDER, quoted, tidied
+from ..shared.parsing import MAX_ORDER, normalise_text, quote_text
 
 NAMES = "ABC"
 DOTS = "..."
@@ -59,7 +59,7 @@ class Pattern:
 
 def parse_pattern(text: str) -> Pattern:
     """Parse letters, as in `ij,jk->ik`, or words with spaces between them, as in einops."""
-    left, arrow, right = tidied(text).strip("\"'“”‘’").replace("→", "->").partition("->")
+    left, arrow, right = normalise_text(text).strip("\"'“”‘’").replace("→", "->").partition("->")
     texts = [each.strip() for each in (*left.split(","), right)]
     if not left.strip() and not arrow:
         raise TensorError("Type a pattern, such as ij,jk->ik.")
@@ -67,7 +67,7 @@ def parse_pattern(text: str) -> Pattern:
     label = r"\.\.\.|[A-Za-z]" + ("[A-Za-z0-9_]*" if has_words else "")
     for each in texts:
         if rest := re.sub(rf"{label}|\s", "", each):
-            extra = f"{quoted(rest)} has no place in it"
+            extra = f"{quote_text(rest)} has no place in it"
             raise TensorError(f"A pattern has letters, commas and one ->, so {extra}.")
     *inputs, output = (tuple(re.findall(label, each)) for each in texts)
     if len(inputs) > len(NAMES):

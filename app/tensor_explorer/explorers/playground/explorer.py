@@ -18,22 +18,22 @@ from ...scene.readings import READINGS
 from ...traces.lineage import follow
 from ...traces.model import Kind, Note, Step, Trace
 from ..shared.base import Explorer, Library, Variables
-from ..shared.parsing import parse_numbers, tidied
-from ..shared.settings import OneOf, OpenEndedPanelsSetting, Parsed, Whole
-from ..shared.settling import one_change
-from .chosen import Chosen, TensorSpec, parse_tensor_specs, tensor_specs_text
+from ..shared.parsing import normalise_text, parse_numbers
+from ..shared.settings import ChoiceSetting, IntSetting, OpenEndedPanelsSetting, ParsedSetting
+from ..shared.transactions import transactional
+from .code_annotations import annotations_of
 from .controls.cards import step_controls
 from .controls.menus import colour_menu, reading_menu, resolve_colour_by
+from .controls.trap_list import add_trap_list, traps_at
 from .defaults import default_index, default_step
-from .export import standalone
-from .margins import margins_of
+from .drawing.side_by_side import SideBySide, TensorSpec, parse_tensor_specs, tensor_specs_text
+from .drawing.step_blocks import DrawOptions, StepBlocks
+from .drawing.trap_comparison import TrapComparison, comparison_of
+from .export import standalone_program
 from .operands import Selection, operands_of
 from .readout import selection_readout
 from .remarks import failure_remarks, step_remarks
-from .runs import printed, run_code
-from .step_blocks import Manner, StepBlocks
-from .trap_comparison import TrapComparison, comparison_of
-from .traps import add_trap_list, traps_at
+from .runs import output_text, run_code
 
 MAX_NUMPY_ORDER = 64
 MAX_STEP = 999_999_999
@@ -54,18 +54,22 @@ class Playground(Explorer):
 
     title = "Playground"
 
-    index: Parsed[Index] = Parsed((0,), partial(parse_numbers, most=MAX_NUMPY_ORDER), longest=999)
+    index: ParsedSetting[Index] = ParsedSetting(
+        (0,), partial(parse_numbers, most=MAX_NUMPY_ORDER), longest=999
+    )
     # No limit here: the runner refuses long code, which then stays on screen with the reason.
-    code = Parsed(DEFAULT_CODE, lambda text: text, longest=sys.maxsize)
-    run = OneOf("yes", "no")
-    operation = Whole(0, 0, MAX_STEP)
-    anchor = Whole(0, 0, MAX_STEP)
-    operand = Parsed("output", str)
-    trap = Whole(0, 0, MAX_STEP)
-    reading = OneOf("auto", "numbers", *READINGS)
-    colour = Parsed("auto", str.strip)
-    tensors: Parsed[tuple[TensorSpec, ...]] = Parsed((), parse_tensor_specs, tensor_specs_text)
-    view = OneOf(*VIEWS)
+    code = ParsedSetting(DEFAULT_CODE, lambda text: text, longest=sys.maxsize)
+    run = ChoiceSetting("yes", "no")
+    operation = IntSetting(0, 0, MAX_STEP)
+    anchor = IntSetting(0, 0, MAX_STEP)
+    operand = ParsedSetting("output", str)
+    trap = IntSetting(0, 0, MAX_STEP)
+    reading = ChoiceSetting("auto", "numbers", *READINGS)
+    colour = ParsedSetting("auto", str.strip)
+    tensors: ParsedSetting[tuple[TensorSpec, ...]] = ParsedSetting(
+        (), parse_tensor_specs, tensor_specs_text
+    )
+    view = ChoiceSetting(*VIEWS)
     panels = OpenEndedPanelsSetting(
         "steps", "traps", "shapes", "layers", "inputs", "storage", "notes", "menus"
     )
@@ -76,7 +80,7 @@ class Playground(Explorer):
     is_trusted = True
 
     @classmethod
-    def opened(
+    def from_settings(
         cls,
         settings: Mapping[str, str],
         variables: Variables = MappingProxyType({}),
@@ -104,16 +108,16 @@ class Playground(Explorer):
             explorer.show(settings["show"])
         return explorer
 
-    def after(self, settings: Mapping[str, str]) -> Self:
+    def apply_settings(self, settings: Mapping[str, str]) -> Self:
         """Apply settings. Setting `code` or `run` runs the code, and returns a new playground."""
         if not settings.keys() & {"code", "run"}:
-            return super().after(settings)
+            return super().apply_settings(settings)
         kept = self.settings()
         if "code" in settings or not self.anchor:
             del kept["index"]
         if "code" in settings:
             del kept["operation"], kept["anchor"], kept["operand"], kept["trap"]
-        return self.opened(kept | dict(settings), self.variables)
+        return self.from_settings(kept | dict(settings), self.variables)
 
     def reconcile(self, given: Collection[str], before: Mapping[str, Any]) -> None:
         # Code that has not been run yet keeps the selection from its link.
@@ -157,14 +161,14 @@ class Playground(Explorer):
             self.index = default_index(self._step(self.anchor))
         self._adapt_trap(given, before)
 
-    def _side_by_side(self) -> Chosen | None:
+    def _side_by_side(self) -> SideBySide | None:
         """The author's tensors, if they are on show. A failed run shows its error instead."""
         if self.view == "steps" or self.trace.error:
             return None
-        side_by_side = Chosen(self.trace, self.tensors)
+        side_by_side = SideBySide(self.trace, self.tensors)
         return side_by_side if side_by_side.found else None
 
-    def _select_side_by_side(self, side_by_side: Chosen, given: Collection[str]) -> None:
+    def _select_side_by_side(self, side_by_side: SideBySide, given: Collection[str]) -> None:
         """Move the selection to the last of the tensors, unless it is in one of them already."""
         step = self.trace.step(self.anchor)
         if not (step and side_by_side.key_of(operands_of(step).get(self.operand))):
@@ -195,7 +199,7 @@ class Playground(Explorer):
         note = self._current_trap()
         return comparison_of(self.trace, self._step(self.operation), note) if note else None
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         if side_by_side := self._side_by_side():
             found = side_by_side.found[block]
@@ -215,10 +219,10 @@ class Playground(Explorer):
             index = operand_index(operand.tensor.shape, index)  # From a ghost cell to the real one.
         self.anchor, self.operand, self.index = self.operation, key, index
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         """Select an element. With tensors side by side, the expression's name picks the tensor."""
-        name, bracket, rest = tidied(expression).partition("[")
+        name, bracket, rest = normalise_text(expression).partition("[")
         side_by_side = self._side_by_side()
         for key, found in side_by_side.found.items() if side_by_side else ():
             if found.spec.name == name.strip():
@@ -231,7 +235,7 @@ class Playground(Explorer):
         if step := lines_of(self.trace).step_at(line, column, self.trace.step(self.operation)):
             self._go_to(step)
 
-    def turn(self, by: int) -> None:
+    def advance(self, by: int) -> None:
         """Go to the next step that was kept, or with -1 to the one before."""
         if step := self.trace.step(self.operation):
             place = self.trace.steps.index(step) + by
@@ -247,8 +251,8 @@ class Playground(Explorer):
         step = None if self._side_by_side() else trace.step(self.operation)
         span = step and step.span
         return {
-            **margins_of(trace).details(step, self.panels),
-            "output": "\n".join(filter(None, [printed(trace), trace.last_text])),
+            **annotations_of(trace).details(step, self.panels),
+            "output": "\n".join(filter(None, [output_text(trace), trace.last_text])),
             "failed": trace.error is not None,
             "wantsTime": trace.wants_time,
             "untrusted": not self.is_trusted,
@@ -259,7 +263,7 @@ class Playground(Explorer):
 
     def program(self, library: Library) -> str:
         """The snippet itself, whichever library is asked for."""
-        return standalone(self.code, self.variables)
+        return standalone_program(self.code, self.variables)
 
     def scene(self) -> Scene:
         trace = self.trace
@@ -270,7 +274,9 @@ class Playground(Explorer):
         colour_by = resolve_colour_by(
             self.colour, step, self._current_trap(), "traps" in self.panels
         )
-        options = Manner(self.reading, colour_by, "inputs" in self.panels, "storage" in self.panels)
+        options = DrawOptions(
+            self.reading, colour_by, "inputs" in self.panels, "storage" in self.panels
+        )
         if (side_by_side := self._side_by_side()) and (key := side_by_side.key_of(selected)):
             scene = side_by_side.scene(key, self.index, options)
             return replace(scene, controls=[self._view_switch()])

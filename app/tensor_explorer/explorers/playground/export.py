@@ -25,7 +25,7 @@ _IMPORT_LINES = {
 _LOADER = "load_or_stand_in"
 
 
-def standalone(source: str, variables: Variables) -> str:
+def standalone_program(source: str, variables: Variables) -> str:
     """Add the imports that a snippet relies on, and zeros in place of the learner's files."""
     code = Paste(source).code
     files = {name: array for name, array in variables.items() if not name.isidentifier()}

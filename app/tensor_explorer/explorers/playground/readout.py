@@ -1,16 +1,16 @@
 """Writes the playground's readout: the selected element, and where it came from or went."""
 
-from ...scene.text import Rich, index_text
+from ...scene.text import RichText, index_text
 from ...traces.lineage import Lineage
 from ...traces.model import Kind, Operand, Step
 from ..shared.samples import equals_value
+from .drawing.step_blocks import StepBlocks
 from .operands import Selection, operands_of, title_of
-from .step_blocks import StepBlocks
 
 
 def selection_readout(
     selection: Selection, step: Step, lineage: Lineage | None, blocks: StepBlocks
-) -> list[Rich]:
+) -> list[RichText]:
     """The lines about the selection while `step` is on screen, which may be another step."""
     if lineage is None:
         return [["No elements"]]
@@ -21,7 +21,7 @@ def selection_readout(
         f"logical offset {layout.logical_offset(index)}, storage position {layout.position(index)}"
     )
     where = "" if selection.step is step else f"at step {selection.step.number:,}, "
-    lines: list[Rich] = [[*element, equals_value(selected.tensor, index)], [where + place]]
+    lines: list[RichText] = [[*element, equals_value(selected.tensor, index)], [where + place]]
     if selected is step.output:
         lines[1:1] = blocks.sum_lines()
     for key, operand in operands_of(step).items():

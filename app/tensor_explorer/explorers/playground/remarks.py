@@ -9,9 +9,9 @@ from ...scene.text import bytes_text
 from ...traces.lineage import Lineage
 from ...traces.model import Description, Note, Step, Trace
 from .controls.cards import position_remarks
+from .controls.trap_list import trap_remark
+from .drawing.step_blocks import StepBlocks
 from .runs import failure_text
-from .step_blocks import StepBlocks
-from .traps import trap_remark
 
 
 def step_remarks(

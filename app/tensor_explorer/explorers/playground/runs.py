@@ -85,6 +85,6 @@ def failure_text(trace: Trace) -> str:
     return f"{f'Line {error.line}: ' if error.line else ''}{error.type}: {error.message}"
 
 
-def printed(trace: Trace) -> str:
+def output_text(trace: Trace) -> str:
     """What a run printed, followed by its error."""
     return "\n".join(filter(None, [trace.stdout.rstrip("\n"), failure_text(trace)]))

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection
 
 from ...core import Index
-from ...scene.model import Look
+from ...scene.model import CellLook
 
 
 def fade_outside_band(
-    look: Callable[[Index], Look], through: Index, along: Collection[int]
-) -> Callable[[Index], Look]:
+    look: Callable[[Index], CellLook], through: Index, along: Collection[int]
+) -> Callable[[Index], CellLook]:
     """Wrap a block's `look`, to fade all but the cells `along` some axes `through` one element."""
 
-    def in_band(index: Index) -> Look:
+    def in_band(index: Index) -> CellLook:
         pairs = enumerate(zip(index, through, strict=True))
         is_used = all(axis in along or entry == wanted for axis, (entry, wanted) in pairs)
         return look(index) if is_used else look(index)._replace(style="faded")

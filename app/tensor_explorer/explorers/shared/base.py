@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal, Self
 
 from ...core import Index, Layout, Shape, TensorError
 from ...scene.model import Buttons, Field, Scene
-from .parsing import insert_commas, parse_key, tidied
+from .parsing import insert_commas, normalise_text, parse_key
 from .settings import numbers_setting
-from .settling import Transactional, one_change
+from .transactions import Transactional, transactional
 
 Library = Literal["numpy", "torch"]
 Variables = Mapping[str, Any]
@@ -26,7 +26,7 @@ class Explorer(Transactional):
     index = numbers_setting(())
 
     @classmethod
-    def opened(
+    def from_settings(
         cls,
         settings: Mapping[str, str],
         variables: Variables = MappingProxyType({}),
@@ -37,12 +37,12 @@ class Explorer(Transactional):
         explorer.update(settings)
         return explorer
 
-    def after(self, settings: Mapping[str, str]) -> Self:
+    def apply_settings(self, settings: Mapping[str, str]) -> Self:
         """Apply a field's or button's settings. Returns this explorer, or one to replace it."""
         self.update(settings)
         return self
 
-    @one_change
+    @transactional
     def update(self, settings: Mapping[str, str]) -> None:
         """Apply settings that are given as text, and last the expression in `show`, if any."""
         self.change(
@@ -75,23 +75,23 @@ class Explorer(Transactional):
         else:
             self.index = nearest_index(self.index, shape)
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         """Select the element at `index` of one of the scene's blocks."""
         self.index = index
 
-    @one_change
+    @transactional
     def step(self, by: int) -> None:
         """Move the selection through the logical order, wrapping at both ends."""
         layout = Layout.contiguous(self.selection_shape())
         if layout.size:
             self.index = layout.index_at((layout.logical_offset(self.index) + by) % layout.size)
 
-    def turn(self, by: int) -> None:
+    def advance(self, by: int) -> None:
         """Handle a presenter's Next (1) or Back (-1)."""
         self.step(by)
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
         """Apply an expression from a lesson's text or the index field, such as `X[0, 1]`."""
         self.index = element_index(expression, Layout.contiguous(self.selection_shape()))
@@ -119,7 +119,9 @@ def nearest_index(index: Index, shape: Shape) -> Index:
 
 def element_index(expression: str, layout: Layout) -> Index:
     """Parse an expression that names one element of a layout, such as `X[0, 1]` or `0 1`."""
-    _, key = parse_key(expression if "[" in expression else insert_commas(tidied(expression)))
+    _, key = parse_key(
+        expression if "[" in expression else insert_commas(normalise_text(expression))
+    )
     entries = [item for item in key if isinstance(item, int)]
     if len(entries) < len(key):
         raise TensorError("One element takes a whole number for each axis, with no ranges.")

@@ -5,7 +5,7 @@ from math import prod
 
 from ...core import Index, Layout, Shape
 from ...scene import colours
-from ...scene.model import CellStyle, Look
+from ...scene.model import CellLook, CellStyle
 from .base import Library
 from .programs import MODULES, can_fill, placeholder_code
 
@@ -33,8 +33,8 @@ class CountingTensor:
     def fill(self, index: Index) -> str:
         return colours.channel_fill(self.hue, self.layout.logical_offset(index), prod(self.shape))
 
-    def look(self, index: Index, style: CellStyle = "solid") -> Look:
-        return Look(str(self.value(index)), self.fill(index), style)
+    def look(self, index: Index, style: CellStyle = "solid") -> CellLook:
+        return CellLook(str(self.value(index)), self.fill(index), style)
 
     def code(self, library: Library) -> str:
         """The line of an exported program that makes this tensor."""

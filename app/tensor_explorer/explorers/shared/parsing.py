@@ -28,13 +28,13 @@ _THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2}([, '’])\d{3}(\1\d{3})*(?!\d)"
 _GAP = re.compile(r"(?<=[\w.\])])\s+(?=[-+]?[\w.\[(])|(?<=\])(?=\[)")
 
 
-def tidied(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Undo what word processors and phones do to typed code, such as long dashes."""
     text = re.sub("⁻?[⁰¹²³⁴-⁹]+", r"**\g<0>", text)  # Or else 2³ would become 23.
     return unicodedata.normalize("NFKC", text).translate(_DASHES).strip("\ufeff\u200b` \t\r\n")
 
 
-def quoted(text: str) -> str:
+def quote_text(text: str) -> str:
     """Quote a user's text for an error message, shortened if it is long."""
     return f"“{text if len(text) <= 24 else text[:23] + '…'}”"
 
@@ -45,7 +45,7 @@ def check_length(text: str, longest: int) -> str:
     return text
 
 
-def thousands_joined(text: str) -> str:
+def join_thousands(text: str) -> str:
     """Remove thousands separators, so that 1,200 becomes 1200."""
     return _THOUSANDS.sub(lambda number: number[0].replace(number[1], ""), text)
 
@@ -58,8 +58,8 @@ def insert_commas(text: str) -> str:
     for number in _THOUSANDS.finditer(text):
         if f"{number[1]}0" in number[0]:
             raise TensorError(
-                f"Is {quoted(number[0])} one number or several? Write "
-                f"{thousands_joined(number[0])} for one, or put a comma and a space between them."
+                f"Is {quote_text(number[0])} one number or several? Write "
+                f"{join_thousands(number[0])} for one, or put a comma and a space between them."
             )
     return _GAP.sub(", ", text)
 
@@ -67,7 +67,7 @@ def insert_commas(text: str) -> str:
 def _strip_extras(text: str) -> str:
     """Put a text on one line, without a leading `name =` or printed details such as `dtype=`."""
     check_length(text, _MAX_CHARACTERS)
-    return _PRINTED_DETAIL.sub("", _ASSIGNMENT.sub("", " ".join(tidied(text).split())))
+    return _PRINTED_DETAIL.sub("", _ASSIGNMENT.sub("", " ".join(normalise_text(text).split())))
 
 
 def _evaluate_text(text: str, entry: str, example: str) -> Any:
@@ -78,23 +78,23 @@ def _evaluate_text(text: str, entry: str, example: str) -> Any:
         try:
             return evaluate(node)
         except NotANumber as error:
-            fault = f"{quoted(error.part)} is not {entry}"
+            fault = f"{quote_text(error.part)} is not {entry}"
     elif any(source.count(left) != source.count(right) for left, right in ("()", "[]")):
         fault = "The brackets do not pair up"
     elif re.search(r"(^|[,(\[])\s*(,|$)", source):
         fault = "A number is missing"
     else:
-        fault = f"{quoted(text)} cannot be read"
+        fault = f"{quote_text(text)} cannot be read"
     raise TensorError(f"{fault}: write something like {example}.")
 
 
 def parse_number(text: str, entry: str = "one number") -> float:
     """Parse one number or calculation, such as 1,200 or (2 + 3) × 4. The tuple (5,) counts as 5."""
     example = "12 or 3 * 4"
-    match _evaluate_text(thousands_joined(_strip_extras(text)), entry, example):
+    match _evaluate_text(join_thousands(_strip_extras(text)), entry, example):
         case (int() | float() as number) | tuple([int() | float() as number]):
             return number
-    raise TensorError(f"{quoted(text)} is not {entry}: write something like {example}.")
+    raise TensorError(f"{quote_text(text)} is not {entry}: write something like {example}.")
 
 
 def parse_whole(text: str) -> int:
@@ -105,10 +105,10 @@ def _whole(value: Any, example: str) -> int:
     if isinstance(value, list | tuple):
         raise TensorError(f"The brackets do not pair up around one list, as in {example}.")
     if type(value) not in (int, float) or value % 1 != 0:
-        fault = f"{quoted(str(value))} is not a whole number"
+        fault = f"{quote_text(str(value))} is not a whole number"
         raise TensorError(f"{fault}: write something like {example}.")
     if abs(value) >= _MAX_WHOLE:
-        raise TensorError(f"{quoted(str(value))} is too large: use up to 18 digits.")
+        raise TensorError(f"{quote_text(str(value))} is too large: use up to 18 digits.")
     return int(value)
 
 
@@ -153,7 +153,7 @@ def _integer(node: ast.expr, expected: str) -> int:
         value = evaluate(node)
     except NotANumber:
         value = None
-    text = quoted(ast.unparse(node))
+    text = quote_text(ast.unparse(node))
     if isinstance(value, float):
         raise TensorError(f"{text} is a float, not a whole number. To divide, use //.")
     if type(value) is not int:
@@ -171,7 +171,7 @@ def parse_shape(text: str) -> Shape:
 
 def parse_operand_shapes(text: str, operator: str) -> dict[str, str]:
     """Split a text such as `(2, 3) + (3,)` into the settings `a` and `b`, or else return {}."""
-    match = re.fullmatch(rf"(\(.*\))\s*{re.escape(operator)}\s*(\(.*\))", tidied(text))
+    match = re.fullmatch(rf"(\(.*\))\s*{re.escape(operator)}\s*(\(.*\))", normalise_text(text))
     return {"a": match[1], "b": match[2]} if match else {}
 
 
@@ -197,14 +197,14 @@ def parse_matrix(text: str) -> tuple[tuple[int, ...], ...]:
 
 def parse_key(text: str) -> tuple[str, tuple[KeyItem, ...]]:
     """Parse `X[0, :, 1]` into its name, or "", and its key. The name and brackets are optional."""
-    source = tidied(text)
+    source = normalise_text(text)
     if not re.match(r"[A-Za-z_]\w*\s*\[", source):
         source = f"_{source}" if source.startswith("[") else f"_[{source}]"
     node = parse_expression(source)
     if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Subscript):
         raise TensorError("Put all the axes in one pair of brackets, as in X[0, 1].")
     if not (isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)):
-        raise TensorError(f"{quoted(text)} is not an index: write something like X[0, 1].")
+        raise TensorError(f"{quote_text(text)} is not an index: write something like X[0, 1].")
     items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
     return node.value.id.strip("_"), tuple(map(_key_item, items))
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core import MAX_ELEMENTS, Index, Layout, Shape, Storage, Tensor, TensorError
 from ...scene import colours
-from ...scene.model import Look, Strip
+from ...scene.model import CellLook, Strip
 from ...scene.readings import shape_readings
-from ...scene.text import Axis, Rich, exact_text, numbered_axes, value_text
+from ...scene.text import Axis, RichText, exact_text, numbered_axes, value_text
 from .base import Library
 from .camera import camera_frames
 from .programs import MODULES, placeholder_code
@@ -97,13 +97,13 @@ def sample_fill(shape: Shape, channels_last: bool = False) -> Callable[[int], st
 
 
 def storage_strip(
-    tensor: Tensor, fill: Callable[[int], str], selected: int | None, caption: Rich = ()
+    tensor: Tensor, fill: Callable[[int], str], selected: int | None, caption: RichText = ()
 ) -> Strip:
     """A tensor's storage as a strip. `fill` and `selected` are in storage positions."""
 
-    def look(index: Index) -> Look:
+    def look(index: Index) -> CellLook:
         text = value_text(tensor.stored(index[0])) if tensor.has_values else "·"
-        return Look(text, fill(index[0]))
+        return CellLook(text, fill(index[0]))
 
     return Strip(
         "storage",

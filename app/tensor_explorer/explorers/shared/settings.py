@@ -11,7 +11,14 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import param
 
 from ...core import Shape, TensorError
-from .parsing import check_length, parse_numbers, parse_shape, parse_whole, quoted, tidied
+from .parsing import (
+    check_length,
+    normalise_text,
+    parse_numbers,
+    parse_shape,
+    parse_whole,
+    quote_text,
+)
 
 T = TypeVar("T")
 MAX_TEXT = 300
@@ -28,38 +35,38 @@ class Setting(Protocol):
 
 
 def _is_none(text: str) -> bool:
-    return tidied(text).lower() in ("", "none")
+    return normalise_text(text).lower() in ("", "none")
 
 
 def _match_option(text: str, options: Collection[str]) -> str:
     for option in options:
-        if option.lower() == tidied(text).lower():
+        if option.lower() == normalise_text(text).lower():
             return option
-    raise TensorError(f"{quoted(text)} is not one of: {', '.join(options)}.")
+    raise TensorError(f"{quote_text(text)} is not one of: {', '.join(options)}.")
 
 
-class Whole(param.Integer[T]):
+class IntSetting(param.Integer[T]):
     """An integer from `low` to `high`. If the default is None, it also accepts "none"."""
 
     def __init__(self, default: T, low: int, high: int) -> None:
         super().__init__(default, bounds=(low, high))  # type: ignore[call-overload, misc]
 
     def from_text(self, text: str) -> int | None:
-        typed = tidied(check_length(text, MAX_TEXT))
+        typed = normalise_text(check_length(text, MAX_TEXT))
         low, high = self.bounds  # type: ignore[misc]
         if self.allow_None and _is_none(text):
             return None
         with suppress(TensorError):
             if low <= (number := parse_whole(typed)) <= high:  # type: ignore[operator]
                 return number
-        given = f", not {quoted(typed)}" if typed else ""
+        given = f", not {quote_text(typed)}" if typed else ""
         raise TensorError(f"Use a whole number from {low:,} to {high:,}{given}.")
 
     def to_text(self, value: int | None) -> str:
         return "none" if value is None else str(value)
 
 
-class OneOf(param.Selector[str]):
+class ChoiceSetting(param.Selector[str]):
     """One of a few strings, of which the first is the default."""
 
     def __init__(self, *options: str) -> None:
@@ -94,7 +101,7 @@ class OpenEndedPanelsSetting(PanelsSetting):
         return "all" if value == self.objects else super().to_text(value)
 
 
-class Parsed(param.Parameter[T]):
+class ParsedSetting(param.Parameter[T]):
     """A value with its own syntax, such as a shape, which `read` parses and `write` formats."""
 
     __slots__ = ("longest", "read", "write")
@@ -127,9 +134,9 @@ class Parsed(param.Parameter[T]):
             raise TensorError(f"{self.name} takes a value like {self.default!r}, not {value!r}.")
 
 
-def shape_setting(default: Shape) -> Parsed[Shape]:
-    return Parsed(default, parse_shape)
+def shape_setting(default: Shape) -> ParsedSetting[Shape]:
+    return ParsedSetting(default, parse_shape)
 
 
-def numbers_setting(default: tuple[int, ...]) -> Parsed[tuple[int, ...]]:
-    return Parsed(default, parse_numbers)
+def numbers_setting(default: tuple[int, ...]) -> ParsedSetting[tuple[int, ...]]:
+    return ParsedSetting(default, parse_numbers)

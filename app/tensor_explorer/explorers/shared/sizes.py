@@ -4,7 +4,7 @@ from math import prod
 
 from ...core import Shape, TensorError
 from .parsing import parse_shape
-from .settings import Parsed
+from .settings import ParsedSetting
 
 MAX_COUNT = 10**15
 """NumPy and PyTorch can describe a tensor of this many elements without overflowing."""
@@ -22,5 +22,5 @@ def check_size(shape: Shape) -> Shape:
     return shape
 
 
-def bounded_shape_setting(default: Shape) -> Parsed[Shape]:
-    return Parsed(default, lambda text: check_size(parse_shape(text)))
+def bounded_shape_setting(default: Shape) -> ParsedSetting[Shape]:
+    return ParsedSetting(default, lambda text: check_size(parse_shape(text)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...core import Index, Shape
 from ...core.broadcasting import operand_index
-from ...scene.model import Grid, Look
+from ...scene.model import CellLook, Grid
 from ...scene.text import Axis
 
 
@@ -13,7 +13,7 @@ def stretch_grid(grid: Grid, shape: Shape, axes: Sequence[Axis], result: Index |
     """Broadcast a grid to `shape`. `result` is the selected index in the broadcast's result."""
     own, padding = grid.shape, (0,) * (len(shape) - len(grid.shape))
 
-    def look(index: Index) -> Look:
+    def look(index: Index) -> CellLook:
         source = operand_index(own, index)
         real = grid.look(source)
         if index == (*padding, *source):

@@ -11,7 +11,7 @@ from ...core import Index, Layout, TensorError
 from ...core.indexing import index_layout
 from ...core.reshaping import resolve_shape, view_layout
 from ..shared.arithmetic import parse_expression
-from ..shared.parsing import integer_arguments, parse_key, quoted, tidied
+from ..shared.parsing import integer_arguments, normalise_text, parse_key, quote_text
 from ..shared.sizes import check_size
 
 MAX_LENGTH = 80
@@ -62,8 +62,8 @@ class Chain(NamedTuple):
 
 
 def parse_chain(text: str) -> Chain:
-    if (node := parse_expression(tidied(text))) is None:
-        raise TensorError(f"{quoted(text)} cannot be read: write it like t.t().view(4).")
+    if (node := parse_expression(normalise_text(text))) is None:
+        raise TensorError(f"{quote_text(text)} cannot be read: write it like t.t().view(4).")
     chain = _chain(node)
     if len(str(chain)) > MAX_LENGTH:
         raise TensorError(f"Keep it within {MAX_LENGTH} characters, or use the playground.")
@@ -127,7 +127,7 @@ class ChainResult:
 def evaluate_chain(name: str, chain: Chain, earlier: Mapping[str, ChainResult]) -> ChainResult:
     """Work out `name = chain`, raising TensorError where PyTorch would raise."""
     if chain.start not in earlier:
-        raise TensorError(f"There is no tensor {quoted(chain.start)} to start from.")
+        raise TensorError(f"There is no tensor {quote_text(chain.start)} to start from.")
     tensor = replace(earlier[chain.start], numpy=chain.start, why="It is the very same tensor.")
     for call in chain.calls:
         layout, copied, why = _apply_call(call, tensor.layout)

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 from ...core import Index, Layout, Shape, TensorError
 from ...scene import colours
-from ...scene.model import Block, Control, Field, Grid, Look, Remark, Scene, Strip
-from ...scene.text import Rich, TextRun, index_text, join_text, numbered_axes, tuple_text
+from ...scene.model import Block, CellLook, Control, Field, Grid, Remark, Scene, Strip
+from ...scene.text import RichText, TextRun, index_text, join_text, numbered_axes, tuple_text
 from ..shared.base import Explorer, Library, element_index
 from ..shared.counting import CountingTensor
-from ..shared.parsing import key_text, parse_numbers, parse_whole, quoted, tidied
+from ..shared.parsing import key_text, normalise_text, parse_numbers, parse_whole, quote_text
 from ..shared.programs import can_fill, message_code, print_code, program_text
 from ..shared.samples import STORAGE_AXIS
-from ..shared.settings import OneOf, PanelsSetting, Parsed
-from ..shared.settling import one_change
+from ..shared.settings import ChoiceSetting, PanelsSetting, ParsedSetting
 from ..shared.sizes import bounded_shape_setting
+from ..shared.transactions import transactional
 from .chains import Chain, ChainResult, evaluate_chain, parse_chain
 
 CHAIN_NAMES = ("a", "b", "c")
@@ -45,9 +45,9 @@ class Write(NamedTuple):
 
 
 def _read_write(text: str) -> Write:
-    match = re.fullmatch(r"(\w+)\s*(\[.*\])\s*=(.*)", tidied(text))
+    match = re.fullmatch(r"(\w+)\s*(\[.*\])\s*=(.*)", normalise_text(text))
     if not match:
-        raise TensorError(f"{quoted(text)} is not a write such as t[0, 0] = -1.")
+        raise TensorError(f"{quote_text(text)} is not a write such as t[0, 0] = -1.")
     return Write(match[1], parse_numbers(match[2], "[0, 1]"), parse_whole(match[3]))
 
 
@@ -55,8 +55,8 @@ def _read_writes(text: str) -> tuple[Write, ...]:
     return tuple(_read_write(part) for part in text.split(";") if part.strip())
 
 
-def _chain_setting(default: str) -> Parsed[Chain | None]:
-    return Parsed(parse_chain(default), parse_chain, optional=True)
+def _chain_setting(default: str) -> ParsedSetting[Chain | None]:
+    return ParsedSetting(parse_chain(default), parse_chain, optional=True)
 
 
 class Views(Explorer):
@@ -72,10 +72,10 @@ class Views(Explorer):
     a = _chain_setting("t.view(4, 1)")
     b = _chain_setting("t.t()")
     c = _chain_setting("b.reshape(4, 1)")
-    writes: Parsed[tuple[Write, ...]] = Parsed(
+    writes: ParsedSetting[tuple[Write, ...]] = ParsedSetting(
         (), _read_writes, lambda writes: "; ".join(map(str, writes)), longest=2000
     )
-    within = OneOf("t", *CHAIN_NAMES)
+    within = ChoiceSetting("t", *CHAIN_NAMES)
     panels = PanelsSetting("examples", "fields", "storage", "why")
 
     def outcomes(self) -> dict[str, ChainResult | str]:
@@ -97,7 +97,7 @@ class Views(Explorer):
 
     def _tensor(self, name: str) -> ChainResult:
         if name not in (tensors := self.tensors()):
-            raise TensorError(f"There is no tensor {quoted(name)}: use {', '.join(tensors)}.")
+            raise TensorError(f"There is no tensor {quote_text(name)}: use {', '.join(tensors)}.")
         return tensors[name]
 
     def selection_shape(self) -> Shape:
@@ -116,7 +116,7 @@ class Views(Explorer):
             for write in self.writes
         )
 
-    @one_change
+    @transactional
     def update(self, settings: Mapping[str, str]) -> None:
         """Also accept `write` by itself, which puts a number into the selected cell."""
         if settings.keys() == {"write"}:
@@ -127,14 +127,14 @@ class Views(Explorer):
 
     def _expand_bare_shape(self, name: str, text: str) -> str:
         """Turn a shape that was typed in place of a chain into that chain with the new shape."""
-        if name not in CHAIN_NAMES or not _BARE_SHAPE.match(tidied(text)):
+        if name not in CHAIN_NAMES or not _BARE_SHAPE.match(normalise_text(text)):
             return text
         chain = getattr(self, name) or Chain("t")
         return str(chain.reshaped(parse_numbers(text)))
 
-    @one_change
+    @transactional
     def show(self, expression: str) -> None:
-        text = tidied(expression)
+        text = normalise_text(expression)
         if made := re.fullmatch(r"([abc])\s*=(.*)", text):
             self.update({made[1]: made[2]})
         elif "=" in text:
@@ -148,7 +148,7 @@ class Views(Explorer):
             name = name or self.within
             self.pick(name, element_index(text, self._tensor(name).layout))
 
-    @one_change
+    @transactional
     def pick(self, block: str, index: Index) -> None:
         if block in (tensors := self.tensors()):
             self.within, self.index = block, index
@@ -183,16 +183,16 @@ class Views(Explorer):
         }
         origin = chosen.origin(chosen.layout.position(self.index)) if chosen.layout.size else None
 
-        def stored(tensor: ChainResult, position: int) -> Look:
+        def stored(tensor: ChainResult, position: int) -> CellLook:
             first = tensor.origin(position)
             fill, value = colours.ramp(first, size - 1), written.get((tensor.owner, position))
             if value is None:
-                return Look(str(first + 1), fill)
-            return Look(str(value), fill, "flagged", description="written")
+                return CellLook(str(first + 1), fill)
+            return CellLook(str(value), fill, "flagged", description="written")
 
         def grid(name: str, tensor: ChainResult) -> Grid:
             layout, axes = tensor.layout, numbered_axes(tensor.layout.order)
-            caption: list[Rich] = []
+            caption: list[RichText] = []
             if "storage" in self.panels and layout.size:
                 caption.append(["strides ", *tuple_text(layout.strides, axes)])
             return Grid(
@@ -240,8 +240,8 @@ class Views(Explorer):
         ]
         return [fields if "fields" in self.panels else [], first]
 
-    def _readout(self, grids: Mapping[str, Grid]) -> list[Rich]:
-        elements: dict[str, Rich] = {
+    def _readout(self, grids: Mapping[str, Grid]) -> list[RichText]:
+        elements: dict[str, RichText] = {
             name: [*index_text(name, at, grid.axes), f" = {grid.look(at).text}"]
             for name, grid in grids.items()
             if (at := grid.selected) is not None

@@ -13,7 +13,7 @@ from ..blocks.signs import bracket_room, bracket_text_width, sign_room
 from ..blocks.strips import MeasuredStrip, min_cell_width
 from ..model import AxisPicker, Block, Diagram, Grid, Photo, Scene, Strip
 from ..picture import LINE_HEIGHT, Label
-from ..placed import Box, Style
+from ..style import Box, Style
 
 MARGIN = 4
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ..blocks.grids import MeasuredGrid
 from ..blocks.signs import bracket_room, sign_room
 from ..model import Grid, Photo, Scene, Strip
-from ..placed import Box, Style
-from ..text import plain
+from ..style import Box, Style
+from ..text import plain_text
 from .flow import MARGIN, Arrangement, arrange, gutter_width
 
 CELL_SIZES = (72, 64, 57, 51, 46, 41, 37, 33, 30, 27, 24, 22, 20)
@@ -31,7 +31,7 @@ def best_arrangement(scene: Scene, box: Box, picker_height: float = 0) -> Arrang
 
     If the picture needs pickers, they take `picker_height` from the box.
     """
-    key = (outline(scene), _text_key(scene), box, picker_height)
+    key = (arrangement_key(scene), _text_key(scene), box, picker_height)
     if key not in _style_cache:
         if len(_style_cache) > 500:
             _style_cache.clear()
@@ -39,7 +39,7 @@ def best_arrangement(scene: Scene, box: Box, picker_height: float = 0) -> Arrang
     return arrange(scene, _style_cache[key])
 
 
-def outline(scene: Scene) -> object:
+def arrangement_key(scene: Scene) -> object:
     """A hashable summary of the sizes on which a scene's arrangement depends.
 
     Headings count only by their rough length, since some change with the selection.
@@ -53,7 +53,7 @@ def outline(scene: Scene) -> object:
             block.text_length,
             block.sign,
             tuple(block.brackets),
-            len(block.title + "".join(map(plain, block.caption))) // 8,
+            len(block.title + "".join(map(plain_text, block.caption))) // 8,
             isinstance(block, Strip) and (block.jumps is None, block.optional),
             isinstance(block, Grid) and bool(block.heat_map),
             isinstance(block, Photo) and block.show_shape,
@@ -66,7 +66,7 @@ def outline(scene: Scene) -> object:
 def _text_key(scene: Scene) -> object:
     """A hashable summary of the text that `arrangement_key` leaves out."""
     blocks = (block for row in scene.blocks for block in row)
-    return tuple((b.key, b.title, tuple(b.axes), *map(plain, b.caption)) for b in blocks)
+    return tuple((b.key, b.title, tuple(b.axes), *map(plain_text, b.caption)) for b in blocks)
 
 
 def _search(scene: Scene, box: Box, picker_height: float) -> Arrangement:

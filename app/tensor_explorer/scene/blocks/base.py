@@ -5,8 +5,8 @@ from math import inf
 
 from ..model import Block
 from ..picture import CHAR_WIDTH, MIN_FONT, Label, Picture
-from ..placed import Box, Style
-from ..text import Rich, TextRun, named_shape_text, plain, tuple_text
+from ..style import Box, Style
+from ..text import RichText, TextRun, named_shape_text, plain_text, tuple_text
 from ..typesetting import longest_word, wrap_phrases
 
 LABEL_ROOM = 15
@@ -28,8 +28,8 @@ class MeasuredBlock:
     """The area of one cell of a heat map, by which the search compares heat maps."""
     heading_below = False
 
-    def __init__(self, block: Block, style: Style, legend: Sequence[Rich] = ()) -> None:
-        title: list[Rich] = [[TextRun(block.title, bold=True)]]
+    def __init__(self, block: Block, style: Style, legend: Sequence[RichText] = ()) -> None:
+        title: list[RichText] = [[TextRun(block.title, bold=True)]]
         if str(block.shape) not in block.title:
             title.append(
                 (named_shape_text if style.captions else tuple_text)(block.shape, block.axes)
@@ -52,7 +52,7 @@ class MeasuredBlock:
             lines[1:] = [
                 paragraph[:1]
                 for paragraph, (phrases, size) in zip(lines[1:], self.paragraphs[1:], strict=True)
-                if phrases and len(plain(phrases[0])) * size * CHAR_WIDTH <= width + 0.1
+                if phrases and len(plain_text(phrases[0])) * size * CHAR_WIDTH <= width + 0.1
             ]
         return [line for paragraph in lines for line in paragraph]
 
@@ -60,7 +60,7 @@ class MeasuredBlock:
         """The block's least width with a readable heading, and its preferred width."""
         least = best = 0.0
         for number, (phrases, size) in enumerate(self.paragraphs):
-            texts = [plain(phrase) for phrase in phrases]
+            texts = [plain_text(phrase) for phrase in phrases]
             unbroken = map(len if number and not self.style.terse else longest_word, texts)
             # Rounded up, so that a caption which follows the selection seldom moves anything.
             whole = -(-len("  ".join(texts)) // 8) * 8

@@ -3,8 +3,8 @@
 from math import log2
 
 from ..model import Diagram
-from ..picture import MIN_FONT, Cell, ClickTarget, Label, Picture, Ring
-from ..placed import Box, Style
+from ..picture import MIN_FONT, CellMark, ClickTarget, Label, Picture, Ring
+from ..style import Box, Style
 from ..typesetting import label_width
 from .base import LABEL_ROOM, MeasuredBlock
 
@@ -58,7 +58,7 @@ class MeasuredDiagram(MeasuredBlock):
     def _draw_face(self, picture: Picture, x: float, y: float) -> None:
         block, order = self.block, len(self.block.shape)
         face = (x + self.width / 2, y + self.height / 2, self.width, self.height)
-        picture.cells.append(Cell(*face, "well", 1, "", "muted", MIN_FONT, ""))
+        picture.cells.append(CellMark(*face, "well", 1, "", "muted", MIN_FONT, ""))
         picture.rings.append(Ring(*face, "muted", 1))
         picture.labels.append(
             Label(face[0], y - 8, self.words[-1], block.axes[-1].colour, weight="bold")

@@ -8,8 +8,8 @@ from ...core import Index
 from .. import facets
 from ..model import Grid
 from ..picture import CHAR_WIDTH, MIN_FONT, Label, Picture, Ring
-from ..placed import Box, Style
-from ..text import Rich, TextRun
+from ..style import Box, Style
+from ..text import RichText, TextRun
 from ..typesetting import label_width
 from .base import LABEL_ROOM, MeasuredBlock
 
@@ -20,7 +20,7 @@ def _whole_width(text: str) -> int:
     return ceil(label_width(text))
 
 
-def direction_legend(grid: Grid) -> list[Rich]:
+def direction_legend(grid: Grid) -> list[RichText]:
     """Each axis's name, with an arrow for the direction in which it runs."""
     return [
         [TextRun(axis.name + ("↓" if number in grid.directions.down else "→"), axis.colour)]

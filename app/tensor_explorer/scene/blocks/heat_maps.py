@@ -7,7 +7,7 @@ from ...core import Index
 from .. import facets
 from ..model import Grid
 from ..picture import ClickTarget, Label, Picture, Raster, Ring
-from ..placed import Box, Style
+from ..style import Box, Style
 from ..typesetting import label_width
 from .base import LABEL_ROOM, MeasuredBlock
 from .grids import OuterAxisLabels, direction_legend

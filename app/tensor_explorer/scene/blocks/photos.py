@@ -11,7 +11,7 @@ import numpy as np
 from ...core import MAX_ELEMENTS, Tensor
 from ..model import Photo
 from ..picture import ClickTarget, Label, Picture, Raster
-from ..placed import Box, Style
+from ..style import Box, Style
 from ..text import TextRun
 from .base import LABEL_ROOM, MeasuredBlock
 

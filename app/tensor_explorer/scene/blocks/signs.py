@@ -6,7 +6,7 @@ from math import ceil, pi
 
 from ..model import ARROW, Block, Bracket, Sign
 from ..picture import CHAR_WIDTH, MIN_FONT, ClickTarget, Curve, Label, Picture
-from ..placed import Box, Style
+from ..style import Box, Style
 from .base import MeasuredBlock
 
 BRACKET_ROOM = 24

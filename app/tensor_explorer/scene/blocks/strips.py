@@ -6,7 +6,7 @@ from ...core import Index
 from .. import facets
 from ..model import Strip
 from ..picture import CHAR_WIDTH, MIN_FONT, Curve, Label, Picture
-from ..placed import Box, Style
+from ..style import Box, Style
 from ..text import TextRun
 from .base import LABEL_ROOM, MeasuredBlock
 

@@ -3,8 +3,8 @@
 All text passes through `escape`, since some of it comes from links and from learners' code.
 """
 
-from .aria_grids import twins_html
+from .aria_grids import aria_grids_html
 from .controls import controls_html
 from .readout import readout_html
 
-__all__ = ["controls_html", "readout_html", "twins_html"]
+__all__ = ["aria_grids_html", "controls_html", "readout_html"]

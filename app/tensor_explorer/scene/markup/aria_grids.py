@@ -8,17 +8,17 @@ from ...core import Index
 from .. import facets
 from ..model import (
     Block,
-    Look,
+    CellLook,
     Scene,
 )
 from ..picture import Picture
-from ..text import Axis, index_in_words, index_text, plain
+from ..text import Axis, index_in_words, index_text, plain_text
 
 MAX_ARIA_CELLS = 40
 """If more cells than this are drawn, the ARIA grid holds only the one at the cursor."""
 
 
-def twins_html(scene: Scene, picture: Picture, most: int = MAX_ARIA_CELLS) -> str:
+def aria_grids_html(scene: Scene, picture: Picture, most: int = MAX_ARIA_CELLS) -> str:
     blocks = (block for row in scene.blocks for block in row if block.key in picture.targets)
     return "\n".join(_aria_grid(block, picture, most) for block in blocks)
 
@@ -59,8 +59,10 @@ def _aria_grid(block: Block, picture: Picture, most: int) -> str:
 
 
 @lru_cache(maxsize=512)  # Most cells stay the same from one click to the next.
-def _spoken_text(index: Index, axes: tuple[Axis, ...], look: Look) -> str:
-    element = f"{plain(index_text('', index, axes))} = {look.text}"
+def _spoken_text(index: Index, axes: tuple[Axis, ...], look: CellLook) -> str:
+    element = f"{plain_text(index_text('', index, axes))} = {look.text}"
     return escape(
-        ", ".join(filter(None, [element, plain(index_in_words(index, axes)), look.description]))
+        ", ".join(
+            filter(None, [element, plain_text(index_in_words(index, axes)), look.description])
+        )
     )

@@ -7,11 +7,11 @@ from html import escape
 from ..model import (
     AxisPicker,
     Buttons,
-    Cautions,
     Choice,
     Control,
     Field,
     Fix,
+    TrapList,
 )
 from .readout import rich_html
 
@@ -46,7 +46,7 @@ def _control(control: Control) -> str:
             return _buttons(control)
         case AxisPicker():
             return _picker(control)
-        case Cautions():
+        case TrapList():
             return _trap_list(control)
 
 
@@ -104,7 +104,7 @@ def _buttons(buttons: Buttons) -> str:
     return f'<span class="{kind}" role="group" aria-label="{escape(buttons.label)}">{chips}</span>'
 
 
-def _trap_list(traps: Cautions) -> str:
+def _trap_list(traps: TrapList) -> str:
     entries = "".join(
         f'<button type="button" data-settings="{escape(json.dumps(dict(entry.settings)))}" '
         f'aria-expanded="{str(entry.is_open).lower()}"><b>{escape(entry.place)}</b> '

@@ -6,10 +6,10 @@ from ..model import (
     Remark,
     Scene,
 )
-from ..text import Rich
+from ..text import RichText
 
 
-def rich_html(text: Rich) -> str:
+def rich_html(text: RichText) -> str:
     parts = []
     for part in text:
         if isinstance(part, str):

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ....core import Index, Tensor
 from ....scene import colours
 from ....scene.blocks.photos import MAX_SIDE
-from ....scene.model import Look, element_look
-from ....scene.text import Rich
+from ....scene.model import CellLook, element_look
+from ....scene.text import RichText
 from .colour_by import ColourBy, EntryLookup
 
 MAX_MAPPED = 2**20
@@ -33,7 +33,7 @@ class ValueFills:
             return colours.ramp(0, 0) if self.tensor.has_values else colours.BLANK
         return colours.value_fill(float(self.tensor.stored(position)), self._high, self._low)
 
-    def look(self, index: Index) -> Look:
+    def look(self, index: Index) -> CellLook:
         return element_look(self.tensor, index, self.stored(self.tensor.layout.position(index)))
 
     def tile(self, outer: Index) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | None]:
@@ -42,7 +42,7 @@ class ValueFills:
         return colours.value_pixels(values, self._high, self._low), np.isnan(values)
 
     @cached_property
-    def legend(self) -> list[Rich]:
+    def legend(self) -> list[RichText]:
         """Captions for the infinities and NaNs that the tensor holds."""
         if not self.can_map or self.tensor.dtype.kind != "f":
             return []
@@ -59,13 +59,13 @@ class AxisFills:
     def __init__(self, tensor: Tensor, colour_by: ColourBy, entries: EntryLookup) -> None:
         self.tensor, self._colour_by, self._entries = tensor, colour_by, entries
         self.can_map = bool(np.prod(tensor.shape[-2:], dtype=float) <= MAX_MAPPED)
-        self.legend: list[Rich] = [[f"coloured by {colour_by.name}"]]
+        self.legend: list[RichText] = [[f"coloured by {colour_by.name}"]]
 
     def stored(self, position: int) -> str:
         reader = next(self.tensor.layout.indices_at(position), None)
         return colours.BLANK if reader is None else self.look(reader).fill
 
-    def look(self, index: Index) -> Look:
+    def look(self, index: Index) -> CellLook:
         name, entry = self._colour_by.name, int(self._entries(index))
         look = element_look(self.tensor, index, colours.entry_fill(entry, self._colour_by.size))
         prefix = name if len(name) <= MAX_PREFIX and not name[-1].isdigit() else ""

@@ -10,7 +10,7 @@ from ....scene.text import rounded_bytes
 from ....traces.folding import FoldedSteps, fold_repeats, repeat_text
 from ....traces.links import AxesOnly, Link
 from ....traces.model import Kind, Step, Trace
-from ..margins import margins_of
+from ..code_annotations import annotations_of
 
 PAGE = 20
 """A row of more than twice this many cards shows this many at a time, to keep clicks quick."""
@@ -37,7 +37,7 @@ def step_controls(trace: Trace, chosen: Step) -> list[Control]:
             cards[value] = _card(each)
             if each.kind is not Kind.FAILED:
                 result = Result(each.output.tensor.shape, each, each.output)
-                captions[value] = margins_of(trace).shape(result)
+                captions[value] = annotations_of(trace).shape(result)
             if opened and each.number in opened.numbers:
                 marks[value] = "inside"
         elif each.steps:

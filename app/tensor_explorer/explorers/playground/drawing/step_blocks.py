@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core import Index, Tensor
-from ...core.errors import counted
-from ...errors.shape_mismatches import UNMERGEABLE
-from ...scene.model import Block, Diagram, Grid, Look, Photo
-from ...scene.readings import tensor_readings
-from ...scene.text import Axis, Rich, tuple_text
-from ...traces.lineage import Lineage
-from ...traces.model import Kind, Operand, Step, Trace
-from ..shared.samples import storage_strip
-from .appearance import appearance_of
-from .colouring.colour_by import ColourBy
-from .colouring.fills import MAX_MAPPED, AxisFills, heat_map
-from .drawing.notation import as_equation
-from .drawing.plots import plot_block
-from .drawing.step_structure import StepStructure
-from .operands import operands_of, title_of
+from ....core import Index, Tensor
+from ....core.errors import counted
+from ....errors.shape_mismatches import UNMERGEABLE
+from ....scene.model import Block, CellLook, Diagram, Grid, Photo
+from ....scene.readings import tensor_readings
+from ....scene.text import Axis, RichText, tuple_text
+from ....traces.lineage import Lineage
+from ....traces.model import Kind, Operand, Step, Trace
+from ...shared.samples import storage_strip
+from ..colouring.colour_by import ColourBy
+from ..colouring.fills import MAX_MAPPED, AxisFills, heat_map
+from ..colouring.trace_colours import colours_of
+from ..operands import operands_of, title_of
+from .notation import as_equation
+from .plots import plot_block
+from .step_structure import StepStructure
 
 MIN_PHOTO_SIDE = 16
 """Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
@@ -30,7 +30,7 @@ STORAGE_KINDS = (Kind.VIEW, Kind.COPY, Kind.WRITE)
 """The kinds of step whose storage is drawn. For any other, it would only repeat the result."""
 
 
-class Manner(NamedTuple):
+class DrawOptions(NamedTuple):
     """The settings that decide how a step is drawn. `inputs` and `storage` are panels."""
 
     reading: str = "auto"
@@ -42,8 +42,10 @@ class Manner(NamedTuple):
 class StepBlocks:
     """Builds the blocks of one step, with the elements in `lineage` ringed."""
 
-    def __init__(self, trace: Trace, step: Step, lineage: Lineage | None, options: Manner) -> None:
-        self._colours = appearance_of(tuple(trace.steps))
+    def __init__(
+        self, trace: Trace, step: Step, lineage: Lineage | None, options: DrawOptions
+    ) -> None:
+        self._colours = colours_of(tuple(trace.steps))
         self._step, self._lineage, self._options = step, lineage, options
         self._reading = options.reading
         self._structure = StepStructure(step)
@@ -70,7 +72,7 @@ class StepBlocks:
         ]
         return [row, strips]
 
-    def sum_lines(self) -> list[Rich]:
+    def sum_lines(self) -> list[RichText]:
         """For a product, a readout line with the sum that gives the selected element."""
         found = self._lineage.indices(self._step.output) if self._lineage else []
         text = self._structure.sum_text(found[0]) if len(found) == 1 else ""
@@ -115,7 +117,7 @@ class StepBlocks:
         tensor, axes = operand.tensor, self.axes(operand)
         fills = self._colours.fills(operand, self._options.colour_by)
 
-        def look(index: Index) -> Look:
+        def look(index: Index) -> CellLook:
             own = fills.look(index)
             is_marked = in_step and self._is_written(operand, index)
             return own._replace(style="flagged") if is_marked else own
@@ -141,11 +143,11 @@ class StepBlocks:
         grid.heat_map = partial(heat_map, fills) if fills.can_map and not wants_numbers else None
         return grid
 
-    def _caption(self, operand: Operand, axes: list[Axis]) -> list[Rich]:
+    def _caption(self, operand: Operand, axes: list[Axis]) -> list[RichText]:
         """Whichever of a tensor's strides, dtype and storage matter to this step."""
         step, tensor = self._step, operand.tensor
         unit = " B" if operand.library == "numpy" else ""
-        strides: Rich = ["strides ", *tuple_text(operand.strides, axes), unit]
+        strides: RichText = ["strides ", *tuple_text(operand.strides, axes), unit]
         if step.kind in STORAGE_KINDS and self._options.storage:
             offset = tensor.layout.offset * (tensor.dtype.itemsize if unit else 1)
             storage = f"storage {operand.storage_number}, offset {offset}{unit}"

@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from ...core import Index, TensorError
-from ...core.errors import counted
-from ...scene.model import Block, Remark, Scene, Sign
-from ...scene.text import AXIS_COLOURS, Axis, AxisFactor, Rich, index_text
-from ...traces.lineage import Lineage, follow
-from ...traces.model import Operand, Step, Trace
-from ..shared.parsing import quoted
-from ..shared.samples import equals_value
-from .operands import operands_of
-from .step_blocks import Manner, StepBlocks
+from ....core import Index, TensorError
+from ....core.errors import counted
+from ....scene.model import Block, Remark, Scene, Sign
+from ....scene.text import AXIS_COLOURS, Axis, AxisFactor, RichText, index_text
+from ....traces.lineage import Lineage, follow
+from ....traces.model import Operand, Step, Trace
+from ...shared.parsing import quote_text
+from ...shared.samples import equals_value
+from ..operands import operands_of
+from .step_blocks import DrawOptions, StepBlocks
 
 MAX_TENSORS = 8
 _ENTRY = re.compile(r"\s*([-+*/@=→|,]?)\s*([^\W\d][\w.]*)\s*(?:\(([\w\s,]*)\))?\s*")
@@ -39,7 +39,9 @@ def parse_tensor_specs(text: str) -> tuple[TensorSpec, ...]:
     while rest:
         entry = _ENTRY.match(rest)
         if not entry or bool(entry[1]) != bool(specs):
-            raise TensorError(f"List tensors as in x(row, column), x.grad, and not {quoted(rest)}.")
+            raise TensorError(
+                f"List tensors as in x(row, column), x.grad, and not {quote_text(rest)}."
+            )
         specs.append(TensorSpec(entry[1], entry[2], (*(entry[3] or "").replace(",", " ").split(),)))
         rest = rest[entry.end() :]
     if len(specs) > MAX_TENSORS:
@@ -74,7 +76,7 @@ def _occurrences(trace: Trace, spec: TensorSpec) -> Iterator[LocatedTensor]:
                     yield LocatedTensor(spec, step, key, operand)
 
 
-class Chosen:
+class SideBySide:
     """Draws the requested tensors of a trace, with one selection followed through all of them.
 
     `found` maps block keys to the tensors that the run has. Edited code may lack some.
@@ -98,7 +100,7 @@ class Chosen:
                 sentences.append(f"{spec.name} has {axes}, so it is not ({', '.join(spec.axes)}).")
         return sentences
 
-    def scene(self, key: str, index: Index, options: Manner) -> Scene:
+    def scene(self, key: str, index: Index, options: DrawOptions) -> Scene:
         """The scene with `index` of block `key` selected, and its related elements ringed."""
         problems = [Remark([each], "note") for each in self.problems()]
         _, step, own_key, operand = self.found[key]
@@ -113,7 +115,7 @@ class Chosen:
                 if mirrored.key == partner or (block.selected is None and not block.related):
                     block.selected, block.related = mirrored.selected, mirrored.related
 
-        def element(key: str, index: Index) -> Rich:
+        def element(key: str, index: Index) -> RichText:
             block, tensor = blocks[key], self.found[key].operand.tensor
             name = index_text(block.title, index, block.axes) if index else [block.title]
             return [*name, equals_value(tensor, index)]
@@ -123,7 +125,7 @@ class Chosen:
             if own_key == "output"
             else []
         )
-        others: list[Rich] = [
+        others: list[RichText] = [
             [f"{counted(len(block.related), 'cell')} of {block.title}"]
             if block.selected is None
             else element(other, block.selected)
@@ -136,7 +138,7 @@ class Chosen:
         _, step, _, operand = self.found[key]
         return follow(self._trace, self._trace.steps.index(step), operand, index)
 
-    def _rows(self, lineage: Lineage | None, options: Manner) -> list[list[Block]]:
+    def _rows(self, lineage: Lineage | None, options: DrawOptions) -> list[list[Block]]:
         rows: list[list[Block]] = [[]]
         blocks: dict[str, Block] = {}
         axis_colours: dict[str, str] = {}

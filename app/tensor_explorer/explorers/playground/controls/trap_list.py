@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from ...running.notebooks import is_notebook
-from ...scene.model import Cautions, Fix, Remark, Scene, TrapButton
-from ...traces.model import Note, Step, Trace, Trap
+from ....running.notebooks import is_notebook
+from ....scene.model import Fix, Remark, Scene, TrapButton, TrapList
+from ....traces.model import Note, Step, Trace, Trap
 
 
 def traps_at(trace: Trace, step: Step) -> list[Note]:
@@ -39,7 +39,7 @@ def add_trap_list(
         remarks = [own, *(replace(each, leads=False) for each in remarks if each != own)]
 
     def listing(base: Scene, fix: Fix | None) -> Scene:
-        return replace(base, controls=[[Cautions(entries, fix)], *base.controls], remarks=remarks)
+        return replace(base, controls=[[TrapList(entries, fix)], *base.controls], remarks=remarks)
 
     return replace(
         listing(scene, _fix(open_trap, code)),

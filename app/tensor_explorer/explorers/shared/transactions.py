@@ -8,14 +8,14 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from param.parameterized import Parameterized, Parameters, batch_call_watchers, discard_events
 
 from ...core import TensorError
-from .parsing import quoted
-from .settings import Parsed, Setting
+from .parsing import quote_text
+from .settings import ParsedSetting, Setting
 
 _Arguments = ParamSpec("_Arguments")
 _Owner = TypeVar("_Owner", bound="Transactional")
 
 
-def one_change(
+def transactional(
     method: Callable[Concatenate[_Owner, _Arguments], None],
 ) -> Callable[Concatenate[_Owner, _Arguments], None]:
     """Decorate a method to run in one transaction. It must itself leave the values consistent."""
@@ -72,11 +72,11 @@ class Transactional(Parameterized):
     def change(self, values: Mapping[str, Any]) -> None:
         """Set several parameters and reconcile the rest, in one transaction."""
         with self.transaction():
-            before, declared = self.state(), self.declared()
+            before, declared = self.state(), self.declared_settings()
             for name, value in values.items():
                 if name not in before:
                     raise _no_such_setting(name, declared)
-                if isinstance(setting := declared.get(name), Parsed):
+                if isinstance(setting := declared.get(name), ParsedSetting):
                     setting.check(value)
                 setattr(self, name, value)
             self.reconcile(values.keys(), before)
@@ -114,7 +114,7 @@ class Transactional(Parameterized):
 
     @classmethod
     @cache
-    def declared(cls) -> dict[str, Setting]:
+    def declared_settings(cls) -> dict[str, Setting]:
         """The parameters that can be given as text."""
         parameters = cls.param.objects(instance=False)
         return {name: each for name, each in parameters.items() if isinstance(each, Setting)}
@@ -122,14 +122,17 @@ class Transactional(Parameterized):
     @classmethod
     def parse_settings(cls, settings: Mapping[str, str]) -> dict[str, Any]:
         """Convert settings from text to values."""
-        declared = cls.declared()
+        declared = cls.declared_settings()
         for name in settings.keys() - declared.keys():
             raise _no_such_setting(name, declared)
         return {name: declared[name].from_text(text) for name, text in settings.items()}
 
     def settings(self) -> dict[str, str]:
         """The state as text, from which it can be restored exactly."""
-        return {name: each.to_text(getattr(self, name)) for name, each in self.declared().items()}
+        return {
+            name: each.to_text(getattr(self, name))
+            for name, each in self.declared_settings().items()
+        }
 
 
 @cache
@@ -138,4 +141,4 @@ def _state_names(kind: Any) -> tuple[str, ...]:
 
 
 def _no_such_setting(name: str, declared: Collection[str]) -> TensorError:
-    return TensorError(f"There is no setting {quoted(name)}: use {', '.join(declared)}.")
+    return TensorError(f"There is no setting {quote_text(name)}: use {', '.join(declared)}.")

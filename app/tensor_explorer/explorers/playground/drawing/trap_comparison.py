@@ -8,16 +8,16 @@ from itertools import islice
 
 import numpy as np
 
-from ...core import Index, Layout, Shape, Tensor, TensorError
-from ...scene.blocks.tags import LETTERS
-from ...scene.model import ARROW, Block, Look, Scene, Sign
-from ...scene.text import Rich, TextRun, index_text
-from ...traces.factors import Factors
-from ...traces.lineage import MAX_FOLLOWED
-from ...traces.links import Link, SameCells, TrailTooLong
-from ...traces.model import Kind, MisplacedElements, Note, Operand, Step, Trace, Trap
-from ..shared import samples
-from .operands import input_key, operands_of, title_of
+from ....core import Index, Layout, Shape, Tensor, TensorError
+from ....scene.blocks.tags import LETTERS
+from ....scene.model import ARROW, Block, CellLook, Scene, Sign
+from ....scene.text import RichText, TextRun, index_text
+from ....traces.factors import Factors
+from ....traces.lineage import MAX_FOLLOWED
+from ....traces.links import Link, SameCells, TrailTooLong
+from ....traces.model import Kind, MisplacedElements, Note, Operand, Step, Trace, Trap
+from ...shared import samples
+from ..operands import input_key, operands_of, title_of
 from .step_blocks import StepBlocks
 
 MAX_GATHERED = 2_000_000
@@ -107,7 +107,7 @@ class TrapComparison:
             for at in _follow_link(find, element)
         }
 
-        def look(at: Index) -> Look:
+        def look(at: Index) -> CellLook:
             own = block.look(at)
             return own._replace(description=f"marked {tags[at]}" if at in tags else "")
 
@@ -115,17 +115,17 @@ class TrapComparison:
         selected, related = (found[0], ()) if len(found) == 1 else (None, found)
         return replace(block, look=look, selected=selected, related=related, tags=tags, caption=[])
 
-    def _readout(self, source: Block, made: Block, meant: Block, index: Index) -> list[Rich]:
-        def places(block: Block, element: Index) -> Rich:
+    def _readout(self, source: Block, made: Block, meant: Block, index: Index) -> list[RichText]:
+        def places(block: Block, element: Index) -> RichText:
             found = _follow_link(self.links[block.key].targets, element)
             if not found:
                 return ["no element"]
             return [*index_text("", found[0], block.axes), " and on" if found[1:] else ""]
 
-        def way(element: Index) -> Rich:
+        def way(element: Index) -> RichText:
             return ["goes to ", *places(made, element), ", meant for ", *places(meant, element)]
 
-        def name(element: Index) -> Rich:
+        def name(element: Index) -> RichText:
             return index_text(title_of(self._step, self.key), element, source.axes)
 
         letters = dict(zip(self.elements, LETTERS, strict=False))

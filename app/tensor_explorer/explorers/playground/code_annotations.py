@@ -7,10 +7,10 @@ from typing import Any
 from ...analysis.layer_tree import LayerRow, layer_tree
 from ...analysis.lines import LineResult, lines_of
 from ...analysis.results import Result
-from ...scene.text import Rich, TextRun, as_tuple
+from ...scene.text import RichText, TextRun, as_tuple
 from ...traces.factors import axis_name
 from ...traces.model import Step, Trace
-from .appearance import appearance_of
+from .colouring.trace_colours import colours_of
 
 Json = dict[str, Any]
 
@@ -23,7 +23,7 @@ class CodeAnnotations:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._lines = trace, lines_of(trace)
-        self._colours = appearance_of(tuple(trace.steps))
+        self._colours = colours_of(tuple(trace.steps))
         self.shape = cache(self._shape)
 
     def details(self, chosen: Step | None, panels: Collection[str]) -> Json:
@@ -58,7 +58,7 @@ class CodeAnnotations:
             "flags": {word: step and step.number for word, step in flags.items()},
         }
 
-    def _shape(self, result: Result) -> Rich:
+    def _shape(self, result: Result) -> RichText:
         """A shape such as (B=2, T=5, 12), in the colours that the picture gives these axes."""
         axis_colours = ["ink"] * len(result.shape)
         if result.operand:
@@ -71,7 +71,7 @@ class CodeAnnotations:
         ]
         return as_tuple(entries)
 
-    def _shapes(self, results: Sequence[Result]) -> Rich:
+    def _shapes(self, results: Sequence[Result]) -> RichText:
         """The shapes of several results: a coloured version of `results_text`."""
         if len({result.text for result in results}) == 1:
             count = [f"{len(results)} × "] if len(results) > 1 else []
@@ -99,4 +99,4 @@ class CodeAnnotations:
         }
 
 
-margins_of = lru_cache(maxsize=1)(CodeAnnotations)
+annotations_of = lru_cache(maxsize=1)(CodeAnnotations)

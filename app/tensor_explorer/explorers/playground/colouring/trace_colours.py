@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.traps.history import History
-from ...core import Tensor
-from ...scene.text import Axis, AxisFactor
-from ...traces.factors import Factors, axis_name
-from ...traces.model import Kind, Operand, Step
-from .colouring.axis_colours import AxisColours
-from .colouring.colour_by import ColourBy, entry_lookup
-from .colouring.fills import AxisFills, Fills, ValueFills
+from ....analysis.traps.history import History
+from ....core import Tensor
+from ....scene.text import Axis, AxisFactor
+from ....traces.factors import Factors, axis_name
+from ....traces.model import Kind, Operand, Step
+from .axis_colours import AxisColours
+from .colour_by import ColourBy, entry_lookup
+from .fills import AxisFills, Fills, ValueFills
 
 
 def _extremes(tensor: Tensor) -> list[float]:
@@ -86,5 +86,5 @@ class TraceColours:
         return min(values, default=0), max(values, default=0)
 
 
-appearance_of = lru_cache(maxsize=2)(TraceColours)
+colours_of = lru_cache(maxsize=2)(TraceColours)
 """Cached for two traces: the run, and the run with the steps that an open trap adds."""

@@ -9,10 +9,10 @@ from .arranging import Arrangement, best_arrangement
 from .compose import add_pixel_animations, draw
 from .model import Choice, Control, Scene
 from .picture import Picture
-from .placed import Box
-from .text import plain
+from .style import Box
+from .text import plain_text
 
-FORMS = {"narrow": Box(366, 306), "medium": Box(490, 520), "wide": Box(760, 560)}
+FORM_FACTORS = {"narrow": Box(366, 306), "medium": Box(490, 520), "wide": Box(760, 560)}
 """The room for a whole explorer on a phone, on half a laptop's screen and on all of it."""
 PICKER_HEIGHT = 40
 EMBED_HEIGHT = 440
@@ -27,13 +27,13 @@ def still_picture(scene: Scene, form: str) -> Picture:
 
 def still_arrangement(scene: Scene, form: str) -> Arrangement:
     """Arrange a scene for a form factor, estimating the height that controls and text take."""
-    width, height = FORMS[form]
+    width, height = FORM_FACTORS[form]
     folded = form == "narrow"
-    lengths = [len(plain(line)) + 3 for line in scene.readout]
+    lengths = [len(plain_text(line)) + 3 for line in scene.readout]
     words = 44 + 21 * (ceil(sum(lengths[:2]) * 9.5 / width) - 1)
     words += 21 * ceil(sum(lengths[2:]) * 9 / width)
     for remark in scene.remarks:
-        words += 8 + 20 * (ceil(len(plain(remark.text)) * 7.2 / width) + len(remark.figure))
+        words += 8 + 20 * (ceil(len(plain_text(remark.text)) * 7.2 / width) + len(remark.figure))
     controls = sum(
         (34 if folded else 54) if any(map(_is_cards, row)) else 0 if folded else 38
         for row in scene.controls
@@ -52,5 +52,5 @@ def wanted_height(scene: Scene, form: str) -> int:
 
     It depends only on the form factor, or resizing the embed could change it again without end.
     """
-    arrangement = best_arrangement(scene, Box(FORMS[form].width, EMBED_HEIGHT))
+    arrangement = best_arrangement(scene, Box(FORM_FACTORS[form].width, EMBED_HEIGHT))
     return ceil(arrangement.size.height) + (PICKER_HEIGHT if arrangement.pickers else 0)
