@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from tensor_explorer.site.pages import playground_examples
+from tensor_explorer.site.rendering.pages import playground_examples
 from tests.browser.chromium import find_chromium
 from tests.browser.hosts import Handler, serving
 from tests.browser.learner import Learner

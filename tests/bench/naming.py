@@ -11,7 +11,7 @@ from tensor_explorer.explorers.playground.explorer import Playground
 from tensor_explorer.running import runner
 from tensor_explorer.scene.compose import compose
 from tensor_explorer.scene.form_factors import FORM_FACTORS
-from tensor_explorer.site.pages import playground_examples
+from tensor_explorer.site.rendering.pages import playground_examples
 from tensor_explorer.traces.naming.claims import ClaimCollector
 from tests.bench.simulation import MODELS
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tensor_explorer.cli import main
 from tensor_explorer.course.reading.reader import read_course
 from tensor_explorer.site.packing.assets import Assets
-from tensor_explorer.site.pages import render_pages
+from tensor_explorer.site.rendering.pages import render_pages
 from tests.browser.framing import FIRST_DOWNLOAD, withhold_python
 from tests.browser.hosts import serving
 from tests.course.editions import edited, lesson_text, new_draft

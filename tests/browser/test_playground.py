@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tensor_explorer.site.pages import playground_examples
+from tensor_explorer.site.rendering.pages import playground_examples
 from tests.browser.framing import withhold_python
 from tests.browser.learner import Learner
 

@@ -9,7 +9,7 @@ import pytest
 
 from tensor_explorer.live.session import Session
 from tensor_explorer.scene.text import plain_text
-from tensor_explorer.site.stills import Stills
+from tensor_explorer.site.rendering.stills import Stills
 
 
 @pytest.mark.parametrize(

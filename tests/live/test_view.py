@@ -18,7 +18,7 @@ REPAIR = {
 @pytest.fixture
 def bridge():
     pytest.importorskip("panel", reason="Panel needs Python 3.12")
-    from tensor_explorer.live.app import ExplorerView
+    from tensor_explorer.live.panel_view import ExplorerView
 
     bridge = Bridge()
     bridge.view = ExplorerView()

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tensor_explorer.explorers import EXPLORERS, open_explorer
-from tensor_explorer.live.screen import Screen
+from tensor_explorer.live.viewport import Viewport
 from tensor_explorer.scene.compose import compose
 from tensor_explorer.scene.facets import assign_directions, visible_entries
 from tensor_explorer.scene.model import CellLook, Grid, Scene, Strip
@@ -60,7 +60,7 @@ def test_text_stays_text_in_svg():
 
 @given(st.sampled_from(list(EXPLORERS)), st.integers(460, 2400), st.integers(330, 1400))
 def test_every_explorer_fits_and_fills_its_box(name, width, height):
-    screen = Screen(Box(width, height))
+    screen = Viewport(Box(width, height))
     picture = screen.picture(open_explorer(name, {}).scene())
     scale, room = screen.scale(picture), height - 40 * bool(picture.pickers)
     assert picture.width * scale <= width + 0.01 and picture.height * scale <= room + 0.01
@@ -72,7 +72,7 @@ def test_a_projector_gets_larger_cells_and_larger_type_and_a_low_box_another_lay
     scene = open_explorer("image-batch", {}).scene()
 
     def drawn(*size):
-        screen = Screen(Box(*size))
+        screen = Viewport(Box(*size))
         picture = screen.picture(scene)
         scale = screen.scale(picture)
         assert picture.height * scale <= size[1] and len(picture.targets["batch"]) == 36

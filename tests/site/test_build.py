@@ -10,11 +10,11 @@ import pytest
 
 from tensor_explorer.cli import main
 from tensor_explorer.site.build import site_files
-from tensor_explorer.site.destination import refuse_lessons_as_destination
 from tensor_explorer.site.errors import BuildError
+from tensor_explorer.site.output.destination import refuse_lessons_as_destination
 from tensor_explorer.site.output.folder import LOCK, write_site
 from tensor_explorer.site.output.ownership import RECORD
-from tensor_explorer.site.scorm import MAX_EXERCISES, exercise_codes, write_package
+from tensor_explorer.site.output.scorm import MAX_EXERCISES, exercise_codes, write_package
 
 LESSON = "# Q & A <1>\n\n## Step\n\n```explorer playground\n```\n\n![A dot](dot.svg)\n"
 

@@ -33,9 +33,9 @@ def _in_scratch_folder(command: Command) -> Command:
 @_in_scratch_folder
 def _build(options: argparse.Namespace) -> int:
     from ..site.build import site_files
-    from ..site.destination import refuse_lessons_as_destination
+    from ..site.output.destination import refuse_lessons_as_destination
     from ..site.output.folder import write_site
-    from ..site.scorm import write_package
+    from ..site.output.scorm import write_package
 
     if options.lessons is None:
         refuse_lessons_as_destination(options.out, options.scorm)
@@ -49,7 +49,7 @@ def _build(options: argparse.Namespace) -> int:
 
 
 def _new(options: argparse.Namespace) -> int:
-    from ..site.starter import write_starter
+    from ..site.output.starter import write_starter
 
     for path in write_starter(options.lessons):
         print(f"Wrote {path}")
@@ -60,13 +60,13 @@ def _new(options: argparse.Namespace) -> int:
 @_in_scratch_folder
 def _serve(options: argparse.Namespace) -> int:
     from ..site.packing.assets import Assets
-    from ..site.server import Draft, open_server
-    from ..site.watching import rebuild, saves
+    from ..site.serving.rebuilding import rebuild, watch_lessons
+    from ..site.serving.server import BuildStatus, open_server
 
     lessons = options.lessons or LESSONS
     if not lessons.is_dir():
         raise BuildError(f"{lessons} is not a folder. `tensor-explorer new DIR` starts a course.")
-    draft, changes = Draft(Assets().text("reload.js")), saves(lessons)
+    draft, changes = BuildStatus(Assets().text("reload.js")), watch_lessons(lessons)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         next(changes)

@@ -7,7 +7,7 @@ from ..scene.markup import readout_html
 from .session import Json, Session
 
 if TYPE_CHECKING:
-    from .app import ExplorerView
+    from .panel_view import ExplorerView
 
 
 class Bridge:

@@ -121,7 +121,7 @@ def load_view(bridge: Bridge) -> Chunks:
         yield "panel.io"
         yield from _import_each("panel.reactive", "panel.layout", "panel.pane")
     yield "panel"
-    from .app import ExplorerView
+    from .panel_view import ExplorerView
 
     yield "our view"
     # The first rendering is slow, so make one that nobody waits for.

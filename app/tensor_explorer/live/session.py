@@ -20,7 +20,7 @@ from ..scene.picture import Picture
 from ..scene.style import Box
 from ..scene.svg import render_svg
 from ..scene.text import plain_text
-from .screen import Screen
+from .viewport import Viewport
 
 Json = dict[str, Any]
 EXPORT_BOX = Box(760, 480)
@@ -34,7 +34,7 @@ class Session:
         self, name: str = "image-batch", settings: Mapping[str, str] | None = None
     ) -> None:
         self.name, self.explorer = name, open_explorer(name, settings or {})
-        self.viewport = Screen()
+        self.viewport = Viewport()
         self._latest: tuple[object, Scene] | None = None
         self._drawn: Picture | None = None
         self.variables: dict[str, Any] = {}

@@ -40,7 +40,7 @@ class Component(NotebookExplorer):
     def __panel__(self) -> Any:
         if not has_panel():
             raise ImportError(HOW_TO_GET_LIVE.partition(". ")[2])
-        from .live import View
+        from .panel_view import View
 
         return View(self).layout
 
@@ -49,7 +49,7 @@ class Component(NotebookExplorer):
         metadata: dict[str, Any] = {}
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
         if has_panel() and hasattr(shell, "kernel"):
-            from .live import mime_bundle
+            from .panel_view import mime_bundle
 
             data, metadata = mime_bundle(self)
         live, advice = data.get("text/html", ""), "" if has_panel() else HOW_TO_GET_LIVE
@@ -73,7 +73,7 @@ def component_class(kind: type[_Kind]) -> type[_Kind]:
     """Subclass an explorer class to make it a `Component`, and with Panel also a `Viewer`."""
     bases: list[type] = [kind] if issubclass(kind, Component) else [kind, Component]
     if has_panel():
-        from .live import Viewer
+        from .panel_view import Viewer
 
         bases.append(Viewer)
     return type(kind.__name__, tuple(bases), {"__doc__": kind.__doc__, "__module__": __name__})

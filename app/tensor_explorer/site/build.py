@@ -5,9 +5,9 @@ from pathlib import Path
 from ..course.reading.reader import course_title, read_course
 from ..course.verify import find_errors
 from .errors import BuildError
+from .output.scorm import manifest
 from .packing.assets import ELEMENT, Assets
-from .pages import render_pages
-from .scorm import manifest
+from .rendering.pages import render_pages
 
 
 def site_files(lessons: Path, scorm: bool = False) -> dict[str, bytes]:

@@ -23,7 +23,7 @@ def _packages_load_in_chunks() -> bool:
 
 
 def _panel_fetches_no_stylesheets() -> bool:
-    from ...live.app import ExplorerView
+    from ...live.panel_view import ExplorerView
 
     bridge = Bridge()
     bridge.view = ExplorerView()
@@ -78,7 +78,7 @@ def _memory_limit_holds() -> bool:
 
 CHECKS: dict[str, Callable[[], bool]] = {
     "the import order of Bokeh and Panel, in live/loading.py": _packages_load_in_chunks,
-    "Panel's stylesheets, in live/app.py": _panel_fetches_no_stylesheets,
+    "Panel's stylesheets, in live/panel_view.py": _panel_fetches_no_stylesheets,
     "param's `update`, in explorers/shared/": _param_updates_values_together,
     "einops' backends, in running/ and libraries/torch/": _einops_calls_are_steps,
     "einops' layers, in libraries/torch/": _einops_layers_run,

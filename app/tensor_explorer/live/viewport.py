@@ -12,7 +12,7 @@ from ..scene.style import Box, Style
 
 
 @dataclass
-class Screen:
+class Viewport:
     """The size and colours of the picture's box, and the layout that was last chosen for it.
 
     `box` is in CSS pixels, and includes the `picker_height` that a truncated picture gives up to

@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
-from .errors import BuildError
-from .templates import templates
+from ..errors import BuildError
+from ..templates import templates
 
 DEFAULT_NAME = "course-scorm.zip"
 CODE_LENGTH = 6

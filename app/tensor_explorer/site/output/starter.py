@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from ..locations import STATIC
-from .errors import BuildError
+from ...locations import STATIC
+from ..errors import BuildError
 
 
 def write_starter(folder: Path) -> list[Path]:

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from watchfiles import Change, watch
 
-from ..course.model import LessonError
-from ..course.reading.prose import PICTURE_TYPES
-from .build import site_files
-from .errors import BuildError
-from .output.folder import write_site
-from .server import Draft
+from ...course.model import LessonError
+from ...course.reading.prose import PICTURE_TYPES
+from ..build import site_files
+from ..errors import BuildError
+from ..output.folder import write_site
+from .server import BuildStatus
 
 _WATCHED = (".md", *PICTURE_TYPES)
 
 
-def saves(lessons: Path) -> Iterator[None]:
+def watch_lessons(lessons: Path) -> Iterator[None]:
     """Yield once the watch has begun, and then each time that lessons or pictures have changed."""
 
     def matters(_: Change, name: str) -> bool:
@@ -41,7 +41,7 @@ def saves(lessons: Path) -> Iterator[None]:
     yield from (None for changes in batches if changes)
 
 
-def rebuild(lessons: Path, out: Path, status: Draft) -> None:
+def rebuild(lessons: Path, out: Path, status: BuildStatus) -> None:
     """Build the site again. After a mistake, the last good site stays and pages show the error."""
     try:
         write_site(site_files(lessons), out)

@@ -8,22 +8,22 @@ from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
-from ..course.identity import Identity, identities
-from ..course.judging import verdicts
-from ..course.model import Exercise, Lesson
-from ..course.questions import make_question
-from ..course.reading.prose import ROOT_MARKER
-from ..course.reading.reader import course_title
-from ..explorers import EXPLORERS, open_explorer
-from ..locations import LESSONS, STATIC
-from ..scene.compose import compose
-from ..scene.form_factors import FORM_FACTORS
-from ..scene.style import Box
-from ..scene.svg import render_svg
-from .packing.assets import Assets
-from .scorm import code_of, exercise_codes
+from ...course.identity import Identity, identities
+from ...course.judging import verdicts
+from ...course.model import Exercise, Lesson
+from ...course.questions import make_question
+from ...course.reading.prose import ROOT_MARKER
+from ...course.reading.reader import course_title
+from ...explorers import EXPLORERS, open_explorer
+from ...locations import LESSONS, STATIC
+from ...scene.compose import compose
+from ...scene.form_factors import FORM_FACTORS
+from ...scene.style import Box
+from ...scene.svg import render_svg
+from ..output.scorm import code_of, exercise_codes
+from ..packing.assets import Assets
+from ..templates import templates
 from .stills import Stills
-from .templates import templates
 
 COVER = Box(440, 260)
 """The box of a lesson's picture in the contents, where it is drawn smaller."""

@@ -8,11 +8,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from .templates import templates
+from ..templates import templates
 
 
 @dataclass
-class Draft:
+class BuildStatus:
     """The outcome of the latest build, and the `script` (reload.js) with which pages poll it."""
 
     script: str
@@ -39,7 +39,7 @@ class SiteHandler(SimpleHTTPRequestHandler):
 class ReloadingHandler(SiteHandler):
     """Adds to every page the script that reloads it after a build."""
 
-    def __init__(self, *request: Any, directory: str, status: Draft) -> None:
+    def __init__(self, *request: Any, directory: str, status: BuildStatus) -> None:
         self.status = status
         super().__init__(*request, directory=directory)
 
@@ -70,7 +70,7 @@ def _missing_page(built: bool) -> str:
     return templates().get_template("missing.html").render(built=built)
 
 
-def open_server(folder: Path, port: int, status: Draft | None = None) -> ThreadingHTTPServer:
+def open_server(folder: Path, port: int, status: BuildStatus | None = None) -> ThreadingHTTPServer:
     """Listen on `port`, or on a free one if that is busy."""
     kind = partial(ReloadingHandler, status=status) if status else SiteHandler
     handler = partial(kind, directory=str(folder))

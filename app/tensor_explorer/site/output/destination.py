@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from ..course.reading.files import is_lesson
-from .errors import BuildError
-from .output.ownership import owned_files
+from ...course.reading.files import is_lesson
+from ..errors import BuildError
+from .ownership import owned_files
 from .scorm import DEFAULT_NAME
 
 _OWN_BLOCK = re.compile(rb"^ *(```|~~~)+[ {.]*(explorer|exercise)\b", re.MULTILINE | re.IGNORECASE)

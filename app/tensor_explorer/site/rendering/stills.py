@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, islice, pairwise
 
-from ..core import Index, TensorError
-from ..explorers.shared.base import Explorer
-from ..live.session import Json, Session
-from ..scene.form_factors import FORM_FACTORS, still_picture
-from ..scene.model import Choice
+from ...core import Index, TensorError
+from ...explorers.shared.base import Explorer
+from ...live.session import Json, Session
+from ...scene.form_factors import FORM_FACTORS, still_picture
+from ...scene.model import Choice
 
 MAX_PREVIEW_STATES = 100
 MAX_PREVIEW_TAPS = 700
