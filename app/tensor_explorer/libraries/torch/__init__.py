@@ -9,11 +9,14 @@ from collections import ChainMap
 from typing import Any
 
 from . import autograd, backends
-from .creation import constants_and_ranges as ranges
-from .creation import from_data as creation
-from .creation import generators, sampling
-from .creation import legacy_constructors as constructors
-from .creation import sampling_from_tensors as random_choices
+from .creation import (
+    constants_and_ranges,
+    from_data,
+    generators,
+    legacy_constructors,
+    sampling,
+    sampling_from_tensors,
+)
 from .families.gathering import RETURN_TYPES
 from .families.pointwise import result_type
 from .indexing import gathering, masking, scattering, subscripts
