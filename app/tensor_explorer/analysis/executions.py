@@ -1,4 +1,4 @@
-"""Arranges a run as a tree of function calls, loop turns and the statements in them."""
+"""Arranges a run as a tree of function calls, loop turns (iterations) and their statements."""
 
 from __future__ import annotations
 

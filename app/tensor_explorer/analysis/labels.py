@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..traces.model import Operand, Step
 from ..traces.syntax import last_name, text_of
 
-_SIGNS: dict[type[ast.AST], str] = {
+_OPERATOR_SYMBOLS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
     **{ast.Pow: "**", ast.MatMult: "@", ast.LShift: "<<", ast.RShift: ">>"},
     **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
@@ -104,9 +104,9 @@ def _key_text(step: Step, node: ast.Subscript) -> str:
 def _sign(node: ast.AST | None) -> str:
     match node:
         case ast.BinOp(op=sign) | ast.UnaryOp(op=sign) | ast.Compare(ops=[sign]):
-            return _SIGNS.get(type(sign), "")
+            return _OPERATOR_SYMBOLS.get(type(sign), "")
         case ast.AugAssign(op=sign):
-            return f"{_SIGNS[type(sign)]}="
+            return f"{_OPERATOR_SYMBOLS[type(sign)]}="
     return ""
 
 

@@ -1,6 +1,6 @@
-"""Finds the axes to mark in the picture of a failing operation.
+"""Finds a failing operation's clashes: the input axes at fault, with labels such as "3 ≠ 4".
 
-A note on an error usually brings its own clashes. This finds them for errors without a note.
+Most errors carry an explanatory `Note` that lists them. This module handles those that do not.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from .shape_mismatches import failed_view
 
 
 def assign_to_inputs(clashes: Sequence[Clash], shapes: Sequence[Shape]) -> list[Clash]:
-    """Move each clash to the input that has its shape, since an inner check may count differently.
+    """Renumber each clash's `input` by matching its shape, and drop it if no one input matches.
 
-    One that fits no input, or several, is left out.
+    The check that raised the error may have numbered the inputs differently from the step.
     """
     found = []
     for clash in clashes:
@@ -40,7 +40,7 @@ def find_clashes(operation: str, arguments: Sequence[Any], error: Exception) -> 
     with suppress(TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
         match operation, arguments:
             case "index" | "assign", [Tensor() as tensor, key, *_] if isinstance(error, IndexError):
-                return list(_in_key(tensor.shape, key))
+                return list(_index_clashes(tensor.shape, key))
             case "view" | "reshape", [Tensor() as tensor, [*sizes]]:
                 return [x for note in failed_view(tensor.layout, sizes) for x in note.clashes]
             case "concatenate" | "stack", [[*parts], *rest]:
@@ -48,11 +48,11 @@ def find_clashes(operation: str, arguments: Sequence[Any], error: Exception) -> 
                 axis = None if operation == "stack" else [*rest, 0][0] % len(shapes[0])
                 return [x for note in failed_join(shapes, axis) for x in note.clashes]
             case "einsum", [str() as equation, *operands]:
-                return list(_in_equation(equation, [each.shape for each in operands]))
+                return list(_einsum_clashes(equation, [each.shape for each in operands]))
     return []
 
 
-def _in_key(shape: Shape, key: Any) -> Iterator[Clash]:
+def _index_clashes(shape: Shape, key: Any) -> Iterator[Clash]:
     items = [
         item.array() if isinstance(item, Tensor) else item
         for item in (key if isinstance(key, tuple) else [key])
@@ -75,7 +75,7 @@ def _in_key(shape: Shape, key: Any) -> Iterator[Clash]:
         axis += len(mask) or 1
 
 
-def _in_equation(equation: str, shapes: Sequence[Shape]) -> Iterator[Clash]:
+def _einsum_clashes(equation: str, shapes: Sequence[Shape]) -> Iterator[Clash]:
     labels, _ = einsum_labels(equation, [*map(len, shapes)])
     axes: list[tuple[int, int, Label, int]] = [
         (number, axis, label, size)

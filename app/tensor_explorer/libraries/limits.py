@@ -32,7 +32,7 @@ USE_REAL = "To run this with the real libraries, use `tensor-explorer explain --
 
 
 class NotSimulated(Exception):
-    """The real library can do this, but there is no faithful answer to give here."""
+    """Raised to *decline* a call that the real library supports, but that cannot be simulated."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)

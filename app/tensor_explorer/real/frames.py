@@ -1,4 +1,4 @@
-"""Finds where a real operation was asked for, and in which call or turn, from Python's frames."""
+"""Finds a real operation's source position, call and loop iteration from Python's frames."""
 
 from __future__ import annotations
 

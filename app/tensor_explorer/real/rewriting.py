@@ -16,7 +16,7 @@ from ..traces.syntax import last_name
 
 _HOOK = "<the hook of Tensor Explorer>"
 """A placeholder constant that is swapped for the hook, so that no variable has to be added."""
-_SIGNS: dict[type[ast.AST], str] = {
+_OPERATORS: dict[type[ast.AST], str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"},
     **{ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.MatMult: "matmul", ast.BitAnd: "and"},
     **{ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift"},
@@ -41,10 +41,10 @@ class _Rewriter(ast.NodeTransformer):
         vars(super().generic_visit(node)).update(kept)
         return node
 
-    def _operation(self, node: ast.expr, sign: ast.AST, *operands: ast.expr) -> ast.expr:
-        if type(sign) not in _SIGNS or all(isinstance(each, ast.Constant) for each in operands):
+    def _operation(self, node: ast.expr, op: ast.AST, *operands: ast.expr) -> ast.expr:
+        if type(op) not in _OPERATORS or all(isinstance(each, ast.Constant) for each in operands):
             return node
-        return _hooked("operate", node, _SIGNS[type(sign)], *operands)
+        return _hooked("operate", node, _OPERATORS[type(op)], *operands)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
@@ -67,7 +67,7 @@ class _Rewriter(ast.NodeTransformer):
                 arguments[-1] = ast.Constant(True)
             case ast.Name(name):
                 read = ast.copy_location(ast.Name(name, ast.Load()), node.target)
-                value = _hooked("operate", node, f"i{_SIGNS[type(node.op)]}", read, node.value)
+                value = _hooked("operate", node, f"i{_OPERATORS[type(node.op)]}", read, node.value)
                 return ast.copy_location(ast.Assign([node.target], value), node)
         return node
 

@@ -64,7 +64,7 @@ class GradientRecorder:
                     recorder.before_write(parameter)
 
     def is_stepping(self) -> bool:
-        """Whether an optimizer's step is under way.
+        """Whether an optimizer's step is in progress.
 
         It asks the stack, as no hook sees a step raise.
         """

@@ -1,4 +1,4 @@
-"""Starts and finishes the recording of a stretch of a real program."""
+"""The context manager that records a trace of code running on real NumPy and PyTorch."""
 
 from __future__ import annotations
 
@@ -24,19 +24,19 @@ from .torch_calls import torch_mode
 from .torch_gradients import GradientRecorder
 from .torch_layers import hook_layers, trace_constructor
 
-_IN_PLACE = Note(
+_NOT_COPIED_NOTE = Note(
     "simulation",
     "Large tensors are not copied. They show values while the program keeps them unchanged.",
 )
-_under_way: list[Observer] = []
+_active_observers: list[Observer] = []
 
 
 @contextmanager
 def watching(
     trace: Trace, sources: Sources, entry: FrameType, namespace: dict[str, object] | None = None
 ) -> Iterator[Observer]:
-    """Fill `trace` from what runs in `entry`. Its variables are `namespace`, or that frame's."""
-    if _under_way:
+    """Record into `trace` what frame `entry` runs. Read variables from `namespace`, if given."""
+    if _active_observers:
         raise RuntimeError("A trace is being recorded already, and one cannot hold another.")
     observer, snapshots = Observer(sources), RealSnapshots()
     frames = FrameLocator(sources, entry, observer.track)
@@ -48,7 +48,7 @@ def watching(
             with observer.paused():
                 recorder.report_return(observer.track_all(value, []))
 
-    _under_way.append(observer)
+    _active_observers.append(observer)
     try:
         with recorder.recording(observer.recording):
             try:
@@ -66,10 +66,10 @@ def watching(
                     scope = namespace or {**entry.f_globals, **entry.f_locals}
                     _finish(observer, frames.variables(scope), sources, error)
                     if snapshots.has_left_in_place:
-                        recorder.add_run_note(_IN_PLACE)
+                        recorder.add_run_note(_NOT_COPIED_NOTE)
                     analyse(trace)
     finally:
-        _under_way.clear()
+        _active_observers.clear()
         observer.registry.clear()
         observer.failed_call = error = None
         frames.close()  # Or a cycle would keep that frame's tensors until the next collection.

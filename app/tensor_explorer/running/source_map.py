@@ -50,7 +50,7 @@ class SourceText(Protocol):
 
 
 def place_of(sites: Sequence[Site]) -> Place:
-    """Build a place from the site of each call that is under way, the innermost first."""
+    """Build a place from the site of each call on the stack, the innermost first."""
     *callers, site = reversed(sites)
     scopes = dict.fromkeys(scope for each in (*callers, site) for scope in each.scopes)
     return Place(site, tuple(scopes), tuple(callers))

@@ -45,7 +45,7 @@ Contents = tuple[Mapping[int, int], Mapping[str, object]]
 LayerReader = Callable[[object], Contents | None]
 """A library's function that reads one of its layers. It returns None for anything else."""
 Scopes = Callable[[int], list[dict[str, object]]]
-"""Gives the variables of that many of the calls that are under way, the innermost first."""
+"""Gives the variables of that many of the calls on the stack, the innermost first."""
 
 
 @dataclass
@@ -109,7 +109,7 @@ class CallLog:
         if self._kept_at.get(place) != kept:
             self._kept_at[place] = kept
             returned.integers = [*map(integers_in, scopes(2))]
-            self.summaries.hold_near()
+            self.summaries.keep_nearby()
         self.summaries.add(returned)
 
     def enter_layer(self, module: object, arguments: object, read: LayerReader) -> None:

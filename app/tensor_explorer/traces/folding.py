@@ -1,4 +1,4 @@
-"""Folds the steps that only run earlier code again, such as later turns of a loop."""
+"""Folds the steps that only run earlier code again, such as later turns (iterations) of a loop."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ Paint = Callable[[NDArray[Any]], NDArray[Any]]
 Position = tuple[int, int]
 """A line, and a column in bytes."""
 Turns = Mapping[Position, int]
-"""For each loop and function, by where it starts, how many turns or calls have begun so far."""
+"""How many turns (iterations) of each loop and calls of each function have begun, by position."""
 Integers = Mapping[str, tuple[int, ...]]
 """The integers that each name in scope holds: as a variable, and as an attribute of `self`."""
 
@@ -37,7 +37,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Span:
-    """A stretch of the text as pasted. Lines count from 1 and characters from 0."""
+    """A range of the source as pasted. Lines count from 1 and characters from 0."""
 
     line: int
     column: int
@@ -311,7 +311,7 @@ class Step:
 
 @dataclass(eq=False, slots=True)
 class StepSummary:
-    """The little that is recorded of a step that was not kept: its place, turn and shape.
+    """The record of a step that a long run dropped: its place, loop iteration and shape.
 
     `is_chained` says that it took the result of the step before. `like` is a kept step that gave
     the same shape at the same place, and `operand` shows that step's result.

@@ -73,7 +73,7 @@ class Locator:
         return Site()
 
     def scopes(self, count: int) -> list[dict[str, object]]:
-        """The variables of that many of the calls that are under way, the innermost first."""
+        """The variables of that many of the calls on the stack, the innermost first."""
         return []
 
 
@@ -179,7 +179,7 @@ class Recording:
         self.places[place] = step
         self.first_seen.setdefault((place, operation, after.tensor.shape), turns)
         self.trace.steps.append(step)
-        self.calls.summaries.hold_near()
+        self.calls.summaries.keep_nearby()
         self._keep_to_budget()
         return step
 

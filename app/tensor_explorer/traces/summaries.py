@@ -1,6 +1,6 @@
-"""Decides which step summaries and function returns a long run keeps beside its steps.
+"""Keeps a bounded sample of a long run's events: its step summaries and function returns.
 
-They let a call or a turn show its own shapes, though few of its steps were kept.
+A long run drops most of its steps. The events still give the shapes in a call or loop iteration.
 """
 
 from __future__ import annotations
@@ -9,34 +9,34 @@ from collections import deque
 
 from .model import FunctionReturn, StepSummary, Trace
 
-_AT_EACH_END = 1200
-_NEAR = 16
+_KEPT_AT_EACH_END = 1200
+_KEPT_NEARBY = 16
 
 
 class Summaries:
-    """Holds the first and the last events of a run, and those near a step that is kept."""
+    """Keeps the first and the last events of a run, and those near a step that is kept."""
 
     def __init__(self) -> None:
-        self._held: list[StepSummary | FunctionReturn] = []
-        self._latest: deque[StepSummary | FunctionReturn] = deque(maxlen=_AT_EACH_END)
-        self._wanted = _AT_EACH_END
+        self._kept: list[StepSummary | FunctionReturn] = []
+        self._latest: deque[StepSummary | FunctionReturn] = deque(maxlen=_KEPT_AT_EACH_END)
+        self._still_to_keep = _KEPT_AT_EACH_END
 
     def add(self, event: StepSummary | FunctionReturn) -> None:
-        if self._wanted:
-            self._wanted -= 1
-            self._held.append(event)
+        if self._still_to_keep:
+            self._still_to_keep -= 1
+            self._kept.append(event)
         else:
             self._latest.append(event)
 
-    def hold_near(self) -> None:
-        """Hold the events just before now, and those just after."""
-        near = [self._latest.pop() for _ in range(min(_NEAR, len(self._latest)))]
-        self._held += reversed(near)
-        self._wanted = max(self._wanted, _NEAR)
+    def keep_nearby(self) -> None:
+        """Keep the events just before and just after the current one."""
+        near = [self._latest.pop() for _ in range(min(_KEPT_NEARBY, len(self._latest)))]
+        self._kept += reversed(near)
+        self._still_to_keep = max(self._still_to_keep, _KEPT_NEARBY)
 
     def finish(self, trace: Trace) -> None:
-        """Put the held events in the trace, once its last steps have been added."""
-        events, kept = [*self._held, *self._latest], {step.number for step in trace.steps}
+        """Put the kept events in the trace, once its last steps have been added."""
+        events, kept = [*self._kept, *self._latest], {step.number for step in trace.steps}
         returns = (each for each in events if isinstance(each, FunctionReturn))
         trace.returns = sorted(returns, key=lambda each: each.number)
         trace.summaries = [x for x in events if isinstance(x, StepSummary) and x.number not in kept]

@@ -1,4 +1,4 @@
-// A menu that chooses among the function calls or loop turns in which the current line ran.
+// A menu that chooses among the function calls or loop iterations in which the current line ran.
 import { make } from "../page/dom.js";
 
 export class CallPicker {

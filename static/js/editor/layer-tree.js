@@ -2,7 +2,7 @@
 import { make } from "../page/dom.js";
 import { plain, shapeElement } from "./shapes.js";
 
-const count = (/** @type {number} */ number) => number.toLocaleString("en");
+const formatCount = (/** @type {number} */ number) => number.toLocaleString("en");
 
 export class LayerTree {
   #summary = make("summary", {});
@@ -34,7 +34,7 @@ export class LayerTree {
     this.element.hidden = !layers.length;
     if (!layers.length) return this.#tree.replaceChildren();
     const { kind, parameters } = layers.reduce((a, b) => (b.parameters > a.parameters ? b : a));
-    const largest = `${kind}, ${count(parameters)} parameter${parameters === 1 ? "" : "s"}`;
+    const largest = `${kind}, ${formatCount(parameters)} parameter${parameters === 1 ? "" : "s"}`;
     this.#summary.replaceChildren("Layers ", make("small", {}, largest));
     this.#tree.replaceChildren(this.#list(layers, 0));
   }
@@ -76,14 +76,14 @@ export class LayerTree {
     const { name, kind, input, output, parameters, remark, step } = row;
     const isModel = !depth && input.length;
     const shapes = [input.length ? `from ${plain(input)}` : "", plain(output)].filter(Boolean);
-    const facts = [shapes.join(" to "), `${count(parameters)} parameters`, remark];
+    const facts = [shapes.join(" to "), `${formatCount(parameters)} parameters`, remark];
     const title = [`${name} ${kind}`.trim(), ...facts].filter(Boolean).join(", ");
     const button = make(
       "button",
       { type: "button", className: "layer", title, disabled: !step },
       make("span", {}, make("b", {}, name), ` ${kind} `, make("i", {}, remark)),
       shapeElement(isModel ? [...input, " → ", ...output] : output),
-      make("small", {}, parameters ? count(parameters) : ""),
+      make("small", {}, parameters ? formatCount(parameters) : ""),
     );
     button.onclick = () => step && this.choose(step);
     this.#buttons.set(button, row);

@@ -1,11 +1,11 @@
-// Writes the <tensor-explorer> element that shows what an address of embed.html shows.
+// Converts an embed.html URL into the HTML of an equivalent <tensor-explorer> element.
 import { readLink } from "../page/links.js";
 
 /** @type {Record<string, string>} */
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
-/** @param {string} sign */
-const entity = (sign) => ENTITIES[sign] ?? `&#${sign.charCodeAt(0)};`;
+/** @param {string} char */
+const entity = (char) => ENTITIES[char] ?? `&#${char.charCodeAt(0)};`;
 
 /**
  * Escape code as the element's content. In Markdown a blank line ends HTML and backticks end a
@@ -27,7 +27,7 @@ const asAttributes = (attributes) =>
 function writeSettings(settings) {
   const entries = [];
   for (const [name, value] of Object.entries(settings)) {
-    const quote = value.includes(";") ? ["'", '"'].find((sign) => !value.includes(sign)) : "";
+    const quote = value.includes(";") ? ["'", '"'].find((char) => !value.includes(char)) : "";
     if (quote === undefined) return null;
     entries.push(`${name}=${quote}${value}${quote}`);
   }
@@ -36,10 +36,10 @@ function writeSettings(settings) {
 
 /**
  * @param {import("./embed-code.js").Embed} embed
- * @param {Record<string, string>} forScript More attributes of the script's tag.
+ * @param {Record<string, string>} scriptAttributes More attributes of the script's tag.
  * @returns {string | null} Null if the element cannot hold these settings.
  */
-export function elementCode({ src, title }, forScript) {
+export function elementCode({ src, title }, scriptAttributes) {
   const { searchParams, hash } = new URL(src);
   const { lesson, exercise, theme, ...query } = Object.fromEntries(searchParams);
   const { step, seed, explorer = query.explorer, settings: all } = readLink(hash);
@@ -48,7 +48,7 @@ export function elementCode({ src, title }, forScript) {
   const settings = writeSettings(content ? others : all);
   if (settings === null) return null;
   const attributes = { lesson, step, exercise, seed, explorer, settings, theme, title };
-  const script = { src: new URL("tensor-explorer.js", src).href, ...forScript };
+  const script = { src: new URL("tensor-explorer.js", src).href, ...scriptAttributes };
   const snippet = content && `<pre>\n${asContent(content)}\n</pre>`;
   // Markdown tools do not know the element, but they leave all that is in a <div> alone.
   return [

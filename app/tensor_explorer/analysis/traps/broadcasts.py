@@ -15,7 +15,7 @@ from ...traces.model import Kind, MisplacedElements, Operand, Step, Trap
 from ...traces.note_tables import alignment, columns
 from ...traces.syntax import text_of
 from ..labels import expressions_of
-from .fixes import Rewrite, bracketed, call_of, replace_node
+from .fixes import Rewrite, call_of, parenthesised, replace_node
 from .formatting import index_along, input_text, shape_of
 from .history import History
 
@@ -89,7 +89,7 @@ def _every_pair(step: Step, small: int, big: int, history: History) -> Trap | No
     meant, edit = Rewrite()
     if (node := expressions_of(step).get(big)) and len(ones) == len(other) - len(own) == 1:
         axis = -1 if ones == [-1] else ones[0] + len(other)
-        meant, edit = replace_node(step, node, f"{bracketed(step, node)}.squeeze({axis})")
+        meant, edit = replace_node(step, node, f"{parenthesised(step, node)}.squeeze({axis})")
     first = next(axis for axis, size in enumerate(own) if size > 1)
     elements = (index_along(len(own), first, 0), index_along(len(own), first))
     misplaced = MisplacedElements(small, elements, same_order(own, other), other, column.axes)
@@ -241,10 +241,10 @@ def _insert_axes(step: Step, number: int, places: list[int], history: History) -
         elif maker.kind is Kind.VIEW and source == _without_ones(operand.tensor.shape):
             inner = call.subject if call else getattr(node, "value", None)
             if inner:
-                return replace_node(step, node, bracketed(step, inner) + _key(places))
+                return replace_node(step, node, parenthesised(step, inner) + _key(places))
     if 1 in operand.tensor.shape:
-        return Rewrite(f"{bracketed(step, node)}.squeeze(){_key(places)}")
-    return replace_node(step, node, bracketed(step, node) + _key(places))
+        return Rewrite(f"{parenthesised(step, node)}.squeeze(){_key(places)}")
+    return replace_node(step, node, parenthesised(step, node) + _key(places))
 
 
 def _key(places: list[int]) -> str:

@@ -1,4 +1,4 @@
-"""Helps a trap to write its fix: reads the call that made a step, and edits its text."""
+"""Builds the source edits that fix a trap, which is code that runs but is probably a mistake."""
 
 import ast
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ class OperationCall(NamedTuple):
 
 
 class Rewrite(NamedTuple):
-    """A step's whole expression as it was meant, and the edit that makes it so."""
+    """A suggested fix: the step's corrected expression, `meant`, and the edit that applies it."""
 
     meant: str = ""
     edit: Edit | None = None
@@ -41,12 +41,12 @@ def call_of(step: Step) -> OperationCall | None:
     return OperationCall(node, given[0], given[1:]) if node.args else None
 
 
-def bracketed(step: Step, node: ast.expr) -> str:
-    """A node's text, in brackets if a dot could not follow it."""
+def parenthesised(step: Step, node: ast.expr) -> str:
+    """A node's source, in parentheses if it needs them before a `.method()` or an index."""
     return text_of(step, node) if isinstance(node, _ATOMS) else f"({text_of(step, node)})"
 
 
-def method(name: str, arguments: Iterable[object]) -> str:
+def method_call(name: str, arguments: Iterable[object]) -> str:
     return f".{name}({', '.join(map(str, arguments))})"
 
 
@@ -56,13 +56,13 @@ def permute_call(step: Step, order: Sequence[int]) -> str:
     if len(order) == 2:
         return ".T"
     if step.output.library == "numpy":
-        return method("transpose", order)
-    return method("transpose", moved) if len(moved) == 2 else method("permute", order)
+        return method_call("transpose", order)
+    return method_call("transpose", moved) if len(moved) == 2 else method_call("permute", order)
 
 
 def replace_call(step: Step, call: OperationCall, methods: str) -> Rewrite:
     """Replace a call with other `methods`. The earlier calls of its chain stay as written."""
-    meant = bracketed(step, call.subject) + methods
+    meant = parenthesised(step, call.subject) + methods
     text = methods if step.source.startswith(".") else meant
     return Rewrite(meant, Edit(step.span, text) if step.span else None)
 

@@ -13,7 +13,7 @@ from ...traces.links import Link, same_order
 from ...traces.model import MisplacedElements, Step, Trap
 from ...traces.operation_names import RESHAPES
 from ...traces.syntax import text_of
-from .fixes import Rewrite, bracketed, call_of, method, permute_call, replace_call
+from .fixes import Rewrite, call_of, method_call, parenthesised, permute_call, replace_call
 from .formatting import axis_of, index_along, shape_of, table
 from .history import History
 from .reshape_plans import (
@@ -217,7 +217,7 @@ class _Reshape:
             f"Was each example meant to stay one row? {self._change()}, so a batch of {old[0]} is "
             f"now one of {new[0]}. An example has {kept[1]} elements, and a row {prod(new[1:])}."
         )
-        subject = bracketed(self.step, call.subject) if call else "x"
+        subject = parenthesised(self.step, call.subject) if call else "x"
         is_torch = self.step.output.library == "torch"
         meant = subject + (".flatten(1)" if is_torch else f".reshape(len({subject}), -1)")
         figure, misplaced = self._find_misplaced(same_order(old, kept), kept)
@@ -259,11 +259,11 @@ class _Reshape:
             is_general |= plan.moved == self.new
         elif plan.moved == self.new:
             split = (sizes[plan.order.index(axis)] for axis in range(len(sizes)))
-            methods = method(name.removesuffix("_as"), split) + methods
+            methods = method_call(name.removesuffix("_as"), split) + methods
         else:
-            methods, is_general = method("reshape", plan.split) + methods, False
+            methods, is_general = method_call("reshape", plan.split) + methods, False
         if plan.moved != self.new:
-            methods += method("reshape", sizes)
+            methods += method_call("reshape", sizes)
         return replace_call(step, call, methods), is_general
 
     def _landing(self, element: Index) -> Index:

@@ -2,7 +2,7 @@
 
 from ...traces.links import same_order
 from ...traces.model import MisplacedElements, Step, Trap
-from .fixes import call_of, method, replace_call
+from .fixes import call_of, method_call, replace_call
 from .formatting import shape_of, table
 
 
@@ -20,7 +20,7 @@ def squeeze_trap(step: Step) -> Trap | None:
         f"{shape_of(source)} became {shape_of(step.output)}. Name the axes to remove."
     )
     axes = others[0] if len(others) == 1 else tuple(others)
-    meant, edit = replace_call(step, call, method(step.operation, [axes]))
+    meant, edit = replace_call(step, call, method_call(step.operation, [axes]))
     elements = tuple(dict.fromkeys([(0,) * len(old), tuple(size - 1 for size in old)]))
     landings = [next(same_order(old, new).targets(element)) for element in elements]
     rows = [(x, landing, (0, *landing)) for x, landing in zip(elements, landings, strict=True)]

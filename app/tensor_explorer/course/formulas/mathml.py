@@ -10,11 +10,11 @@ _SMALL_CHARACTERS = {
     "^": dict(zip("0123456789+−()niT⊤′", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱᵀᵀ′", strict=True)),
     "_": dict(zip("0123456789+−()ijkmn", "₀₁₂₃₄₅₆₇₈₉₊₋₍₎ᵢⱼₖₘₙ", strict=True)),
 }
-_SCRIPT_SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munder": "_", "munderover": "_^"}
+_SCRIPT_MARKS = {"msup": "^", "msub": "_", "msubsup": "_^", "munder": "_", "munderover": "_^"}
 
 
 def adapt_to_browsers(mathml: str) -> str:
-    """Mark boxes, strokes and over- and underlines for math.css to draw, as Chromium cannot."""
+    """Mark boxes, strike-outs, over- and underlines for math.css to draw, as Chromium cannot."""
     root = _parse(mathml)
     for node in root.iter():
         if node.tag == "menclose":
@@ -40,8 +40,8 @@ def _parse(mathml: str) -> Element:
 
 def _node_text(node: Element) -> str:
     parts = [_node_text(child) for child in node]
-    if node.tag in _SCRIPT_SIGNS:
-        return parts[0] + "".join(map(_script_text, _SCRIPT_SIGNS[node.tag], parts[1:]))
+    if node.tag in _SCRIPT_MARKS:
+        return parts[0] + "".join(map(_script_text, _SCRIPT_MARKS[node.tag], parts[1:]))
     if node.tag == "mfrac":
         return "/".join(map(_parenthesise, parts))
     if node.tag == "msqrt":

@@ -7,7 +7,7 @@ _TOKEN = re.compile(r"(?P<mn>\d+(?:\.\d+)?(?:e[-+]?\d+)?)|(?P<mi>[^\W\d]\w*)|(?P
 
 
 def value_mathml(value: str, is_base: bool) -> str:
-    """Write the value as MathML, in brackets if the base of a power needs them, as in (−3)²."""
+    """Write the value as MathML, in parentheses if the base of a power needs them, as in (−3)²."""
     if re.search(r"\\[A-Za-z]", value):
         raise ValueError(f"the value {value} is TeX, which a placeholder cannot put in a formula")
     if is_base and re.match(r"[^(\[]*[-+*/]", value):

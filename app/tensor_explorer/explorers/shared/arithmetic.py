@@ -94,12 +94,12 @@ def _evaluate_unchecked(node: ast.expr) -> Any:
             return list(map(evaluate, items))
         case ast.Call(function, [inner], []) if _WRAPPER.fullmatch(ast.unparse(function)):
             return evaluate(inner)
-        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
-            return _OPERATORS[type(sign)](_number(operand))
-        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+        case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_number(operand))
+        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
             operands = _number(left), _number(right)
             try:
-                return _OPERATORS[type(sign)](*operands)
+                return _OPERATORS[type(op)](*operands)
             except ValueError:  # A power such as (-1) ** 0.5.
                 raise NotANumber(node) from None
     raise NotANumber(node)

@@ -18,7 +18,7 @@ MAX_MATRIX_SIDE = 6
 _MAX_WHOLE = 10**18
 _MAX_CHARACTERS = 2_000
 _DASHES = str.maketrans("−–—", "---")
-_SIGNS = str.maketrans({"·": "*", "⋅": "*", "÷": "/", "^": "**", ";": ","})
+_TO_PYTHON_SYMBOLS = str.maketrans({"·": "*", "⋅": "*", "÷": "/", "^": "**", ";": ","})
 _ASSIGNMENT = re.compile(r"^[A-Za-z_][\w.]*\s*=\s*")
 _LEADING_NAME = re.compile(r"^[A-Za-z_][\w.]*\s*(?=[(\[])")
 _PRINTED_DETAIL = re.compile(r",\s*(dtype|device|grad_fn|requires_grad)=[^,()]*")
@@ -72,7 +72,7 @@ def _strip_extras(text: str) -> str:
 
 def _evaluate_text(text: str, entry: str, example: str) -> Any:
     """Evaluate typed arithmetic. An error message names the expected `entry` and an `example`."""
-    source = _TIMES.sub("*", text).translate(_SIGNS)
+    source = _TIMES.sub("*", text).translate(_TO_PYTHON_SYMBOLS)
     node = parse_expression(re.sub(r"(?<![\w.])0+(?=\d)", "", source))  # Python refuses 07.
     if node is not None:
         try:

@@ -7,15 +7,15 @@ from .base import Library
 from .parsing import key_text
 from .sizes import nonzero_size
 
-MAX_FILLED = 10**6
-"""An exported program fills a tensor with values up to this size."""
+MAX_FILLED_ELEMENTS = 10**6
+"""The most elements that an exported program allocates. A larger tensor gets a placeholder."""
 IMPORTS = {"numpy": "import numpy as np", "torch": "import torch"}
 MODULES = {"numpy": "np", "torch": "torch"}
 
 
 def can_fill(*shapes: Shape) -> bool:
     """Whether an exported program may fill tensors of these shapes with values."""
-    return all(nonzero_size(shape) <= MAX_FILLED for shape in shapes)
+    return all(nonzero_size(shape) <= MAX_FILLED_ELEMENTS for shape in shapes)
 
 
 def program_text(library: Library, *lines: str) -> str:

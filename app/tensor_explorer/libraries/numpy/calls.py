@@ -97,7 +97,7 @@ def call(
         for output in _outputs(result):
             _record(operation, found, output)
     if tensors:
-        arrays = [tensors.as_read(each) for each in found]
+        arrays = [tensors.stand_in_of(each) for each in found]
         return tensors.finish(name, result, lambda output: _record(operation, arrays, output))
     return result
 

@@ -1,4 +1,4 @@
-"""Hands torch tensors to real NumPy, which then treats them just as it treats PyTorch's.
+"""Passes simulated torch tensors to real NumPy, in proxies that it treats like real tensors.
 
 NumPy reads most as arrays. But it also tries a tensor's own method, so that `np.sum` raises, and
 offers a result to the tensor to wrap, so that `np.exp` gives a tensor back.
@@ -24,10 +24,10 @@ from . import int64_indices
 from .array import from_core, ndarray, wrap
 
 _PROXY_NAME = re.compile(r"weakref\.ProxyType|<weakproxy at .*?>")
-_SIGNS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or")
+_BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or")
 _FORWARDED = (
     *("getitem", "setitem", "contains", "len", "index", "int", "float", "bool", "neg", "abs"),
-    *("invert", "eq", "ne", "lt", "le", "gt", "ge", *_SIGNS, *(f"r{sign}" for sign in _SIGNS)),
+    *("invert", "eq", "ne", "lt", "le", "gt", "ge", *_BINARY, *(f"r{op}" for op in _BINARY)),
 )
 
 
@@ -96,26 +96,25 @@ for _name in _FORWARDED:
 class TensorArguments:
     """The torch tensors among the arguments of one NumPy call.
 
-    Each has an array in its place while sizes are checked and links are found, and is put back for
-    the call itself.
+    Size checks and tracing see a stand-in array for each tensor. NumPy itself gets a proxy.
     """
 
     def __init__(self) -> None:
-        self._places: list[tuple[NDArray[Any], Any]] = []
+        self._stand_ins: list[tuple[NDArray[Any], Any]] = []
         self._proxies: list[_TensorProxy] = []
 
     def __bool__(self) -> bool:
-        return bool(self._places)
+        return bool(self._stand_ins)
 
     def array_for(self, tensor: Any) -> NDArray[Any]:
-        """An array in place of a tensor. If that cannot be read, NumPy may only need its shape."""
+        """Make a tensor's stand-in array: its values, or zeros of its shape if it is unreadable."""
         try:
             with refusals_ignored():
                 array = _read(tensor)
         except (RuntimeError, TypeError, NotSimulated):
             core = tensor._traced()[0]
             array = np.broadcast_to(np.zeros((), core.dtype), core.shape)
-        self._places.append((array, tensor))
+        self._stand_ins.append((array, tensor))
         return array
 
     def proxy(self, value: object, wrapped: ndarray | None = None) -> Any:
@@ -133,7 +132,7 @@ class TensorArguments:
         """Wrap a NumPy function, so that it gets the tensors' proxies in place of their arrays."""
 
         def put_back(value: Any) -> Any:
-            return self.proxy(next((t for array, t in self._places if array is value), value))
+            return self.proxy(next((t for array, t in self._stand_ins if array is value), value))
 
         def call(*args: Any, **kwargs: Any) -> Any:
             try:
@@ -146,31 +145,31 @@ class TensorArguments:
 
         return call
 
-    def as_read(self, traced: Traced) -> Traced:
-        """The array that NumPy read, if this is one of the tensors."""
-        return next((wrap(array) for array, tensor in self._places if tensor is traced), traced)
+    def stand_in_of(self, traced: Traced) -> Traced:
+        """The stand-in array of one of these tensors. Any other value is returned unchanged."""
+        return next((wrap(array) for array, tensor in self._stand_ins if tensor is traced), traced)
 
     def finish(self, name: str, result: Any, record: Callable[[ndarray], None]) -> Any:
-        """Return the result with its proxies unwrapped.
+        """Record the call's step, and return its result with the proxies unwrapped.
 
-        `record` makes the step of a call on arrays.
+        `record` is used if NumPy computed on arrays, and did not call the tensor's own method.
         """
 
         def unwrapped(proxy: Any) -> Any:
             if not isinstance(proxy, _TensorProxy):
                 return proxy
             if proxy._wrapped is None:
-                self._record_by_methods(name, proxy._tensor)
+                self._record_method_result(name, proxy._tensor)
                 return proxy._tensor
-            for array, tensor in self._places:
+            for array, tensor in self._stand_ins:
                 recorder.record("numpy", Kind.VIEW, [tensor], wrap(array))
             record(proxy._wrapped)
             return proxy._tensor.__array_wrap__(proxy._wrapped)
 
         return _mapped(unwrapped, result)
 
-    def _record_by_methods(self, name: str, made: Traced) -> None:
-        tensors, storage = [tensor for _, tensor in self._places], made._traced()[0].storage
+    def _record_method_result(self, name: str, made: Traced) -> None:
+        tensors, storage = [tensor for _, tensor in self._stand_ins], made._traced()[0].storage
         bases = [tensor for tensor in tensors if tensor._traced()[0].storage is storage]
         recorder.record(name, Kind.VIEW if bases else Kind.COMPUTED, bases[:1] or tensors, made)
 
@@ -182,7 +181,7 @@ def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
 
 
 def check(name: str, args: Sequence[Any], written: object) -> None:
-    """Decline writes to tensors, and `block` and `bmat` of tensors, which proxies do not cover."""
+    """Raise NotSimulated for what proxies cannot do: a write to a tensor, `block` or `bmat`."""
     if _holds_tensor(written) or (name in ("block", "bmat") and _holds_tensor(args)):
         raise NotSimulated(
             f"NumPy's {name} on a torch tensor is not simulated here: call .numpy() on the "

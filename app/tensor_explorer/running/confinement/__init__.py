@@ -1,4 +1,4 @@
-"""The rules for code from a link, which runs without being asked only if it is plain tensor code.
+"""Restricts untrusted code from a shared URL, which runs unasked only if it is plain tensor code.
 
 `is_plain` checks its text beforehand, and `confine` adds the checks that only the run can make.
 """

@@ -1,4 +1,4 @@
-"""Decides from its text whether code from a link is plain tensor code, which may run unasked.
+"""Decides from its text whether untrusted code is plain tensor code, which may run unasked.
 
 Syntax, built-ins and imports that are not listed are refused here. Whether `x.name` is harmless
 depends on what `x` is, which only the run can tell: `runtime_checks.py` checks that.

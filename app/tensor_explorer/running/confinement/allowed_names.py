@@ -1,4 +1,4 @@
-"""The names that code from a link may use. Add one only if it is harmless on every object."""
+"""The names that untrusted code may use. Add one only if it is harmless on every object."""
 
 from ..environment import EINOPS_FUNCTIONS
 

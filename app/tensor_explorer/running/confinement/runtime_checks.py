@@ -1,4 +1,4 @@
-"""Checks, as code from a link runs, that it touches only its own objects and the simulation's.
+"""Checks, as untrusted code runs, that it touches only its own objects and the simulation's.
 
 A model names its own attributes, so no list can hold them all. Instead, every `x.name` first shows
 `x` to a check. The listed names can be read from anything. Any other name must belong to the

@@ -10,7 +10,16 @@ from .syntax import parsed
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _INVISIBLE = "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad"
 _PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"', "„": '"'}
-_PLAIN_SIGNS = {"−": "-", "–": "-", "—": "-", "×": "*", "…": "...", "，": ",", "（": "(", "）": ")"}
+_ASCII_PUNCTUATION = {
+    "−": "-",
+    "–": "-",
+    "—": "-",
+    "×": "*",
+    "…": "...",
+    "，": ",",
+    "（": "(",
+    "）": ")",
+}
 
 
 def drop_colours(lines: list[PastedLine]) -> None:
@@ -56,7 +65,7 @@ def _plain_character(character: str) -> str:
         return ""
     if character.isspace() and character != "\t":
         return " "
-    return _PLAIN_SIGNS.get(character, character)
+    return _ASCII_PUNCTUATION.get(character, character)
 
 
 def dedent(cell: CodeCell) -> None:

@@ -93,7 +93,7 @@ class Watchdog:
         self.tick()
 
     def turn(self, loop: Position) -> bool:
-        """Count a turn and tick, at the start of a loop's body."""
+        """Count a loop iteration and tick, at the start of a loop's body."""
         turns = self.turns
         turns.counts[loop] = turns.counts.get(loop, 0) + 1
         turns.has_changed = True

@@ -1,4 +1,4 @@
-"""Draws what stands beside a block: the operator before it, and the brackets along its axes."""
+"""Draws the operator sign before a block (a drawn tensor), and the brackets along its axes."""
 
 import re
 from itertools import pairwise
@@ -59,29 +59,29 @@ def draw_sign(picture: Picture, item: MeasuredBlock, x: float, y: float) -> None
             picture.labels.append(Label(x, y + side * _LABEL_RISE, line, "ink"))
 
 
-def _runs_down(block: Block, bracket: Bracket) -> bool:
+def _is_vertical(block: Block, bracket: Bracket) -> bool:
     return bracket.axis in block.directions.down
 
 
 def bracket_room(block: Block) -> Box:
     """The width that brackets take to the right of a block, and their height below it."""
-    down = sum(_runs_down(block, bracket) for bracket in block.brackets)
+    down = sum(_is_vertical(block, bracket) for bracket in block.brackets)
     return Box(BRACKET_ROOM * down, BRACKET_ROOM * (len(block.brackets) - down))
 
 
 def bracket_text_width(block: Block) -> float:
     """The width of the longest text among the brackets below a block."""
-    texts = [bracket.text for bracket in block.brackets if not _runs_down(block, bracket)]
+    texts = [bracket.text for bracket in block.brackets if not _is_vertical(block, bracket)]
     return ceil(max(map(len, texts), default=0) * MIN_FONT * CHAR_WIDTH)
 
 
 def draw_brackets(picture: Picture, item: MeasuredBlock, x: float, y: float) -> None:
-    """Draw the brackets of a body that has been drawn with its top left corner at `x` and `y`."""
+    """Draw a block's brackets, after its cells, whose top left corner is at `x` and `y`."""
     block, body = item.block, item.body
     right, bottom = x + body.width + 7, y + body.height + 7
     for bracket in block.brackets:
         cells = _cells_along(picture, block, bracket.axis)
-        if is_down := _runs_down(block, bracket):
+        if is_down := _is_vertical(block, bracket):
             ends = [at.y + half * at.height for at in cells for half in (-0.5, 0.5)]
             ends, place, right = ends or [y, y + body.height], right, right + BRACKET_ROOM
         else:
@@ -100,7 +100,7 @@ def draw_brackets(picture: Picture, item: MeasuredBlock, x: float, y: float) -> 
 
 
 def _cells_along(picture: Picture, block: Block, axis: int | None) -> list[ClickTarget]:
-    """The drawn cells that a bracket spans: those in the cursor's entry of each outer axis."""
+    """The drawn cells that a bracket spans: those with the cursor's index on each outer axis."""
     nests = [axes for axes in block.directions if axis in axes]
     outer = [own for axes in nests for own in axes[: axes.index(axis)]]
     return [

@@ -1,4 +1,4 @@
-"""`StridedLink`, the loop nest that describes most operations, and its commonest forms."""
+"""`StridedLink`, which maps input elements to output elements by strides, and its common forms."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from .link import Link, WithAxisMap, deferred
 
 @dataclass(frozen=True)
 class StridedLink:
-    """A loop nest that pairs elements up.
+    """A link given by nested loops, in which each iteration reads one element and writes one.
 
-    `reads` and `writes` have the same shape, that of the loops. Their "positions" are logical
-    offsets into the input and the output. Most operations fit: reshape, flip, repeat, cat, pad,
-    broadcasts, reductions and matmul.
+    `reads` and `writes` both have the shape of the loops. They map a loop index to a logical
+    (row-major) offset in the input and in the output. Most operations fit: reshape, flip, repeat,
+    cat, pad, broadcasts, reductions and matmul.
     """
 
     input_shape: Shape
@@ -30,13 +30,13 @@ class StridedLink:
         return StrideMap(input, self.reads), StrideMap(self.writes, output)
 
     def sources(self, output_index: Index) -> Iterator[Index]:
-        return _across(output_index, self.output_shape, self.writes, self.reads, self.input_shape)
+        return _follow(output_index, self.output_shape, self.writes, self.reads, self.input_shape)
 
     def targets(self, input_index: Index) -> Iterator[Index]:
-        return _across(input_index, self.input_shape, self.reads, self.writes, self.output_shape)
+        return _follow(input_index, self.input_shape, self.reads, self.writes, self.output_shape)
 
 
-def _across(
+def _follow(
     index: Index, shape: Shape, near: Layout, far: Layout, far_shape: Shape
 ) -> Iterator[Index]:
     # A loop that moves neither side would only repeat the same pair.

@@ -1,4 +1,7 @@
-"""Links of the operations that look through windows: convolutions, pooling and resampling."""
+"""Links, from input elements to output elements, of convolution, pooling and resampling.
+
+A cell is an image position, a tap is a kernel position, and a window is a placement of the kernel.
+"""
 
 from __future__ import annotations
 
@@ -17,10 +20,10 @@ from .link import Link
 
 Role = Literal["cell", "window", "tap"]
 Reads = Callable[[NDArray[np.int64]], tuple[NDArray[np.int64], NDArray[Any] | None]]
-"""Given a column of output entries on one axis, returns the cells and weights that each reads.
+"""Maps output indices on one axis, of shape (n, 1), to a row of input cells and weights for each.
 
-Cells outside the axis are not read, and without weights all count once. A row's first cell and its
-largest never fall from one row to the next.
+Cells outside the axis are ignored, and weights of None are all 1. The rows' first cells must be in
+non-decreasing order, and so must their largest, since they are found by bisection.
 """
 _Choices = Callable[[Index], Sequence[Sequence[int]]]
 
@@ -42,10 +45,10 @@ class WindowAxis(NamedTuple):
         """The cell under one tap of one window. If it is outside the axis, it is padding."""
         return window * self.stride + tap * self.dilation - self.padding
 
-    def meeting(self, known: Role, entry: int, wanted: Role) -> Sequence[int]:
-        """Given a cell, a window or a tap, list those of the `wanted` role that meet it.
+    def related(self, known: Role, entry: int, wanted: Role) -> Sequence[int]:
+        """List the cells, windows or taps (`wanted`) that are used with number `entry` of `known`.
 
-        Meetings on the padding do not count.
+        For example, the windows that cover a cell. Taps that fall on padding are left out.
         """
         if known == "cell":
             places = (divmod(entry - self.cell(0, tap), self.stride) for tap in range(self.kernel))
@@ -67,7 +70,7 @@ class WindowAxis(NamedTuple):
 
 @dataclass(frozen=True)
 class _ProductLink:
-    """Links an element to every combination of some entries on each axis of the other side."""
+    """Links an element to the Cartesian product of one list of indices for each axis."""
 
     source_choices: _Choices
     target_choices: _Choices
@@ -100,38 +103,39 @@ def _group(number: int, size: int) -> range:
 class ConvolutionGeometry:
     """The sizes of a convolution, from which `link` joins any two of its three tensors.
 
-    The image has cells, the result has windows, and the weight has taps. In a transposed
-    convolution, the input has the windows and the result has the cells.
+    A `Role` names a tensor: "cell" the input, "window" the result and "tap" the weight. In a
+    transposed convolution, the input and the result swap roles.
     """
 
     batch: int
     groups: int
     channels_in_group: int
     filters_in_group: int
-    slides: Sequence[WindowAxis]
+    window_axes: Sequence[WindowAxis]
 
     def link(self, source: Role, target: Role) -> Link:
         source_choices, target_choices = (
-            partial(self._meeting, target, source),
-            partial(self._meeting, source, target),
+            partial(self._related, target, source),
+            partial(self._related, source, target),
         )
         return _ProductLink(
-            source_choices, target_choices, [LabelMap(*self._side(source), *self._side(target))]
+            source_choices, target_choices, [LabelMap(*self._axes(source), *self._axes(target))]
         )
 
-    def _side(self, role: Role) -> tuple[Shape, Sequence[str | int]]:
+    def _axes(self, role: Role) -> tuple[Shape, Sequence[str | int]]:
         """The shape of the tensor with this role, and a label for each of its axes."""
-        filters, places = self.groups * self.filters_in_group, range(len(self.slides))
+        filters, places = self.groups * self.filters_in_group, range(len(self.window_axes))
         if role == "tap":
-            sizes = (filters, self.channels_in_group, *(slide.kernel for slide in self.slides))
+            sizes = (filters, self.channels_in_group, *(axis.kernel for axis in self.window_axes))
             return sizes, ["filters", "channels", *(~place for place in places)]
         if role == "window":
-            sizes = (self.batch, filters, *(slide.windows for slide in self.slides))
+            sizes = (self.batch, filters, *(axis.windows for axis in self.window_axes))
             return sizes, ["batch", "filters", *places]
-        sizes = (self.batch, self.groups * self.channels_in_group, *(x.size for x in self.slides))
+        channels = self.groups * self.channels_in_group
+        sizes = (self.batch, channels, *(axis.size for axis in self.window_axes))
         return sizes, ["batch", "channels", *places]
 
-    def _meeting(self, known: Role, wanted: Role, index: Index) -> list[Sequence[int]]:
+    def _related(self, known: Role, wanted: Role, index: Index) -> list[Sequence[int]]:
         channels, filters = self.channels_in_group, self.filters_in_group
         first, second = index[:2]
         leading: list[Sequence[int]]
@@ -145,21 +149,21 @@ class ConvolutionGeometry:
             leading = [[second], range(channels)]
         else:
             leading = [[first], _group(second // filters, channels)]
-        axes = zip(self.slides, index[2:], strict=True)
-        return [*leading, *(slide.meeting(known, entry, wanted) for slide, entry in axes)]
+        axes = zip(self.window_axes, index[2:], strict=True)
+        return [*leading, *(axis.related(known, entry, wanted) for axis, entry in axes)]
 
 
 @dataclass(frozen=True)
 class Unfolded:
     """The link of unfold (im2col). Each column is a window, and each row one tap on one channel."""
 
-    slides: Sequence[WindowAxis]
+    window_axes: Sequence[WindowAxis]
     leading: Shape
     """The batch, if there is one, and the channels."""
 
     def axis_map(self) -> AxisMap:
         *batch, channels = self.leading
-        images = (*self.leading, *(slide.size for slide in self.slides))
+        images = (*self.leading, *(axis.size for axis in self.window_axes))
         columns = (*batch, channels * self._taps.size, self._windows.size)
         return [LabelMap.of_pairs(images, columns, [(0, 0)] * len(batch))]
 
@@ -167,34 +171,34 @@ class Unfolded:
         *batch, row, column = output_index
         channel, tap = divmod(row, self._taps.size)
         places = zip(self._windows.index_at(column), self._taps.index_at(tap), strict=True)
-        cells = [slide.cell(*place) for slide, place in zip(self.slides, places, strict=True)]
-        if all(0 <= cell < slide.size for slide, cell in zip(self.slides, cells, strict=True)):
+        cells = [axis.cell(*place) for axis, place in zip(self.window_axes, places, strict=True)]
+        if all(0 <= cell < axis.size for axis, cell in zip(self.window_axes, cells, strict=True)):
             yield (*batch, channel, *cells)
 
     def targets(self, input_index: Index) -> Iterator[Index]:
-        *batch, channel = input_index[: -len(self.slides)]
-        axes = list(zip(self.slides, input_index[-len(self.slides) :], strict=True))
-        for taps in _combinations([slide.meeting("cell", cell, "tap") for slide, cell in axes]):
+        *batch, channel = input_index[: -len(self.window_axes)]
+        axes = list(zip(self.window_axes, input_index[-len(self.window_axes) :], strict=True))
+        for taps in _combinations([axis.related("cell", cell, "tap") for axis, cell in axes]):
             window = tuple(
-                (cell - slide.cell(0, tap)) // slide.stride
-                for (slide, cell), tap in zip(axes, taps, strict=True)
+                (cell - axis.cell(0, tap)) // axis.stride
+                for (axis, cell), tap in zip(axes, taps, strict=True)
             )
             row = channel * self._taps.size + self._taps.logical_offset(taps)
             yield (*batch, row, self._windows.logical_offset(window))
 
     @property
     def _taps(self) -> Layout:
-        return Layout.contiguous([slide.kernel for slide in self.slides])
+        return Layout.contiguous([axis.kernel for axis in self.window_axes])
 
     @property
     def _windows(self) -> Layout:
-        return Layout.contiguous([slide.windows for slide in self.slides])
+        return Layout.contiguous([axis.windows for axis in self.window_axes])
 
 
 def resampled(input_shape: Shape, reads: Sequence[Reads], output_shape: Shape) -> Link:
     """Link pooling or interpolation.
 
-    `reads` are for the last axes, and the others stay as they are.
+    `reads` has one function for each trailing axis. The leading axes are unchanged.
     """
     kept = len(input_shape) - len(reads)
 

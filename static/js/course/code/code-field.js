@@ -232,7 +232,7 @@ export function playgroundState(code, earlier) {
 export const isSameCode = (code, other) => code?.trim() === other.trim();
 
 /**
- * Show on a button that its work is under way.
+ * Show on a button that its work is in progress.
  * @template T
  * @param {HTMLElement} button
  * @param {Promise<T>} work

@@ -43,7 +43,7 @@ export class Lesson {
     );
   }
 
-  /** @param {number} by */
+  /** @param {number} by How many steps to go forward, or back if negative. */
   turn(by) {
     const step = this.data.steps[this.number + by];
     if (step) this.go(`#${step.id}`);
@@ -59,11 +59,11 @@ export class Lesson {
   #hideAnswers() {
     for (const exercise of this.exercises) exercise.hideHelp();
     for (const output of findAll(".output.fresh", this.pane)) output.classList.remove("fresh");
-    if (this.currentExercises.length) this.follow({ ...this.#place, settings: {} });
+    if (this.currentExercises.length) this.follow({ ...this.#stepLink, settings: {} });
   }
 
-  /** The step on screen and its questions, as a link names them. */
-  get #place() {
+  /** The link fields for the step on screen: its id and its exercises' seeds. */
+  get #stepLink() {
     const seeds = this.currentExercises.map(({ linkName, seed }) => `${linkName}:${seed}`);
     return { step: this.data.steps[this.number].id, seed: seeds.join(",") || undefined };
   }
@@ -71,14 +71,14 @@ export class Lesson {
   /**
    * Read a link's seeds, and return them by exercise key.
    * @param {string} text A list such as `size:2,offset:0`. Seeds without a name go by position.
-   * @param {Exercise[]} inPlace The exercises that those positions refer to.
+   * @param {Exercise[]} byPosition The exercises that those positions refer to.
    */
-  #seedsIn(text, inPlace) {
+  #seedsIn(text, byPosition) {
     /** @type {Map<string, number>} */
     const seeds = new Map();
     for (const [place, entry] of text.split(",").entries()) {
       const [, name, seed] = entry.match(/^(?:(.+):)?(\d{1,9})$/) ?? [];
-      const key = name ? `${this.data.slug}/${name}` : inPlace[place]?.key;
+      const key = name ? `${this.data.slug}/${name}` : byPosition[place]?.key;
       if (seed && key) seeds.set(key, Number(seed));
     }
     const renamed = currentKeys([...seeds.keys()]);
@@ -138,12 +138,12 @@ export class Lesson {
   }
 
   /**
-   * The link to the step as it stands, and whether it gives the picture that is on screen.
+   * A link to the current step and state, and whether it reproduces the picture on screen.
    * @param {State} state
    * @returns {[import("../../page/links.js").Link, boolean]}
    */
   linkTo(state) {
-    const place = this.#place;
+    const place = this.#stepLink;
     // An answer is the learner's own, so the link has the question as it was posed.
     const answer = this.currentExercises.find(({ code }) => code?.isDrawn)?.code;
     if (answer && (answer.isEdited || answer.text !== state.settings.code))

@@ -4,7 +4,7 @@ import { find, listen } from "../../page/dom.js";
 const SECONDS = 60;
 
 export class LongRun {
-  /** @type {Action | null} The run that is under way. */ #action = null;
+  /** @type {Action | null} The run in progress. */ #action = null;
   /** Keeps the button after a long or a stopped run, since the edited code may need it again. */
   #staysOffered = false;
 

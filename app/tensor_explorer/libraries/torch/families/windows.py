@@ -25,36 +25,40 @@ from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
 from .primitives import primitive
 
 
-def _padded_zeros(leading: Shape, slides: Sequence[WindowAxis], dtype: Any) -> tuple[Array, Array]:
+def _padded_zeros(
+    leading: Shape, window_axes: Sequence[WindowAxis], dtype: Any
+) -> tuple[Array, Array]:
     """Two views of padded images of zeros: the images without the padding, and their windows."""
-    sizes = [x.padding + max(x.size, x.cell(x.windows - 1, x.kernel - 1) + 1) for x in slides]
+    sizes = [x.padding + max(x.size, x.cell(x.windows - 1, x.kernel - 1) + 1) for x in window_axes]
     batch, channels = leading
-    shape = (channels, *(x.kernel for x in slides), batch, *(x.windows for x in slides))
+    shape = (channels, *(x.kernel for x in window_axes), batch, *(x.windows for x in window_axes))
     check_fits(shape)
     check_fits((*leading, *sizes))
     modes.run.budget.charge(prod(shape))
     padded = np.zeros((*leading, *sizes), dtype)
     by_sample, by_channel, *by_cell = padded.strides
-    axes = list(zip(slides, by_cell, strict=True))
+    axes = list(zip(window_axes, by_cell, strict=True))
     by_tap = [each.dilation * step * (each.kernel > 1) for each, step in axes]
     by_window = [each.stride * step * (each.windows > 1) for each, step in axes]
     steps = (by_channel, *by_tap, by_sample, *by_window)
-    inner = [slice(each.padding, each.padding + each.size) for each in slides]
+    inner = [slice(each.padding, each.padding + each.size) for each in window_axes]
     return padded[:, :, *inner], np.lib.stride_tricks.as_strided(padded, shape, steps)
 
 
-def extract_windows(images: Array, slides: Sequence[WindowAxis]) -> Array:
+def extract_windows(images: Array, window_axes: Sequence[WindowAxis]) -> Array:
     """Turn (batch, channels, *cells) into (channels, *taps, batch, *windows)."""
-    inner, windows = _padded_zeros(images.shape[:2], slides, images.dtype)
+    inner, windows = _padded_zeros(images.shape[:2], window_axes, images.dtype)
     inner[...] = images
     return windows
 
 
-def add_up_windows(pieces: Array, batch: int, channels: int, slides: Sequence[WindowAxis]) -> Array:
+def add_up_windows(
+    pieces: Array, batch: int, channels: int, window_axes: Sequence[WindowAxis]
+) -> Array:
     """Put extracted windows back into images, adding them up where they overlap."""
-    inner, windows = _padded_zeros((batch, channels), slides, pieces.dtype)
+    inner, windows = _padded_zeros((batch, channels), window_axes, pieces.dtype)
     pieces = pieces.reshape(windows.shape)
-    for tap in np.ndindex(*(each.kernel for each in slides)):
+    for tap in np.ndindex(*(each.kernel for each in window_axes)):
         windows[:, *tap] += pieces[:, *tap]
     return inner
 
@@ -63,13 +67,13 @@ def convolve(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    slides: Sequence[WindowAxis],
+    window_axes: Sequence[WindowAxis],
     groups: int,
     transposed: bool,
 ) -> Tensor:
     """Convolve a batch. A transposed convolution is the gradient of a plain one, and vice versa."""
     batch, dtype, weight_shape = input._shape[0], input.dtype, weight._shape
-    (filters, channels), counts = weight_shape[:2], [each.windows for each in slides]
+    (filters, channels), counts = weight_shape[:2], [each.windows for each in window_axes]
     taps, places = prod(weight_shape[1:]), batch * prod(counts)
     read_input, read_weight, work = (
         value_reader(input),
@@ -78,7 +82,9 @@ def convolve(
     )
 
     def columns(images: Array) -> Array:
-        return extract_windows(dtypes.widen(images, dtype), slides).reshape(groups, taps, places)
+        return extract_windows(dtypes.widen(images, dtype), window_axes).reshape(
+            groups, taps, places
+        )
 
     def rows(maps: Array) -> Array:
         return maps.swapaxes(0, 1).reshape(groups, filters // groups, places)
@@ -90,14 +96,16 @@ def convolve(
     def to_images(maps: Array) -> Array:
         modes.run.budget.check(groups * taps * places)
         pieces = matmul_values(read_weight().reshape(groups, -1, taps).mT, rows(maps), dtype)
-        return add_up_windows(pieces, batch, channels * groups, slides)
+        return add_up_windows(pieces, batch, channels * groups, window_axes)
 
     def values() -> Array:
         if not all(each._has_values for each in (input, weight, bias) if each is not None):
             raise NotHeld  # Before any parameter is drawn.
         modes.run.budget.multiply(work)
         result = (to_images if transposed else to_maps)(read_input())
-        return result if bias is None else result + bias._array().reshape(-1, *[1] * len(slides))
+        return (
+            result if bias is None else result + bias._array().reshape(-1, *[1] * len(window_axes))
+        )
 
     def by_input(g: Array) -> Array:
         modes.run.budget.multiply(work)
@@ -112,9 +120,9 @@ def convolve(
 
     given: Role = "window" if transposed else "cell"
     made: Role = "cell" if transposed else "window"
-    image = (batch, channels * groups, *(each.size for each in slides))
+    image = (batch, channels * groups, *(each.size for each in window_axes))
     shape, saves = image if transposed else (batch, filters, *counts), [input, weight]
-    link = ConvolutionGeometry(batch, groups, channels, filters // groups, slides).link
+    link = ConvolutionGeometry(batch, groups, channels, filters // groups, window_axes).link
     inputs = [
         Input(input, link(given, made), by_input, saves, [(weight, link("tap", given))], True),
         Input(weight, link("tap", made), by_weight, saves, [(input, link(given, "tap"))], True),

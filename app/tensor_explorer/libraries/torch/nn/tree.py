@@ -11,6 +11,7 @@ from ..machinery.types import Tensor
 from .parameter import Parameter
 
 TABLES = {"_parameters": "parameter", "_buffers": "buffer", "_modules": "module"}
+"""The dicts in which a module registers its members, and the word for a member of each."""
 
 _MAX_DEPTH = 100
 
@@ -39,7 +40,7 @@ class Nesting:
 
 
 class ModuleTree:
-    """The first base of Module. A module or tensor that is shared is listed only once."""
+    """The traversal and repr methods of Module. A shared module or tensor is listed only once."""
 
     training: bool
     _parameters: dict[str, Parameter | None]

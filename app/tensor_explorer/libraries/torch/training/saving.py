@@ -20,7 +20,7 @@ _IN_MEMORY = Note(
     "torch.save writes no file here, and into a buffer only a marker. What it saves "
     "lasts for this run.",
 )
-_PLAIN = (bool, int, float, str, bytes, type(None), Unknown, Size, DType, Device)
+_PLAIN_TYPES = (bool, int, float, str, bytes, type(None), Unknown, Size, DType, Device)
 
 
 class _SavedFiles(dict[str, Any]):
@@ -65,7 +65,7 @@ def _snapshot(value: Any) -> Any:
 
     def leaf(entry: Any) -> Any:
         if not isinstance(entry, Tensor):
-            return entry if isinstance(entry, _PLAIN) else copy.deepcopy(entry, copies)
+            return entry if isinstance(entry, _PLAIN_TYPES) else copy.deepcopy(entry, copies)
         if id(entry) not in copies:
             bare = copy.copy(entry)
             bare.__class__, bare._label = type(entry), entry._label
@@ -99,7 +99,7 @@ def load(f: Any, map_location: Device | None = None, *, weights_only: bool | Non
 
 
 def _check_is_weight(value: object) -> None:
-    if not isinstance(value, (Tensor, *_PLAIN)):
+    if not isinstance(value, (Tensor, *_PLAIN_TYPES)):
         raise NotSimulated(
             f"This file holds a {type(value).__name__}. torch.load is simulated for tensors and "
             "plain data, and for other objects only with weights_only=False. For a model, save "

@@ -48,20 +48,20 @@ def fit_windows(
     """
     least = {"kernel_size": 1, "stride": 1, "padding": 0, "dilation": 1}
     columns = [per_axis(x, y, len(sizes), least[x]) for x, y in zip(least, settings, strict=True)]
-    slides = []
+    window_axes = []
     for size, kernel, stride, padding, dilation in zip(sizes, *columns, strict=True):
         room = size + 2 * padding - span(kernel, dilation)
         count = (-(-room // stride) if ceil else room // stride) + 1
         if ceil and (count - 1) * stride >= size + padding:
             count -= 1
-        slides.append(WindowAxis(size, kernel, stride, padding, dilation, count))
-    if any(each.windows < 1 for each in slides):
-        padded = tuple(each.size + 2 * each.padding for each in slides)
-        spans = tuple(span(each.kernel, each.dilation) for each in slides)
+        window_axes.append(WindowAxis(size, kernel, stride, padding, dilation, count))
+    if any(each.windows < 1 for each in window_axes):
+        padded = tuple(each.size + 2 * each.padding for each in window_axes)
+        spans = tuple(span(each.kernel, each.dilation) for each in window_axes)
         error = RuntimeError(f"A kernel of {spans} is larger than its padded input, {padded}.")
         notes = layers.failed_window(padded, spans, recorder.history(input))
         raise recorder.attach_notes(error, *notes)
-    return slides
+    return window_axes
 
 
 @operation(on=())
@@ -126,7 +126,7 @@ def conv(
     if padding == "same" and max(stride) == 1:
         margins = same_margins(kernel, dilation)
         axes = zip(sizes, kernel, margins, dilation, strict=True)
-        slides = [
+        window_axes = [
             WindowAxis(size, taps, 1, before, gap, size) for size, taps, (before, _), gap in axes
         ]
         if any(before != after for before, after in margins):
@@ -139,8 +139,8 @@ def conv(
     else:
         padding = 0 if padding == "valid" else padding
         padding = check_argument(current_operation(), "padding", "Dims", padding)
-        slides = fit_windows(input, sizes, kernel, stride, padding, dilation)
-    return convolution(input, weight, bias, slides, groups, False)
+        window_axes = fit_windows(input, sizes, kernel, stride, padding, dilation)
+    return convolution(input, weight, bias, window_axes, groups, False)
 
 
 @_declare(variants={"conv_transpose1d": 1}, unspecified=[unspecified.when_ambiguous])
@@ -162,7 +162,7 @@ def conv_transpose(
     dilation = per_axis("dilation", dilation, spatial)
     extras = per_axis("output_padding", output_padding, spatial, least=0)
     counts, kernel = input._shape[-spatial:], weight._shape[2:]
-    axes, slides = zip(counts, kernel, stride, padding, dilation, extras, strict=True), []
+    axes, window_axes = zip(counts, kernel, stride, padding, dilation, extras, strict=True), []
     for count, taps, step, margin, gap, extra in axes:
         if extra >= max(step, gap):
             raise RuntimeError(f"output_padding, {extra}, must be below the stride or dilation.")
@@ -171,31 +171,33 @@ def conv_transpose(
             raise NotSimulated("A transposed convolution with no output is not simulated here.")
         if size < 0:
             raise RuntimeError(f"A padding of {margin} crops more than the whole output.")
-        slides.append(WindowAxis(size, taps, step, margin, gap, count))
-    return convolution(input, weight, bias, slides, groups, True)
+        window_axes.append(WindowAxis(size, taps, step, margin, gap, count))
+    return convolution(input, weight, bias, window_axes, groups, True)
 
 
 class _Columns:
     """Converts between images of shape `image` and matrices that have a column for each window."""
 
     def __init__(self, input: Tensor, image: Shape, *settings: Dims) -> None:
-        self.slides = fit_windows(input, image[-2:], *settings)
+        self.window_axes = fit_windows(input, image[-2:], *settings)
         self.image, self.batch, self.dtype = image, prod(image[:-3]), input.dtype
-        self.rows = image[-3] * prod(each.kernel for each in self.slides)
-        self.count = prod(each.windows for each in self.slides)
+        self.rows = image[-3] * prod(each.kernel for each in self.window_axes)
+        self.count = prod(each.windows for each in self.window_axes)
         self.shape = (*image[:-3], self.rows, self.count)
-        self.link = Unfolded(self.slides, image[:-2])
+        self.link = Unfolded(self.window_axes, image[:-2])
         if not (input.dtype.has_gradients or input.dtype is dtypes.BOOL):
             raise dtypes.no_kernel("unfold or fold", input.dtype)
 
     def unfold(self, images: Array) -> Array:
-        pieces = extract_windows(images.reshape(self.batch, *self.image[-3:]), self.slides)
+        pieces = extract_windows(images.reshape(self.batch, *self.image[-3:]), self.window_axes)
         return pieces.reshape(self.rows, self.batch, self.count).swapaxes(0, 1).reshape(self.shape)
 
     def fold(self, columns: Array) -> Array:
-        check_terms(prod(-(-each.kernel // each.stride) for each in self.slides), self.dtype)
+        check_terms(prod(-(-each.kernel // each.stride) for each in self.window_axes), self.dtype)
         pieces = columns.reshape(self.batch, self.rows, self.count).swapaxes(0, 1)
-        return add_up_windows(pieces, self.batch, self.image[-3], self.slides).reshape(self.image)
+        return add_up_windows(pieces, self.batch, self.image[-3], self.window_axes).reshape(
+            self.image
+        )
 
 
 @operation(on=())
@@ -240,7 +242,7 @@ def fold(
     image = (*shape[:-2], shape[-2] // taps, *per_axis("output_size", output_size, 2, least=0))
     columns = _Columns(input, image, kernel_size, stride, padding, dilation)
     if columns.shape != shape:
-        rows, across = (each.windows for each in columns.slides)
+        rows, across = (each.windows for each in columns.window_axes)
         raise RuntimeError(
             f"An output of {image[-2:]} has {rows} × {across} = {columns.count} windows, but the "
             f"input has {shape[-1]} columns."

@@ -20,8 +20,8 @@ _Axis = tuple[Reads, int]
 """The cells that each window reads along one axis, and the number of windows."""
 
 
-def _sliding(slide: WindowAxis) -> _Axis:
-    return lambda windows: (slide.cell(windows, np.arange(slide.kernel)), None), slide.windows
+def _sliding(axis: WindowAxis) -> _Axis:
+    return lambda windows: (axis.cell(windows, np.arange(axis.kernel)), None), axis.windows
 
 
 def _adaptive(size: int, count: int) -> _Axis:
@@ -98,8 +98,10 @@ def max_pool(
     ceil_mode: bool = False,
     return_indices: Any = False,
 ) -> Any:
-    slides = _fit_pooling_windows(spatial, input, kernel_size, stride, padding, dilation, ceil_mode)
-    axes = [*map(_sliding, slides)]
+    window_axes = _fit_pooling_windows(
+        spatial, input, kernel_size, stride, padding, dilation, ceil_mode
+    )
+    axes = [*map(_sliding, window_axes)]
     # Where it needs no indices, PyTorch pools a sequence by a kernel of its own.
     is_direct = spatial == 1 and not (return_indices or needs_gradient([input]))
     if input.dtype is dtypes.BOOL or is_direct:
@@ -125,18 +127,20 @@ def avg_pool(
     divisor_override: int | None = None,
 ) -> Any:
     name = current_operation()
-    slides = _fit_pooling_windows(spatial, input, kernel_size, stride, padding, (1,), ceil_mode)
+    window_axes = _fit_pooling_windows(
+        spatial, input, kernel_size, stride, padding, (1,), ceil_mode
+    )
     if divisor_override is not None and (spatial == 1 or not divisor_override):
         error = TypeError if spatial == 1 else RuntimeError
         raise error(f"{name} cannot take divisor_override={divisor_override}.")
-    if spatial == 3 and any(each.size < each.kernel for each in slides):
+    if spatial == 3 and any(each.size < each.kernel for each in window_axes):
         raise RuntimeError(f"{name} needs an input as large as its kernel, without the padding.")
     if spatial == 3 and input.is_floating_point() and input.itemsize == 2:
         raise NotImplementedError(f"PyTorch has no {name} for {input.dtype}: use .float().")
     _check_dtype(input, also=dtypes.INT64)
-    margins = (0, *(each.padding if count_include_pad else 0 for each in slides))
+    margins = (0, *(each.padding if count_include_pad else 0 for each in window_axes))
     average = partial(_average, margins=margins, divisor=divisor_override)
-    return _pool(input, [*map(_sliding, slides)], average)
+    return _pool(input, [*map(_sliding, window_axes)], average)
 
 
 def _output_sizes(spatial: int, input: Tensor, output_size: Any) -> Shape:
