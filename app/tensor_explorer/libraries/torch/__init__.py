@@ -1,6 +1,6 @@
-"""The `torch` that snippets see: a simulation of PyTorch over the core.
+"""The simulated `torch` package that snippets (the user's code) import in place of PyTorch.
 
-Each module below offers its operations as it is imported. docs/torch-names.md lists them.
+Each module below registers its operations as it is imported. docs/torch-names.md lists them.
 """
 # ruff: noqa: F401
 

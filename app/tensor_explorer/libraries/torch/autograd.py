@@ -1,6 +1,6 @@
 """`torch.autograd`, and the tensor's `backward`, `.grad` and hooks.
 
-`machinery/graph.py` computes the gradients. This module records each as a step, and stores it.
+`machinery/graph.py` computes the gradients. This stores each, and adds it to the trace as a step.
 """
 
 from __future__ import annotations

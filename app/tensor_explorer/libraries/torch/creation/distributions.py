@@ -122,7 +122,7 @@ def _normal_blocks(stream: Stream, count: int, dtype: DType, mean: float, std: f
 
 
 def _normal_pairs(stream: Stream, count: int) -> Values:
-    """Box-Muller on one pair at a time, in float64. An odd value waits for the next draw."""
+    """Box-Muller on one pair at a time, in float64. A leftover value goes to `stream.spare`."""
     if not count:
         return lambda: np.zeros(0)
     spare, stream.spare = stream.spare, None
@@ -135,7 +135,7 @@ def _normal_pairs(stream: Stream, count: int) -> Values:
 
 
 def _box_muller(fractions: Array) -> Array:
-    """Each pair becomes a point in the plane, whose two coordinates are normal."""
+    """Turn pairs of uniform numbers in [0, 1) into pairs of standard normal ones."""
     angle, radius = math.tau * fractions[::2], np.sqrt(-2 * np.log1p(-fractions[1::2]))
     points: Array = radius * np.exp(1j * angle)
     return points.view(np.float64)

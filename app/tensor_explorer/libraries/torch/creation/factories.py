@@ -1,4 +1,4 @@
-"""The family of factory functions, such as `zeros`, `zeros_like` and `x.new_zeros`.
+"""`@factory`, which declares tensor constructors such as `zeros`, `zeros_like` and `x.new_zeros`.
 
 A factory is written once, as a function of its `Options` and then of its own arguments. `@factory`
 adds the keywords that all factories share, and derives the `_like` and `new_` forms.

@@ -69,7 +69,7 @@ def next_seed(generator: Generator | None = None) -> int:
 
 
 def mark_diverged(generator: Generator | None, name: str) -> None:
-    """Note that the numbers no longer match PyTorch's, since a draw was too costly to follow."""
+    """Warn the user that the numbers no longer match PyTorch's, as a draw was too costly."""
     generator = generator_or_default(generator)
     if generator._is_seeded:
         span = recorder.current_site().span

@@ -18,7 +18,6 @@ from .distributions import Stream, Values, normal, uniform
 
 
 def poisson(stream: Stream, rate: float) -> int:
-    """Draw one value from a Poisson distribution."""
     if rate < 10:
         count, product = 0, 1.0
         while rate and (product := product * stream.fractions(1)()[0]) > math.exp(-rate):
@@ -40,7 +39,7 @@ def poisson(stream: Stream, rate: float) -> int:
 
 
 class _Allowance:
-    """How many more values a run may propose, which is about a second's worth at first."""
+    """How many more candidate values a run may draw. It starts at about a second's worth."""
 
     left = 20_000_000
 

@@ -1,7 +1,7 @@
-"""The families of operations, such as views, reductions and writes.
+"""The code shared by each family of similar operations, such as views, reductions and writes.
 
-A family states once how its members get their values, strides, links, gradients and saved tensors.
-An operation checks its arguments, and then calls either one family or other operations.
+A family gives results their values, strides, gradients and links (maps of output to input
+elements). An operation checks its arguments, then calls either one family or other operations.
 """
 # ruff: noqa: F401
 # mypy: implicit-reexport

@@ -1,4 +1,4 @@
-"""The matrix product, which every product that sums over an axis comes down to."""
+"""The matrix product with its gradients, on which matmul, einsum and the like are built."""
 
 from __future__ import annotations
 
@@ -108,6 +108,6 @@ def _is_copied(input: Tensor, other: Tensor, is_left: bool) -> bool:
 
 
 def _copy(operand: Tensor, result: Tensor) -> Tensor:
-    """A copy for the backward pass, which a later write to the operand does not spoil."""
+    """Copy an operand for the backward pass, so that a later write to it changes no gradient."""
     source = operand if result._has_values else result  # Without values, none need be copied.
     return allocate(operand._shape, operand.dtype, result.is_meta, source._array)

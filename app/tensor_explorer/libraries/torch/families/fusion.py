@@ -1,4 +1,4 @@
-"""The family of fused operations: written with others here, but a single kernel in PyTorch."""
+"""`fuse`, which makes several operations act as one PyTorch kernel, with one autograd node."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def _working_copy(input: Tensor, has_values: bool, is_tracked: bool, is_wide: bo
 
 
 class _BodyGradients:
-    """The backward pass through a fused body. One walk serves all the inputs."""
+    """Backpropagates through a fused function once, and caches the gradients of all its inputs."""
 
     def __init__(self, result: graph.Node | None) -> None:
         self._result = result

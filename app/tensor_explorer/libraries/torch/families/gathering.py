@@ -1,4 +1,7 @@
-"""The families that copy elements. Their values and their gradients both follow from the link."""
+"""The shared code of operations that copy elements, such as index_select, cat and sort.
+
+A link maps each output element to the input elements that it comes from.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +76,7 @@ def choose(
     kind: Kind = Kind.COMPUTED,
     adds_in: DType | None = None,
 ) -> Any:
-    """The named pair of `indices` along an axis and the elements there, as from max or sort.
+    """Return the (values, indices) pair of max, sort and the like, given `indices` along an axis.
 
     Both get the link of the indices, since every element that was compared affects them.
     """

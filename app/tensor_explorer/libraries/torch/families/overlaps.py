@@ -1,4 +1,4 @@
-"""PyTorch's rules for a write to memory that overlaps itself, or what the write reads."""
+"""Checks for an in-place write whose target overlaps itself or an input in memory."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def check_no_partial_overlap(target: Tensor, source: Tensor, same_is_fine: bool 
 
 
 def check_order_is_irrelevant(target: Tensor, *sources: Tensor, aligned: bool = True) -> None:
-    """Refuse the overlaps that PyTorch overlooks: there its answer depends on the processor.
+    """Raise NotSimulated for overlaps that PyTorch misses, where the order of writes matters.
 
     If the sources are `aligned` with the target, an element may be computed from itself.
     """

@@ -1,4 +1,4 @@
-"""The family of element-wise operations, with their broadcasting, type promotion and strides."""
+"""`Kernel`, which runs an element-wise operation with broadcasting, type promotion and strides."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .views import broadcast
 Signature = tuple[DType, Shape | None, Shape]
 """An operand's type, shape and strides, which hash quickly. A plain number has no shape."""
 Plan = tuple[DType, Layout, list[links.Link]]
-"""The type to compute in, the result's layout, and the links."""
+"""The type to compute in, the result's layout, and each tensor's link (its map to the result)."""
 
 
 def _signatures(operands: Sequence[TensorOrNumber]) -> list[Signature]:
@@ -48,7 +48,6 @@ def result_type(*operands: TensorOrNumber) -> DType:
 
 
 def values_of(operand: TensorOrNumber, dtype: DType) -> Array:
-    """An operand's values, converted to a type."""
     if not isinstance(operand, Tensor):
         return dtypes.convert(operand, dtype)
     return operand._array() if operand.dtype is dtype else dtypes.convert(operand._array(), dtype)

@@ -1,5 +1,7 @@
-"""The general primitive, and the small families that are built like it: reductions, scans and
-functions of whole matrices."""
+"""Builds results from NumPy functions: in general, and for reductions, scans and whole matrices.
+
+Each input gets a gradient rule and a link: a map of which output elements its elements affect.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +47,7 @@ def constant(number: Number, like: Tensor) -> Tensor:
 def relink(
     result: Tensor, kind: Kind, *inputs: tuple[Tensor, Link | None], written: Link | None = None
 ) -> Tensor:
-    """Give a result direct links, where those chained through its parts would say less."""
+    """Set a result's inputs and links, in place of those derived from intermediate tensors."""
     return result._set_origin(
         kind, [each for each, _ in inputs], [link for _, link in inputs], written
     )
@@ -54,7 +56,7 @@ def relink(
 def bind_formula(
     gradient: Formula, input: Tensor, known: Sequence[Tensor | Number], common: DType
 ) -> tuple[Rule, list[Tensor | Number], list[tuple[Tensor, Link]]]:
-    """An input's rule, saved values and factors. `known` has the operands, and then the result."""
+    """Return `Input`'s gradient, saves and factors. `known` is the operands, then the result."""
     code, saves, factors = gradient.__code__, [], []
     readers: list[tuple[Callable[[], Array], DType]] = []
     for name in code.co_varnames[1 : code.co_argcount]:
@@ -127,7 +129,7 @@ def _connect_unary(result: Tensor, input: Tensor, link: Link, gradient: Formula)
 def scan(
     input: Tensor, link: Link, dtype: DType, compute: Callable[[Array], Any], gradient: Formula
 ) -> Tensor:
-    """A result of the input's shape that is worked out lane by lane, as in cumsum or softmax."""
+    """A result of the input's shape that is computed along one axis, as in cumsum or softmax."""
 
     def values() -> Any:
         # PyTorch keeps a running total in float64 too, so there is no overflow to hide.

@@ -1,4 +1,4 @@
-"""The scatter family, the reverse of gathering: each value goes where its index says."""
+"""The shared code of scatter operations, which put each value where its index says."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The family of views, which give the same storage another layout."""
+"""The shared code of view operations, which give the same storage another shape and strides."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ Axis = tuple[int, int]
 
 
 def view(function: Function, rounds_totals: bool = False) -> Function:
-    """Decorate a function that lays its first argument out anew, with `_view` or `with_axes`.
+    """Decorate a function that returns a view of its first argument, to add the view's gradient.
 
-    Its link, and so its gradient, come from doing the same to a contiguous tensor. With
-    `rounds_totals`, a gradient is rounded to the input's type after each addition.
+    The gradient is found by taking the same view of a contiguous tensor. With `rounds_totals`, it
+    is rounded to the input's type after each addition.
     """
 
     @wraps_signature(function)
@@ -40,7 +40,7 @@ def view(function: Function, rounds_totals: bool = False) -> Function:
 def attach_to_base(
     view: Tensor, input: Tensor, link: links.Link | None, gradient: graph.Rule | None
 ) -> Tensor:
-    """Tie a view to its input, so that a write to either is part of the history of both."""
+    """Set a view's `_base` and autograd node, so that autograd sees a write to either in both."""
     view._base = input if input._base is None else input._base
     view._node_version, view._write_error = view._writes.count, input._write_error
     if not modes.run.grad_enabled:

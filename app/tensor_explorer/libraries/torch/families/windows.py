@@ -1,4 +1,4 @@
-"""The window family, in which each output element is made from a few neighbouring input elements.
+"""The shared code of convolution, pooling and interpolation, which read windows of their input.
 
 A cell is a position in the input, a window is one placement of the kernel, and a tap is a position
 within the kernel. A convolution copies out all windows and multiplies them by the kernels (im2col).
@@ -135,7 +135,7 @@ def convolve(
 
 
 def _convolution_layout(input: Tensor, weight: Tensor, shape: Shape) -> Layout:
-    """The result has its channels last if the input or the weight has."""
+    """Choose the result's layout: as a rule, channels last if the input or the weight is."""
     deciding = [input._layout, weight._layout]
     if len(shape) == 3:  # PyTorch copies a sequence, and gives the kernel a row axis.
         (filters, channels, taps), steps = weight._shape, weight._layout.strides
@@ -177,7 +177,7 @@ def _add_at(shares: Array, cells: Array, size: int) -> Array:
 
 
 def _check_overlap(reads: Sequence[Reads], own: Shape, shape: Shape, dtype: DType) -> None:
-    """Decline a 16-bit gradient where a cell lies in so many windows that rounding builds up."""
+    """Raise NotSimulated for a 16-bit gradient if windows overlap so much that rounding adds up."""
     if dtype is not dtype.accumulator:
         tables = [(_table(reads[a], own[a], shape[a])[0], own[a]) for a in range(-len(reads), 0)]
         check_terms(prod(np.bincount(x[x < size]).max(initial=0) for x, size in tables), dtype)

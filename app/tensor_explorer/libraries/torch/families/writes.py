@@ -1,6 +1,6 @@
-"""The families that change a tensor in place.
+"""The shared code of in-place operations, such as `add_`, `scatter_` and `copy_`.
 
-Most `name_` methods work out their result anew, and then overwrite their input with it.
+Most compute an out-of-place result, and then overwrite their input with it.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ Operation = Callable[..., Tensor]
 
 
 def store(target: Tensor, values: Callable[[], Any], key: Callable[[], Any] = lambda: ...) -> None:
-    """Put values into a tensor. If they are not held, the whole storage loses its own."""
+    """Write values into a tensor. If they are unavailable (NotHeld), its storage drops its own."""
     storage = target._core.storage
     if target._layout.size and type(storage) is not MetaStorage:
         try:
@@ -63,12 +63,12 @@ def store_lazily(target: Tensor, values: Callable[[], Any]) -> None:
 
 
 def write(target: Tensor, *sources: Input) -> Tensor:
-    """Say that all of a tensor's values were just replaced, by `store`."""
+    """Record, for the trace and autograd, that `store` has replaced all of a tensor's values."""
     return connect_inputs(target, Kind.WRITE, [Input(target, None, np.zeros_like), *sources])
 
 
-def _stand_in(input: Tensor, is_tracked: bool) -> Tensor:
-    """A stand-in for the input. A gradient may need the values that are about to be overwritten."""
+def _old_values(input: Tensor, is_tracked: bool) -> Tensor:
+    """Copy the input if a gradient may need what is about to be overwritten, or else view it."""
     if not is_tracked:
         return input._view(input._layout)
     copy = allocate(strides.copy_layout(input._layout), input.dtype, input.is_meta, input._array)
@@ -79,7 +79,7 @@ def _stand_in(input: Tensor, is_tracked: bool) -> Tensor:
 def _replace_with(
     target: Tensor, before: Tensor, result: Tensor, written: links.Link | None = None
 ) -> Tensor:
-    """Give a tensor the values, the history and the links of a result made from `before`."""
+    """Give a tensor the values, autograd node and lineage of a result made from `before`."""
     store(target, result._array)
     if result._node is not None:
         if result._alias is not None:  # A rule that needs the result now finds it in the target.
@@ -108,7 +108,7 @@ def overwrite(
         overlaps.check_not_expanded(input)
     for other in others if is_indexed else ():
         overlaps.check_no_partial_overlap(input, other, same_is_fine=False)
-    before = _stand_in(input, is_tracked)
+    before = _old_values(input, is_tracked)
     result = function(before, *args, **kwargs)
     if result._shape != input._shape or result.dtype is not input.dtype:
         raise RuntimeError(
@@ -134,7 +134,7 @@ def overwrite_pointwise(
 ) -> Tensor:
     """The in-place form of an element-wise operation.
 
-    `shortcut` is its kernel for two plain operands, which saves the tensor in between.
+    `shortcut` is its kernel for two plain operands, which avoids an intermediate tensor.
     """
     given = (*args, *kwargs.values()) if kwargs else args
     others = [each for each in given if isinstance(each, Tensor)]
@@ -151,7 +151,7 @@ def overwrite_pointwise(
             _check_no_growth(input, others)
     if shortcut and len(args) == 1 and not (kwargs or is_tracked or may_overlap):
         return _update_directly(shortcut, (input, args[0]), (input, *others))
-    before = _stand_in(input, is_tracked)
+    before = _old_values(input, is_tracked)
     try:
         result = function(before, *args, **kwargs)
     except NotImplementedError:

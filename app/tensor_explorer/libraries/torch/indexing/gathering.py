@@ -65,7 +65,7 @@ def flat_indices(shape: Shape, meta: bool) -> Tensor:
 
 
 def is_scatter_add(order: int, axis: int, is_plain: bool = True) -> bool:
-    """Whether PyTorch hands `index_add` on to `scatter_add`. Plain is int64, without alpha."""
+    """Whether PyTorch runs `index_add` as `scatter_add`. `is_plain`: int64 index, no alpha."""
     return is_plain and order > 1 and axis in (0, order - 1)
 
 

@@ -1,7 +1,7 @@
-"""`x[key]` and `x[key] = value`.
+"""Tensor indexing and indexed assignment: `x[key]` and `x[key] = value`.
 
-PyTorch applies integers, slices and None first, as a view, and then looks the index tensors up
-in that view. This is why an integer never moves an index tensor's axis, as it can in NumPy.
+PyTorch applies integers, slices and None first, as a view, and then looks the index tensors up in
+that view. This is why an integer never moves an index tensor's axis, as it can in NumPy.
 """
 
 from __future__ import annotations
@@ -78,7 +78,7 @@ def _axes_used(item: Any) -> int:
 
 
 def _apply_basic_index(input: Tensor, items: list[Any]) -> tuple[Tensor, dict[int, Tensor]]:
-    """Apply all but the index tensors. Returns the view, and those by the axis each starts at."""
+    """Apply all but the index tensors. Return the view, and those tensors by their first axis."""
     used = sum(map(_axes_used, items))
     if used > input.ndim:
         raise IndexError(f"That indexes {used} axes, but shape {input._shape} has {input.ndim}.")
@@ -153,7 +153,7 @@ class _AdvancedIndex:
 
 
 def _key_link(input: Tensor, items: list[Any]) -> links.LookupLink | None:
-    """The link of `input[items]`, or None if an index tensor has no values."""
+    """Map each element of `input[items]` to its source. None if an index tensor has no values."""
     if any(isinstance(item, Tensor) and not item._has_values for item in items):
         return None
     key = [
@@ -205,7 +205,6 @@ def _number_as_tensor(number: Number | Unknown, dtype: DType) -> Tensor:
 
 
 def assign(input: Tensor, key: Any, value: Any) -> Tensor:
-    """`input[key] = value`."""
     if isinstance(value, Tensor):
         source = value
     elif isinstance(value, Unknown):

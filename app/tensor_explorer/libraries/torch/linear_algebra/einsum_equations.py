@@ -137,7 +137,7 @@ def link_by_labels(
     operands: Sequence[Tensor],
     inputs: Sequence[Sequence[Label]],
 ) -> Tensor:
-    """Link each operand of a product straight to the result, by the labels of their axes."""
+    """Record which operand elements each result element comes from, by their axes' labels."""
     traced = links.contracted([each._shape for each in operands], inputs, result._shape, output)
     return families.relink(result, Kind.COMPUTED, *zip(operands, traced, strict=True))
 

@@ -1,6 +1,6 @@
 """The parts of `torch.linalg` whose answer is unique, such as inv, solve, det and svdvals.
 
-The signs in an SVD, a QR or an eigenvector depend on the LAPACK at hand, so those are declined.
+The signs in an SVD, a QR or an eigenvector depend on the LAPACK build, so those are left out.
 """
 
 from __future__ import annotations
@@ -85,7 +85,7 @@ def _lu_pivots(A: Tensor, matrices: Array) -> tuple[Array, Array]:
 
 
 def _is_nearly_singular(A: Tensor, matrices: Array) -> Any:
-    """Test each matrix, after scaling its rows and columns, since scale alone does no harm."""
+    """Whether each matrix is ill-conditioned, even once its rows and columns are rescaled."""
     for axis in (-1, -2):
         largest = np.abs(matrices).max(axis, keepdims=True)
         matrices = matrices / np.where(largest, largest, 1)
@@ -140,7 +140,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 
 
 def _determinant(A: Tensor, finish: Callable[[Array], Any], gradient: Formula) -> Tensor:
-    """det or logdet: `finish` gets the pivots, whose product is the determinant."""
+    """Compute det or logdet, by applying `finish` to the LU pivots, whose product is det."""
     _check_float_matrices(A)
 
     def compute(matrices: Array) -> Any:

@@ -1,7 +1,7 @@
-"""Detects a forgotten `zero_grad()`: a `.grad` that backward added to. It warns once in a run.
+"""Warns, once in a run, of a forgotten `zero_grad()`: a `.grad` that backward added to.
 
-With an optimizer, several backward passes for one step are usual. So the warning then waits until
-the code reads the sum, or a step uses a gradient that an earlier step has used.
+With an optimizer, several backward passes for one `step()` are usual. So the warning then waits
+until the code reads the sum, or a `step()` uses a gradient that an earlier one has used.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from .graph import Node
 
 
 class AccumulationWatcher:
-    """Tracks which leaves' gradients are sums of several passes, and which a step has used."""
+    """Tracks which leaves' gradients are sums of several passes, and which an optimizer used."""
 
     def __init__(self) -> None:
         self.has_optimizer = False

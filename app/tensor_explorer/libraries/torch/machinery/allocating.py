@@ -1,6 +1,6 @@
 """Allocates the storage of a result, and puts it on the right device.
 
-A storage holds its values, or computes them when they are first read, or has only a size.
+A storage has values, computes them on first read, or has only a size, when a read raises NotHeld.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ _BYTE = np.dtype(np.uint8)
 
 
 def check_fits(shape: Shape) -> None:
-    """Raise NotHeld if an array of this shape is too much for the budget."""
+    """Raise NotHeld if an array of this shape would exceed the run's limits on work or memory."""
     modes.run.budget.check(math.prod(shape))
 
 
@@ -44,7 +44,7 @@ def on_meta(*operands: Tensor) -> bool:
 
 
 def allocate(layout: Layout | Shape, dtype: DType, meta: bool, values: Callable[[], Any]) -> Tensor:
-    """A tensor on new storage. If `values` raises NotHeld, or there is no room, it has none."""
+    """Make a tensor on new storage, without values if too costly or if `values` raises NotHeld."""
     if not isinstance(layout, Layout):
         layout = Layout.contiguous(layout)
     size = layout.size
@@ -97,7 +97,7 @@ def set_lazy_values(target: Tensor, values: Callable[[], Any]) -> None:
 
 
 def check_one_device(name: str, arguments: list[Any]) -> None:
-    """Decline a mix of the CPU and the GPU. A 0-d tensor on the CPU may join in anywhere."""
+    """Raise for a mix of CPU and GPU tensors. A 0-d tensor on the CPU is allowed anywhere."""
     tensors = tensors_in(arguments)
     gpu = next((each.device for each in tensors if each._is_on_gpu), None)
     if gpu and any(each.ndim and not each._is_on_gpu for each in tensors):

@@ -39,7 +39,7 @@ class WrongType(TypeError):
 
 
 def is_array(value: object) -> bool:
-    """Whether it is a NumPy array, real or behind the proxy."""
+    """Whether a value is a NumPy array, or the tracing proxy that snippets get for one."""
     return not isinstance(value, (Tensor, np.generic)) and hasattr(type(value), "__array__")
 
 

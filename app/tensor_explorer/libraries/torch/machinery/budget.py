@@ -1,7 +1,7 @@
-"""Limits the work and memory that a run spends on values. Past that, tensors have only shapes.
+"""Limits the work and memory that one run of the user's code spends on computing tensor values.
 
-Work is counted and never timed, so that the same code always holds the same values. Small
-operations are free: the time limit stops a long loop of them.
+Past the limit, tensors have only shapes: their values are "not held". Work is counted, not timed,
+so that runs repeat. Small operations are free: the time limit stops a long loop of them.
 """
 
 from __future__ import annotations
@@ -37,11 +37,10 @@ _APP = __name__.partition(".")[0] + "."
 
 
 class NotHeld(Exception):
-    """Raised on reading a tensor that has only a shape. What is made from it has only one too."""
+    """Raised on reading the values of a tensor that has only a shape, or on exceeding the limit."""
 
 
 def not_held() -> NoReturn:
-    """Stands in for a function that gives values, where there are none."""
     raise NotHeld
 
 
@@ -74,7 +73,6 @@ class Budget:
             self._decline("The values are too much work to compute here", wants_time=True)
 
     def charge(self, elements: int, times: int = 1) -> None:
-        """Count the work of making or reading this many values."""
         if elements >= LARGE:
             self._left -= times * elements / _ELEMENTS
 
@@ -117,9 +115,9 @@ class Budget:
 
 
 class Unknown:
-    """A placeholder for a number that is not held, which `item()` returns.
+    """The placeholder that `item()` returns for a tensor without values.
 
-    It can be printed and used in arithmetic. Any use that depends on its value is declined.
+    It can be printed and used in arithmetic. A use that needs its value raises NotSimulated.
     """
 
     def __init__(self, kind: type) -> None:

@@ -1,4 +1,7 @@
-"""Makes one operation of a function that calls others, by chaining the links of its parts."""
+"""`composite`, which makes a function that calls several operations (its parts) look like one.
+
+It chains the parts' links: their maps of which input elements each output element comes from.
+"""
 
 from __future__ import annotations
 
@@ -66,7 +69,7 @@ def _is_direct(result: object, arguments: Sequence[object]) -> bool:
 
 
 def _link_to_arguments(results: list[Tensor], arguments: list[Tensor]) -> None:
-    """Give each new result an origin that names only arguments, and let go of the parts."""
+    """Set each new result's `_origin` to name only arguments, so that intermediates are freed."""
     order = {id(each): place for place, each in reversed(list(enumerate(arguments)))}
     outputs = [each for each in results if id(each) not in order]
     parts: list[Tensor] = []

@@ -1,4 +1,4 @@
-"""Devices. A tensor can be said to be on a GPU, though the CPU's rules compute it."""
+"""`torch.device` and the default device. A simulated GPU is only a label: the CPU computes."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class MetaStorage(Storage):
 
 
 class GpuStorage(Storage):
-    """A storage that is said to be on the run's one GPU."""
+    """A storage that is labelled as being on the simulated GPU."""
 
     __slots__ = ()
 

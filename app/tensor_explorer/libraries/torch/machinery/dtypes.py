@@ -1,4 +1,4 @@
-"""PyTorch's element types, and the type that a mix of them gives."""
+"""PyTorch's dtypes, with their rules for type promotion and for converting values."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class DType:
 
     @cached_property
     def accumulator(self) -> DType:
-        """The type in which most of PyTorch's kernels add it up."""
+        """The dtype in which most of PyTorch's kernels sum values of this dtype."""
         return FLOAT32 if self.is_floating_point and self.itemsize <= 4 else widest(self)
 
     @property

@@ -1,4 +1,7 @@
-"""Connects a result to its inputs: by links for lineage, and by a node for the backward pass."""
+"""Connects a result to its inputs, by an autograd node and by links.
+
+A link maps each element of the result to the input elements that it comes from.
+"""
 
 from __future__ import annotations
 
@@ -33,11 +36,10 @@ class Input:
     factors: Sequence[tuple[Tensor, Link]] = ()
     """The other tensors that a backward step shows as inputs, beside the result's gradient."""
     rereads: bool = False
-    """Whether the gradient reads just what PyTorch's does: see `Saved`."""
+    """Whether the gradient reads the same saved tensors as PyTorch's does: see `Saved`."""
 
 
 def needs_gradient(inputs: Iterable[object]) -> bool:
-    """Whether a result of these inputs needs a gradient."""
     if modes.run.grad_enabled:
         for each in inputs:
             if isinstance(each, Tensor) and each._wants_gradient():
@@ -48,7 +50,7 @@ def needs_gradient(inputs: Iterable[object]) -> bool:
 def connect_inputs(
     result: Tensor, kind: Kind, inputs: Sequence[Input], written: Link | None = None
 ) -> Tensor:
-    """Say what a result was made from, and give it a node if it needs one."""
+    """Record a result's inputs and links, and give it an autograd node if it needs one."""
     tensors, traced = [each.tensor for each in inputs], [each.link for each in inputs]
     needs_node = result.dtype.has_gradients and needs_gradient(tensors)
     result._origin = Origin(kind, tensors, traced, written, not needs_node)
@@ -94,7 +96,7 @@ def detached_alias(tensor: Tensor) -> Tensor:
 
 
 def watch_saved(needed: object, result: Tensor, rereads: bool = False) -> Saved:
-    """Start to watch a tensor that the gradient of `result` needs. A plain value cannot change."""
+    """Save a tensor for the gradient of `result`, so that later writes to it are detected."""
     if not isinstance(needed, Tensor):
         return watch_saved(result, result, rereads) if needed is RESULT else Saved(WriteWatch())
     storage = None if rereads else needed._core.storage
@@ -120,7 +122,7 @@ def unsimulated_gradient(operation: str) -> Rule:
 
 
 def decline_lost_gradient(result: Tensor, origin: Origin, operation: str) -> None:
-    """Give a new result without a node one that declines `backward`, if it needs a gradient."""
+    """If a new result needs a gradient but has no node, add one that raises NotSimulated."""
     is_new = origin.kind not in (Kind.VIEW, Kind.WRITE)
     if is_new and result.dtype.has_gradients and needs_gradient(origin.inputs):
         tensors = [each for each in origin.inputs if isinstance(each, Tensor)]
@@ -137,7 +139,7 @@ def as_non_view(result: Tensor) -> Tensor:
 
 
 def rewrite_history(target: Tensor, node: Node) -> None:
-    """Make `node` the history of a tensor that was written. Through a view, the base gets one."""
+    """Set the autograd node of a tensor written in place. For a view, update its base's instead."""
     for place, saved in enumerate(node.saved):
         if saved.is_result:
             node.saved[place] = watch_saved(target, target, rereads=saved.storage is None)

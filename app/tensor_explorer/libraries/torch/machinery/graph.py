@@ -2,7 +2,7 @@
 
 Each result that requires gradients has a `Node`, with an `Edge` to the node of each input. The
 edge's rule turns the result's gradient into that input's share. Gradients here are plain arrays, or
-None where values are not held.
+None where values were too costly to compute. A link maps a result's elements to an input's.
 """
 
 from __future__ import annotations
@@ -36,10 +36,10 @@ Rule = Callable[[Array], Any]
 
 @dataclass(eq=False, repr=False, slots=True)
 class WriteWatch:
-    """Notes where a tensor that a backward pass will need is next written.
+    """Records where in the user's code a tensor that is saved for backward is next written.
 
-    It also counts assignments to `.data`, which PyTorch does not notice, and those of them that no
-    gradient rule can follow.
+    It also counts assignments to `.data`, which PyTorch does not notice, and those of them whose
+    effect on the gradient cannot be simulated.
     """
 
     written_at: Site | None = None
@@ -79,10 +79,10 @@ class Version:
 
 @dataclass(eq=False, repr=False, slots=True)
 class Saved:
-    """A tensor that is saved for a gradient. `is_result` says that it is the node's own.
+    """A tensor that is saved for a gradient. `is_result` says that it is the node's own result.
 
-    PyTorch does not notice a change through `.data` or NumPy. A rule that rereads just what
-    PyTorch's does can follow one. For any other, the `storage` must stay as it is.
+    PyTorch does not notice a change through `.data` or NumPy, and uses the new values. Unless the
+    gradient rule here reads the same tensors, `storage` is set, and must not change.
     """
 
     watch: WriteWatch
@@ -92,7 +92,7 @@ class Saved:
     changes_seen: int = 0
 
     def changes(self) -> int:
-        """Count the unnoticed changes that the rule cannot follow."""
+        """Count the changes through `.data` or NumPy whose effect cannot be simulated."""
         if self.storage is None:
             return self.watch.unfollowed_assignments
         return self.watch.assignments + self.storage.writes
@@ -100,7 +100,7 @@ class Saved:
 
 @dataclass(eq=False, repr=False, slots=True)
 class Edge:
-    """The way from a node back to one input's. `link` runs forwards, to the result."""
+    """An edge from a result's node back to an input's. `link` runs forwards, to the result."""
 
     node: Node
     rule: Rule
@@ -136,7 +136,7 @@ class Node:
 
 
 class GradFn:
-    """A node as a snippet sees it."""
+    """The object that `tensor.grad_fn` gives to the user's code for a node."""
 
     def name(self) -> str:
         return type(self).__name__

@@ -1,4 +1,4 @@
-"""The settings that PyTorch keeps for a whole program, such as no_grad. Each run has its own."""
+"""Global state such as no_grad and the default dtype, reset for each run of the user's code."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Run:
     states: dict[type, Any] = field(default_factory=dict)
 
     def check_warning_settings(self) -> None:
-        """Decline if the snippet listens for warnings. Call it wherever PyTorch might warn."""
+        """Raise NotSimulated if the user's code listens for warnings, where PyTorch might warn."""
         if self.warning_settings is None:
             return
         show, filters = self.warning_settings
@@ -82,7 +82,7 @@ def reset(patience: float = 1) -> None:
 
 
 class Switch(ContextDecorator):
-    """Sets fields of the run, for a `with` block or for the calls of a decorated function."""
+    """A context manager and decorator that temporarily sets fields of the `Run`."""
 
     def __init__(self, **settings: object) -> None:
         self._settings = settings
@@ -99,7 +99,7 @@ class Switch(ContextDecorator):
 
 
 def unrecorded() -> Switch:
-    """A block in which operations are not recorded as steps."""
+    """A `with` block in which operations are left out of the trace."""
     return Switch(depth=run.depth + 1)
 
 

@@ -1,7 +1,7 @@
 """`@operation`, which turns a plain function into a `torch.` function and a method.
 
-A snippet's call passes through an entry point, which checks the arguments by their annotations and
-records the call as a step. The calls that an operation itself makes are not recorded.
+The user's call passes through a wrapper, the entry point, which checks the arguments by their
+annotations and records the call as a step of the trace. Nested operations are not recorded.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ class Traits(TypedDict, total=False):
     """The options that an operation may declare about its calls."""
 
     complex: bool
-    """Whether it supports complex values. By default they are declined."""
+    """Whether it supports complex values. By default they raise NotSimulated."""
     forms: Sequence[Form]
     """PyTorch's overloads, where the function alone would accept a mix of two."""
     unspecified: Sequence[unspecified.Rule]
@@ -52,7 +52,7 @@ class Traits(TypedDict, total=False):
     hint: str
     """A sentence for the error when the arguments do not fit the parameters."""
     gradient: bool
-    """False if its result never has a gradient. Otherwise a missing one declines `backward`."""
+    """False if its result never has a gradient. Otherwise a missing one makes `backward` raise."""
 
 
 def operation(
@@ -68,7 +68,7 @@ def operation(
     `on` lists where it is offered, which is nowhere for a part of other operations. In the places
     listed in `spread`, its last positional parameter may be written without the brackets, as in
     `x.view(2, 3)`. `variants` declares one operation for each key, whose value is the function's
-    first argument. `in_place` is the family that makes the method `name_`.
+    first argument. `in_place` is the helper that implements the method `name_`.
     """
 
     def declare(
@@ -174,7 +174,7 @@ def _entry_point(
 
 
 def _record(name: str, output: Tensor, has_gradient: bool) -> None:
-    """Report a result to the recorder. One without an origin is an argument, handed back."""
+    """Record a result as a step. One without an `_origin` is an argument, returned unchanged."""
     origin, run = output._origin or Origin(Kind.VIEW, [output]), modes.run
     if not origin.is_connected and has_gradient and output._node is None:
         decline_lost_gradient(output, origin, name)

@@ -2,7 +2,7 @@
 
 Values are worked out in float64 and rounded once, so that all machines agree. That would hide a
 float32 that overflows on the way, and a total that stalls because each addition is rounded. Where
-such an effect cannot be kept, the checks here decline.
+such an effect cannot be kept, the checks here decline: they raise NotSimulated.
 """
 
 from __future__ import annotations
@@ -79,7 +79,7 @@ def _too_many_terms(dtype: DType) -> NotSimulated:
 
 
 def without_hidden_overflow(compute: Callable[[], Any]) -> Any:
-    """Call `compute`. If it widened huge values, decline unless it gives the same unwidened."""
+    """Return `compute()`, but decline if using float64 for huge values changed the result."""
     run = modes.run
     run.widened_extremes = False
     result = compute()

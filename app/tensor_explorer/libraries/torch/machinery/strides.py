@@ -100,7 +100,6 @@ def in_format(shape: Shape, memory_format: MemoryFormat) -> Layout:
 
 @lru_cache(maxsize=256)
 def copy_layout(layout: Layout, memory_format: MemoryFormat = PRESERVE) -> Layout:
-    """The layout of a copy."""
     if memory_format is not PRESERVE:
         return in_format(layout.shape, memory_format)
     if is_dense(layout):

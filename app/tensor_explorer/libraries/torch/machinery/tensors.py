@@ -1,4 +1,4 @@
-"""The tensor that a snippet holds. Operations add themselves to it as methods."""
+"""The simulated `torch.Tensor` and `torch.Size`. `@operation` adds most of the tensor's methods."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Size(tuple[int, ...]):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Origin:
-    """How a tensor was just made or changed, kept until the step is recorded."""
+    """A tensor's inputs and links (maps of its elements to theirs), kept until it is recorded."""
 
     kind: Kind
     inputs: Sequence[recorder.Traced]
@@ -66,7 +66,7 @@ class Origin:
 
 
 class Tensor:
-    """`torch.Tensor`: a core tensor, with PyTorch's dtype and its state for autograd."""
+    """`torch.Tensor`: a `core.Tensor` (storage and layout), plus a dtype and autograd state."""
 
     # `wrap` sets these, which every operation reads. A default here would make that slower.
     _core: core.Tensor
@@ -144,7 +144,7 @@ class Tensor:
         return self._core.storage.has_values
 
     def _array(self) -> Array:
-        """The elements, to read. Raises NotHeld if there are none."""
+        """The elements as a NumPy array, to read. Raises NotHeld if the tensor has only a shape."""
         cached, storage = self._elements, self._core.storage
         if cached and cached[0] is storage.held:
             return cached[1]
@@ -199,7 +199,6 @@ class Tensor:
 
     @property
     def _links(self) -> Sequence[Link | None]:
-        """The links of its origin, for an operation that builds on those of a part."""
         return self._origin.links if self._origin else ()
 
     @property
@@ -299,7 +298,7 @@ class Tensor:
         self._node, self._node_version = node, self._writes.count
 
     def _history(self) -> Node | None:
-        """Its node, unless it is a leaf. After a write, a view's is made anew from its base's."""
+        """Return the autograd node, or None for a leaf. A view's is rebuilt after a write."""
         base = self._base
         if base is None or self._node_version == self._writes.count:
             return self._node
@@ -313,7 +312,7 @@ class Tensor:
         return self._node
 
     def _check_read_like_base(self) -> None:
-        """Decline a view that reads the bytes otherwise than its base, as positions then differ."""
+        """Raise NotSimulated for a view that decodes bytes unlike its base, as `conj` does."""
         base = self._base
         if base is not None and (base.dtype, base._core.coding) != (self.dtype, self._core.coding):
             raise NotSimulated(

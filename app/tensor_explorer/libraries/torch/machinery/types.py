@@ -1,4 +1,4 @@
-"""The types that operations are annotated with. `arguments.py` checks arguments by their names."""
+"""The types that annotate operations' parameters. `arguments.py` has a check for each by name."""
 # ruff: noqa: F401
 # mypy: implicit-reexport
 

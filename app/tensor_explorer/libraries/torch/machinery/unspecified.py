@@ -1,4 +1,4 @@
-"""Marks the strides or the storage size of a result as unknown, and declines code that asks.
+"""Marks the strides or the storage size of a result as unknown, so that reading them raises.
 
 The values and the shape of such a result are right, but its strides or the size of its storage
 depend on details of PyTorch's kernel. An operation lists the rules that apply as `unspecified`.

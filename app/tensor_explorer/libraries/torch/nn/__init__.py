@@ -16,9 +16,9 @@ To write a layer, declare it in a file of `layers/`, and list that file in `FILE
         def forward(self, input: Tensor) -> Tensor:
             return call("scale", input, self.weight)
 
-- The constructor is then `Scale(size, start=1.0, device=None, dtype=None)`, and makes no steps.
+- The constructor is then `Scale(size, start=1.0, device=None, dtype=None)`, and is not traced.
 - A class whose name PyTorch has appears in `nn` by itself. `define_ranks` makes 1d, 2d and 3d.
-- A call of a layer is one step. `call(name, ...)` runs `F.name`, with its checks, as that step.
+- A layer's call is one step of the trace. `call(name, ...)` runs `F.name`, checked, as that step.
   A `forward` that takes several operations is marked `@single_step(name)` instead.
 - These files must add no methods to Tensor, since what a run adds to a class is undone after it.
 """

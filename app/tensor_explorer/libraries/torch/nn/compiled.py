@@ -23,7 +23,7 @@ class OptimizedModule(Module):
         return self._orig_mod(*args, **kwargs)
 
     def _owner_of(self, name: str) -> Module:
-        """The model, unless `name` is a built-in class's, which untrusted code must not reach."""
+        """Return the model, but raise if a built-in class defines `name`, to keep user code out."""
         model = self._orig_mod
         built_in = (kind for kind in type(model).__mro__ if kind.__module__ != "__main__")
         if any(name in vars(kind) for kind in built_in):

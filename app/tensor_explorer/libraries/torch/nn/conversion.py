@@ -1,4 +1,4 @@
-"""The methods of `nn.Module` that convert its tensors to another dtype or device, without steps."""
+"""The methods of `nn.Module` that convert its tensors to another dtype or device, untraced."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `grad_fn` names of the functions and layers that are not named after themselves."""
+"""The names that `grad_fn` prints for `nn` operations, where they differ from the operation's."""
 
 from __future__ import annotations
 

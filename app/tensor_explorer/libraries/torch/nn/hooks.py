@@ -1,4 +1,4 @@
-"""Forward hooks: a snippet's own functions, which run before or after a module's `forward`."""
+"""Forward hooks: the user's functions that run before or after a module's `forward`."""
 
 from __future__ import annotations
 

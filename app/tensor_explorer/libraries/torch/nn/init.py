@@ -1,4 +1,4 @@
-"""`torch.nn.init`, which fills parameters in place. Each call is one step, without gradients."""
+"""`torch.nn.init`, which fills parameters in place. Each call is traced as a single write."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ class Module(StateDictMixin, ConversionMixin):
     _forward_hooks: hooks.Hooks
 
     def __init_subclass__(cls, quiet: bool = True) -> None:
-        """Put a built-in layer in `nn`. If `quiet`, its constructor records no steps."""
+        """Put a built-in layer in `nn`. If `quiet`, its constructor is not traced."""
         if is_built_in(cls):
             if quiet and "__init__" in vars(cls):
                 setattr(cls, "__init__", without_steps(cls.__init__))  # noqa: B010
@@ -300,7 +300,7 @@ def _run_body(body: Any, tensors: Any) -> Any:
 
 
 def single_step(name: str) -> Callable[[_Method], _Method]:
-    """Record a method as one step, whose inputs are its arguments and the module's tensors."""
+    """Trace a method as one operation, whose inputs are its arguments and the module's tensors."""
     step = entry_point(name, _run_body)
 
     def decorate(forward: _Method) -> _Method:

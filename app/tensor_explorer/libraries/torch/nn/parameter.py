@@ -59,7 +59,7 @@ class _BufferType(type):
 @exported_by(PARAMETER)
 @exported_by(NN)
 class Buffer(metaclass=_BufferType):
-    """Makes a plain tensor with a mark, so that a module which is assigned it keeps a buffer."""
+    """`nn.Buffer`, which returns a plain tensor, marked so that a module stores it as a buffer."""
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
         data = _empty_tensor() if data is None else data

@@ -55,7 +55,7 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """Scale the gradients down to `max_norm`, in one step for their norm and one for each."""
+    """Scale the gradients in place to a total norm of at most `max_norm`. Return the old norm."""
     gradients = _gradients(parameters)
     with modes.no_grad():
         total: Tensor = entry_point("clip_grad_norm_", _total_norm)(gradients, float(norm_type))

@@ -66,7 +66,7 @@ def angle(input: Tensor) -> Tensor:
 
 
 def _attach_reinterpreted(input: Tensor, view: Tensor, gradient: Rule) -> Tensor:
-    """Give its history to a view that reads the input's bytes as other values."""
+    """Connect a view that reads the input's bytes as other values to the input, for autograd."""
     link = links.by_labels(input._shape, range(input.ndim), view._shape, range(view.ndim))
     return attach_to_base(view, input, link, gradient)
 

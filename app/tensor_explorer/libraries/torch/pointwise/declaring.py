@@ -1,6 +1,6 @@
 """Helpers that declare an element-wise operation from its `Kernel`, and build common kernels.
 
-`families/primitives.py` says how to read a gradient such as `lambda g, x: g * np.cos(x)`.
+A kernel is a NumPy function with its gradients, each a `Formula`: `lambda g, x: g * np.cos(x)`.
 """
 
 from __future__ import annotations
@@ -76,8 +76,6 @@ def no_gradient(g: Array) -> None:
 
 
 def refuse_booleans(message: str) -> Callable[..., None]:
-    """A kernel's `check` that raises this message for a boolean operand."""
-
     def check(*operands: TensorOrNumber) -> None:
         for each in operands:
             if getattr(each, "dtype", type(each)) in (dtypes.BOOL, bool):

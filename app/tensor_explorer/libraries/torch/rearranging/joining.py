@@ -1,4 +1,4 @@
-"""`cat`, `stack` and their shorthands, which first add the axes that they need."""
+"""Operations that join tensors: `cat`, `stack`, and shorthands such as `hstack`."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _check_not_empty(tensors: Tensors) -> None:
 
 
 def _link_to_inputs(result: Tensor, tensors: Tensors, parts: Tensors, axis: int) -> Tensor:
-    """Link each tensor straight to the result, even one that is listed twice."""
+    """Record which part of the result each tensor fills, even one that is listed twice."""
     shapes = [each._shape for each in tensors], [each._shape for each in parts]
     traced = links.joined(*shapes, axis, result._shape)
     return families.relink(result, Kind.COPY, *zip(tensors, traced, strict=True))
@@ -86,7 +86,6 @@ def at_least(order: int, *tensors: Any) -> Tensor | Tensors:
 
 
 def _cat_after(tensors: Tensors, add_axes: Callable[[Tensor], Tensor], axis: int) -> Tensor:
-    """Give each tensor the axes that it needs, and then join them."""
     _check_not_empty(tensors)
     parts = tuple(map(add_axes, tensors))
     result = cat(parts, axis)

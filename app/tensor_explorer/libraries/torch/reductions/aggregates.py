@@ -182,7 +182,7 @@ def _variance(
     *,
     correction: Number | None = None,
 ) -> Any:
-    """var, std, var_mean or std_mean."""
+    """Compute var, std, var_mean or std_mean, as the first two arguments choose."""
     if isinstance(dim, bool):  # The old form, x.std(False).
         dim, unbiased = None, dim
     dim = check_argument(current_operation(), "dim", "Dims | None", dim)

@@ -23,7 +23,7 @@ from ..machinery.gradients import unsimulated_gradient
 from ..machinery.precision import check_terms, combine_at
 from ..machinery.types import Array, Kind, Number, Tensor, TensorOrNumber
 
-_DOUBTS = [unspecified.larger_storage, unspecified.when_empty]
+_UNSPECIFIED = [unspecified.larger_storage, unspecified.when_empty]
 
 
 def _unique(
@@ -62,7 +62,7 @@ def _unique(
     return tuple(results) if results[1:] else results[0]
 
 
-@operation(unspecified=_DOUBTS, numpy_keywords=False)
+@operation(unspecified=_UNSPECIFIED, numpy_keywords=False)
 def unique(
     input: Tensor,
     sorted: bool = True,
@@ -74,7 +74,7 @@ def unique(
     return _unique(input, dim, True, return_inverse, return_counts)
 
 
-@operation(unspecified=_DOUBTS, numpy_keywords=False)
+@operation(unspecified=_UNSPECIFIED, numpy_keywords=False)
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
@@ -82,7 +82,7 @@ def unique_consecutive(
 
 
 def _bin_link(places: Array, count: int) -> links.Link:
-    """The link from each value to its bin. A value in none has the place `count`."""
+    """Map each value to its bin, for the trace. A value in no bin has the place `count`."""
     link = links.Inverse(links.taken((count + 1,), places, 0))
     return links.Filtered(link, lambda index: index[0] < count)
 
@@ -138,7 +138,7 @@ def histc(input: Tensor, bins: int = 100, min: Number = 0, max: Number = 0) -> T
 
 
 def _binary_search(ordered: Array, wanted: Array, right: bool) -> Array:
-    """Search each lane as PyTorch does, so that even an unsorted lane gives the same answer."""
+    """Bisect along the last axis as PyTorch does, so that even unsorted data gives its answer."""
     low, high = np.zeros(wanted.shape, np.intp), np.full(wanted.shape, ordered.shape[-1], np.intp)
     while (is_open := low < high).any():
         middle = np.where(is_open, (low + high) // 2, 0)

@@ -1,4 +1,4 @@
-"""`DataLoader` and `default_collate`. Workers are simulated processes, which take turns."""
+"""`DataLoader` and `default_collate`. Worker processes are simulated, and run one at a time."""
 
 from __future__ import annotations
 
@@ -124,7 +124,7 @@ class _Batches:
 
 
 class _WorkerBatches(_Batches):
-    """An iterator that queues batches for the workers in turn, a few ahead of the one in use."""
+    """An iterator that assigns batches to workers round-robin, a few ahead of the one in use."""
 
     __module__ = DataLoader.__module__
 

@@ -1,7 +1,7 @@
 """Simulates a forked process, such as a DataLoader's worker, without starting one.
 
-The fork shares the snippet's objects, but has its own contents for them, which are swapped in while
-it runs. So steps still name the snippet's tensors, and no data is copied. Only an object of another
+The fork shares the user's objects, but has its own contents for them, which are swapped in while it
+runs. So the trace still names the user's tensors, and no data is copied. Only an object of another
 package, whose contents cannot be seen, is swapped for a copy.
 """
 
@@ -237,7 +237,7 @@ class Fork:
 
 
 class _ContainerGroup:
-    """Some lists, sets and dicts, with their items in the process that is not running."""
+    """Swaps the items of some lists, sets and dicts between the parent's version and the fork's."""
 
     def __init__(self, containers: list[Any], copies: dict[int, object]) -> None:
         self._containers = containers

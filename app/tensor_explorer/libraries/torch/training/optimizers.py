@@ -52,14 +52,13 @@ class _Update:
         return self.state[name]
 
     def running_mean_square(self, name: str, decay: float) -> Any:
-        """Update and return the moving average of the squared gradient."""
         square = (1 - decay) * self.gradient * self.gradient  # Scaled first, or it could overflow.
         self.state[name] = self.round(self.round(decay * self.state.get(name, 0)) + square)
         return self.state[name]
 
 
 class _BuiltInOptimizer(Optimizer):
-    """The checks and the step that all four share. A subclass names its state and its formula."""
+    """The base of the four optimizers. A subclass gives its state's names and its formula."""
 
     def __init__(self, params: Any, **defaults: Any) -> None:
         for setting in ("lr", "eps", "momentum", "weight_decay", "alpha"):

@@ -35,7 +35,7 @@ def _splittable_axis(input: Tensor, dim: int) -> int:
 
 
 def _as_piece(view: Tensor) -> Tensor:
-    """Mark a view as one of several from a single call, which PyTorch cannot track a write to."""
+    """Mark a view as one of several from one call. Autograd cannot track a write to those."""
     view._write_error = view._write_error or (
         "This is one of several views from a single call, such as split or unbind. PyTorch cannot "
         "follow gradients through an in-place change to it or to its base. Use clone() first."

@@ -1,4 +1,4 @@
-"""Views that change the axes, such as permute, select and expand, and `detach` and `.data`.
+"""View operations such as permute, select and expand, and also `detach` and `.data`.
 
 Even axes of size 1 get the strides that PyTorch gives them.
 """

@@ -1,4 +1,4 @@
-"""The module objects that a snippet imports, such as `torch.nn`, which load lazily."""
+"""The lazily loaded module objects, such as `torch.nn`, that the user's code imports."""
 
 from __future__ import annotations
 

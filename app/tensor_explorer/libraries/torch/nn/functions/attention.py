@@ -1,4 +1,4 @@
-"""Scaled dot-product attention, and the links that say which keys each query can see."""
+"""`F.scaled_dot_product_attention`, and the maps (links) of which keys each query can see."""
 
 from __future__ import annotations
 

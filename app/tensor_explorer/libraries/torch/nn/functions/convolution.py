@@ -1,4 +1,4 @@
-"""The convolutions, and `F.unfold` and `F.fold`, which show the windows that those work on."""
+"""The convolution functions, and `F.unfold` and `F.fold`, which extract and sum their windows."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _declare = partial(operation, on=["torch", "functional"])
 
 
 def span(kernel: int, dilation: int) -> int:
-    """The number of cells from a kernel's first tap to its last."""
+    """The number of input positions that a dilated kernel covers, from its first to its last."""
     return (kernel - 1) * dilation + 1
 
 
@@ -103,7 +103,7 @@ def _check_operands(
 
 
 def same_margins(kernel: Ints, dilation: Ints) -> list[tuple[int, int]]:
-    """The padding before and after each axis for `padding="same"`. An odd cell goes after."""
+    """The padding before and after each axis for `padding="same"`. Any extra one goes after."""
     totals = [span(taps, gap) - 1 for taps, gap in zip(kernel, dilation, strict=True)]
     return [(total // 2, total - total // 2) for total in totals]
 

@@ -1,4 +1,4 @@
-"""The argument checks and the small helpers that the functions in this folder share."""
+"""The argument checks and small helpers that the `torch.nn.functional` operations share."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def wide_reader(tensor: Tensor) -> Callable[[], Array]:
 
 
 def check_held(*inputs: Tensor | None) -> None:
-    """Raise NotHeld unless all have values, so that no parameter is drawn for nothing."""
+    """Raise NotHeld if an input has only a shape, before lazy parameters are computed in vain."""
     if not all(each._has_values for each in inputs if each is not None):
         raise NotHeld
 

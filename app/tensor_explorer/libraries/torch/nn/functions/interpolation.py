@@ -1,4 +1,4 @@
-"""`F.interpolate`, in which each output finds its place on the input's axes and reads around it."""
+"""`F.interpolate`, which resizes by making each output from nearby input positions (cells)."""
 
 from __future__ import annotations
 

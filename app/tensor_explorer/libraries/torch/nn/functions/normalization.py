@@ -156,7 +156,7 @@ def _normalize_channels(
     eps: float,
     layout: Layout,
 ) -> Tensor:
-    """Standardize by the `running` mean and variance, or in training by new ones that move them."""
+    """Standardize by the `running` statistics, or in training by the input's, updating them."""
     known = [each for each in running if each is not None]
     if len(known) < 2 and not training:
         raise RuntimeError("Outside training, this needs a running mean and a running variance.")

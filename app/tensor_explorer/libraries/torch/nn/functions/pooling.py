@@ -17,7 +17,7 @@ from .convolution import fit_windows
 from .helpers import by_rank, check_axis_count, in_format_of, per_axis, with_extra_axis
 
 _Axis = tuple[Reads, int]
-"""The cells that each window reads along one axis, and the number of windows."""
+"""The input positions that each window reads along one axis, and the number of windows."""
 
 
 def _sliding(axis: WindowAxis) -> _Axis:
@@ -52,7 +52,7 @@ def _average(
     margins: Ints = (0, 0, 0),
     divisor: int | None = None,
 ) -> Tensor:
-    """Divide by the cells in each window, of which those within `margins` of padding count too."""
+    """Average each window. Padding within `margins` of the input counts towards the divisor."""
     own = input._shape
 
     def lengths(axis: int) -> Any:

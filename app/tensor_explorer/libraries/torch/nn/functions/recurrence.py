@@ -1,4 +1,4 @@
-"""Runs an RNN, GRU or LSTM cell over time as one operation, which without values costs nothing.
+"""Runs an RNN, GRU or LSTM cell over all time steps as one operation, with its backward pass.
 
 A cell takes the input's and the state's terms of its gates, the state `h` and an LSTM's memory `c`.
 It returns the new `h` and `c`, and a function that maps their gradients to its four arguments'.
@@ -54,7 +54,7 @@ def _gru(by_input: Array, by_state: Array, h: Array, c: Array) -> TimeStep:
 
 
 def _lstm(by_input: Array, by_state: Array, h: Array, c: Array) -> TimeStep:
-    """The gates have their usual letters: input, forget, the candidate g, and output."""
+    """Take one LSTM step. The gates i, f, g and o are input, forget, candidate and output."""
     gates = _split_gates(by_input + by_state, 4)
     (i, f, _, o), g = logistic(gates), np.tanh(gates[2])
     squashed = np.tanh(memory := f * c + i * g)

@@ -1,4 +1,4 @@
-"""What attention and the recurrent layers share: the axes of a sequence, and direct links."""
+"""Helpers for attention and recurrent layers: a sequence's axes, and its elements' lineage."""
 
 from __future__ import annotations
 
@@ -34,9 +34,9 @@ def time_first(sequence: Tensor, batch_first: bool) -> Tensor:
 
 
 def link_directly(result: Tensor, dependences: Iterable[Dependence]) -> Tensor:
-    """Link these inputs directly to a composed result. Its other inputs keep their chained links.
+    """Set the links (maps of which input elements each result element reads) of these inputs.
 
-    A chain through all the parts would visit every hidden feature of every token for one answer.
+    Other inputs keep links chained through every intermediate tensor, which are slow to query.
     """
     origin = result._origin
     assert origin is not None

@@ -194,9 +194,9 @@ class MultiheadAttention(Layer):
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, masks: Masks, shows: bool, is_fast: bool
     ) -> tuple[Tensor, Tensor]:
-        """Give the output, and the weights as (batch, head, query, key).
+        """Return the output, and the weights as (batch, head, query, key).
 
-        PyTorch's result depends on whether the snippet `shows` the weights by asking for them.
+        `shows` says that the caller asked for the weights, which changes PyTorch's result.
         """
         self._check_sequences(query, key, value, RuntimeError if is_fast else AssertionError)
         q, k, v = self._project_to_heads(query, key, value)

@@ -40,7 +40,7 @@ def _apply_pattern(layer: Any, input: Tensor) -> Any:
 @_public
 class EinMix(_EinmixMixin, Module):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        """Repeat einops's constructor here, so that it makes no steps, like any built-in one."""
+        """Call einops's constructor. Defining it here keeps it untraced, as in built-in layers."""
         super().__init__(*args, **kwargs)
 
     def _create_parameters(

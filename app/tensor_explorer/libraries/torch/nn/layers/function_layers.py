@@ -1,4 +1,4 @@
-"""The activations, losses, distances and dropouts: layers that hold a function's options."""
+"""The activation, loss, distance and dropout layers, which mostly wrap a function of `F`."""
 
 from __future__ import annotations
 

@@ -13,9 +13,9 @@ from .settings import Arguments
 
 
 class LazyLayer(WeightedLayer):
-    """Comes before a plain layer in a class's bases. After its first call it is that plain layer.
+    """A mixin that defers a layer's parameters to its first call, then becomes the plain layer.
 
-    The class declares the plain layer's first setting, which is the input's size, as `Fixed` at 0.
+    List it first in the bases, and declare the first setting, the input's size, as `Fixed` at 0.
     """
 
     cls_to_become: ClassVar[type | None] = None

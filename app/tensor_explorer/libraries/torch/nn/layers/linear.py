@@ -1,4 +1,4 @@
-"""Linear, Bilinear and Embedding."""
+"""The layers `nn.Linear`, `LazyLinear`, `Bilinear` and `Embedding`."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ class Embedding(WeightedLayer):
     def from_pretrained(
         cls, embeddings: Tensor, freeze: bool = True, *args: Any, **kwargs: Any
     ) -> Self:
-        """The further arguments are the constructor's, from `padding_idx` on."""
+        """Make a layer with these weights. Further arguments start at `padding_idx`."""
         if embeddings.dim() != 2:
             raise AssertionError(f"The table needs two axes, but its shape is {embeddings._shape}.")
         return cls(*embeddings._shape, *args, **kwargs, _weight=embeddings, _freeze=freeze)

@@ -1,4 +1,4 @@
-"""The normalisation layers."""
+"""The normalisation layers: batch, instance, group, layer and RMS norm."""
 
 from __future__ import annotations
 
@@ -168,7 +168,7 @@ class _InstanceNorm(_ChannelNorm):
 
 
 class _LazyNorm(LazyLayer, _ChannelNorm):
-    """As in PyTorch, a lazy instance norm has the defaults of batch norm."""
+    """The base of lazy batch and instance norm. As in PyTorch, both have batch norm's defaults."""
 
     num_features: Fixed[int] = 0
 

@@ -1,4 +1,4 @@
-"""The pooling layers."""
+"""The max and average pooling layers, plain and adaptive, for 1, 2 and 3 spatial axes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The words in which a layer declares its settings. `Layer` reads the declarations."""
+"""The annotations and helpers with which a `Layer` declares its constructor arguments and repr."""
 
 from __future__ import annotations
 

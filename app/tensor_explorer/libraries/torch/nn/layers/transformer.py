@@ -1,4 +1,4 @@
-"""The encoder and decoder layers of a Transformer, each a row of residual blocks."""
+"""`TransformerEncoderLayer` and `TransformerDecoderLayer`, each a series of residual blocks."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _PLAIN_ACTIVATIONS: dict[str, Block] = {"relu": activations.relu, "gelu": activa
 
 
 class _TransformerLayer(Layer):
-    """What both layers share. The parts and the `_block` methods have PyTorch's names."""
+    """The base of both layers. The child modules and the `_block` methods have PyTorch's names."""
 
     _attentions: ClassVar[tuple[str, ...]]
     d_model: NotStored[int]
@@ -88,7 +88,7 @@ class _TransformerLayer(Layer):
         return run(input, *others, *self.parameters())
 
     def _link_result(self, result: Tensor, dependences: Iterable[Dependence]) -> Tensor:
-        """Give the result direct links. Only the last part's parameters affect single features."""
+        """Record what each result element reads: `dependences`, and earlier parameters in full."""
         last = self.linear2 if self.norm_first else self._last("norm")
         parts = [each for each in self.children() if each is not last]
         read_in_full = [(each, ()) for part in parts for each in part.parameters()]
@@ -140,7 +140,7 @@ class TransformerEncoderLayer(_TransformerLayer):
         return self._link_result(result, token_dependences(src, [src], masks, axes, axes))
 
     def _run_fast_kernel(self, src: Tensor, masks: Masks) -> Tensor:
-        """That kernel skips dropout, hides keys where a mask is not 0, and is contiguous."""
+        """Imitate PyTorch's inference kernel: no dropout, boolean masks, a contiguous result."""
         activation = self._plain_activation()
         assert activation is not None
 

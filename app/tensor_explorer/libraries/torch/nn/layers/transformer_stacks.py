@@ -62,7 +62,7 @@ class TransformerEncoder(_Stack):
         return self._apply_norm(_zero_padding(output, padding) if skips_padding else output)
 
     def _skips_padding(self, src: Tensor, padding: Tensor) -> bool:
-        """Whether PyTorch skips the padding and gives 0 there, as it can if all is at the end."""
+        """Whether PyTorch skips padded tokens and gives 0 for them, which needs them at the end."""
         first = self.layers[0]
         if not (
             self.enable_nested_tensor
