@@ -62,7 +62,7 @@ class Execution:
 
 
 class ExecutionTree:
-    """The tree of one trace. `statements` lists its statement nodes in the order they began."""
+    """The tree of one run. `statements` lists its statement nodes in the order they began."""
 
     def __init__(self, trace: Trace) -> None:
         self.whole = Execution()
@@ -85,13 +85,13 @@ class ExecutionTree:
         return self.around.get(step, self.whole) if step else self.whole
 
     def is_whole(self, first: Event, last: Event) -> bool:
-        """Whether the steps just outside two events are known, so that none belongs with them."""
+        """Whether the steps just before `first` and after `last` are known, so none is missing."""
         before = first.after if isinstance(first, FunctionReturn) else first.number - 1
         after = (last.after if isinstance(last, FunctionReturn) else last.number) + 1
         return before in self._known and after in self._known
 
     def shown(self, chosen: Step | None) -> Iterator[tuple[Execution, bool]]:
-        """The statements of one call of each function, and of one turn of each loop.
+        """Yield the statements of one call of each function, and of one turn of each loop.
 
         Those are the calls and turns around the step, and else the first ones nearest to it. A
         statement comes with True if its call or turn is one of several outside the chosen one.
@@ -161,7 +161,7 @@ class ExecutionTree:
             self.around[event] = self._open[-1] if self._open else self.whole
 
     def _begun(self, scope: Scope, event: Event) -> int:
-        """How many of its calls or turns have begun since the event before."""
+        """How many calls or turns of `scope` have begun since the previous event."""
         return event.turns.get(scope.start, 0) - self._turns.get(scope.start, 0)
 
     def _new(

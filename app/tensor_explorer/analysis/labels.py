@@ -1,4 +1,4 @@
-"""Finds how the code wrote a step and its operands, for labels such as `q @ k.T`."""
+"""Finds how the code wrote a step (one tensor operation) and its operands, as in `q @ k.T`."""
 
 from __future__ import annotations
 
@@ -193,7 +193,6 @@ def _items(nodes: list[ast.expr]) -> Iterator[ast.expr]:
 
 
 def _surely_gave(node: ast.expr, operand: Operand) -> bool:
-    """Whether an expression surely gave that operand."""
     if isinstance(node, ast.Name):
         return node.id == operand.name
     if isinstance(node, ast.Attribute) and node.attr == operand.name:

@@ -17,17 +17,16 @@ _NUMBER = re.compile(r"(?<![^.\[])\d+(?![^.\]])")
 
 @dataclass(frozen=True, eq=False)
 class LayerRow:
-    """One call of a layer, or a fold of similar ones.
-
-    A click on it leads to `step`, if any was kept.
+    """A row of the table: one call of a layer, or a fold (a group of similar rows shown as one).
 
     `name` is its path within the row above, and `path` that from its model. `parameters` counts
     those of the layers within it too, each once, and `shared` of them were in an earlier row. It
-    made the steps numbered `steps`, and was called `times` times with these shapes. A model's row
-    `is_repeat` if an earlier one shows that model with other shapes, and nothing failed.
+    ran the operations numbered `steps`, and was called `times` times with these shapes. A click on
+    it selects `step`, if the trace has one. A model's row `is_repeat` if an earlier one shows that
+    model with other shapes, and nothing failed.
 
     A fold has the `members` that it stands for, and the children of the first. If several layers
-    take turns, as in Linear, ReLU, Linear, ReLU, its children are the first of each.
+    alternate, as in Linear, ReLU, Linear, ReLU, its children are the first of each.
     """
 
     name: str

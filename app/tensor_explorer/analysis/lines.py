@@ -14,17 +14,17 @@ from .layer_tree import layer_paths
 from .results import Events, Result, kept, results_of, results_text
 
 _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
-"""For the calls whose steps are many, with none of them the result."""
+"""The text shown in place of a shape, for calls that make many steps but have no one result."""
 
 
 @dataclass(frozen=True)
 class LineResult:
-    """What one line gave in one call or turn. A click on it leads to `step`, if there is one.
+    """The tensors that a line gave in one call or turn (loop iteration). A click selects `step`.
 
-    `remark` stands in for the results of such a line as `loss.backward()`. `traps` are the steps
-    that commit one here, in any call or turn, those of this one first. `has_error` also holds for
-    all calls and turns, and `leads_to_error` says that the line called the code that failed.
-    `spans` are its expressions, from the innermost outwards. `round` is such as "call 3 of 12".
+    `remark` stands in for the results of such a line as `loss.backward()`. `traps` are its steps
+    with a likely mistake, in any call or turn, this one's first. `has_error` also holds for all
+    calls and turns, and `leads_to_error` says that the line called the code that failed. `spans`
+    are its expressions, from the innermost outwards. `round` is such as "call 3 of 12".
     """
 
     number: int
@@ -45,10 +45,7 @@ class LineResult:
 
 @dataclass(frozen=True)
 class Occurrence:
-    """One run of an operation that ran several times.
-
-    `label` is such as "call 3 of 12, blocks.2".
-    """
+    """One run of an operation that ran several times, with a `label` such as "call 3 of 12"."""
 
     label: str
     step: Step
@@ -173,7 +170,7 @@ class LineResults:
     def _line_in_turns(
         self, number: int, execution: Execution, turns: Mapping[Scope, int]
     ) -> LineResult:
-        """A line without the other turns of a comprehension, or calls of a lambda, in it."""
+        """A line's result, limited to the given `turns` of its comprehensions and lambdas."""
         if turns.keys().isdisjoint(execution.children):
             return self._line(number, execution)
 

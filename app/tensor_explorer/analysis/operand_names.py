@@ -1,6 +1,6 @@
-"""Chooses the names that pictures and notes give to a step's tensors.
+"""Chooses the names that pictures and notes give to an operation's inputs and output.
 
-An index or a method can follow each name, and it never means something else in the code.
+Each name can take a `[index]` or `.method()` after it, and none shadows a variable of the code.
 """
 
 import re

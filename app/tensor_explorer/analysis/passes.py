@@ -1,4 +1,4 @@
-"""The order of the passes that turn a finished recording into a complete trace."""
+"""Runs the analysis passes, in order, on a trace (the record of a run's tensor operations)."""
 
 from ..traces.axes.following import follow_axes
 from ..traces.model import Trace
@@ -7,7 +7,7 @@ from .notes import annotate
 
 
 def analyse(trace: Trace) -> None:
-    """Name the trace's axes, and then add its notes and traps."""
+    """Name the trace's axes, and then add its explanatory notes and traps (likely mistakes)."""
     add_comment_claims(trace)
     follow_axes(trace)
     annotate(trace)

@@ -17,7 +17,7 @@ Events = Sequence[tuple[Site, Event]]
 
 @dataclass(frozen=True)
 class Result:
-    """A tensor that a line gave, and the step that made it.
+    """A tensor that a line gave, and the step (recorded operation) that made it.
 
     `step` and `operand` are those of a similar step if its own was not kept, or else None. `name`
     is what the statement assigns it to.
@@ -52,7 +52,7 @@ def results_text(results: Sequence[Result]) -> str:
 
 
 def kept(step: Step | StepSummary) -> Step | None:
-    """The step itself if it was kept, or else a similar one that was."""
+    """The step itself or, if a long run dropped it, a similar one that the trace kept."""
     return step if isinstance(step, Step) else step.like
 
 
@@ -111,7 +111,7 @@ def _result_of(step: Step | StepSummary) -> Result:
 
 
 def _is_from(site: Site, returned: FunctionReturn) -> bool:
-    """Whether it is that site's own return, or that of a function which it called itself."""
+    """Whether `returned` is the site's own return, or that of a function it called directly."""
     place = returned.place
     return any(each is site for each in (place.site, *place.callers[-1:]))
 
@@ -137,7 +137,7 @@ def _feeds(step: Step | StepSummary, later: Step | StepSummary) -> bool:
 
 
 def _targets(statement: ast.stmt, site: Site) -> list[str]:
-    """What a statement calls the tensors of its outermost expression, if it takes them whole."""
+    """The names that a statement assigns or unpacks the site's tensors to."""
     match statement:
         case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
             is_unpacked = isinstance(target, ast.Tuple | ast.List)

@@ -13,7 +13,7 @@ def aligned(*shapes: Shape) -> list[Shape]:
 
 
 def broadcast_size(sizes: Sequence[int]) -> int | None:
-    """The size that one aligned axis ends up with, or None if its sizes clash."""
+    """The size that one aligned axis ends up with, or None if its sizes are incompatible."""
     others = set(sizes) - {1}
     return None if len(others) > 1 else max(others, default=1)
 

@@ -1,6 +1,6 @@
 """Explains why a linear, convolution, norm or embedding layer cannot take its input.
 
-`history` is the step that made the input, then the one that made its first input, and so on.
+`history` is the step (operation) that made the input, then the maker of its first input, and so on.
 """
 
 from __future__ import annotations

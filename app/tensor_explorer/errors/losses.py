@@ -36,7 +36,7 @@ def misfit_target(scores: Shape, target: Shape) -> list[Note]:
 
 
 def _unlike(input: Shape, target: Shape, axes: Sequence[int]) -> list[Clash]:
-    """Mark where the target differs from those `axes` of the input that it must match."""
+    """Label the axes at fault, where the target differs from the input's `axes`."""
     if len(target) != len(axes):
         return [Clash(1, target, None, f"should be {tuple(input[axis] for axis in axes)}")]
     clashes = []

@@ -1,4 +1,4 @@
-"""Builds the note that explains an error."""
+"""Builds the `Note`, the explanation that a user sees with an error."""
 
 from collections.abc import Sequence
 
@@ -8,5 +8,5 @@ from ..traces.model import Clash, Note
 def because(
     *sentences: str, figure: tuple[str, ...] = (), clashes: Sequence[Clash] = ()
 ) -> list[Note]:
-    """One note from these sentences, without the empty ones, in a list."""
+    """Join the non-empty sentences into one note, in a list. `clashes` are the axes at fault."""
     return [Note("why", " ".join(filter(None, sentences)), figure, clashes=clashes)]

@@ -12,7 +12,7 @@ from ..traces.model import Clash, Library, Note
 from ..traces.note_tables import alignment, stride_table
 
 UNMERGEABLE = "cannot merge"
-"""The text of the clash on two axes whose strides allow no view."""
+"""The label that an error puts on two axes whose strides allow no view."""
 
 
 def failed_view(layout: Layout, wanted: Sequence[int], library: Library = "torch") -> list[Note]:
@@ -48,7 +48,7 @@ def failed_broadcast(*shapes: Shape, operation: str = "") -> list[Note]:
 
 
 def _unequal(shapes: Sequence[Shape], spared: int = 0) -> list[Clash]:
-    """Mark the axes that do not broadcast, ignoring the last `spared` ones."""
+    """Label the axes that do not broadcast, ignoring the last `spared` ones."""
     return [
         Clash.of_sizes(number, shape, axis, others[0])
         for number, shape in enumerate(shapes)

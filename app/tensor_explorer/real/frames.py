@@ -19,9 +19,9 @@ TraceFunction = Callable[[FrameType, str, Any], Any]
 
 
 class FrameLocator(Locator):
-    """A locator for real programs.
+    """Tells the recorder where in the user's code a real NumPy or PyTorch operation is running.
 
-    Frames above `entry` do not count. `track` turns a tensor into what the recorder knows of it.
+    Frames above `entry` do not count. `track` wraps a tensor for the recorder.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class FrameLocator(Locator):
     def counting(
         self, returned: Callable[[object], None], foreign: TraceFunction
     ) -> Iterator[None]:
-        """Count calls and turns with `sys.settrace`, unless a debugger is using it.
+        """Count calls and turns (loop iterations) with `sys.settrace`, unless a debugger has it.
 
         `foreign` is called for each `__init__` in a library.
         """

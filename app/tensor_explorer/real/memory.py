@@ -1,4 +1,4 @@
-"""Describes real arrays and tensors as core tensors, without copying them or keeping them alive."""
+"""Describes NumPy and PyTorch tensors as `core.Tensor`s, without copying or keeping them alive."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def _extent(root: Any) -> tuple[int, int]:
 
 @dataclass(eq=False)
 class TrackedTensor:
-    """What the recorder knows of one array or tensor."""
+    """The recorder's handle on one real array or tensor, which `core` describes."""
 
     core: Tensor
     library: Library
@@ -91,10 +91,7 @@ class Registry:
         return entry[1] if entry and entry[0]() is value else None
 
     def tracked(self, value: Any) -> TrackedTensor:
-        """Track a value as it is now.
-
-        An operation such as `unsqueeze_` may have changed its layout.
-        """
+        """Return a value's `TrackedTensor`, updated in case `unsqueeze_` or such has changed it."""
         known, facts = self.known(value), _facts(value)
         if known and facts is not None and known.facts == facts:
             return known

@@ -1,4 +1,4 @@
-"""Makes steps of real NumPy's operations. Rewritten code sends them here: see `rewriting.py`."""
+"""Runs and records the real NumPy operations that `rewriting.py` redirects to its hook."""
 
 from __future__ import annotations
 
@@ -68,10 +68,7 @@ class NumpyHook:
         return _Indexed(self, owner, updates) if type(owner) is np.ndarray else owner
 
     def callable(self, function: Any) -> Any:
-        """Return what to call in place of `function`.
-
-        Most are not wrapped, as some read their caller.
-        """
+        """Wrap a function to record it. Others stay as they are, since some read their caller."""
         if not self._is_on:
             return function
         if function is len:

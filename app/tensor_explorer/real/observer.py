@@ -30,9 +30,9 @@ class FailedCall(NamedTuple):
 
 @dataclass
 class Observer:
-    """The shared state of one real recording.
+    """The shared state of one recording of real NumPy or PyTorch.
 
-    While it `is_busy`, calls are the recorder's own or a layer constructor's, and make no steps.
+    While it `is_busy`, calls are the recorder's own or a layer constructor's, and go unrecorded.
     """
 
     sources: Sources

@@ -1,4 +1,4 @@
-"""Runs a whole text with the real libraries: a notebook's cell, or a file for `explain --real`."""
+"""Runs and records a notebook's cell, or a file for `explain --real`, on real NumPy and PyTorch."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ def run_file(source: str, path: str = "-") -> Trace:
 
 
 def _note_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-    """Turn a warning into a note. PyTorch's are mostly about itself, so they are not traps."""
+    """Add a warning to the run as a note. PyTorch's are mostly about itself, not mistakes."""
     if issubclass(category, UserWarning):
         recorder.add_run_note(Note("simulation", f"{category.__name__}: {message}"))
     else:

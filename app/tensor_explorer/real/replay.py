@@ -1,6 +1,6 @@
-"""Finds a real PyTorch call's links, or why it failed, by making the same call in the simulation.
+"""Replays a real PyTorch call in our simulated PyTorch, for its links or the reason it failed.
 
-The stand-ins have the real tensors' layouts, and no values unless the links depend on those.
+Links map input to output elements. Stand-in tensors get values only if the links depend on them.
 """
 
 from __future__ import annotations
@@ -46,10 +46,7 @@ _DTYPES = {f"torch.{each.name}": each for each in dtypes.DTYPES}
 
 
 class RealCall(NamedTuple):
-    """A real PyTorch call.
-
-    Each tensor in its arguments is a `TrackedTensor`, listed in `tensors`.
-    """
+    """A real PyTorch call. The tensors in its arguments are `TrackedTensor`s, also in `tensors`."""
 
     function: Any
     name: str

@@ -91,10 +91,7 @@ class _Rewriter(ast.NodeTransformer):
 
 
 class HookedCode:
-    """Code compiled twice: `plain` as it was written, and `code` with the hook.
-
-    It changes `tree`.
-    """
+    """Code compiled twice: `plain` as written, and `code` with the hook. It modifies `tree`."""
 
     def __init__(self, tree: Any, filename: str, mode: str, hook: object) -> None:
         self.plain = compile(tree, filename, mode, dont_inherit=True)

@@ -1,4 +1,4 @@
-"""Snapshots of real tensors' values, within the budget that docs/notebook.md states."""
+"""Saves real tensors' values as each operation saw them, within docs/notebook.md's budget."""
 
 from __future__ import annotations
 
@@ -35,10 +35,7 @@ class _UncopiedSnapshot(Storage):
 
     @property
     def seems_unchanged(self) -> bool:
-        """A quick test on a sample, for while the program runs.
-
-        Reading values needs the checksum.
-        """
+        """Whether a sample of the bytes is unchanged. It is quicker than the full checksum."""
         data = self._storage.data if self._storage.writes == self._writes else None
         return data is not None and _sample(data) == self._sample
 

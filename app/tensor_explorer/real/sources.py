@@ -64,7 +64,7 @@ class SourceFile:
 
     @cached_property
     def loops(self) -> dict[int, list[tuple[Position, range]]]:
-        """Each loop's position and body lines, by the line that Python returns to for each turn."""
+        """Each loop's position and body lines, by the line where each iteration starts."""
         found: dict[int, list[tuple[Position, range]]] = {}
         for node in ast.walk(self.map.tree):
             if isinstance(node, ast.For | ast.While | ast.comprehension):
@@ -105,7 +105,7 @@ class Sources:
             return None
 
     def add(self, filename: str, written: str, text: SourceText | None = None) -> SourceFile:
-        """Add a source. `text` reads it, if it is the first one and is not plain Python."""
+        """Add a file or cell. `text` parses it, if it is the first and is not plain Python."""
         offset = sum(len(each.lines) for each in self.all)
         source_map = SourceMap(text or _PlainText("\n" * offset + written), self.counter, offset)
         title = "an earlier cell" if _CELL.search(filename) else Path(filename).name

@@ -1,4 +1,4 @@
-"""Makes a step of each call that PyTorch shows to a `TorchFunctionMode`."""
+"""Records each real PyTorch call that a `TorchFunctionMode` intercepts, as steps of the trace."""
 
 from __future__ import annotations
 

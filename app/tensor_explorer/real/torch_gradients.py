@@ -1,6 +1,6 @@
 """Records real backward passes and optimizer steps, as writes to gradients and parameters.
 
-No mode sees inside a backward pass, so its steps are only the gradients that it leaves.
+A `TorchFunctionMode` cannot see inside a backward pass, so only the final gradients are recorded.
 """
 
 from __future__ import annotations
@@ -64,10 +64,7 @@ class GradientRecorder:
                     recorder.before_write(parameter)
 
     def is_stepping(self) -> bool:
-        """Whether an optimizer's step is in progress.
-
-        It asks the stack, as no hook sees a step raise.
-        """
+        """Whether an optimizer's step is on the call stack. No hook reports a step that raised."""
         frame = self._step_frame and sys._getframe()
         while frame and frame is not self._step_frame:
             frame = frame.f_back
@@ -94,10 +91,7 @@ class GradientRecorder:
         return recorder.name_of(leaf, variables, ())
 
     def _prepare(self, leaf: Any) -> bool:
-        """Announce a write to a leaf's gradient.
-
-        Say whether it is left from a pass in this trace.
-        """
+        """Announce a write to `leaf.grad`. Return whether a recorded pass left it non-zero."""
         registry = self._observer.registry
         recorder.before_write(registry.tracked(leaf.grad))
         return (

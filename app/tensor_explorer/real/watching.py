@@ -1,4 +1,4 @@
-"""The context manager that records a trace of code running on real NumPy and PyTorch."""
+"""The context manager that records the tensor operations of code on real NumPy and PyTorch."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Formats a trace as JSON. docs/explain.md describes the fields."""
+"""Formats a trace (a run's recorded operations) as JSON. docs/explain.md describes the fields."""
 
 from __future__ import annotations
 

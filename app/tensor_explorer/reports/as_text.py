@@ -1,4 +1,4 @@
-"""Formats a trace as text: each step, then what was printed, then the result or the error."""
+"""Formats a recorded run as text: each operation, what was printed, and the result or error."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Facts about a tensor that the text and the JSON must report alike."""
+"""Helpers that the text and JSON reports share, so that both describe a tensor alike."""
 
 import math
 

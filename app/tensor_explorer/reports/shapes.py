@@ -1,4 +1,4 @@
-"""Formats the report of `explain --shapes`: code with shapes, then layers, traps and errors."""
+"""Formats `explain --shapes`: code with shapes, then layers, traps (likely mistakes) and errors."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""Records what the snippet's functions return, and which layers are called with what.
+"""Records what the user's functions return, and which layers are called with what.
 
-Neither is a step. Both are noted cheaply while the code runs, and matched with steps at its end.
+Both are noted cheaply during the run, and matched with its steps (tensor operations) at the end.
 """
 
 from __future__ import annotations
@@ -96,10 +96,7 @@ class CallLog:
     def note_return(
         self, value: object, place_and_turns: Callable[[], tuple[Place, Turns]], scopes: Scopes
     ) -> None:
-        """Record a function's return.
-
-        It is sure to be kept if a step was since the last one here.
-        """
+        """Record a return. It is sure to be kept if the trace grew since the last one here."""
         if not (values := self.tensors_passed(value)):
             return
         self._return_count += 1
@@ -113,10 +110,7 @@ class CallLog:
         self.summaries.add(returned)
 
     def enter_layer(self, module: object, arguments: object, read: LayerReader) -> None:
-        """Record the start of a layer's call.
-
-        `leave_layer` must follow, even if the layer fails.
-        """
+        """Record the start of a layer's call. `leave_layer` must follow, even if it fails."""
         is_passed_over = self._open and self._open[-1] is None
         self._read = read
         self._called.append(module)

@@ -14,9 +14,9 @@ from ..core import Layout
 class Factor(NamedTuple):
     """An axis, or one of the parts that were merged into an axis.
 
-    `origin` goes wherever the elements go, so the two Ts of `q @ k.T` differ in it. Factors that
-    the code lines up with each other share an `identity`. `parts` are what it is split into, or
-    merged from, somewhere in the run.
+    `origin` is an id that moves with the elements, so the two Ts of `q @ k.T` differ in it. Factors
+    that the code lines up with each other share an `identity`. `parts` are what it is split into,
+    or merged from, somewhere in the run.
 
     `code_names` has every name that the code gives it, which a slice inherits. `names` has only
     those that hold at this size, and `name` is the one to show.
@@ -46,7 +46,7 @@ ClaimSource = Literal["size", "unpacked", "comment", "pattern", "einsum", "layer
 
 
 class NameClaim(NamedTuple):
-    """What the code calls one axis of a step's input number `input`, or with None of its output."""
+    """A name that the code gives to an axis of input number `input`, or with None of the output."""
 
     input: int | None
     axis: int

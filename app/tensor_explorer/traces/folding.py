@@ -1,4 +1,4 @@
-"""Folds the steps that only run earlier code again, such as later turns (iterations) of a loop."""
+"""Collapses repeated steps (operations), as in a loop's later turns (iterations), into one row."""
 
 from __future__ import annotations
 
@@ -65,10 +65,7 @@ def scope_text(scope: Scope) -> str:
 
 
 def repeat_text(step: Step) -> str:
-    """Say which repeat a step is in, such as "turn 7 of the loop on line 3".
-
-    It is "" in the first.
-    """
+    """Name a step's repeat, such as "turn 7 of the loop on line 3", or give "" in the first."""
     for scope in step.place.scopes:
         # Counts run on from one run of a loop to the next, so only the outermost is a turn's
         # number.

@@ -1,4 +1,4 @@
-"""A ring buffer of the latest steps of a long run. Entries are cheap, and few become a `Step`."""
+"""A ring buffer of a long run's latest operations, as cheap entries that can become `Step`s."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""Follows one element through a trace: where it came from, where it is, and where it went.
+"""Follows one element through a recorded run: where it came from, where it is, and where it went.
 
-What is followed is a set of stored cells, so views need no links. A *moment* lies between steps:
-moment n is just before `trace.steps[n]`.
+It follows stored cells, so only steps that are not views need links (input-to-output element maps).
+A *moment* lies between steps (operations): moment n is just before `trace.steps[n]`.
 """
 
 from __future__ import annotations

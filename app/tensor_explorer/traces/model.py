@@ -1,4 +1,4 @@
-"""The data of a trace: its steps, their operands, where in the code they ran, and their notes."""
+"""The data of a trace, the record of one run: its steps (operations), their tensors and notes."""
 
 from __future__ import annotations
 
@@ -363,10 +363,7 @@ class FunctionReturn:
 
 @dataclass(eq=False)
 class RecordedLayer:
-    """One `nn.Module`, of class `kind`.
-
-    `parameters` has the sizes of its own ones, by their `id`.
-    """
+    """One `nn.Module`, of class `kind`. `parameters` has the sizes of its own ones, by `id`."""
 
     kind: str
     name: str = ""
@@ -408,7 +405,7 @@ class Skipped:
 
 @dataclass(eq=False)
 class Trace:
-    """Everything that is known of one run.
+    """The record of one run. A long run keeps only some of its steps.
 
     `steps` are those that were kept, in order, and `step_count` counts them all. A step that was
     not kept ran at the same place as an earlier one that was, unless it is step `first_missed` or a

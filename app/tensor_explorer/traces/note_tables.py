@@ -1,4 +1,4 @@
-"""Formats the small text tables that are shown under a note, as its `figure`."""
+"""Formats the small text tables of shapes and strides that go under an explanatory `Note`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,7 +7,7 @@ from ..core.reshaping import Unmergeable
 
 
 def alignment(shapes: Sequence[Shape], clashes: Sequence[bool]) -> tuple[str, ...]:
-    """Align shapes from the right, with a ^ under each column that clashes."""
+    """Align shapes from the right, with a ^ under each column for which `clashes` is true."""
     rows = [[str(shape), *[""] * (len(clashes) - len(shape)), *map(str, shape)] for shape in shapes]
     if any(clashes):
         rows.append(["", *("^" if clash else "" for clash in clashes)])

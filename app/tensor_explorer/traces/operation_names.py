@@ -1,4 +1,4 @@
-"""The groups of `Step.operation` names that both the notes on errors and the analysis test for."""
+"""Sets of operation names (`Step.operation`) that the error messages and the analysis share."""
 
 RESHAPES = {"reshape", "reshape_as", "view", "view_as"}
 FLATTENS = {"flatten", "ravel"}

@@ -1,7 +1,7 @@
-"""Collects the steps of a run. Every library reports its operations to the functions here.
+"""Records a run's tensor operations as steps. Every library reports to the functions here.
 
-The first steps of a run are all kept. After them, a step is kept if it is the first of its sort at
-its place in the code, or comes just before such a step, or is one of the last.
+A long run drops some steps. The first ones are all kept, and then a step is kept if it is the first
+of its sort at its place in the code, or comes just before such a step, or is one of the last.
 """
 
 from __future__ import annotations
@@ -66,7 +66,7 @@ class Locator:
         self._place_and_turns: tuple[Place, Turns] = (NOWHERE, {})
 
     def place_and_turns(self) -> tuple[Place, Turns]:
-        """The current place and turns. The turns stay one object until a turn or call begins."""
+        """The current place and turns (iteration and call counts), reused until they change."""
         return self._place_and_turns
 
     def current_site(self) -> Site:
@@ -251,7 +251,7 @@ def name_of(traced: Traced, variables: dict[str, Traced], likely: Collection[str
 
 
 def _borrow_names(step: Step, earlier: Step) -> None:
-    """Name a brief step's tensors after those of a step at the same place in the code."""
+    """Name the tensors of a step kept without its variables after those of `earlier`."""
     if (step.operation, len(step.inputs)) != (earlier.operation, len(earlier.inputs)):
         return
     site = step.place.site
@@ -292,10 +292,7 @@ def one_step() -> Iterator[None]:
 
 
 def before_write(target: Traced) -> None:
-    """Announce a write to a tensor, so that earlier steps keep their values.
-
-    Call it in `one_step` too.
-    """
+    """Announce a write, so that earlier steps keep their values. Call it in `one_step` too."""
     target._traced()[0].storage.writes += 1
     if (current := _recording) is None:
         return
@@ -406,7 +403,7 @@ def check_limits() -> None:
 
 
 def want_time() -> None:
-    """Say that a longer run would hold more values."""
+    """Flag the trace as lacking values that a longer time limit would have given it."""
     if _recording is not None:
         _recording.trace.wants_time = True
 

@@ -1,4 +1,4 @@
-"""Keeps each step's values as they were, by copying a storage only when it is written to."""
+"""Keeps tensors' values as each step (operation) saw them, by copy-on-write of their storages."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _home(tensor: Tensor) -> Storage:
 
 
 class Snapshots:
-    """The values that the steps show.
+    """Makes and holds the snapshots of one run.
 
     A snapshot is a `Storage` that shares the live one's bytes until they are about to change.
     """

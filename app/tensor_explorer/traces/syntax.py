@@ -1,4 +1,4 @@
-"""Small queries on the syntax tree of the code that ran."""
+"""Small queries on the Python syntax tree (`ast`) of the user's code."""
 
 from __future__ import annotations
 

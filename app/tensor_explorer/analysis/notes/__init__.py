@@ -1,4 +1,4 @@
-"""The pass that gives the steps of a finished trace their notes.
+"""Adds explanatory notes to the steps (recorded operations) of a finished run.
 
 Rules know operations by the names that users write ("reshape", "squeeze", "T", "sub", ...), with
 "index" for `x[key]` and "assign" for `x[key] = value`.

@@ -1,4 +1,4 @@
-"""A note on why a reshape had to copy."""
+"""Writes the note that tells a user why a reshape copied its data instead of making a view."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Notes on calls that mean different things in NumPy and in PyTorch."""
+"""Writes notes for the user on calls that mean different things in NumPy and in PyTorch."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def _text_for(step: Step) -> str | None:
 
 
 def _separates_integer(source: str) -> bool:
-    """Whether the key is like `[:, rows, :, 0]`: only a literal integer is known to be one."""
+    """Whether a slice separates a literal integer from an array, as in `[:, rows, :, 0]`."""
     try:  # The source may be only one call or subscript of a chain.
         node = ast.parse("x" + source if source[:1] in ".[" else source, mode="eval").body
     except SyntaxError:

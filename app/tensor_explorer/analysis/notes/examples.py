@@ -1,6 +1,6 @@
-"""Notes on what a reduction, gather or scatter did, with one of its elements as the example.
+"""Writes notes that explain a reduction, gather or scatter, with one element as the example.
 
-The axis is found by following the step's links, so it is the same for every library and spelling.
+The axis is found from the operation's links (input-to-output element maps), not from its arguments.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Finds broadcasts that line up the wrong axes."""
+"""Finds traps (likely mistakes that raise no error) where a broadcast lines up the wrong axes."""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -156,7 +156,7 @@ _MATCH_KEYS: tuple[Callable[[Factors], set[object]], ...] = (_origins, _identiti
 
 
 def _intended_axis(axis: Factors, met: int, axes: Sequence[Factors]) -> int:
-    """Find the axis among `axes` that matches by factor or else by name, counting from the right.
+    """Find which of `axes` matches `axis` by origin, identity or name, counting from the right.
 
     `met` is the one that the broadcast lined it up with, and the default.
     """

@@ -1,4 +1,4 @@
-"""Finds shape comments that disagree with the tensor before them."""
+"""Finds shape comments, such as `# (B, T)`, that disagree with the tensor that they follow."""
 
 import ast
 from math import prod
@@ -48,7 +48,7 @@ def _is_shape(comment: ShapeComment, history: History) -> bool:
 
 
 def _meant(step: Step) -> str:
-    """The reduction that would give what the comment says, or else the comment that is true."""
+    """Suggest code: the reduction that would fit the comment, or else a corrected comment."""
     call = call_of(step) if step.inputs and step.kind is Kind.COMPUTED else None
     said = [{part.name for part in parts} for parts in step.comment.axes] if step.comment else []
     if call and call.arguments and isinstance(call.arguments[0], ast.Constant | ast.UnaryOp):

@@ -1,4 +1,4 @@
-"""Formats tensors, axes and elements for the text of a trap."""
+"""Formats tensors, axes and elements for the text of a trap (a warning of a likely mistake)."""
 
 from collections.abc import Iterable, Sequence
 

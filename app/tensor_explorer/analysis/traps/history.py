@@ -1,4 +1,4 @@
-"""Lets a trap rule ask which steps made a tensor, and which used it."""
+"""Finds which steps (operations) made or used a tensor, for the rules that detect mistakes."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -41,7 +41,7 @@ class History:
         return False
 
     def was_whole_axis(self, origin: int, operand: Operand) -> bool:
-        """Whether a factor was ever a whole axis before `operand`, unlike those of `3 * C`."""
+        """Whether a factor (part of an axis) was a whole axis in an ancestor of `operand`."""
         return any(
             len(axis) == 1 and axis[0].origin == origin
             for step in self.ancestors(operand)

@@ -18,7 +18,7 @@ _COLOURS = 3
 
 
 class Extent(NamedTuple):
-    """An axis, or a factor of one, that lies between the cuts `start` and `end`."""
+    """An axis, or a factor (a part merged into one), between the cuts `start` and `end`."""
 
     axis: int
     start: int
@@ -68,7 +68,7 @@ def cuts(shape: Sequence[int]) -> list[int]:
 
 
 def crossing(old: Shape, new: Shape) -> tuple[int, int] | None:
-    """Find an old axis and a new one whose ends do not divide one another."""
+    """Find an old axis and a new one that end at cuts of which neither divides the other."""
     for old_axis, here in enumerate(cuts(old)[1:]):
         for new_axis, there in enumerate(cuts(new)[1:]):
             if here % there and there % here:

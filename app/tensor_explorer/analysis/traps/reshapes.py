@@ -1,4 +1,4 @@
-"""Finds reshapes that cut across axes, split them in another order, or change the batch."""
+"""Finds traps (likely mistakes) in reshapes that mix up or reorder axes, or change the batch."""
 
 import ast
 import re
@@ -85,7 +85,7 @@ class _Reshape:
         return self._crossing_trap() if self.crossing else None
 
     def _old_extents(self) -> Iterator[Extent]:
-        """The input's axes, and the factors that were merged into them."""
+        """The input's axes and the parts merged into them, in order."""
         ends = cuts(self.old)
         for axis, factors in enumerate(self.source.axes):
             if self.old[axis] == 1:

@@ -1,4 +1,4 @@
-"""Finds a `squeeze()` that also removes a batch of one."""
+"""Warns of a `squeeze()` that also removes a batch axis of size 1, which is a likely mistake."""
 
 from ...traces.links import same_order
 from ...traces.model import MisplacedElements, Step, Trap

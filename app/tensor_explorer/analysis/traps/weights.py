@@ -1,4 +1,4 @@
-"""Finds weights that are normalised along one axis, and then summed along another."""
+"""Warns of weights that are normalised along one axis, as by softmax, but summed along another."""
 
 import ast
 from collections.abc import Iterator
@@ -18,10 +18,7 @@ _DIVISIONS = {"div", "divide", "true_divide"}
 
 
 class _Sum(NamedTuple):
-    """A weighted sum along `axis`.
-
-    `is_plain` says that the weights are where attention has them.
-    """
+    """A weighted sum along `axis`. `is_plain` is false if `weights` are a product's later input."""
 
     weights: Operand
     axis: int
@@ -29,10 +26,7 @@ class _Sum(NamedTuple):
 
 
 def weights_trap(step: Step, history: History) -> tuple[Step, Trap] | None:
-    """Check a step that sums with weights.
-
-    Return the earlier step that normalised them, and its trap.
-    """
+    """Return the step that normalised this sum's weights on a wrong axis, with its warning."""
     if step.kind is not Kind.COMPUTED or not history.has_weights or step.operation == "backward":
         return None
     for weights, axis, is_plain in _sums(step, history):

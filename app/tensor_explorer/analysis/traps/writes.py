@@ -1,4 +1,4 @@
-"""Finds writes into a copy that may have been taken for a view."""
+"""Finds traps (likely mistakes) where code writes into a copy that it may take for a view."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,7 @@ _QUIET_COPIES = RESHAPES | FLATTENS | {"index", "take", "flip", "contiguous"}
 
 
 def write_traps(steps: Sequence[Step]) -> Iterator[tuple[Step, Trap]]:
-    """The first write into each copy that may have been taken for a view."""
+    """Yield a trap for the first write into each such copy."""
     origins: dict[int, Step] = {}
     for step in steps:
         number = step.output.storage_number

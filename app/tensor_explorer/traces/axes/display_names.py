@@ -41,7 +41,7 @@ def choose_names(trace: Trace) -> None:
 
 
 class _NameChooser:
-    """Sets the name to show on every factor of a trace."""
+    """Sets the name to show on every factor (an axis, or a part merged into one) of a trace."""
 
     def __init__(self, trace: Trace) -> None:
         self._final = trace.integers
@@ -102,7 +102,7 @@ class _NameChooser:
         result.axes = self._named_axes(result, context, self._asked.get(result.key, {}))
 
     def _output_like(self, step: Step) -> Operand:
-        """A step's output, named for the similar steps that were not kept."""
+        """A copy of a step's output, with axis names for the similar steps that a run dropped."""
         return self._copy(step.output, self._context(step.place.site, self._assumed_integers(step)))
 
     def _assumed_integers(self, step: Step) -> Integers:

@@ -1,4 +1,4 @@
-"""A union-find table of factors: which are the same, and which are parts of others."""
+"""A union-find table of factors (axes, or parts of axes, as B in B·T), and how they are split."""
 
 from __future__ import annotations
 
@@ -52,10 +52,7 @@ class FactorTable:
             self._wholes.setdefault(parts, whole)
 
     def divide(self, whole: RawFactor, sizes: Iterable[int]) -> RawAxis:
-        """Split a factor into new ones of these sizes, unless it has parts already.
-
-        Sizes of 1 are dropped.
-        """
+        """Split a factor into new ones of these sizes (except 1), unless it has parts already."""
         self.compose(whole, tuple(self.new(size) for size in sizes if size > 1))
         return self.parts[whole]
 

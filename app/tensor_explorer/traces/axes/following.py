@@ -1,4 +1,7 @@
-"""Works out the axes of every operand in a trace, by following the axis map of each link."""
+"""Tracks each axis through a recorded run, from every operation's inputs to its output.
+
+An axis is a tuple of factors (B and T in B·T). A claim is a name that the code gives to an axis.
+"""
 
 from __future__ import annotations
 
@@ -98,9 +101,7 @@ class _AxisFollower:
         return tuple(named)
 
     def _consistent_claims(self, step: Step, tensors: dict[int | None, RawAxes]) -> list[NameClaim]:
-        """The claims on these tensors that fit the names so far.
-
-        The rest go in `step.contradicted`.
+        """Return the claims that fit the names so far, and put the rest in `step.contradicted`.
 
         A name that is given to two axes, as in (T, T), need fit only one of them.
         """
@@ -151,11 +152,7 @@ class _AxisFollower:
         return axes
 
     def _mapped_inputs(self, step: Step) -> list[RawAxes]:
-        """Each input's axes, as they arrive in the result.
-
-        The largest input comes first, since earlier ones take priority. In a write, the target
-        does.
-        """
+        """Each input's axes as they arrive in the result: a write's target first, then by size."""
         carried: list[tuple[int, RawAxes]] = []
         summed: dict[Hashable, RawAxis] = {}
         for operand, link in zip(step.inputs, step.links, strict=True):
@@ -212,10 +209,7 @@ class _AxisFollower:
         return [self._copy_axis(axis) if result.count(axis) > 1 else axis for axis in result]
 
     def _choose(self, offers: list[RawAxis]) -> RawAxis:
-        """Choose among the axes that reach one axis of the result.
-
-        Unrelated joined ones give ().
-        """
+        """Choose among the axes that reach one result axis. Joining unrelated ones gives ()."""
         if len(offers) < 2:
             return offers[0] if offers else ()
         originals = self._table.originals

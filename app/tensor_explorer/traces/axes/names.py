@@ -1,6 +1,6 @@
-"""Collects the names that the code gives to factors, and resolves them when the run has ended.
+"""Collects the names that the code gives to factors (axes or their parts), and resolves them.
 
-A name holds for the whole run, even for the steps before the line that gives it.
+Each naming is a claim. It holds for the whole run, even before the line that makes it.
 """
 
 from __future__ import annotations
@@ -107,10 +107,7 @@ class FactorNames:
         return any(part.name in own - code_names[x.axis] for x in claims for part in x.parts)
 
     def _identities(self, factors: RawAxis) -> Iterator[int]:
-        """The factors' identities.
-
-        One without a name, such as `nh * hs`, gives those of its parts.
-        """
+        """Yield the factors' identities, or those of the parts of an unnamed one like `nh * hs`."""
         for factor in factors:
             parts = self._table.parts.get(factor)
             if parts and not self.code_names(factor):

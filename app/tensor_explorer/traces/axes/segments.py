@@ -1,4 +1,4 @@
-"""Reads one stage of an axis map: which segments of the input's axes make each output axis."""
+"""Works out which segments (parts or slices) of an operation's input axes make each output axis."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def _walk(input: Layout, size: int, stride: int) -> tuple[Segment, ...]:
 def _place_unwalked(
     input: Layout, output: Layout, by_axis: list[tuple[Segment, ...]], left: list[int]
 ) -> None:
-    """Match up the axes of size 1 or stride 0 by their strides and places, in `segments`."""
+    """Match up the axes of size 1 or stride 0 by their strides and places, in `by_axis`."""
 
     def rank(layout: Layout, axis: int) -> int:
         return sum(size != 1 for size in layout.shape[:axis])

@@ -1,4 +1,4 @@
-"""Follows a link for a whole array at once, which gives a copy's values and its gradient."""
+"""Applies a link (an input-to-output element map) to a whole array, for copies and gradients."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .strided import StridedLink
 
 
 def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDArray[Any]:
-    """The output of a link in which each element has one source, or none and is then `fill`.
+    """Build the output by copying each element's one source, or `fill` where it has none.
 
     It may be a view of `values`, so it is only for reading.
     """

@@ -1,4 +1,4 @@
-"""Axis maps, which say what a link does to whole axes. They need no values, and can be reversed."""
+"""Axis maps: reversible records of which input axes of an operation become which output axes."""
 
 from __future__ import annotations
 

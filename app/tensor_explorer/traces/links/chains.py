@@ -1,4 +1,4 @@
-"""Links that are built from others: reversed, or composed through an operation's parts."""
+"""Reverses and composes links, which map an operation's input elements to its output elements."""
 
 from __future__ import annotations
 

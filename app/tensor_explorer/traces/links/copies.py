@@ -1,4 +1,4 @@
-"""Links of the operations that copy elements to new places. Axes count from 0."""
+"""Links (input-to-output element maps) of cat, tile, roll, pad and such. Axes count from 0."""
 
 from __future__ import annotations
 
@@ -27,10 +27,7 @@ PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 def joined(
     input_shapes: Sequence[Shape], parts: Sequence[Shape], axis: int, output_shape: Shape
 ) -> list[Link]:
-    """Link each input of a cat or stack.
-
-    `parts` are their shapes, with any axis that stack adds.
-    """
+    """Link each input of a cat or stack. `parts` are their shapes, with the axis stack adds."""
     starts = accumulate((part[axis] if prod(part) else 0 for part in parts), initial=0)
     return [
         _block(shape, part, axis, start, output_shape)

@@ -1,4 +1,4 @@
-"""The `Link` protocol, and wrappers that defer, filter or relabel a link."""
+"""The `Link` protocol, which maps an operation's input elements to its output's, and wrappers."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ _Arguments = ParamSpec("_Arguments")
 
 
 class TrailTooLong(Exception):
-    """A link gave up, and may have more answers than it gave."""
+    """Raised when following a link takes too much work, so some elements may be missing."""
 
 
 class Untraced(TrailTooLong):
-    """A link cannot be followed, because it depends on values that are not held."""
+    """Raised when a link cannot be followed, as when it depends on values that are not held."""
 
 
 class Link(Protocol):

@@ -1,4 +1,4 @@
-"""Links of the operations that are steered by values: integer arrays, masks and gather.
+"""Links (maps from input to output elements) of indexing by integer arrays, masks and gather.
 
 Keys and indices are plain Python and NumPy values that the library has already accepted. They are
 copied, so a later write to an index array does not change a link.
@@ -165,10 +165,7 @@ def gathered(input_shape: Shape, indices: ArrayLike, axis: int) -> LookupLink:
 
 
 def _along(input_shape: Shape, output_shape: Shape, axis: int) -> list[tuple[int, int]]:
-    """The pairs of axes that a gather keeps.
-
-    Its own axis is kept only at the same size, as in a sort.
-    """
+    """The pairs of axes that a gather keeps: `axis` too if its size stays, as in a sort."""
     gone = axis % len(input_shape) if input_shape[axis] != output_shape[axis] else None
     return [(each, each) for each in range(len(input_shape)) if each != gone]
 

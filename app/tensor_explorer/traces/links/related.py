@@ -1,4 +1,4 @@
-"""Links that are defined by tests on indices, such as "a token reads every token before it"."""
+"""Links (maps from input to output elements) given by tests on indices, as in causal attention."""
 
 from __future__ import annotations
 
@@ -32,10 +32,7 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True)
 class Related:
-    """Links every pair of elements that passes all the `relations`.
-
-    With none, it links all pairs.
-    """
+    """Links every pair of elements that passes all the `relations`, of which there may be none."""
 
     input: Shape
     output: Shape

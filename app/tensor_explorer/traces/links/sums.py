@@ -1,4 +1,4 @@
-"""Links of the operations that add up along axes: products, einsum and running sums."""
+"""Links (maps from input to output elements) of matrix products, einsum and running sums."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Gathers the claims that need a look at the variables, while the run goes on."""
+"""Collects claims (names that the code gives to axes) from the live variables, during a run."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class ClaimCollector:
         maker.claims += [claim for claim in claims if claim.axis not in named]
 
     def finish(self) -> None:
-        """Give each brief step the claims of a similar step whose variables were seen."""
+        """Give each step recorded without its variables the claims of a similar step."""
         steps = self._trace.steps
         if brief := [step for step in steps if step.is_brief]:
             known = {step.repeat_key: step for step in steps if step.claims}

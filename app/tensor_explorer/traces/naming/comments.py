@@ -1,4 +1,4 @@
-"""Names from a trailing comment that lists the axes: `# (B, T, C)`, `# [n, d]`, `# B x T x C`."""
+"""Reads axis names from a trailing comment, such as `# (B, T, C)`, `# [n, d]` or `# B x T x C`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _ENTRY = re.compile(r"[\w.]+(\s*(//|[-+*/·=])\s*[\w.]+|\s\w+)*|\.\.\.|\*")
 
 
 def add_comment_claims(trace: Trace) -> None:
-    """Attach each shape comment to the step, or the call's result, that it follows."""
+    """Attach each shape comment's names to the operation, or call's result, that it follows."""
     comment_at = cache(_comment_at)
     steps = {step.number: step for step in trace.steps}
 

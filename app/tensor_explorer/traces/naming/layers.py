@@ -1,4 +1,4 @@
-"""Names from layers: the roles of their axes, and the sizes that they were made with."""
+"""Derives axis names (`NameClaim`s) from layers: their axes' roles and constructor arguments."""
 
 from __future__ import annotations
 
@@ -52,10 +52,7 @@ def _family(kind: str) -> _LayerFamily | None:
 
 
 def constructor_sizes(kind: str, call: ast.Call, reader: SizeReader) -> dict[str, WrittenSize]:
-    """The sizes in a layer's constructor call, by argument.
-
-    It must be a call of this very class.
-    """
+    """The sizes in a layer's constructor call, by argument, or {} if it does not call `kind`."""
     family = _family(kind)
     if family is None or last_name(call) != kind:
         return {}

@@ -1,4 +1,4 @@
-"""Names from the patterns of einops and einsum."""
+"""Reads axis names (`NameClaim`s) from the patterns of einops and einsum."""
 
 from __future__ import annotations
 

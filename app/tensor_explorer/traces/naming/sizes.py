@@ -1,4 +1,4 @@
-"""Names from the expressions that a call gives as sizes: `x.view(B, T, self.n_head, -1)`."""
+"""Reads axis names (`NameClaim`s) from a call's sizes, as in `x.view(B, T, self.n_head, -1)`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Names from the variables that a shape is unpacked into: `B, T, C = x.shape`, `n = len(x)`."""
+"""Reads axis names from the variables that get a shape: `B, T, C = x.shape`, `n = len(x)`."""
 
 from __future__ import annotations
 
