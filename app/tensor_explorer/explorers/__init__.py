@@ -1,6 +1,6 @@
-"""The explorers: interactive examples, each of which holds settings and describes a scene.
+"""Looks up and opens the explorers by name. Each is an interactive example with its own settings.
 
-None of them needs Panel or Bokeh.
+An explorer describes what to show as plain data (a `Scene`), so none needs Panel or Bokeh.
 """
 
 from collections.abc import Mapping

@@ -43,7 +43,7 @@ MAX_VERBOSE_ORDER = 3
 class Broadcasting(Explorer):
     """Shows C = A + B, where A holds 1, 2, 3, ... and B holds 10, 20, 30, ...
 
-    The selection is an element of C. Shapes that clash are a valid state, whose scene explains why.
+    The selection is an element of C. Shapes that cannot broadcast are accepted, and explained.
     """
 
     title = "Broadcasting"

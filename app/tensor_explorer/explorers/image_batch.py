@@ -51,7 +51,7 @@ MAX_PIXELS = 200
 
 
 def reorder(index: Index, old: str, new: str) -> Index:
-    """Rearrange an index or a shape from one order of roles, such as "NHWC", to another."""
+    """Rearrange an index or a shape from one order of axes, such as "NHWC", to another."""
     return tuple(index[old.index(role)] for role in new)
 
 

@@ -1,4 +1,4 @@
-"""The JSON interface that worker.js calls. It draws with SVG until the Panel view has loaded."""
+"""The JSON interface through which worker.js sends the user's actions and gets what to show."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Bridge:
-    """The worker calls `apply` for each queued action, and then `render` once."""
+    """Wraps a `Session` for the worker, which calls `apply` for each action and `render` once."""
 
     def __init__(self) -> None:
         self._session = Session()
@@ -26,7 +26,7 @@ class Bridge:
         return json.dumps(self._session.apply(parsed))
 
     def render(self, with_svg: bool = False) -> str:
-        """Return the current frame. `with_svg` adds SVG while the page sets up the Panel view."""
+        """Return what to show, as JSON. It has SVG until Panel loads, or if `with_svg` is set."""
         session = self._session
         scene, picture, frame = session.live_frame()
         scale, readout = session.viewport.scale(picture), readout_html(scene)

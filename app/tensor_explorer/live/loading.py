@@ -67,7 +67,7 @@ def _deferred_init(package: str) -> Iterator[None]:
 
 
 def import_before_numpy() -> None:
-    """Import all that the memory snapshot holds.
+    """Import the modules that go into Pyodide's memory snapshot.
 
     NumPy cannot be in a snapshot, so these modules may import it but must not use it as they load.
     """
@@ -93,7 +93,7 @@ def start() -> Bridge:
 
 
 def load_engine() -> Chunks:
-    """Import what runs snippets. A snippet that comes sooner imports what it needs by itself."""
+    """Import the modules that run users' code. An earlier run imports what it needs by itself."""
     yield from _import_each("numpy.random", "einops")
     yield from _import_each("..traces.links", "..traces.recorder")
     yield from _import_each("..libraries.numpy", "..libraries.torch")

@@ -1,8 +1,8 @@
 """The Panel view of an explorer, which reports its changes as JSON for the page to apply.
 
-Panel draws only the outputs: the Bokeh plot and the readout. The inputs are the page's own form
-controls, which send actions through one ordered queue. So they work before Python has started,
-survive a restart, and cannot overtake one another as they can in Panel's stock bridge.
+Panel draws only the outputs: the Bokeh plot and the text under it (the readout). The inputs are the
+page's own form controls, which send actions through one ordered queue. So they work before Python
+has started, survive a restart, and stay in order, unlike those of Panel's stock bridge.
 """
 
 from collections.abc import Callable, Mapping
@@ -37,7 +37,7 @@ class _Html(_WithoutStylesheets, pn.pane.HTML):
 
 
 class _SyncedDocument:
-    """A Bokeh document of which the page holds a copy. `root` makes its content."""
+    """A Bokeh document whose changes are sent to a copy in the page. `root` makes its content."""
 
     def __init__(self, root: Callable[[Document], Model]) -> None:
         self._document = document = Document()

@@ -1,8 +1,8 @@
-"""Applies the page's actions to the current explorer, and describes what to show in a frame.
+"""Applies the user's actions to the current explorer, and returns what the page should show.
 
-A frame is the JSON around a picture: its settings, controls and details. The site builder and the
-notebook use a session too. Actions that run code import what they need only when they are called,
-since the browser downloads those modules after start-up.
+That is a *frame*: JSON with the settings, controls and details. A *still* frame also has SVG, to
+show without Python. The site builder and the notebook use a session too. Actions that run code
+import what they need only when called, since the browser downloads those modules after start-up.
 """
 
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ EXPORT_BOX = Box(760, 480)
 
 
 class Session:
-    """One explorer on one page. Each `do_NAME` method handles the action `{"do": NAME}`."""
+    """The state of one explorer on a page. Each `do_NAME` handles the action `{"do": NAME}`."""
 
     def __init__(
         self, name: str = "image-batch", settings: Mapping[str, str] | None = None
@@ -81,9 +81,9 @@ class Session:
     def do_press(
         self, explorer: str, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
     ) -> None:
-        """Handle a button in a lesson's text: show the step's example with `changes` applied.
+        """Handle a button in a lesson's text: show the section's example with `changes` applied.
 
-        If the learner has only moved the selection since, and the button does not, it is kept.
+        The learner's selection is kept if nothing else differs, and the button does not set one.
         """
         example = explorer_class(explorer).from_settings(settings, self.variables, trusted)
         try:
@@ -166,13 +166,13 @@ class Session:
             self.explorer.show_code_at(line, column)
 
     def do_turn(self, by: int) -> None:
-        """Handle a presenter's key: go to a snippet's next step, or else to the next element."""
+        """Handle Next or Back in a presentation: go to the next operation, or else element."""
         self.explorer.advance(by)
 
     def do_tap(self, across: float, down: float, still: str = "") -> Json | None:
         """Select the cell at a point, which is given in units of the picture's width.
 
-        The point is on the live picture, or on the pre-rendered one of the size class `still`.
+        The point is on the live picture, or on the pre-rendered one for the screen width `still`.
         """
         if still:
             picture = form_factors.still_picture(self.scene(), still)

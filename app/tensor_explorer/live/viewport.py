@@ -1,4 +1,4 @@
-"""Fits a scene into the box that the page has for the picture."""
+"""Fits an explorer's drawing (its scene) into the box that the page has for the picture."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,10 +15,10 @@ from ..scene.style import Box, Style
 class Viewport:
     """The size and colours of the picture's box, and the layout that was last chosen for it.
 
-    `box` is in CSS pixels, and includes the `picker_height` that a truncated picture gives up to
-    its pickers. `form` is the size class of its width. `still` is the size class of the
-    pre-rendered picture on show, if there is one. The first live picture keeps that layout, so
-    nothing jumps when Python takes over.
+    `box` is in CSS pixels, and includes `picker_height`, for the sliders under a truncated picture.
+    `form` is the width's class: "narrow", "medium" or "wide". `still` is that of the pre-rendered
+    picture on show, if any. The first live picture keeps that layout if it can, so that nothing
+    jumps when Python takes over.
     """
 
     box: Box = form_factors.FORM_FACTORS["wide"]
@@ -30,7 +30,7 @@ class Viewport:
     _chosen: tuple[object, Style] | None = None
 
     def picture(self, scene: Scene) -> Picture:
-        """Lay a scene out. While its outline is the same, so is the layout: no step moves it."""
+        """Draw a scene, reusing the last layout while the box and the scene's sizes are equal."""
         key = (self.box, self.picker_height, arrangement_key(scene))
         if self._chosen and self._chosen[0] == key:
             return draw(scene, arrange(scene, self._chosen[1]))

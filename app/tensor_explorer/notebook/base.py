@@ -1,4 +1,4 @@
-"""What the still and the live view need from an explorer in a notebook."""
+"""The base class of explorers in a notebook, used by both the static and the interactive view."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -12,14 +12,14 @@ _Result = TypeVar("_Result")
 
 
 class NotebookExplorer(Explorer):
-    """An explorer that may have code to list. No method here may take the name of a setting."""
+    """An explorer that can list code above its picture. No method may share a setting's name."""
 
     def listing(self) -> Sequence[tuple[int, str]]:
         """The code to show above the picture, as (line number, text). A heading has number 0."""
         return ()
 
     def report(self) -> str:
-        """The text that a still picture shows in place of the listing."""
+        """The text that the static view shows in place of the listing."""
         return "\n".join(text for _, text in self.listing())
 
     def renumber_lines(self, text: str) -> str:

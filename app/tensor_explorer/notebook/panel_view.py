@@ -1,4 +1,4 @@
-"""The live view in a notebook: the site's picture and readout, with Panel widgets as controls."""
+"""The interactive view in a notebook: an explorer's picture and text, with Panel widgets."""
 
 from html import escape
 from typing import Any

@@ -1,4 +1,4 @@
-"""Renders an explorer as plain text, and as HTML that needs no kernel, script or stylesheet."""
+"""Renders an explorer as a static (still) view: plain text, or HTML without kernel or script."""
 
 import re
 import sys

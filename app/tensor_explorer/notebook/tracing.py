@@ -1,4 +1,4 @@
-"""Implements `trace()` and `%%tensors`, which record real code and show it as the playground."""
+"""Implements `trace()` and `%%tensors`, which record and draw real code's tensor operations."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def _report(trace: Trace, sources: Sources) -> str:
 
 
 class RecordedPlayground(Playground, Component):
-    """The playground, showing a trace that was recorded from real code."""
+    """The step-by-step explorer, showing operations that were recorded from real code."""
 
     sources = Sources()
 

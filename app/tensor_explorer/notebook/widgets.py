@@ -1,4 +1,4 @@
-"""A scene's controls as Panel widgets, which send the same actions as the site's form controls."""
+"""Builds Panel widgets for an explorer's controls, which send the same actions as the site's."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -74,7 +74,7 @@ def _option(choice: Choice, value: str) -> str:
 
 
 class WidgetRow:
-    """A wrapping row of widgets. The user's changes send actions, and those of `show` do not."""
+    """A wrapping row of widgets. A user's change sends an action, but one by `show` does not."""
 
     def __init__(self, act: Callable[[Action], None]) -> None:
         self.box = pn.FlexBox(align_items="flex-end", sizing_mode="stretch_width")

@@ -1,4 +1,4 @@
-"""Draws the blocks of an arranged scene, with their headings and connectors, as one picture."""
+"""Draws a scene's tensors (blocks), their headings and the lines between them as one `Picture`."""
 
 from collections.abc import Collection
 from math import ceil
@@ -85,7 +85,7 @@ def add_pixel_animations(picture: Picture) -> None:
 
 
 def _connector(picture: Picture, scene: Scene, grid_key: str, strip_key: str) -> list[Curve] | None:
-    """A brace under a grid and a line from it to a strip, or None if a block is in the way."""
+    """A brace under a grid and a line to a row of cells, or None if a block is in the way."""
     strip = scene.block(strip_key)
     boxes = {key: _edges(targets.values()) for key, targets in picture.targets.items()}
     cell = strip and strip.selected and picture.targets[strip_key].get(strip.selected)

@@ -87,7 +87,7 @@ def extent(sizes: Sequence[int], counts: Sequence[int], pitch: Pitch) -> float:
 
 
 class Track(NamedTuple):
-    """The positions of a grid's cells and labels along one direction.
+    """The positions of a grid's cells and labels along one direction, down or across.
 
     `cells` holds (entries, centre), and `labels` holds (nesting level, entry, centre). The entry of
     an ellipsis is None.

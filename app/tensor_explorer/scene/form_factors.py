@@ -1,4 +1,4 @@
-"""The three form factors for which stills are drawn at build time, when the window is unknown.
+"""Lays out static pictures (stills) for three screen sizes, for use before the window's is known.
 
 The page scales the still that suits its width: see .still in static/css/stage.css.
 """

@@ -1,4 +1,4 @@
-"""The data classes of a scene: blocks of elements, controls, and remarks under the readout."""
+"""The data classes of a *scene*, all that an explorer shows: tensors, controls and text."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -189,7 +189,7 @@ class Choice:
 class Buttons:
     """A group of buttons, each of which applies a preset of several settings.
 
-    `current` is the label of the preset in force. `pinned` buttons stay in view on a small screen,
+    `current` is the label of the active preset. `pinned` buttons stay in view on a small screen,
     where other controls are hidden behind *Settings*.
     """
 
@@ -209,7 +209,7 @@ class AxisPicker:
 
 @dataclass(frozen=True)
 class TrapButton:
-    """A button that opens or closes one trap by applying `settings`. `place` is as in "Line 3"."""
+    """A button that shows or hides a trap (a likely bug) at a `place` such as "Line 3"."""
 
     title: str
     place: str
@@ -242,10 +242,10 @@ Control = Field | Choice | Buttons | AxisPicker | TrapList
 
 @dataclass(frozen=True)
 class Remark:
-    """A sentence under the readout, with an optional `figure` of fixed-width lines.
+    """An explanatory sentence under the picture, with an optional `figure` of fixed-width lines.
 
-    `spoiler_free` replaces a sentence that would give an exercise's answer away. A remark that
-    `leads` goes above the readout, and the picture shrinks to make room for it.
+    `spoiler_free` replaces a sentence that would give an exercise's answer away. With `leads`, the
+    remark goes above the lines about the selection, and the picture shrinks to make room for it.
     """
 
     text: RichText

@@ -1,4 +1,4 @@
-"""A drawn scene: cells, labels, rings, curves and rasters at fixed positions, with y running down.
+"""The data classes of a finished drawing: cells, labels, outlines, curves and bitmaps, y down.
 
 A colour is "#rrggbb" or the name of a theme colour, which the page resolves. `fill` is the colour
 of an area, and `ink` that of text or a line.
@@ -134,9 +134,9 @@ class ClickTarget(NamedTuple):
 
 @dataclass
 class Picture:
-    """The marks of one drawn scene, and the click targets of each block by its key.
+    """All the shapes of one drawing, and the click targets of each block (tensor) by its key.
 
-    `pickers` are controls to go under the picture, which reach the elements that were cut away.
+    `pickers` are sliders to go under the picture, which reach the elements that did not fit.
     """
 
     width: float

@@ -1,4 +1,4 @@
-"""The size of the room for a picture, and the options with which a scene is drawn in it."""
+"""The size that is available for a picture, and its layout options, such as the cell size."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class Box(NamedTuple):
 
 
 class Style(NamedTuple):
-    """One way to draw a scene within `room`. `arranging` searches for the best."""
+    """The layout options for drawing tensors within `room`. `arranging` searches for the best."""
 
     room: Box
     side: int

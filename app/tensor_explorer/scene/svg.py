@@ -1,4 +1,4 @@
-"""Renders a picture as SVG, for stills, print and export. Theme colours become CSS variables."""
+"""Renders a `Picture` as SVG, for pages, print and export. Theme colours become CSS variables."""
 
 import struct
 import zlib
@@ -19,7 +19,7 @@ _ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 
 
 def render_svg(picture: Picture, description: str) -> str:
-    """Render a picture with one mark a line, so that similar pictures share most of their lines."""
+    """Render a picture with one shape a line, so that similar pictures share most lines."""
     return "\n".join(
         [
             '<svg xmlns="http://www.w3.org/2000/svg" role="img"',

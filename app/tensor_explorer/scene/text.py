@@ -44,9 +44,9 @@ class AxisFactor(NamedTuple):
 class Axis:
     """The name and theme colour with which an axis is drawn, wherever it moves.
 
-    `entry_names` label its entries, as for colour channels. An axis of an image has a `role`, one
-    of N, H, W and C, which decides its direction. An axis from a trace has `factors`: several if it
-    was merged, outermost first.
+    `entry_names` label its indices, as for colour channels. An axis of an image has a `role`, one
+    of N, H, W and C, which decides its direction. An axis from a recorded run has `factors`: the
+    axes that were merged into it, outermost first, or else just itself.
     """
 
     name: str
@@ -149,7 +149,7 @@ def value_text(value: Any) -> str:
 
 
 def exact_text(value: Any) -> str:
-    """Format a value with all its significant digits, for the readout."""
+    """Format a value with all its significant digits, for the text under the picture."""
     text = str(value)
     return (
         text.removesuffix("0") if isinstance(value, np.floating) and text.endswith(".0") else text

@@ -1,4 +1,4 @@
-"""Builds the convolution explorer's blocks, readout and remarks."""
+"""Builds the convolution explorer's drawn tensors, and the text about the selected output."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -30,8 +30,8 @@ def number_text(value: float) -> str:
 class ConvDrawing:
     """Draws a layer's input, kernel and output, with one element of the output selected.
 
-    `selected` is a (channel, row, column) of the output, and `tap` the same within its window. If
-    it `is_flat`, the channel axes are left out.
+    `selected` is a (channel, row, column) of the output, and `tap` is one of the kernel or pooling
+    window. With `is_flat`, the channel axes are left out.
     """
 
     layer: ConvLayer

@@ -1,4 +1,4 @@
-"""The settings and the selection of the convolution explorer."""
+"""The convolution explorer: its settings, and which output element and product are selected."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -71,7 +71,7 @@ class Convolution(Explorer):
 
     @property
     def _terms(self) -> Layout:
-        """The layout of a window, in whose logical order `term` counts."""
+        """The layout of one input window, whose elements `term` counts in row-major order."""
         depth = 1 if self.layer.is_pooling else self.channels
         return Layout.contiguous((depth, self.kernel, self.kernel))
 

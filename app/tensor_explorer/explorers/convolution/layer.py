@@ -98,7 +98,7 @@ class ConvLayer:
         return cache(self._plane)
 
     def _plane(self, depth: int) -> NDArray[np.float64]:
-        """Compute one output channel, by combining a shifted copy of the input for each tap."""
+        """Compute one output channel, from a shifted copy of the input for each kernel entry."""
         rows, columns = self.rows, self.columns
         total = np.full(self.output_shape[1:], -np.inf if self.mode == "max" else 0.0)
         for down, across in product(range(rows.kernel), repeat=2):

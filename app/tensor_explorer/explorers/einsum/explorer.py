@@ -1,4 +1,4 @@
-"""The settings, the selection and the scene of the einsum explorer."""
+"""The einsum explorer: shows which products are added up for the selected result element."""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -91,7 +91,7 @@ class Einsum(Explorer):
             super().show(expression)
 
     def _entries(self, contraction: Contraction, term: int) -> dict[str, int]:
-        """The entry of every label, at one term of the selected element."""
+        """The value of each subscript letter, in one term of the selected element's sum."""
         along = Layout.contiguous(contraction.shape(contraction.summed)).index_at(term)
         return dict(
             zip((*contraction.output, *contraction.summed), (*self.index, *along), strict=True)
@@ -206,7 +206,7 @@ def _axes(contraction: Contraction, labels: Subscripts) -> list[Axis]:
 
 
 def _factor(shape: Shape, labels: Subscripts, entries: Mapping[str, int]) -> Index:
-    """An operand's index for these entries of the labels. An axis of size 1 is broadcast."""
+    """An operand's index for these values of the subscripts. An axis of size 1 is broadcast."""
     return tuple(min(entries[label], size - 1) for label, size in zip(labels, shape, strict=True))
 
 

@@ -1,4 +1,4 @@
-"""The playground: the explorer that runs a snippet and shows its trace, step by step."""
+"""The playground: the explorer that runs the user's code and shows each tensor operation in it."""
 
 from .explorer import Playground
 

@@ -1,4 +1,4 @@
-"""Builds the JSON that the page shows with the code: each line's shape, the calls, the layers."""
+"""Builds the JSON shown beside the user's code: each line's shapes, and a model's layers."""
 
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache
@@ -16,9 +16,9 @@ Json = dict[str, Any]
 
 
 class CodeAnnotations:
-    """The annotations of one trace. Get it from `annotations_of`, which caches it.
+    """The annotations of one trace (a recorded run). `annotations_of` makes and caches them.
 
-    Text goes to the page as strings and text runs, never as HTML.
+    Text goes to the page as strings and coloured `TextRun`s, never as HTML.
     """
 
     def __init__(self, trace: Trace) -> None:
@@ -27,7 +27,7 @@ class CodeAnnotations:
         self.shape = cache(self._shape)
 
     def details(self, chosen: Step | None, panels: Collection[str]) -> Json:
-        """The annotations for the call or turn of a loop that the `chosen` step is in."""
+        """The annotations for the function call or loop iteration that the `chosen` step is in."""
         visits = self._lines.occurrences(chosen) if chosen else []
         return {
             "step": chosen and chosen.number,
@@ -43,7 +43,7 @@ class CodeAnnotations:
         }
 
     def _line(self, line: LineResult, panels: Collection[str]) -> Json:
-        """One line's shapes and flags. Each flag maps to the step that it leads to, or to None."""
+        """One line's shapes and flags ("trap", "copy", "error"), each with the step to jump to."""
         marked = (("trap", line.traps, "traps"), ("copy", line.copies, "storage"))
         flags: dict[str, Step | None] = {
             word: steps[0] for word, steps, panel in marked if steps and panel in panels

@@ -1,4 +1,4 @@
-"""Chooses the step that the playground opens on, and the element that is selected there."""
+"""Chooses which operation (step) of a run the playground shows first, and the element to select."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def default_step(trace: Trace, shows_traps: bool) -> int:
     """The number of the step to open on.
 
     In order of preference: the step that failed, the one that shows a variable on the last line,
-    the first with a trap, the one that shows the last expression, the last plot, and the last step.
+    the first with a likely bug, the one that shows the last expression, the last plot, the last.
     """
     if trace.failed_step:
         return trace.failed_step.number

@@ -1,4 +1,4 @@
-"""The playground's settings and selection, and the assembly of its scene."""
+"""The playground explorer, which runs the user's code and shows one tensor operation at a time."""
 
 import sys
 from collections.abc import Collection, Mapping
@@ -42,14 +42,14 @@ DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
 
 
 class Playground(Explorer):
-    """Shows the steps of a `trace`, and follows one selected element through them.
+    """Shows the operations (steps) of a recorded run, `trace`, and follows an element through them.
 
     The trace may come from anywhere. Setting `code` does not run it: only `from_settings` does.
 
-    `operation` is the number of the step on screen, from 1, and 0 asks for the default step. The
-    selection is `index` of the block `operand` at step `anchor`, and stays there while other steps
-    are shown. `trap` is the number of the step's open trap, or 0. An author's `tensors` are shown
-    side by side in place of the step, as long as `view` is "tensors".
+    `operation` is the number of the step on screen, from 1, or 0 for the default. The selection is
+    `index` of the tensor `operand` at step `anchor`, and stays there while other steps are shown.
+    `trap` is the number of the likely bug being explained, or 0. While `view` is "tensors", the
+    variables listed in `tensors` are shown side by side in place of the step.
     """
 
     title = "Playground"
@@ -89,7 +89,7 @@ class Playground(Explorer):
     ) -> Self:
         """Run the code in the settings, and open a playground on its trace.
 
-        The time limit `seconds` is not a setting, so that a link cannot ask for a long run.
+        The time limit `seconds` is not a setting, so that a shared URL cannot ask for a long run.
         """
         values = cls.parse_settings(
             {name: text for name, text in settings.items() if name != "show"}
@@ -162,7 +162,7 @@ class Playground(Explorer):
         self._adapt_trap(given, before)
 
     def _side_by_side(self) -> SideBySide | None:
-        """The author's tensors, if they are on show. A failed run shows its error instead."""
+        """The drawing of `tensors`, or None unless they are on show. A failed run hides them."""
         if self.view == "steps" or self.trace.error:
             return None
         side_by_side = SideBySide(self.trace, self.tensors)
@@ -231,12 +231,12 @@ class Playground(Explorer):
         super().show(expression)
 
     def show_code_at(self, line: int, column: int) -> None:
-        """Go to the step of the expression or line there, in the same call or turn of a loop."""
+        """Go to the step at a place in the code, within the current call or loop iteration."""
         if step := lines_of(self.trace).step_at(line, column, self.trace.step(self.operation)):
             self._go_to(step)
 
     def advance(self, by: int) -> None:
-        """Go to the next step that was kept, or with -1 to the one before."""
+        """Go to the next recorded step, or with -1 to the one before."""
         if step := self.trace.step(self.operation):
             place = self.trace.steps.index(step) + by
             self._go_to(self.trace.steps[min(max(place, 0), len(self.trace.steps) - 1)])

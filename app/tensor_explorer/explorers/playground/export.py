@@ -1,4 +1,4 @@
-"""Turns a snippet into a program that runs elsewhere, for *Export*."""
+"""Turns the playground's code into a standalone Python program, for the *Export* button."""
 
 import ast
 import symtable
@@ -74,7 +74,7 @@ def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
 
 
 def _replace_loads(code: str, files: Variables) -> tuple[str, list[str]]:
-    """Replace each `np.load` of a dropped file. Returns the code, and lines to put before it."""
+    """Replace each `np.load` of an uploaded file. Returns the code, and lines to put before it."""
     nodes = [*ast.walk(ast.parse(code))]
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
     may_overwrite = any(_numpy_references("save", nodes))
@@ -121,7 +121,7 @@ def _file_named_in(call: ast.Call) -> str | None:
 
 
 def _loader(files: Variables) -> str:
-    """The source of a function like `np.load`, which gives zeros for a missing dropped file."""
+    """The source of a function like `np.load`, which gives zeros if an uploaded file is missing."""
     choices = "".join(
         f"    if name == {name!r}:\n        return {_zeros_like(array)}\n"
         for name, array in files.items()

@@ -1,4 +1,4 @@
-"""The tensors that are drawn for a step, with the keys and titles of their blocks."""
+"""Lists the tensors to draw for one operation (step), with a key and a title for each."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ MAX_ALIASES = 4
 
 
 class Selection(NamedTuple):
-    """The selected element: an index into the block `key` of a step."""
+    """The selected element: an index into the step's tensor `key`, such as "input1" or "output"."""
 
     step: Step
     key: str
@@ -23,12 +23,12 @@ class Selection(NamedTuple):
 
 
 def input_key(number: int) -> str:
-    """The key of an input's block. `number` counts from 0, and keys count from 1."""
+    """The key of an input: "input1" for `number` 0."""
     return f"input{number + 1}"
 
 
 def operands_of(step: Step) -> dict[str, Operand]:
-    """The tensors that are drawn for a step, by the key of their block."""
+    """The tensors to draw for a step by key: inputs, output and, for a write, its aliases."""
     numbers = [*range(len(step.inputs))]
     if step.clashes:  # Of a failed step, draw only the first two inputs and those that clash.
         numbers = sorted({*numbers[:2], *(clash.input for clash in step.clashes)})
@@ -42,7 +42,7 @@ def operands_of(step: Step) -> dict[str, Operand]:
 
 
 def title_of(step: Step, key: str) -> str:
-    """The title of a step's block: the code's name for it, in a form that an index can follow."""
+    """The title of a step's tensor: the code's name for it, in a form that an index can follow."""
     if key.startswith("input"):
         return input_title(step, int(key.removeprefix("input")) - 1)
     if key == "output":

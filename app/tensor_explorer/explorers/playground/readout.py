@@ -1,4 +1,4 @@
-"""Writes the playground's readout: the selected element, and where it came from or went."""
+"""Writes the text under the playground's picture: the selected element, its sources and targets."""
 
 from ...scene.text import RichText, index_text
 from ...traces.lineage import Lineage
@@ -11,7 +11,7 @@ from .operands import Selection, operands_of, title_of
 def selection_readout(
     selection: Selection, step: Step, lineage: Lineage | None, blocks: StepBlocks
 ) -> list[RichText]:
-    """The lines about the selection while `step` is on screen, which may be another step."""
+    """The lines about the selection, which may be in another operation than the `step` on show."""
     if lineage is None:
         return [["No elements"]]
     selected, index = selection.operand, selection.element
@@ -36,7 +36,7 @@ def selection_readout(
 
 
 def _relation(selection: Selection, step: Step, operand: Operand) -> str:
-    """The words before an element of `operand` that is linked to the selected one."""
+    """The words that relate an element of `operand` to the selected one, such as "from" or "to"."""
     if operand.storage_number == selection.operand.storage_number:
         return "was" if step.kind is Kind.WRITE and operand in step.inputs else "also at"
     if step is selection.step:

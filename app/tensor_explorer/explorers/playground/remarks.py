@@ -1,4 +1,4 @@
-"""Writes the remarks under the playground's readout: a step's notes, and a run's error."""
+"""Writes the explanations under the playground's picture: notes on an operation, and any error."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from .runs import failure_text
 def step_remarks(
     trace: Trace, step: Step, lineage: Lineage | None, blocks: StepBlocks, panels: Collection[str]
 ) -> list[Remark]:
-    """The notes of a step and of the whole run that `panels` allows, and facts about the step."""
+    """The notes on a step and on the whole run, and facts about the step, as `panels` enables."""
 
     def of(notes: Sequence[Note]) -> list[Remark]:
         return [_note_remark(note) for note in notes if _panel_of(note) in panels]
@@ -30,7 +30,7 @@ def step_remarks(
 
 
 def failure_remarks(trace: Trace, leads: bool) -> list[Remark]:
-    """The error of a run with its notes, if it failed. With `leads`, they go above the readout."""
+    """The error of a run with its notes, if it failed. With `leads`, they go above other text."""
     if not trace.error:
         return []
     remarks = [Remark([failure_text(trace)], "warning"), *map(_note_remark, trace.error.notes)]

@@ -1,4 +1,4 @@
-"""Runs code as the site does, with the sample `frames` and the learner's files as variables."""
+"""Runs the playground's code, with sample photos (`frames`) and uploaded files as variables."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ def run_code(
     seconds: float | None = None,
     is_confined: bool = False,
 ) -> Trace:
-    """Run a snippet, and make sure that the tensor on its last line has a step."""
+    """Run code and record its operations as steps, including one for the tensor it ends in."""
     frames = {"frames": sample(FRAMES_SHAPE, "photo").array()} if "frames" in source else {}
     trace = run(
         source, mentioned_variables(source, {**frames, **(variables or {})}), seconds, is_confined

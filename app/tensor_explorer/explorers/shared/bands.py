@@ -1,4 +1,4 @@
-"""Highlights the row or the column that a product uses, by fading the other cells."""
+"""Highlights the row or column (the band) that a matrix product uses, by fading the other cells."""
 
 from collections.abc import Callable, Collection
 
@@ -9,7 +9,7 @@ from ...scene.model import CellLook
 def fade_outside_band(
     look: Callable[[Index], CellLook], through: Index, along: Collection[int]
 ) -> Callable[[Index], CellLook]:
-    """Wrap a block's `look`, to fade all but the cells `along` some axes `through` one element."""
+    """Wrap `look` to fade cells whose index differs from `through` on an axis not in `along`."""
 
     def in_band(index: Index) -> CellLook:
         pairs = enumerate(zip(index, through, strict=True))

@@ -32,7 +32,7 @@ class Explorer(Transactional):
         variables: Variables = MappingProxyType({}),
         trusted: bool = True,
     ) -> Self:
-        """Create the explorer that a lesson or link asks for. Untrusted code may wait for Run."""
+        """Create an explorer from settings as text. Code that is not `trusted` may wait for Run."""
         explorer = cls()
         explorer.update(settings)
         return explorer
@@ -52,7 +52,7 @@ class Explorer(Transactional):
             self.show(settings["show"])
 
     def scene(self) -> Scene:
-        """Describe the controls, blocks and text to show for the current state."""
+        """Describe the controls, tensors and text to show for the current state."""
         raise NotImplementedError
 
     def program(self, library: Library) -> str:
@@ -77,18 +77,18 @@ class Explorer(Transactional):
 
     @transactional
     def pick(self, block: str, index: Index) -> None:
-        """Select the element at `index` of one of the scene's blocks."""
+        """Select the element at `index` of the drawn tensor whose key is `block`."""
         self.index = index
 
     @transactional
     def step(self, by: int) -> None:
-        """Move the selection through the logical order, wrapping at both ends."""
+        """Move the selection by some elements in row-major order, wrapping at both ends."""
         layout = Layout.contiguous(self.selection_shape())
         if layout.size:
             self.index = layout.index_at((layout.logical_offset(self.index) + by) % layout.size)
 
     def advance(self, by: int) -> None:
-        """Handle a presenter's Next (1) or Back (-1)."""
+        """Handle the Next (1) or Back (-1) key of a presentation."""
         self.step(by)
 
     @transactional
@@ -105,7 +105,7 @@ class Explorer(Transactional):
         return Field("show", "Index", text, max(len(str(self.selection_shape())), 7))
 
     def examples(self, presets: Mapping[str, Mapping[str, str]]) -> Buttons:
-        """A button for each preset. The first whose settings are all in force is marked."""
+        """A button for each preset. The first that matches the current settings is marked."""
         settings = self.settings().items()
         current = (label for label, preset in presets.items() if preset.items() <= settings)
         return Buttons("Examples", presets, next(current, ""))

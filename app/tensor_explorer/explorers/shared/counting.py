@@ -12,7 +12,7 @@ from .programs import MODULES, can_fill, placeholder_code
 
 @dataclass(frozen=True)
 class CountingTensor:
-    """A named tensor that holds `start`, `start + step`, ... in logical order.
+    """A named tensor whose values are `start`, `start + step`, ... in row-major order.
 
     `hue` picks one of the channel colours, to tell operands apart.
     """

@@ -46,7 +46,6 @@ def check_length(text: str, longest: int) -> str:
 
 
 def join_thousands(text: str) -> str:
-    """Remove thousands separators, so that 1,200 becomes 1200."""
     return _THOUSANDS.sub(lambda number: number[0].replace(number[1], ""), text)
 
 

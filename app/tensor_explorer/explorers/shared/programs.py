@@ -14,7 +14,6 @@ MODULES = {"numpy": "np", "torch": "torch"}
 
 
 def can_fill(*shapes: Shape) -> bool:
-    """Whether an exported program may fill tensors of these shapes with values."""
     return all(nonzero_size(shape) <= MAX_FILLED_ELEMENTS for shape in shapes)
 
 

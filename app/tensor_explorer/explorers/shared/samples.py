@@ -1,4 +1,4 @@
-"""The sample tensors that explorers start from, with their axes, colours and storage strips."""
+"""Makes the sample tensors that explorers start from, with their axis names and cell colours."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -99,7 +99,7 @@ def sample_fill(shape: Shape, channels_last: bool = False) -> Callable[[int], st
 def storage_strip(
     tensor: Tensor, fill: Callable[[int], str], selected: int | None, caption: RichText = ()
 ) -> Strip:
-    """A tensor's storage as a strip. `fill` and `selected` are in storage positions."""
+    """A tensor's storage as a row of cells. `fill` and `selected` are in storage positions."""
 
     def look(index: Index) -> CellLook:
         text = value_text(tensor.stored(index[0])) if tensor.has_values else "·"

@@ -1,6 +1,6 @@
-"""The types of an explorer's settings: param parameters that also convert to and from text.
+"""The types of an explorer's settings: `param` parameters that also convert to and from text.
 
-Lessons, links, embeds and the page's fields all give an explorer's state as text. A value that is
+Lessons, URLs, embeds and the page's fields all give an explorer's state as text. A value that is
 set from Python has to meet the same bounds.
 """
 
@@ -80,7 +80,7 @@ class ChoiceSetting(param.Selector[str]):
 
 
 class PanelsSetting(param.ListSelector):
-    """The optional parts of a scene to show, all by default. A lesson adds them one at a time."""
+    """The optional parts of an explorer (its panels) that are shown, all by default."""
 
     def __init__(self, *options: str) -> None:
         super().__init__(default=list(options), objects=list(options), instantiate=True)
@@ -95,7 +95,7 @@ class PanelsSetting(param.ListSelector):
 
 
 class OpenEndedPanelsSetting(PanelsSetting):
-    """Panels that are saved as "all" when all are on, so that the link gets later ones too."""
+    """Panels that are saved as "all" when all are on, so that old URLs get new panels too."""
 
     def to_text(self, value: list[str]) -> str:
         return "all" if value == self.objects else super().to_text(value)

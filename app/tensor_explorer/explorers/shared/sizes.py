@@ -1,4 +1,4 @@
-"""The size limit of explorers that hold no values, and a shape setting that enforces it."""
+"""Limits the number of elements in a typed shape, for explorers that store no values."""
 
 from math import prod
 
@@ -16,7 +16,6 @@ def nonzero_size(shape: Shape) -> int:
 
 
 def check_size(shape: Shape) -> Shape:
-    """Return the shape, or raise TensorError if it is over the limit."""
     if nonzero_size(shape) > MAX_COUNT:
         raise TensorError(f"Shape {shape} is too large: keep its product within {MAX_COUNT:,}.")
     return shape

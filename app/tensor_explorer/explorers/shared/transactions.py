@@ -29,7 +29,7 @@ def transactional(
 
 
 class _ParamNamespace(Parameters):
-    """Makes `obj.param.update` one transaction. param's own would check each value alone."""
+    """Makes `obj.param.update` one transaction, so that its values are checked together."""
 
     def update(self, values: Any = (), /, **more: Any) -> Any:
         owner: Any = self.self
@@ -121,7 +121,6 @@ class Transactional(Parameterized):
 
     @classmethod
     def parse_settings(cls, settings: Mapping[str, str]) -> dict[str, Any]:
-        """Convert settings from text to values."""
         declared = cls.declared_settings()
         for name in settings.keys() - declared.keys():
             raise _no_such_setting(name, declared)

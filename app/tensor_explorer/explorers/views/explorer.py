@@ -1,4 +1,4 @@
-"""The settings, the selection and the scene of the views explorer."""
+"""The views explorer: shows which tensors share a storage, and so see each other's writes."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -79,7 +79,7 @@ class Views(Explorer):
     panels = PanelsSetting("examples", "fields", "storage", "why")
 
     def outcomes(self) -> dict[str, ChainResult | str]:
-        """Each tensor by name, or the error message if its chain fails."""
+        """Each tensor by name, or the error message if the calls that make it fail."""
         made = {"t": ChainResult(Layout.contiguous(self.shape), "t", "t")}
         outcomes: dict[str, ChainResult | str] = {**made}
         for name in CHAIN_NAMES:
@@ -118,7 +118,7 @@ class Views(Explorer):
 
     @transactional
     def update(self, settings: Mapping[str, str]) -> None:
-        """Also accept `write` by itself, which puts a number into the selected cell."""
+        """Apply settings. A lone `write` setting puts that number into the selected cell."""
         if settings.keys() == {"write"}:
             settings = {"show": f"{self.within}[{self.index}] = {settings['write']}"}
         super().update(

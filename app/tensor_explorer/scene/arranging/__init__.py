@@ -1,4 +1,4 @@
-"""Fits a scene to a box: `flow` lays it out in a given style, and `search` finds the best style."""
+"""Fits drawn tensors into a box: `flow` lays them out at one cell size, `search` picks the size."""
 
 from .flow import Arrangement, arrange
 from .search import arrangement_key, best_arrangement

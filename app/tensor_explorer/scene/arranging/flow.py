@@ -1,4 +1,4 @@
-"""Measures a scene's blocks in one style, and wraps each row of them into lines."""
+"""Lays out a scene's drawn tensors (blocks) at a given cell size, wrapping them into lines."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class BlockLine(NamedTuple):
 
 @dataclass
 class Arrangement:
-    """A scene laid out in one style. `pickers` reach the elements that are cut away."""
+    """A scene laid out in one `Style`. `pickers` are sliders to reach elements that do not fit."""
 
     style: Style
     lines: list[BlockLine]
@@ -70,7 +70,7 @@ class Arrangement:
 
     @property
     def shown(self) -> float:
-        """The fraction of elements that is drawn, in the block that is cut the most."""
+        """The fraction of elements that is drawn, in the block that is truncated the most."""
         return min((slot.item.shown for line in self.lines for slot in line.slots), default=1)
 
     @property
@@ -113,7 +113,7 @@ def _measure(block: Block, style: Style) -> MeasuredBlock:
 
 
 def _measure_strips(scene: Scene, strips: Sequence[Strip], style: Style) -> list[MeasuredBlock]:
-    """Measure a row's strips, which share a line if they fit whole or may be cut."""
+    """Measure a row's strips (lines of cells), side by side if they fit or may be truncated."""
     needs = [max(strip.shape[0], 1) * min_cell_width(strip) for strip in strips]
     free = style.room.width - gutter_width(style) * (len(strips) - 1)
     shares = [free * need // sum(needs) for need in needs]
@@ -159,7 +159,7 @@ def _wrap(items: Sequence[MeasuredBlock], room: float, gutter: float) -> Iterato
 
 
 def _pickers(scene: Scene, lines: Sequence[BlockLine]) -> list[AxisPicker]:
-    """A picker for each cut axis of one block, preferably the one with the selection."""
+    """A slider for each truncated axis of one block, preferably the one with the selection."""
     cut = [slot.item for line in lines for slot in line.slots if slot.item.cut_axes]
     if not cut:
         return []

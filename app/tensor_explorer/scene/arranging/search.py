@@ -1,4 +1,4 @@
-"""Searches for the style in which a scene best fills a box, from the roomiest to the tightest."""
+"""Searches for the cell size and spacing (`Style`) at which a scene's tensors best fill a box."""
 
 from math import ceil, prod
 from typing import NamedTuple
@@ -29,7 +29,7 @@ _style_cache: dict[object, Style] = {}
 def best_arrangement(scene: Scene, box: Box, picker_height: float = 0) -> Arrangement:
     """Arrange a scene in the best style for a box, dropping captions before it drops cells.
 
-    If the picture needs pickers, they take `picker_height` from the box.
+    If cells are dropped, the sliders that reach them (pickers) take `picker_height` from the box.
     """
     key = (arrangement_key(scene), _text_key(scene), box, picker_height)
     if key not in _style_cache:
@@ -123,7 +123,7 @@ class _Search(NamedTuple):
         return None
 
     def smallest(self, *sides: int) -> Arrangement | None:
-        """A terse arrangement of every cell, in the first of these cell sizes that fits."""
+        """A compact arrangement of every cell, in the first of these cell sizes that fits."""
         sides = () if self._is_too_large() else sides
         styles = (Style(self.room, side, True, 1, captions=self.captions) for side in sides)
         return next(filter(self.fits, (arrange(self.scene, style) for style in styles)), None)
@@ -131,7 +131,7 @@ class _Search(NamedTuple):
     def _enlarge(self, smallest: Arrangement) -> Arrangement:
         """Grow the cells as far as they fit, adding a line only for cells that are 30% larger.
 
-        A scene with connectors never gains a line, or they could not be drawn.
+        A scene with connectors (lines between tensors) gains no line, as that would hide them.
         """
         best = smallest
         for side in CELL_SIZES[: CELL_SIZES.index(smallest.style.side)][::-1]:
@@ -161,7 +161,7 @@ class _Search(NamedTuple):
         )
 
     def _cut(self, style: Style, count: int, across: int) -> Arrangement:
-        """Cut the blocks until they fit with `across` of a row's `count` blocks on each line."""
+        """Truncate the tensors until they fit, with `across` of a row's `count` on each line."""
         gutter = gutter_width(style)
         blocks = (block for row in self.scene.blocks for block in row)
         beside = sorted(sign_room(block, style) + bracket_room(block).width for block in blocks)

@@ -1,4 +1,4 @@
-"""The base class of measured blocks, which lays out the heading that each has."""
+"""The base class for measuring and drawing a block (one tensor in a picture) and its heading."""
 
 from collections.abc import Sequence
 from math import inf
@@ -16,7 +16,7 @@ HEADING_WIDTH = 250
 
 
 class MeasuredBlock:
-    """A block with its size worked out for one style. A subclass sets `body` and has `draw`."""
+    """A block with its pixel size worked out for one `Style`. Subclasses set `body` and `draw`."""
 
     body: Box
     """The size without the heading."""

@@ -1,4 +1,4 @@
-"""Draws a block as a nested grid of cells, with labels along its axes."""
+"""Draws a tensor as a nested grid of cells, with labels along its axes."""
 
 from collections.abc import Callable, Iterator
 from math import ceil, pi, prod

@@ -1,4 +1,4 @@
-"""Draws a grid that has too many cells for digits as heat maps, one tile for each matrix in it."""
+"""Draws a tensor that is too large to show as numbers as heat maps, one tile for each matrix."""
 
 from itertools import product
 from math import prod
@@ -133,6 +133,6 @@ class MeasuredHeatMap(MeasuredBlock):
 
 
 def _outline_groups(indices: list[Index]) -> list[list[Index]]:
-    """Group indices for ringing: all together if they fill a rectangle, or else one by one."""
+    """Group indices to outline: all together if they fill a rectangle, or else one by one."""
     spans = (max(entries) - min(entries) + 1 for entries in zip(*indices, strict=True))
     return [indices] if prod(spans) == len(indices) else [[index] for index in indices]

@@ -60,7 +60,7 @@ def _pixels(tensor: Tensor, reading: str, image: int) -> tuple[int, bytes]:
 
 
 class MeasuredPhoto(MeasuredBlock):
-    """The images of a batch side by side, or as many of them as fit."""
+    """Draws the images of a batch side by side, or as many of them as fit."""
 
     def __init__(self, photo: Photo, style: Style) -> None:
         super().__init__(photo, style, [[TextRun(f"read as {photo.reading}", "muted")]])

@@ -21,7 +21,7 @@ def _sign_size(style: Style) -> int:
 
 
 def _label_lines(label: str, style: Style) -> list[str]:
-    """The lines above and below a sign. In a terse style, a long label is split between them."""
+    """The lines above and below a sign. In a compact style, a long label is split between them."""
     if not style.captions:
         return [""]
     breaks = [match.end() for match in re.finditer(r"[._, ]+(?=.)", label)]
@@ -70,7 +70,6 @@ def bracket_room(block: Block) -> Box:
 
 
 def bracket_text_width(block: Block) -> float:
-    """The width of the longest text among the brackets below a block."""
     texts = [bracket.text for bracket in block.brackets if not _is_vertical(block, bracket)]
     return ceil(max(map(len, texts), default=0) * MIN_FONT * CHAR_WIDTH)
 

@@ -1,4 +1,4 @@
-"""Draws a block of one axis as a line of cells, with arcs for the jumps along it."""
+"""Draws a strip: a 1-D array such as a storage, as a line of cells with arcs for jumps in it."""
 
 from math import ceil
 
@@ -21,9 +21,9 @@ def min_cell_width(strip: Strip) -> int:
 
 
 class MeasuredStrip(MeasuredBlock):
-    """A strip that is at most `room` wide.
+    """A strip laid out to be at most `room` pixels wide.
 
-    Connectors come down to one that `is_connected`, so its heading goes underneath.
+    With `is_connected`, a line comes down to it from a grid, so its heading goes underneath.
     """
 
     def __init__(self, strip: Strip, style: Style, room: float, is_connected: bool) -> None:

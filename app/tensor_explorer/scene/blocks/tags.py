@@ -1,4 +1,4 @@
-"""Marks a few elements with letters, so that they can be found in several blocks."""
+"""Tags a few elements with the letters A to D, so that they can be found in each drawn tensor."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ _MIN_RING = 8
 
 
 def draw_tags(picture: Picture) -> None:
-    """Ring every tagged element, and put each letter on the first element that has it."""
+    """Outline every tagged element, and put each letter on the first element that has it."""
     for targets in filter(None, picture.targets.values()):
         firsts: dict[str, Ring] = {}
         spread = [x for x in targets.values() if (x.across, x.down) != (None, None)]

@@ -1,6 +1,6 @@
-"""Renders the parts of a scene around its picture as HTML.
+"""Renders the controls and the text around an explorer's picture as HTML.
 
-All text passes through `escape`, since some of it comes from links and from learners' code.
+All text passes through `escape`, since some of it comes from URLs and from learners' code.
 """
 
 from .aria_grids import aria_grids_html

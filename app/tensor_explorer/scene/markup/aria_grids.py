@@ -1,4 +1,4 @@
-"""Renders each block as an invisible WAI-ARIA grid, for the keyboard and for screen readers."""
+"""Renders each drawn tensor as an invisible WAI-ARIA grid, for keyboards and screen readers."""
 
 from functools import lru_cache
 from html import escape

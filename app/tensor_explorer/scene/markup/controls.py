@@ -1,4 +1,4 @@
-"""Renders a scene's controls as HTML form elements, whose data attributes say what they set."""
+"""Renders an explorer's controls as HTML form elements, whose data attributes say what they set."""
 
 import json
 from collections.abc import Sequence

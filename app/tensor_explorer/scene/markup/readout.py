@@ -1,4 +1,4 @@
-"""Renders a scene's readout and remarks as HTML."""
+"""Renders the text under a picture as HTML: the selected element (readout), and explanations."""
 
 from html import escape
 

@@ -1,4 +1,4 @@
-"""Assigns theme colours to a trace's axes, by greedy graph colouring."""
+"""Assigns theme colours to the tensor axes of a recorded run (a trace), by graph colouring."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
@@ -8,10 +8,10 @@ from ....traces.factors import Factors, axis_name
 
 
 class AxisColours:
-    """The theme colour of each axis in a trace.
+    """The theme colour of each axis in a trace, chosen greedily.
 
-    Axes with the same name or identity form a *family*, which has one colour. Families that occur
-    in the same tensor get different colours where there are enough.
+    Axes that share a name, or that the code lines up, form a *family*, which has one colour.
+    Families in the same tensor get different colours where there are enough.
     """
 
     def __init__(self, tensors: Iterable[tuple[Factors, ...]]) -> None:
@@ -58,7 +58,7 @@ class AxisColours:
             self._parents[one] = other
 
     def of(self, axis: Factors, place: int = 0) -> str:
-        """An axis's colour. One that the trace lacks goes by its name, or else its `place`."""
+        """An axis's colour. An unknown axis is coloured by its name, or else its number `place`."""
         families = map(self._root, (_identity(axis), axis_name(axis)))
         known = (self._numbers[family] for family in families if family in self._numbers)
         return f"axis-{next(known, place % AXIS_COLOURS)}"

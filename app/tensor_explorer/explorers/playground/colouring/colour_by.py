@@ -1,4 +1,4 @@
-"""Finds which entry of the *Colour by* axis each element belongs to, even after reshapes."""
+"""Finds each element's index along the axis chosen in the *Colour by* menu, even after reshapes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -50,10 +50,10 @@ def colour_by_options(operands: Sequence[Operand]) -> dict[str, ColourBy]:
 
 
 def entry_lookup(operand: Operand, colour_by: ColourBy, history: History) -> EntryLookup | None:
-    """The lookup for a tensor's elements, or None if they cannot be traced to the axis.
+    """A function from an element's index to its entry of the chosen axis, or None if unknown.
 
-    It goes back through views and copies to the earliest tensor that has the axis, since a wrong
-    reshape gives the axis's name to other elements.
+    The search goes back through views and copies to the earliest tensor that has the axis, since a
+    wrong reshape gives the axis's name to other elements.
     """
     own, moves = _direct_lookup(operand, colour_by), list[StrideMap]()
     found = own and (own, 0)
@@ -78,7 +78,7 @@ def entry_lookup(operand: Operand, colour_by: ColourBy, history: History) -> Ent
 
 
 def _all_factors(factors: Factors, inner: int = 1) -> Iterator[tuple[Factor, int]]:
-    """Yield each factor, nested ones too, with the step along the axis between its entries."""
+    """Yield each factor (sub-axis) of an axis, nested ones too, with its stride along the axis."""
     for place, factor in enumerate(factors):
         stride = inner * prod(each.size for each in factors[place + 1 :])
         yield factor, stride

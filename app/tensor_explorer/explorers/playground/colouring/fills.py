@@ -51,9 +51,9 @@ class ValueFills:
 
 
 class AxisFills:
-    """Colours elements by their entry of one axis. It has the interface of `ValueFills`.
+    """Colours elements by their index along one axis, with the interface of `ValueFills`.
 
-    A cell's text is its entry too, so that nothing depends on colour alone.
+    A cell's text is that index too, so that nothing depends on colour alone.
     """
 
     def __init__(self, tensor: Tensor, colour_by: ColourBy, entries: EntryLookup) -> None:
@@ -85,7 +85,7 @@ Fills = ValueFills | AxisFills
 
 @lru_cache(maxsize=96)
 def heat_map(fills: Fills, outer: Index) -> tuple[int, bytes]:
-    """One tile for `Grid.heat_map`. Cells that share a pixel are averaged, but NaN always shows."""
+    """One matrix's heat map, as (width, RGBA). Cells in one pixel are averaged, but NaN shows."""
     pixels, is_nan = fills.tile(outer)
     mean: NDArray[Any] = pixels
     for axis in (0, 1):

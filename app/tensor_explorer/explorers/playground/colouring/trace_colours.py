@@ -1,4 +1,4 @@
-"""Keeps the colours of axes and cells consistent across all the steps of a trace."""
+"""Keeps the colours of axes and cells the same across the operations of a recorded run (trace)."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
@@ -46,7 +46,7 @@ class TraceColours:
         return self.axes_of(operand.axes or [()] * len(operand.tensor.shape))
 
     def axes_of(self, axes: Sequence[Factors]) -> list[Axis]:
-        """Name and colour axes, also of a tensor that is not in the trace, such as a trap's fix."""
+        """Name and colour axes, even those of a tensor that is not in the trace."""
         return [self._axis(place, factors) for place, factors in enumerate(axes)]
 
     def _axis(self, place: int, factors: Factors) -> Axis:

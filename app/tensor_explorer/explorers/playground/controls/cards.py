@@ -1,4 +1,7 @@
-"""Builds the row of cards for a trace's steps. Repeated steps fold into one card until chosen."""
+"""Builds the row of cards, one for each operation (step) of a run, by which a step is chosen.
+
+Repeated steps, as in a loop, are collapsed into one card, a *fold*, until it is chosen.
+"""
 
 from functools import lru_cache
 
@@ -68,7 +71,7 @@ def position_remarks(trace: Trace, step: Step) -> list[Remark]:
 
 
 def _page(parts: list[Step | FoldedSteps], chosen: Step) -> list[Step | FoldedSteps]:
-    """The page of cards with the chosen step. A fold at either end leads to the next page."""
+    """The page of cards with the chosen step, and a card at either end for the other pages."""
     if len(parts) <= 2 * PAGE:
         return parts
     start = parts.index(chosen) // PAGE * PAGE
@@ -90,7 +93,7 @@ def _fold_off_page(parts: list[Step | FoldedSteps], nearest: int) -> list[Step |
 
 
 def _card(step: Step) -> str:
-    """A card's label: the operation as written, and on a second line its line and its kind."""
+    """A card's label: the operation as written, and below it its line number and its kind."""
     if step.kind is Kind.VIEW and not step.inputs:
         return f"{step.operation}\nat the end"
     label, facts = full_label(step), [f"line {step.span.line}"] if step.span else []

@@ -1,4 +1,4 @@
-"""Builds the *Show as* and *Colour by* menus, and resolves the `colour` setting to an axis."""
+"""Builds the playground's menus *Show as* (numbers or picture) and *Colour by* (value or axis)."""
 
 from ....scene.model import Choice
 from ....scene.readings import tensor_readings
@@ -40,7 +40,7 @@ def resolve_colour_by(
 ) -> ColourBy | None:
     """The axis that the `colour` setting asks for, or None to colour by value.
 
-    By default, a reshape with a trap is coloured by the axis whose entries it mixes up.
+    By default, a reshape that was flagged as a likely bug is coloured by the axis that it mixes up.
     """
     if colour == "values":
         return None

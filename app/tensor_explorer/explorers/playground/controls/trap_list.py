@@ -1,4 +1,7 @@
-"""Adds the list of a run's traps to a scene, with the note and the fix of the open one."""
+"""Builds the list of a run's *traps*: likely bugs that raise no error, such as a wrong reshape.
+
+The *open* trap is the one that the user clicked, whose explanation and fix are shown.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +19,6 @@ def traps_at(trace: Trace, step: Step) -> list[Note]:
 
 
 def trap_title(note: Note) -> str:
-    """What a trap says happened, without its remedy: its title, or else its first sentence."""
     title = note.title if isinstance(note, Trap) else ""
     return title or re.split(r"(?<=\.)\s|\n", note.text)[0].removesuffix(".")
 
@@ -29,7 +31,7 @@ def trap_remark(note: Note) -> Remark:
 def add_trap_list(
     scene: Scene, trace: Trace, step: Step, open_trap: Note | None, code: str
 ) -> Scene:
-    """Put the list of traps above a scene's controls. The spoiler-free scene gets no fix."""
+    """Put the list of traps above a scene's controls. The version for exercises omits the fix."""
     entries = [*_trap_buttons(trace, step, open_trap)]
     if not entries:
         return scene

@@ -1,7 +1,7 @@
-"""Marks a step's blocks so that they read as its operation.
+"""Marks the drawn tensors (blocks) of one operation so that they read as an equation.
 
-That adds operator signs, ghost cells for a broadcast, bands for a product, and brackets for the
-axes that are reduced or that clash.
+The marks are operator signs, faint "ghost" cells for a broadcast's repeats, a highlighted row and
+column for a product, and brackets on axes that are reduced or whose mismatch caused an error.
 """
 
 from collections.abc import Mapping
@@ -73,7 +73,7 @@ def _mark_broadcast(block: Block, result: Block) -> Block:
 
 
 def _mark_reduction(structure: StepStructure, number: int, block: Block, result: Block) -> None:
-    """Bracket the axes of input `number` that are reduced, and fade a factor outside its band."""
+    """Bracket the reduced axes of input `number`. In a product, fade the cells that are unused."""
     reduced, is_factor = structure.reduced_axes[number], number in structure.factors
     if is_factor and result.selected is not None:
         for first in [*structure.sources(number, result.selected)][:1]:

@@ -1,4 +1,4 @@
-"""Draws a plotting step, such as imshow, in the colours that the snippet asked for."""
+"""Draws the result of a plotting call, such as imshow, in the colours that the code asked for."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""Shows the variables in the `tensors` setting side by side, whichever steps made them."""
+"""Draws the variables that a lesson lists in its `tensors` setting side by side, after a run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ def tensor_specs_text(specs: Sequence[TensorSpec]) -> str:
 
 
 class LocatedTensor(NamedTuple):
-    """A requested tensor as it was found in a trace: the block `key` of that `step`."""
+    """A requested tensor, with the operation (`step`) it was found in and its `key` there."""
 
     spec: TensorSpec
     step: Step
@@ -77,9 +77,9 @@ def _occurrences(trace: Trace, spec: TensorSpec) -> Iterator[LocatedTensor]:
 
 
 class SideBySide:
-    """Draws the requested tensors of a trace, with one selection followed through all of them.
+    """Draws the requested tensors, and rings the elements that relate to the selected one.
 
-    `found` maps block keys to the tensors that the run has. Edited code may lack some.
+    `found` has those that the run made, by the key of their drawing. Edited code may lack some.
     """
 
     def __init__(self, trace: Trace, specs: Sequence[TensorSpec]) -> None:

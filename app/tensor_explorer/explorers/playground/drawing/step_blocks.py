@@ -1,4 +1,4 @@
-"""Builds the grids, photos and storage strips that show one step of a trace."""
+"""Draws the tensors of one operation (step) as *blocks*: grids, photos and storage rows."""
 
 from dataclasses import replace
 from functools import partial
@@ -31,7 +31,7 @@ STORAGE_KINDS = (Kind.VIEW, Kind.COPY, Kind.WRITE)
 
 
 class DrawOptions(NamedTuple):
-    """The settings that decide how a step is drawn. `inputs` and `storage` are panels."""
+    """The settings for drawing a step. `inputs` and `storage` say whether to show those parts."""
 
     reading: str = "auto"
     colour_by: ColourBy | None = None
@@ -40,7 +40,7 @@ class DrawOptions(NamedTuple):
 
 
 class StepBlocks:
-    """Builds the blocks of one step, with the elements in `lineage` ringed."""
+    """Builds a step's blocks, and rings `lineage`: the selected element's sources and targets."""
 
     def __init__(
         self, trace: Trace, step: Step, lineage: Lineage | None, options: DrawOptions
@@ -164,7 +164,7 @@ class StepBlocks:
         return [[tensor.dtype_name]] if len(dtypes) > 1 or not step.inputs else []
 
     def _reading_of(self, tensor: Tensor) -> str:
-        """The reading in which to draw a tensor as a photo, or "" to draw it as numbers."""
+        """The axis order, such as "HWC", for drawing a tensor as a photo, or "" for numbers."""
         fitting = tensor_readings(tensor)
         if self._reading == "numbers" or not fitting:
             return ""

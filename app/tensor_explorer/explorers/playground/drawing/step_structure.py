@@ -1,4 +1,4 @@
-"""Works out whether a step is a reduction, a product or a broadcast, by probing its links."""
+"""Classifies a recorded operation (step) as a reduction, a product or a broadcast."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +16,7 @@ MAX_TERMS = 6
 
 
 class StepStructure:
-    """How a step combines its inputs, found without looking at the operation's name.
+    """How a step combines its inputs, found by testing which of their elements feed the result.
 
     `reduced_axes` has, for each input, the axes whose every entry feeds one element of the result.
     `factors` has the numbers of a product's two inputs, and `stretched` those of broadcast inputs.

@@ -1,4 +1,4 @@
-"""Draws an open trap: its input, where the code put the elements, and where they should be."""
+"""Draws a trap (a likely bug): where the code put its input's elements, and where they belong."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,10 +26,10 @@ MAX_AXIS_TOTAL = 20_000
 
 
 class TrapComparison:
-    """Builds the three blocks of an open trap: the input, "made" and "meant".
+    """Draws three tensors: the input, the result as written ("made") and as intended ("meant").
 
-    The selection is always an element of the input, whose block is `key`. `links` lead from the
-    input to the other two.
+    The selection is always an element of the input, which is drawn under `key`. `links` map the
+    input's elements to those of the other two.
     """
 
     def __init__(self, trace: Trace, step: Step, misplaced: MisplacedElements, made: Link) -> None:
@@ -53,9 +53,9 @@ class TrapComparison:
         self._trace = Trace([*trace.steps, *(x for x in self._sides.values() if x is not step)])
 
     def _copy_step(self, link: Link, shape: Shape, axes: tuple[Factors, ...], number: int) -> Step:
-        """Make up a step that copies the input along a link.
+        """Make up a step that copies the input's elements to where `link` maps them.
 
-        Its storage number is negative, so that it cannot clash with a real one.
+        Its storage number is negative, so that it differs from every real one.
         """
         source = self._source
         tensor = _gather(source.tensor, link, shape)
