@@ -12,11 +12,11 @@ async function unpack(archive) {
 }
 
 /** @type {Promise<unknown>} */
-let turn = Promise.resolve();
+let queue = Promise.resolve();
 
 // Unpack one at a time, since starting the next archive would delay sending the previous one.
 onmessage = ({ data, ports: [port] }) =>
-  (turn = turn
+  (queue = queue
     .then(() => unpack(data))
     .then(
       (content) => port.postMessage(content, [content]),

@@ -1,4 +1,4 @@
-"""`tensor-explorer explain`: reads files, runs them and reports their traces."""
+"""`tensor-explorer explain`: runs files of tensor code, and reports what each operation did."""
 
 from __future__ import annotations
 

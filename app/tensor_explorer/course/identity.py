@@ -56,14 +56,14 @@ def identity_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
 
 
 def _question_parts(exercise: Exercise) -> list[str]:
-    """What the learner is given, and the right value, however the author computes it."""
+    """The texts to hash for the question: what the learner is given, and the right value."""
     has_value = not exercise.options and not exercise.starter
     value = repr(expected_answer(make_question(exercise, 0))) if has_value else exercise.check
     return [exercise.ask, exercise.setup, exercise.starter, str(exercise.settings), value]
 
 
 def _answer_parts(exercise: Exercise) -> list[str]:
-    """The answer's code and all options, since a right one such as "A view" says too little."""
+    """The texts to hash for the answer: its code and all options, since "A view" is too common."""
     return [*_answer_code(exercise), str(sorted(exercise.options))]
 
 

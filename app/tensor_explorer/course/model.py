@@ -29,7 +29,7 @@ class LessonWarning:
 
 @dataclass
 class ExplorerSetup:
-    """An explorer's name and its settings. `lines` has the line number of each setting."""
+    """Which explorer (interactive picture) to show, with its settings and their line numbers."""
 
     explorer: str
     settings: dict[str, str]

@@ -1,6 +1,6 @@
-"""Makes a question from an exercise and a seed, by filling in the exercise's placeholders.
+"""Makes a question from an exercise and a random seed, by filling in its `{{placeholders}}`.
 
-Seed 0 gives the question as the lesson has it. *Another one* moves on to a later seed.
+Seed 0 gives the question as the lesson has it. The button "Another one" moves on to a later seed.
 """
 
 import math

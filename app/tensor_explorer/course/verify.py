@@ -21,9 +21,9 @@ from .model import Code, Exercise, ExplorerSetup, Lesson, LessonError, LessonWar
 from .questions import make_question
 
 SEEDS = 12
-"""How many of an exercise's further questions are tried."""
+"""How many random variants of an exercise's question are tried."""
 _REPEATS = 8
-"""How often each is posed again to detect randomness, which may repeat itself by chance."""
+"""How often each variant is made again, to detect randomness that its seed does not control."""
 
 
 class _FieldError(Exception):
@@ -35,7 +35,7 @@ class _FieldError(Exception):
 
 
 def find_errors(lesson: Lesson, further: bool = True) -> Iterator[LessonError]:
-    """Yield the lesson's errors. `further` adds some questions that "Another one" poses."""
+    """Yield the lesson's errors. `further` also checks random variants of each exercise."""
     for step in lesson.steps:
         found = [_setup_problem(step.setup)]
         found += [(line, _drawing_problem(step.setup, settings)) for settings, line in step.buttons]

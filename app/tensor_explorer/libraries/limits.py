@@ -1,6 +1,6 @@
-"""`NotSimulated`, which a library raises when it has no faithful answer, and the size limits.
+"""Size limits for the libraries that user code calls, and their `NotSimulated` error.
 
-The simulated torch has a budget for values instead of these limits on size.
+A *refusal* is such an error. The simulated torch has a budget for values instead of these limits.
 """
 
 from __future__ import annotations

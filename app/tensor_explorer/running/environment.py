@@ -1,4 +1,4 @@
-"""Sets up the built-ins and libraries that a snippet sees, afresh for each run."""
+"""Sets up the built-ins and libraries that a snippet (the user's code) sees in each run."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ EINOPS_FUNCTIONS = ("rearrange", "reduce", "repeat", "einsum", "pack", "unpack",
 
 
 class _ProxyBackend(_backends.NumpyBackend):
-    """Lets real einops work on proxy arrays, so that each of its reshapes is a step."""
+    """Lets real einops work on proxy arrays, so that each of its reshapes is recorded."""
 
     framework_name = "numpy behind a proxy"
 
@@ -45,9 +45,9 @@ def _refuse_for_json(encoder: json.JSONEncoder, value: object) -> object:
 
 
 class Environment:
-    """The built-ins of one run, with the libraries among them, so that its globals are its own.
+    """The built-ins of one run. They include the libraries, so globals hold only the user's names.
 
-    Of the `given` values, those whose key is no identifier are dropped files, for `np.load`.
+    Of the `given` values, those whose key is no identifier are uploaded files, for `np.load`.
     """
 
     def __init__(self, given: Mapping[str, object]) -> None:
@@ -74,7 +74,7 @@ class Environment:
     def isolated(self, patience: float = 1) -> Iterator[None]:
         """Start from fixed seeds, and afterwards undo what was changed in the interpreter.
 
-        `patience` says how many times the usual work may go into values.
+        `patience` multiplies the simulated torch's budget for computing values.
         """
         _backends._type2backend.setdefault(ndarray, _ProxyBackend())
         torch.register_einops_backend()

@@ -1,4 +1,4 @@
-"""Makes a step of the operation that ended a run.
+"""Records the tensor operation that raised as the last step of a run's trace, so it can be drawn.
 
 It is read from the error's traceback afterwards, so operations that succeed pay nothing for it.
 """
@@ -58,7 +58,7 @@ def add_attempt(
     place_and_turns: tuple[Place, Turns],
     variables: dict[str, object],
 ) -> None:
-    """Add an attempt as the last step, with the axes marked that the notes on `error` name."""
+    """Add the failed operation as the last step, with its clashes (the axes at fault) marked."""
     (place, turns), trace = place_and_turns, recording.trace
     if not (given := list(_tensors(attempt.arguments))[:_MAX_INPUTS]):
         return

@@ -1,4 +1,4 @@
-"""Turns what a program left into parts of its trace: its result, its warnings and its error."""
+"""Stores a finished program's result, warnings and error in its trace, the record of the run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs a snippet as real Python, and returns the trace of what it did."""
+"""Runs a snippet (the user's code) as real Python, and returns a trace of its tensor operations."""
 
 from __future__ import annotations
 
@@ -41,8 +41,8 @@ def run(
 ) -> Trace:
     """Run a snippet and return its trace. Its errors are never raised, and go in `Trace.error`.
 
-    Plain arrays in `variables` reach the snippet as copies. `seconds` replaces the usual limit. A
-    run that nobody asked for `is_confined`: it fails with `NOT_PLAIN` unless the code is plain.
+    Plain arrays in `variables` reach the snippet as copies. `seconds` replaces the time limit.
+    `is_confined` is for untrusted code: all but harmless tensor code then fails with `NOT_PLAIN`.
     """
     trace = Trace()
     try:

@@ -1,4 +1,4 @@
-"""Imitates an interactive session, with each cell's value shown and `_`, `Out` and `display`."""
+"""Imitates IPython for pasted cells: shows each cell's value and adds `_`, `Out` and `display`."""
 
 from __future__ import annotations
 
@@ -47,10 +47,7 @@ def provide_session(builtins: dict[str, object]) -> None:
 
 
 def final_text(value: object) -> str:
-    """The last value as a notebook would show it.
-
-    Call this during the run, as `__repr__` may need it.
-    """
+    """Format the last value as a notebook would. Call it mid-run, as `__repr__` may need that."""
     if value is None or recorder.is_traced(value):
         return ""
     shortener = reprlib.Repr()
@@ -113,7 +110,7 @@ def without_session(source: str, cells: list[CodeCell]) -> str:
 def _history_edits(
     tree: ast.Module, cells: list[CodeCell], unbound: set[str]
 ) -> Iterator[tuple[int, int, int, str]]:
-    """Assign each shown value to `_n`, and pass it on unless it is None."""
+    """Yield text edits that store each shown value in `_n`, and in `_` and `Out` if used."""
     depth = max((len(name) for name in _RECENT if name in unbound), default=0)
     recent = ", ".join(_RECENT[:depth])
     for statement, number in _shown(tree, cells):
@@ -149,7 +146,7 @@ def _shown(tree: ast.Module, cells: list[CodeCell]) -> Iterator[tuple[ast.Expr, 
 
 
 def _console_expressions(node: ast.AST) -> Iterator[ast.Expr]:
-    """After `>>>`, an expression shows its value even in a loop, but not in a definition."""
+    """Yield the expressions whose values a `>>>` console shows: all outside `def` and `class`."""
     if isinstance(node, ast.Expr):
         yield node
     elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
@@ -158,7 +155,7 @@ def _console_expressions(node: ast.AST) -> Iterator[ast.Expr]:
 
 
 def _ends_in_semicolon(statement: ast.Expr, cell: CodeCell) -> bool:
-    """IPython shows no value that a semicolon follows."""
+    """Whether a semicolon follows the statement, which makes IPython hide its value."""
     texts = (line.text for line in cell.lines if line.number == statement.end_lineno)
     return next(texts, "").encode()[statement.end_col_offset :].lstrip().startswith(b";")
 
@@ -166,7 +163,7 @@ def _ends_in_semicolon(statement: ast.Expr, cell: CodeCell) -> bool:
 def _statements_by_cell(
     tree: ast.Module, cells: list[CodeCell]
 ) -> list[tuple[CodeCell, list[ast.stmt]]]:
-    """Cells without a statement are left out."""
+    """Pair each cell with its top-level statements, leaving out cells that have none."""
     groups: list[tuple[CodeCell, list[ast.stmt]]] = [(cell, []) for cell in cells if cell.lines]
     starts = [cell.lines[0].number for cell, _ in groups]
     for statement in tree.body:

@@ -1,4 +1,7 @@
-"""Finds the place in the pasted text that is running now, from Python's own frames."""
+"""Maps Python's running frames to positions in the user's code, as it was pasted.
+
+A *site* is one expression or statement, and a *place* a site with the calls that reached it.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class TurnCounter:
-    """Counts the turns of each loop and the calls of each function."""
+    """Counts the turns (iterations) of each loop and the calls of each function."""
 
     def __init__(self) -> None:
         self.counts: dict[Position, int] = {}
@@ -142,10 +145,7 @@ class SourceMap(Locator):
         return self._place_at(tuple(self._node_at(each.f_code, each.f_lasti) for each in frames))
 
     def _place_at(self, nodes: tuple[_Node | None, ...]) -> Place:
-        """The place for these nodes.
-
-        Instructions cannot be its key, since Python moves hot calls.
-        """
+        """The place for these nodes, cached by node since Python moves hot calls' instructions."""
         if nodes not in self._places:
             self._places[nodes] = place_of([*map(self._site_at, nodes)])
         return self._places[nodes]

@@ -1,4 +1,4 @@
-"""A file lock, which makes concurrent builds take turns at a folder."""
+"""A file lock, which lets only one build at a time write to a folder."""
 
 import sys
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-// Applies the fix that a trap offers to the editor whose code ran, and runs that again.
+// Handles the fix button of a warning about a likely bug: edits the code, and runs it again.
 import { on } from "../page/dom.js";
 import { playgroundState } from "./code/code-field.js";
 import { Lesson } from "./lesson/lesson.js";

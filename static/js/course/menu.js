@@ -17,7 +17,7 @@ export function showProgress() {
 }
 
 /** @param {boolean} isArmed Whether the next press of "Clear my progress" erases. */
-function arm(isArmed) {
+function askToConfirmClear(isArmed) {
   const [button, warning] = [find("#clear-progress"), find("#clear-warning")];
   button.classList.toggle("armed", isArmed);
   button.textContent = isArmed ? "Press again to erase answers and code" : "Clear my progress";
@@ -35,7 +35,7 @@ export function enableMenu(onCleared) {
   const close = () => {
     for (const menu of findAll("details.menu[open]")) {
       menu.removeAttribute("open");
-      if (menu.querySelector(".armed")) arm(false);
+      if (menu.querySelector(".armed")) askToConfirmClear(false);
     }
   };
   listen("progress", showProgress);
@@ -51,7 +51,7 @@ export function enableMenu(onCleared) {
   // A second press confirms, since a frame may not be allowed to show confirm().
   on(document, "click", "#clear-progress", (button) => {
     const isConfirmed = button.matches(".armed");
-    arm(!isConfirmed);
+    askToConfirmClear(!isConfirmed);
     if (!isConfirmed) return;
     for (const [key] of sharedStore.unreadable()) sharedStore.deleteUnreadable(key);
     clearProgress();

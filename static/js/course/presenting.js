@@ -5,10 +5,10 @@ import { Lesson } from "./lesson/lesson.js";
 import { isContents } from "./router.js";
 
 /** @type {Record<string, number>} */
-const TURNS = { PageDown: 1, PageUp: -1, " ": 1 };
+const PAGING_KEYS = { PageDown: 1, PageUp: -1, " ": 1 };
 /** @type {Record<string, number>} */
 const ARROWS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
-/** The third button of many clickers sends a full stop. */
+/** The keys that reveal an answer. The third button of many clickers sends a full stop. */
 const REVEALS = ["r", "."];
 const FIELDS = "input:not([type=radio], [type=range]), textarea, select, [contenteditable], dialog";
 const USE_ARROWS = "input, [role=grid], [role=separator], [role=tree], .picture, .words, .output";
@@ -70,7 +70,7 @@ export function enablePresenting(explorer, router) {
 
     const { page } = router;
     if (REVEALS.includes(key.toLowerCase())) return page instanceof Lesson && page.reveal();
-    const by = TURNS[key] ?? (isIn(USE_ARROWS) ? 0 : ARROWS[key]);
+    const by = PAGING_KEYS[key] ?? (isIn(USE_ARROWS) ? 0 : ARROWS[key]);
     if (!by || (key === " " && isIn(USE_SPACE))) return;
     event.preventDefault();
     const way = key === " " && shiftKey ? -1 : by;

@@ -53,7 +53,7 @@ function formerFrontLesson() {
 }
 
 /**
- * Leave only this exercise of the lesson, if it has one of that name.
+ * Remove all other exercises from the page, if the lesson has one of this name.
  * @param {string | null} name
  */
 function isolateExercise(name) {
@@ -194,7 +194,7 @@ export class Router {
     this.explorer.measure();
   }
 
-  /** Restore the state that a link holds. A link may come from anyone, so it is not trusted. */
+  /** Restore the state in a URL's hash. It may come from anyone, so it is not trusted. */
   async follow(hash = location.hash) {
     const link = readLink((this.#followed = hash));
     if (isContents()) return;

@@ -1,4 +1,4 @@
-// Shows a model as a tree of its layers, under the editor. Child rows are made when first opened.
+// Shows a neural network as a tree of layers, under the editor. Child rows are made when opened.
 import { make } from "../page/dom.js";
 import { plain, shapeElement } from "./shapes.js";
 

@@ -1,5 +1,5 @@
-// A CodeMirror extension that shows each line's result at its end, and lets a click choose a step.
-// After an edit the marks move with their lines, until the next run.
+// A CodeMirror extension that shows each line's result in a *mark* at its end. A click chooses the
+// step (tensor operation) to draw. After an edit the marks move with their lines, until a run.
 import { StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, WidgetType, keymap } from "@codemirror/view";
 

@@ -1,4 +1,4 @@
-// Renders a shape, as Python has written it, in the colours of its axes.
+// Renders a tensor's shape, which Python sends as rich text, in the colours of its axes.
 import { make } from "../page/dom.js";
 
 /** @param {Rich} text */

@@ -1,4 +1,4 @@
-// The explorer beside the text. It turns input into actions for Python, and shows the replies.
+// The interactive picture and its controls. It sends input to Python, and shows the replies.
 import { Controls, morph } from "./controls.js";
 import { emit, find, listen, notify, on, clearNotices } from "../page/dom.js";
 import { Python } from "../runtime/python.js";
@@ -21,7 +21,7 @@ export class Explorer {
   );
   /** @type {State} What is on screen, or on its way there. */
   state = { explorer: "image-batch", settings: {} };
-  /** @type {Frame | null} The last that was shown. */
+  /** @type {Frame | null} What Python last sent to show around the picture. */
   frame = null;
   /** @type {Map<string, import("../runtime/python.js").Request>} Uploads, resent on a restart. */
   files = new Map();
@@ -36,7 +36,7 @@ export class Explorer {
   /** @type {Preview | null} */ #preview = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */ #playing;
   /** @type {ReturnType<typeof setTimeout> | undefined} */ #announcing;
-  /** @type {object | null} What Python was last told of the room and the theme. */
+  /** @type {object | null} The available size and the theme, as last sent to Python. */
   #viewport = null;
 
   constructor() {
@@ -75,7 +75,7 @@ export class Explorer {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", measureSoon);
   }
 
-  /** Redraw if the room or the theme has changed, and say whether it has. */
+  /** Redraw if the available size or the theme has changed, and say whether it has. */
   measure() {
     const room = this.stage.room();
     const viewport = { ...room, palette: palette() };
@@ -165,7 +165,7 @@ export class Explorer {
     return this.python.send(action);
   }
 
-  /** Show a placeholder until Python has drawn the picture, since no still frame matches. */
+  /** Show a placeholder until Python has drawn the picture, since no pre-rendered one fits. */
   awaitPicture() {
     this.#preview = null;
     this.stage.showPlaceholder();

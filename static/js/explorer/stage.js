@@ -1,5 +1,5 @@
-// The stage is the area with the picture and the readout. It shows SVG from build time at first,
-// then SVG from Python, and at last the live Panel view.
+// The stage is the area with the picture and the readout (the text that explains it). It shows a
+// still (SVG from build time) at first, then SVG from Python, and at last the live Panel view.
 import { morph } from "./controls.js";
 import { find, make, sleep } from "../page/dom.js";
 import { animateChange } from "./animation.js";
@@ -115,9 +115,9 @@ export class Stage {
   }
 
   /**
-   * Take in a reply, for `showReadout` and `showPicture`. It does not wait for Panel to draw.
+   * Store Python's reply, for `showReadout` and `showPicture`. It does not wait for Panel to draw.
    * @param {Reply} reply
-   * @param {() => void} onEmbedded Asks for a reply in which they can take over.
+   * @param {() => void} onEmbedded Called once new Panel documents are ready to replace the SVG.
    */
   receive({ picture, readout, drawn }, onEmbedded) {
     this.#drawn = drawn;

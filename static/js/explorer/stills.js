@@ -17,7 +17,7 @@ export function still(data, number) {
   return frame;
 }
 
-/** Looks up what an action leads to in the front page's table of results. */
+/** Answers actions on the front page before Python has started, from a table of stills. */
 export class Preview {
   /**
    * @param {PageData} data

@@ -37,7 +37,7 @@ export class SyncedDocument {
 
   /**
    * Draw the whole document that a new worker sends, while hidden. It is drawn empty and then gets
-   * one held event at a time, so that a click can be answered in between.
+   * one queued event at a time, so that a click can be answered in between.
    * @param {any} doc
    */
   async embed(doc) {
@@ -58,12 +58,12 @@ export class SyncedDocument {
     else remove(view);
   }
 
-  /** @param {Changes | undefined} changes Their events are held until `update`. */
+  /** @param {Changes | undefined} changes Their events are queued until `update`. */
   hold(changes) {
     this.#held.push(...(changes?.events ?? []));
   }
 
-  /** Apply the held events. */
+  /** Apply the queued events. */
   update() {
     const events = inSafeOrder(this.#held.splice(0));
     if (events.length) this.view.model.document.apply_json_patch({ events });

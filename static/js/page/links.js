@@ -1,4 +1,4 @@
-// Reads and writes the part of a link after the #. docs/embedding.md describes the format.
+// Reads and writes a Link: the app's state as stored in a URL's hash. See docs/embedding.md.
 
 const VERSION = 1;
 /** Enough for the longest snippet, at nine characters for each one. Firefox allows little more. */

@@ -113,7 +113,7 @@ function enableFullScreen() {
   });
 }
 
-/** A phone lays its keyboard over the page, which must then fit into what is left. */
+/** Fit the page into the space that a phone's on-screen keyboard leaves. */
 function makeRoomForKeyboard() {
   const visible = window.visualViewport;
   if (!visible || embedded) return;

@@ -1,4 +1,4 @@
-// Downloads the site's archives, and has workers unpack them.
+// Downloads the site's archives (.tar.xz files of Python and scripts), and unpacks them in workers.
 import { NO_WORKER, blamesPolicy } from "./security-policy.js";
 import { archives, root } from "../page/site.js";
 

@@ -1,4 +1,4 @@
-// Delivers the archives to one worker, from the start cache or else from the site.
+// Sends Python's files, as unpacked archives, to its worker: from the device's cache or the site.
 import { download, unpack } from "./archives.js";
 import { CACHED, SNAPSHOT } from "./start-cache.js";
 import { loadView } from "./scripts.js";
@@ -54,30 +54,30 @@ export class FileDelivery {
    */
   async #deliver(names, onBytes) {
     /** @type {Promise<unknown>} */
-    let turn = Promise.resolve();
+    let earlier = Promise.resolve();
     const deliveries = names.map((name) => {
-      const begun = this.#begun.get(name) ?? this.#begin(name, turn, onBytes);
+      const begun = this.#begun.get(name) ?? this.#begin(name, earlier, onBytes);
       this.#begun.set(name, begun);
-      turn = Promise.all([turn, begun]);
+      earlier = Promise.all([earlier, begun]);
       const delivered = begun.then((each) => each.delivered);
       delivered.catch(() => this.#begun.delete(name));
       return delivered;
     });
-    await Promise.all([turn, ...deliveries]);
+    await Promise.all([earlier, ...deliveries]);
   }
 
   /**
    * @param {string} name
-   * @param {Promise<unknown>} turn Settles when the downloads before this one have ended.
+   * @param {Promise<unknown>} earlier Settles when the downloads before this one have ended.
    * @param {(bytes: number) => void} [onBytes]
    */
-  async #begin(name, turn, onBytes) {
+  async #begin(name, earlier, onBytes) {
     const content = await this.cache.read(name);
     if (content) {
       onBytes?.(archives[name].bytes);
       return { delivered: Promise.resolve(this.#post(name, content)) };
     }
-    await turn;
+    await earlier;
     const delivered = unpack(name, await download(name, onBytes)).then((unpacked) => {
       if (CACHED.includes(name)) this.cache.add(name, unpacked.slice());
       this.#post(name, unpacked);

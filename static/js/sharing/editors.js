@@ -2,7 +2,7 @@
 import { Lesson } from "../course/lesson/lesson.js";
 
 /**
- * The code fields of the playground or of a lesson's step. The one that is drawn comes first.
+ * The code fields of the playground or of a lesson's step. The one in the picture comes first.
  * @param {import("../course/router.js").Router["page"]} page
  */
 export function editorsOf(page) {

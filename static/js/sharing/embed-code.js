@@ -1,4 +1,4 @@
-// Writes the embed code for each kind of host, such as MkDocs or Jupyter.
+// Writes the markup that embeds an explorer in each kind of site, such as MkDocs or Jupyter.
 import { make } from "../page/dom.js";
 import { elementCode } from "./element-code.js";
 

@@ -7,7 +7,7 @@ import { query } from "../page/site.js";
 const host = parent === window ? null : parent;
 
 /**
- * Keep asking the host for a frame as high as the content, in our, Canvas's and H5P's messages.
+ * Keep asking the host page to fit the iframe to the content, in our, Canvas's and H5P's formats.
  * @param {import("../explorer/explorer.js").Explorer} explorer
  */
 function keepHeightFitted(explorer) {

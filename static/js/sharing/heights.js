@@ -1,4 +1,4 @@
-// Measures the height that an embed should ask its host for.
+// Measures the iframe height that the embedded app should ask of the page that hosts it.
 import { find, findAll } from "../page/dom.js";
 import { Lesson } from "../course/lesson/lesson.js";
 import { still } from "../explorer/stills.js";
@@ -31,7 +31,7 @@ export function wantedHeight(picture) {
 
 /**
  * The height that the lesson's tallest step needs, or 0 if there are no other steps.
- * It lays out each step's text, controls and readout from its still, and puts all back before a
+ * It lays out each step of the lesson from its pre-rendered frame, and puts all back before a
  * paint. Python must not be running.
  * @param {import("../explorer/explorer.js").Explorer} explorer
  * @param {import("../course/router.js").Router["page"]} page

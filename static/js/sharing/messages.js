@@ -1,9 +1,9 @@
-// Sends and validates the messages between an embed and its host: see docs/embedding.md.
+// Sends and validates messages between the app's iframe and its host page: see docs/embedding.md.
 
 const VERSION = 1;
 
 /** For each type of message, the type of each of its fields. */
-const SHAPES = {
+const SCHEMAS = {
   python: { state: "string" },
   height: { height: "number" },
   select: { explorer: "string", settings: "object", selection: "string" },
@@ -15,7 +15,7 @@ const SHAPES = {
 
 /**
  * @param {Window | null} target
- * @param {keyof SHAPES} type
+ * @param {keyof SCHEMAS} type
  * @param {object} [fields]
  */
 export function post(target, type, fields) {
@@ -27,11 +27,11 @@ export function post(target, type, fields) {
  * The type and the known fields of a message, if it comes from `source` and has the right shape.
  * @param {MessageEvent} event
  * @param {Window | null} source
- * @returns {[type?: keyof SHAPES, fields?: any]}
+ * @returns {[type?: keyof SCHEMAS, fields?: any]}
  */
 export function accept({ source: sender, data }, source) {
   if (!source || sender !== source || data?.tensorExplorer !== VERSION) return [];
-  const [, shape] = Object.entries(SHAPES).find(([type]) => type === data.type) ?? [];
+  const [, shape] = Object.entries(SCHEMAS).find(([type]) => type === data.type) ?? [];
   const fields = Object.entries(shape ?? {});
   if (!shape || fields.some(([name, kind]) => data[name] === null || typeof data[name] !== kind))
     return [];

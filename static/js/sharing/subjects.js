@@ -1,4 +1,4 @@
-// Lists the subjects that the Share dialog offers: the step, the explorer, the code or an exercise.
+// Lists what the Share dialog can share: a lesson's step, the picture, the code or an exercise.
 import { find } from "../page/dom.js";
 import { Lesson } from "../course/lesson/lesson.js";
 import { writeLink } from "../page/links.js";

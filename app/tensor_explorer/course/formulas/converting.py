@@ -1,4 +1,4 @@
-"""Converts a lesson's formulas to MathML with math-core. docs/formulas.md says what works."""
+"""Converts a lesson's TeX formulas to MathML with the math-core library: see docs/formulas.md."""
 
 import re
 from pathlib import Path

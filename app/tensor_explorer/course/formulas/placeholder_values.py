@@ -1,4 +1,4 @@
-"""Writes a placeholder's value as MathML. This runs in the browser, which has no math-core."""
+"""Writes the value of an exercise's `{{placeholder}}` as MathML, at run time in the browser."""
 
 import re
 from html import escape

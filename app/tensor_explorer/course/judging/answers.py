@@ -1,4 +1,4 @@
-"""Reads typed answers, and says how a wrong one differs from the right one."""
+"""Parses a learner's typed answer, and says how a wrong one differs from the right one."""
 
 import re
 from collections.abc import Callable
@@ -72,7 +72,7 @@ def format_answer(value: Any) -> str:
 
 
 def _is_per_axis(value: Any) -> bool:
-    """Whether it is like a shape, an index or strides."""
+    """Whether a value is a tuple of integers, as a shape, an index or strides are."""
     return isinstance(value, tuple) and all(isinstance(entry, int) for entry in value)
 
 

@@ -23,7 +23,7 @@ class TooLarge(TensorError):
 def describe_difference(given: Any, wanted: Any, is_typed: bool = False) -> str:
     """Say how `given` differs without revealing `wanted`, or return "" if they count as the same.
 
-    Both are results of `running.runner.plain`. Decimals that the learner typed may be rounded
+    Both are results of `runner.unwrap_tensors`. Decimals that the learner typed may be rounded
     further than computed ones.
     """
     if is_traced(wanted):  # It holds no values, so its shape is all there is to compare.
@@ -50,7 +50,7 @@ def describe_difference(given: Any, wanted: Any, is_typed: bool = False) -> str:
 
 
 def dtype_difference(given: Any, wanted: Any) -> str:
-    """Compare exact dtypes, which `difference` does not: here float64 is not float32."""
+    """Say how the exact dtypes differ, even float64 from float32, or return ""."""
     if _has_dtype(given) and _has_dtype(wanted) and given.dtype != wanted.dtype:
         return f"That has dtype {given.dtype}, and it should have dtype {wanted.dtype}."
     return ""

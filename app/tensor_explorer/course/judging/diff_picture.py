@@ -15,7 +15,7 @@ from ...scene.text import numbered_axes, value_text
 from .comparing import Array, as_numeric_array, find_mismatches
 
 LOW_BOX, HIGH_BOX = Box(290, 130), Box(290, 300)
-"""Both are as wide as a verdict on a phone. In the low box, the grids stay side by side."""
+"""The picture's two sizes, as wide as feedback on a phone. The low one keeps grids side by side."""
 MAX_SIZE = 4096
 MAX_ORDER = 4
 MAX_DESCRIBED = 5

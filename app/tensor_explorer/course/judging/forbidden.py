@@ -1,6 +1,6 @@
-"""Enforces an exercise's `forbid` field.
+"""Finds loops and operations in a learner's code that the exercise's `forbid` field rules out.
 
-It looks at the trace of the run rather than at the code, so another name for a function is found.
+Operations come from the trace (the record of the run), so a renamed function is found too.
 """
 
 import ast
@@ -37,7 +37,7 @@ SYNONYMS = (
     "avg_pool2d adaptive_avg_pool2d",
     "interpolate upsample",
 )
-"""To forbid one name of a line is to forbid them all."""
+"""Groups of equivalent operations. Forbidding one name forbids its whole group."""
 _LOOPING_FUNCTIONS = {
     "vectorize",
     "apply_along_axis",

@@ -78,7 +78,7 @@ def _compute_outcome(asked: Exercise) -> str:
 
 
 def _up_to_result(statements: list[ast.stmt]) -> tuple[list[ast.stmt], str]:
-    """Code that ends in the expression to classify, and any name that its result has by then.
+    """Cut code at the expression to classify as a view or copy. Also return its name, if any.
 
     A variable shares storage with itself, so a name stands for what was last assigned to it.
     """
@@ -253,7 +253,7 @@ def _result_difference(asked: Exercise, expression: str, given: Any, wanted: Any
 
 
 def _short_repr(value: Any) -> str:
-    """The repr of a small Python value, or "" for others, which `difference` describes better."""
+    """The repr of a small Python value, or "" for others, which `describe_difference` handles."""
     items = value if isinstance(value, list | tuple) else [value]
     is_simple = all(isinstance(item, int | float | str | np.generic | None) for item in items)
     if not is_simple or len(items) > 20:

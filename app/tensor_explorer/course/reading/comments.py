@@ -18,7 +18,7 @@ _OPENING = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|`+|(?P<comment><!--)", re.
 def comments_plugin(markdown: MarkdownIt, path: Path) -> None:
     """Remove comments before parsing, and give the tokens their line numbers in the file.
 
-    `meta["lines"]` lists the lines of each token that are left.
+    `meta["lines"]` lists the file's line numbers for what remains of each token.
     """
 
     def remove(state: StateCore) -> None:

@@ -1,4 +1,4 @@
-"""Reads an `exercise` block into an `Exercise`, and checks its fields."""
+"""Parses a lesson's fenced `exercise` block into an `Exercise`, and checks its fields."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Reads the `name: value` lines of explorer and exercise blocks.
+"""Reads the `name: value` lines in a lesson's fenced `explorer` and `exercise` blocks.
 
 Nothing needs quoting, and a value continues in indented lines.
 """

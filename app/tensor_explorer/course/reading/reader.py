@@ -34,7 +34,7 @@ def course_title(course: Sequence[Lesson]) -> str:
 
 
 def course_problems(course: Sequence[Lesson]) -> Iterator[LessonError]:
-    """Yield an error for each clash of slugs or titles, and each link to a missing step.
+    """Yield an error for each conflict of slugs or titles, and each link to a missing step.
 
     Links to lessons outside `course` are not checked.
     """

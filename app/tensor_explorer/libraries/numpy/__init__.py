@@ -1,6 +1,6 @@
 """The `np` that a snippet sees: real NumPy, behind a proxy that records what each call did.
 
-`as_core` and `from_core` cross between its arrays and core tensors, on one shared `Storage`.
+`as_core` and `from_core` convert between its arrays and `core.Tensor`, without copying memory.
 """
 
 from . import methods

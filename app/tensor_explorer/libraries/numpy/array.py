@@ -1,4 +1,4 @@
-"""The proxy array that a snippet holds. `methods.py` gives it the operations that are recorded."""
+"""The `ndarray` that user code sees: a proxy for a real array. `methods.py` adds its operations."""
 
 from __future__ import annotations
 
@@ -41,10 +41,7 @@ class ndarray:
         raise no_subclasses("ndarray")
 
     def _traced(self) -> tuple[Tensor, Library]:
-        """Describe the array as a core tensor.
-
-        That is slow and every step asks, so it is cached.
-        """
+        """Describe the array as a `core.Tensor`. This is cached, as each recorded call needs it."""
         array = self._array
         facts = (array.shape, array.strides, array.dtype, self._storage)
         if self._described and self._described[0] == facts:
@@ -92,10 +89,7 @@ class ndarray:
 
 
 def expose(proxy: ndarray) -> NDArray[Any]:
-    """Give out the real array to code that may write to it unseen.
-
-    Earlier steps keep their values.
-    """
+    """Return the real array for code that may write to it, first saving earlier steps' values."""
     if proxy._array.flags.writeable and proxy._storage not in snapshots.exposed:
         recorder.before_write(proxy)
         snapshots.exposed.add(proxy._storage)

@@ -1,4 +1,7 @@
-"""The path of every proxied call: unwrap arguments, call NumPy, record the step, wrap results."""
+"""Runs each NumPy call of user code: unwraps the proxies, calls NumPy and wraps the results.
+
+The call is recorded as a *step*, whose *links* map input elements to output elements.
+"""
 
 from __future__ import annotations
 

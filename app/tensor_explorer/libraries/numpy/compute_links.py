@@ -1,4 +1,7 @@
-"""Finds the links of each NumPy call that computes values. It works as `copy_links.py` does."""
+"""Finds *links* (which input elements feed each output element) for NumPy's computing calls.
+
+Each function takes the output and then NumPy's own arguments, and pairs each input with its link.
+"""
 
 from __future__ import annotations
 

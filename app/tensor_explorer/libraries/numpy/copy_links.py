@@ -1,4 +1,4 @@
-"""Finds the link rule for each NumPy call that copies elements to new places.
+"""Finds *links* (which input element each output element came from) for NumPy's copying calls.
 
 Each function takes the output and then NumPy's own arguments, and pairs each input with its link.
 """

@@ -1,4 +1,4 @@
-"""`np.load`, for files that were dropped on the playground and for real ones."""
+"""Implements `np.load` and `np.save`, for real files and those uploaded (dropped) on the page."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class DroppedFiles:
         self._dropped = dict(dropped)
 
     def load(self, file: Any, mmap_mode: Any = None, *args: Any, **kwargs: Any) -> Any:
-        dropped = self._dropped.get(_last_part(file))
+        dropped = self._dropped.get(_base_name(file))
         if dropped is not None:
             if mmap_mode is not None:
                 raise NotSimulated("A dropped file cannot be memory-mapped: leave mmap_mode out.")
@@ -41,13 +41,13 @@ class DroppedFiles:
         return Archive(loaded) if isinstance(loaded, NpzFile) else loaded
 
     def save(self, file: Any, *args: Any, **kwargs: Any) -> None:
-        """What is saved takes the place of a dropped file of that name, until the run ends."""
+        """Call `np.save`. For the rest of the run, the file replaces a dropped one of that name."""
         np.save(file, *args, **kwargs)
-        self._dropped.pop(_last_part(file).removesuffix(".npy") + ".npy", None)
+        self._dropped.pop(_base_name(file).removesuffix(".npy") + ".npy", None)
 
 
 class Archive(ObjectProxy, Mapping[str, Any]):
-    """An open .npz file. Reading an array from it is a step."""
+    """An open .npz file. Reading an array from it is recorded as an operation."""
 
     def __getitem__(self, key: str) -> Any:
         return call("load", lambda: self._real[key], [], {})
@@ -75,8 +75,8 @@ class Archive(ObjectProxy, Mapping[str, Any]):
         return repr(self._real)
 
 
-def _last_part(file: object) -> str:
-    """Windows's rules take both kinds of slash, and pasted code may have either."""
+def _base_name(file: object) -> str:
+    """The file name at the end of a path, which may have either kind of slash."""
     if not isinstance(file, str | bytes | os.PathLike):
         return ""
     return PureWindowsPath(os.fsdecode(file)).name

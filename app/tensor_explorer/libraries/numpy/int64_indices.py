@@ -2,7 +2,7 @@
 
 `site/packing/numpy_patches.py` has made int64 the default integer there, and int32 C's `int`. What
 is left of C's `long` is the type of an index or a count. It is widened in a result, and a call that
-would need more than its 32 bits is declined.
+would need more than its 32 bits is declined: it raises `NotSimulated`.
 """
 
 from __future__ import annotations

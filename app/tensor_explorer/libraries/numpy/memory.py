@@ -1,4 +1,4 @@
-"""Describes a real NumPy array as a core tensor, with one `Storage` for each block of memory."""
+"""Describes a real NumPy array as a `core.Tensor`. Arrays that share memory share a `Storage`."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class _Opaque(Storage):
 
 
 def share(storage: Storage) -> None:
-    """From now on, arrays on these bytes belong to this storage."""
+    """Register `storage` as the one that `storage_of` returns for arrays on its memory."""
     if storage.data is not None:
         _storages[id(owner(storage.data))] = storage
 

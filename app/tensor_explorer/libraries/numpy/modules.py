@@ -1,4 +1,4 @@
-"""The `numpy` module of one run, and the functions and objects reached through it."""
+"""Builds the `numpy` module that user code imports: a proxy that records calls to real NumPy."""
 
 from __future__ import annotations
 

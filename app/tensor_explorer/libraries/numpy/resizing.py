@@ -1,4 +1,4 @@
-"""`x.resize`, which changes an array's size in place."""
+"""Implements `ndarray.resize`, which changes the size in place, for the proxy around an array."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MOST_VISITED = 100_000
 
 
 def resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
-    """Resize a copy and point the proxy at it, since earlier steps still show the old memory."""
+    """Resize a copy and point the proxy at it, since recorded operations show the old memory."""
     if not shape:
         return
     before = wrap(self._array.view())
@@ -38,7 +38,7 @@ def resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
 
 
 def _references(array: ndarray, caller: FrameType) -> int:
-    """How often the snippet holds the array or a view of it. Python's count includes the steps."""
+    """Count user code's references to the array or its views. Python's count would add our own."""
     frames = (frame for frame, _ in traceback.walk_stack(caller))
     scopes = [frame.f_locals for frame in frames if frame.f_globals is caller.f_globals]
     distinct = {id(scope): scope for scope in (caller.f_globals, *scopes)}

@@ -35,10 +35,7 @@ _NEVER_BROADCAST = {
 
 
 def is_one_shot(value: object) -> bool:
-    """Whether a value is an iterator that reading would use up.
-
-    NumPy reads `x.flat` as an array.
-    """
+    """Whether a value is an iterator that reading would use up. `x.flat` does not count."""
     return isinstance(value, Iterator) and not isinstance(value, np.flatiter)
 
 

@@ -1,4 +1,7 @@
-"""Finds the kind and the links of a NumPy call."""
+"""Classifies a NumPy call as a copy or a computation, and finds its *links*.
+
+A link says which elements of one input each element of the output comes from.
+"""
 
 from __future__ import annotations
 
@@ -50,7 +53,7 @@ class NumpyCall:
         return None
 
     def write_links(self, target: Array) -> tuple[Pairs | None, Link | None]:
-        """A write's inputs with their links, from the old target on, and the cells written."""
+        """Return a write's (input, link) pairs, the old target first, and the elements written."""
         if self.name in ("assign", "fill", "copyto") and "where" not in self.kwargs:
             key, value = self.args[1:] if self.name == "assign" else (..., self.args[-1])
             if target.dtype.names or target.dtype.hasobject:

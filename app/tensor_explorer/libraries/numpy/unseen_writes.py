@@ -1,4 +1,4 @@
-"""Finds the arrays that a call may change although it is not known as a write."""
+"""Finds the arrays that a NumPy call may modify, beyond the one that is recorded as written."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _HOLD_MEMORY = (
 
 
 def possible_targets(name: str, args: list[Any], kwargs: dict[str, Any]) -> list[NDArray[Any]]:
-    """The arrays that a call may write to. From the third on, any may be `out`, as in `np.dot`."""
+    """The arrays that a call may write to. Any argument after the second may be its `out`."""
     candidates = [] if name in _ONLY_READ else args[2:]
     if name in _MAY_WRITE_TO_FIRST or kwargs.get("overwrite_input"):
         candidates = args[:1]

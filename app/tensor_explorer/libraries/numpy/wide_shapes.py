@@ -1,4 +1,4 @@
-"""NumPy's functions of a shape alone, for shapes with more elements than 32 bits can count."""
+"""Reimplements NumPy's shape and index arithmetic, for sizes that overflow 32-bit NumPy."""
 
 from __future__ import annotations
 

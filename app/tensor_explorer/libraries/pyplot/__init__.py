@@ -1,4 +1,4 @@
-"""The `matplotlib` that a snippet sees. It draws images, and only accepts other calls."""
+"""A simulated `matplotlib` for user code. It draws images, and accepts other calls undrawn."""
 
 from .figures import matplotlib_module
 

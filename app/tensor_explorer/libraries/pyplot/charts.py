@@ -1,4 +1,4 @@
-"""Checks the data given to charts, which are not drawn, so that it fails where matplotlib would."""
+"""Validates the data of simulated charts such as `plt.plot`, as matplotlib would. None is drawn."""
 
 from __future__ import annotations
 

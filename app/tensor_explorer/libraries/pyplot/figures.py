@@ -1,4 +1,4 @@
-"""Simulates pyplot, figures and axes, as far as is needed to reach an image."""
+"""Simulates matplotlib's pyplot, figures and axes, as far as code needs them to call `imshow`."""
 
 from __future__ import annotations
 
@@ -21,10 +21,7 @@ _ONLY_IN_PYPLOT = {"show", "xlabel", "ylabel", "xlim", "ylim", "xticks", "yticks
 
 
 class _PlotObject:
-    """Base of the simulated objects.
-
-    An undefined attribute is a `Placeholder`, unless in `_lacks`.
-    """
+    """Base of the simulated objects. An undefined attribute not in `_lacks` is a `Placeholder`."""
 
     _name: str
     _lacks: frozenset[str] = frozenset()

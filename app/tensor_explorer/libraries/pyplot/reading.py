@@ -13,7 +13,7 @@ from ..limits import NotSimulated, announce_refusal, refusals_ignored
 
 
 def read(data: Any) -> tuple[NDArray[Any], bool]:
-    """Data as an array, and whether its values are held. If not, only its shape and dtype count."""
+    """Return the data as an array, and whether its values are known. If not, it holds zeros."""
     try:
         with recorder.one_step(), refusals_ignored():
             return np.asarray(data), True

@@ -1,4 +1,4 @@
-"""The rules for which attributes of which objects untrusted code may read or write."""
+"""The rules for which attributes of which objects a snippet of untrusted code may read or write."""
 
 from __future__ import annotations
 

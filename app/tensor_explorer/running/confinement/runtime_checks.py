@@ -1,11 +1,11 @@
 """Checks, as untrusted code runs, that it touches only its own objects and the simulation's.
 
-A model names its own attributes, so no list can hold them all. Instead, every `x.name` first shows
-`x` to a check. The listed names can be read from anything. Any other name must belong to the
+User classes name their own attributes, so no allow list can hold them all. Instead, every `x.name`
+is checked as it runs. Listed names can be read from anything. Any other name must belong to the
 snippet's classes or be a public part of the simulated torch or pyplot, which can do no input or
 output. Only the snippet's own objects, layers and tensors can be written to.
 
-A failed check ends the run, and the code then waits for Run like any that is not plain.
+A failed check ends the run, and the code does not run again until the user presses Run.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ from . import allowed_names as allowed
 from . import attribute_rules
 
 NOT_PLAIN = "NotPlain"
-"""The type of the failure that ends a run which has left its bounds."""
+"""The error type of a run that failed a check, and so is not plain (harmless) tensor code."""
 
 _PLAIN_TYPES = (bool, int, float, complex, str, list, tuple, dict, set, range, type(None))
 
@@ -136,10 +136,7 @@ class _Confinement:
         return owner
 
     def _hasattr(self, owner: object, name: str) -> bool:
-        """A checked `hasattr`.
-
-        Asking NumPy for a name may import a part of it, which then stays.
-        """
+        """A checked `hasattr`, since asking NumPy for a name may import a submodule for good."""
         if issubclass(type(owner), ModuleType) and not attribute_rules.is_stand_in(owner):
             self._readable(owner, name)
         return hasattr(owner, name)
@@ -229,10 +226,7 @@ class _Confinement:
         return module
 
     def _standard_module(self, name: str) -> ModuleType:
-        """A copy of a standard module with only its allowed names.
-
-        The real one exposes its imports.
-        """
+        """Copy a standard module's allowed names, since the real one exposes its imports."""
         __import__(name)
         module, real = attribute_rules.RestrictedModule(name), sys.modules[name]
         members = {each: getattr(real, each) for each in allowed.STANDARD_MODULES[name]}

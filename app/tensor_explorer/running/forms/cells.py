@@ -1,4 +1,4 @@
-"""Sorts the lines of a paste into cells of code, and skips the rest with a reason."""
+"""Splits pasted text into notebook-style cells of code, and marks output and prose as skipped."""
 
 from __future__ import annotations
 

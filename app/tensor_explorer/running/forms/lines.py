@@ -1,4 +1,4 @@
-"""The lines and cells of a paste. A line remembers the original column of each character."""
+"""Data classes and helpers for pasted text: its lines, with their original columns, and cells."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class PastedLine:
 
 @dataclass
 class CodeCell:
-    """Code that was run in one go.
+    """One notebook cell or console statement of the pasted text.
 
     `number` is the n of `In [n]:`. `is_console` is for a statement after `>>>`, and `is_captured`
     for a cell under `%%capture`.

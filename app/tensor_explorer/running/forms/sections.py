@@ -1,4 +1,4 @@
-"""Cuts a paste at its fences, prompts and cell markers, and removes the fences and prompts."""
+"""Splits pasted text at Markdown fences, prompts and cell markers, dropping fences and prompts."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Undoes what terminals, word processors and selections do to characters and margins."""
+"""Cleans pasted code of terminal colour codes, typographic characters and stray indentation."""
 
 from __future__ import annotations
 

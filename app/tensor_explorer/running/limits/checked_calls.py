@@ -1,6 +1,6 @@
 """Checks the operators and built-ins that could run for minutes in C, where nothing can stop them.
 
-Instrumented code calls these. They also route the calls of NumPy's scalars through the proxy.
+instrumentation.py makes user code call these. They also send calls on NumPy scalars to its proxy.
 """
 
 from __future__ import annotations

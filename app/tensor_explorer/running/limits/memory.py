@@ -1,6 +1,6 @@
-"""A ceiling on the process's memory during a run, so that one greedy call fails at once.
+"""A ceiling on the process's memory during a run, so that a huge allocation fails at once.
 
-It catches what no check can size and no tick can interrupt, such as `s.replace("a", s)`. Pyodide's
+It catches what cannot be estimated or interrupted, such as `s.replace("a", s)`. Pyodide's
 allocator and Linux each offer such a limit. macOS and Windows offer none.
 """
 
@@ -51,7 +51,7 @@ elif _IS_OFFERED := _STATISTICS.exists():
 
 @contextmanager
 def limited() -> Iterator[None]:
-    """Put the ceiling on for the length of a `with` block."""
+    """Limit the process's memory during a `with` block."""
     global _highest
     if _IS_OFFERED:
         used = _bytes_in_use()

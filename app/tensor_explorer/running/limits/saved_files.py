@@ -1,6 +1,6 @@
-"""Declines questions about a file that `torch.save` keeps only in memory.
+"""Makes file-system calls raise `NotSimulated` for a file that `torch.save` kept in memory.
 
-The disk would answer that there is no such file, where with PyTorch there is one.
+The simulated `torch.save` writes nothing, so the disk would wrongly say that there is no such file.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
-"""Stops a snippet that runs too long, prints too much or holds too much.
+"""Stops a snippet (the user's code) that runs too long, prints too much or uses too much memory.
 
 Pyodide has no signals or threads, so the snippet has to ask: `instrumentation.py` puts a call to
-`tick` in each of its loops, functions and exception handlers. A library's refusal stops it in the
+`tick` in each of its loops, functions and exception handlers. A `NotSimulated` error stops it the
 same way, so that no `except` can turn one into a result.
 """
 
@@ -36,10 +36,7 @@ _SECONDS_BETWEEN_CHECKS = 0.01
 
 
 class Stopped(BaseException):
-    """Ends a run.
-
-    Few snippets catch a `BaseException`, and those meet it again at the next tick.
-    """
+    """Raised to end a run. If a snippet catches it, the next `tick` raises it again."""
 
 
 class Watchdog:
@@ -84,10 +81,7 @@ class Watchdog:
         return True
 
     def caught(self) -> None:
-        """Tick at the start of an `except` block.
-
-        A MemoryError ends the run, as it may be only ours.
-        """
+        """Tick as an `except` block starts. A MemoryError ends the run: our limit may cause it."""
         if isinstance(error := sys.exception(), MemoryError):
             self._run_out_of_memory(error)
         self.tick()
@@ -157,10 +151,7 @@ class Watchdog:
             self._renew_headroom()
 
     def _renew_headroom(self) -> None:
-        """Renew the memory ceiling.
-
-        That can be slow, so wait a hundred times as long until the next.
-        """
+        """Raise the memory ceiling. The next renewal waits at least 100 times what this took."""
         start = time.monotonic()
         memory.renew()
         self._bytes_since_renewal = 0

@@ -22,7 +22,7 @@ _PIP_DOWNLOAD = (
 
 
 def site_packages() -> Path:
-    """A folder with the browser's wheels unpacked in it."""
+    """Return a folder with the browser's wheels unpacked in it."""
 
     def download(folder: Path) -> None:
         wheels = folder.with_name("downloaded")

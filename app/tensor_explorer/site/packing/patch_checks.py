@@ -1,4 +1,4 @@
-"""Checks that our uses of private Python APIs still have their effect.
+"""Checks at build time that our uses of third-party packages' private APIs (patches) still work.
 
 inside_pyodide.py calls `check_patches` once it has loaded the app with the browser's pinned wheels.
 Each check returns whether it holds. A patch that raises when it no longer fits needs no check if

@@ -1,4 +1,4 @@
-"""Renders the site's pages."""
+"""Renders the site's HTML pages from a course's lessons and the Jinja templates."""
 
 import tomllib
 from collections import defaultdict
@@ -26,7 +26,7 @@ from ..templates import templates
 from .stills import Stills
 
 COVER = Box(440, 260)
-"""The box of a lesson's picture in the contents, where it is drawn smaller."""
+"""The size at which a cover (a lesson's thumbnail on the contents page) is laid out."""
 COVER_TYPE = 14
 """The size of the smallest label that a cover keeps. Smaller ones could not be read."""
 COVER_CELLS = 8

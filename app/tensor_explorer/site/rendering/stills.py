@@ -1,4 +1,4 @@
-"""Pre-renders explorers as still frames, which a page shows until its Python has started."""
+"""Pre-renders the interactive pictures as *stills*, which a page shows until Python has started."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -38,7 +38,7 @@ class Stills:
         return self.frames.index(frame)
 
     def add_preview(self, explorer: str, settings: Mapping[str, str]) -> int:
-        """Add a frame and, if they are few, all that steps, switches and clicks lead to from it.
+        """Add a frame and, if they are few, all frames that the user's actions can reach from it.
 
         The page can then answer those actions from a table, before Python has started.
         """
@@ -105,7 +105,7 @@ def _actions(session: Session) -> Iterator[Json]:
 
 
 def _taps(session: Session, form: str) -> Iterator[tuple[list[int], str, Index]]:
-    """Each cell's edges, in thousandths of the picture's width, with its block and its index."""
+    """Yield each clickable cell's edges (in 1/1000 of the width), its grid's key and its index."""
     picture = still_picture(session.explorer.scene(), form)
     for key, targets in picture.targets.items():
         for index, edges in (part for target in targets.values() for part in target.parts()):

@@ -1,5 +1,5 @@
-// A piece of code on the page. It becomes an editor, saves what is typed into it, and knows whether
-// the picture is of that text.
+// CodeField turns a piece of code on the page into an editor, saves what is typed into it, and
+// tracks whether the explorer's picture shows a run of that text.
 import { find, listen, messageOf, notify, clearNotices } from "../../page/dom.js";
 import { scrollTextTo } from "../../page/panes.js";
 import { loadEditor } from "../../runtime/scripts.js";
@@ -13,7 +13,7 @@ export class CodeField {
   /** @type {string | null} The text as it was last run. */ #ran = null;
   /** How many requests for a step, made by clicks in this editor, are unanswered. */ #asked = 0;
   /** @type {string | null} The key under which its text is saved, if it is. */ key = null;
-  /** The place that its drafts are listed under. It stays the same while a link's code is shown. */
+  /** The key that its drafts are listed under. It stays the same while shared code is shown. */
   place = PLAYGROUND;
   original = "";
   text = "";
@@ -21,7 +21,7 @@ export class CodeField {
   onChange = () => {};
   /** Called with the draft that the learner has picked from "My code". */
   onPick = (/** @type {string} */ text) => this.setText(text);
-  /** Whether a text came from the site or a link, and so need not be kept as a draft. */
+  /** Whether a text came from the site or a shared URL, and so need not be kept as a draft. */
   isGiven = (/** @type {string} */ text) => text === this.original;
   #list;
 
@@ -49,7 +49,7 @@ export class CodeField {
     return this.text !== this.original;
   }
 
-  /** Whether the picture is of this code, perhaps as it was before the latest edits. */
+  /** Whether the picture shows a run of this code, perhaps as it was before the latest edits. */
   get isDrawn() {
     return this.#frame?.settings.code === this.#ran;
   }

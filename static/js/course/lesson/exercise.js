@@ -7,7 +7,7 @@ import { saveTyped, progress, updateProgress, typedText } from "../saving/progre
 import { migrateSavedKeys, keyFor, loadSaved, currentKeys } from "../saving/republished.js";
 
 /**
- * The id of the exercise that a link or an element means.
+ * Find the id of the exercise that a URL or a <tensor-explorer> element names.
  * @param {PageData} data
  * @param {string | null | undefined} wanted
  */

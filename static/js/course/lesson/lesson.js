@@ -1,4 +1,4 @@
-// A lesson: one step at a time, each with its own address and its own explorer state.
+// A lesson's page. It shows one step (section) at a time, each with its own URL and picture.
 import { emit, find, findAll, listen, notify, on } from "../../page/dom.js";
 import { scrollTextTo } from "../../page/panes.js";
 import { isSameCode, playgroundState } from "../code/code-field.js";
@@ -95,7 +95,7 @@ export class Lesson {
   }
 
   /**
-   * Go to the step that a link names, and restore whatever else it holds.
+   * Go to the step that a link (a parsed URL hash) names, and restore the state in it.
    * @param {import("../../page/links.js").Link} link
    * @returns {Promise<Result>}
    */
@@ -161,7 +161,7 @@ export class Lesson {
   }
 
   /**
-   * Show a link's state. If it has code and the step has an editor, put the code there too.
+   * Show the state from a URL. If it has code and the step has an editor, put the code there too.
    * @param {State} state
    */
   async #showLinkedState(state) {

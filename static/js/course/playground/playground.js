@@ -1,4 +1,4 @@
-// The playground's pane: its editor, output, examples, drafts and uploaded files.
+// The playground, a page for running any code: its editor, output, examples, drafts and uploads.
 import { find, findAll, listen, make, notify, on, clearNotices } from "../../page/dom.js";
 import { writeLink } from "../../page/links.js";
 import { scrollTextTo, closeKeyboard } from "../../page/panes.js";
@@ -11,11 +11,11 @@ import { saveTyped, typedText } from "../saving/progress.js";
 import { acceptFiles } from "./uploads.js";
 
 /** The key of the learner's own code that this tab last left, for "Back to my own code". */
-const LEFT = "playground/left";
+const LAST_OWN_CODE = "playground/left";
 const NOTEBOOK = /^\s*\{[^]*"cells"\s*:/;
 
 export class Playground {
-  /** @type {State | null} The link or example that Reset brings back. Own code has none. */
+  /** @type {State | null} The shared code or example that Reset restores, if any. */
   #source = null;
   /** True while the page's own message stands in place of the last run's output. */
   #isStopped = false;
@@ -182,7 +182,7 @@ export class Playground {
     }
     const left = typedText(KEY);
     if (drafts().some((draft) => draft.isOwn && draft.text === left))
-      saveTyped(LEFT, String(left), true);
+      saveTyped(LAST_OWN_CODE, String(left), true);
     if (!this.code.key) this.#setAddress(location.pathname);
     this.code.load(this.data.steps[0].settings.code, KEY);
     this.code.setText(text);
@@ -218,7 +218,7 @@ export class Playground {
     for (const old of findAll(".draft", menu)) old.remove();
     const texts = all.filter(({ isOwn }) => isOwn).map(({ text }) => text);
     // This tab's own, and not whichever another tab has changed last.
-    const own = [typedText(KEY), typedText(LEFT), texts[0]].find(
+    const own = [typedText(KEY), typedText(LAST_OWN_CODE), texts[0]].find(
       (text) => text && texts.includes(text),
     );
     const known = this.#draftOptions;

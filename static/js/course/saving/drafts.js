@@ -27,10 +27,10 @@ export function drafts() {
   return all.reverse().sort((one, other) => other.time - one.time);
 }
 
-/** @param {string} name A key of `typed`. Its place is the key without a seed or a code's hash. */
+/** @param {string} name A key of saved text. Its place is that key without a seed or a hash. */
 export const placeOf = (name) => name.replace(/(?<=\/.+)\/\d+(@.*)?$|@.*$/, "");
 
-/** @param {string} name A key of `typed`, which holds a lesson's or the playground's work. */
+/** @param {string} name The key of a saved text, from a lesson or from the playground. */
 export const isLessonKey = (name) => !/^playground(\/|$)/.test(name);
 
 const newId = () => Math.random().toString(36).slice(2, 10);
@@ -148,7 +148,7 @@ export function asDrafts(texts, typed) {
   return entries;
 }
 
-/** Clear the marks and every field. All that was typed is kept as drafts. */
+/** Clear the solved marks and every field. All that was typed is kept as drafts. */
 export function startOver() {
   const { typed } = progress();
   const kept = Object.fromEntries(drafts().map(({ key, text }) => [key, text]));

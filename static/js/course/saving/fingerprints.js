@@ -1,5 +1,5 @@
-// Matches the exercises of two editions of a course by their fingerprints, which are hashes of
-// their parts. course/identity.py makes those.
+// Finds each exercise again after its course is edited and republished, by its fingerprint: the
+// hashes of its question, its answer and the rest. course/identity.py makes those.
 
 export const FINGERPRINT_LENGTH = 14;
 const NAMED = new RegExp(`/q-([a-z2-7]{${FINGERPRINT_LENGTH}})$`);

@@ -49,7 +49,7 @@ const copyOf = (tables) =>
 const changesOf = (before, after) =>
   Object.entries(after).filter(([key, value]) => before[key] !== value);
 
-/** Tables as they are stored, with this page's changes on top until those can be saved. */
+/** Reads and writes tables of entries under one storage key. Unsaved changes stay in memory. */
 export class Store {
   /** @type {Problem | null} */ problem = null;
   /** @type {string | null} The text as last read or written, to avoid parsing it at each key. */

@@ -1,4 +1,4 @@
-// Reports the learner's score, status and current step to the LMS whenever they change.
+// Reports each change of the learner's score, status and step to the learning platform (LMS).
 import { listen, notify, clearNotices } from "../../page/dom.js";
 import { progress } from "../saving/progress.js";
 import { writeState } from "./suspend-data.js";

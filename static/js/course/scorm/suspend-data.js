@@ -1,4 +1,4 @@
-// Encodes progress as the short string that an LMS stores. docs/publishing.md gives the format.
+// Encodes progress as SCORM's short `suspend_data` string. docs/publishing.md gives the format.
 import { courseHistory } from "../../page/site.js";
 import {
   FINGERPRINT_LENGTH,
