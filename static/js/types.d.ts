@@ -11,11 +11,11 @@ interface State {
 /** What Python sends to show around the picture. Its strings are HTML, except `selection`. */
 interface Frame extends State {
   /** Whether the readout gets room at the cost of the picture. */
-  wordsLead: boolean;
+  remarksFirst: boolean;
   controls: string;
   pickers: string;
   /** Invisible grids that give keyboards and screen readers access to the picture's cells. */
-  twins: string;
+  ariaGrids: string;
   selection: string;
   details: Record<string, any>;
   /** The picture's preferred height in each form, or size class: see scene/form_factors.py. */
@@ -109,7 +109,7 @@ interface RunDetails {
   /** The number of the step on screen. */
   step?: number | null;
   lines?: LineResult[];
-  visits?: [step: number, label: string][];
+  occurrences?: [step: number, label: string][];
   layers?: LayerRow[];
 }
 

@@ -61,6 +61,6 @@ def possible(log, line, step):
     entries = [(entry, stack) for number, entry, stack in log if number == line]
     for scope in reversed(step.place.scopes):
         if within := [(entry, stack) for entry, stack in entries if scope.start in stack]:
-            count = step.turns[scope.start]
+            count = step.iterations[scope.start]
             return [entry for entry, stack in within if stack[scope.start] == count]
     return [entry for entry, _ in entries]

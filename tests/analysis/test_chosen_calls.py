@@ -117,7 +117,7 @@ def test_every_shape_is_that_of_the_chosen_call(name):
     by_line = defaultdict(list)
     for entry in log:
         by_line[entry[0]].append(entry)
-    rounds = {id(step.turns): step for step in trace.steps}
+    rounds = {id(step.iterations): step for step in trace.steps}
     checked = 0
     for step in rounds.values():
         shown = margin(trace, step)

@@ -96,7 +96,7 @@ def test_the_full_label_adds_what_a_layer_did():
 
 def test_the_last_steps_of_a_long_loop_are_labelled_too():
     step = last_step("for _ in range(300):\n    q = q.view(2, 3) * scale")
-    assert step.is_brief
+    assert step.lacks_variables
     assert (written_as(step), terms_of(step)) == (
         "*",
         [Term("q.view(2, 3)", 0), Term("scale", None)],

@@ -117,7 +117,7 @@ def test_lines_show_the_call_that_the_chosen_step_is_in():
     chosen = steps_on(trace, 10)[1]
     shapes = [line_at(trace, line, chosen).results[0].shape for line in (3, 9, 10, 17, 19)]
     assert shapes == [(2, 4)] * 4 + [(2, 8)]
-    assert line_at(trace, 3, chosen).round == "call 2 of 3"
+    assert line_at(trace, 3, chosen).repeat_label == "call 2 of 3"
     assert (lines_of(trace).varies(3), lines_of(trace).varies(19)) == (True, False)
 
 
@@ -154,7 +154,11 @@ def test_the_last_turn_of_a_long_loop_has_the_results_of_its_calls():
     code = "def f(x):\n  return x + 1\nfor i in range(500):\n  y = f(np.ones(1 + i // 498))"
     trace = run(code)
     line = line_at(trace, 4, trace.steps[-1])
-    assert (line.results[0].shape, line.round, line.step) == ((2,), "turn 500", trace.steps[-1])
+    assert (line.results[0].shape, line.repeat_label, line.step) == (
+        (2,),
+        "turn 500",
+        trace.steps[-1],
+    )
 
 
 def test_what_is_noted_of_the_steps_that_are_not_kept_is_bounded():

@@ -12,7 +12,7 @@ new MutationObserver(() => {
 // From Python's first answer until the Panel view is on show, click and wait for each answer.
 window.keepClicking = async () => {
   const frame = () => new Promise(requestAnimationFrame);
-  const shown = () => document.querySelector(".twins").innerHTML;
+  const shown = () => document.querySelector(".aria-grids").innerHTML;
   while (!marks.ready) await frame();
   marks.longestWait = 0;
   while (!marks.live) {

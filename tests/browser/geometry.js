@@ -35,7 +35,11 @@ export default () => {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
       const { parentElement: parent, data: text } = walker.currentNode;
-      if (text.trim() && parent?.checkVisibility() && !parent.closest(".twins, .unseen, sub, sup"))
+      if (
+        text.trim() &&
+        parent?.checkVisibility() &&
+        !parent.closest(".aria-grids, .unseen, sub, sup")
+      )
         sizes.push(parseFloat(getComputedStyle(parent).fontSize));
     }
   }

@@ -92,7 +92,7 @@ def answer_by_keyboard(learner, exercise):
     if asked.kind == "click":
         block = open_explorer(asked.explorer, asked.settings).scene().block(asked.block)
         row, column = row_and_column(block.shape, block.directions, verdicts.expected_answer(asked))
-        tab_to(learner, learner.page.locator(f"#twin-{asked.block}"))
+        tab_to(learner, learner.page.locator(f"#grid-{asked.block}"))
         for key in ["Control+Home", *["ArrowDown"] * row, *["ArrowRight"] * column]:
             keyboard.press(key)
         tab_to(learner, form.locator(".check"))

@@ -37,7 +37,7 @@ def test_the_whole_lesson(learner):
     solve(learner, "read-a-value", "23", "25", "swapped")
 
     turn(learner, "A flat slice")
-    cells = page.locator("#twin-slice [role=gridcell]")
+    cells = page.locator("#grid-slice [role=gridcell]")
     assert [text.split("= ")[1].split(",")[0] for text in cells.all_text_contents()] == [
         *("1", "4", "7", "10", "13", "16")
     ]
@@ -242,7 +242,10 @@ def test_the_front_page_opens_on_pixels_that_come_apart_and_offers_the_playgroun
     page.add_init_script(HOLD_ANIMATIONS)
     page.goto(learner.base)
     expect(page.locator("#failure")).to_be_visible()
-    pieces, pictures = page.locator(".still .flight:visible"), page.locator(".still image:visible")
+    pieces, pictures = (
+        page.locator(".still .moving-pixel:visible"),
+        page.locator(".still image:visible"),
+    )
     expect(pieces).to_have_count(36)
     wind = "(time) => document.getAnimations().forEach((each) => (each.currentTime = time))"
 

@@ -80,7 +80,7 @@ def test_no_setting_of_any_explorer_runs_code_or_becomes_markup(name, tmp_path):
             opening = {"explorer": name, "settings": {setting: text}, "trusted": False}
             session.apply({"do": "open", **opening})
             frame = session.still_frame()
-            for part in ("controls", "pickers", "twins", "wide", "medium", "narrow", "readout"):
+            for part in ("controls", "pickers", "ariaGrids", "wide", "medium", "narrow", "readout"):
                 assert "<img src=x" not in frame[part]
     assert list(tmp_path.iterdir()) == []
 

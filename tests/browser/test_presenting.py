@@ -52,7 +52,7 @@ def test_fields_and_grids_keep_their_keys(presenter):
         key(presenter, name)
     expect(field).to_have_value("p r")
     key(at_rest(presenter).click_cell(13), "ArrowLeft")
-    expect(page.locator("#twin-input [aria-selected=true]")).to_contain_text("= 12")
+    expect(page.locator("#grid-input [aria-selected=true]")).to_contain_text("= 12")
     expect(presenter.step).to_have_attribute("data-id", "sum")
     expect(key(presenter, "PageDown").step).to_have_attribute("data-id", "flip")
 

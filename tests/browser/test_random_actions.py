@@ -24,7 +24,7 @@ TEXTS = [
 _ACT = """([draws, texts]) => {
   const keys = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Home", "End"];
   const controls =
-    ".controls :is(input, select, button), .pickers input, [data-step], #reset, .twins > *";
+    ".controls :is(input, select, button), .pickers input, [data-step], #reset, .aria-grids > *";
   const canvas = Bokeh.index.roots.findLast((root) => root.canvas_view).el;
   for (const [first, second] of draws) {
     const pick = (options, share = second) => options[Math.floor(share * options.length)];

@@ -140,7 +140,7 @@ def test_arrow_keys_keep_the_selection_in_view_of_a_picture_that_scrolls(learner
     resize(learner, PHONE).explore("shapes", shape="15, 3", panels="none")
     assert seen(learner)["picture"] < 1
     for key in ("Control+End", "Control+Home"):
-        learner.page.locator("#twin-tensor").press(key)
+        learner.page.locator("#grid-tensor").press(key)
         assert seen(learner.settle())["selected"] == [1]
 
 

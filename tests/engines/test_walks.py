@@ -44,7 +44,7 @@ def test_the_whole_lesson(driver, base):
     driver.press("[value=NCHW]").reads("logical offset 11")
     driver.press("[data-step='1']").reads("Y[0, 2, 0, 0] = 2")
     driver.press("#reset").click_cell("26").reads("X[1, 0, 2, 2] = 26")
-    driver.find(".twins :focus").send_keys(Keys.ARROW_LEFT)
+    driver.find(".aria-grids :focus").send_keys(Keys.ARROW_LEFT)
     driver.reads("X[1, 0, 2, 1] = 25")
 
     lesson = read_lesson(LESSONS / "image-batch.md")

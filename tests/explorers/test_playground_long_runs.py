@@ -61,7 +61,7 @@ def test_only_the_long_run_action_changes_the_time_limit():
     session, code = Session(), {"code": "import time; time.sleep(9)"}
     session.apply({"do": "run_long", "settings": code, "seconds": 7})
     assert "7 seconds" in session.explorer.details()["output"]
-    assert session.explorer.details()["wantsTime"]
+    assert session.explorer.details()["needsMoreTime"]
     session.apply({"do": "open", "explorer": "playground", "settings": session.explorer.settings()})
     assert "3 seconds" in session.explorer.details()["output"]
 

@@ -166,5 +166,5 @@ def test_a_failure_leads_the_readout_only_at_the_step_that_the_run_opens_on():
         session.apply({"do": "set", "settings": {"operation": step}})
         frame = session.still_frame()
         above = frame["readout"].partition('class="selection"')[0]
-        assert frame["wordsLead"] == ("aligned from the right" in above) == leads
+        assert frame["remarksFirst"] == ("aligned from the right" in above) == leads
         assert frame["readout"].count("ValueError") == 1

@@ -56,7 +56,7 @@ def test_a_seeded_run_says_where_it_leaves_pytorchs_numbers(source, monkeypatch)
         assert trace.stdout == "tensor([0.3367, 0.1288, 0.2345])\n"
         return [note.text for note in trace.notes if "manual_seed" in note.text]
 
-    monkeypatch.setattr(rejection._Allowance, "left", 10**6)
+    monkeypatch.setattr(rejection._ProposalBudget, "left", 10**6)
     [text] = departures(SEEDED)
     assert "in line 4" in text
     assert departures(START) == []

@@ -129,8 +129,8 @@ def test_a_run_that_is_given_more_time_holds_more_values(monkeypatch):
     monkeypatch.setattr(budget, "_ELEMENTS", 2 * budget.LARGE)
     source = f"torch.arange({budget.LARGE}) + 1 + 1 + 1"
     hurried = run(source)
-    assert (hurried.result.tensor.has_values, hurried.wants_time) == (False, True)
-    assert not run(BIG).wants_time
+    assert (hurried.result.tensor.has_values, hurried.needs_more_time) == (False, True)
+    assert not run(BIG).needs_more_time
     assert run(source, seconds=60).result.tensor.has_values
 
 

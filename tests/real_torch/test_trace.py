@@ -85,7 +85,7 @@ def test_watching_changes_no_value_gradient_type_or_random_state():
         assert (type(ours), type(ours.grad_fn)) == (type(theirs), type(theirs.grad_fn))
     assert (np.random.get_state()[1] == numpy_state).all()
     assert "could not be recorded" not in notes(t) and "backward added" not in notes(t)
-    assert t._trace.step_count > 500 and max(t._trace.turns.values()) == 31
+    assert t._trace.step_count > 500 and max(t._trace.iterations.values()) == 31
 
 
 def test_nothing_stays_behind():

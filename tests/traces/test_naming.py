@@ -125,5 +125,5 @@ def test_the_last_steps_of_a_long_loop_have_names():
     last = traced("for _ in range(300):\n  y = -x\n  b, t, c = y.shape\n  y.view(b * t, c)").steps[
         -1
     ]
-    assert last.is_brief
+    assert last.lacks_variables
     assert (said(last, 0), said(last)) == ("b t c", "b·t c")

@@ -91,7 +91,7 @@ def shown_names(trace):
         for operand in operands_of(step).values()
         if step.span
     ]
-    for step in {id(step.turns): step for step in trace.steps}.values():
+    for step in {id(step.iterations): step for step in trace.steps}.values():
         for line in lines_of(trace).at(step):
             found += [(line.number, step, result.axes) for result in line.results]
     return {(n, step, x.name, x.size) for n, step, axes in found for a in axes for x in a if x.name}

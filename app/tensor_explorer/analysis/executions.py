@@ -1,4 +1,4 @@
-"""Arranges a run as a tree of function calls, loop turns (iterations) and their statements."""
+"""Arranges a run as a tree of function calls, loop iterations and their statements."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..traces.model import (
     FunctionReturn,
+    IterationCounts,
     Place,
     Position,
     Scope,
@@ -15,7 +16,6 @@ from ..traces.model import (
     Step,
     StepSummary,
     Trace,
-    Turns,
 )
 from ..traces.syntax import statement_of
 
@@ -25,22 +25,22 @@ _Level = tuple[Scope | ast.stmt, Site | None]
 
 @dataclass(eq=False)
 class Execution:
-    """A node of the tree: one call or turn of a scope, one run of a statement, or the whole run.
+    """A node of the tree: a call, a loop iteration, one run of a statement, or the whole run.
 
-    `count` is a scope's count over the whole run, and `turn` a turn's number within this run of its
-    loop, if that can be told. A statement's `events` are all that happened during it, each with the
-    site in the statement that led to it. A loop's first line may run before each turn, and then the
-    two are `partner`s.
+    `count` is a scope's count over the whole run, and `iteration` an iteration's number within this
+    run of its loop, if that can be told. A statement's `events` are all that happened during it,
+    each with the site in the statement that led to it. A loop's first line may run before each
+    iteration, and then the two are `partner`s.
     """
 
     of: Scope | ast.stmt | None = None
     parent: Execution | None = None
     count: int = 0
-    turn: int | None = None
+    iteration: int | None = None
     events: list[tuple[Site, Event]] = field(default_factory=list)
     children: dict[Scope | ast.stmt, list[Execution]] = field(default_factory=dict)
     partner: Execution | None = None
-    # For the loops directly in it: the count just before their first turn.
+    # For the loops directly in it: the count just before their first iteration.
     bases: dict[Position, int | None] = field(default_factory=dict)
 
     def outwards(self) -> Iterator[Execution]:
@@ -51,7 +51,7 @@ class Execution:
 
     @property
     def start(self) -> Position:
-        """Where its code begins. A loop's first line and its turns begin at the same place."""
+        """Where its code begins. A loop's first line and its iterations begin at the same place."""
         if isinstance(self.of, ast.stmt):
             return self.of.lineno, self.of.col_offset
         return self.of.start if self.of else (0, 0)
@@ -73,10 +73,10 @@ class ExecutionTree:
         self._ever_called: dict[object, set[Scope]] = {}
         known: list[Step | StepSummary] = [*trace.steps, *trace.summaries]
         self._known = {0, *(each.number for each in known), trace.step_count + 1}
-        self._totals = trace.turns
+        self._totals = trace.iterations
         self._chains: dict[Place, list[_Level]] = {}
         self._open: list[Execution] = []
-        self._turns: Turns = {}
+        self._iterations: IterationCounts = {}
         events: list[Event] = [*known, *trace.returns]
         for event in sorted(events, key=_time):
             self._add(event)
@@ -91,10 +91,10 @@ class ExecutionTree:
         return before in self._known and after in self._known
 
     def shown(self, chosen: Step | None) -> Iterator[tuple[Execution, bool]]:
-        """Yield the statements of one call of each function, and of one turn of each loop.
+        """Yield the statements of one call of each function, and of one iteration of each loop.
 
-        Those are the calls and turns around the step, and else the first ones nearest to it. A
-        statement comes with True if its call or turn is one of several outside the chosen one.
+        Those are the calls and iterations around the step, and else the first ones nearest to it. A
+        statement comes with True if its call or iteration is one of several outside the chosen one.
         """
         chain = [*self.execution_of(chosen).outwards()]
         near = {*chain, *(each.partner for each in chain if each.partner)}
@@ -131,7 +131,7 @@ class ExecutionTree:
     def label(self, execution: Execution) -> str:
         """A label such as "call 3 of 12" or "turn 7", or "" for code that ran only once."""
         calls: list[str] = []
-        turns: list[str] = []
+        iterations: list[str] = []
         for each in execution.outwards():
             if not isinstance(each.of, Scope):
                 continue
@@ -140,8 +140,10 @@ class ExecutionTree:
                 calls = [f"call {each.count:,} of {total:,}"] if total > 1 else []
                 break
             if total > 1:
-                turns.append(f"turn {each.turn:,}" if each.turn else f"turn {each.count:,} in all")
-        return ", ".join(filter(None, [*calls, ", inner ".join(reversed(turns))]))
+                iterations.append(
+                    f"turn {each.iteration:,}" if each.iteration else f"turn {each.count:,} in all"
+                )
+        return ", ".join(filter(None, [*calls, ", inner ".join(reversed(iterations))]))
 
     def _add(self, event: Event) -> None:
         if event.place not in self._chains:
@@ -156,13 +158,13 @@ class ExecutionTree:
             if site:
                 self._open[depth].events.append((site, event))
         del self._open[len(chain) :]
-        self._turns = event.turns
+        self._iterations = event.iterations
         if isinstance(event, Step):
             self.around[event] = self._open[-1] if self._open else self.whole
 
     def _begun(self, scope: Scope, event: Event) -> int:
-        """How many calls or turns of `scope` have begun since the previous event."""
-        return event.turns.get(scope.start, 0) - self._turns.get(scope.start, 0)
+        """How many calls or iterations of `scope` have begun since the previous event."""
+        return event.iterations.get(scope.start, 0) - self._iterations.get(scope.start, 0)
 
     def _new(
         self, of: Scope | ast.stmt, depth: int, event: Event, chain: list[_Level]
@@ -180,14 +182,14 @@ class ExecutionTree:
         elif before and before.events and (before.start, self._begun(of, event)) == (of.start, 1):
             new.partner, before.partner = before, new
         deeper = sum(each == of for each, _ in chain[depth + 1 :])
-        new.count = event.turns.get(of.start, 0) - deeper
+        new.count = event.iterations.get(of.start, 0) - deeper
         if of.start not in parent.bases:
-            # Turns that left no event may belong to this run of the loop or to the one before.
+            # Iterations that left no event may belong to this run of the loop or to the one before.
             is_first_run = all(each.count <= 1 for each in parent.outwards())
             base = new.count - 1 if self._begun(of, event) == 1 else None
             parent.bases[of.start] = 0 if is_first_run else base
         if (base := parent.bases[of.start]) is not None:
-            new.turn = new.count - base
+            new.iteration = new.count - base
         return new
 
 

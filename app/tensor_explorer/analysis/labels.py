@@ -148,7 +148,7 @@ def _is_method(step: Step, method: ast.Attribute) -> bool:
     owner = method.value
     if not _root(owner) or any(_surely_gave(owner, operand) for operand in step.inputs):
         return True
-    if isinstance(owner, ast.Name) and (owner.id in _NO_TENSORS or not step.is_brief):
+    if isinstance(owner, ast.Name) and (owner.id in _NO_TENSORS or not step.lacks_variables):
         return step.operation == "backward"
     is_library = _root(owner) in _NO_TENSORS - {"self"}
     return method.attr == step.operation and bool(step.inputs) and not is_library
@@ -205,7 +205,7 @@ def _may_be_tensor(node: ast.expr, step: Step) -> bool:
     """Whether an expression could give a tensor, though no step or name says that it does."""
     match node:
         case ast.Name():
-            return step.is_brief  # Or the operand would have had its name.
+            return step.lacks_variables  # Or the operand would have had its name.
         case ast.BinOp(left, _, right):
             return _may_be_tensor(left, step) or _may_be_tensor(right, step)
         case ast.UnaryOp(_, value):
@@ -240,4 +240,4 @@ def expressions_of(step: Step) -> dict[int, ast.expr]:
 def _is_from_outside(step: Step, operand: Operand) -> bool:
     node, place = step.place.site.node, operand.made_at
     is_own = any(site.node is node for site in (place.site, *place.callers))
-    return not (operand.name or is_own or step.is_brief or step.operation == "backward")
+    return not (operand.name or is_own or step.lacks_variables or step.operation == "backward")

@@ -19,12 +19,13 @@ _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
 
 @dataclass(frozen=True)
 class LineResult:
-    """The tensors that a line gave in one call or turn (loop iteration). A click selects `step`.
+    """The tensors that a line gave in one call or loop iteration. A click selects `step`.
 
     `remark` stands in for the results of such a line as `loss.backward()`. `traps` are its steps
-    with a likely mistake, in any call or turn, this one's first. `has_error` also holds for all
-    calls and turns, and `leads_to_error` says that the line called the code that failed. `spans`
-    are its expressions, from the innermost outwards. `round` is such as "call 3 of 12".
+    with a likely mistake, in any call or iteration, this one's first. `has_error` also holds for
+    all calls and iterations, and `leads_to_error` says that the line called the code that failed.
+    `spans` are its expressions, from the innermost outwards. `repeat_label` is such as "call 3 of
+    12".
     """
 
     number: int
@@ -36,7 +37,7 @@ class LineResult:
     has_error: bool = False
     leads_to_error: bool = False
     spans: tuple[tuple[Span, Step], ...] = ()
-    round: str = ""
+    repeat_label: str = ""
 
     @property
     def text(self) -> str:
@@ -82,19 +83,19 @@ class LineResults:
                 self._traps.setdefault(step.span.line, []).append(step)
 
     def at(self, chosen: Step | None = None) -> list[LineResult]:
-        """The lines in order, as they were in the call or turn of the chosen step.
+        """The lines in order, as they were in the call or iteration of the chosen step.
 
-        All the lines of a function or a loop show the same call or turn of it. One that did not run
-        there has no results, and is listed only for a trap or an error.
+        All the lines of a function or a loop show the same call or iteration of it. One that did
+        not run there has no results, and is listed only for a trap or an error.
         """
         around = self._tree.execution_of(chosen).outwards()
-        turns = {each.of: each.count for each in around if isinstance(each.of, Scope)}
+        iterations = {each.of: each.count for each in around if isinstance(each.of, Scope)}
         lines: dict[int, LineResult] = {}
         shown = sorted(self._tree.shown(chosen), key=lambda pair: pair[0].start)
         for execution, is_arbitrary in shown:
             for number in self._numbers[execution]:
                 if not (is_arbitrary and self.varies(number)):
-                    line = self._line_in_turns(number, execution, turns)
+                    line = self._line_in_iterations(number, execution, iterations)
                     lines[number] = _merge_lines(lines[number], line) if number in lines else line
         for number, traps in self._traps.items():
             line = lines.get(number, LineResult(number, None))
@@ -104,7 +105,7 @@ class LineResults:
         return [lines[number] for number in sorted(lines)]
 
     def elsewhere(self, chosen: Step | None = None) -> list[LineResult]:
-        """The lines for which `at` has no step, each in the first call or turn that ran it."""
+        """The lines for which `at` has no step, each in the first call or iteration that ran it."""
         shown = {line.number for line in self.at(chosen) if line.step or line.text}
         return [
             self._line(n, executions[0]) for n, executions in self._all.items() if n not in shown
@@ -129,7 +130,7 @@ class LineResults:
         return [Occurrence(self.label(step), step) for step in steps] if len(steps) > 1 else []
 
     def varies(self, number: int) -> bool:
-        """Whether a line gave different shapes in different calls or turns."""
+        """Whether a line gave different shapes in different calls or iterations."""
         if number not in self._varying:
             shapes: dict[object, set[object]] = {}
             for execution in self._all.get(number, ()):
@@ -149,7 +150,7 @@ class LineResults:
 
     @cached_property
     def _alike(self) -> dict[Step, list[Step]]:
-        """For each step, the steps that match it in other calls and turns.
+        """For each step, the steps that match it in other calls and iterations.
 
         One expression may make several steps, which are matched by their position among them.
         """
@@ -167,16 +168,16 @@ class LineResults:
             self._made[number, execution] = self._new_line(number, execution, execution.events)
         return self._made[number, execution]
 
-    def _line_in_turns(
-        self, number: int, execution: Execution, turns: Mapping[Scope, int]
+    def _line_in_iterations(
+        self, number: int, execution: Execution, iterations: Mapping[Scope, int]
     ) -> LineResult:
-        """A line's result, limited to the given `turns` of its comprehensions and lambdas."""
-        if turns.keys().isdisjoint(execution.children):
+        """A line's result, limited to the given `iterations` of its comprehensions and lambdas."""
+        if iterations.keys().isdisjoint(execution.children):
             return self._line(number, execution)
 
         def is_chosen(site: Site, event: Event) -> bool:
-            inner = (x for x in site.scopes if x in turns and x.start > execution.start)
-            return all(event.turns.get(scope.start, 0) == turns[scope] for scope in inner)
+            inner = (x for x in site.scopes if x in iterations and x.start > execution.start)
+            return all(event.iterations.get(scope.start, 0) == iterations[scope] for scope in inner)
 
         return self._new_line(
             number, execution, [each for each in execution.events if is_chosen(*each)]
@@ -207,7 +208,7 @@ class LineResults:
             remark,
             copies=tuple(filter(None, copies)),
             spans=tuple(_spans(statement, events, step if remark else None)),
-            round=label,
+            repeat_label=label,
         )
 
     def _mark_error(self, lines: dict[int, LineResult]) -> None:

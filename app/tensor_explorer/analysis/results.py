@@ -121,7 +121,7 @@ def _last_results(steps: Sequence[Step | StepSummary]) -> list[Step | StepSummar
     found = [steps[-1]]
     for step in reversed(steps[:-1]):
         later = found[-1]
-        is_alike = (step.operation, step.turns) == (later.operation, later.turns)
+        is_alike = (step.operation, step.iterations) == (later.operation, later.iterations)
         if not is_alike or step.number != later.number - 1 or _feeds(step, later):
             break
         found.append(step)

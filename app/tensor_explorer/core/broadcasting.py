@@ -37,7 +37,7 @@ def broadcast_layout(layout: Layout, shape: Shape) -> Layout:
     """A view of `layout` stretched to `shape`."""
     if broadcast_shapes(layout.shape, shape) != shape:
         raise TensorError(f"Shape {layout.shape} cannot stretch to the smaller shape {shape}.")
-    added = len(shape) - layout.order
+    added = len(shape) - layout.ndim
     kept = tuple(
         stride if size == wanted else 0
         for size, stride, wanted in zip(layout.shape, layout.strides, shape[added:], strict=True)

@@ -38,14 +38,14 @@ def resolve_key(layout: Layout, key: Sequence[KeyItem]) -> list[AxisChoice]:
     if sum(item is Ellipsis for item in key) > 1:
         raise TensorError("An index can hold only one ..., or it is unclear which axes each means.")
     used = sum(item is not None and item is not Ellipsis for item in key)
-    if used > layout.order:
+    if used > layout.ndim:
         raise TensorError(
             f"That indexes {counted(used, 'axis', 'axes')}, but shape {layout.shape} has only "
-            f"{layout.order}."
+            f"{layout.ndim}."
         )
     items = list(key)
     gap = items.index(Ellipsis) if Ellipsis in items else len(items)
-    items[gap : gap + 1] = [slice(None)] * (layout.order - used)
+    items[gap : gap + 1] = [slice(None)] * (layout.ndim - used)
 
     choices = []
     axis = 0

@@ -37,13 +37,13 @@ class Layout:
 
     def __post_init__(self) -> None:
         if not self.names:
-            object.__setattr__(self, "names", ("",) * self.order)
+            object.__setattr__(self, "names", ("",) * self.ndim)
         if self.shape and min(self.shape) < 0:
             raise TensorError(f"A size cannot be negative, but the shape is {self.shape}.")
         for noun, given in (("stride", self.strides), ("name", self.names)):
             if len(given) != len(self.shape):
                 raise TensorError(
-                    f"Shape {self.shape} needs {counted(self.order, noun)}, one for each axis, "
+                    f"Shape {self.shape} needs {counted(self.ndim, noun)}, one for each axis, "
                     f"not {len(given)}."
                 )
         object.__setattr__(self, "size", prod(self.shape))
@@ -66,7 +66,7 @@ class Layout:
         return _contiguous(tuple(shape), tuple(names))
 
     @property
-    def order(self) -> int:
+    def ndim(self) -> int:
         """The number of axes, which NumPy calls `ndim`."""
         return len(self.shape)
 
@@ -94,9 +94,9 @@ class Layout:
         return entry % size
 
     def checked_index(self, index: Sequence[int]) -> Index:
-        if len(index) != self.order:
+        if len(index) != self.ndim:
             raise TensorError(
-                f"One element of shape {self.shape} takes {counted(self.order, 'number')}, "
+                f"One element of shape {self.shape} takes {counted(self.ndim, 'number')}, "
                 f"one for each axis, not {len(index)}."
             )
         return tuple(self.checked_entry(axis, entry) for axis, entry in enumerate(index))
@@ -134,11 +134,11 @@ class Layout:
             if 0 <= position - self.offset < self.size:
                 yield self.index_at(position - self.offset)
             return
-        axes = sorted(range(self.order), key=lambda axis: -abs(self.strides[axis]))
-        index = [0] * self.order
+        axes = sorted(range(self.ndim), key=lambda axis: -abs(self.strides[axis]))
+        index = [0] * self.ndim
 
         def search(depth: int, distance: int) -> Iterator[Index]:
-            if depth == self.order:
+            if depth == self.ndim:
                 if distance == 0:
                     yield tuple(index)
                 return
@@ -159,7 +159,7 @@ class Layout:
 
     def permute(self, axes: Sequence[int]) -> Layout:
         """Axis `i` of the result is axis `axes[i]` of this layout. No value moves."""
-        axes = checked_permutation(axes, self.order)
+        axes = checked_permutation(axes, self.ndim)
         return Layout(
             tuple(self.shape[axis] for axis in axes),
             tuple(self.strides[axis] for axis in axes),
@@ -174,19 +174,19 @@ def _contiguous(shape: Shape, names: tuple[str, ...]) -> Layout:
     return Layout(shape, contiguous_strides(shape), 0, names)
 
 
-def checked_permutation(axes: Sequence[int], order: int) -> tuple[int, ...]:
-    if len(axes) != order:
+def checked_permutation(axes: Sequence[int], ndim: int) -> tuple[int, ...]:
+    if len(axes) != ndim:
         raise TensorError(
-            f"A permutation lists every axis once, so it needs {counted(order, 'number')} here, "
+            f"A permutation lists every axis once, so it needs {counted(ndim, 'number')} here, "
             f"not {len(axes)}."
         )
     for axis in axes:
-        if not -order <= axis < order:
-            raise TensorError(f"There is no axis {axis}: the axes are numbered 0 to {order - 1}.")
-    resolved = tuple(axis % order for axis in axes)
+        if not -ndim <= axis < ndim:
+            raise TensorError(f"There is no axis {axis}: the axes are numbered 0 to {ndim - 1}.")
+    resolved = tuple(axis % ndim for axis in axes)
     for axis in resolved:
         if resolved.count(axis) > 1:
-            missing = min(set(range(order)) - set(resolved))
+            missing = min(set(range(ndim)) - set(resolved))
             raise TensorError(
                 f"Axis {axis} is repeated and axis {missing} is missing: list each axis once."
             )

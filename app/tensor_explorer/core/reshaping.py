@@ -60,14 +60,14 @@ def view_layout(layout: Layout, wanted: Sequence[int]) -> Layout | Unmergeable:
 @lru_cache(maxsize=1024)
 def _view_layout(layout: Layout, wanted: Shape) -> Layout | Unmergeable:
     shape = resolve_shape(layout.size, wanted)
-    if layout.size == 0 or layout.order == 0:
+    if layout.size == 0 or layout.ndim == 0:
         kept = layout.strides if shape == layout.shape else contiguous_strides(shape)
         return Layout(shape, kept, layout.offset)
 
     strides = [0] * len(shape)
     new_axis = len(shape) - 1
-    run_stride, run_size, run_start = layout.strides[-1], 1, layout.order - 1
-    for axis in reversed(range(layout.order)):
+    run_stride, run_size, run_start = layout.strides[-1], 1, layout.ndim - 1
+    for axis in reversed(range(layout.ndim)):
         run_size *= layout.shape[axis]
         if layout.shape[axis] != 1:
             run_start = axis

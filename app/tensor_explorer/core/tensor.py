@@ -28,14 +28,14 @@ class Storage:
     """The bytes behind one or more tensors, as a flat uint8 array.
 
     `held` is None if only the length is known. A `source` computes the bytes when they are first
-    read. `is_lent` says that a second library shares the bytes, so they cannot be swapped or
-    dropped. `writes` counts the changes that the libraries have announced.
+    read. `is_shared_externally` says that a second library shares the bytes, so they cannot be
+    swapped or dropped. `writes` counts the changes that the libraries have announced.
     """
 
     nbytes: int
     held: Bytes | None = None
     source: Callable[[], Bytes] | None = None
-    is_lent: bool = False
+    is_shared_externally: bool = False
     writes: int = 0
 
     @property

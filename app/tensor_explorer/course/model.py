@@ -101,7 +101,7 @@ class Exercise:
 
 
 @dataclass
-class Step:
+class LessonStep:
     """One `##` section of a lesson: an explorer, with text, code and exercises.
 
     `buttons` holds (settings, line) for each button in the text.
@@ -129,7 +129,7 @@ class Lesson:
     title: str
     summary: str
     order: float
-    steps: list[Step]
+    steps: list[LessonStep]
     pictures: dict[str, Path]
     lang: str = "en"
     course: str = ""

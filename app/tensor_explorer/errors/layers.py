@@ -13,7 +13,7 @@ from ..core import Shape
 from ..core.errors import counted
 from ..traces.model import Clash, Note, Step
 from ..traces.operation_names import FLATTENS, RESHAPES
-from .notes import because
+from .notes import error_note
 
 _SPATIAL_AXES = {1: "length", 2: "height, width", 3: "depth, height, width"}
 _MAX_FIGURE_ROWS = 8
@@ -67,7 +67,7 @@ def failed_linear(shape: Shape, weight: Shape, history: Sequence[Step]) -> list[
     # Sizes often agree by chance. Features that were just made are surely in the right place.
     are_features = maker is not None and (len(merged) > len(shape) or maker.operation == "linear")
     if remedy := _flatten_for_linear(shape, wanted, merged, are_features):
-        return because(rule, remedy, clashes=clashes)
+        return error_note(rule, remedy, clashes=clashes)
     if len(shape) > 3 and not are_features:
         advice = (
             "A flatten seems to be missing before it. After x.flatten(1) or nn.Flatten(), each "
@@ -82,7 +82,7 @@ def failed_linear(shape: Shape, weight: Shape, history: Sequence[Step]) -> list[
         )
         origin = _origin_of_features(shape[-1], maker, merged) if maker else ""
     other = "" if are_features else _features_elsewhere(shape, wanted)
-    return because(rule, origin, advice, other, figure=_shape_history(history), clashes=clashes)
+    return error_note(rule, origin, advice, other, figure=_shape_history(history), clashes=clashes)
 
 
 def _flatten_for_linear(shape: Shape, wanted: int, merged: Shape, are_features: bool) -> str:
@@ -147,7 +147,7 @@ def failed_channels(
     clashes = [Clash.of_sizes(0, shape, axis, wanted)]
     if weight and weight[0][weight[1]] == wanted:
         clashes.append(Clash.of_sizes(1, *weight, shape[axis]))
-    why = partial(because, rule, clashes=clashes)
+    why = partial(error_note, rule, clashes=clashes)
     maker = _step_that_sized(history, axis)
     if maker is not None and _has_weight(maker) and (maker.operation != "linear" or not spatial):
         return why(
@@ -174,7 +174,7 @@ def failed_axis_count(shape: Shape, spatial: int, channels: int | None = None) -
     names = f"batch, channels, {_SPATIAL_AXES[spatial]}" if spatial else "batch, channels"
     rule = f"The layer takes {spatial + 2} axes, ({names}), and {shape} has {len(shape)}."
     count = f"{counted(len(shape), 'axis', 'axes')} ≠ {spatial + 2}"
-    why = partial(because, rule, clashes=[Clash(0, shape, None, count)])
+    why = partial(error_note, rule, clashes=[Clash(0, shape, None, count)])
     lacking = spatial + 2 - len(shape)
     if lacking == 1 and channels == 1 != shape[0]:
         return why("The channel axis seems to be missing: add it with x.unsqueeze(1).")
@@ -191,7 +191,7 @@ def failed_axis_count(shape: Shape, spatial: int, channels: int | None = None) -
 
 def failed_window(padded: Shape, spans: Shape, history: Sequence[Step]) -> list[Note]:
     """Explain a kernel that does not fit into its input."""
-    return because(
+    return error_note(
         f"The kernel spans {_times(spans)}, and with its padding the input is {_times(padded)}, so "
         "there is no place to put it. Every convolution without padding, every stride and every "
         "pooling shrinks the input. Start from a larger one, add padding, or use a smaller kernel "
@@ -210,7 +210,7 @@ def failed_dtype(given: str, wanted: str) -> list[Note]:
     elif "int" in given:
         cause = "Whole numbers, as from torch.arange or torch.tensor([1, 2]), make integer tensors."
     cast = {"float32": "float()", "float64": "double()"}.get(wanted, f"to(torch.{wanted})")
-    return because(
+    return error_note(
         f"A layer does not convert its input: this one is {given}, and the weights are {wanted}.",
         cause,
         f"Convert the input with x.{cast}.",
@@ -219,7 +219,7 @@ def failed_dtype(given: str, wanted: str) -> list[Note]:
 
 def failed_ids(dtype: str) -> list[Note]:
     """Explain why an embedding takes only integers."""
-    return because(
+    return error_note(
         f"An embedding looks up rows by their numbers, so it takes integers, not {dtype}. "
         "If they are whole numbers, convert them with ids.long(): torch.Tensor(...), zeros and "
         "ones make floats. For features that are not ids, use nn.Linear."
@@ -231,12 +231,12 @@ def failed_id(found: int, largest: int, table: Shape) -> list[Note]:
     rows, clashes = table[0], [Clash.of_entry(1, table, 0, found)]
     rule = f"An embedding with num_embeddings={rows} has rows 0 to {rows - 1}."
     if found < 0:
-        return because(
+        return error_note(
             rule,
             "Negative ids do not count from the end, so give padding its own row.",
             clashes=clashes,
         )
-    return because(
+    return error_note(
         rule,
         f"The largest id here is {largest}, so it needs num_embeddings of at least {largest + 1}. "
         "In a table of positions, this means that the sequence is longer than the table.",
@@ -249,13 +249,13 @@ def failed_batch_norm(shape: Shape, spatial: int, channels: int) -> list[Note]:
     if len(shape) == 2 and shape[1] == channels:
         clashes = [Clash(0, shape, None, f"2 axes ≠ {spatial + 2}")]
         text = f"For rows of features such as {shape}, use the layer ending in 1d."
-        return because(text, clashes=clashes)
+        return error_note(text, clashes=clashes)
     return failed_axis_count(shape, 0 if spatial == len(shape) == 1 else spatial, channels)
 
 
 def failed_single_value(shape: Shape) -> list[Note]:
     """Explain why batch norm cannot train on one value for each channel."""
-    return because(
+    return error_note(
         "In training, batch norm takes each channel's mean and variance over the batch, and "
         f"{shape} has only one value for each channel. To predict for one sample, call "
         "model.eval() first. If this is the last batch of an epoch, give the DataLoader "
@@ -273,4 +273,4 @@ def failed_layer_norm(shape: Shape, normalized: Shape) -> list[Note]:
         remedy += f" To normalise over axis {axis} instead, put it last with x.movedim({axis}, -1)."
     pairs = zip(range(-1, -len(shape) - 1, -1), reversed(normalized), strict=False)
     clashes = [Clash.of_sizes(0, shape, axis, n) for axis, n in pairs if shape[axis] != n]
-    return because(rule, remedy if len(shape) >= len(normalized) else "", clashes=clashes)
+    return error_note(rule, remedy if len(shape) >= len(normalized) else "", clashes=clashes)

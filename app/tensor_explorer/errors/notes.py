@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..traces.model import Clash, Note
 
 
-def because(
+def error_note(
     *sentences: str, figure: tuple[str, ...] = (), clashes: Sequence[Clash] = ()
 ) -> list[Note]:
     """Join the non-empty sentences into one note, in a list. `clashes` are the axes at fault."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..core import Shape
 from ..traces.model import Clash, Note
-from .notes import because
+from .notes import error_note
 
 
 def _order(batch_first: bool) -> str:
@@ -27,7 +27,7 @@ def failed_axis_count(shape: Shape, batch_first: bool) -> list[Note]:
         remedy = "Merge the axes that describe one time step, as with flatten(2)."
     elif len(shape) == 1:
         remedy = "For one number a step, add an axis of features with unsqueeze(-1)."
-    return because(_order(batch_first), "One sequence alone is (time, features).", remedy)
+    return error_note(_order(batch_first), "One sequence alone is (time, features).", remedy)
 
 
 def failed_features(shape: Shape, wanted: int, setting: str) -> list[Note]:
@@ -43,36 +43,38 @@ def failed_features(shape: Shape, wanted: int, setting: str) -> list[Note]:
     else:
         remedy = ""
     advice = f"For the input as it is, the layer needs {setting}={shape[-1]}."
-    return because(rule, remedy, advice, clashes=[Clash.of_sizes(0, shape, -1, wanted)])
+    return error_note(rule, remedy, advice, clashes=[Clash.of_sizes(0, shape, -1, wanted)])
 
 
 def failed_state(given: Shape, wanted: Shape, input: Shape, batch_first: bool) -> list[Note]:
     """Explain a wrong shape for the initial state of a recurrent layer."""
     if len(wanted) == 2:
-        return because(
+        return error_note(
             f"An input of {input} is one sequence, (time, features), so its state has no batch "
             f"axis either: it is (layers × directions, hidden size), here {wanted}.",
             "If the input is a batch, it lacks an axis of time or of features.",
         )
     rule = f"A state is (layers × directions, batch, hidden size), here {wanted}."
     if given == wanted[1:]:
-        return because(
+        return error_note(
             rule, "The first axis is there even for one layer: add it with unsqueeze(0)."
         )
     if given == (wanted[1], wanted[0], wanted[2]):
-        return because(rule, "batch_first does not apply to the state: its batch is always axis 1.")
+        return error_note(
+            rule, "batch_first does not apply to the state: its batch is always axis 1."
+        )
     if len(given) != 3 or given[1] == wanted[1]:
-        return because(rule, "A bidirectional layer counts as two.")
+        return error_note(rule, "A bidirectional layer counts as two.")
     batch = f"So {input} is a batch of {wanted[1]}, and the state is for {given[1]}."
     remedy = "The last batch of a data set may be smaller: make the state from the input's size."
     if given[1] == input[1 if batch_first else 0]:
         remedy = _other_order(batch_first)
-    return because(rule, _order(batch_first), batch, remedy)
+    return error_note(rule, _order(batch_first), batch, remedy)
 
 
 def failed_heads(width: int, heads: int) -> list[Note]:
     fitting = [str(count) for count in range(1, min(width, 32) + 1) if width % count == 0]
-    return because(
+    return error_note(
         f"The heads share the features out equally, and {width} / {heads} is no whole number.",
         f"Use a number of heads that divides {width} ({', '.join(fitting)}), or a width such as "
         f"{-(-width // heads) * heads}.",
@@ -81,7 +83,7 @@ def failed_heads(width: int, heads: int) -> list[Note]:
 
 def failed_batches(query: Shape, key: Shape, batch_first: bool) -> list[Note]:
     would_fit = query[1 if batch_first else 0] == key[1 if batch_first else 0]
-    return because(
+    return error_note(
         _order(batch_first),
         "The queries and the keys may differ in length, but not in the size of the batch.",
         _other_order(batch_first) if would_fit else "",
@@ -91,7 +93,7 @@ def failed_batches(query: Shape, key: Shape, batch_first: bool) -> list[Note]:
 def failed_padding_mask(given: Shape, wanted: Shape, batch_first: bool) -> list[Note]:
     rule = "A padding mask has a row for each sequence and a flag for each key, True for padding."
     if len(wanted) == 2 and given == wanted[::-1]:
-        return because(
+        return error_note(
             rule,
             "Its batch is always axis 0.",
             _order(batch_first),
@@ -99,7 +101,7 @@ def failed_padding_mask(given: Shape, wanted: Shape, batch_first: bool) -> list[
             f"batch_first={not batch_first}.",
         )
     is_square = len(given) == 2 and given[0] == given[1] == wanted[-1]
-    return because(
+    return error_note(
         rule, "A mask of queries by keys goes in the attention mask." if is_square else ""
     )
 
@@ -112,29 +114,31 @@ def failed_attention_mask(given: Shape, scores: Shape, batch_first: bool) -> lis
         f"the {keys} keys. For one mask a head, its first axis is batch × heads."
     )
     if given == (batch, keys):
-        return because(rule, "This one has a row for each sequence: pass it as the padding mask.")
+        return error_note(
+            rule, "This one has a row for each sequence: pass it as the padding mask."
+        )
     if given == (batch, batch):
-        return because(rule, _order(batch_first), _other_order(batch_first))
+        return error_note(rule, _order(batch_first), _other_order(batch_first))
     if given == (batch, queries, keys):
-        return because(
+        return error_note(
             rule, f"Repeat it for each head, with repeat_interleave({scores[1]}, dim=0)."
         )
-    return because(rule)
+    return error_note(rule)
 
 
 def failed_score_mask(given: Shape, scores: Shape) -> list[Note]:
     """Explain a mask that does not fit the scores of scaled_dot_product_attention."""
     rule = f"The mask is broadcast to the scores, {scores}, whose last axes are queries and keys."
     if len(scores) == 4 and given == (scores[0], scores[3]):
-        return because(rule, "For a flag a key, add the axes between: mask[:, None, None, :].")
+        return error_note(rule, "For a flag a key, add the axes between: mask[:, None, None, :].")
     if len(scores) == 4 and given == (scores[0], *scores[2:]):
-        return because(rule, "Add an axis for the heads, with mask[:, None].")
-    return because(rule)
+        return error_note(rule, "Add an axis for the heads, with mask[:, None].")
+    return error_note(rule)
 
 
 def failed_mask_type(true_hides: bool) -> list[Note]:
     meaning, flags = ("hidden", "mask == 0") if true_hides else ("seen", "mask.bool()")
-    return because(
+    return error_note(
         f"A mask is either boolean, and here True marks what is {meaning}, or has the input's "
         "float type, and is added to the scores.",
         f"If 1 marks a real token, as a tokenizer has it, pass {flags}.",

@@ -103,9 +103,9 @@ class Broadcasting(Explorer):
             lines.append(f"print({MODULES[library]}.broadcast_shapes(A.shape, B.shape))")
         return program_text(library, *lines)
 
-    def _axes(self, order: int) -> list[Axis]:
+    def _axes(self, ndim: int) -> list[Axis]:
         """Axes numbered from the right, so that those which line up share a name and a colour."""
-        return [Axis.numbered(back, f"axis {-1 - back}") for back in reversed(range(order))]
+        return [Axis.numbered(back, f"axis {-1 - back}") for back in reversed(range(ndim))]
 
     def scene(self) -> Scene:
         shape = self.result_shape
@@ -188,28 +188,28 @@ class Broadcasting(Explorer):
     def _alignment(self) -> Remark:
         """A table of the shapes, right-aligned, which says under each axis what happens to it."""
         padded = aligned(self.a, self.b)
-        order = len(padded[0])
+        ndim = len(padded[0])
         rows: list[list[str | TextRun]] = [["A "], ["B "], ["C "], ["  "]]
-        for number, (axis, *sizes) in enumerate(zip(self._axes(order), *padded, strict=True)):
+        for number, (axis, *sizes) in enumerate(zip(self._axes(ndim), *padded, strict=True)):
             size = broadcast_size(sizes)
             cells = [
-                axis.highlight(entry) if number >= order - len(own) else TextRun("(1)", "muted")
+                axis.highlight(entry) if number >= ndim - len(own) else TextRun("(1)", "muted")
                 for entry, own in zip(sizes, (self.a, self.b), strict=True)
             ]
             if size is None:
                 cells += [TextRun("none", "wrong", True), TextRun("clash", "wrong", True)]
             else:
                 stretching = "B" if sizes[1] == 1 else "A"
-                if order <= MAX_VERBOSE_ORDER:
+                if ndim <= MAX_VERBOSE_ORDER:
                     stretching = f"{stretching} stretches"
                 verdict = "equal" if sizes[0] == sizes[1] else stretching
                 cells += [axis.highlight(size), TextRun(verdict, "muted")]
             width = max(len(cell.text) for cell in cells) + 2
             for row, cell in zip(rows, cells, strict=True):
                 row.append(cell._replace(text=cell.text.rjust(width)))
-        key = " Below each axis is the one that stretches." if order > MAX_VERBOSE_ORDER else ""
+        key = " Below each axis is the one that stretches." if ndim > MAX_VERBOSE_ORDER else ""
         try:
             found = f"Aligned from the right, the shapes give {broadcast_shapes(self.a, self.b)}."
         except TensorError as error:
             return Remark([str(error), key], "warning", rows)
-        return Remark([found, key], figure=rows if order else ())
+        return Remark([found, key], figure=rows if ndim else ())

@@ -76,11 +76,11 @@ class ReshapeVsTranspose(Explorer):
         return self.shape
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
-        order = len(self.shape)
-        if "permutation" not in given and len(self.permutation) != order:
+        ndim = len(self.shape)
+        if "permutation" not in given and len(self.permutation) != ndim:
             usual = {3: (2, 0, 1), 4: (0, 3, 1, 2)}
-            self.permutation = usual.get(order, tuple(reversed(range(order))))
-        self.permutation = checked_permutation(self.permutation, order)
+            self.permutation = usual.get(ndim, tuple(reversed(range(ndim))))
+        self.permutation = checked_permutation(self.permutation, ndim)
         if "target" not in given and {"shape", "permutation"} & {*given}:
             self.target = tuple(self.shape[axis] for axis in self.permutation)
         self.target = resolve_shape(prod(self.shape), self.target)

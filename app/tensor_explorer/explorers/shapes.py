@@ -25,7 +25,7 @@ from .shared.base import Explorer, Library
 from .shared.counting import CountingTensor
 from .shared.parsing import (
     MAX_MATRIX_SIDE,
-    MAX_ORDER,
+    MAX_NDIM,
     normalise_text,
     parse_matrix,
     parse_whole,
@@ -105,7 +105,7 @@ class Shapes(Explorer):
     names: ParsedSetting[tuple[str, ...]] = ParsedSetting((), _read_names, ", ".join)
     dtype = ChoiceSetting(*DTYPES)
     matrix = ParsedSetting[Matrix | None](None, parse_matrix, _matrix_text, optional=True)
-    summed = IntSetting[int | None](None, 0, MAX_ORDER - 1)
+    summed = IntSetting[int | None](None, 0, MAX_NDIM - 1)
     keepdims = ChoiceSetting("no", "yes")
     panels = PanelsSetting("examples", "axes", "bytes", "rank", "sum")
 
@@ -120,15 +120,15 @@ class Shapes(Explorer):
                 raise TensorError(f"That matrix has shape {typed}, not {self.shape}.")
             else:
                 self.shape = typed
-        order = len(self.shape)
-        if self.names and len(self.names) != order:
+        ndim = len(self.shape)
+        if self.names and len(self.names) != ndim:
             if "names" in given:
                 raise TensorError(
-                    f"Shape {self.shape} takes {counted(order, 'name')}, not {len(self.names)}: "
+                    f"Shape {self.shape} takes {counted(ndim, 'name')}, not {len(self.names)}: "
                     f"write {UNNAMED} for an axis without one."
                 )
             self.names = ()
-        if self.summed is not None and self.summed >= order:
+        if self.summed is not None and self.summed >= ndim:
             if "summed" in given:
                 raise TensorError(f"Shape {self.shape} has no axis {self.summed}.")
             self.summed = None
@@ -301,8 +301,8 @@ class Shapes(Explorer):
         facts: list[str | TextRun] = [
             "Shape ",
             *tuple_text(self.shape, axes),
-            f", order {layout.order}, size ",
-            *([*factors, " = "] if layout.order > 1 else []),
+            f", order {layout.ndim}, size ",
+            *([*factors, " = "] if layout.ndim > 1 else []),
             f"{layout.size:,}.",
         ]
         remarks = [Remark(facts)]
@@ -310,7 +310,7 @@ class Shapes(Explorer):
             each = np.dtype(self.dtype).itemsize
             total = bytes_text(each * layout.size)
             remarks.append(Remark([f"As {self.dtype}, at {bytes_text(each)} each: {total}."]))
-        if "rank" in self.panels and layout.order == 2:
+        if "rank" in self.panels and layout.ndim == 2:
             rank = matrix_rank(self._rows())
             found = f"Order 2, matrix rank {rank}: it has {counted(rank, 'independent row')}."
             remarks.append(Remark([found], "note"))

@@ -11,7 +11,7 @@ from ..scene.model import Buttons, CellLook, Field, Grid, Remark, Scene, element
 from ..scene.text import Axis, RichText, TextRun, index_text, tuple_text
 from .shared import samples
 from .shared.base import Explorer, Library
-from .shared.parsing import MAX_ORDER, key_text, parse_key, quote_text
+from .shared.parsing import MAX_NDIM, key_text, parse_key, quote_text
 from .shared.programs import print_code, program_text
 from .shared.settings import ParsedSetting, shape_setting
 from .shared.transactions import transactional
@@ -55,10 +55,10 @@ class Slicing(Explorer):
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
         if "expression" not in given and not self._fits(self.expression):
             self.expression = (...,)
-        if self.result.layout.order > MAX_ORDER:
-            raise TensorError(f"The result would have more than the {MAX_ORDER} axes that fit.")
+        if self.result.layout.ndim > MAX_NDIM:
+            raise TensorError(f"The result would have more than the {MAX_NDIM} axes that fit.")
         if "index" not in given and self.result.layout.size:
-            self.pick("result", (0,) * self.result.layout.order)
+            self.pick("result", (0,) * self.result.layout.ndim)
 
     def _fits(self, key: tuple[KeyItem, ...]) -> bool:
         try:

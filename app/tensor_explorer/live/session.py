@@ -78,7 +78,7 @@ class Session:
     def do_set(self, settings: Mapping[str, str]) -> None:
         self.explorer = self.explorer.apply_settings(settings)
 
-    def do_press(
+    def do_lesson_button(
         self, explorer: str, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
     ) -> None:
         """Handle a button in a lesson's text: show the section's example with `changes` applied.
@@ -113,7 +113,7 @@ class Session:
             self.show("playground", ran)
         return {"text": runs.output_text(ran.trace), "failed": ran.trace.error is not None}
 
-    def do_pose(self, exercise: Json, seed: int, advance: bool) -> Json:
+    def do_question(self, exercise: Json, seed: int, advance: bool) -> Json:
         """Return an exercise's question for a seed or, with `advance`, for the next seed."""
         from ..course.judging import verdicts
 
@@ -165,7 +165,7 @@ class Session:
         if isinstance(self.explorer, Playground):
             self.explorer.show_code_at(line, column)
 
-    def do_turn(self, by: int) -> None:
+    def do_advance(self, by: int) -> None:
         """Handle Next or Back in a presentation: go to the next operation, or else element."""
         self.explorer.advance(by)
 
@@ -257,7 +257,7 @@ class Session:
             "pickers": markup.controls_html([picture.pickers]),
             "selection": "; ".join(map(plain_text, scene.readout)),
             "details": self.explorer.details(),
-            "wordsLead": any(remark.leads for remark in scene.remarks),
+            "remarksFirst": any(remark.leads for remark in scene.remarks),
         }
 
     def lay_out(self) -> tuple[Scene, Picture]:
@@ -274,7 +274,7 @@ class Session:
         """The scene, its picture in the viewport, and the frame around that."""
         (scene, picture), viewport = self.lay_out(), self.viewport
         frame = self._frame(scene, picture) | {
-            "twins": markup.aria_grids_html(scene, picture),
+            "ariaGrids": markup.aria_grids_html(scene, picture),
             "heights": {viewport.form: viewport.wanted_height},
             "focus": picture.focus(self.picked or scene.focus),
         }
@@ -289,7 +289,7 @@ class Session:
         return self._frame(scene, pictures["wide"]) | {
             **{form: self.svg(scene, picture) for form, picture in pictures.items()},
             # Only the cells at the cursors, which keeps a page's many stills small.
-            "twins": markup.aria_grids_html(scene, pictures["wide"], most=0),
+            "ariaGrids": markup.aria_grids_html(scene, pictures["wide"], most=0),
             "heights": {form: form_factors.wanted_height(scene, form) for form in pictures},
             "readout": markup.readout_html(scene),
         }

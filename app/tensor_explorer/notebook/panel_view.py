@@ -70,8 +70,8 @@ class View:
             button("Next element", {"do": "step", "by": 1}, is_on=True),
         ]
         if isinstance(explorer, Playground):
-            steppers.append(button("Previous step", {"do": "turn", "by": -1}))
-            steppers.append(button("Next step", {"do": "turn", "by": 1}))
+            steppers.append(button("Previous step", {"do": "advance", "by": -1}))
+            steppers.append(button("Next step", {"do": "advance", "by": 1}))
         steppers.append(button("Reset example", {"do": "reset"}))
         fixes = (each.fix for each in controls if isinstance(each, TrapList) and each.fix)
         words = [self._mistake_html(), readout_html(scene), *map(_fix_html, fixes), self._layers()]

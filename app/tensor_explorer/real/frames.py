@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any
 
 from ..running.source_map import place_of
-from ..traces.model import NOWHERE, Place, Position, Site, Turns
+from ..traces.model import NOWHERE, IterationCounts, Place, Position, Site
 from ..traces.recorder import Locator
 from .sources import SourceFile, Sources
 
@@ -30,7 +30,7 @@ class FrameLocator(Locator):
         self._sources, self._entry, self._track = sources, entry, track
         self._by_instructions: dict[tuple[object, ...], Place] = {}
         self._by_nodes: dict[tuple[object, ...], Place] = {}
-        self._turns: Turns = {}
+        self._iterations: IterationCounts = {}
 
     def close(self) -> None:
         del self._entry
@@ -45,10 +45,10 @@ class FrameLocator(Locator):
             frame = None if frame is self._entry else frame.f_back
         return found
 
-    def place_and_turns(self) -> tuple[Place, Turns]:
+    def place_and_counts(self) -> tuple[Place, IterationCounts]:
         counter, own = self._sources.counter, self._own()
         if counter.has_changed:
-            counter.has_changed, self._turns = False, counter.counts.copy()
+            counter.has_changed, self._iterations = False, counter.counts.copy()
         # A source map holds on to each code that it has met, so that the ids stay apart.
         key = tuple((id(frame.f_code), frame.f_lasti) for frame, _ in own)
         if key not in self._by_instructions:
@@ -57,12 +57,12 @@ class FrameLocator(Locator):
             self._by_instructions[key] = self._by_nodes.setdefault(
                 tuple(site.node for site in sites), place
             )
-        return self._by_instructions[key], self._turns
+        return self._by_instructions[key], self._iterations
 
     def current_site(self) -> Site:
         frame = next((frame for frame, _ in self._own()), self._entry)
         variables = self.variables({**frame.f_globals, **frame.f_locals})
-        return replace(self.place_and_turns()[0].site, variables=variables)
+        return replace(self.place_and_counts()[0].site, variables=variables)
 
     def scopes(self, count: int) -> list[dict[str, object]]:
         return [{**frame.f_globals, **frame.f_locals} for frame, _ in self._own()[:count]]
@@ -79,7 +79,7 @@ class FrameLocator(Locator):
     def counting(
         self, returned: Callable[[object], None], foreign: TraceFunction
     ) -> Iterator[None]:
-        """Count calls and turns (loop iterations) with `sys.settrace`, unless a debugger has it.
+        """Count calls and loop iterations with `sys.settrace`, unless a debugger has it.
 
         `foreign` is called for each `__init__` in a library.
         """
@@ -115,7 +115,7 @@ class FrameLocator(Locator):
     def _within(
         self, source: SourceFile, returned: Callable[[object], None] | None
     ) -> TraceFunction:
-        """Make a frame's trace function. A turn begins when a loop's header leads into its body."""
+        """Make a frame's trace function, which counts moves from a loop's header to its body."""
         waiting: list[tuple[Position, range]] = []
 
         def traced(frame: FrameType, event: str, value: object) -> TraceFunction:

@@ -182,11 +182,13 @@ class NumpyHook:
             result = function(*args, **kwargs)
         except Exception as error:
             with observer.paused():
-                twin = type(error).__new__(type(error), *error.args)
+                duplicate = type(error).__new__(type(error), *error.args)
                 with suppress(Exception):
-                    error_notes.explain(twin, name, [*args], kwargs, operands)
+                    error_notes.explain(duplicate, name, [*args], kwargs, operands)
                 observer.failed(
-                    error, twin, Attempt(name, observer.track_all([*args, *kwargs.values()], []))
+                    error,
+                    duplicate,
+                    Attempt(name, observer.track_all([*args, *kwargs.values()], [])),
                 )
             raise
         finally:

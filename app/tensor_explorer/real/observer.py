@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..running.failed_step import Attempt
 from ..traces import recorder
-from ..traces.model import Note, Place, Turns
+from ..traces.model import IterationCounts, Note, Place
 from ..traces.recorder import Recording
 from .memory import Registry, TrackedTensor, is_array
 from .sources import PACKAGE, Sources
@@ -24,7 +24,7 @@ class FailedCall(NamedTuple):
     error: BaseException
     annotated: Exception
     attempt: Attempt
-    place_and_turns: tuple[Place, Turns]
+    place_and_counts: tuple[Place, IterationCounts]
     variables: dict[str, object]
 
 
@@ -71,7 +71,7 @@ class Observer:
         locator = self.recording.locator
         variables = locator.current_site().variables
         self.failed_call = FailedCall(
-            error, annotated, attempt, locator.place_and_turns(), variables
+            error, annotated, attempt, locator.place_and_counts(), variables
         )
 
 

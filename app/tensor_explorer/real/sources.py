@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..running.source_map import SourceMap, SourceText, TurnCounter, start_of
+from ..running.source_map import IterationCounter, SourceMap, SourceText, start_of
 from ..traces.model import Position, Site, Trace
 
 PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]
@@ -86,7 +86,7 @@ class Sources:
 
     only: bool = False
     opening: int = 0
-    counter: TurnCounter = field(default_factory=TurnCounter)
+    counter: IterationCounter = field(default_factory=IterationCounter)
     all: list[SourceFile] = field(default_factory=list)
     by_file: dict[str, SourceFile | None] = field(default_factory=dict)
 

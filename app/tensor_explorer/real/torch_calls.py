@@ -114,7 +114,7 @@ class TorchCallRecorder:
 
     def _operation(self, name: str) -> str:
         node = (
-            self._observer.recording.locator.place_and_turns()[0].site.node
+            self._observer.recording.locator.place_and_counts()[0].site.node
             if "matmul" in name
             else None
         )

@@ -112,7 +112,7 @@ def _finish(
             trace.error = replace(trace.error, notes=recorder.attached_notes(failed_call.annotated))
             add_attempt(failed_call.attempt, failed_call.annotated, recording, *failed_call[3:])
     recording.calls.finish(scope)
-    trace.turns = sources.counter.counts
+    trace.iterations = sources.counter.counts
     if error is None:
         trace.last_value = observer.track(trace.last_value)
         set_result(recording, variables)

@@ -41,12 +41,12 @@ def code_lines(
 ) -> dict[int, str]:
     """Format the lines of `code`, by number, each with its shapes and flags beside it.
 
-    In a function or a loop, the shapes are those of the call or turn that holds the step `at`.
+    In a function or a loop, the shapes are those of the call or iteration that holds the step `at`.
     `offset` is subtracted from the line numbers that are printed.
     """
     if not trace.steps:
         return {}
-    # After an error, it is the last call or turn that matters.
+    # After an error, it is the last call or iteration that matters.
     chosen, lines = at or (trace.steps[-1] if trace.error else None), lines_of(trace)
     shown = {line.number: line for line in lines.at(chosen)}
     beside = {n: _annotation(line, lines.varies(n)) for n, line in shown.items() if n in code}
@@ -72,10 +72,10 @@ def code_lines(
     return listed
 
 
-def _annotation(line: LineResult, needs_round: bool) -> str:
+def _annotation(line: LineResult, needs_repeat_label: bool) -> str:
     """The text beside a line: its shapes, and flags such as [copy, TRAP]."""
     found = {
-        line.round: line.has_error or (line.text and needs_round),
+        line.repeat_label: line.has_error or (line.text and needs_repeat_label),
         "copy": line.copies,
         "TRAP": line.traps,
         "ERROR": line.has_error,

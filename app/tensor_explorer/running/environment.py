@@ -71,14 +71,14 @@ class Environment:
         }
 
     @contextmanager
-    def isolated(self, patience: float = 1) -> Iterator[None]:
+    def isolated(self, budget_scale: float = 1) -> Iterator[None]:
         """Start from fixed seeds, and afterwards undo what was changed in the interpreter.
 
-        `patience` multiplies the simulated torch's budget for computing values.
+        `budget_scale` multiplies the simulated torch's budget for computing values.
         """
         _backends._type2backend.setdefault(ndarray, _ProxyBackend())
         torch.register_einops_backend()
-        modes.reset(patience)
+        modes.reset(budget_scale)
         modes.run.warning_settings = warnings.showwarning, [*warnings.filters]
         # These caches compare by equality, so one run's size of 2.0 would answer a later run's 2.
         _prepare_transformation_recipe.cache_clear()

@@ -17,7 +17,7 @@ from ..core import Layout, Storage, Tensor
 from ..errors import clashes
 from ..libraries.limits import NotSimulated
 from ..traces import recorder
-from ..traces.model import Kind, Operand, Place, Step, Turns
+from ..traces.model import IterationCounts, Kind, Operand, Place, Step
 from ..traces.naming.values import integers_in
 from ..traces.recorder import Recording, Traced
 from .source_map import FILENAME, SourceMap
@@ -48,18 +48,18 @@ def add_failed_step(error: Exception, recording: Recording, source_map: SourceMa
     if attempt is not None:
         frame = own[-1].tb_frame
         variables = {**frame.f_globals, **frame.f_locals}
-        add_attempt(attempt, error, recording, source_map.place_and_turns_of(own[::-1]), variables)
+        add_attempt(attempt, error, recording, source_map.place_and_counts_of(own[::-1]), variables)
 
 
 def add_attempt(
     attempt: Attempt,
     error: Exception,
     recording: Recording,
-    place_and_turns: tuple[Place, Turns],
+    place_and_counts: tuple[Place, IterationCounts],
     variables: dict[str, object],
 ) -> None:
     """Add the failed operation as the last step, with its clashes (the axes at fault) marked."""
-    (place, turns), trace = place_and_turns, recording.trace
+    (place, iterations), trace = place_and_counts, recording.trace
     if not (given := list(_tensors(attempt.arguments))[:_MAX_INPUTS]):
         return
     tensors = recording.tensors_in(variables)
@@ -71,7 +71,14 @@ def add_attempt(
     nothing = Tensor(Layout.contiguous(()), Storage(1, None), np.dtype(bool))
     output = Operand(nothing, inputs[0].library, 0)
     step = Step.at(
-        place.site, attempt.operation, Kind.FAILED, inputs, output, (), place=place, turns=turns
+        place.site,
+        attempt.operation,
+        Kind.FAILED,
+        inputs,
+        output,
+        (),
+        place=place,
+        iterations=iterations,
     )
     step.integers = integers_in(variables)
     found = [clash for note in recorder.attached_notes(error) for clash in note.clashes]

@@ -37,7 +37,7 @@ def helpers(watchdog: Watchdog) -> dict[str, object]:
     """The functions that instrumented code calls, under names that no snippet can spell."""
     return {
         "<caught>": watchdog.caught,
-        "<turn>": watchdog.turn,
+        "<iteration>": watchdog.iteration,
         "<enter>": watchdog.enter,
         "<returned>": report_return,
         "<measured>": report_shape_read,
@@ -63,7 +63,9 @@ class _Instrumenter(ast.NodeTransformer):
 
     def visit_While(self, node: ast.While | ast.For) -> ast.AST:
         self.generic_visit(node)
-        node.body.insert(0, ast.copy_location(ast.Expr(_helper("turn", node, _start(node))), node))
+        node.body.insert(
+            0, ast.copy_location(ast.Expr(_helper("iteration", node, _start(node))), node)
+        )
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
@@ -123,7 +125,7 @@ class _Instrumenter(ast.NodeTransformer):
     def visit_comprehension(self, node: ast.comprehension) -> ast.comprehension:
         self._looped_over.add(node.iter)
         self.generic_visit(node)
-        node.ifs.insert(0, _helper("turn", node.iter, _start(node)))
+        node.ifs.insert(0, _helper("iteration", node.iter, _start(node)))
         return node
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.Lambda:

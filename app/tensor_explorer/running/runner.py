@@ -99,7 +99,7 @@ def _run(
         _capture_streams(watchdog) as printed,
         files.watching(),
         saved_files_declined(environment.builtins),
-        environment.isolated(watchdog.patience),
+        environment.isolated(watchdog.budget_scale),
     ):
         environment.builtins.update(instrumentation.helpers(watchdog))
         provide_session(environment.builtins)
@@ -112,7 +112,7 @@ def _run(
             _execute(paste, tree, namespace, trace, watchdog)
         except BaseException as error:
             trace.error = watchdog.stopped or failure_of(error, raising_line(error))
-            trace.wants_time |= trace.error.type == "TimeoutError"
+            trace.needs_more_time |= trace.error.type == "TimeoutError"
         trace.namespace = {
             name: value for name, value in namespace.items() if str(name)[:2] != "__"
         }
@@ -130,7 +130,7 @@ def _execute(
     body = compile(tree, FILENAME, "exec", dont_inherit=True, optimize=0)
     final = compile(ending, FILENAME, "eval", dont_inherit=True, optimize=0)
 
-    source_map = SourceMap(paste, watchdog.turns)
+    source_map = SourceMap(paste, watchdog.iterations)
     recording = Recording(trace, source_map, watchdog.after_operation)
     with recorder.recording(recording):
         watchdog.start()
@@ -148,7 +148,7 @@ def _execute(
             if isinstance(error := sys.exception(), Exception) and not watchdog.stopped:
                 add_failed_step(error, recording, source_map)
             recording.calls.finish(namespace)
-            trace.turns = watchdog.turns.counts
+            trace.iterations = watchdog.iterations.counts
         if watchdog.stopped:
             watchdog.tick()  # The snippet caught its stop, and then came to an end.
         set_result(recording, variables)

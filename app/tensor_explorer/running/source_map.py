@@ -17,7 +17,7 @@ from opcode import opname
 from types import CodeType, FrameType, TracebackType
 from typing import Protocol
 
-from ..traces.model import NOWHERE, Place, Position, Scope, Site, Span, Turns
+from ..traces.model import NOWHERE, IterationCounts, Place, Position, Scope, Site, Span
 from ..traces.recorder import Locator
 
 FILENAME = "<snippet>"
@@ -28,8 +28,8 @@ _COMMENT = re.compile(rb"\s*[,;]?\s*#+\s*(\S.*)")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-class TurnCounter:
-    """Counts the turns (iterations) of each loop and the calls of each function."""
+class IterationCounter:
+    """Counts the iterations of each loop and the calls of each function."""
 
     def __init__(self) -> None:
         self.counts: dict[Position, int] = {}
@@ -65,7 +65,7 @@ class SourceMap(Locator):
     The text may start with `offset` more empty lines than the code was compiled with.
     """
 
-    def __init__(self, paste: SourceText, counter: TurnCounter, offset: int = 0) -> None:
+    def __init__(self, paste: SourceText, counter: IterationCounter, offset: int = 0) -> None:
         self.tree = paste.parse()
         self._paste, self._counter, self._offset = paste, counter, offset
         self._code_lines = [line.encode() for line in paste.source.split("\n")]
@@ -79,17 +79,17 @@ class SourceMap(Locator):
         self._by_instruction: dict[int, Place] = {}
         self._code: CodeType | None = None
         self._frame_id = 0
-        self._turns: Turns = {}
+        self._iterations: IterationCounts = {}
 
-    def place_and_turns(self) -> tuple[Place, Turns]:
+    def place_and_counts(self) -> tuple[Place, IterationCounts]:
         frame: FrameType | None = sys._getframe(3)  # The nearer ones are the recorder's.
         while frame is not None and (code := frame.f_code).co_filename != FILENAME:
             frame = frame.f_back
         if frame is None:
-            return NOWHERE, self._turns
+            return NOWHERE, self._iterations
         counter = self._counter
         if counter.has_changed:
-            counter.has_changed, self._turns = False, counter.counts.copy()
+            counter.has_changed, self._iterations = False, counter.counts.copy()
         # To hold the frame would keep its variables alive. A new call's may reuse an old one's id.
         if counter.has_called or code is not self._code or id(frame) != self._frame_id:
             counter.has_called, self._code, self._frame_id = False, code, id(frame)
@@ -100,12 +100,12 @@ class SourceMap(Locator):
         place = self._by_instruction.get(frame.f_lasti)
         if place is None:
             place = self._by_instruction[frame.f_lasti] = self._place_of(_snippet_frames(frame))
-        return place, self._turns
+        return place, self._iterations
 
     def current_site(self) -> Site:
         for scope in self.scopes(1):
             variables = {name: value for name, value in scope.items() if name.isidentifier()}
-            return replace(self.place_and_turns()[0].site, variables=variables)
+            return replace(self.place_and_counts()[0].site, variables=variables)
         return Site()
 
     def scopes(self, count: int) -> list[dict[str, object]]:
@@ -135,11 +135,15 @@ class SourceMap(Locator):
         end = self._paste.column(number, found.end(1), is_end=True)
         return Span(number, start, number, end), found[1].decode()
 
-    def place_and_turns_of(self, entries: Sequence[TracebackType]) -> tuple[Place, Turns]:
+    def place_and_counts_of(
+        self, entries: Sequence[TracebackType]
+    ) -> tuple[Place, IterationCounts]:
         """Where an error was raised, from the snippet's entries in its traceback, inmost first."""
         nodes = tuple(self._node_at(entry.tb_frame.f_code, entry.tb_lasti) for entry in entries)
         counter = self._counter
-        return self._place_at(nodes), counter.counts.copy() if counter.has_changed else self._turns
+        return self._place_at(
+            nodes
+        ), counter.counts.copy() if counter.has_changed else self._iterations
 
     def _place_of(self, frames: list[FrameType]) -> Place:
         return self._place_at(tuple(self._node_at(each.f_code, each.f_lasti) for each in frames))

@@ -33,17 +33,17 @@ def assign_directions(roles: tuple[str, ...]) -> Directions:
     Images and rows run down, and columns and channels across. An axis without a role is placed by
     position: the last across, the one before it down, and so on.
     """
-    order = len(roles)
+    ndim = len(roles)
     runs_down = [
-        role in "NH" if role and order > 1 else (order - axis) % 2 == 0
+        role in "NH" if role and ndim > 1 else (ndim - axis) % 2 == 0
         for axis, role in enumerate(roles)
     ]
     # In a transposed picture the old columns are the rows, or the transpose would not show.
     if len(sides := [axis for axis, role in enumerate(roles) if role in ("H", "W")]) == 2:
         runs_down[sides[0]], runs_down[sides[1]] = True, False
     return Directions(
-        tuple(axis for axis in range(order) if runs_down[axis]),
-        tuple(axis for axis in range(order) if not runs_down[axis]),
+        tuple(axis for axis in range(ndim) if runs_down[axis]),
+        tuple(axis for axis in range(ndim) if not runs_down[axis]),
     )
 
 

@@ -14,13 +14,12 @@ class Style(NamedTuple):
     """The layout options for drawing tensors within `room`. `arranging` searches for the best."""
 
     room: Box
-    side: int
-    """The height of a cell."""
+    cell_height: int
     terse: bool = False
     """Whether gaps are narrow, and headings keep only their title and one line of caption."""
     strip_lines: int = 2
     """A strip that needs more lines is cut. With 1, optional strips are left out."""
-    cut: Box | None = None
+    grid_limit: Box | None = None
     """If given, a grid that is larger shows only some of its entries."""
     stretch: float = 1
     """The ratio of a cell's width to its height."""
@@ -32,4 +31,4 @@ class Style(NamedTuple):
     @property
     def has_digits(self) -> bool:
         """Whether cells are large enough for text. Smaller ones show only their colour."""
-        return self.side >= 20
+        return self.cell_height >= 20

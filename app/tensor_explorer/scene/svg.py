@@ -101,7 +101,7 @@ def _animation(animation: PixelAnimation) -> str:
     away = f"translate({start.x - end.x:.0f}px,{start.y - end.y:.0f}px)"
     size = f"scale({start.width / end.width:.2f},{start.height / end.height:.2f})"
     look = f'opacity="0" fill="{end.ink}" style="--from:{away}{size}"'
-    return f'<rect class="flight" {_box(end)} {look}/>'
+    return f'<rect class="moving-pixel" {_box(end)} {look}/>'
 
 
 def _curve(curve: Curve) -> str:

@@ -82,8 +82,8 @@ class Axis:
         return TextRun(str(value), self.colour, bold=True)
 
 
-def numbered_axes(order: int) -> tuple[Axis, ...]:
-    return tuple(Axis.numbered(number) for number in range(order))
+def numbered_axes(ndim: int) -> tuple[Axis, ...]:
+    return tuple(Axis.numbered(number) for number in range(ndim))
 
 
 def _per_axis(numbers: Sequence[int], axes: Sequence[Axis]) -> list[TextRun]:

@@ -16,6 +16,7 @@ from typing import Any
 from ..core import Shape
 from .model import (
     FunctionReturn,
+    IterationCounts,
     LayerCall,
     Operand,
     PassedTensor,
@@ -23,7 +24,6 @@ from .model import (
     RecordedLayer,
     Step,
     Trace,
-    Turns,
 )
 from .naming.values import integers_in
 from .summaries import Summaries
@@ -94,14 +94,19 @@ class CallLog:
         return []
 
     def note_return(
-        self, value: object, place_and_turns: Callable[[], tuple[Place, Turns]], scopes: Scopes
+        self,
+        value: object,
+        place_and_counts: Callable[[], tuple[Place, IterationCounts]],
+        scopes: Scopes,
     ) -> None:
         """Record a return. It is sure to be kept if the trace grew since the last one here."""
         if not (values := self.tensors_passed(value)):
             return
         self._return_count += 1
-        place, turns = place_and_turns()
-        returned = FunctionReturn(self._return_count, place, turns, self._trace.step_count, values)
+        place, iterations = place_and_counts()
+        returned = FunctionReturn(
+            self._return_count, place, iterations, self._trace.step_count, values
+        )
         kept = len(self._trace.steps)
         if self._kept_at.get(place) != kept:
             self._kept_at[place] = kept
@@ -154,7 +159,7 @@ class CallLog:
         if counts is None and parent is None:
             self._outermost[layer.kind] += 1
             if self._outermost[layer.kind] > _MAX_OUTERMOST_OF_A_CLASS:
-                return None  # A loop makes a new one in each turn.
+                return None  # A loop makes a new one in each iteration.
         is_full = len(trace.layer_calls) >= _MAX_LAYER_CALLS
         if counts and (is_full or not self._is_worth_recording(counts, shapes, parent is None)):
             if alike := counts.shapes.get(shapes):

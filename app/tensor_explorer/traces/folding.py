@@ -1,4 +1,4 @@
-"""Collapses repeated steps (operations), as in a loop's later turns (iterations), into one row."""
+"""Collapses repeated steps (operations), as in a loop's later iterations, into one row."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class FoldedSteps:
     """A run of steps that is listed as one row.
 
     It covers the steps with these `numbers`, of which `steps` were kept. During them, `scope` began
-    `count` more turns or calls. `repeats` says that they ran no new code.
+    `count` more iterations or calls. `repeats` says that they ran no new code.
     """
 
     numbers: range
@@ -67,9 +67,9 @@ def scope_text(scope: Scope) -> str:
 def repeat_text(step: Step) -> str:
     """Name a step's repeat, such as "turn 7 of the loop on line 3", or give "" in the first."""
     for scope in step.place.scopes:
-        # Counts run on from one run of a loop to the next, so only the outermost is a turn's
+        # Counts run on from one run of a loop to the next, so only the outermost is an iteration's
         # number.
-        if (count := step.turns.get(scope.start, 0)) > 1:
+        if (count := step.iterations.get(scope.start, 0)) > 1:
             return f"{'call' if scope.name else 'turn'} {count:,} of {scope_text(scope)}"
     return ""
 
@@ -84,7 +84,7 @@ def fold_repeats(trace: Trace) -> list[Step | FoldedSteps]:
         if step and step in repeats:
             run.append(step)
             continue
-        shown = [*_start_of_turn(before, run, step), step] if step else []
+        shown = [*_start_of_iteration(before, run, step), step] if step else []
         run = [each for each in run if each not in shown]
         start = before.number + 1 if before else 1
         numbers = range(start, shown[0].number if shown else trace.step_count + 1)
@@ -114,13 +114,15 @@ def _find_repeats(steps: Sequence[Step]) -> set[Step]:
     for first, *later in groups.values():
         shown = {step.output.tensor.shape: step for step in reversed([first, *later])}
         if len(shown) > _MAX_SHAPES:
-            shown = {shape: step for shape, step in shown.items() if step.turns is first.turns}
+            shown = {
+                shape: step for shape, step in shown.items() if step.iterations is first.iterations
+            }
         repeats |= {*later} - {*shown.values()}
     return repeats
 
 
 def _ending(trace: Trace, repeats: set[Step]) -> list[Step]:
-    """The steps of the last turn, if the run ends in repeats, and those that led to an error."""
+    """The steps of the last iteration, if the run ends in repeats, and any that led to an error."""
     steps = trace.steps
     before = next((step for step in reversed(steps) if step not in repeats), None)
     if before is None:
@@ -128,23 +130,25 @@ def _ending(trace: Trace, repeats: set[Step]) -> list[Step]:
     scope, _ = _repeated_scope(before, steps[-1])
     ending = []
     for back, step in enumerate(reversed(steps[-_MAX_ENDING:])):
-        is_last_turn = scope and step.turns.get(scope.start) == steps[-1].turns[scope.start]
+        is_last_iteration = (
+            scope and step.iterations.get(scope.start) == steps[-1].iterations[scope.start]
+        )
         is_near = back < (_BEFORE_FAILURE if trace.error and not scope else 1)
-        if step.number != trace.step_count - back or not (is_last_turn or is_near):
+        if step.number != trace.step_count - back or not (is_last_iteration or is_near):
             break
         ending.append(step)
     return ending
 
 
-def _start_of_turn(before: Step | None, run: list[Step], step: Step) -> list[Step]:
-    """The last steps of `run`, if they begin the turn or the call that `step` belongs to."""
+def _start_of_iteration(before: Step | None, run: list[Step], step: Step) -> list[Step]:
+    """The last steps of `run`, if they begin the iteration or the call that `step` belongs to."""
     scope = _repeated_scope(before, run[-1])[0] if before and run else None
     if scope is None or scope not in step.place.scopes:
         return []
     for count, earlier in enumerate(reversed(run[-_MAX_ENDING:])):
         if earlier.number != step.number - count - 1:
             break
-        if earlier.turns.get(scope.start) != step.turns[scope.start]:
+        if earlier.iterations.get(scope.start) != step.iterations[scope.start]:
             return run[len(run) - count :]
     return []
 
@@ -152,7 +156,7 @@ def _start_of_turn(before: Step | None, run: list[Step], step: Step) -> list[Ste
 def _repeated_scope(before: Step, last: Step) -> tuple[Scope | None, int]:
     """The outermost scope around `last` that began again after `before`, and how often."""
     for scope in last.place.scopes:
-        earlier = before.turns.get(scope.start, 0)
-        if earlier and (count := last.turns.get(scope.start, 0) - earlier):
+        earlier = before.iterations.get(scope.start, 0)
+        if earlier and (count := last.iterations.get(scope.start, 0) - earlier):
             return scope, count
     return None, 0

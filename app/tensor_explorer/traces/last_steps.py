@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..core import Storage, Tensor
 from .links import Link
-from .model import Kind, Library, Note, Paint, Place, Step, Turns
+from .model import IterationCounts, Kind, Library, Note, Paint, Place, Step
 from .snapshots import Overwritten, Snapshots, exposed
 
 MAX_LAST_STEPS = 50
@@ -20,11 +20,11 @@ _Live = tuple[tuple[Tensor, Library], str]
 _Call = tuple[
     str, Kind, list[_Live], _Live, Sequence[Link | None], Sequence[Note], Link | None, Paint | None
 ]
-Entry = tuple[int, Place, Turns, Overwritten | None, Overwritten | None, _Call]
+Entry = tuple[int, Place, IterationCounts, Overwritten | None, Overwritten | None, _Call]
 """One step in the ring buffer.
 
-It has the step's number, place and turns, what it overwrote, what was `unrecorded` before it, and
-the arguments of `record`.
+It has the step's number, place and iterations, what it overwrote, what was `unrecorded` before it,
+and the arguments of `record`.
 """
 
 
@@ -67,7 +67,7 @@ class LastSteps:
         return (self._step(*each) for each in reversed(wanted))
 
     def _step(self, entry: Entry, before: Overwritten, after: Overwritten) -> Step:
-        number, place, turns, _, _, call = entry
+        number, place, iterations, _, _, call = entry
         operation, kind, inputs, output, links, notes, written, paint = call
         operand = self._snapshots.operand
         return Step.at(
@@ -82,6 +82,6 @@ class LastSteps:
             paint=paint,
             number=number,
             place=place,
-            turns=turns,
-            is_brief=True,
+            iterations=iterations,
+            lacks_variables=True,
         )

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from ..core import Index
-from .links import TrailTooLong, Untraced
+from .links import LinkSearchLimit, Untraced
 from .model import Kind, Operand, Step, Trace
 
 MAX_FOLLOWED = 256
@@ -215,7 +215,7 @@ class Lineage:
             self.cut_short |= len(found) > limit or any(True for _ in rest)
         except Untraced:
             self.crossed_untraced = True
-        except TrailTooLong:
+        except LinkSearchLimit:
             self.cut_short = True
         return list(found)[:limit]
 

@@ -18,8 +18,8 @@ Library = Literal["numpy", "torch"]
 Paint = Callable[[NDArray[Any]], NDArray[Any]]
 Position = tuple[int, int]
 """A line, and a column in bytes."""
-Turns = Mapping[Position, int]
-"""How many turns (iterations) of each loop and calls of each function have begun, by position."""
+IterationCounts = Mapping[Position, int]
+"""How many iterations of each loop and calls of each function have begun, by position."""
 Integers = Mapping[str, tuple[int, ...]]
 """The integers that each name in scope holds: as a variable, and as an attribute of `self`."""
 
@@ -242,13 +242,14 @@ class Step:
     its output side) to `output` (as its input side), and is None if all did. The other cells
     keep their values with no link, so `links[0]` is None for an assignment. `aliases` are the
     other variables on the output's storage, as they were after the step. `is_used` and
-    `writes_back` are as in `Site`. If the output is a picture, `paint` turns its values into RGBA.
+    `writes_back` are as in `Site`. If the output is a picture, `paint` turns its values into
+    RGBA.
 
-    `number` counts all the steps of the run, from 1. A step that `is_brief` was kept without a
-    look at the variables: it has no aliases, and its tensors may lack their names.
+    `number` counts all the steps of the run, from 1. A step that `lacks_variables` was kept without
+    a look at the variables: it has no aliases, and its tensors may lack their names.
 
     `claims` are what the code calls its axes, and `contradicted` those that contradict earlier
-    ones. `integers` are None if it is brief.
+    ones. `integers` are None if it `lacks_variables`.
 
     A `Kind.FAILED` step is the last of its run, and may have `clashes`. It made nothing, so its
     `output` is only a stand-in, with no axes and no values.
@@ -270,8 +271,8 @@ class Step:
     writes_back: bool = False
     number: int = 0
     place: Place = NOWHERE
-    turns: Turns = field(default_factory=dict)
-    is_brief: bool = False
+    iterations: IterationCounts = field(default_factory=dict)
+    lacks_variables: bool = False
     claims: list[NameClaim] = field(default_factory=list)
     borrowed_axes: Sequence[BorrowedAxis] = ()
     contradicted: Sequence[NameClaim] = ()
@@ -319,7 +320,7 @@ class StepSummary:
 
     number: int
     place: Place
-    turns: Turns
+    iterations: IterationCounts
     operation: str
     kind: Kind
     shape: Shape
@@ -355,7 +356,7 @@ class FunctionReturn:
 
     number: int
     place: Place
-    turns: Turns
+    iterations: IterationCounts
     after: int
     values: list[PassedTensor]
     integers: Sequence[Integers] = ()
@@ -425,8 +426,8 @@ class Trace:
     skipped: list[Skipped] = field(default_factory=list)
     first_missed: int | None = None
     # Whether it was stopped by the clock, or gave up values that more time would have allowed.
-    wants_time: bool = False
-    turns: Turns = field(default_factory=dict)
+    needs_more_time: bool = False
+    iterations: IterationCounts = field(default_factory=dict)
     integers: Integers = field(default_factory=dict)
     summaries: list[StepSummary] = field(default_factory=list)
     returns: list[FunctionReturn] = field(default_factory=list)

@@ -15,7 +15,7 @@ def alignment(shapes: Sequence[Shape], clashes: Sequence[bool]) -> tuple[str, ..
 
 
 def stride_table(obstacle: Unmergeable) -> tuple[str, ...]:
-    layout, axes = obstacle.layout, range(obstacle.layout.order)
+    layout, axes = obstacle.layout, range(obstacle.layout.ndim)
     marks = ("^" if axis in (obstacle.outer, obstacle.inner) else "" for axis in axes)
     return columns(
         [

@@ -20,6 +20,7 @@ from .last_steps import LARGE_BYTES, MAX_LAST_STEPS, LastSteps
 from .links import Link
 from .model import (
     NOWHERE,
+    IterationCounts,
     Kind,
     Library,
     Note,
@@ -31,7 +32,6 @@ from .model import (
     Step,
     StepSummary,
     Trace,
-    Turns,
 )
 from .naming.claims import ClaimCollector
 from .snapshots import Snapshots
@@ -63,11 +63,11 @@ class Locator:
     """Says where in the code the current operation is. This base class knows of no code."""
 
     def __init__(self) -> None:
-        self._place_and_turns: tuple[Place, Turns] = (NOWHERE, {})
+        self._place_and_counts: tuple[Place, IterationCounts] = (NOWHERE, {})
 
-    def place_and_turns(self) -> tuple[Place, Turns]:
-        """The current place and turns (iteration and call counts), reused until they change."""
-        return self._place_and_turns
+    def place_and_counts(self) -> tuple[Place, IterationCounts]:
+        """The current place and iteration counts, reused until they change."""
+        return self._place_and_counts
 
     def current_site(self) -> Site:
         return Site()
@@ -97,8 +97,8 @@ class Recording:
         self.last_steps = LastSteps(self.snapshots)
         self.calls = CallLog(self.trace, self._passed_tensor, FIRST_STEPS)
         self.naming = ClaimCollector(self.trace, self.snapshots.key)
-        self.first_seen: dict[tuple[Place, str, Shape], Turns] = {}
-        """The turns at which each place, operation and result shape was first kept."""
+        self.first_seen: dict[tuple[Place, str, Shape], IterationCounts] = {}
+        """The iterations at which each place, operation and result shape was first kept."""
         self.places: dict[Place, Step] = {}
         """The latest step at each place that was kept with its variables."""
         self._at_known_places = 0
@@ -146,14 +146,14 @@ class Recording:
         links: Sequence[Link | None],
     ) -> Step:
         """Keep the next step in full, adding its place, its tensors' names and its aliases."""
-        place, turns = self.locator.place_and_turns()
+        place, iterations = self.locator.place_and_counts()
         site, snapshots = self.locator.current_site(), self.snapshots
         variables = self.tensors_in(site.variables)
         self.name_outputs(variables)
         if self.trace.steps:
             # A short gap is filled. After a long one, its last step says how far the code has come.
             gap = range(self.trace.steps[-1].number + 1, self.trace.step_count + 1)
-            self._keep_briefly(gap if len(gap) < MIN_FOLDED else gap[-1:])
+            self._keep_without_variables(gap if len(gap) < MIN_FOLDED else gap[-1:])
         before = [
             snapshots.operand(
                 *x._traced(), name_of(x, variables, site.mentioned), snapshots.overwritten
@@ -161,7 +161,9 @@ class Recording:
             for x in inputs
         ]
         after = snapshots.operand(*output._traced())
-        step = Step.at(site, operation, kind, before, after, links, place=place, turns=turns)
+        step = Step.at(
+            site, operation, kind, before, after, links, place=place, iterations=iterations
+        )
         step.number = self.trace.step_count + 1
         if kind is Kind.WRITE:
             after.name = name_of(output, variables, site.mentioned)
@@ -177,7 +179,7 @@ class Recording:
         if step.number > FIRST_STEPS and place in self.places:
             self._at_known_places += 1
         self.places[place] = step
-        self.first_seen.setdefault((place, operation, after.tensor.shape), turns)
+        self.first_seen.setdefault((place, operation, after.tensor.shape), iterations)
         self.trace.steps.append(step)
         self.calls.summaries.keep_nearby()
         self._keep_to_budget()
@@ -185,7 +187,7 @@ class Recording:
 
     def note_shape_read(self, traced: Traced) -> None:
         """Note that a tensor's shape is being unpacked, which names its axes."""
-        unpacking = self.naming.add_shape_read(traced, self.locator.place_and_turns()[0])
+        unpacking = self.naming.add_shape_read(traced, self.locator.place_and_counts()[0])
         if unpacking and (maker := next(self.makers(traced), None)):
             self.naming.name_result(maker, unpacking)
 
@@ -215,16 +217,18 @@ class Recording:
             if not step.output.name and (output := reference()) is not None:
                 step.output.name = output._label  # As a layer gives its parameters afterwards.
         count, kept = self.trace.step_count, {step.number for step in self.trace.steps}
-        self._keep_briefly([n + 1 for n in range(count)[-MAX_LAST_STEPS:] if n + 1 not in kept])
+        self._keep_without_variables(
+            [n + 1 for n in range(count)[-MAX_LAST_STEPS:] if n + 1 not in kept]
+        )
         self.trace.steps.sort(key=lambda step: step.number)
         self.naming.finish()
         self.last_steps.clear()
         self._keep_to_budget()
         for step in self.trace.steps[-1:]:
-            if step.is_brief and step.number == count and self.latest is not None:
+            if step.lacks_variables and step.number == count and self.latest is not None:
                 step.output.name = name_of(self.latest, variables, {step.output.name})
 
-    def _keep_briefly(self, numbers: Sequence[int]) -> None:
+    def _keep_without_variables(self, numbers: Sequence[int]) -> None:
         for step in self.last_steps.steps(numbers):
             if step.place in self.places:
                 _borrow_names(step, self.places[step.place])
@@ -296,7 +300,7 @@ def before_write(target: Traced) -> None:
     target._traced()[0].storage.writes += 1
     if (current := _recording) is None:
         return
-    place, snapshots = current.locator.place_and_turns()[0], current.snapshots
+    place, snapshots = current.locator.place_and_counts()[0], current.snapshots
     if snapshots.overwritten and place is not current.writer:
         snapshots.end_without_step()
     current.writer = place
@@ -329,18 +333,18 @@ def record(
     current.supervise(storage)
     trace, snapshots = current.trace, current.snapshots
     number = trace.step_count + 1
-    place, turns = current.locator.place_and_turns()
+    place, iterations = current.locator.place_and_counts()
     if snapshots.overwritten and place is not current.writer:
         snapshots.end_without_step()
     # One call may make many steps, as a layer or a backward pass does. All are its first visit.
     shape = made[0].layout.shape
-    is_new = current.first_seen.get((place, operation, shape), turns) is turns
+    is_new = current.first_seen.get((place, operation, shape), iterations) is iterations
     if number <= FIRST_STEPS or (is_new and current.has_room_at(place)):
         step = current.keep(operation, kind, inputs, output, links)
         step.notes, step.written, step.paint = [*notes], written, paint
     else:
         is_chained = bool(inputs) and inputs[0] is current.latest
-        summary = StepSummary(number, place, turns, operation, kind, shape, is_chained)
+        summary = StepSummary(number, place, iterations, operation, kind, shape, is_chained)
         current.calls.summaries.add(summary)
         if is_new or trace.steps[-1].number == number - 1:
             current.skip_step(place)
@@ -352,7 +356,9 @@ def record(
     if number > FIRST_STEPS:
         given = [(each._traced(), each._label) for each in inputs]
         call = (operation, kind, given, (made, output._label), links, notes, written, paint)
-        current.last_steps.entries.append((number, place, turns, overwritten, unrecorded, call))
+        current.last_steps.entries.append(
+            (number, place, iterations, overwritten, unrecorded, call)
+        )
         if storage.nbytes > LARGE_BYTES and storage.held is not None:
             current.last_steps.count_large_result(storage, number)
     return number
@@ -367,7 +373,7 @@ def copy_axes_from(number: int, owner: Traced | int) -> None:
     else:
         key = _recording.snapshots.key(owner._traced()[0])
     if key and key[1].shape == steps[-1].output.tensor.shape:
-        steps[-1].borrowed_axes = [BorrowedAxis(axis, *key, axis) for axis in range(key[1].order)]
+        steps[-1].borrowed_axes = [BorrowedAxis(axis, *key, axis) for axis in range(key[1].ndim)]
 
 
 def calls() -> CallLog | None:
@@ -385,7 +391,7 @@ def report_return(value: object) -> object:
     """Report what one of the snippet's functions is about to return, and pass the value on."""
     if _recording is not None:
         locator = _recording.locator
-        _recording.calls.note_return(value, locator.place_and_turns, locator.scopes)
+        _recording.calls.note_return(value, locator.place_and_counts, locator.scopes)
     return value
 
 
@@ -402,10 +408,10 @@ def check_limits() -> None:
         _recording.supervise(None)
 
 
-def want_time() -> None:
+def mark_needs_more_time() -> None:
     """Flag the trace as lacking values that a longer time limit would have given it."""
     if _recording is not None:
-        _recording.trace.wants_time = True
+        _recording.trace.needs_more_time = True
 
 
 def free_memory() -> None:

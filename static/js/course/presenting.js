@@ -75,6 +75,6 @@ export function enablePresenting(explorer, router) {
     event.preventDefault();
     const way = key === " " && shiftKey ? -1 : by;
     if (page instanceof Lesson) page.turn(way);
-    else explorer.act({ do: "turn", by: way });
+    else explorer.act({ do: "advance", by: way });
   });
 }

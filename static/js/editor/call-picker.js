@@ -7,8 +7,8 @@ export class CallPicker {
     make("button", { type: "button", className: "quiet", ariaLabel: "Previous call or turn" }, "‹"),
     make("button", { type: "button", className: "quiet", ariaLabel: "Next call or turn" }, "›"),
   ];
-  element = make("span", { className: "visits", hidden: true }, this.#menu, ...this.#buttons);
-  /** @type {RunDetails["visits"]} */ #shown;
+  element = make("span", { className: "call-picker", hidden: true }, this.#menu, ...this.#buttons);
+  /** @type {RunDetails["occurrences"]} */ #shown;
 
   /** @param {(step: number) => void} choose */
   constructor(choose) {
@@ -26,13 +26,13 @@ export class CallPicker {
   show(details) {
     for (const control of [this.#menu, ...this.#buttons]) control.disabled = !details;
     if (!details) return;
-    const { visits = [], step } = details;
-    if (visits !== this.#shown)
+    const { occurrences = [], step } = details;
+    if (occurrences !== this.#shown)
       this.#menu.replaceChildren(
-        ...visits.map(([number, label]) => new Option(label, `${number}`)),
+        ...occurrences.map(([number, label]) => new Option(label, `${number}`)),
       );
-    this.#shown = visits;
+    this.#shown = occurrences;
     this.#menu.value = `${step}`;
-    this.element.hidden = !visits.length;
+    this.element.hidden = !occurrences.length;
   }
 }

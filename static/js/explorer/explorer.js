@@ -148,7 +148,9 @@ export class Explorer {
    */
   async press(changes) {
     this.prepareForNewPicture();
-    this.controls.showError((await this.act({ do: "press", ...this.#example, changes })).error);
+    this.controls.showError(
+      (await this.act({ do: "lesson_button", ...this.#example, changes })).error,
+    );
   }
 
   /** @param {boolean} wanted Whether warnings are to leave out their fixes. */
@@ -189,7 +191,7 @@ export class Explorer {
     this.controls.showError(error);
     // So that the arrow keys go on from here, unless the learner has moved on meanwhile.
     if (block && document.activeElement === focused) {
-      document.getElementById(`twin-${block}`)?.focus({ preventScroll: true });
+      document.getElementById(`grid-${block}`)?.focus({ preventScroll: true });
       emit("pick", { block });
     }
   }
@@ -231,7 +233,7 @@ export class Explorer {
     const { explorer, settings, selection } = (this.frame = frame);
     this.state = { explorer, settings };
     morph(find(".pickers"), frame.pickers, () => true);
-    morph(find(".twins"), frame.twins);
+    morph(find(".aria-grids"), frame.ariaGrids);
     clearTimeout(this.#announcing);
     this.#announcing = setTimeout(() => {
       const announced = find("#announcement");

@@ -110,7 +110,7 @@ export class Stage {
     const pictures = FORMS.map((form) => `<div class="${form}">${frame[form]}</div>`);
     morph(find(".picture .still"), pictures.join(""));
     find(".words .still").innerHTML = frame.readout;
-    this.element.classList.toggle("words-lead", frame.wordsLead);
+    this.element.classList.toggle("remarks-first", frame.remarksFirst);
     this.#letKeysScroll();
   }
 
@@ -149,8 +149,8 @@ export class Stage {
   }
 
   /** @param {Frame} frame */
-  showReadout({ wordsLead }) {
-    this.element.classList.toggle("words-lead", wordsLead);
+  showReadout({ remarksFirst }) {
+    this.element.classList.toggle("remarks-first", remarksFirst);
     if (this.#isEmbedded) {
       this.#readout.update();
       if (!this.isLive) this.#readout.reveal();
@@ -182,7 +182,8 @@ export class Stage {
   #showSvg() {
     const { parent } = this.#picture;
     // Let the front page's opening animation finish.
-    if (!this.#drawn || parent.querySelector(".opening .flight")?.getAnimations().length) return;
+    if (!this.#drawn || parent.querySelector(".opening .moving-pixel")?.getAnimations().length)
+      return;
     parent.querySelector(".still")?.remove();
     const part = this.#container(this.#picture, "drawn");
     part.style.width = `${this.#drawn.width}px`;

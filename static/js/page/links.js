@@ -1,11 +1,11 @@
-// Reads and writes a Link: the app's state as stored in a URL's hash. See docs/embedding.md.
+// Reads and writes a PageLink: the app's state as stored in a URL's hash. See docs/embedding.md.
 
 const VERSION = 1;
 /** Enough for the longest snippet, at nine characters for each one. Firefox allows little more. */
 const MAX_LENGTH = 1_000_000;
 
 /**
- * @typedef {object} Link
+ * @typedef {object} PageLink
  * @property {string} [step]
  * @property {string} [explorer]
  * @property {string} [exercise]
@@ -30,7 +30,7 @@ export function hashOf(text) {
   return hash.toString(36);
 }
 
-/** @param {Link} link */
+/** @param {PageLink} link */
 export function writeLink({ settings, ...place }) {
   const pairs = Object.entries({ ...place, ...settings }).filter(
     ([, value]) => value !== undefined,
@@ -42,7 +42,7 @@ export function writeLink({ settings, ...place }) {
 
 /**
  * @param {string} hash
- * @returns {Link}
+ * @returns {PageLink}
  */
 export function readLink(hash) {
   // Jupyter's IFrame appends its query after the fragment. Our own question marks are escaped.

@@ -25,7 +25,7 @@ const runsCode = (action) =>
 
 /** @param {Action} action */
 const needsEngine = (action) =>
-  runsCode(action) || action.explorer === "playground" || action.do === "pose";
+  runsCode(action) || action.explorer === "playground" || action.do === "question";
 
 /**
  * The seconds to add to an action's time limit: those of a long run, and some for long code.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from ...traces.links import TrailTooLong
+from ...traces.links import LinkSearchLimit
 from ...traces.model import Description, Kind, Note, Span, Step, Trace
 from .. import traps
 from ..operand_names import with_input_names
@@ -47,5 +47,5 @@ def annotate(trace: Trace) -> None:
 
 def _notes_on(step: Step) -> Iterator[Note]:
     for rule in STEP_RULES:
-        with suppress(TrailTooLong):  # There is then no element to give as an example.
+        with suppress(LinkSearchLimit):  # There is then no element to give as an example.
             yield from rule(step)

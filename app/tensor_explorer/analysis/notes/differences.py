@@ -54,7 +54,7 @@ def _text_for(step: Step) -> str | None:
         return None  # einops means the same in both libraries.
     before, after = step.inputs[0].tensor, step.output.tensor
     match step.operation:
-        case "T" if before.layout.order > 2:
+        case "T" if before.layout.ndim > 2:
             return _REVERSE_ALL
         case "max" | "min" if after.shape and len(step.inputs) == 1:
             return _EXTREME

@@ -66,11 +66,11 @@ def gather(step: Step) -> Iterator[Note]:
     pairs = ((at, far) for at in _some_indices(step.output) for far in link.sources(at))
     if move := _first_move(pairs, source.tensor.shape):
         axis, at, far = move
-        order, given = len(at), input_title(step, 0)
+        ndim, given = len(at), input_title(step, 0)
         yield Description(
             "why",
-            f"{step.operation} along axis {axis} reads {_rule(step, order, axis, given)} for "
-            f"each place {_letters(order)} of the index{_in_words(order, axis, 'read from')}. The "
+            f"{step.operation} along axis {axis} reads {_rule(step, ndim, axis, given)} for "
+            f"each place {_letters(ndim)} of the index{_in_words(ndim, axis, 'read from')}. The "
             f"index has {far[axis]} at {[*at]}, so {_subscript(at, output_title(step))} is "
             f"{_element(source, far, given)}.",
         )
@@ -86,16 +86,16 @@ def scatter(step: Step) -> Iterator[Note]:
     pairs = ((at, far) for at in _some_indices(index) for far in link.targets(at))
     if move := _first_move(pairs, step.output.tensor.shape):
         axis, at, far = move
-        order, result = len(at), output_title(step)
+        ndim, result = len(at), output_title(step)
         each = one = "the value"
         if sources:
             given = input_title(step, 2, "src")
-            each, one = given + _letters(order), _element(sources[0], at, given)
+            each, one = given + _letters(ndim), _element(sources[0], at, given)
         yield Description(
             "why",
             f"{step.operation} along axis {axis} sends {each} to "
-            f"{_rule(step, order, axis, result)} for each place {_letters(order)} of the "
-            f"index{_in_words(order, axis, 'write to')}. The index has {far[axis]} at {[*at]}, so "
+            f"{_rule(step, ndim, axis, result)} for each place {_letters(ndim)} of the "
+            f"index{_in_words(ndim, axis, 'write to')}. The index has {far[axis]} at {[*at]}, so "
             f"{one} is {verb} {_subscript(far, result)}.",
         )
 
@@ -135,23 +135,23 @@ def _first_move(
     return None
 
 
-def _letters(order: int) -> str:
-    return f"[{', '.join(_letter(axis) for axis in range(order))}]"
+def _letters(ndim: int) -> str:
+    return f"[{', '.join(_letter(axis) for axis in range(ndim))}]"
 
 
 def _letter(axis: int) -> str:
     return chr(ord("i") + axis % 18)
 
 
-def _rule(step: Step, order: int, axis: int, title: str) -> str:
+def _rule(step: Step, ndim: int, axis: int, title: str) -> str:
     # An expression in its place would bury the rule.
     index = next((each.name for each in step.inputs[1:2]), "") or unused_name("index", step)
-    entries = (index + _letters(order) if a == axis else _letter(a) for a in range(order))
+    entries = (index + _letters(ndim) if a == axis else _letter(a) for a in range(ndim))
     return f"{title}[{', '.join(entries)}]"
 
 
-def _in_words(order: int, axis: int, verb: str) -> str:
-    if order != 2:
+def _in_words(ndim: int, axis: int, verb: str) -> str:
+    if ndim != 2:
         return ""
     chosen, kept = ("row", "column") if axis == 0 else ("column", "row")
     return f": the index says which {chosen} to {verb}, and the {kept} stays the same"

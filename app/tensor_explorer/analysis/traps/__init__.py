@@ -30,8 +30,8 @@ def find_traps(trace: Trace) -> Iterator[tuple[Step, Trap]]:
             misnamed.add(step.output.key)
         if step.inputs and not is_misnamed and (found := weights_trap(step, history)):
             yield found
-    # Whether a write is lost depends on the variables, which a brief step did not look at.
-    yield from write_traps([step for step in steps if not step.is_brief])
+    # Whether a write is lost depends on the variables, so it needs steps that recorded them.
+    yield from write_traps([step for step in steps if not step.lacks_variables])
 
 
 def _trap_at(step: Step, history: History, is_misnamed: bool) -> Trap | None:

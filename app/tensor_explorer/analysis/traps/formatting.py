@@ -31,9 +31,9 @@ def index_text(index: Iterable[object]) -> str:
     return f"[{', '.join(map(str, index))}]"
 
 
-def index_along(order: int, axis: int, entry: int = 1) -> Index:
+def index_along(ndim: int, axis: int, entry: int = 1) -> Index:
     """The index that is `entry` on one axis, and 0 on all others."""
-    return tuple(entry if each == axis else 0 for each in range(order))
+    return tuple(entry if each == axis else 0 for each in range(ndim))
 
 
 def table(headings: Sequence[str], rows: Iterable[Iterable[Iterable[object]]]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from ...core import TensorError
 from ...core.errors import counted
 from ...explorers.shared.parsing import (
-    MAX_ORDER,
+    MAX_NDIM,
     join_thousands,
     normalise_text,
     parse_number,
@@ -47,7 +47,7 @@ _OTHER_READINGS: dict[str, Callable[[str], str]] = {
 
 def to_python_value(value: Any, depth: int = 0) -> Any:
     """An array as nested lists, and an order-0 array or a NumPy scalar as a Python number."""
-    if depth > MAX_ORDER:
+    if depth > MAX_NDIM:
         raise TensorError("the answer is nested too deeply to type")
     if isinstance(value, np.ndarray | np.generic):
         if prod(max(size, 1) for size in value.shape) > MAX_VALUES:
@@ -120,7 +120,7 @@ def _read(text: str, wanted: Any) -> Any:
     if isinstance(wanted, str):
         return wanted if wanted.lower() in (word, text.lower()) else word
     if _is_per_axis(wanted):
-        return parse_numbers(text, "(4, 7)", most=max(len(wanted), MAX_ORDER))
+        return parse_numbers(text, "(4, 7)", most=max(len(wanted), MAX_NDIM))
     if isinstance(wanted, list | tuple):
         return parse_values(text)
     return parse_number(_UNIT.sub("", text) or text)

@@ -17,7 +17,7 @@ from .comparing import Array, as_numeric_array, find_mismatches
 LOW_BOX, HIGH_BOX = Box(290, 130), Box(290, 300)
 """The picture's two sizes, as wide as feedback on a phone. The low one keeps grids side by side."""
 MAX_SIZE = 4096
-MAX_ORDER = 4
+MAX_NDIM = 4
 MAX_DESCRIBED = 5
 
 
@@ -26,7 +26,7 @@ def draw_difference(given: Any, wanted: Any) -> str:
     given, wanted = as_numeric_array(given), as_numeric_array(wanted)
     if given is None or wanted is None or not wanted.ndim:
         return ""
-    if any(not 0 < each.size <= MAX_SIZE or each.ndim > MAX_ORDER for each in (given, wanted)):
+    if any(not 0 < each.size <= MAX_SIZE or each.ndim > MAX_NDIM for each in (given, wanted)):
         return ""
     wrong: list[Index] = []
     if given.shape == wanted.shape:

@@ -118,7 +118,9 @@ def _written_loops(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
 
     def visit(node: ast.AST, within: tuple[_Function, ...]) -> Iterator[tuple[int, str]]:
         match node:
-            case ast.For() | ast.While() | ast.comprehension() if trace.turns.get(start_of(node)):
+            case ast.For() | ast.While() | ast.comprehension() if trace.iterations.get(
+                start_of(node)
+            ):
                 yield start_of(node)[0], "runs a loop"
             case ast.Assign([ast.Name(name)], ast.Lambda() as function):
                 names[function] = name
@@ -133,7 +135,7 @@ def _written_loops(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
             yield from visit(child, within)
 
     def calls(function: _Function) -> int:
-        return trace.turns.get(start_of(function), 0)
+        return trace.iterations.get(start_of(function), 0)
 
     yield from visit(tree, ())
     for function, name in names.items():

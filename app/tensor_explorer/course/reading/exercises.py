@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..model import Exercise, LessonError, Step
+from ..model import Exercise, LessonError, LessonStep
 from .fields import BlockField, field_values, read_fields
 from .prose import ProseRenderer
 from .slugs import IdAllocator
@@ -30,7 +30,7 @@ class ExerciseReader:
     def __init__(self, path: Path, prose: ProseRenderer) -> None:
         self._path, self._prose, self._ids = path, prose, IdAllocator(path, "exercise")
 
-    def read(self, fields: list[BlockField], step: Step, line: int) -> Exercise:
+    def read(self, fields: list[BlockField], step: LessonStep, line: int) -> Exercise:
         lines = {field.name: field.line for field in fields if field.name not in _REPEATED}
         kind = next((field.value.lower() for field in fields if field.name == "kind"), "predict")
         if kind not in _FIELDS:

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from ...core import TensorError
 from ...explorers import explorer_class, open_explorer
-from ..model import Code, ExplorerSetup, Lesson, LessonError, LessonWarning, Prose, Step
+from ..model import Code, ExplorerSetup, Lesson, LessonError, LessonStep, LessonWarning, Prose
 from .exercises import ExerciseReader
 from .fences import block_type, check_fence, is_foreign_python, line_of, own_block_type, source_of
 from .fields import BlockField, field_values, read_fields
@@ -91,7 +91,7 @@ class LessonReader:
             line += token.content.count("\n", 0, found.start())
             raise self.error_at(line, "put a space after `##` to start a step")
 
-    def _summary(self, tokens: list[Token], first: Step) -> str:
+    def _summary(self, tokens: list[Token], first: LessonStep) -> str:
         """Render the text between the title and the first step."""
         if misplaced := next(filter(own_block_type, tokens), None):
             cause = "this block belongs in a step, below a `## Heading`"
@@ -100,9 +100,9 @@ class LessonReader:
         self.warn((line_of(token), cause) for token in filter(block_type, tokens))
         return self.prose.render(tokens, first.buttons)
 
-    def _steps(self, tokens: list[Token], starts: list[int]) -> list[Step]:
+    def _steps(self, tokens: list[Token], starts: list[int]) -> list[LessonStep]:
         headings = step_headings([tokens[start + 1] for start in starts], self.path)
-        steps: list[Step] = []
+        steps: list[LessonStep] = []
         for heading, start, end in zip(headings, starts, [*starts[1:], len(tokens)], strict=True):
             name = heading.written_id
             if name != heading.id and name and sum(name in each[:2] for each in headings) > 1:
@@ -113,7 +113,7 @@ class LessonReader:
 
     def _step(
         self, heading: StepHeading, tokens: list[Token], inherited: ExplorerSetup | None
-    ) -> Step:
+    ) -> LessonStep:
         body = tokens[_HEADING_TOKENS:]
         setups = [token for token in body if block_type(token) == "explorer"]
         if len(setups) > 1:
@@ -122,7 +122,7 @@ class LessonReader:
         if setup is None:
             cause = "the first step needs an explorer, such as ```explorer slicing"
             raise self.error_at(line_of(tokens[0]), cause)
-        step = Step(heading.id, heading.title, setup, written_id=heading.written_id)
+        step = LessonStep(heading.id, heading.title, setup, written_id=heading.written_id)
         for kind, group in groupby(body, block_type):
             if not kind:
                 step.parts.append(Prose(self.prose.render(list(group), step.buttons)))
@@ -152,7 +152,7 @@ class LessonReader:
         lines = {field.name: field.line for field in fields}
         return ExplorerSetup(name, field_values(fields, self.path, known), line, lines)
 
-    def _add_block(self, step: Step, token: Token) -> None:
+    def _add_block(self, step: LessonStep, token: Token) -> None:
         kind, line = block_type(token), line_of(token)
         if kind == "exercise":
             step.parts.append(self.exercises.read(self._fields(token), step, line))
@@ -164,7 +164,7 @@ class LessonReader:
             raise self.error_at(line, "an `output` block must come right after a `python` block")
 
 
-def _code_block(step: Step, token: Token) -> Code:
+def _code_block(step: LessonStep, token: Token) -> Code:
     """Make a `Code` block with an id that counts its place in the step.
 
     Foreign blocks are counted apart, because saved ids count only the `python` blocks.

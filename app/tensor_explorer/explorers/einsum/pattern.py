@@ -7,7 +7,7 @@ from string import ascii_letters
 
 from ...core import Shape, TensorError
 from ...core.errors import counted
-from ..shared.parsing import MAX_ORDER, normalise_text, quote_text
+from ..shared.parsing import MAX_NDIM, normalise_text, quote_text
 
 NAMES = "ABC"
 DOTS = "..."
@@ -74,9 +74,9 @@ def parse_pattern(text: str) -> Pattern:
         raise TensorError(f"Up to {len(NAMES)} operands can be drawn, and that has {len(inputs)}.")
     pattern = Pattern(tuple(inputs), output if arrow else None)
     if any(
-        labels.count(DOTS) > 1 or len(labels) > MAX_ORDER for labels in (*inputs, pattern.result)
+        labels.count(DOTS) > 1 or len(labels) > MAX_NDIM for labels in (*inputs, pattern.result)
     ):
-        raise TensorError(f"A tensor can have up to {MAX_ORDER} letters here, and one “...”.")
+        raise TensorError(f"A tensor can have up to {MAX_NDIM} letters here, and one “...”.")
     for each in (each for each in output if each != DOTS):
         if output.count(each) > 1:
             raise TensorError(f"The result cannot have {each} twice.")

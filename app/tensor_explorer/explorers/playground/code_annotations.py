@@ -28,16 +28,16 @@ class CodeAnnotations:
 
     def details(self, chosen: Step | None, panels: Collection[str]) -> Json:
         """The annotations for the function call or loop iteration that the `chosen` step is in."""
-        visits = self._lines.occurrences(chosen) if chosen else []
+        occurrences = self._lines.occurrences(chosen) if chosen else []
         return {
             "step": chosen and chosen.number,
             "lines": [self._line(line, panels) for line in self._lines.at(chosen)],
-            "visits": [
+            "occurrences": [
                 [
-                    visit.step.number,
-                    visit.label + " (trap)" * (visit.has_trap and "traps" in panels),
+                    each.step.number,
+                    each.label + " (trap)" * (each.has_trap and "traps" in panels),
                 ]
-                for visit in visits
+                for each in occurrences
             ],
             "layers": self._layers if "layers" in panels else [],
         }

@@ -254,7 +254,7 @@ class Playground(Explorer):
             **annotations_of(trace).details(step, self.panels),
             "output": "\n".join(filter(None, [output_text(trace), trace.last_text])),
             "failed": trace.error is not None,
-            "wantsTime": trace.wants_time,
+            "needsMoreTime": trace.needs_more_time,
             "untrusted": not self.is_trusted,
             "errorLine": trace.error and trace.error.line,
             "skipped": [*map(asdict, trace.skipped)],

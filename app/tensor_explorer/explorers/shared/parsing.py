@@ -12,7 +12,7 @@ from ...core import Shape, TensorError
 from ...core.indexing import KeyItem
 from .arithmetic import NotANumber, evaluate, parse_expression
 
-MAX_ORDER = 8
+MAX_NDIM = 8
 MAX_SIZE = 10**9
 MAX_MATRIX_SIDE = 6
 _MAX_WHOLE = 10**18
@@ -117,7 +117,7 @@ def parse_values(text: str, entry: str = "a number", example: str = "[[1, 2], [3
     return value if isinstance(value, list | tuple) else [value]
 
 
-def parse_numbers(text: str, example: str = "(2, 3)", most: int = MAX_ORDER) -> tuple[int, ...]:
+def parse_numbers(text: str, example: str = "(2, 3)", most: int = MAX_NDIM) -> tuple[int, ...]:
     """Parse integers written as (2,3), 2, 3, [2 3], 2x3, torch.Size([2, 3]), (3,) or (4, 2*3)."""
     inner = _LEADING_NAME.sub("", _strip_extras(text))
     if not inner:
@@ -143,7 +143,7 @@ def integer_arguments(arguments: list[ast.expr]) -> tuple[int, ...]:
             arguments = items
         case [ast.Tuple(items) | ast.List(items)]:
             arguments = items
-    return _whole_numbers([_integer(each, "a whole number") for each in arguments], "3", MAX_ORDER)
+    return _whole_numbers([_integer(each, "a whole number") for each in arguments], "3", MAX_NDIM)
 
 
 def _integer(node: ast.expr, expected: str) -> int:

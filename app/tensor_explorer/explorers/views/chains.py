@@ -168,9 +168,9 @@ def _apply_call(call: ChainCall, layout: Layout) -> tuple[Layout, Layout | None,
             raise TensorError(str(viewed))
         return Layout.contiguous(shape), layout, str(viewed)
     why = "The strides change places."
-    if call.method == "T" and layout.order > 2:
+    if call.method == "T" and layout.ndim > 2:
         why = "T reverses all the axes. PyTorch warns against it beyond two: prefer permute."
-    return layout.permute(_permutation(call, layout.order)), None, why
+    return layout.permute(_permutation(call, layout.ndim)), None, why
 
 
 def _clone_layouts(layout: Layout) -> tuple[Layout, Layout]:
@@ -178,7 +178,7 @@ def _clone_layouts(layout: Layout) -> tuple[Layout, Layout]:
 
     A clone closes the gaps, but its axes keep their order in memory.
     """
-    axes = range(layout.order)
+    axes = range(layout.ndim)
     slowest_first = sorted(axes, key=lambda axis: (-layout.strides[axis], -layout.shape[axis]))
     stored = layout.permute(slowest_first)
     if stored.is_contiguous:
@@ -186,22 +186,22 @@ def _clone_layouts(layout: Layout) -> tuple[Layout, Layout]:
     return Layout.contiguous(stored.shape).permute([*map(slowest_first.index, axes)]), stored
 
 
-def _permutation(call: ChainCall, order: int) -> list[int]:
-    axes = list(range(order))
+def _permutation(call: ChainCall, ndim: int) -> list[int]:
+    axes = list(range(ndim))
     if call.method == "permute":
         return list(call.numbers)
-    if call.method == "t" and order > 2:
-        raise TensorError(f"t() is for matrices, and this has {order} axes: use permute.")
-    if call.method == "mT" and order == 1:
+    if call.method == "t" and ndim > 2:
+        raise TensorError(f"t() is for matrices, and this has {ndim} axes: use permute.")
+    if call.method == "mT" and ndim == 1:
         raise TensorError("mT swaps the last two axes, and this has only one.")
     if call.method in ("t", "T"):
         return axes[::-1]
     if call.method == "mT":
         return axes[:-2] + axes[-2:][::-1]
-    places = max(order, 1)  # PyTorch lets a scalar swap axis 0 with itself.
+    places = max(ndim, 1)  # PyTorch lets a scalar swap axis 0 with itself.
     for axis in call.numbers:
         if not -places <= axis < places:
-            raise TensorError(f"A tensor of order {order} has no axis {axis}.")
+            raise TensorError(f"A tensor of order {ndim} has no axis {axis}.")
     first, second = (axis % places for axis in call.numbers)
     return [{first: second, second: first}.get(axis, axis) for axis in axes]
 
@@ -209,11 +209,11 @@ def _permutation(call: ChainCall, order: int) -> list[int]:
 def _as_numpy(call: ChainCall, so_far: str, result: Layout) -> str:
     if call.key:
         # Without the dots, NumPy gives one element as a scalar, which is a copy.
-        dots = not result.order and "..." not in call.key
+        dots = not result.ndim and "..." not in call.key
         key = call.key.rstrip(",")
         key = "..." if key == "()" else f"{key}, ..." if dots else key
         return f"{so_far}[{key}]"
-    if not result.order and call.method in ("transpose", "mT"):
+    if not result.ndim and call.method in ("transpose", "mT"):
         return so_far  # NumPy refuses these for a scalar.
     return {
         "view": f"{so_far}.reshape({call.numbers}, copy=False)",

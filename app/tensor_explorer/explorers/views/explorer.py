@@ -191,7 +191,7 @@ class Views(Explorer):
             return CellLook(str(value), fill, "flagged", description="written")
 
         def grid(name: str, tensor: ChainResult) -> Grid:
-            layout, axes = tensor.layout, numbered_axes(tensor.layout.order)
+            layout, axes = tensor.layout, numbered_axes(tensor.layout.ndim)
             caption: list[RichText] = []
             if "storage" in self.panels and layout.size:
                 caption.append(["strides ", *tuple_text(layout.strides, axes)])

@@ -60,9 +60,9 @@ def _arange(start: Any = 0, stop: Any = None, step: Any = 1, *_: Any, **__: Any)
     return int(start / step if stop is None else (stop - start) / step)
 
 
-def pad_margins(order: int, pad_width: Any) -> list[tuple[int, int]]:
+def pad_margins(ndim: int, pad_width: Any) -> list[tuple[int, int]]:
     """The padding before and after each axis, from any of the forms that `np.pad` takes."""
-    margins = np.zeros((order, 2), np.int64)
+    margins = np.zeros((ndim, 2), np.int64)
     for axes, width in pad_width.items() if isinstance(pad_width, dict) else [(..., pad_width)]:
         margins[axes] = width
     return [(before, after) for before, after in margins.tolist()]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core import Shape
 from ...traces import recorder
-from .placeholders import Placeholder
+from .ignored import IgnoredObject
 from .reading import read
 
 _LINES = {"plot", "semilogx", "semilogy", "loglog"}
@@ -19,11 +19,11 @@ CHARTS = {
 }
 
 
-def chart(accept: Placeholder, /, *args: Any, **kwargs: Any) -> Any:
+def chart(accept: IgnoredObject, /, *args: Any, **kwargs: Any) -> Any:
     name = accept._last_name
     shapes = [_shape(each) for each in args]
     result = accept()
-    if "data" in kwargs or any(isinstance(each, Placeholder) for each in args):
+    if "data" in kwargs or any(isinstance(each, IgnoredObject) for each in args):
         return result
     if name in _LINES:
         return [result] * sum(_lines(shapes))
@@ -35,7 +35,7 @@ def chart(accept: Placeholder, /, *args: Any, **kwargs: Any) -> Any:
 
 def _shape(data: Any) -> Shape | None:
     """The shape of a chart's argument, or None for text, such as a format."""
-    if isinstance(data, str | Placeholder):
+    if isinstance(data, str | IgnoredObject):
         return None
     if recorder.is_traced(data) or not hasattr(data, "__len__"):
         return read(data)[0].shape or (1,)

@@ -13,7 +13,7 @@ from ..numpy import adopt
 from . import images
 from .charts import CHARTS, chart
 from .colours import DEFAULT_MAP, Shading, drawable, is_colour_map
-from .placeholders import Placeholder, member_of
+from .ignored import IgnoredObject, member_of
 from .reading import read
 
 _MAX_AXES = 10_000
@@ -21,7 +21,7 @@ _ONLY_IN_PYPLOT = {"show", "xlabel", "ylabel", "xlim", "ylim", "xticks", "yticks
 
 
 class _PlotObject:
-    """Base of the simulated objects. An undefined attribute not in `_lacks` is a `Placeholder`."""
+    """Base of the simulated objects. An unknown attribute not in `_lacks` is an `IgnoredObject`."""
 
     _name: str
     _lacks: frozenset[str] = frozenset()
@@ -79,7 +79,7 @@ class Axes(_Canvas):
     def __init__(self, pyplot: Pyplot) -> None:
         super().__init__(pyplot)
         self.axes = self
-        self.spines = _Spines.fromkeys(("left", "right", "bottom", "top"), Placeholder("Spine"))
+        self.spines = _Spines.fromkeys(("left", "right", "bottom", "top"), IgnoredObject("Spine"))
 
     def __getattr__(self, name: str) -> Any:
         if name in ("flat", "flatten", "ravel", "reshape", "shape"):
@@ -92,13 +92,13 @@ class Axes(_Canvas):
     matshow, inset_axes = _Canvas.imshow, _Canvas.twinx
 
 
-class _Spines(dict[str, Placeholder]):
+class _Spines(dict[str, IgnoredObject]):
     """`ax.spines`, which can be looped over, and also picked as attributes or several at a time."""
 
-    def __getitem__(self, key: object) -> Placeholder:
-        return Placeholder("Spine")
+    def __getitem__(self, key: object) -> IgnoredObject:
+        return IgnoredObject("Spine")
 
-    def __getattr__(self, name: str) -> Placeholder:
+    def __getattr__(self, name: str) -> IgnoredObject:
         return member_of("Axes.spines", name)
 
 
@@ -152,7 +152,7 @@ def _check_place(rows: Any, columns: Any, place: Any) -> None:
         )
 
 
-class _Settings(Placeholder):
+class _Settings(IgnoredObject):
     """rcParams, of which only the colour map matters here."""
 
     _pyplot: Pyplot

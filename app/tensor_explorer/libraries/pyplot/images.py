@@ -14,7 +14,7 @@ from ...traces.model import Kind, Library, Note
 from ..limits import NotSimulated, check_size
 from ..numpy import adopt
 from .colours import Shading, drawable
-from .placeholders import NOT_DRAWN
+from .ignored import NOT_DRAWN
 from .reading import read
 
 # These change nothing that a picture of this size would show.

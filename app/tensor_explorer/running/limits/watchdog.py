@@ -21,7 +21,7 @@ from ...core import Storage
 from ...libraries.limits import MAX_PRINTED, NotSimulated, refusal_listener
 from ...traces import recorder
 from ...traces.model import Failure, Note, Position
-from ..source_map import FILENAME, TurnCounter, raising_line, running_line
+from ..source_map import FILENAME, IterationCounter, raising_line, running_line
 from . import memory
 from .sizes import check_containers
 
@@ -44,8 +44,8 @@ class Watchdog:
 
     def __init__(self, seconds: float | None = None) -> None:
         self.seconds = seconds or MAX_SECONDS
-        self.patience = max(1, self.seconds / MAX_SECONDS)
-        self.turns = TurnCounter()
+        self.budget_scale = max(1, self.seconds / MAX_SECONDS)
+        self.iterations = IterationCounter()
         self.stopped: Failure | None = None
         self._deepest = 0
         self._deadline = self._next_check = self._next_renewal = math.inf
@@ -86,11 +86,11 @@ class Watchdog:
             self._run_out_of_memory(error)
         self.tick()
 
-    def turn(self, loop: Position) -> bool:
+    def iteration(self, loop: Position) -> bool:
         """Count a loop iteration and tick, at the start of a loop's body."""
-        turns = self.turns
-        turns.counts[loop] = turns.counts.get(loop, 0) + 1
-        turns.has_changed = True
+        iterations = self.iterations
+        iterations.counts[loop] = iterations.counts.get(loop, 0) + 1
+        iterations.has_changed = True
         if self.stopped or time.monotonic() > self._next_check:
             self.tick()
         return True
@@ -107,8 +107,8 @@ class Watchdog:
                 f"Stopped: calls went {MAX_CALL_DEPTH} deep, which is the limit here. Look for a "
                 "function that calls itself without end.",
             )
-        self.turns.has_called = True
-        return self.turn(function)
+        self.iterations.has_called = True
+        return self.iteration(function)
 
     def time_out(self) -> NoReturn:
         self.stop(

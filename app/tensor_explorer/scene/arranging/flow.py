@@ -106,8 +106,8 @@ def _measure(block: Block, style: Style) -> MeasuredBlock:
     assert isinstance(block, Grid)
     grid = MeasuredGrid(block, style)
     return (
-        MeasuredHeatMap(block, style, style.cut)
-        if style.cut and block.heat_map and grid.shown < 1
+        MeasuredHeatMap(block, style, style.grid_limit)
+        if style.grid_limit and block.heat_map and grid.shown < 1
         else grid
     )
 

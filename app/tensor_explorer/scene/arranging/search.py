@@ -134,15 +134,15 @@ class _Search(NamedTuple):
         A scene with connectors (lines between tensors) gains no line, as that would hide them.
         """
         best = smallest
-        for side in CELL_SIZES[: CELL_SIZES.index(smallest.style.side)][::-1]:
-            larger = arrange(self.scene, smallest.style._replace(side=side))
+        for side in CELL_SIZES[: CELL_SIZES.index(smallest.style.cell_height)][::-1]:
+            larger = arrange(self.scene, smallest.style._replace(cell_height=side))
             if not self.fits(larger):
                 break
-            worth_a_line = side >= best.style.side * 1.3 and not self.scene.connectors
+            worth_a_line = side >= best.style.cell_height * 1.3 and not self.scene.connectors
             if len(larger.lines) <= len(best.lines) or worth_a_line:
                 best = larger
         # Small cells are easier to hit if they take up the spare width.
-        for stretch in (1.4, 1.2) if best.style.side < TOUCH_SIZE else ():
+        for stretch in (1.4, 1.2) if best.style.cell_height < TOUCH_SIZE else ():
             wider = arrange(self.scene, best.style._replace(stretch=stretch))
             if self.fits(wider) and len(wider.lines) == len(best.lines):
                 return wider
@@ -168,7 +168,7 @@ class _Search(NamedTuple):
         free = self.room.width - 2 * MARGIN + gutter - sum(beside[-across:])
         width = free // across - gutter
         if across == count:  # What the narrow blocks do not need goes to the wide ones.
-            first = arrange(self.scene, style._replace(cut=Box(width, self.room.height)))
+            first = arrange(self.scene, style._replace(grid_limit=Box(width, self.room.height)))
             solids = [slot.item for line in first.lines for slot in line.slots]
             narrow = [
                 item.widths()[0] + gutter
@@ -177,9 +177,9 @@ class _Search(NamedTuple):
             ]
             width = (free - sum(narrow)) // max(count - len(narrow), 1) - gutter
             width = max(width, free // across - gutter)
-        height, least = self.room.height, 4 * style.side
+        height, least = self.room.height, 4 * style.cell_height
         while True:
-            arrangement = arrange(self.scene, style._replace(cut=Box(width, height)))
+            arrangement = arrange(self.scene, style._replace(grid_limit=Box(width, height)))
             if self.fits(arrangement) or height <= least:
                 return arrangement
             tallest = min(max(line.body_height for line in arrangement.lines), height)

@@ -25,11 +25,11 @@ class MeasuredDiagram(MeasuredBlock):
         self.frames = range(len(shape) - 2)[-MAX_FRAMES:]
         # Lengths are logarithmic, so that 50,000 looks longer than 768 and both fit.
         height, width = (
-            round(min(style.side, 46) * (0.6 + log2(size) / 4)) for size in (1, *shape)[-2:]
+            round(min(style.cell_height, 46) * (0.6 + log2(size) / 4)) for size in (1, *shape)[-2:]
         )
         self.left = label_width(self.words[-2]) + 6 if shape[1:] else 0
         around = len(self.frames) * (2 * INSET + SHADOW)
-        room = style.cut or style.room
+        room = style.grid_limit or style.room
         titles = (label_width(self.words[axis]) - self.left for axis in self.frames)
         self.width: float = max(
             min(width, room.width - around - self.left), label_width(self.words[-1]), *titles

@@ -67,7 +67,7 @@ class OuterAxisLabels(NamedTuple):
 
 class MeasuredGrid(MeasuredBlock):
     def __init__(self, grid: Grid, style: Style) -> None:
-        shape, side = grid.shape, style.side
+        shape, side = grid.shape, style.cell_height
         self.grid, (self.down, self.across) = grid, grid.directions
         super().__init__(grid, style, direction_legend(grid))
 
@@ -88,8 +88,8 @@ class MeasuredGrid(MeasuredBlock):
         self.top = self.tick_height + LABEL_ROOM * len(self.across[:-1]) + 3
 
         self.counts = shape
-        if style.cut and prod(shape):
-            room = (style.cut.height - self.top, style.cut.width - self.left)
+        if style.grid_limit and prod(shape):
+            room = (style.grid_limit.height - self.top, style.grid_limit.width - self.left)
             self.counts = facets.fit_counts(shape, grid.directions, self.pitches, room)
             self.cut_axes = [axis for axis, size in enumerate(shape) if self.counts[axis] < size]
             self.shown = prod(self.counts) / prod(shape)

@@ -57,7 +57,7 @@ class MeasuredHeatMap(MeasuredBlock):
             (room - self._extent(axes, pitch)) / prod(self.counts[axis] for axis in axes)
             for axes, pitch, room in zip(self.outer, self._pitches(0, 0), free, strict=True)
         ]
-        side = min(most[0] / self.rows, most[1] / self.columns, self.style.side)
+        side = min(most[0] / self.rows, most[1] / self.columns, self.style.cell_height)
         height, width = (
             max(size * side, min(size * 8, MIN_TILE, room), min(MIN_THICKNESS, room), 4) // 1
             for size, room in zip((self.rows, self.columns), most, strict=True)

@@ -70,14 +70,16 @@ class MeasuredPhoto(MeasuredBlock):
         sizes = dict(zip(photo.reading, photo.shape, strict=True))
         self.batch, self.rows, self.columns = sizes.get("N", 1), sizes["H"], sizes["W"]
         label = LABEL_ROOM + 2 if "N" in sizes else 0
-        room = style.cut or style.room
-        longest = CELLS_A_SIDE * style.side
-        zoom = min(longest / max(self.rows, self.columns), style.side)
+        room = style.grid_limit or style.room
+        longest = CELLS_A_SIDE * style.cell_height
+        zoom = min(longest / max(self.rows, self.columns), style.cell_height)
         zoom = min(zoom, room.width / self.columns, (room.height - label - 4) / self.rows)
         self.size = (max(int(self.columns * zoom), 12), max(int(self.rows * zoom), 12))
-        self.spacing = max(round(style.side / 3), 8)
+        self.spacing = max(round(style.cell_height / 3), 8)
         fitting = int((room.width + self.spacing) // (self.size[0] + self.spacing))
-        self.count = max(min(self.batch, MAX_IMAGES, fitting if style.cut else MAX_IMAGES), 1)
+        self.count = max(
+            min(self.batch, MAX_IMAGES, fitting if style.grid_limit else MAX_IMAGES), 1
+        )
         width = self.count * (self.size[0] + self.spacing) - self.spacing
         self.body = Box(width, self.size[1] + 4 + label)
         self.shown = self.count / self.batch

@@ -40,9 +40,9 @@ class MeasuredStrip(MeasuredBlock):
             )
         self.per_line = ceil(self.count / lines) if length else 1
         cut_room = 2 * facets.ELLIPSIS_ROOM if self.count < length else 0
-        roomy = max(least + 4, style.side * 0.75)
+        roomy = max(least + 4, style.cell_height * 0.75)
         self.width = max(min((room - cut_room) / self.per_line, roomy), least) // 0.5 / 2
-        self.height = round(min(max(style.side * 0.6, 22), self.width * 1.3, 40))
+        self.height = round(min(max(style.cell_height * 0.6, 22), self.width * 1.3, 40))
         self.headroom = 3 if strip.jumps is None and not is_connected else JUMP_ROOM
         self.pitch = self.headroom + self.height + LABEL_ROOM
         self.body = Box(self.per_line * self.width + cut_room, lines * self.pitch)

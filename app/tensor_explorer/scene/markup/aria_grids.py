@@ -40,7 +40,7 @@ def _aria_grid(block: Block, picture: Picture, most: int) -> str:
     # The id changes with the index, or a screen reader would not notice that the cursor moved.
     ids = {index: f"cell-{block.key}-{row}-{column}" for (row, column), index in places}
     lines = [
-        f'<div role="grid" tabindex="0" id="twin-{block.key}" data-block="{block.key}" '
+        f'<div role="grid" tabindex="0" id="grid-{block.key}" data-block="{block.key}" '
         f'aria-label="{sign}{title}, shape {block.shape}{marks}" data-title="{title}" '
         f'aria-rowcount="{rows}" aria-colcount="{columns}" '
         f'aria-activedescendant="{ids[cursor]}">'

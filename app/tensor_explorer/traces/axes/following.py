@@ -49,8 +49,8 @@ class _AxisFollower:
     def axes_of(self, operand: Operand, where: Hashable = None) -> RawAxes:
         """Find an operand's axes, or give it new ones.
 
-        If the step that made it was not kept, it gets the axes that an earlier turn of the loop had
-        at the same place, which `where` identifies.
+        If the step that made it was not kept, it gets the axes that an earlier iteration of the
+        loop had at the same place, which `where` identifies.
         """
         shape = operand.tensor.shape
         axes = self._tensors.get(operand.key)

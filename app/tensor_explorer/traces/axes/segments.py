@@ -72,7 +72,7 @@ def _by_strides(input: Layout, output: Layout) -> OutputSegments:
 
     checked = [[*map(classify, segments)] for segments in by_axis]
     found = [tuple(filter(None, segments)) if all(segments) else () for segments in checked]
-    _place_unwalked(input, output, found, [a for a in range(input.order) if a not in uses])
+    _place_unwalked(input, output, found, [a for a in range(input.ndim) if a not in uses])
     return tuple(found)
 
 
@@ -119,7 +119,7 @@ def _place_unwalked(
             if input.shape[old] == size:
                 fits = has_stride or (is_still and size < 2)
             else:  # A slice of it.
-                is_sliced = input.order == output.order and old == new and size < input.shape[old]
+                is_sliced = input.ndim == output.ndim and old == new and size < input.shape[old]
                 fits = has_stride and is_sliced
             if fits:
                 pairs.append((not has_stride, not is_still, new, old))

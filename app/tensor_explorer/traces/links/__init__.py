@@ -20,7 +20,7 @@ from .copies import (
     tiled_reads,
     triangle,
 )
-from .link import AxesOnly, Filtered, Link, TrailTooLong, Untraced
+from .link import AxesOnly, Filtered, Link, LinkSearchLimit, Untraced
 from .lookups import (
     LookupLink,
     assigned,
@@ -50,9 +50,9 @@ __all__ = [
     "Inverse",
     "Label",
     "Link",
+    "LinkSearchLimit",
     "LookupLink",
     "SameCells",
-    "TrailTooLong",
     "Untraced",
     "across_product",
     "assigned",

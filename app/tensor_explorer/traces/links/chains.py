@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ...core import Index, Layout, Shape
 from .axis_maps import AxisMap, MapStage, StrideMap
-from .link import Filtered, Link, TrailTooLong
+from .link import Filtered, Link, LinkSearchLimit
 from .strided import same_order
 
 Node = TypeVar("Node")
@@ -119,7 +119,7 @@ def _walk(moves: _Moves, start: int, index: Index, goal: int) -> Iterator[Index]
             if node == goal:
                 yield found
             trail += [(following, move(found)) for following, move in moves[node]]
-    raise TrailTooLong
+    raise LinkSearchLimit
 
 
 def chained(

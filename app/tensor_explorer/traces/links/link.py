@@ -14,11 +14,11 @@ from .axis_maps import AxisMap
 _Arguments = ParamSpec("_Arguments")
 
 
-class TrailTooLong(Exception):
+class LinkSearchLimit(Exception):
     """Raised when following a link takes too much work, so some elements may be missing."""
 
 
-class Untraced(TrailTooLong):
+class Untraced(LinkSearchLimit):
     """Raised when a link cannot be followed, as when it depends on values that are not held."""
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...core import Index, Shape
 from .axis_maps import AxisMap, LabelMap
-from .link import Link, TrailTooLong
+from .link import Link, LinkSearchLimit
 
 _LONGEST_AXIS = 200_000
 
@@ -57,7 +57,7 @@ class Related:
 
 def _whole(shape: Shape) -> list[Sequence[int]]:
     if max(shape, default=0) > _LONGEST_AXIS:
-        raise TrailTooLong
+        raise LinkSearchLimit
     return [range(size) for size in shape]
 
 

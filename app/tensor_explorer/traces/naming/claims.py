@@ -81,9 +81,9 @@ class ClaimCollector:
     def finish(self) -> None:
         """Give each step recorded without its variables the claims of a similar step."""
         steps = self._trace.steps
-        if brief := [step for step in steps if step.is_brief]:
+        if unnamed := [step for step in steps if step.lacks_variables]:
             known = {step.repeat_key: step for step in steps if step.claims}
-            for step in brief:
+            for step in unnamed:
                 step.claims = [*known.get(step.repeat_key, step).claims]
 
 

@@ -47,7 +47,7 @@ def pattern_claims(
 
 
 def _leads_to(previous: Step, step: Step) -> bool:
-    is_same_call = previous.place is step.place and previous.turns is step.turns
+    is_same_call = previous.place is step.place and previous.iterations is step.iterations
     is_whole = step.operation in (*_LAYERS, "einsum")
     return is_same_call and not is_whole and previous.output.key == step.inputs[0].key
 

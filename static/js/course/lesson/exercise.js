@@ -132,7 +132,7 @@ export class Exercise {
    */
   async pose(seed, advance) {
     const posed = await this.explorer.python.send({
-      do: "pose",
+      do: "question",
       exercise: this.source,
       seed,
       advance,

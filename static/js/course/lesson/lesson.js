@@ -8,7 +8,7 @@ import { CodeBlock } from "./code-block.js";
 
 export class Lesson {
   number = -1;
-  /** @type {import("../../page/links.js").Link | null} */ #followed = null;
+  /** @type {import("../../page/links.js").PageLink | null} */ #followed = null;
 
   /**
    * @param {HTMLElement} pane
@@ -96,7 +96,7 @@ export class Lesson {
 
   /**
    * Go to the step that a link (a parsed URL hash) names, and restore the state in it.
-   * @param {import("../../page/links.js").Link} link
+   * @param {import("../../page/links.js").PageLink} link
    * @returns {Promise<Result>}
    */
   async follow(link) {
@@ -140,7 +140,7 @@ export class Lesson {
   /**
    * A link to the current step and state, and whether it reproduces the picture on screen.
    * @param {State} state
-   * @returns {[import("../../page/links.js").Link, boolean]}
+   * @returns {[import("../../page/links.js").PageLink, boolean]}
    */
   linkTo(state) {
     const place = this.#stepLink;

@@ -18,7 +18,7 @@ export class LongRun {
     this.button = find(".run-long", pane);
     this.stopButton = find(".stop", pane);
     this.clock = find(".clock", pane);
-    listen("frame", ({ details }) => this.#offer(details.wantsTime), signal);
+    listen("frame", ({ details }) => this.#offer(details.needsMoreTime), signal);
     signal.addEventListener("abort", () => this.cancel());
   }
 

@@ -81,7 +81,7 @@ export class Playground {
     return playgroundState(code, { explorer: "playground", settings });
   }
 
-  /** @param {import("../../page/links.js").Link} link */
+  /** @param {import("../../page/links.js").PageLink} link */
   follow({ settings }) {
     const { code } = this;
     this.#linked = settings;

@@ -8,7 +8,7 @@ from math import isclose, prod
 from ....core import Index, Shape, TensorError
 from ....core.broadcasting import broadcast_shapes, operand_index
 from ....scene.text import value_text
-from ....traces.links import TrailTooLong
+from ....traces.links import LinkSearchLimit
 from ....traces.model import Kind, Step
 
 _MAX_PROBED = 40
@@ -30,7 +30,7 @@ class StepStructure:
         self.stretched: list[int] = []
         if step.kind in (Kind.VIEW, Kind.FAILED) or not all(map(prod, [self._shape, *shapes])):
             return
-        with suppress(TrailTooLong):
+        with suppress(LinkSearchLimit):
             if step.kind is Kind.COMPUTED:
                 self.reduced_axes = [
                     self._reduced_axes(number, shape) for number, shape in enumerate(shapes)

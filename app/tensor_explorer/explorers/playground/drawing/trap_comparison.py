@@ -14,7 +14,7 @@ from ....scene.model import ARROW, Block, CellLook, Scene, Sign
 from ....scene.text import RichText, TextRun, index_text
 from ....traces.factors import Factors
 from ....traces.lineage import MAX_FOLLOWED
-from ....traces.links import Link, SameCells, TrailTooLong
+from ....traces.links import Link, LinkSearchLimit, SameCells
 from ....traces.model import Kind, MisplacedElements, Note, Operand, Step, Trace, Trap
 from ...shared import samples
 from ..operands import input_key, operands_of, title_of
@@ -151,7 +151,7 @@ def comparison_of(trace: Trace, step: Step, note: Note) -> TrapComparison | None
 def _follow_link(find: Callable[[Index], Iterator[Index]], index: Index) -> list[Index]:
     """The first indices that a link's `sources` or `targets` gives for an index."""
     found: list[Index] = []
-    with suppress(TrailTooLong):
+    with suppress(LinkSearchLimit):
         found += islice(find(index), MAX_FOLLOWED)
     return found
 
@@ -185,6 +185,6 @@ def _gather(tensor: Tensor, link: Link, shape: Shape) -> Tensor:
         tried = (layout.index_at((layout.size - 1) * share // 13) for share in range(14))
         if any(positions[index] != position(index) for index in tried):
             return bare
-    except (ValueError, TrailTooLong):  # An element has no source, or several.
+    except (ValueError, LinkSearchLimit):  # An element has no source, or several.
         return bare
     return Tensor.of(tensor.stored()[positions])

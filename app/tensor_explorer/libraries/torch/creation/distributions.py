@@ -62,7 +62,7 @@ def _in_memory_order(values: Array, layout: Layout) -> Array:
     """Arrange flat values as a kernel fills a tensor: in the order of its memory."""
     if layout.is_contiguous:
         return values.reshape(layout.shape)
-    axes = sorted(range(layout.order), key=lambda axis: -layout.strides[axis])
+    axes = sorted(range(layout.ndim), key=lambda axis: -layout.strides[axis])
     return values.reshape([layout.shape[axis] for axis in axes]).transpose(np.argsort(axes))
 
 

@@ -38,7 +38,7 @@ def poisson(stream: Stream, rate: float) -> int:
                 return count
 
 
-class _Allowance:
+class _ProposalBudget:
     """How many more candidate values a run may draw. It starts at about a second's worth."""
 
     left = 20_000_000
@@ -66,11 +66,11 @@ class TruncatedNormal(NamedTuple):
         """Whether the bounds lie beyond any value that Box-Muller can give."""
         return self._ends[0] < -9 and self._ends[1] > 9
 
-    def exactly(self, stream: Stream, layout: Layout, dtype: DType) -> Values | None:
+    def draw_exact(self, stream: Stream, layout: Layout, dtype: DType) -> Values | None:
         """Redraw the whole tensor until all values fit, as PyTorch does. None if too much work."""
         below, above = (math.erf(end / math.sqrt(2)) / 2 for end in self._ends)
         propose = self._from_normal if above - below > 0.3 else self._from_uniform
-        allowance, cost = modes.run.state(_Allowance), max(layout.size, 5000)
+        allowance, cost = modes.run.state(_ProposalBudget), max(layout.size, 5000)
         found: Any = 0
         is_pending = np.ones((), np.bool_)
         while is_pending.any():
@@ -96,7 +96,7 @@ class TruncatedNormal(NamedTuple):
         squares = rounded(rounded(rounded(found - self.mean) / self.std) ** 2)
         return found, rounded(np.log(chances)) > rounded(squares / -2 + self._peak**2 / 2)
 
-    def quickly(self, stream: Stream, layout: Layout, dtype: DType) -> Values:
+    def draw_lazy(self, stream: Stream, layout: Layout, dtype: DType) -> Values:
         """Draw lazily from the same distribution, though not the numbers that PyTorch draws."""
         shares, (low, high), peak = stream.fractions(layout.size), self._ends, self._peak
 

@@ -17,7 +17,7 @@ from .views import (
     attach_to_base,
     axes,
     broadcast,
-    check_stretches,
+    check_broadcasts_to,
     check_writable,
     common_shape,
     restride,

@@ -153,6 +153,6 @@ def per_matrix(
         return compute(matrices)
 
     result, batch = allocate(layout, input.dtype, input.is_meta, values), range(input.ndim - 2)
-    labels = [*batch, *range(len(batch) - layout.order, 0)]
+    labels = [*batch, *range(len(batch) - layout.ndim, 0)]
     link = links.by_labels(input._shape, [*batch, "row", "column"], layout.shape, labels)
     return _connect_unary(result, input, link, gradient)

@@ -100,7 +100,7 @@ def _layout_of(pairs: tuple[Axis, ...], offset: int) -> Layout:
     return Layout(tuple(size for size, _ in pairs), tuple(stride for _, stride in pairs), offset)
 
 
-def check_stretches(own: Shape, shape: Shape) -> None:
+def check_broadcasts_to(own: Shape, shape: Shape) -> None:
     if notes := shape_mismatches.failed_stretch(own, shape):
         message = f"Shape {own} cannot expand to {shape}: only a size of 1 can stretch."
         raise recorder.attach_notes(RuntimeError(message), *notes)

@@ -43,7 +43,7 @@ def store(target: Tensor, values: Callable[[], Any], key: Callable[[], Any] = la
             recorder.before_write(target)
             elements[place] = new
         except NotHeld:
-            if storage.is_lent:
+            if storage.is_shared_externally:
                 raise values_not_held_error("This write to memory that NumPy shares") from None
             recorder.before_write(target)
             storage.held = storage.source = None

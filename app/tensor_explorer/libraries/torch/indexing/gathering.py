@@ -64,14 +64,14 @@ def flat_indices(shape: Shape, meta: bool) -> Tensor:
     return allocate(shape, INT64, meta, lambda: np.arange(prod(shape)).reshape(shape))
 
 
-def is_scatter_add(order: int, axis: int, is_plain: bool = True) -> bool:
+def is_scatter_add(ndim: int, axis: int, is_plain: bool = True) -> bool:
     """Whether PyTorch runs `index_add` as `scatter_add`. `is_plain`: int64 index, no alpha."""
-    return is_plain and order > 1 and axis in (0, order - 1)
+    return is_plain and ndim > 1 and axis in (0, ndim - 1)
 
 
-def index_add_dtype(dtype: DType, order: int, axis: int, is_plain: bool = True) -> DType:
+def index_add_dtype(dtype: DType, ndim: int, axis: int, is_plain: bool = True) -> DType:
     """The dtype in which `index_add` adds up, and so the gradient of `index_select` too."""
-    return dtype.accumulator if is_scatter_add(order, axis, is_plain) else dtype
+    return dtype.accumulator if is_scatter_add(ndim, axis, is_plain) else dtype
 
 
 def with_size(shape: Shape, axis: int, size: int) -> Shape:

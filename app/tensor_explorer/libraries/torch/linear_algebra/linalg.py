@@ -58,8 +58,8 @@ def _check_float_matrices(A: Tensor, square: bool = True) -> None:
 
 def _column_major(shape: Shape) -> Layout:
     """The layout of matrices stored column by column, as LAPACK's results are."""
-    order = len(shape)
-    return strides.dense_layout(shape, [order - 2, order - 1, *reversed(range(order - 2))], 1)
+    ndim = len(shape)
+    return strides.dense_layout(shape, [ndim - 2, ndim - 1, *reversed(range(ndim - 2))], 1)
 
 
 def _lu_pivots(A: Tensor, matrices: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ import numpy as np
 from ....core.reshaping import Unmergeable, view_layout
 from ....traces import links
 from .. import families
-from ..families import check_stretches, common_shape, result_type
+from ..families import check_broadcasts_to, common_shape, result_type
 from ..machinery import NotSimulated, check_argument, current_operation, dtypes, unspecified
 from ..machinery.arguments import is_array
 from ..machinery.dtypes import BOOL
@@ -68,8 +68,8 @@ def mv(input: Tensor, vec: Tensor) -> Tensor:
 
 
 @operation(variants={"mm": 2, "bmm": 3})
-def mm_or_bmm(order: int, input: Tensor, mat2: Tensor) -> Tensor:
-    return _strict_matmul((order, order), input, mat2)
+def mm_or_bmm(ndim: int, input: Tensor, mat2: Tensor) -> Tensor:
+    return _strict_matmul((ndim, ndim), input, mat2)
 
 
 @operation("outer", "ger")
@@ -95,7 +95,7 @@ def _add_product(
     product = multiply()
     if not promotes and input.dtype is not product.dtype:
         raise RuntimeError(f"{name} does not promote: {input.dtype} and {product.dtype} differ.")
-    check_stretches(input._shape, product._shape)
+    check_broadcasts_to(input._shape, product._shape)
     if not result_type(input, product).has_gradients and float in (type(beta), type(alpha)):
         raise NotSimulated(f"{name} of integers is simulated only with a whole beta and alpha.")
 
@@ -209,8 +209,8 @@ def _unsafe_view(view: Tensor) -> Tensor:
 
 @operation()
 def kron(input: Tensor, other: Tensor) -> Tensor:
-    order = max(input.ndim, other.ndim)
-    coarse, fine = ((1,) * (order - each.ndim) + each._shape for each in (input, other))
+    ndim = max(input.ndim, other.ndim)
+    coarse, fine = ((1,) * (ndim - each.ndim) + each._shape for each in (input, other))
     blocks = _unsafe_view(input.view([n for size in coarse for n in (size, 1)]))
     product = blocks * _unsafe_view(other.view([n for size in fine for n in (1, size)]))
     shape = tuple(size * within for size, within in zip(coarse, fine, strict=True))

@@ -118,7 +118,7 @@ def set_device(arguments: list[Any], result: Any, follows_first: bool) -> None:
     given = {each._traced()[0].storage for each in tensors}
     for output in _outputs(result) if is_on_gpu or named else ():
         storage = output._traced()[0].storage
-        if storage not in given and not storage.is_lent:
+        if storage not in given and not storage.is_shared_externally:
             devices.put_on_gpu(storage, is_on_gpu)
             if output._node is not None:
                 output._node.is_on_gpu = is_on_gpu

@@ -54,8 +54,8 @@ def values_not_held_error(use: str) -> NotSimulated:
 class Budget:
     """The work that a run may still do, as a share of its limit, and the bytes that it holds."""
 
-    def __init__(self, patience: float = 1) -> None:
-        self._left = patience
+    def __init__(self, budget_scale: float = 1) -> None:
+        self._left = budget_scale
         self._bytes = 0
         self._has_declined = False
 
@@ -70,7 +70,7 @@ class Budget:
         if self._bytes + elements * itemsize > _BYTES:
             self._decline("The tensors take too much memory to hold here")
         if elements > self._left * _ELEMENTS:
-            self._decline("The values are too much work to compute here", wants_time=True)
+            self._decline("The values are too much work to compute here", needs_more_time=True)
 
     def charge(self, elements: int, times: int = 1) -> None:
         if elements >= LARGE:
@@ -80,7 +80,9 @@ class Budget:
         """Check and charge for a product with this many multiplications."""
         if count >= _LARGE_PRODUCT:
             if count > self._left * _MULTIPLICATIONS:
-                self._decline("The products are too much work to compute here", wants_time=True)
+                self._decline(
+                    "The products are too much work to compute here", needs_more_time=True
+                )
             self._left -= count / _MULTIPLICATIONS
 
     def draw(self, storage: Storage, itemsize: int) -> None:
@@ -99,7 +101,7 @@ class Budget:
     def _release(self, nbytes: int) -> None:
         self._bytes -= nbytes
 
-    def _decline(self, reason: str, wants_time: bool = False) -> NoReturn:
+    def _decline(self, reason: str, needs_more_time: bool = False) -> NoReturn:
         if not self._has_declined:
             self._has_declined = True
             span = recorder.current_site().span
@@ -109,8 +111,8 @@ class Budget:
                 f"depend on values cannot be seen. Missing values print as {NOT_HELD}."
             )
             recorder.add_run_note(Note("simulation", text))
-            if wants_time:
-                recorder.want_time()
+            if needs_more_time:
+                recorder.mark_needs_more_time()
         raise NotHeld
 
 

@@ -75,10 +75,10 @@ def current_operation() -> str:
     return run.operation
 
 
-def reset(patience: float = 1) -> None:
-    """Start a run. `patience` multiplies the work that it may do on large tensors."""
+def reset(budget_scale: float = 1) -> None:
+    """Start a run. `budget_scale` multiplies the work that it may do on large tensors."""
     global run
-    run = Run(Budget(patience))
+    run = Run(Budget(budget_scale))
 
 
 class Switch(ContextDecorator):

@@ -59,7 +59,7 @@ def tensor_text(tensor: Tensor, gradient: str = "") -> str:
     if isinstance(tensor.storage, MetaStorage):
         body, details = "...", [f"size={tensor.shape}"]
     elif tensor.layout.size == 0:
-        body, details = "[]", ([f"size={tensor.shape}"] if tensor.layout.order != 1 else [])
+        body, details = "[]", ([f"size={tensor.shape}"] if tensor.layout.ndim != 1 else [])
     elif not tensor.has_values:
         body, details = NOT_HELD, [f"size={tensor.shape}"]
     else:

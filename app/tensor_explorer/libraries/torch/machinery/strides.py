@@ -61,7 +61,7 @@ def is_expanded(layout: Layout) -> bool:
 
 def is_dense(layout: Layout) -> bool:
     """Whether a layout is contiguous once its axes are put in some order."""
-    by_stride = sorted(range(layout.order), key=lambda axis: layout.strides[axis])
+    by_stride = sorted(range(layout.ndim), key=lambda axis: layout.strides[axis])
     return layout.size == 0 or _is_packed(layout, by_stride)
 
 
@@ -69,12 +69,12 @@ def has_format(layout: Layout, memory_format: MemoryFormat) -> bool:
     axes = memory_format.fastest_first
     if not axes:
         return layout.is_contiguous
-    return len(axes) == layout.order and _is_packed(layout, axes)
+    return len(axes) == layout.ndim and _is_packed(layout, axes)
 
 
 def suggested_format(layout: Layout) -> MemoryFormat:
     """The format that a layout resembles: channels last if its strides grow in that order."""
-    candidate = _CHANNELS_LAST.get(layout.order)
+    candidate = _CHANNELS_LAST.get(layout.ndim)
     if candidate is None or layout.size == 0 or layout.strides[1] == 0:
         return CONTIGUOUS
     reached = 0
@@ -122,7 +122,7 @@ def pointwise_layout(shape: Shape, operands: Sequence[Layout]) -> Layout:
 
 
 def _stretched(layout: Layout, shape: Shape) -> tuple[int, ...]:
-    added = len(shape) - layout.order
+    added = len(shape) - layout.ndim
     axes = zip(layout.shape, layout.strides, shape[added:], strict=True)
     return (0,) * added + tuple(stride if size == full else 0 for size, stride, full in axes)
 

@@ -129,9 +129,9 @@ class Tensor:
         raise missing_name_error("torch.Tensor", name, dir(Tensor))
 
     def __copy__(self) -> Tensor:
-        twin = self._view(self._layout)
-        twin._requires_grad = self.requires_grad
-        return twin
+        duplicate = self._view(self._layout)
+        duplicate._requires_grad = self.requires_grad
+        return duplicate
 
     def __reduce__(self) -> NoReturn:
         raise NotSimulated("Pickling a tensor is not simulated here. Pickle its numpy() instead.")
@@ -463,24 +463,24 @@ def wrap(tensor: core.Tensor, dtype: DType, writes: Version | None = None) -> Te
     return wrapped
 
 
-def axis_of(dim: SupportsIndex, order: int, strict: bool = False) -> int:
+def axis_of(dim: SupportsIndex, ndim: int, strict: bool = False) -> int:
     """A non-negative axis. Unless `strict`, a 0-d tensor is allowed one imaginary axis."""
-    if type(dim) is int and 0 <= dim < order:
+    if type(dim) is int and 0 <= dim < ndim:
         return dim
     if isinstance(dim, bool) or not hasattr(dim, "__index__"):
         raise TypeError(f"An axis is a whole number, not {dim!r}.")
-    count = order if strict else max(order, 1)
+    count = ndim if strict else max(ndim, 1)
     if not -count <= dim.__index__() < count:
-        valid = f"use {-count} to {count - 1}" if order else "a 0-d tensor has no axes"
+        valid = f"use {-count} to {count - 1}" if ndim else "a 0-d tensor has no axes"
         raise IndexError(f"Dimension {dim} is out of range: {valid}.")
     return dim.__index__() % count
 
 
-def axes_of(dims: Sequence[int], order: int) -> tuple[int, ...]:
+def axes_of(dims: Sequence[int], ndim: int) -> tuple[int, ...]:
     """Non-negative axes, which must all differ."""
     axes: list[int] = []
     for dim in dims:
-        if (axis := axis_of(dim, order)) in axes:
+        if (axis := axis_of(dim, ndim)) in axes:
             raise RuntimeError(f"Axis {axis} is listed more than once in {tuple(dims)}.")
         axes.append(axis)
-    return tuple(axes) if order else ()
+    return tuple(axes) if ndim else ()

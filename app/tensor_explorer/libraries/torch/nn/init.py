@@ -24,7 +24,7 @@ from . import INIT
 Initializer = Callable[..., Tensor]
 
 _GAINS = {"linear": 1, "sigmoid": 1, "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
-_GAINS |= {f"conv{kind}{order}d": 1 for kind in ("", "_transpose") for order in (1, 2, 3)}
+_GAINS |= {f"conv{kind}{ndim}d": 1 for kind in ("", "_transpose") for ndim in (1, 2, 3)}
 
 
 def _initializer(fill: Initializer, name: str = "", complex: bool = False) -> Initializer:
@@ -163,11 +163,11 @@ def trunc_normal_(
 
     def draw(stream: Stream, layout: Layout, dtype: DType) -> Values:
         if generator_or_default(generator)._is_seeded and (
-            values := truncated.exactly(stream, layout, dtype)
+            values := truncated.draw_exact(stream, layout, dtype)
         ):
             return values
         mark_diverged(generator, "trunc_normal_")
-        return truncated.quickly(stream, layout, dtype)
+        return truncated.draw_lazy(stream, layout, dtype)
 
     return _fill_floats(tensor, draw, generator)
 

@@ -125,9 +125,9 @@ class Uninitialized(Tensor):
         return self._placeholder()._traced()
 
     def __deepcopy__(self, copies: object) -> Self:
-        twin = type(self)(self.requires_grad, self.device, self.dtype)
-        twin._label = self._label
-        return twin
+        duplicate = type(self)(self.requires_grad, self.device, self.dtype)
+        duplicate._label = self._label
+        return duplicate
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

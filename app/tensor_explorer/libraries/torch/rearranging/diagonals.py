@@ -15,7 +15,7 @@ from ..indexing.gathering import flat_indices
 from ..machinery import NotSimulated, axes_of, current_operation, dtypes, operation, strides
 from ..machinery.allocating import check_fits
 from ..machinery.types import Array, Device, DType, Kind, Number, Tensor
-from .joining import cat, with_order
+from .joining import cat, with_ndim
 from .repeat_flip_pad import pad
 
 
@@ -54,7 +54,7 @@ def block_diag(*tensors: Tensor) -> Tensor:
         raise NotSimulated("block_diag is simulated only with at least one tensor.")
     if any(each.ndim > 2 for each in tensors):
         raise RuntimeError(f"block_diag takes matrices, not {[x._shape for x in tensors]}.")
-    blocks = [with_order(2, each) for each in tensors]
+    blocks = [with_ndim(2, each) for each in tensors]
     ends = [0, *accumulate(block._shape[1] for block in blocks)]
     margins = [(start, ends[-1] - stop) for start, stop in pairwise(ends)]
     return cat(tuple(map(pad, blocks, margins)))

@@ -67,22 +67,22 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
     return _link_to_inputs(as_non_view(stacked), tensors, parts, axis)
 
 
-def with_order(order: int, input: Tensor) -> Tensor:
-    """Add axes of size 1 until there are `order` or more, as `atleast_3d` and the like do."""
-    if input.ndim >= order:
+def with_ndim(ndim: int, input: Tensor) -> Tensor:
+    """Add axes of size 1 until there are `ndim` or more, as `atleast_3d` and the like do."""
+    if input.ndim >= ndim:
         return input
     if not input.ndim:
-        return view_with_shape(input, (1,) * order)
-    return with_order(order, unsqueeze(input, 0 if input.ndim == 1 else -1))
+        return view_with_shape(input, (1,) * ndim)
+    return with_ndim(ndim, unsqueeze(input, 0 if input.ndim == 1 else -1))
 
 
-@operation(variants={f"atleast_{order}d": order for order in (1, 2, 3)}, on=["torch"])
-def at_least(order: int, *tensors: Any) -> Tensor | Tensors:
+@operation(variants={f"atleast_{ndim}d": ndim for ndim in (1, 2, 3)}, on=["torch"])
+def at_least(ndim: int, *tensors: Any) -> Tensor | Tensors:
     given = tensors[0] if len(tensors) == 1 else tensors
     if isinstance(given, Tensor):
-        return with_order(order, given)
+        return with_ndim(ndim, given)
     several = check_argument(current_operation(), "tensors", "Tensors", given)
-    return tuple(with_order(order, each) for each in several)
+    return tuple(with_ndim(ndim, each) for each in several)
 
 
 def _cat_after(tensors: Tensors, add_axes: Callable[[Tensor], Tensor], axis: int) -> Tensor:
@@ -95,12 +95,12 @@ def _cat_after(tensors: Tensors, add_axes: Callable[[Tensor], Tensor], axis: int
 @operation(on=["torch"])
 def hstack(tensors: Tensors) -> Tensor:
     axis = int(bool(tensors) and tensors[0].ndim > 1)
-    return _cat_after(tensors, lambda x: with_order(1, x), axis)
+    return _cat_after(tensors, lambda x: with_ndim(1, x), axis)
 
 
 @operation(variants={"vstack": 0, "row_stack": 0, "dstack": 2}, on=["torch"])
 def stack_along(axis: int, tensors: Tensors) -> Tensor:
-    return _cat_after(tensors, lambda x: with_order(max(2, axis + 1), x), axis)
+    return _cat_after(tensors, lambda x: with_ndim(max(2, axis + 1), x), axis)
 
 
 @operation(on=["torch"])

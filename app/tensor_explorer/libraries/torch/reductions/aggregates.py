@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import families
-from ..families import RETURN_TYPES, check_stretches
+from ..families import RETURN_TYPES, check_broadcasts_to
 from ..machinery import (
     axes_of,
     axis_of,
@@ -123,7 +123,7 @@ def count_nonzero(input: Tensor, dim: Dims | None = None) -> Tensor:
 @operation(on=["method"], spread=["method"])
 def sum_to_size(input: Tensor, size: Ints) -> Tensor:
     """Undo a broadcast, as a backward pass does."""
-    check_stretches(size, input._shape)
+    check_broadcasts_to(size, input._shape)
     if size == input._shape and size:
         return input
     added = input.ndim - len(size)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....traces import links
 from .. import families
-from ..families import check_stretches, check_writable, overlaps, store, store_lazily
+from ..families import check_broadcasts_to, check_writable, overlaps, store, store_lazily
 from ..machinery import (
     NotSimulated,
     check_argument,
@@ -172,7 +172,7 @@ def copy_(input: Tensor, other: TensorOrNumber, non_blocking: bool = False) -> T
         return _record_copy(input, other)
     overlaps.check_not_expanded(input)
     overlaps.check_no_partial_overlap(input, other)
-    check_stretches(other._shape, input._shape)
+    check_broadcasts_to(other._shape, input._shape)
     overlaps.check_order_is_irrelevant(input, other)
     store(input, other._array)
     return _record_copy(input, other)

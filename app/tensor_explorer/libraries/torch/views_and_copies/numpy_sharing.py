@@ -34,7 +34,7 @@ def from_numpy(ndarray: Any) -> Tensor:
         )
     proxy = as_proxy(ndarray)
     result = wrap(numpy_proxy.as_core(proxy), dtype)
-    result._core.storage.is_lent = True
+    result._core.storage.is_shared_externally = True
     result._first_byte = result._layout.offset * result.itemsize
     result._end_byte = max(result._layout.reach.stop * result.itemsize, result._first_byte)
     return result._set_origin(Kind.VIEW, [proxy])
@@ -65,7 +65,7 @@ def _lend_to_numpy(input: Tensor, force: bool = False) -> None:
     if input.requires_grad and modes.run.grad_enabled and not force:
         raise RuntimeError("This tensor requires gradients: use .detach().numpy().")
     input._array()
-    input._core.storage.is_lent = True
+    input._core.storage.is_shared_externally = True
 
 
 @operation("numpy", on=["method"], complex=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ....traces import links
 from .. import families
-from ..families import attach_to_base, axes, broadcast, check_stretches, common_shape, with_axes
+from ..families import attach_to_base, axes, broadcast, check_broadcasts_to, common_shape, with_axes
 from ..machinery import axes_of, axis_of, check_argument, entry_point, graph, operation
 from ..machinery.tensors import Size
 from ..machinery.types import Dims, Ints, Layout, Tensor, Tensors
@@ -64,7 +64,7 @@ def permute(input: Tensor, dims: Ints) -> Tensor:
 
 @lru_cache(maxsize=1024)
 def _permuted(layout: Layout, dims: Ints) -> Layout:
-    return layout.permute(axes_of(dims, layout.order) if len(dims) == layout.order else dims)
+    return layout.permute(axes_of(dims, layout.ndim) if len(dims) == layout.ndim else dims)
 
 
 @operation(in_place=families.restride, complex=True, hint=_TRANSPOSE_HINT)
@@ -211,7 +211,7 @@ def expand(input: Tensor, size: Ints) -> Tensor:
     shape = tuple(kept.get(axis, n) if n == -1 else n for axis, n in enumerate(size))
     if min(shape, default=0) < 0:
         raise RuntimeError(f"In {size}, the only negative size allowed is -1, for an old axis.")
-    check_stretches(input._shape, shape)
+    check_broadcasts_to(input._shape, shape)
     old, new = axes(input), []
     following = (0, 0)
     for wanted in reversed(shape):

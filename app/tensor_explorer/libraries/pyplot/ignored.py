@@ -1,4 +1,4 @@
-"""Placeholders for the many parts of matplotlib that are not simulated."""
+"""Objects that accept and ignore calls, for the many parts of matplotlib that are not simulated."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _DECLINED = {"imread", "register", "register_cmap"}
 _NEED_NO_NOTE = {"show", "close", "use"}
 
 
-class Placeholder:
+class IgnoredObject:
     """Any part of matplotlib that is not simulated.
 
     Code may call it, look into it, set things on it and pass it on, but never read a value from it.
@@ -47,15 +47,15 @@ class Placeholder:
     def __getattr__(self, name: str) -> Any:
         return member_of(self._name, name)
 
-    def __getitem__(self, key: object) -> Placeholder:
-        return Placeholder(f"{self._name}[...]", key if isinstance(key, str) else "")
+    def __getitem__(self, key: object) -> IgnoredObject:
+        return IgnoredObject(f"{self._name}[...]", key if isinstance(key, str) else "")
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
-        name, result = self._last_name, Placeholder(f"{self._name}(...)")
+        name, result = self._last_name, IgnoredObject(f"{self._name}(...)")
         if name in _DECLINED:
             raise NotSimulated(f"{self._name} is not simulated here. imshow is.")
         if name == "get_cmap" and args and isinstance(args[0], str):
-            return Placeholder(result._name, args[0])
+            return IgnoredObject(result._name, args[0])
         if name not in _NEED_NO_NOTE:
             recorder.add_run_note(NOT_DRAWN)
         if name in _GIVE_SEVERAL:
@@ -67,7 +67,7 @@ class Placeholder:
 
     __setitem__ = __setattr__
 
-    def __enter__(self) -> Placeholder:
+    def __enter__(self) -> IgnoredObject:
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -83,11 +83,11 @@ class Placeholder:
         )
 
 
-refuse_other_uses(Placeholder, Placeholder._decline)
+refuse_other_uses(IgnoredObject, IgnoredObject._decline)
 
 
-def member_of(owner: str, name: str) -> Placeholder:
-    member = Placeholder(f"{owner}.{name}", name)
+def member_of(owner: str, name: str) -> IgnoredObject:
+    member = IgnoredObject(f"{owner}.{name}", name)
     # It is not known which names `import *` would bring.
     if name == "__all__":
         member._decline()
