@@ -1,8 +1,10 @@
 // The <tensor-explorer> custom element, published as tensor-explorer.js for other sites to load.
-// It shows, in an iframe, the embed.html that lies beside the script.
+// It shows an explorer, a lesson or an exercise in an iframe of embed.html (beside this script),
+// and fires `tensor-ready`, `tensor-select` and `tensor-answer` events for the host page.
 import { writeLink } from "./page/links.js";
 import { accept, post } from "./sharing/messages.js";
 
+/** A frame starts to load when it comes within this distance of the viewport. */
 const NEAR = "300px";
 const MAX_HEIGHT = 10_000;
 const STYLE = `:host { display: block } :host([hidden]) { display: none }
@@ -116,7 +118,7 @@ class TensorExplorer extends HTMLElement {
     post(this.#frame.contentWindow, "theme", { theme: this.getAttribute("theme") ?? "auto" });
   }
 
-  /** Turn the attributes and the content into a query for embed.html and a link. */
+  /** Turn the attributes and the content into embed.html's query and its URL fragment (link). */
   #wanted() {
     const get = (/** @type {string} */ name) => this.getAttribute(name) || undefined;
     const [lesson, exercise, code] = ["lesson", "exercise"]

@@ -1,6 +1,6 @@
 """Protects an exercise's `{{placeholders}}` from Markdown and TeX while a field is rendered.
 
-Each is replaced by a numbered marker of private characters, and put back afterwards.
+Each is replaced by a numbered marker of Unicode private-use characters, and put back afterwards.
 """
 
 import ast

@@ -231,7 +231,7 @@ class ImageBatch(Explorer):
         layout, index = tensor.layout, self.index
         element = [
             *index_text(NAMES[self.layout], index, axes),
-            samples.equals_value(tensor, index),
+            samples.value_suffix(tensor, index),
         ]
         offset: list[str | TextRun] = [f"logical offset {layout.logical_offset(index)}"]
         if "order" in self.panels:

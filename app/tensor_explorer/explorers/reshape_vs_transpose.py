@@ -140,7 +140,7 @@ class ReshapeVsTranspose(Explorer):
         blocks = [self._block(key, tensors, axes[key], position) for key in tensors]
         readout: list[RichText] = [["X has no elements"]]
         if blocks[0].selected is not None:
-            value = samples.equals_value(tensors["source"], self.index)
+            value = samples.value_suffix(tensors["source"], self.index)
             readout = [
                 [*index_text("X", self.index, source_axes), value],
                 [f"logical offset {position}"],

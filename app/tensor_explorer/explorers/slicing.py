@@ -132,7 +132,7 @@ class Slicing(Explorer):
 
         readout: list[RichText] = [["X has no elements"]]
         if source.layout.size:
-            value = samples.equals_value(source, self.index)
+            value = samples.value_suffix(source, self.index)
             place = (
                 ["is not chosen"]
                 if inside is None

@@ -18,7 +18,7 @@ from ..core.errors import counted
 from ..explorers.playground.drawing.step_blocks import DrawOptions, StepBlocks
 from ..explorers.shared.base import Explorer
 from ..explorers.shared.parsing import parse_numbers
-from ..explorers.shared.samples import equals_value
+from ..explorers.shared.samples import value_suffix
 from ..explorers.shared.settings import ChoiceSetting, IntSetting, ParsedSetting
 from ..explorers.shared.transactions import transactional
 from ..real.memory import Registry, is_array, is_tensor
@@ -154,7 +154,7 @@ class StorageExplorer(Explorer):
         own, operand = grids[self.tensor], self._trace.steps[self.tensor].output
         tensor, layout = operand.tensor, operand.tensor.layout
         element = index_text(own.title, self.index, own.axes)
-        lines: list[RichText] = [[*element, equals_value(tensor, self.index)]]
+        lines: list[RichText] = [[*element, value_suffix(tensor, self.index)]]
         if operand.byte_strides is None:
             formula = position_formula(self.index, layout.strides, layout.offset, own.axes)
             lines.append(["storage position ", *formula, f" = {layout.position(self.index)}"])

@@ -17,11 +17,11 @@ from ..traces.model import Note
 from .limits import memory
 from .process_state import SavedAttributes
 
-_AVAILABLE = Note(
+_AVAILABLE_NOTE = Note(
     "simulation", "Snippets can use numpy, torch, einops, matplotlib and Python's standard library."
 )
 _PLOTTING = ("matplotlib", "matplotlib_inline")
-_LAYERS = "einops.layers"
+_EINOPS_LAYERS = "einops.layers"
 
 
 class Unavailable:
@@ -62,7 +62,7 @@ def _is_installed(package: str) -> bool:
 
 
 class Importer:
-    """Replaces `__import__`. `libraries` are the modules that the snippet gets for those names."""
+    """Replaces `__import__`. `libraries` maps package names to the modules that a snippet gets."""
 
     def __init__(self, libraries: Mapping[str, Any], attributes: SavedAttributes) -> None:
         self._libraries, self._attributes = dict(libraries), attributes
@@ -89,9 +89,11 @@ class Importer:
         if package in _PLOTTING and package not in self._libraries:
             self._libraries[package] = _matplotlib()
         if package in self._libraries and not level:
-            if f"{name}.".startswith(f"{_LAYERS}."):
+            if f"{name}.".startswith(f"{_EINOPS_LAYERS}."):
                 # The real module for torch would import the real PyTorch.
-                vars(self._attributes.remember(import_module(_LAYERS)))["torch"] = EINOPS_LAYERS
+                vars(self._attributes.remember(import_module(_EINOPS_LAYERS)))["torch"] = (
+                    EINOPS_LAYERS
+                )
             elif package not in ("torch", *_PLOTTING):
                 __import__(name)
             return self._descend(self._libraries[package], name, names)
@@ -100,7 +102,7 @@ class Importer:
         try:
             module = __import__(name, {"__name__": "__main__"}, None, names, level)
         except ModuleNotFoundError as error:
-            recorder.attach_notes(error, _AVAILABLE)
+            recorder.attach_notes(error, _AVAILABLE_NOTE)
             # If the package is here, its submodule is missing on every computer.
             if self._fallbacks or "." in (error.name or ""):
                 raise

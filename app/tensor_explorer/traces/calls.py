@@ -38,14 +38,16 @@ _CONTAINERS: tuple[tuple[type, Callable[[Any], Iterable[object]]], ...] = (
 _MAX_LAYER_CALLS = 5000
 _MAX_OUTERMOST_OF_A_CLASS = 200
 _ALWAYS_NOTED = 4
+"""A nested layer's first calls are recorded up to this many, even if their shapes repeat."""
 _MAX_SHAPES_INSIDE, _MAX_SHAPES_OUTSIDE = 32, 6
+"""Limits on the distinct input shapes recorded for a nested layer and for an outermost one."""
 
 Contents = tuple[Mapping[int, int], Mapping[str, object]]
 """A layer's own parameters, as sizes by `id`, and its child layers by name."""
 LayerReader = Callable[[object], Contents | None]
 """A library's function that reads one of its layers. It returns None for anything else."""
 Scopes = Callable[[int], list[dict[str, object]]]
-"""Gives the variables of that many of the calls on the stack, the innermost first."""
+"""A function from n to the variables of the n innermost calls on the stack, innermost first."""
 
 
 @dataclass
@@ -99,7 +101,10 @@ class CallLog:
         place_and_counts: Callable[[], tuple[Place, IterationCounts]],
         scopes: Scopes,
     ) -> None:
-        """Record a return. It is sure to be kept if the trace grew since the last one here."""
+        """Record a function's return, if its value holds tensors.
+
+        It may be dropped later, unless a step has been kept since the last return at this place.
+        """
         if not (values := self.tensors_passed(value)):
             return
         self._return_count += 1
@@ -246,7 +251,7 @@ class _MakerIndex:
         return steps[count - 1] if count else None
 
     def join(self, values: list[PassedTensor]) -> None:
-        """Fill in the `step` and `operand` of each value."""
+        """Give each tensor the `step` that made it and the `operand` that shows it, if kept."""
         for value in values:
             key = (value.storage_number, value.layout)
             value.step = self._by_number.get(value.after) if value.is_latest else None

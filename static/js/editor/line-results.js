@@ -9,7 +9,7 @@ import { plain, shapeElement } from "./shapes.js";
 /** @typedef {import("@codemirror/state").EditorState} EditorState */
 /** @typedef {{ from: number, to: number, mark: Mark }} Placed A mark and its line's code range. */
 
-/** The widget at the end of one line, with its shape and its flags. */
+/** The widget at the end of one line, with its result's shape and flags such as "copy". */
 class Mark extends WidgetType {
   /**
    * @param {LineResult} result
@@ -51,7 +51,7 @@ class Mark extends WidgetType {
 }
 
 /**
- * Sets a run's results. Null means that the picture is no longer of this text.
+ * Sets a run's results. Null marks the current ones as stale: the picture shows other code.
  * @type {import("@codemirror/state").StateEffectType<RunDetails | null>}
  */
 export const setResults = StateEffect.define();

@@ -77,7 +77,7 @@ export class Explorer {
 
   /** Redraw if the available size or the theme has changed, and say whether it has. */
   measure() {
-    const room = this.stage.room();
+    const room = this.stage.availableSize();
     const viewport = { ...room, palette: palette() };
     if (!room || JSON.stringify(viewport) === JSON.stringify(this.#viewport)) return false;
     this.#viewport = viewport;
@@ -183,7 +183,7 @@ export class Explorer {
 
   /** @param {MouseEvent} event */
   async #tap(event) {
-    const place = this.stage.place(event);
+    const place = this.stage.clickPosition(event);
     if (!place) return;
     this.#pause();
     const focused = document.activeElement;

@@ -63,7 +63,7 @@ export class Stage {
     return this.isAnswered || page.matches(".awaited") ? "" : this.#cssForm("--still");
   }
 
-  /** Hide the picture from build time, which is another state's. early.js does so for a link. */
+  /** Hide the still, since it shows other settings. early.js does this when a link is opened. */
   showPlaceholder() {
     page.classList.toggle("awaited", !this.isAnswered);
   }
@@ -73,13 +73,14 @@ export class Stage {
     this.element.classList.add("behind");
   }
 
+  /** Undo `fade` and `showPlaceholder`, now that the picture is up to date. */
   #setCurrent() {
     this.element.classList.remove("behind");
     page.classList.remove("awaited");
   }
 
-  /** The size that Python has for a picture, or null while the explorer is hidden. */
-  room() {
+  /** The space that Python may draw in, or null while the explorer is hidden. */
+  availableSize() {
     const { clientWidth: width, clientHeight: height } = this.box;
     const pickers = parseFloat(getComputedStyle(this.box).getPropertyValue("--pickers"));
     return width && height ? { size: [width, height], pickers, form: this.form() } : null;
@@ -89,7 +90,7 @@ export class Stage {
    * Where a click fell, in units of the picture's width, if it was on the picture.
    * @param {MouseEvent} event
    */
-  place({ clientX, clientY, target }) {
+  clickPosition({ clientX, clientY, target }) {
     const svg = target instanceof SVGElement && (target.ownerSVGElement ?? target);
     if (svg instanceof SVGSVGElement) {
       const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(

@@ -49,7 +49,10 @@ def reshape_trap(step: Step, history: History) -> Trap | None:
 
 
 class _Reshape:
-    """One reshape under inspection: its old and new axes, and how they match."""
+    """One reshape under inspection: its old and new axes, and how they match.
+
+    An *extent* is an axis, or one of the axes that were merged into it: see `reshape_plans.py`.
+    """
 
     def __init__(self, step: Step, history: History) -> None:
         self.step, self.history, self.source = step, history, step.inputs[0]
@@ -109,7 +112,7 @@ class _Reshape:
             start *= factor.size
 
     def _new_extents(self) -> Iterator[Extent]:
-        """The output's axes as the code asks for them. `T * B` gives no order within its axis."""
+        """The output's axes as the code names them. Both factors of `T * B` span its whole axis."""
         claims = reversed(self.step.claims)
         asked = {x.axis: x.parts for x in claims if x.input is None and x.source != "unpacked"}
         ends = cuts(self.new)
@@ -157,7 +160,7 @@ class _Reshape:
         return any(match.is_moved and match.old.size in staying for match in guessed)
 
     def _shows_squares(self, plan: MovePlan) -> bool:
-        """Whether the rows and columns of patches, and both sides of one, are axes of their own."""
+        """Whether the new shape has square patches, as in (..., rows, columns, side, side)."""
         return {*cuts(plan.moved)[-4:]} <= {*cuts(self.new)} and plan.moved[-1] == plan.moved[-2]
 
     def _changes_batch(self) -> bool:
@@ -203,6 +206,7 @@ class _Reshape:
         )
 
     def _crossing_trap(self) -> Trap:
+        """The trap for a new axis that cuts across an old one, as in (2, 3) to (3, 2)."""
         old_axis, new_axis = self.crossing or (0, 0)
         text = (
             f"Were these axes meant to mix? {self._change()}, and the new axis {new_axis} cuts "
@@ -225,6 +229,7 @@ class _Reshape:
         return Trap("trap", text, figure, "The batch changes size", meant, None, misplaced)
 
     def _change(self) -> str:
+        """The change of shape in words, such as "(2, 3) became (3, 2)"."""
         return f"{shape_of(self.source)} became {shape_of(self.step.output)}"
 
     def _trap_without_plan(self, title: str, text: str) -> Trap:
@@ -267,6 +272,7 @@ class _Reshape:
         return replace_call(step, call, methods), is_general
 
     def _landing(self, element: Index) -> Index:
+        """The index that an input element has after the reshape."""
         return next(same_order(self.old, self.new).targets(element))
 
     def _find_misplaced(

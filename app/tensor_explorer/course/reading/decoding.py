@@ -1,4 +1,4 @@
-"""Turns the bytes of a file into text, for lessons and for `explain`."""
+"""Turns the bytes of a file into text, for lessons and for the `explain` command."""
 
 import chardet
 

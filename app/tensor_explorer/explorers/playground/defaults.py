@@ -7,13 +7,14 @@ from ...traces.model import Kind, Step, Trace
 from .runs import step_showing_result
 
 MAX_COMPARED = 100_000
+"""A tensor with more elements than this is not searched for one that a write changed."""
 
 
 def default_step(trace: Trace, shows_traps: bool) -> int:
     """The number of the step to open on.
 
-    In order of preference: the step that failed, the one that shows a variable on the last line,
-    the first with a likely bug, the one that shows the last expression, the last plot, the last.
+    In order of preference: the step that failed; the final result, if it is a named variable;
+    the first step with a likely bug; an unnamed final result; the last plot; the last step.
     """
     if trace.failed_step:
         return trace.failed_step.number

@@ -3,7 +3,7 @@
 from ...scene.text import RichText, index_text
 from ...traces.lineage import Lineage
 from ...traces.model import Kind, Operand, Step
-from ..shared.samples import equals_value
+from ..shared.samples import value_suffix
 from .drawing.step_blocks import StepBlocks
 from .operands import Selection, operands_of, title_of
 
@@ -21,13 +21,13 @@ def selection_readout(
         f"logical offset {layout.logical_offset(index)}, storage position {layout.position(index)}"
     )
     where = "" if selection.step is step else f"at step {selection.step.number:,}, "
-    lines: list[RichText] = [[*element, equals_value(selected.tensor, index)], [where + place]]
+    lines: list[RichText] = [[*element, value_suffix(selected.tensor, index)], [where + place]]
     if selected is step.output:
         lines[1:1] = blocks.sum_lines()
     for key, operand in operands_of(step).items():
         if operand is not selected and (found := lineage.indices(operand)):
             name = f"{_relation(selection, step, operand)} {title_of(step, key)}"
-            ending = equals_value(operand.tensor, found[0])
+            ending = value_suffix(operand.tensor, found[0])
             if len(found) > 1:
                 others = f"{len(found) - 1}+" if lineage.cut_short else len(found) - 1
                 ending = f" and {others} more"

@@ -17,6 +17,7 @@ from .programs import MODULES, placeholder_code
 
 CHANNELS = ("red", "green", "blue", "alpha")
 VALUES = {"counting": "0, 1, 2, …", "other": "Other numbers", "photo": "Camera frames"}
+"""The kinds of values that a sample can hold, each with its label."""
 STORAGE_AXIS = Axis("storage position", "muted")
 _AXIS_NAMES = {"N": "image", "H": "row", "W": "column", "C": "channel"}
 
@@ -116,6 +117,6 @@ def storage_strip(
     )
 
 
-def equals_value(tensor: Tensor, index: Index) -> str:
+def value_suffix(tensor: Tensor, index: Index) -> str:
     """An element's value for a readout, such as " = 16", or "" if the tensor has no values."""
     return f" = {exact_text(tensor.value(index))}" if tensor.has_values else ""

@@ -18,6 +18,7 @@ from .array import ndarray, point_at, wrap
 from .calls import unwrap
 
 _MOST_VISITED = 100_000
+"""The search for references to an array stops after this many objects."""
 
 
 def resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:

@@ -29,6 +29,7 @@ _MODULES = allowed.LIBRARY_MODULES | allowed.STANDARD_MODULES.keys()
 _REAL_LIBRARIES = ("numpy", "einops")
 # This often serves as a variable, and does no harm if the built-in is reached instead.
 _SHADOWABLE = {"input"}
+# The special names, besides methods, that code may assign.
 _INERT_LISTS = {"__all__", "__constants__"}
 
 
@@ -79,6 +80,7 @@ def _bound_by(node: ast.AST) -> Iterator[str]:
 
 
 def _is_allowed(node: ast.AST, names: set[str], own: set[str]) -> bool:
+    """Whether one node is allowed. The code may read `names`, and is given or binds `own`."""
     match node:
         case ast.Name(ctx=ast.Load()):
             return node.id in names or HISTORY_NAME.fullmatch(node.id) is not None

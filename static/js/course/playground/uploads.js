@@ -1,4 +1,5 @@
-// Turns a dropped or chosen file into a variable of the playground. Nothing leaves the browser.
+// Loads a dropped or chosen file into the playground: an image or .npy file as a variable, and a
+// notebook as code. Nothing leaves the browser.
 import { find, make, messageOf, on } from "../../page/dom.js";
 import { scrollTextTo } from "../../page/panes.js";
 import { filesUsedBy, rememberFile } from "../saving/file-names.js";

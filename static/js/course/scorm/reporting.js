@@ -5,7 +5,7 @@ import { writeState } from "./suspend-data.js";
 
 const MAX_LOCATION = 255;
 const NOT_INITIALIZED = "301";
-const [DATA, PLACE, STATUS, SCORE] = [
+const [DATA, LOCATION, STATUS, SCORE] = [
   "cmi.suspend_data",
   "cmi.core.lesson_location",
   "cmi.core.lesson_status",
@@ -35,15 +35,15 @@ function commit(api, values) {
 
 /**
  * @param {ScormApi} api
- * @param {import("./suspend-data.js").Codes} codes
+ * @param {import("./suspend-data.js").Codes} codes Each exercise's short code, by its key.
  * @returns {() => void} Makes the session's last report.
  */
 export function startReporting(api, codes) {
   const keys = Object.keys(codes);
   let accepted = Object.fromEntries(
-    [DATA, PLACE, STATUS, SCORE].map((name) => [name, `${api.LMSGetValue(name) ?? ""}`]),
+    [DATA, LOCATION, STATUS, SCORE].map((name) => [name, `${api.LMSGetValue(name) ?? ""}`]),
   );
-  let { [STATUS]: status, [PLACE]: place } = accepted;
+  let { [STATUS]: status, [LOCATION]: place } = accepted;
   let [lastTried, wasRefused, atEnd] = ["", false, false];
 
   /** @returns {Record<string, string>} */
@@ -55,7 +55,7 @@ export function startReporting(api, codes) {
       status = (keys.length ? done === keys.length : atEnd) ? "completed" : "incomplete";
     return {
       [DATA]: writeState(codes),
-      [PLACE]: place,
+      [LOCATION]: place,
       [STATUS]: status === "failed" && done === keys.length ? "completed" : status,
       "cmi.core.exit": "suspend",
       ...(done && {

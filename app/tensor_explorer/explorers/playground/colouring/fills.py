@@ -17,6 +17,7 @@ from .colour_by import ColourBy, EntryLookup
 MAX_MAPPED = 2**20
 """A heat map of more elements than this would take too long to make."""
 MAX_PREFIX = 3
+"""An axis name of up to this many characters goes before the index in a cell, as in "B0"."""
 
 
 class ValueFills:

@@ -13,7 +13,7 @@ from ....scene.text import AXIS_COLOURS, Axis, AxisFactor, RichText, index_text
 from ....traces.lineage import Lineage, follow
 from ....traces.model import Operand, Step, Trace
 from ...shared.parsing import quote_text
-from ...shared.samples import equals_value
+from ...shared.samples import value_suffix
 from ..operands import operands_of
 from .step_blocks import DrawOptions, StepBlocks
 
@@ -118,7 +118,7 @@ class SideBySide:
         def element(key: str, index: Index) -> RichText:
             block, tensor = blocks[key], self.found[key].operand.tensor
             name = index_text(block.title, index, block.axes) if index else [block.title]
-            return [*name, equals_value(tensor, index)]
+            return [*name, value_suffix(tensor, index)]
 
         sums = (
             StepBlocks(self._trace, step, lineage, options).sum_lines()

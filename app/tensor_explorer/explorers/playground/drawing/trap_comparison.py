@@ -132,7 +132,7 @@ class TrapComparison:
         labels = {
             element: [TextRun(f"{letter} ", "ink", True)] for element, letter in letters.items()
         }
-        value = samples.equals_value(self._source.tensor, index)
+        value = samples.value_suffix(self._source.tensor, index)
         others = [[*labels[each], *name(each), " ", *way(each)] for each in labels if each != index]
         return [[*labels.get(index, []), *name(index), value], way(index), *others]
 

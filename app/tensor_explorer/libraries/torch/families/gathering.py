@@ -33,7 +33,8 @@ def gather(
 ) -> Tensor:
     """A copy of the elements that a link takes, with `fill` where it takes none.
 
-    `indices` are the tensors that chose them. For `adds_in`, see `graph.transpose_link`.
+    `indices` are the tensors that chose them, and `saves` those that PyTorch saves for backward.
+    `adds_in` is the dtype in which the gradients of an element taken several times are summed.
     """
     shape = layout.shape if isinstance(layout, Layout) else layout
 
@@ -78,7 +79,7 @@ def choose(
 ) -> Any:
     """Return the (values, indices) pair of max, sort and the like, given `indices` along an axis.
 
-    Both get the link of the indices, since every element that was compared affects them.
+    The values reuse the link of `indices`, since both depend on every element that was compared.
     """
     shape, link = input._shape or (1,), None
     if indices._has_values:

@@ -27,8 +27,9 @@ _SUGGESTIONS = {
     "view": "x.view(...) or torch.reshape",
 }
 _MOST_LISTED = 20
+"""With no similar name to suggest, the error lists all names, if there are at most this many."""
 # PyTorch has these too, but they are loaded on demand or are special names.
-_UNLISTED = {
+_EXTRA_PYTORCH_NAMES = {
     *("torch.onnx", "torch._dynamo", "torch._export", "torch._inductor"),
     *(f"torch.optim.{name}" for name in ("adam", "adamw", "adagrad", "rmsprop", "sgd")),
     *("torch.Tensor.__dlpack__", "torch.Tensor.__dlpack_device__"),
@@ -46,7 +47,7 @@ def missing_name_error(owner: str, name: str, simulated: Iterable[str]) -> Excep
     """NotSimulated if PyTorch has `owner.name`, and AttributeError if it lacks it too."""
     public = [known for known in simulated if not known.startswith("_")]
     near = _SUGGESTIONS.get(name) or ", ".join(_similar_names(name, public))
-    if name in PYTORCH_NAMES.get(owner, [name]) or f"{owner}.{name}" in _UNLISTED:
+    if name in PYTORCH_NAMES.get(owner, [name]) or f"{owner}.{name}" in _EXTRA_PYTORCH_NAMES:
         if not near and len(public) <= _MOST_LISTED:
             near = ", ".join(sorted(public))
         near = near or "indexing, reshaping, broadcasting, arithmetic, reductions and matmul"
