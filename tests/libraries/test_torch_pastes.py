@@ -105,3 +105,7 @@ def test_anomaly_detection_names_the_maker_of_a_nan_and_ends_with_its_run():
 def test_an_optimizer_can_be_imported_from_its_own_file():
     source = "from torch.optim.optimizer import Optimizer as O; print(O is torch.optim.Optimizer)"
     assert printed(source) == "True"
+
+
+def test_one_hot_of_transposed_labels_has_the_strides_of_a_new_tensor():
+    assert printed("print(F.one_hot(torch.tensor([[2], [1]]).t(), 4).stride())") == "(8, 4, 1)"

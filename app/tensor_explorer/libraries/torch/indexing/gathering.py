@@ -12,6 +12,7 @@ from .. import families
 from ..families import Input, broadcast, entries_of
 from ..machinery import allocate, as_non_view, axis_of, on_meta, operation, save_for_backward
 from ..machinery.dtypes import BOOL, INT32, INT64, UINT8
+from ..machinery.strides import CONTIGUOUS
 from ..machinery.types import Array, Dims, DType, Kind, Shape, Tensor
 
 
@@ -164,4 +165,5 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     labels = input._array() if input._has_values else np.zeros(0)
     if num_classes <= 0 or ((labels < 0) | (labels >= num_classes)).any():
         raise RuntimeError(f"There must be classes, and labels from 0 to {num_classes - 1}.")
-    return input[..., None].eq(flat_indices((num_classes,), input.is_meta)).long().contiguous()
+    matches = input[..., None].eq(flat_indices((num_classes,), input.is_meta))
+    return matches.long(memory_format=CONTIGUOUS)
