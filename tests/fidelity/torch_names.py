@@ -1,11 +1,12 @@
 """Rewrites the list of PyTorch's names: `python -m tests.fidelity.torch_names`."""
 
 import json
-from pathlib import Path
 
 import torch
 
-TARGET = Path(__file__).parents[2] / "app/tensor_explorer/libraries/torch/machinery/real_names.json"
+from tensor_explorer.locations import PACKAGE
+
+TARGET = PACKAGE / "libraries/torch/machinery/namespaces/real_names.json"
 OWNERS = {
     "torch": torch,
     "torch.Tensor": torch.Tensor,
