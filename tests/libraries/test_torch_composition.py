@@ -80,3 +80,13 @@ def test_a_copy_takes_memory_in_proportion_to_its_result(operation, most_inputs)
 def test_a_diagonal_far_outside_the_matrix_keeps_all_or_nothing(diagonal, kept):
     assert torch.ones(2, 3).tril(diagonal).sum().item() == kept
     assert torch.ones(2, 3).triu(diagonal).sum().item() == 6 - kept
+
+
+@pytest.mark.parametrize("mode", ["zeros", "reflect"])
+def test_a_call_does_not_keep_a_convolution_alive(mode):
+    layer = torch.nn.Conv1d(1, 1, 3, padding=1, padding_mode=mode)
+    assert layer(torch.ones(1, 1, 4)).shape == (1, 1, 4)
+    reference = weakref.ref(layer)
+    del layer
+    gc.collect()
+    assert reference() is None

@@ -57,6 +57,9 @@ def _variable(data: Tensor, requires_grad: bool = False) -> Tensor:
     return views.detach(data).requires_grad_(requires_grad)
 
 
+_variable_entry_point = entry_point("Variable", _variable)
+
+
 class _AnyTensor(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Tensor)
@@ -66,4 +69,4 @@ class Variable(metaclass=_AnyTensor):
     """The wrapper that gradients once needed. It returns a plain tensor."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        return entry_point("Variable", _variable)(*args, **kwargs)
+        return _variable_entry_point(*args, **kwargs)

@@ -104,7 +104,10 @@ def operation(
 def entry_point(
     name: str, function: Callable[..., Any], **traits: Unpack[Traits]
 ) -> Callable[..., Any]:
-    """Wrap a function whose calls are checked and recorded as `name`, but offer it nowhere."""
+    """Wrap a function whose calls are checked and recorded as `name`, but offer it nowhere.
+
+    Call this once for each function, since what it learns of the signature is cached for good.
+    """
     return _entry_point(name, composite(function, name), False, traits)
 
 
@@ -137,9 +140,8 @@ def _entry_point(
             if not takes_tensor or not isinstance(value, Tensor) or value.dtype.is_complex:
                 values[place] = check(value)
             elif not run.operation:
-                value._origin = (
-                    None  # It may have one still, if a hook kept it from inside a layer.
-                )
+                # It may have one still, if a hook kept it from inside a layer.
+                value._origin = None
         for keyword, check in by_keyword:
             kwargs[keyword] = check(kwargs[keyword])
         if not run.depth:

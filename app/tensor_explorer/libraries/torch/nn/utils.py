@@ -47,6 +47,11 @@ def _record_as_write(target: Tensor, *numbers: Tensor) -> Tensor:
     return relink(target, Kind.WRITE, *inputs)
 
 
+_norm_step = entry_point("clip_grad_norm_", _total_norm)
+_scale_step = entry_point("clip_grad_norm_", _scale)
+_clamp_step = entry_point("clip_grad_value_", _clamp)
+
+
 @exported_by(UTILS)
 def clip_grad_norm_(
     parameters: Tensor | Iterable[Tensor],
@@ -58,15 +63,14 @@ def clip_grad_norm_(
     """Scale the gradients in place to a total norm of at most `max_norm`. Return the old norm."""
     gradients = _gradients(parameters)
     with modes.no_grad():
-        total: Tensor = entry_point("clip_grad_norm_", _total_norm)(gradients, float(norm_type))
+        total: Tensor = _norm_step(gradients, float(norm_type))
         with modes.unrecorded():
             if error_if_nonfinite and not total.isfinite():
                 raise RuntimeError(f"The gradients' norm is {total.item()}, so none can be scaled.")
             factor = (float(max_norm) / (total + 1e-6)).clamp(max=1.0)
         factor._label = "scale"
-        scale = entry_point("clip_grad_norm_", _scale)
         for gradient in gradients:
-            scale(gradient, factor)
+            _scale_step(gradient, factor)
     return total
 
 
@@ -76,7 +80,7 @@ def clip_grad_value_(
 ) -> None:
     with modes.no_grad():
         for gradient in _gradients(parameters):
-            entry_point("clip_grad_value_", _clamp)(gradient, clip_value)
+            _clamp_step(gradient, clip_value)
 
 
 @operation("pad_sequence", on=())
@@ -102,6 +106,9 @@ def _pad_and_stack(
     return FUNCTIONS["stack"](rows, 0 if batch_first else 1).contiguous()
 
 
+_pad_step = entry_point("pad_sequence", _pad_and_stack)
+
+
 @exported_by(RNN_UTILS)
 def pad_sequence(
     sequences: Iterable[Tensor],
@@ -111,5 +118,4 @@ def pad_sequence(
 ) -> Any:
     with modes.unrecorded() if isinstance(sequences, Tensor) else nullcontext():
         given = list(sequences)
-    step = entry_point("pad_sequence", _pad_and_stack)
-    return step(given, batch_first, padding_value, padding_side)
+    return _pad_step(given, batch_first, padding_value, padding_side)

@@ -183,13 +183,16 @@ def _batch_of_rows(dataset: Any, indices: list[Any]) -> list[Tensor] | None:
     rows = range(len(dataset))
     if not all(type(index) is int and index in rows for index in indices):
         return None
-    return [entry_point("stack", _take_rows)(tensor, indices) for tensor in dataset.tensors]
+    return [_rows_step(tensor, indices) for tensor in dataset.tensors]
 
 
 def _take_rows(tensor: Tensor, indices: Any) -> Tensor:
     rows, shape = np.array(indices), (len(indices), *tensor._shape[1:])
     link = deferred(links.indexed)(tensor._shape, rows)
     return families.gather(tensor, link, shape)
+
+
+_rows_step = entry_point("stack", _take_rows)
 
 
 @exported_by(DATA, "torch.utils.data._utils.collate")
@@ -207,7 +210,7 @@ def _collate(values: Sequence[Any], indices: Sequence[Any] | None, field: str = 
         return _stack_tensors(values, indices, field)
     if isinstance(first, np.number | np.bool_ | float | int):
         dtype = dtypes.FLOAT64 if isinstance(first, float) else None
-        return entry_point("stack", _stack_numbers)(values, dtype)
+        return _numbers_step(values, dtype)
     if isinstance(first, Mapping):
         fields = {
             key: _collate([each[key] for each in values], indices, f"{field}[{key!r}]")
@@ -235,6 +238,9 @@ def _collate(values: Sequence[Any], indices: Sequence[Any] | None, field: str = 
 
 def _stack_numbers(values: Any, dtype: Any) -> Any:
     return FUNCTIONS["tensor"](list(values), dtype=dtype)._set_origin(Kind.NEW, [])
+
+
+_numbers_step = entry_point("stack", _stack_numbers)
 
 
 def _stack_tensors(values: Sequence[Any], indices: Sequence[Any] | None, field: str) -> Any:

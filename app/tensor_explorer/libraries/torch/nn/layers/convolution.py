@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from ...machinery import entry_point, modes
@@ -76,17 +78,13 @@ class _PlainConvNd(_ConvNd):
         return self._conv_forward(input, self.weight, self.bias)
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Any) -> Any:
-        def convolve(input: Tensor, padding: Any) -> Any:
-            settings = (self.stride, padding, self.dilation, self.groups)
-            return call(self._function, input, weight, bias, *settings)
-
         if self.padding_mode == "zeros":
-            return convolve(input, self.padding)
+            return self._convolve(input, weight, bias, self.padding)
+        return _padded_step(self._function)(input, weight, bias, self)
 
-        def pad_and_convolve(input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
-            return convolve(call("pad", input, self._padding_sides(), self.padding_mode), 0)
-
-        return entry_point(self._function, pad_and_convolve)(input, weight, bias)
+    def _convolve(self, input: Tensor, weight: Tensor, bias: Any, padding: Any) -> Any:
+        settings = (self.stride, padding, self.dilation, self.groups)
+        return call(self._function, input, weight, bias, *settings)
 
     def _padding_sides(self) -> tuple[int, ...]:
         """The padding as `F.pad` takes it: before and after each axis, the last axis first."""
@@ -96,6 +94,17 @@ class _PlainConvNd(_ConvNd):
         elif not isinstance(self.padding, str):
             margins = [(each, each) for each in self.padding]
         return sum(reversed(margins), ())
+
+
+def _pad_and_convolve(input: Tensor, weight: Tensor, bias: Tensor | None, layer: Any) -> Any:
+    padded = call("pad", input, layer._padding_sides(), layer.padding_mode)
+    return layer._convolve(padded, weight, bias, 0)
+
+
+@cache
+def _padded_step(name: str) -> Callable[..., Any]:
+    """Padding and convolving as one step, which is recorded as `name`."""
+    return entry_point(name, _pad_and_convolve)
 
 
 class _ConvTransposeNd(_ConvNd):
