@@ -40,7 +40,7 @@ def _checked_integers(low: int, high: int, dtype: DType) -> Draw:
     return distributions.integers(low, high)
 
 
-def check_floats(name: str, dtype: DType) -> None:
+def check_samples_floats(name: str, dtype: DType) -> None:
     if not dtype.is_floating_point:
         raise NotImplementedError(f"{name} is for floats, not {dtype}. For integers, use randint.")
 
@@ -71,7 +71,7 @@ def fill_random(input: Tensor, draw: Draw, generator: Generator | None) -> Tenso
 @factory("rand", like="rand_like", is_random=True, spread=True, complex=True)
 def rand(options: Options, size: Ints | Layout) -> Tensor:
     dtype, draw = options.dtype or dtypes.default(), distributions.uniform()
-    check_floats("rand", dtype.real)
+    check_samples_floats("rand", dtype.real)
     if dtype.is_complex:
         draw = distributions.in_both_parts(draw)
     return create_random(options, size, dtype, draw)
@@ -81,7 +81,7 @@ def rand(options: Options, size: Ints | Layout) -> Tensor:
 def randn(options: Options, size: Ints | Layout) -> Tensor:
     dtype, draw = options.dtype or dtypes.default(), distributions.normal()
     if 0 not in (size.shape if isinstance(size, Layout) else size):
-        check_floats("randn", dtype.real)
+        check_samples_floats("randn", dtype.real)
     if dtype.is_complex:
         draw = distributions.in_both_parts(distributions.normal(0, 1 / math.sqrt(2)))
     return create_random(options, size, dtype, draw)
@@ -129,7 +129,7 @@ def randperm(options: Options, n: int) -> Tensor:
 def uniform_(
     input: Tensor, start: float = 0, to: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
-    check_floats("uniform_", input.dtype)
+    check_samples_floats("uniform_", input.dtype)
     if start > to:
         raise RuntimeError(f"No number is at least {start} and below {to}.")
     return fill_random(input, distributions.uniform(start, to), generator)
@@ -140,7 +140,7 @@ def normal_(
     input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
     check_deviation(std)
-    check_floats("normal_", input.dtype)
+    check_samples_floats("normal_", input.dtype)
     return fill_random(input, distributions.normal(mean, std), generator)
 
 

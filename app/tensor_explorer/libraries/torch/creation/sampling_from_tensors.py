@@ -24,7 +24,13 @@ from . import distributions, rejection
 from .distributions import Draw, Values, working_type
 from .factories import Options, factory
 from .generators import Generator, generator_or_default, mark_diverged, stream_of
-from .sampling import check_deviation, check_floats, create_random, fill_random, reserve_values
+from .sampling import (
+    check_deviation,
+    check_samples_floats,
+    create_random,
+    fill_random,
+    reserve_values,
+)
 
 _MOST_POISSON = 20_000
 """The most Poisson values to draw as PyTorch does: one at a time, which takes about a second."""
@@ -50,14 +56,14 @@ def normal(
     if size is not None and not any(each.ndim for each in tensors):
         check_deviation(float(std))
         dtype = options.dtype or dtypes.default()
-        check_floats("normal", dtype)
+        check_samples_floats("normal", dtype)
         return create_random(options, size, dtype, distributions.normal(float(mean), float(std)))
     if size is not None or not tensors or options.dtype or options.device or options.requires_grad:
         raise TypeError("normal() takes two numbers and a size, or else a tensor for mean or std.")
     if not isinstance(std, Tensor):
         check_deviation(std)
     layout, dtype = Layout.contiguous(common_shape(*tensors)), tensors[0].dtype
-    check_floats("normal", dtype)
+    check_samples_floats("normal", dtype)
     if isinstance(std, Tensor) and std._has_values and std.numel():
         with suppress(NotHeld):
             check_deviation(std._array().min())
@@ -79,7 +85,7 @@ def _bernoulli_draw(probabilities: Tensor) -> Draw:
         return values
 
     if probabilities.numel():
-        check_floats("bernoulli", probabilities.dtype)
+        check_samples_floats("bernoulli", probabilities.dtype)
     return distributions.bernoulli(checked, working_type(probabilities.dtype))
 
 
@@ -130,7 +136,7 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
             raise NotSimulated(f"With a seed, poisson is simulated for {_MOST_POISSON:,} values.")
         return np.random.default_rng(stream.integers(1)()).poisson(rates)
 
-    check_floats("poisson", input.dtype)
+    check_samples_floats("poisson", input.dtype)
     result = _elementwise_samples([input], Layout.contiguous(input._shape), values)
     if not (result._has_values or result.is_meta):
         mark_diverged(generator, "poisson")

@@ -129,9 +129,8 @@ class Kernel:
             modes.run.budget.charge(layout.size, SLOW_EXTRA)
         result._origin = Origin(Kind.COMPUTED, tensors, traced)
         if result.dtype.has_gradients and needs_gradient(tensors):
-            gradients = self.gradients or [unsimulated_gradient(modes.run.operation)] * len(
-                operands
-            )
+            name = modes.run.operation
+            gradients = self.gradients or [unsimulated_gradient(name)] * len(operands)
             known, inputs = (*operands, result), []
             for gradient, each in zip(gradients, operands, strict=False):
                 if isinstance(each, Tensor) and each._wants_gradient():

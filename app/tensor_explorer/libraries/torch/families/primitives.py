@@ -53,13 +53,19 @@ def relink(
     )
 
 
+def _saved_names(gradient: Formula) -> tuple[str, ...]:
+    """A formula's parameters after `g`, which name the operands and the result that it reads."""
+    code = gradient.__code__
+    return code.co_varnames[1 : code.co_argcount]
+
+
 def bind_formula(
     gradient: Formula, input: Tensor, known: Sequence[Tensor | Number], common: DType
 ) -> tuple[Rule, list[Tensor | Number], list[tuple[Tensor, Link]]]:
     """Return `Input`'s gradient, saves and factors. `known` is the operands, then the result."""
-    code, saves, factors = gradient.__code__, [], []
+    saves, factors = [], []
     readers: list[tuple[Callable[[], Array], DType]] = []
-    for name in code.co_varnames[1 : code.co_argcount]:
+    for name in _saved_names(gradient):
         saves.append(each := known[_PLACES[name]])
         if not isinstance(each, Tensor):
             readers.append((partial(np.asarray, each), common))
@@ -118,8 +124,7 @@ def reduce(
 
 
 def _connect_unary(result: Tensor, input: Tensor, link: Link, gradient: Formula) -> Tensor:
-    code = gradient.__code__
-    names = code.co_varnames[1 : code.co_argcount] if needs_gradient([input]) else ()
+    names = _saved_names(gradient) if needs_gradient([input]) else ()
     saves = [(input, result)[_PLACES[name]] for name in names]
     readers = [value_reader(each) for each in saves]
     source = Input(input, link, lambda g: gradient(g, *(read() for read in readers)), saves)

@@ -84,11 +84,7 @@ def scatter(
         Input(source, moved, lambda g: g[key()] * weights()[1], [index]),
     ]
     result = primitive(shape, dtype, values, *inputs, kind=Kind.COMPUTED if reduce else Kind.COPY)
-    read_old, read_new, read_result = (
-        value_reader(input),
-        value_reader(source),
-        value_reader(result),
-    )
+    read_old, read_new, read_result = map(value_reader, (input, source, result))
     return result
 
 

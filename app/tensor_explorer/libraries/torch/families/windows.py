@@ -16,9 +16,8 @@ import numpy as np
 
 from ....traces import links
 from ....traces.links.windows import ConvolutionGeometry, Reads, Role, WindowAxis, resampled
-from ..machinery import NotSimulated, dtypes, modes, strides
+from ..machinery import NotSimulated, check_held, dtypes, modes, strides
 from ..machinery.allocating import check_fits
-from ..machinery.budget import NotHeld
 from ..machinery.gradients import Input, value_reader
 from ..machinery.precision import check_terms, matmul_values
 from ..machinery.types import Array, DType, Kind, Layout, Shape, Tensor
@@ -75,16 +74,12 @@ def convolve(
     batch, dtype, weight_shape = input._shape[0], input.dtype, weight._shape
     (filters, channels), counts = weight_shape[:2], [each.windows for each in window_axes]
     taps, places = prod(weight_shape[1:]), batch * prod(counts)
-    read_input, read_weight, work = (
-        value_reader(input),
-        value_reader(weight),
-        weight.numel() * places,
-    )
+    read_input, read_weight = value_reader(input), value_reader(weight)
+    work = weight.numel() * places
 
     def columns(images: Array) -> Array:
-        return extract_windows(dtypes.widen(images, dtype), window_axes).reshape(
-            groups, taps, places
-        )
+        windows = extract_windows(dtypes.widen(images, dtype), window_axes)
+        return windows.reshape(groups, taps, places)
 
     def rows(maps: Array) -> Array:
         return maps.swapaxes(0, 1).reshape(groups, filters // groups, places)
@@ -99,8 +94,7 @@ def convolve(
         return add_up_windows(pieces, batch, channels * groups, window_axes)
 
     def values() -> Array:
-        if not all(each._has_values for each in (input, weight, bias) if each is not None):
-            raise NotHeld  # Before any parameter is drawn.
+        check_held(input, weight, bias)
         modes.run.budget.multiply(work)
         result = (to_images if transposed else to_maps)(read_input())
         return (

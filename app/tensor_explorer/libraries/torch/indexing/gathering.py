@@ -112,12 +112,15 @@ def _gather(input: Tensor, dim: int, index: Tensor, adds_in: DType) -> Tensor:
         check_index_type(index)
         check_index_fits("gather", input, axis, index)
     has_axes = index.numel() and input.ndim == index.ndim > 0
-    link = links.gathered_axes_only(input._shape, shape, axis) if has_axes else None
+    link: links.Link | None = None
     if not on_meta(input, index) and index._has_values:
         entries = entries_of(index, (input._shape or (1,))[axis], RuntimeError)
-        link = links.taken(input._shape, entries, None)
         if has_axes:  # The index says what the result's axes are.
             link = replace(links.gathered(input._shape, entries, axis), along=())
+        else:
+            link = links.taken(input._shape, entries, None)
+    elif has_axes:
+        link = links.gathered_axes_only(input._shape, shape, axis)
     index_input = Input(index, links.same_order(shape, shape))
     return families.gather(input, link, shape, index_input, saves=[index, input], adds_in=adds_in)
 

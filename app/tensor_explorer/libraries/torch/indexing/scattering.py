@@ -56,8 +56,15 @@ def _refuse_larger_src(gradient: Array) -> None:
     )
 
 
-def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *rest: Any) -> Tensor:
-    """Scatter as much of the source as the index covers. `rest` goes to `families.scatter`."""
+def _scatter(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    source: TensorOrNumber,
+    reduce: str,
+    include_self: bool = True,
+) -> Tensor:
+    """Scatter as much of the source as the index covers."""
     axis = axis_of(dim, input.ndim)
     if not isinstance(source, Tensor):
         source = families.constant(source, input).expand(index._shape)
@@ -65,7 +72,7 @@ def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *re
     if not index.numel():
         nothing = (0,) * max(input.ndim, 1)
         index, source = index.reshape(nothing), source.reshape(-1)[:0].reshape(nothing)
-        return families.scatter(input, axis, index, source, *rest)
+        return families.scatter(input, axis, index, source, reduce, include_self)
     check_index_type(index)
     gathering.check_index_fits("scatter", input, axis, index)
     wanted, given = index._shape or (1,), source._shape or (1,)
@@ -79,7 +86,7 @@ def _scatter(input: Tensor, dim: int, index: Tensor, source: TensorOrNumber, *re
         for edge in source._node.edges if source._node else ():
             edge.rule = _refuse_larger_src
     index, source = (each if each.ndim else each[None] for each in (index, source))
-    return families.scatter(input, axis, index, source, *rest)
+    return families.scatter(input, axis, index, source, reduce, include_self)
 
 
 _SCATTER_FORMS: list[Form] = [
@@ -157,7 +164,7 @@ def index_add(
     error = RuntimeError if gathering.is_scatter_add(*form) else IndexError
     adds_in = gathering.index_add_dtype(input.dtype, *form)
     scaled = source if alpha == 1 else source * families.constant(alpha, input)
-    result = families.scatter(input, axis, places, scaled, "sum", True, error, adds_in)
+    result = families.scatter(input, axis, places, scaled, "sum", error=error, adds_in=adds_in)
     return save_for_backward(result, index, source) if source.requires_grad else result
 
 
@@ -179,8 +186,9 @@ def index_reduce(
     axis, places = _slice_index(input, dim, index)
     check_index_type(index)
     _check_slices(input, axis, places, source, RuntimeError)
-    options = (reduce, include_self, IndexError, input.dtype)
-    result = families.scatter(input, axis, places, source, *options)
+    result = families.scatter(
+        input, axis, places, source, reduce, include_self, error=IndexError, adds_in=input.dtype
+    )
     return save_for_backward(result, index, input, source, result)
 
 

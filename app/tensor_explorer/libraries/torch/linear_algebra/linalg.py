@@ -238,8 +238,8 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
 @in_linalg
 def multi_dot(tensors: Tensors) -> Tensor:
     """Multiply from left to right. PyTorch picks the cheapest order, and so rounds otherwise."""
-    orders = [each.ndim for each in tensors]
-    if len(orders) < 2 or not {orders[0], orders[-1]} <= {1, 2} or set(orders[1:-1]) - {2}:
+    ndims = [each.ndim for each in tensors]
+    if len(ndims) < 2 or not {ndims[0], ndims[-1]} <= {1, 2} or set(ndims[1:-1]) - {2}:
         raise RuntimeError("multi_dot takes two or more matrices. The ends may be vectors.")
     product = reduce(products.matmul, tensors)
     kept = [x for x in tensors if any(other.requires_grad for other in tensors if other is not x)]

@@ -131,8 +131,11 @@ def dist(input: Tensor, other: Tensor, p: Number = 2) -> Tensor:
     return save_for_backward(vector_norm(input - other, p), input, other)
 
 
-_BY_PRODUCT = "use_mm_for_euclid_dist"
-_MODES = (f"{_BY_PRODUCT}_if_necessary", _BY_PRODUCT, f"donot_{_BY_PRODUCT}")
+_MODES = (
+    "use_mm_for_euclid_dist_if_necessary",
+    "use_mm_for_euclid_dist",
+    "donot_use_mm_for_euclid_dist",
+)
 
 
 @operation(on=["torch"])

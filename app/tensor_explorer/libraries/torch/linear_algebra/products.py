@@ -42,11 +42,11 @@ def _matmul_operator(left: Tensor, right: Any) -> Any:
 setattr(Tensor, "__matmul__", _matmul_operator)  # noqa: B010
 
 
-def _strict_matmul(orders: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
+def _strict_matmul(ndims: tuple[int, int], input: Tensor, other: Tensor) -> Tensor:
     """matmul for operands with exactly these numbers of axes, and without broadcasting."""
-    if (input.ndim, other.ndim) != orders or input._shape[:-2] != other._shape[:-2]:
-        raise (IndexError if orders == (2, 1) and not input.ndim else RuntimeError)(
-            f"{current_operation()} takes a {orders[0]}-D and a {orders[1]}-D tensor and does not "
+    if (input.ndim, other.ndim) != ndims or input._shape[:-2] != other._shape[:-2]:
+        raise (IndexError if ndims == (2, 1) and not input.ndim else RuntimeError)(
+            f"{current_operation()} takes a {ndims[0]}-D and a {ndims[1]}-D tensor and does not "
             f"broadcast, so not {input._shape} and {other._shape}. matmul takes more."
         )
     return families.contract(input, other)

@@ -6,7 +6,7 @@ This exports what most operations need. `types.py` has the annotations of their 
 # mypy: implicit-reexport
 
 from ...limits import NotSimulated
-from .allocating import allocate, on_meta
+from .allocating import allocate, check_held, on_meta
 from .arguments import check_argument
 from .gradients import as_non_view, needs_gradient, save_for_backward
 from .modes import current_operation

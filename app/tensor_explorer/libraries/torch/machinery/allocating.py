@@ -31,6 +31,12 @@ def check_fits(shape: Shape) -> None:
     modes.run.budget.check(math.prod(shape))
 
 
+def check_held(*inputs: Tensor | None) -> None:
+    """Raise NotHeld if an input has only a shape, before lazy parameters are computed in vain."""
+    if not all(each._has_values for each in inputs if each is not None):
+        raise NotHeld
+
+
 def on_meta(*operands: Tensor) -> bool:
     """Whether the result of these operands is a meta tensor."""
     for operand in operands:

@@ -21,6 +21,8 @@ from .types import Array, Kind, Tensor
 
 RESULT = object()
 """Stands for the operation's own result in `Input.saves`."""
+INTERNAL = object()
+"""Stands for a saved tensor that the user cannot reach. It only forbids a second backward pass."""
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -98,6 +98,11 @@ def in_format(shape: Shape, memory_format: MemoryFormat) -> Layout:
     return dense_layout(shape, memory_format.fastest_first)
 
 
+def in_format_of(like: Layout, shape: Shape) -> Layout:
+    """A layout for `shape` that has its channels last if `like` has."""
+    return in_format(shape, suggested_format(like))
+
+
 @lru_cache(maxsize=256)
 def copy_layout(layout: Layout, memory_format: MemoryFormat = PRESERVE) -> Layout:
     if memory_format is not PRESERVE:

@@ -104,10 +104,12 @@ def _sinc_gradient(g: Array, x: Array) -> Array:
     return np.where(x == 0, 0, g * (np.cos(np.pi * x) - np.sinc(x)) / x)
 
 
-_RELU = Kernel(lambda x: np.where(x < 0, 0, x), [lambda g, out: np.where(out <= 0, 0, g)])
 _SIGMOID = Kernel(_sigmoid, [lambda g, out: g * out * (1 - out)], floats=True, is_slow=True)
 _check_relu = declaring.refuse_booleans("relu does not take booleans. Convert with .float() first.")
-relu = declare("relu", replace(_RELU, check=_check_relu))
+_RELU = Kernel(
+    lambda x: np.where(x < 0, 0, x), [lambda g, out: np.where(out <= 0, 0, g)], check=_check_relu
+)
+relu = declare("relu", _RELU)
 sigmoid = declare("sigmoid", _SIGMOID)
 declare("sinc", real_function(np.sinc, _sinc_gradient), on=_SPECIAL)
 

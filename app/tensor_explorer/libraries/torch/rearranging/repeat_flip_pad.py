@@ -12,8 +12,9 @@ from ....traces import links
 from .. import families
 from ..indexing.gathering import flat_indices, index_add_dtype, with_size
 from ..machinery import NotSimulated, as_non_view, axes_of, axis_of, dtypes, operation, strides
+from ..machinery.gradients import INTERNAL
 from ..machinery.modes import current_operation
-from ..machinery.types import Dims, Ints, Kind, Layout, Number, Shape, Tensor, TensorOrNumber
+from ..machinery.types import Dims, Ints, Kind, Layout, Number, Tensor, TensorOrNumber
 from ..views_and_copies.copying import clone, contiguous
 from ..views_and_copies.reshaping import view_with_shape
 from ..views_and_copies.views import slice_axis
@@ -79,7 +80,7 @@ def repeat_interleave(
     link = links.repeated(input._shape, counts.astype(np.intp), along, grown)
     adds_in = index_add_dtype(input.dtype, len(shape), axis)
     held = link if total <= MAX_ELEMENTS else None
-    return families.gather(input, held, grown, saves=[0], adds_in=adds_in)
+    return families.gather(input, held, grown, saves=[INTERNAL], adds_in=adds_in)
 
 
 @operation(spread=["method"], complex=True)
@@ -131,11 +132,6 @@ def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
     return families.relink(rolled, Kind.COPY, (input, link))
 
 
-def image_layout(input: Tensor, shape: Shape) -> Layout:
-    """The layout of a result that keeps its channels last if the input has them so."""
-    return strides.in_format(shape, strides.suggested_format(input._layout))
-
-
 @operation(on=["functional"])
 def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None = None) -> Tensor:
     if len(pad) % 2 or len(pad) > 2 * input.ndim:
@@ -163,7 +159,8 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
     if input.dtype is dtypes.BOOL and mode != "circular":
         raise dtypes.no_kernel(f"{mode} padding", input.dtype)
     link = links.padded(input._shape, margins, _NUMPY_PAD_MODES[mode], shape)
-    layout, saves = (shape, []) if mode == "circular" else (image_layout(input, shape), [input])
+    layout = shape if mode == "circular" else strides.in_format_of(input._layout, shape)
+    saves = [] if mode == "circular" else [input]
     held = link if max(shape) <= MAX_ELEMENTS else None
     return families.gather(input, held, layout, saves=saves, adds_in=input.dtype)
 
@@ -176,7 +173,7 @@ def _pad_with(input: Tensor, margins: list[tuple[int, int]], shape: Ints, value:
     link = links.padded(input._shape, margins, "constant", shape)
     if any(max(pair) > 0 for pair in margins):
         fill = dtypes.convert_checked(float(value), input.dtype)
-        return families.gather(input, link, image_layout(input, shape), fill=fill)
+        return families.gather(input, link, strides.in_format_of(input._layout, shape), fill=fill)
     kept, _ = links.pad_overlap(input._shape, margins)
     return families.gather(input, link, strides.copy_layout(index_layout(input._layout, kept)))
 
@@ -194,7 +191,7 @@ def _shuffle(input: Tensor, split: Ints, order: Ints, image: Ints) -> Tensor:
     """Split the input into the axes `split`, permute them, and merge them into `image`."""
     if (used := strides.suggested_format(input._layout)) is strides.MemoryFormat.channels_last_3d:
         raise RuntimeError(f"PyTorch cannot shuffle pixels in {used}. Use contiguous().")
-    layout = image_layout(input, input._shape[:-3] + image)
+    layout = strides.in_format_of(input._layout, input._shape[:-3] + image)
     return gather_by_layout(input, Layout.contiguous(split).permute(order), layout)
 
 

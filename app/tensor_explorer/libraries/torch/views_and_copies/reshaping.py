@@ -32,6 +32,7 @@ def _view_as_shape(input: Tensor, shape: Ints) -> Tensor:
 
 
 view_with_shape = operation("view", on=())(_view_as_shape)
+"""`view` as a part of other operations. Its node is named after `view`, and not after them."""
 
 
 @operation(on=["method"], spread=["method"], complex=True)

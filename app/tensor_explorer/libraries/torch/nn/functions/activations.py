@@ -21,9 +21,9 @@ from ...machinery import (
 )
 from ...machinery.gradients import watch_saved
 from ...machinery.operations import FUNCTIONAL
-from ...machinery.types import Array, DType, Formula, Number, Tensor
+from ...machinery.types import Array, DType, Number, Tensor
 from ...pointwise import error_function, mathematics
-from ...pointwise.declaring import BOOLEANS, INTEGERS
+from ...pointwise.declaring import BOOLEANS, INTEGERS, ArrayFunction
 from .helpers import functional, functional_and_torch
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -31,7 +31,11 @@ _GELU_CUBIC, _GELU_SCALE = 0.044715, math.sqrt(2 / math.pi)
 
 
 def _activate(
-    input: Tensor, value: Formula, slope: Formula, inplace: Any = False, integers: bool = False
+    input: Tensor,
+    value: ArrayFunction,
+    slope: ArrayFunction,
+    inplace: Any = False,
+    integers: bool = False,
 ) -> Tensor:
     """Apply `value` to each element. `integers` says whether the function takes them."""
     kernel = Kernel(
@@ -44,7 +48,7 @@ def _activate(
 
 
 def _rectify(
-    input: Tensor, below: Formula, slope: Formula, inplace: Any, scale: float = 1
+    input: Tensor, below: ArrayFunction, slope: ArrayFunction, inplace: Any, scale: float = 1
 ) -> Tensor:
     """Keep what is above zero, apply `below` to the rest, and multiply by `scale`."""
     name = current_operation()
@@ -140,7 +144,7 @@ def gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
     return _activate(input, lambda x: x * normal_cdf(x), slope)
 
 
-def _declare(name: str, value: Formula, slope: Formula) -> Callable[..., Tensor]:
+def _declare(name: str, value: ArrayFunction, slope: ArrayFunction) -> Callable[..., Tensor]:
     """Declare an activation whose only option is `inplace`."""
 
     def activation(input: Tensor, inplace: Any = False) -> Tensor:

@@ -14,13 +14,13 @@ from .....errors import sequences, shape_mismatches
 from .....traces import links, recorder
 from .....traces.links.related import Relation
 from ...families import RESULT, Input, broadcast, fuse, primitive
-from ...machinery import NotSimulated, operation, strides
+from ...machinery import NotSimulated, check_held, operation, strides
 from ...machinery.budget import LARGE
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32
 from ...machinery.types import Array, Shape, Tensor
 from .dropout import dropout
-from .helpers import check_held, functional, wide_reader
+from .helpers import functional, wide_reader
 from .sequences import Dependence, link_directly
 
 

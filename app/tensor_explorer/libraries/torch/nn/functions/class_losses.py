@@ -9,10 +9,10 @@ import numpy as np
 from .....errors import losses as explain
 from .....traces import links, recorder
 from ...families import Input, primitive
-from ...machinery import dtypes
+from ...machinery import check_held, dtypes
 from ...machinery.dtypes import INT64, UINT8
 from ...machinery.types import Array, Tensor
-from .helpers import check_held, wide_reader
+from .helpers import wide_reader
 from .losses import check_constant, loss_operation
 
 

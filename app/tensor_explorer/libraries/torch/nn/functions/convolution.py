@@ -40,21 +40,30 @@ def span(kernel: int, dilation: int) -> int:
 
 
 def fit_windows(
-    input: Tensor, sizes: Shape, *settings: Dims, ceil: bool = False
+    input: Tensor,
+    sizes: Shape,
+    kernel_size: Dims,
+    stride: Dims,
+    padding: Dims,
+    dilation: Dims,
+    *,
+    ceil: bool = False,
 ) -> list[WindowAxis]:
-    """Fit windows to axes of these sizes, given the kernel size, stride, padding and dilation.
-
-    With `ceil`, the last window may hang over the end.
-    """
-    least = {"kernel_size": 1, "stride": 1, "padding": 0, "dilation": 1}
-    columns = [per_axis(x, y, len(sizes), least[x]) for x, y in zip(least, settings, strict=True)]
+    """Fit windows to axes of these sizes. With `ceil`, the last window may hang over the end."""
+    spatial = len(sizes)
+    settings = [
+        per_axis("kernel_size", kernel_size, spatial),
+        per_axis("stride", stride, spatial),
+        per_axis("padding", padding, spatial, least=0),
+        per_axis("dilation", dilation, spatial),
+    ]
     window_axes = []
-    for size, kernel, stride, padding, dilation in zip(sizes, *columns, strict=True):
-        room = size + 2 * padding - span(kernel, dilation)
-        count = (-(-room // stride) if ceil else room // stride) + 1
-        if ceil and (count - 1) * stride >= size + padding:
+    for size, taps, step, margin, gap in zip(sizes, *settings, strict=True):
+        room = size + 2 * margin - span(taps, gap)
+        count = (-(-room // step) if ceil else room // step) + 1
+        if ceil and (count - 1) * step >= size + margin:
             count -= 1
-        window_axes.append(WindowAxis(size, kernel, stride, padding, dilation, count))
+        window_axes.append(WindowAxis(size, taps, step, margin, gap, count))
     if any(each.windows < 1 for each in window_axes):
         padded = tuple(each.size + 2 * each.padding for each in window_axes)
         spans = tuple(span(each.kernel, each.dilation) for each in window_axes)
@@ -202,6 +211,8 @@ class _Columns:
 
 @operation(on=())
 def im2col(input: Tensor, columns: _Columns) -> Tensor:
+    """The work of `F.unfold`, under the name that its `grad_fn` has in PyTorch."""
+
     def values() -> Array:
         return columns.unfold(input._array())
 

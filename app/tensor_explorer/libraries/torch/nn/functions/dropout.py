@@ -9,9 +9,17 @@ from .....traces import links
 from ...creation.distributions import bernoulli, working_type
 from ...creation.sampling import reserve_values
 from ...families import relink
-from ...machinery import NotSimulated, allocate, current_operation, dtypes, operation, strides
+from ...machinery import (
+    NotSimulated,
+    allocate,
+    check_held,
+    current_operation,
+    dtypes,
+    operation,
+    strides,
+)
 from ...machinery.types import Kind, Layout, Tensor
-from .helpers import by_rank, check_axis_count, check_held, functional, with_extra_axis
+from .helpers import by_rank, check_axis_count, functional, with_extra_axis
 
 
 def check_probability(p: float) -> None:

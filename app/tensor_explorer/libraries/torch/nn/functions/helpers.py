@@ -7,10 +7,9 @@ from typing import Any
 
 from .....errors import layers
 from .....traces import recorder
-from ...machinery import dtypes, operation, strides
-from ...machinery.budget import NotHeld
+from ...machinery import dtypes, operation
 from ...machinery.gradients import value_reader
-from ...machinery.types import Array, Ints, Layout, Shape, Tensor
+from ...machinery.types import Array, Ints, Shape, Tensor
 
 functional = operation(on=["functional"])
 functional_and_torch = operation(on=["functional", "torch"])
@@ -27,23 +26,12 @@ def wide_reader(tensor: Tensor) -> Callable[[], Array]:
     return lambda: dtypes.widen(read(), dtype)
 
 
-def check_held(*inputs: Tensor | None) -> None:
-    """Raise NotHeld if an input has only a shape, before lazy parameters are computed in vain."""
-    if not all(each._has_values for each in inputs if each is not None):
-        raise NotHeld
-
-
 def with_extra_axis(axis: int, function: Callable[..., Any], input: Tensor, *others: Any) -> Any:
     """Call a function on a lone sample as a batch of one, or on a sequence as a one-row image."""
     result = function(input.unsqueeze(axis), *others)
     if isinstance(result, Tensor):
         return result.squeeze(axis)
     return tuple(each.squeeze(axis) for each in result)
-
-
-def in_format_of(input: Tensor, shape: Shape) -> Layout:
-    """A layout for `shape` that has its channels last if the input has."""
-    return strides.in_format(shape, strides.suggested_format(input._layout))
 
 
 def per_axis(name: str, given: Ints, count: int, least: int = 1) -> Ints:

@@ -12,11 +12,11 @@ import numpy as np
 from .....errors import layers
 from .....traces import recorder
 from ...families.windows import resample
-from ...machinery import NotSimulated, check_argument, dtypes
+from ...machinery import NotSimulated, check_argument, dtypes, strides
 from ...machinery.operations import FUNCTIONAL
 from ...machinery.types import Array, Kind, Tensor
 from . import pooling  # noqa: F401 (the mode "area" is one of its functions)
-from .helpers import functional, in_format_of
+from .helpers import functional
 
 _SMOOTH_MODES = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 """The modes that blend cells, with the number of axes that each resizes."""
@@ -157,5 +157,5 @@ def interpolate(
         )
     if antialias and sizes[0] > 1 == sizes[1]:
         raise NotSimulated("Antialiasing down to a single column is not simulated here.")
-    layout = in_format_of(input, (*shape[:2], *sizes))
+    layout = strides.in_format_of(input._layout, (*shape[:2], *sizes))
     return resample(input, [axis.reads for axis in axes], layout, kind=kind)

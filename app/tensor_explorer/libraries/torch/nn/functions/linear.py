@@ -13,13 +13,13 @@ from .....traces import links, recorder
 from ...families import Input, fuse, primitive, relink, store
 from ...linear_algebra.einsum_equations import link_by_labels
 from ...linear_algebra.products import matmul
-from ...machinery import NotSimulated, dtypes, modes, needs_gradient, on_meta, operation
+from ...machinery import NotSimulated, check_held, dtypes, modes, needs_gradient, on_meta, operation
 from ...machinery.budget import NotHeld
 from ...machinery.gradients import detached_alias, value_reader
 from ...machinery.precision import combine_at, matmul_values
 from ...machinery.types import Array, Kind, Shape, Tensor
 from ...views_and_copies.reshaping import view_with_shape
-from .helpers import check_held, check_same_dtype, functional, wide_reader
+from .helpers import check_same_dtype, functional, wide_reader
 
 
 @functional
@@ -65,6 +65,7 @@ def _multiply_then_add(input: Tensor, weight: Tensor, bias: Tensor | None) -> Te
 
 @operation(on=())
 def linear_bias(product: Tensor, bias: Tensor) -> Tensor:
+    """Add the bias. This is an operation so that `grad_fn_names.py` can name its node."""
     return product + bias.expand(product._shape)
 
 
@@ -74,10 +75,8 @@ def _addmm(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     (outputs, features), own, dtype = weight._shape, input._shape, input.dtype
     rows, shape, work = prod(own[:-1]), (*own[:-1], outputs), input.numel() * outputs
     # PyTorch saves views: of the weight transposed, and of a batch as a matrix.
-    x, w = (
-        value_reader(input if input.ndim == 2 else detached_alias(input)),
-        detached_alias(weight)._array,
-    )
+    x = value_reader(input if input.ndim == 2 else detached_alias(input))
+    w = detached_alias(weight)._array
 
     def values() -> Array:
         check_held(input, weight, bias)

@@ -24,6 +24,7 @@ from ...machinery import (
     unspecified,
 )
 from ...machinery.types import Array, Formula, Layout, Shape, Tensor
+from ...pointwise.declaring import ArrayFunction
 from .activations import logsigmoid
 from .helpers import functional, functional_and_torch
 
@@ -82,7 +83,7 @@ def _broadcast(input: Tensor, target: Tensor) -> list[Tensor]:
 
 
 def _difference_loss(
-    input: Tensor, target: Tensor, reduction: str, value: Formula, slope: Formula
+    input: Tensor, target: Tensor, reduction: str, value: ArrayFunction, slope: ArrayFunction
 ) -> Tensor:
     """A loss whose `value` and `slope` are functions of `input - target`."""
     operands, stretched = [input, target], _broadcast(input, target)

@@ -18,6 +18,7 @@ from .....traces.links.windows import within_groups
 from ...families import Input, primitive, store
 from ...machinery import (
     NotSimulated,
+    check_held,
     current_operation,
     dtypes,
     modes,
@@ -30,11 +31,9 @@ from ...machinery.precision import check_terms
 from ...machinery.tensors import wrap
 from ...machinery.types import Array, Dims, Ints, Layout, Tensor
 from .helpers import (
-    check_held,
     check_same_dtype,
     functional,
     functional_and_torch,
-    in_format_of,
     wide_reader,
     wrong_channels,
 )
@@ -115,11 +114,11 @@ def _standardize(
     return primitive(layout, dtype, values, *inputs)
 
 
-def _check_dtypes(input: Tensor, *parameters: Tensor | None, is_batch_norm: bool = False) -> None:
+def _check_dtypes(input: Tensor, *parameters: Tensor | None, like_batch_norm: bool = False) -> None:
     name, given = current_operation(), [each for each in parameters if each is not None]
     is_alike = all(each.dtype is input.dtype for each in given)
-    if not input.is_floating_point() and (is_batch_norm or is_alike):
-        if is_batch_norm and not (input.numel() and input.is_contiguous()):
+    if not input.is_floating_point() and (like_batch_norm or is_alike):
+        if like_batch_norm and not (input.numel() and input.is_contiguous()):
             raise NotSimulated(f"This {name} is simulated only for floats. Convert with .float().")
         notes = [] if is_alike else layers.failed_dtype(input.dtype.name, given[0].dtype.name)
         raise recorder.attach_notes(dtypes.no_kernel(name, input.dtype), *notes)
@@ -129,20 +128,22 @@ def _check_dtypes(input: Tensor, *parameters: Tensor | None, is_batch_norm: bool
         check_same_dtype(name, input, *given)
 
 
-def _check_channels(input: Tensor, *parameters: Tensor | None, is_batch_norm: bool = True) -> None:
+def _check_channels(
+    input: Tensor, *parameters: Tensor | None, like_batch_norm: bool = True
+) -> None:
     """Check the input of a batch, instance or group norm against its per-channel parameters."""
-    name, setting = current_operation(), "num_features" if is_batch_norm else "num_channels"
+    name, setting = current_operation(), "num_features" if like_batch_norm else "num_channels"
     if input._shape == (0,) or input._shape[1:2] == (0,):
         raise NotSimulated(f"{name} without any channel is not simulated here.")
     if input.ndim < 2:
-        error = IndexError if is_batch_norm else RuntimeError
+        error = IndexError if like_batch_norm else RuntimeError
         raise error(f"{name} takes a batch axis and a channel axis, not shape {input._shape}.")
     for each in parameters:
         if each is not None and each.numel() != input._shape[1]:
             raise wrong_channels(input, input.ndim - 2, each.numel(), setting)
         if each is not None and each.ndim != 1:
             raise NotSimulated(f"{name} is simulated only with parameters that have one axis.")
-    _check_dtypes(input, *parameters, is_batch_norm=is_batch_norm)
+    _check_dtypes(input, *parameters, like_batch_norm=like_batch_norm)
 
 
 def _normalize_channels(
@@ -206,7 +207,7 @@ def batch_norm(
     if eps < 0 or (training and not eps):
         raise ValueError(f"eps keeps a division away from zero, so it cannot be {eps}.")
     _check_channels(input, *running, weight, bias)
-    axes, layout = (0, *range(2, input.ndim)), in_format_of(input, shape)
+    axes, layout = (0, *range(2, input.ndim)), strides.in_format_of(input._layout, shape)
     return _normalize_channels(input, running, weight, bias, axes, training, momentum, eps, layout)
 
 
@@ -247,11 +248,11 @@ def group_norm(
     shape = input._shape
     if input.ndim > 1 and shape[0] * shape[1] // num_groups * prod(shape[2:]) == 1:
         raise ValueError(f"A lone sample of {shape} has only one value in each of its groups.")
-    _check_channels(input, weight, bias, is_batch_norm=False)
+    _check_channels(input, weight, bias, like_batch_norm=False)
     if num_groups < 0 or shape[1] % num_groups:
         raise RuntimeError(f"{shape[1]} channels cannot be split into {num_groups} equal groups.")
     packed = input.contiguous(memory_format=strides.suggested_format(input._layout))
-    layout = in_format_of(input, shape)
+    layout = strides.in_format_of(input._layout, shape)
     return _standardize(packed, weight, bias, eps, layout, axes=(2,), groups=num_groups)
 
 

@@ -14,7 +14,7 @@ from ...machinery import NotSimulated, check_argument, current_operation, dtypes
 from ...machinery.gradients import as_non_view, needs_gradient
 from ...machinery.types import Array, Dims, DType, Ints, Layout, Shape, Tensor
 from .convolution import fit_windows
-from .helpers import by_rank, check_axis_count, in_format_of, per_axis, with_extra_axis
+from .helpers import by_rank, check_axis_count, per_axis, with_extra_axis
 
 _Axis = tuple[Reads, int]
 """The input positions that each window reads along one axis, and the number of windows."""
@@ -41,7 +41,9 @@ def _pool(
     reads, counts = zip(*axes, strict=True)
     shape = (*input._shape[: -len(axes)], *counts)
     keeps_format = input.ndim == len(axes) + 2 and (len(axes) == 2 or keeps_3d_format)
-    layout = in_format_of(input, shape) if keeps_format else Layout.contiguous(shape)
+    layout = (
+        strides.in_format_of(input._layout, shape) if keeps_format else Layout.contiguous(shape)
+    )
     return pool(input, reads, layout)
 
 
@@ -138,6 +140,7 @@ def avg_pool(
     if spatial == 3 and input.is_floating_point() and input.itemsize == 2:
         raise NotImplementedError(f"PyTorch has no {name} for {input.dtype}: use .float().")
     _check_dtype(input, also=dtypes.INT64)
+    # The first 0 is for the row axis that `_pool` gives a sequence.
     margins = (0, *(each.padding if count_include_pad else 0 for each in window_axes))
     average = partial(_average, margins=margins, divisor=divisor_override)
     return _pool(input, [*map(_sliding, window_axes)], average)
@@ -196,4 +199,5 @@ def _global_average(input: Tensor, spatial: int) -> Tensor:
         return result
     if input.ndim != spatial + 2:
         raise NotSimulated("Pooling one sample is not simulated here with its channels last.")
-    return as_non_view(result.as_strided(result._shape, in_format_of(input, result._shape).strides))
+    layout = strides.in_format_of(input._layout, result._shape)
+    return as_non_view(result.as_strided(layout.shape, layout.strides))

@@ -15,10 +15,10 @@ import numpy as np
 
 from .....traces.links.related import Either, Related, Relation
 from ...families import Input, primitive
-from ...machinery import modes
+from ...machinery import check_held, modes
 from ...machinery.types import Array, Tensor
 from .activations import logistic
-from .helpers import check_held, wide_reader
+from .helpers import wide_reader
 
 Backward = Callable[[Array, Array], tuple[Any, Any, Any, Any]]
 TimeStep = tuple[Array, Array, Backward]

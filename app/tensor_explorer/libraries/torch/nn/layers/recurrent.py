@@ -83,6 +83,7 @@ def rnn_output(states: Tensor, is_fused: bool) -> Tensor:
 
 @operation(on=())
 def rnn_batch_first(output: Tensor) -> Tensor:
+    """Put the batch first. This is an operation so that `grad_fn_names.py` can name its node."""
     return as_non_view(output.transpose(0, 1))
 
 
