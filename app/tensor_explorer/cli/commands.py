@@ -66,17 +66,17 @@ def _serve(options: argparse.Namespace) -> int:
     lessons = options.lessons or LESSONS
     if not lessons.is_dir():
         raise BuildError(f"{lessons} is not a folder. `tensor-explorer new DIR` starts a course.")
-    draft, changes = BuildStatus(Assets().text("reload.js")), watch_lessons(lessons)
+    status, changes = BuildStatus(Assets().text("reload.js")), watch_lessons(lessons)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         next(changes)
-        rebuild(lessons, folder, draft)
+        rebuild(lessons, folder, status)
         # Only an author's own course polls for changes. The built-in one is served as published.
-        server = open_server(folder, options.port, draft if options.lessons else None)
+        server = open_server(folder, options.port, status if options.lessons else None)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         print(f"Open http://127.0.0.1:{server.server_port}/ (Ctrl+C stops it)", flush=True)
         for _ in changes:
-            rebuild(lessons, folder, draft)
+            rebuild(lessons, folder, status)
     return 0
 
 

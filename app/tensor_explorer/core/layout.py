@@ -67,7 +67,7 @@ class Layout:
 
     @property
     def ndim(self) -> int:
-        """The number of axes, which NumPy calls `ndim`."""
+        """The number of axes, which the lessons call the order."""
         return len(self.shape)
 
     @property

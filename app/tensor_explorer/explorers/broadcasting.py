@@ -36,7 +36,7 @@ PRESETS = {
     }.items()
 }
 FLOAT_BYTES = 4
-MAX_VERBOSE_ORDER = 3
+MAX_VERBOSE_NDIM = 3
 """With more axes than this, the alignment table is abbreviated to fit a phone."""
 
 
@@ -200,14 +200,14 @@ class Broadcasting(Explorer):
                 cells += [TextRun("none", "wrong", True), TextRun("clash", "wrong", True)]
             else:
                 stretching = "B" if sizes[1] == 1 else "A"
-                if ndim <= MAX_VERBOSE_ORDER:
+                if ndim <= MAX_VERBOSE_NDIM:
                     stretching = f"{stretching} stretches"
                 verdict = "equal" if sizes[0] == sizes[1] else stretching
                 cells += [axis.highlight(size), TextRun(verdict, "muted")]
             width = max(len(cell.text) for cell in cells) + 2
             for row, cell in zip(rows, cells, strict=True):
                 row.append(cell._replace(text=cell.text.rjust(width)))
-        key = " Below each axis is the one that stretches." if ndim > MAX_VERBOSE_ORDER else ""
+        key = " Below each axis is the one that stretches." if ndim > MAX_VERBOSE_NDIM else ""
         try:
             found = f"Aligned from the right, the shapes give {broadcast_shapes(self.a, self.b)}."
         except TensorError as error:

@@ -68,7 +68,7 @@ class NumpyHook:
         return _Indexed(self, owner, updates) if type(owner) is np.ndarray else owner
 
     def callable(self, function: Any) -> Any:
-        """Wrap a function to record it. Others stay as they are, since some read their caller."""
+        """What to call in place of `function`. Few are wrapped, since some read their caller."""
         if not self._is_on:
             return function
         if function is len:

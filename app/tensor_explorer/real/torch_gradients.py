@@ -24,9 +24,8 @@ class GradientRecorder:
 
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
-        self._accumulation: Any = (
-            AccumulationWatcher()
-        )  # It needs no more of a node than its identity.
+        # It needs no more of a node than its identity.
+        self._accumulation: Any = AccumulationWatcher()
         self._reached: WeakSet[TrackedTensor] = WeakSet()
         self._step_frame: FrameType | None = None
 

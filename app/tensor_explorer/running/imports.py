@@ -21,7 +21,7 @@ _AVAILABLE_NOTE = Note(
     "simulation", "Snippets can use numpy, torch, einops, matplotlib and Python's standard library."
 )
 _PLOTTING = ("matplotlib", "matplotlib_inline")
-_EINOPS_LAYERS = "einops.layers"
+_LAYERS_PACKAGE = "einops.layers"
 
 
 class Unavailable:
@@ -89,11 +89,10 @@ class Importer:
         if package in _PLOTTING and package not in self._libraries:
             self._libraries[package] = _matplotlib()
         if package in self._libraries and not level:
-            if f"{name}.".startswith(f"{_EINOPS_LAYERS}."):
+            if f"{name}.".startswith(f"{_LAYERS_PACKAGE}."):
                 # The real module for torch would import the real PyTorch.
-                vars(self._attributes.remember(import_module(_EINOPS_LAYERS)))["torch"] = (
-                    EINOPS_LAYERS
-                )
+                layers = self._attributes.remember(import_module(_LAYERS_PACKAGE))
+                vars(layers)["torch"] = EINOPS_LAYERS
             elif package not in ("torch", *_PLOTTING):
                 __import__(name)
             return self._descend(self._libraries[package], name, names)

@@ -141,9 +141,8 @@ class SourceMap(Locator):
         """Where an error was raised, from the snippet's entries in its traceback, inmost first."""
         nodes = tuple(self._node_at(entry.tb_frame.f_code, entry.tb_lasti) for entry in entries)
         counter = self._counter
-        return self._place_at(
-            nodes
-        ), counter.counts.copy() if counter.has_changed else self._iterations
+        counts = counter.counts.copy() if counter.has_changed else self._iterations
+        return self._place_at(nodes), counts
 
     def _place_of(self, frames: list[FrameType]) -> Place:
         return self._place_at(tuple(self._node_at(each.f_code, each.f_lasti) for each in frames))

@@ -116,11 +116,12 @@ def _written_loops(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
     mentions: list[tuple[str | _Function, tuple[_Function, ...]]] = []
     names: dict[_Function, str] = {}
 
+    def times_run(node: _Function | ast.For | ast.While | ast.comprehension) -> int:
+        return trace.iterations.get(start_of(node), 0)
+
     def visit(node: ast.AST, within: tuple[_Function, ...]) -> Iterator[tuple[int, str]]:
         match node:
-            case ast.For() | ast.While() | ast.comprehension() if trace.iterations.get(
-                start_of(node)
-            ):
+            case ast.For() | ast.While() | ast.comprehension() if times_run(node):
                 yield start_of(node)[0], "runs a loop"
             case ast.Assign([ast.Name(name)], ast.Lambda() as function):
                 names[function] = name
@@ -134,9 +135,6 @@ def _written_loops(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
         for child in ast.iter_child_nodes(node):
             yield from visit(child, within)
 
-    def calls(function: _Function) -> int:
-        return trace.iterations.get(start_of(function), 0)
-
     yield from visit(tree, ())
     for function, name in names.items():
         places = (
@@ -145,5 +143,6 @@ def _written_loops(tree: ast.Module, trace: Trace) -> Iterator[tuple[int, str]]:
             if what in (name, function) and function not in within
         )
         # The check calls one of them, once.
-        if calls(function) > 1 + sum(calls(within[-1]) if within else 1 for within in places):
+        expected = 1 + sum(times_run(within[-1]) if within else 1 for within in places)
+        if times_run(function) > expected:
             yield function.lineno, "has a function that is called as a loop would call it"

@@ -30,8 +30,8 @@ def number_text(value: float) -> str:
 class ConvDrawing:
     """Draws a layer's input, kernel and output, with one element of the output selected.
 
-    `selected` is a (channel, row, column) of the output, and `tap` is one of the kernel or pooling
-    window. With `is_flat`, the channel axes are left out.
+    `selected` is a (channel, row, column) of the output, and `tap` is a position in its kernel or
+    pooling window. With `is_flat`, the channel axes are left out.
     """
 
     layer: ConvLayer

@@ -35,7 +35,7 @@ from .readout import selection_readout
 from .remarks import failure_remarks, step_remarks
 from .runs import output_text, run_code
 
-MAX_NUMPY_ORDER = 64
+MAX_NUMPY_NDIM = 64
 MAX_STEP = 999_999_999
 VIEWS = {"tensors": "Side by side", "steps": "Steps"}
 DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
@@ -55,7 +55,7 @@ class Playground(Explorer):
     title = "Playground"
 
     index: ParsedSetting[Index] = ParsedSetting(
-        (0,), partial(parse_numbers, most=MAX_NUMPY_ORDER), longest=999
+        (0,), partial(parse_numbers, most=MAX_NUMPY_NDIM), longest=999
     )
     # No limit here: the runner refuses long code, which then stays on screen with the reason.
     code = ParsedSetting(DEFAULT_CODE, lambda text: text, longest=sys.maxsize)

@@ -56,21 +56,21 @@ class MeasuredDiagram(MeasuredBlock):
         self._draw_face(picture, x + self.left, y + LABEL_ROOM + 1)
 
     def _draw_face(self, picture: Picture, x: float, y: float) -> None:
-        block, order = self.block, len(self.block.shape)
+        block, ndim = self.block, len(self.block.shape)
         face = (x + self.width / 2, y + self.height / 2, self.width, self.height)
         picture.cells.append(CellMark(*face, "well", 1, "", "muted", MIN_FONT, ""))
         picture.rings.append(Ring(*face, "muted", 1))
         picture.labels.append(
             Label(face[0], y - 8, self.words[-1], block.axes[-1].colour, weight="bold")
         )
-        if order > 1:
+        if ndim > 1:
             colour = block.axes[-2].colour
             picture.labels.append(
                 Label(x - 6, face[1], self.words[-2], colour, MIN_FONT, "right", "bold")
             )
-        down = order - 2 if order > 1 else None
+        down = ndim - 2 if ndim > 1 else None
         picture.targets[block.key] = {
-            block.cursor: ClickTarget(block, block.cursor, *face, None, order - 1, down)
+            block.cursor: ClickTarget(block, block.cursor, *face, None, ndim - 1, down)
         }
         if block.selected is None and not block.related:
             return

@@ -86,13 +86,13 @@ class MeasuredHeatMap(MeasuredBlock):
         return self._extent(axes[:-1], self.pitches[is_across])
 
     def _draw_tile(self, picture: Picture, outer: Index, x: float, y: float) -> None:
-        grid, order = self.grid, len(self.grid.shape)
+        grid, ndim = self.grid, len(self.grid.shape)
         assert grid.heat_map
         picture.rasters.append(Raster(x, y, self.width, self.height, *grid.heat_map(outer)))
         index, box = (*outer, *grid.cursor[-2:]), (self.width, self.height)
         centre = (x + self.width / 2, y + self.height / 2)
         target = ClickTarget(
-            grid, index, *centre, *box, None, order - 1, order - 2 if order > 1 else None
+            grid, index, *centre, *box, None, ndim - 1, ndim - 2 if ndim > 1 else None
         )
         picture.targets.setdefault(grid.key, {})[index] = target
         across, down = self.width / self.columns, self.height / self.rows

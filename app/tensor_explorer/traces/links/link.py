@@ -104,7 +104,10 @@ class AxesOnly:
 
 @dataclass(frozen=True)
 class Filtered:
-    """The part of a link whose output elements pass a test, as in tril."""
+    """The part of a link whose output elements pass a test, as in tril.
+
+    If the link goes to `copy_elements`, `keeps` must also work on a tuple of index arrays.
+    """
 
     link: Link
     keeps: Callable[[Index], bool]

@@ -60,13 +60,13 @@ def outer_product(left: Shape, right: Shape, output_shape: Shape) -> list[Link]:
     ]
 
 
-def einsum_labels(equation: str, orders: Sequence[int]) -> tuple[list[list[Label]], list[Label]]:
+def einsum_labels(equation: str, ndims: Sequence[int]) -> tuple[list[list[Label]], list[Label]]:
     """Parse an einsum equation into the labels of each operand and of the output."""
     given, arrow, wanted = equation.replace(" ", "").partition("->")
     terms = given.split(",")
     dotted = [
-        order - len(term) + 3 if "..." in term else 0
-        for term, order in zip(terms, orders, strict=True)
+        ndim - len(term) + 3 if "..." in term else 0
+        for term, ndim in zip(terms, ndims, strict=True)
     ]
     if not arrow:
         wanted = "..." + "".join(sorted(c for c in given if c.isalpha() and given.count(c) == 1))

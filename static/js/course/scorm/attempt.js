@@ -1,5 +1,5 @@
 // Tells whether the work in this browser belongs to the attempt that the learning platform (LMS)
-// launched. SCORM 1.2 does not number attempts, so we put a random tag into a field of each.
+// launched.
 
 // SCORM 1.2 does not number attempts, so we put a random tag into a field of each attempt.
 const TAG_FIELD = "cmi.comments";

@@ -113,9 +113,9 @@ def _moves(step: Step) -> list[StrideMap]:
     # Such views can read storage that belongs to no element of the input.
     if step.kind is Kind.VIEW and (before.dtype != after.dtype or "as_strided" in step.operation):
         return []
-    course = (link and link.axis_map()) or []
-    step_moves = [move for move in course if isinstance(move, StrideMap) and _is_nested(move.input)]
-    return step_moves if len(step_moves) == len(course) else []
+    stages = (link and link.axis_map()) or []
+    step_moves = [move for move in stages if isinstance(move, StrideMap) and _is_nested(move.input)]
+    return step_moves if len(step_moves) == len(stages) else []
 
 
 def _by_stride(layout: Layout) -> list[int]:

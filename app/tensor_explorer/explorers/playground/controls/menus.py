@@ -6,7 +6,7 @@ from ....traces.model import Kind, Note, Step, Trap
 from ..colouring.colour_by import ColourBy, colour_by_options
 from ..operands import operands_of
 
-MAX_TINY = 24
+MAX_ALWAYS_NUMBERS = 24
 """A tensor this small is always drawn as numbers, so it needs no menu unless it is an image."""
 
 
@@ -14,7 +14,9 @@ def reading_menu(step: Step, reading: str) -> list[Choice]:
     tensors = [operand.tensor for operand in operands_of(step).values()]
     options = {"auto": "Automatic", "numbers": "Numbers"}
     options |= {each: f"{each} picture" for tensor in tensors for each in tensor_readings(tensor)}
-    if len(options) == 2 and all(x.has_values and x.layout.size <= MAX_TINY for x in tensors):
+    if len(options) == 2 and all(
+        x.has_values and x.layout.size <= MAX_ALWAYS_NUMBERS for x in tensors
+    ):
         return []
     return [
         Choice("reading", "Show as", reading if reading in options else "auto", options, "menu")
