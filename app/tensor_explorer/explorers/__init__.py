@@ -23,7 +23,7 @@ EXPLORERS = {
     "einsum": "Einsum",
     "playground": "Playground",
 }
-"""The class of each explorer. It is in the module of the same name, which is imported on demand."""
+"""Each explorer's class name. Its module has the explorer's name, and is imported on demand."""
 
 
 def explorer_class(name: str) -> type[Explorer]:

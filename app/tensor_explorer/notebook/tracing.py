@@ -31,7 +31,7 @@ _NO_TORCH = (
 def _listing(trace: Trace, sources: Sources, width: int, at: Step | None) -> list[tuple[int, str]]:
     """The traced lines with their shapes, as (line number, text). A file's heading has number 0."""
     rows = []
-    for source, numbers in groupby(sources.excerpts(trace), sources.around):
+    for source, numbers in groupby(sources.excerpts(trace), sources.file_at_line):
         code = {number: source.lines[number - source.offset - 1] for number in numbers}
         if source.offset:
             rows.append((0, f"In {source.title}:"))
@@ -42,7 +42,7 @@ def _listing(trace: Trace, sources: Sources, width: int, at: Step | None) -> lis
 def _report(trace: Trace, sources: Sources) -> str:
     """The trace as text: the code with its shapes, or the steps if there is no source to read."""
     listing = [text for _, text in _listing(trace, sources, USUAL_WIDTH, None)]
-    findings = sources.worded(findings_text(trace) if listing else to_text(trace))
+    findings = sources.renumber_lines(findings_text(trace) if listing else to_text(trace))
     return join_blocks([listing, [findings]])
 
 
@@ -62,7 +62,7 @@ class RecordedPlayground(Playground, Component):
         return _report(self.trace, self.sources)
 
     def renumber_lines(self, text: str) -> str:
-        return self.sources.worded(text)
+        return self.sources.renumber_lines(text)
 
 
 class Tracing:
@@ -75,7 +75,7 @@ class Tracing:
         if "torch" not in sys.modules:
             raise RuntimeError(_NO_TORCH)
         entry = _caller()
-        trace, sources = Trace(), Sources(opening=entry.f_lineno)
+        trace, sources = Trace(), Sources(with_line=entry.f_lineno)
         sources.read(entry.f_code.co_filename)
         self._open.enter_context(watching(trace, sources, entry))
         self._trace, self._sources = trace, sources
@@ -92,7 +92,7 @@ class Tracing:
         if shell is not None:
             sys.modules["IPython.display"].display(self)
         elif (error := self._trace.error) and self._trace.failed_step:
-            print(self._sources.worded("\n".join(error_lines(error))), file=sys.stderr)
+            print(self._sources.renumber_lines("\n".join(error_lines(error))), file=sys.stderr)
 
     @cached_property
     def _explorer(self) -> RecordedPlayground:

@@ -59,7 +59,7 @@ def _imports_torch(tree: ast.Module) -> bool:
 
 def run_file(source: str, path: str = "-") -> Trace:
     """Run a script like `running.runner.run`, but with the real libraries and no limits."""
-    trace, sources, printed = Trace(), Sources(only=True), io.StringIO()
+    trace, sources, printed = Trace(), Sources(only_added=True), io.StringIO()
     with (
         redirect_stdout(printed),
         redirect_stderr(printed),

@@ -79,20 +79,20 @@ class SourceFile:
 
 @dataclass
 class Sources:
-    """The user's files and cells in one trace. With `only`, just those that were added count.
+    """The user's files and cells in one trace. With `only_added`, just those that were added count.
 
-    `opening` is the line of the `with` that began the trace.
+    `with_line` is the line of the `with` that began the trace.
     """
 
-    only: bool = False
-    opening: int = 0
+    only_added: bool = False
+    with_line: int = 0
     counter: IterationCounter = field(default_factory=IterationCounter)
     all: list[SourceFile] = field(default_factory=list)
     by_file: dict[str, SourceFile | None] = field(default_factory=dict)
 
     def of(self, filename: str) -> SourceFile | None:
         if filename not in self.by_file:
-            is_own = not self.only and not filename.startswith(_LIBRARIES)
+            is_own = not self.only_added and not filename.startswith(_LIBRARIES)
             self.by_file[filename] = self.read(filename) if is_own else None
         return self.by_file[filename]
 
@@ -113,16 +113,16 @@ class Sources:
         self.by_file[filename] = self.all[-1]
         return self.all[-1]
 
-    def around(self, line: int) -> SourceFile:
+    def file_at_line(self, line: int) -> SourceFile:
         return next(each for each in reversed(self.all) if each.offset < line)
 
-    def worded(self, text: str) -> str:
+    def renumber_lines(self, text: str) -> str:
         """Replace each "line 12" in a message with the line's number in the user's own file."""
 
         def own(mention: re.Match[str]) -> str:
             if not self.all or int(mention[2]) < 1:
                 return mention[0]
-            source = self.around(int(mention[2]))
+            source = self.file_at_line(int(mention[2]))
             where = f" of {source.title}" if source.offset else ""
             return f"{mention[1]} {int(mention[2]) - source.offset}{where}"
 
@@ -131,18 +131,18 @@ class Sources:
     def excerpts(self, trace: Trace) -> list[int]:
         """The lines to list: each function or outermost statement in which a step was made."""
         sites = {id(x): x for s in trace.steps for x in (s.place.site, *s.place.callers)}.values()
-        lines = {line for each in sites for line in _excerpt(each, self.opening)}
+        lines = {line for each in sites for line in _excerpt(each, self.with_line)}
         if trace.error and trace.error.line:
             lines.add(trace.error.line)
         return sorted(lines)
 
 
-def _excerpt(site: Site, opening: int) -> range:
+def _excerpt(site: Site, with_line: int) -> range:
     node: ast.AST | None = site.node
     lines = range(0)
     while site.syntax and node and not isinstance(node, ast.Module):
         if isinstance(node, ast.stmt):
             lines = range(node.lineno, (node.end_lineno or 0) + 1)
-        is_opening = isinstance(node, ast.With) and node.lineno <= opening <= node.body[0].lineno
+        is_opening = isinstance(node, ast.With) and node.lineno <= with_line <= node.body[0].lineno
         node = None if is_opening or isinstance(node, _SCOPES) else site.syntax.parent_of(node)
     return lines

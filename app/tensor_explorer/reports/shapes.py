@@ -20,6 +20,7 @@ _MAX_SHAPES_WIDTH = 48
 
 
 def to_shapes(trace: Trace, source: str, unfold: bool = False, width: int = USUAL_WIDTH) -> str:
+    """The code with its shapes, then the findings. `unfold` lists repeated layers one by one."""
     skipped = {each.line for each in trace.skipped}
     code = {x.number: x.text for x in split_lines(source.rstrip()) if x.number not in skipped}
     return join_blocks([code_lines(trace, code, width).values(), [findings_text(trace, unfold)]])

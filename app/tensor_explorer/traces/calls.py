@@ -210,10 +210,10 @@ class CallLog:
             layer.parameters, children = self._read(each) or ({}, {})
             layer.children = {name: self._layer_of(child) for name, child in children.items()}
             for name, child in layer.children.items():
-                if not child.is_read:
-                    child.is_read = True
+                if not child.is_inspected:
+                    child.is_inspected = True
                     waiting.append(children[name])
-            layer.is_read = True
+            layer.is_inspected = True
 
     def _name_layers(self, namespace: Mapping[str, object]) -> None:
         listed = {
@@ -226,7 +226,7 @@ class CallLog:
             if self._read(value) is not None and not (layer := self._layer_of(value)).name:
                 layer.name = name
                 self._trace.named_layers.append(layer)
-                if not layer.is_read:
+                if not layer.is_inspected:
                     self._read_layers(value)
 
 
@@ -254,7 +254,7 @@ class _MakerIndex:
         """Give each tensor the `step` that made it and the `operand` that shows it, if kept."""
         for value in values:
             key = (value.storage_number, value.layout)
-            value.step = self._by_number.get(value.after) if value.is_latest else None
+            value.step = self._by_number.get(value.after) if value.is_latest_result else None
             value.step = value.step or self.latest(key, value.after)
-            shown = value.step or (self._alike.get(value.after) if value.is_latest else None)
+            shown = value.step or (self._alike.get(value.after) if value.is_latest_result else None)
             value.operand = shown.output if shown else self._inputs.get(key)

@@ -187,12 +187,15 @@ class Trap(Note):
 
 @dataclass(frozen=True)
 class ShapeComment:
-    """A comment that lists axes, such as `# (B, T)`. `is_sure` says that it cannot be values."""
+    """A comment that lists axes, such as `# (B, T)`.
+
+    Unless it `is_surely_shape`, as `# shape (2, 3)` is, it might list a tensor's values instead.
+    """
 
     text: str
     axes: tuple[tuple[ClaimedFactor, ...], ...]
     span: Span
-    is_sure: bool
+    is_surely_shape: bool
 
 
 TensorKey = tuple[int, Layout]
@@ -248,8 +251,8 @@ class Step:
     `number` counts all the steps of the run, from 1. A step that `lacks_variables` was kept without
     a look at the variables: it has no aliases, and its tensors may lack their names.
 
-    `claims` are what the code calls its axes, and `contradicted` those that contradict earlier
-    ones. `integers` are None if it `lacks_variables`.
+    `claims` are the axis names that the code gives, as in a shape comment, and `contradicted` those
+    that contradict earlier ones. `integers` are None if it `lacks_variables`.
 
     A `Kind.FAILED` step is the last of its run, and may have `clashes`. It made nothing, so its
     `output` is only a stand-in, with no axes and no values.
@@ -340,7 +343,7 @@ class PassedTensor:
     layout: Layout
     storage_number: int | None
     after: int
-    is_latest: bool
+    is_latest_result: bool
     step: Step | None = None
     operand: Operand | None = None
     received: Operand | None = None
@@ -370,7 +373,7 @@ class RecordedLayer:
     name: str = ""
     parameters: Mapping[int, int] = field(default_factory=dict)
     children: Mapping[str, RecordedLayer] = field(default_factory=dict)
-    is_read: bool = False
+    is_inspected: bool = False
 
 
 @dataclass(eq=False)

@@ -42,8 +42,8 @@ def _contradicted(step: Step) -> list[NameClaim]:
 def _is_shape(comment: ShapeComment, history: History) -> bool:
     """Whether a comment is surely about a shape. A list such as (x, y) may be of anything."""
     names = {part.name for parts in comment.axes for part in parts if part.name}
-    if comment.is_sure or len(comment.axes) < 2:
-        return comment.is_sure
+    if comment.is_surely_shape or len(comment.axes) < 2:
+        return comment.is_surely_shape
     return not names or any(x in history.names or x.isupper() or "batch" in x for x in names)
 
 

@@ -27,7 +27,7 @@ class LookupLink:
 
     `sliced` maps an input axis to the output axis that walks it, and the entries walked. The other
     input axes are looked up together: `table`, laid along the output's `table_axes`, holds logical
-    offsets into them. `along` pairs those of them that stay axes with the output's.
+    offsets into them. `along` lists (input axis, output axis) for those that stay, as in gather.
     """
 
     input_shape: Shape
@@ -49,7 +49,7 @@ class LookupLink:
         yield tuple(index[axis] for axis in sorted(index))
 
     def targets(self, input_index: Index) -> Iterator[Index]:
-        """Yield them from last to first, since the last one wins an assignment."""
+        """Yield the output indices from last to first, since the last one wins an assignment."""
         index = [0] * len(self.output_shape)
         for axis, (output_axis, entries) in self.sliced.items():
             if input_index[axis] not in entries:

@@ -14,7 +14,7 @@ _MAX_LENGTH = 300
 _ARROW = re.compile(r"-+>|=+>|[→⇒]|\s=\s|\b(?:to|becomes|gives)\s(?=[(\[])")
 _BRACKETED = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
 _TERM = r"\w+(?:\s*[*·]\s*\w+)*"
-_CROSSED = re.compile(rf"{_TERM}(?:(?:\s+x\s+|\s*×\s*){_TERM})+|\d+(?:x\d+)+")
+_JOINED_BY_X = re.compile(rf"{_TERM}(?:(?:\s+x\s+|\s*×\s*){_TERM})+|\d+(?:x\d+)+")
 _BARE = re.compile(rf"{_TERM}(?:\s*,\s*{_TERM})+")
 _SAYS_SHAPE = re.compile(r"(shape|size|dims?)\W*(?:is|now|of|will be|should be)?\W*$", re.I)
 _LEADS_IN = re.compile(r"(\W*|.*:\s*|\s*(now|still|out(put)?|result)\s+)", re.I)
@@ -52,7 +52,7 @@ def _attach(step: Step, comment: ShapeComment) -> None:
     if step.comment or step.operation == "backward" or step.kind is Kind.FAILED:
         return
     shape = step.output.tensor.shape
-    if not comment.is_sure and len(shape) == 1 and _are_numbers(comment.axes):
+    if not comment.is_surely_shape and len(shape) == 1 and _are_numbers(comment.axes):
         return  # They are its values.
     step.comment = comment
     if len(comment.axes) == len(shape):
@@ -111,9 +111,10 @@ def read_comment(span: Span, text: str) -> ShapeComment | None:
     found: re.Match[str] | None
     if lists:
         found, inner = lists[0], lists[0][1]
-        entries = _uncrossed(inner) if _CROSSED.fullmatch(inner) else inner.rstrip(", ").split(",")
-    elif found := _CROSSED.search(text, start):
-        entries = _uncrossed(found[0])
+        has_x = _JOINED_BY_X.fullmatch(inner)
+        entries = _split_at_x(inner) if has_x else inner.rstrip(", ").split(",")
+    elif found := _JOINED_BY_X.search(text, start):
+        entries = _split_at_x(found[0])
     elif found := _BARE.search(text, start):
         entries = found[0].split(",")
     else:
@@ -143,10 +144,10 @@ def _is_within_brackets(text: str, place: int) -> bool:
 
 def _is_list(inner: str) -> bool:
     entries = inner.rstrip(", ").split(",")
-    return bool(_CROSSED.fullmatch(inner)) or all(_ENTRY.fullmatch(x.strip()) for x in entries)
+    return bool(_JOINED_BY_X.fullmatch(inner)) or all(_ENTRY.fullmatch(x.strip()) for x in entries)
 
 
-def _uncrossed(text: str) -> list[str]:
+def _split_at_x(text: str) -> list[str]:
     return re.split(r"\s+x\s+|\s*×\s*|(?<=\d)x(?=\d)", text)
 
 

@@ -6,7 +6,7 @@ import { updateProgress, sharedStore } from "../saving/progress.js";
 /**
  * @typedef {object} Opener The editor from which the list was opened.
  * @property {string} text
- * @property {string} place
+ * @property {string} place The playground, or the key of an exercise or of a step's code.
  * @property {(text: string) => void} onPick
  */
 
@@ -14,7 +14,7 @@ import { updateProgress, sharedStore } from "../saving/progress.js";
  * @param {string} name
  * @param {(button: HTMLElement) => void} act
  */
-function action(name, act, className = "quiet") {
+function makeButton(name, act, className = "quiet") {
   const button = make("button", { type: "button", className }, name);
   button.addEventListener("click", () => act(button));
   return button;
@@ -55,8 +55,8 @@ function draftRow(draft, opener, dialog) {
     dialog.close();
     opener.onPick(text);
   };
-  const open = action("Open", pick, "tinted");
-  const remove = action("Delete", (button) => {
+  const open = makeButton("Open", pick, "tinted");
+  const remove = makeButton("Delete", (button) => {
     undo = undo ? (undo(), null) : deleteDraft(draft);
     button.textContent = undo ? "Undo" : "Delete";
     open.disabled = Boolean(undo);
@@ -66,7 +66,7 @@ function draftRow(draft, opener, dialog) {
 
 /** @param {[string, string]} unreadable The key and the text of damaged saved data. */
 function unreadableRow([key, text]) {
-  const remove = action("Delete", (button) => {
+  const remove = makeButton("Delete", (button) => {
     if (button.classList.toggle("armed")) return void (button.textContent = "Delete for good");
     sharedStore.deleteUnreadable(key);
     updateProgress();
@@ -97,7 +97,7 @@ function openList(opener) {
  * @param {AbortSignal} signal
  */
 export function listButton(opener, signal) {
-  const button = action("My code", () => openList(opener), "open-drafts quiet");
+  const button = makeButton("My code", () => openList(opener), "open-drafts quiet");
   const update = () => {
     const isOffered =
       opener.place === PLAYGROUND

@@ -4,7 +4,7 @@ import { progress, updateProgress } from "./progress.js";
 const PREFIX = "playground/file/";
 const MAX_FILES = 20;
 
-/** Each file that was ever a variable here, the oldest first. */
+/** The most recently dropped files, the oldest first. */
 const remembered = () =>
   Object.entries(progress().typed)
     .filter(([key]) => key.startsWith(PREFIX) && /^\w+$/.test(key.slice(PREFIX.length)))

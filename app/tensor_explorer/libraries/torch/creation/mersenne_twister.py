@@ -89,7 +89,7 @@ class Twister:
 
 @cache
 def _power_of_x(exponent: int) -> int:
-    """x to a power of 2, modulo the generator's characteristic polynomial."""
+    """`x**exponent` modulo the characteristic polynomial. The exponent is a power of 2."""
     if exponent < _DEGREE:
         return 1 << exponent
     power = int(f"{_power_of_x(exponent // 2):b}", 4)  # Squaring spreads the bits out.

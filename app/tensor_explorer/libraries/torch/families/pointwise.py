@@ -35,7 +35,7 @@ def _signatures(operands: Sequence[TensorOrNumber]) -> list[Signature]:
 
 
 def _common_type(operands: Sequence[Signature]) -> DType:
-    return dtypes.promote_ranks(
+    return dtypes.promote_groups(
         [dtype for dtype, shape, _ in operands if shape],
         [dtype for dtype, shape, _ in operands if shape == ()],
         [dtype for dtype, shape, _ in operands if shape is None],

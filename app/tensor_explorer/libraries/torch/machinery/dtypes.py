@@ -146,9 +146,12 @@ def promote_types(first: DType, second: DType) -> DType:
     return of_numpy(np.promote_types(first.numpy, second.numpy))
 
 
-def promote_ranks(*ranks: Iterable[DType]) -> DType:
-    """The common type of groups. A later group decides only if it brings a higher category."""
-    winners = [reduce(promote_types, rank, BOOL) for rank in ranks]
+def promote_groups(*groups: Iterable[DType]) -> DType:
+    """The common dtype of operands, grouped as tensors with axes, 0-d tensors and numbers.
+
+    A later group decides only if it brings a higher category.
+    """
+    winners = [reduce(promote_types, group, BOOL) for group in groups]
     winner = max(winners, key=lambda dtype: dtype.category)
     if winner.is_complex:  # An earlier float still decides the precision.
         return next(each for each in winners if each.has_gradients).complex
@@ -160,7 +163,7 @@ def float_type(dtype: DType) -> DType:
 
 
 def widest(dtype: DType) -> DType:
-    """The type to add up in, so that the result is rounded only once."""
+    """The widest dtype of this category. A sum that is made in it is rounded only once."""
     return COMPLEX128 if dtype.is_complex else FLOAT64 if dtype.is_floating_point else INT64
 
 
@@ -185,7 +188,7 @@ def is_extreme(values: NDArray[Any]) -> bool:
 
 
 def convert(values: Any, dtype: DType) -> NDArray[Any]:
-    """Convert values to a type. Integers wrap around, and floats overflow to them as on x86."""
+    """Convert values to a dtype. Out of an integer dtype's range, the result is that of x86."""
     if type(values) is ndarray:
         if values.dtype is dtype.stored:
             return values

@@ -241,12 +241,12 @@ class _ContainerGroup:
 
     def __init__(self, containers: list[Any], copies: dict[int, object]) -> None:
         self._containers = containers
-        self._views = [view for each in containers for view in _views(each)]
+        self._iterables = [part for each in containers for part in _iterables_of(each)]
         lengths, items = self._contents()
         self._swapped_out = lengths, _with_copies(items, copies)
 
     def _contents(self) -> tuple[list[int], list[Any]]:
-        return [*map(len, self._views)], [*chain.from_iterable(self._views)]
+        return [*map(len, self._iterables)], [*chain.from_iterable(self._iterables)]
 
     def swap(self) -> None:
         (lengths, items), self._swapped_out = self._swapped_out, self._contents()
@@ -254,9 +254,9 @@ class _ContainerGroup:
             return
         parts = (items[end - n : end] for n, end in zip(lengths, accumulate(lengths), strict=True))
         for container in self._containers:
-            views = _views(container)
-            wanted = [next(parts) for _ in views]
-            if not all(map(_are_same, views, wanted)):
+            iterables = _iterables_of(container)
+            wanted = [next(parts) for _ in iterables]
+            if not all(map(_are_same, iterables, wanted)):
                 _refill(container, *wanted)
 
 
@@ -278,7 +278,7 @@ def _with_copies(items: list[Any], copies: dict[int, object]) -> list[Any]:
     return [copies.get(id(item), item) for item in items] if copies else items
 
 
-def _views(container: Any) -> tuple[Any, ...]:
+def _iterables_of(container: Any) -> tuple[Any, ...]:
     """A dict's keys and values, or any other container's items."""
     return (container, container.values()) if isinstance(container, dict) else (container,)
 

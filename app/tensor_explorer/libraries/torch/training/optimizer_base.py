@@ -136,7 +136,7 @@ class Optimizer:
 
 
 def _cast_state(saved: Any, parameter: Tensor, key: object = None) -> Any:
-    """Copy a parameter's saved state, converting its tensors to the parameter's dtype."""
+    """Convert saved state to its parameter's device and dtype. Tensors that fit are shared."""
     if isinstance(saved, Tensor):
         like = parameter if parameter.is_floating_point() else parameter.device
         return saved if key == "step" else saved.to(like)

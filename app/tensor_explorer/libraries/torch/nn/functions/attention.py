@@ -40,7 +40,7 @@ def attention_weights(
     is_causal: bool,
     if_all_hidden: float,
 ) -> Tensor:
-    """The softmax of the scaled and masked scores. A mask is built only if they have values."""
+    """The softmax of the scaled and masked scores. `if_all_hidden` fills a row that sees no key."""
     root = math.sqrt(abs(scale))
     scores = (query * math.copysign(root, scale)) @ (key.mT * root)
     shape, read_scores = scores._shape, wide_reader(scores)

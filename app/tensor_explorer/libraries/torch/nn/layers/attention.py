@@ -47,37 +47,40 @@ class Masks(NamedTuple):
 
 
 def token_dependences(
-    query: Tensor, others: list[Tensor], masks: Masks, given: SequenceAxes, made: SequenceAxes
+    query: Tensor,
+    others: list[Tensor],
+    masks: Masks,
+    in_axes: SequenceAxes,
+    out_axes: SequenceAxes,
 ) -> Iterator[Dependence]:
-    """Say what each token of a result depends on: its own query, and the tokens that it may see.
-
-    `given` are the axes of the inputs, and `made` those of the result.
-    """
+    """Say what each output token depends on: its own query, and the tokens that it may see."""
 
     def in_batch(axis: int | None) -> list[Relation]:
-        return [] if axis is None or made.batch is None else [Relation(axis, made.batch, eq)]
+        if axis is None or out_axes.batch is None:
+            return []
+        return [Relation(axis, out_axes.batch, eq)]
 
     # A padding mask without a batch has one row, which serves every token.
     padding = masks.padding
-    if padding is not None and given.batch is None:
+    if padding is not None and in_axes.batch is None:
         padding = padding[None]
     seen = [
-        *visible_keys(masks.attention, True, given.time, {-2: made.time}),
-        *visible_keys(padding, True, given.time, {-2: made.batch or 0}),
-        *([Relation(given.time, made.time, le)] if masks.is_causal else []),
+        *visible_keys(masks.attention, True, in_axes.time, {-2: out_axes.time}),
+        *visible_keys(padding, True, in_axes.time, {-2: out_axes.batch or 0}),
+        *([Relation(in_axes.time, out_axes.time, le)] if masks.is_causal else []),
     ]
     # The result's last axis is the query's features, or for the weights the keys' tokens.
-    features, keys = [Relation(-1, -1, anywhere)], [Relation(given.time, -1, anywhere)]
-    features, keys = (features, []) if made == given else ([], keys)
-    yield query, [*in_batch(given.batch), Relation(given.time, made.time, eq), *features]
+    features, keys = [Relation(-1, -1, anywhere)], [Relation(in_axes.time, -1, anywhere)]
+    features, keys = (features, []) if out_axes == in_axes else ([], keys)
+    yield query, [*in_batch(in_axes.batch), Relation(in_axes.time, out_axes.time, eq), *features]
     for each in others:
-        yield each, [*in_batch(given.batch), *seen, *keys]
+        yield each, [*in_batch(in_axes.batch), *seen, *keys]
     yield masks.padding, in_batch(0)
     if (mask := masks.attention) is not None and mask.ndim > 1:
-        rows = [Relation(-2, made.time, eq)]
-        if mask.ndim == 3 and given.batch is not None and made.batch is not None:
-            heads = len(mask) // query._shape[given.batch]
-            rows.append(Relation(0, made.batch, lambda own, batch: own // heads == batch))
+        rows = [Relation(-2, out_axes.time, eq)]
+        if mask.ndim == 3 and in_axes.batch is not None and out_axes.batch is not None:
+            heads = len(mask) // query._shape[in_axes.batch]
+            rows.append(Relation(0, out_axes.batch, lambda own, batch: own // heads == batch))
         yield mask, rows
 
 
@@ -192,16 +195,22 @@ class MultiheadAttention(Layer):
         )
 
     def attend(
-        self, query: Tensor, key: Tensor, value: Tensor, masks: Masks, shows: bool, is_fast: bool
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        masks: Masks,
+        need_weights: bool,
+        is_fast: bool,
     ) -> tuple[Tensor, Tensor]:
         """Return the output, and the weights as (batch, head, query, key).
 
-        `shows` says that the caller asked for the weights, which changes PyTorch's result.
+        In PyTorch, `need_weights` also changes the output.
         """
         self._check_sequences(query, key, value, RuntimeError if is_fast else AssertionError)
         q, k, v = self._project_to_heads(query, key, value)
         shape = (*q._shape[:3], k._shape[2])
-        fitted = self._fit_masks(masks, shape, query, shows, is_fast)
+        fitted = self._fit_masks(masks, shape, query, need_weights, is_fast)
         extras: list[Any] = [] if self.bias_k is None else [(self.bias_k, self.bias_v)]
         if self.add_zero_attn:
             extras.append((q.new_zeros(self.embed_dim),) * 2)
@@ -213,7 +222,7 @@ class MultiheadAttention(Layer):
             *(q, k, 1 / math.sqrt(self.head_dim), fitted),
             true_hides=True,
             is_causal=masks.is_causal,
-            if_all_hidden=math.nan if shows or is_fast else 0,
+            if_all_hidden=math.nan if need_weights or is_fast else 0,
         )
         if self.training and self.dropout > 0:
             weights = dropout(weights, self.dropout)
@@ -268,7 +277,12 @@ class MultiheadAttention(Layer):
             raise NotSimulated("Attention is simulated here only for tensors that hold elements.")
 
     def _fit_masks(
-        self, masks: Masks, scores: tuple[int, ...], query: Tensor, shows: bool, is_fast: bool
+        self,
+        masks: Masks,
+        scores: tuple[int, ...],
+        query: Tensor,
+        need_weights: bool,
+        is_fast: bool,
     ) -> list[Tensor]:
         """Check the masks, and give them axes that broadcast to the scores."""
         batch, heads, queries, keys = scores
@@ -292,7 +306,7 @@ class MultiheadAttention(Layer):
             fitted.append(mask[..., None, None, :])
         types = [query.dtype if each.dtype is BOOL else each.dtype for each in fitted]
         added = reduce(promote_types, types or [query.dtype])
-        if added is not query.dtype and (shows or added is not FLOAT32):
+        if added is not query.dtype and (need_weights or added is not FLOAT32):
             error = RuntimeError(f"A mask of {added} does not suit a query of {query.dtype}.")
             raise recorder.attach_notes(error, *explain.failed_mask_type(true_hides=True))
         return fitted
