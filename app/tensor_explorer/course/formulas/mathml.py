@@ -14,7 +14,7 @@ _SCRIPT_MARKS = {"msup": "^", "msub": "_", "msubsup": "_^", "munder": "_", "mund
 
 
 def adapt_to_browsers(mathml: str) -> str:
-    """Mark boxes, strike-outs, over- and underlines for math.css to draw, as Chromium cannot."""
+    """Mark boxes, strike-outs, over- and underlines for prose.css to draw, as Chromium cannot."""
     root = _parse(mathml)
     for node in root.iter():
         if node.tag == "menclose":

@@ -18,7 +18,15 @@ _FONTS = {
     # A browser fetches a font only for text that uses it, so this costs nothing without formulas.
     "STIX Two Math": "@fontsource/stix-two-math/files/stix-two-math-latin-400-normal.woff2",
 }
-_INLINED = ("early.js", "site.css", "readout.css", "embed.css", "contents.css", "reload.js")
+_INLINED = (
+    "early.js",
+    "site.css",
+    "readout.css",
+    "embed.css",
+    "contents.css",
+    "prose.css",
+    "reload.js",
+)
 ELEMENT = "tensor-explorer.js"
 """The script of <tensor-explorer>. Other sites load it, so its address never changes."""
 _PYODIDE_NOTICE = """\

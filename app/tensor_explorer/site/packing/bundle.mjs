@@ -34,7 +34,9 @@ for (const name of ["editor", "presenting"]) {
 }
 
 const scripts = ["main", "editor", "element", "reload"].map(script);
-const styles = ["site", "readout", "embed", "contents"].map((name) => `${source}/css/${name}.css`);
+const styles = ["site", "readout", "embed", "contents", "prose"].map(
+  (name) => `${source}/css/${name}.css`,
+);
 await build({
   ...options,
   entryPoints: [...scripts, ...styles],

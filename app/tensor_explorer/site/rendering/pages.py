@@ -1,5 +1,6 @@
 """Renders the site's HTML pages from a course's lessons and the Jinja templates."""
 
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -31,6 +32,7 @@ COVER_TYPE = 14
 """The size of the smallest label that a cover keeps. Smaller ones could not be read."""
 COVER_CELLS = 8
 """A picture with fewer cells is too plain to be a cover."""
+_STYLED_BY_PROSE_CSS = re.compile(r'class="(math|admonition|footnote)')
 
 
 def playground_examples() -> list[dict[str, str]]:
@@ -50,6 +52,7 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
         assets=assets,
         scorm=exercise_codes([*chain(*keys.values())]) if is_scorm else None,
         exercise_keys=lambda lesson: keys[lesson.slug],
+        needs_prose_style=lambda content: bool(_STYLED_BY_PROSE_CSS.search(repr(content))),
         forms=FORM_FACTORS,
         history=_history(course, known_as, is_scorm),
     )
