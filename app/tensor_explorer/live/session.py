@@ -98,6 +98,17 @@ class Session:
                 return
         self.show(explorer, example)
 
+    def do_lesson_button_on_edit(
+        self, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
+    ) -> None:
+        """Handle such a button where the learner has edited the example's code."""
+        from ..explorers.playground import Playground
+        from ..explorers.playground.edited_code import apply_to_edited_code
+
+        edited = Playground.from_settings(settings, self.variables, trusted)
+        self.show("playground", edited)  # It stays on show if the button does not fit it.
+        self.show("playground", apply_to_edited_code(edited, changes))
+
     def do_redraw(self) -> None:
         """Do nothing. The page sends this to get the frame that follows every action."""
 

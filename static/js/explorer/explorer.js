@@ -143,14 +143,21 @@ export class Explorer {
   }
 
   /**
-   * Handle a button in a lesson's text. It changes the step's example, not the learner's version.
+   * Handle a button in a lesson's text. It starts from the example, whatever the fields say now.
    * @param {Settings} changes
+   * @param {{ settings: Settings, trusted: boolean }} [edit] The learner's version of its code.
    */
-  async press(changes) {
+  async press(changes, edit) {
     this.prepareForNewPicture();
-    this.controls.showError(
-      (await this.act({ do: "lesson_button", ...this.#example, changes })).error,
-    );
+    const action = edit
+      ? { do: "lesson_button_on_edit", ...edit, changes }
+      : { do: "lesson_button", ...this.#example, changes };
+    this.controls.showError((await this.act(action)).error);
+  }
+
+  /** @returns {State} The example that was opened last. */
+  get example() {
+    return this.#example;
   }
 
   /** @param {boolean} wanted Whether warnings are to leave out their fixes. */

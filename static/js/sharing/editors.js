@@ -6,9 +6,6 @@ import { Lesson } from "../course/lesson/lesson.js";
  * @param {import("../course/router.js").Router["page"]} page
  */
 export function editorsOf(page) {
-  if (!(page instanceof Lesson)) return page ? [page.code] : [];
-  const blocks = page.pane.closest(".one-exercise") ? [] : page.blocks;
-  const fields = [...blocks, ...page.exercises].flatMap(({ code }) => code ?? []);
-  const shown = fields.filter(({ element }) => element.closest(".step.current"));
-  return shown.sort((first, second) => Number(second.isDrawn) - Number(first.isDrawn));
+  if (page instanceof Lesson) return page.editors;
+  return page ? [page.code] : [];
 }

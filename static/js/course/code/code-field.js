@@ -11,6 +11,7 @@ export class CodeField {
   /** @type {Editor | null} */ #editor = null;
   /** @type {Frame | null} */ #frame = null;
   /** @type {string | null} The text as it was last run. */ #ran = null;
+  /** @type {string | null} The text that `drawIn` last opened as the example. */ #opened = null;
   /** How many requests for a step, made by clicks in this editor, are unanswered. */ #asked = 0;
   /** @type {string | null} The key under which its text is saved, if it is. */ key = null;
   /** The key that its drafts are listed under. It stays the same while shared code is shown. */
@@ -156,6 +157,7 @@ export class CodeField {
    * @param {[PageData, number]} [still]
    */
   drawIn(explorer, state, still) {
+    this.#opened = this.text;
     // Stored code may be an endless loop, or have come from a link, so it is not trusted.
     if (this.isEdited) explorer.open(playgroundState(this.takeForRun(), state), { trusted: false });
     else
@@ -164,6 +166,26 @@ export class CodeField {
         { still },
       );
     explorer.onReset = () => this.drawIn(explorer, state, still);
+  }
+
+  /** @param {State} example Whether its code is this field's, as written or as once edited. */
+  isCodeOf({ settings: { code } }) {
+    return isSameCode(code, this.original) || code === this.#opened;
+  }
+
+  /**
+   * Handle a button in a lesson's text, on the code as it is in the editor now.
+   * @param {Settings} changes
+   */
+  press(changes) {
+    const { explorer } = this;
+    // The text may be a link's, so it is trusted only if the learner has run it.
+    const { settings: drawn, details } = this.#frame ?? {};
+    const hasRun = drawn?.code === this.text && drawn.run !== "no" && !details?.untrusted;
+    const trusted = !this.isEdited || hasRun;
+    const { settings } = playgroundState(this.takeForRun(), explorer.example);
+    const isExample = !this.isEdited && isSameCode(explorer.example.settings.code, this.text);
+    return explorer.press(changes, isExample ? undefined : { settings, trusted });
   }
 
   /**

@@ -1,10 +1,12 @@
 // A code block in a lesson, which the learner can edit and run.
-import { find, findAll, on } from "../../page/dom.js";
+import { find, findAll, listen, on } from "../../page/dom.js";
 import { scrollTextTo, closeKeyboard } from "../../page/panes.js";
 import { CodeField, showBusy, isSameCode, playgroundState } from "../code/code-field.js";
 import { keyFor, loadSaved } from "../saving/republished.js";
 
 export class CodeBlock {
+  /** @type {string | null} The code whose output is on show. */ #printed = null;
+
   /**
    * @param {HTMLElement} block
    * @param {string} slug The lesson's.
@@ -27,12 +29,17 @@ export class CodeBlock {
     this.key = identical[0] === block ? marked : `${marked}.${identical.indexOf(block)}`;
     const output = find(".output", block);
     const claimed = output.textContent;
+    const hideOutput = () => Object.assign(output, { textContent: claimed, className: "output" });
+    // A button in the text may draw an edit that Run has not, and so outdate the output.
+    const follow = (/** @type {Frame} */ { settings: { code } }) =>
+      code === this.code.text && code !== this.#printed && hideOutput();
+    listen("frame", follow, signal);
     on(block, "click", ".run", () => this.#run());
     on(block, "click", ".restore", () => {
       const { isDrawn } = this.code;
       this.code.key = this.key;
       this.code.setText(this.code.original);
-      Object.assign(output, { textContent: claimed, className: "output" });
+      hideOutput();
       if (isDrawn || this.isStepsCode) openStep();
     });
   }
@@ -60,6 +67,7 @@ export class CodeBlock {
     // The lesson's text speaks of the step and the element that its own settings choose.
     const { settings } =
       this.isStepsCode && !code.isEdited ? this.step : playgroundState("", this.step);
+    this.#printed = code.text;
     const running = explorer.python.send({
       do: "run",
       settings: { ...settings, code: code.takeForRun() },

@@ -38,9 +38,22 @@ export class Lesson {
     listen("help", () => this.#hideSpoilersIfNeeded(), signal);
     listen("presenting", () => this.#hideAnswers(), signal);
     on(pane, "click", "[data-turn]", ({ dataset }) => this.turn(Number(dataset.turn)));
-    on(pane, "click", ".show", (button) =>
-      explorer.press(JSON.parse(String(button.dataset.settings))),
-    );
+    on(pane, "click", ".show", ({ dataset }) => this.#press(JSON.parse(String(dataset.settings))));
+  }
+
+  /**
+   * Handle a button in the text. If an editor holds the example's code, it acts on that.
+   * @param {Settings} changes
+   */
+  #press(changes) {
+    const { explorer, editors } = this;
+    const own = editors.find((each) => each.isCodeOf(explorer.example));
+    if (own && !("code" in changes)) return own.press(changes);
+    const code = changes.code ?? explorer.example.settings.code;
+    const left = own ?? editors.find(({ isDrawn }) => isDrawn);
+    explorer.press(changes);
+    if (code && left && !isSameCode(code, left.text))
+      notify("picture", "This button draws the lesson’s own example, not the code in the editor.");
   }
 
   /** @param {number} by How many steps to go forward, or back if negative. */
@@ -88,6 +101,13 @@ export class Lesson {
   /** The exercises of the step on screen. */
   get currentExercises() {
     return this.exercises.filter(({ form }) => this.sections[this.number].contains(form));
+  }
+
+  /** The code fields of the step on screen. The one in the picture comes first. */
+  get editors() {
+    const blocks = this.pane.matches(".one-exercise") ? [] : this.#currentBlocks;
+    const fields = [...blocks, ...this.currentExercises].flatMap(({ code }) => code ?? []);
+    return fields.sort((first, second) => Number(second.isDrawn) - Number(first.isDrawn));
   }
 
   get #currentBlocks() {
