@@ -1,3 +1,4 @@
+import re
 from random import Random
 
 import numpy as np
@@ -29,6 +30,21 @@ def test_results_errors_and_listed_terms_are_numpys():
     assert listed > 60
 
 
+def test_spaces_change_nothing_in_a_pattern_that_numpy_accepts():
+    accepted = 0
+    for seed, settings in enumerate(STATES * 3):
+        plain, chance = opened("einsum", **settings), Random(seed)
+        if numbers_of(plain) is None:
+            continue
+        tokens = re.findall(r"\.\.\.|->|.", settings["pattern"])
+        spaced = "".join(token + chance.choice(["", " "]) for token in tokens)
+        theirs = np.einsum(spaced, *(run_program(plain)[0][x.name] for x in plain.operands))
+        ours = numbers_of(opened("einsum", **settings | {"pattern": spaced}))
+        assert np.array_equal(ours, theirs), spaced
+        accepted += 1
+    assert accepted > 300
+
+
 @pytest.mark.parametrize("settings", [*PRESETS.values(), *STATES[:15]])
 def test_every_state_is_sound(settings):
     assert_sound("einsum", **settings)
@@ -44,7 +60,15 @@ def test_the_factors_of_the_selected_element_stand_out():
 
 @pytest.mark.parametrize(
     "typed",
-    ["ij,jk->ik", " i j , j k → i k ", '"ij, jk -> ik"', "ij,jk", "row in, in col -> row col"],
+    [
+        "ij,jk->ik",
+        " i j , j k → i k ",
+        '"ij, jk -> ik"',
+        "ij,jk",
+        "ij,jk->i k",
+        "i j,jk",
+        "row in, in col -> row col",
+    ],
 )
 def test_a_pattern_may_be_typed_in_several_ways(typed):
     explorer = opened("einsum", pattern=typed, a=(2, 3), b=(3, 4))
@@ -68,6 +92,8 @@ def test_real_sizes_list_their_terms_without_the_sums():
         ("", "Type a pattern"),
         ("ij,jk->ii", "cannot have i twice"),
         ("ij->k", "k is on the right"),
+        ("ij,jk->i l", "^l is on the right"),
+        ("row in, in -> row out", "^out is on the right"),
         ("i1,j->i", "“1” has no place"),
         ("i,i,i,i->", "Up to 3 operands"),
         ("ij->i->j", "has no place"),

@@ -68,6 +68,10 @@ class Einsum(Explorer):
         return (0,) if isinstance(contraction, str) else contraction.shape(contraction.output)
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        with suppress(TensorError):  # `i j,jk->i` may be words, but NumPy's reading comes first.
+            letters = self.pattern.without_spaces()
+            Contraction.of(letters, [each.shape for each in self.operands])
+            self.pattern = letters
         if "pattern" in given and not {*"abc"} & {*given} and isinstance(self._contraction(), str):
             self._refit_shapes(before)
         if not isinstance(contraction := self._contraction(), str):

@@ -49,6 +49,10 @@ class Pattern:
         )
         return f"{','.join(inputs)}->{output}"
 
+    def without_spaces(self) -> "Pattern":
+        """The pattern as NumPy reads it, for which each word is several letters."""
+        return parse_pattern(str(self).replace(" ", ""))
+
     def shapes_like(self, sizes: dict[str, int]) -> list[Shape]:
         """Make up shapes that fit the pattern. A label that is not in `sizes` gets a small size."""
         known = {label: sizes[label] for label in self._labels if label in sizes}
@@ -58,12 +62,29 @@ class Pattern:
 
 
 def parse_pattern(text: str) -> Pattern:
-    """Parse letters, as in `ij,jk->ik`, or words with spaces between them, as in einops."""
+    """Parse letters, as in `ij,jk->ik`, or words with spaces between them, as in einops.
+
+    NumPy ignores spaces, so a text that makes no sense as words is read as letters.
+    """
     left, arrow, right = normalise_text(text).strip("\"'“”‘’").replace("→", "->").partition("->")
     texts = [each.strip() for each in (*left.split(","), right)]
     if not left.strip() and not arrow:
         raise TensorError("Type a pattern, such as ij,jk->ik.")
-    has_words = any(" " in each.replace(DOTS, "").strip() for each in texts)
+    if not any(" " in each.replace(DOTS, "").strip() for each in texts):
+        return _read_labels(texts, bool(arrow), has_words=False)
+    try:
+        return _read_labels(texts, bool(arrow), has_words=True)
+    except TensorError as error:
+        try:
+            return _read_labels(texts, bool(arrow), has_words=False)
+        except TensorError:
+            if {*right.split()} & {*left.replace(",", " ").split()}:  # Words were meant.
+                raise error from None
+            raise
+
+
+def _read_labels(texts: list[str], has_arrow: bool, has_words: bool) -> Pattern:
+    """Parse the subscripts of each operand, which are followed by those of the result."""
     label = r"\.\.\.|[A-Za-z]" + ("[A-Za-z0-9_]*" if has_words else "")
     for each in texts:
         if rest := re.sub(rf"{label}|\s", "", each):
@@ -72,7 +93,7 @@ def parse_pattern(text: str) -> Pattern:
     *inputs, output = (tuple(re.findall(label, each)) for each in texts)
     if len(inputs) > len(NAMES):
         raise TensorError(f"Up to {len(NAMES)} operands can be drawn, and that has {len(inputs)}.")
-    pattern = Pattern(tuple(inputs), output if arrow else None)
+    pattern = Pattern(tuple(inputs), output if has_arrow else None)
     if any(
         labels.count(DOTS) > 1 or len(labels) > MAX_NDIM for labels in (*inputs, pattern.result)
     ):
