@@ -53,7 +53,7 @@ def test_a_right_answer_passes(question, text):
         ("image-batch/size", "banana", "not one number"),
         ("image-batch/size", "1,2", "not one number"),
         ("image-batch/size", "1.200", "mark of thousands"),
-        ("image-batch/size", "sqrt(1200)", "not one number"),
+        ("image-batch/size", "size(X)", "not one number"),
         ("image-batch/size", "9**9**9", "too large"),
         ("shapes/batch-bytes", "19.3 MB", "cannot be read"),
         ("image-batch/integer-index", "8*10*3", "one number for each axis"),

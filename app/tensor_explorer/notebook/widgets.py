@@ -34,12 +34,10 @@ def button(label: str, action: Action, is_on: bool = False, colour: str = "prima
 def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterator[WidgetSpec]:
     widgets = pn.widgets
     match control:
-        case Field(setting, label, value, width, limits):
+        case Field(setting, label, value, width):
+            # Text even for a number, since an IntInput drops the x of 3x3 as it is typed.
             values: dict[str, Any] = {"label": label, "value": value, "width": 8 * width + 40}
-            if limits:
-                values |= {"value": int(value), "start": limits[0], "end": limits[1], "width": 90}
-            kind = widgets.IntInput if limits else widgets.TextInput
-            yield WidgetSpec(setting, kind, values, partial(_setting, setting))
+            yield WidgetSpec(setting, widgets.TextInput, values, partial(_setting, setting))
         case Choice(setting, label, value, options, appearance):
             labels = {
                 renumber_lines(_option(control, each)): each

@@ -7,7 +7,7 @@ from ...core import Index, Layout, Shape, TensorError
 from ...scene.model import Choice, Control, Field, Scene
 from ..shared.base import Explorer, Library
 from ..shared.programs import message_code, print_code, program_text
-from ..shared.settings import ChoiceSetting, IntSetting, PanelsSetting
+from ..shared.settings import ChoiceSetting, IntSetting, LengthSetting, PanelsSetting, SquareSetting
 from ..shared.transactions import transactional
 from .drawing import ConvDrawing
 from .layer import WEIGHTS, ConvLayer, cached_layer
@@ -41,12 +41,12 @@ class Convolution(Explorer):
     title = "Convolution"
 
     mode = ChoiceSetting(*MODES)
-    h = IntSetting(4, 1, 256)
-    w = IntSetting(4, 1, 256)
-    kernel = IntSetting(2, 1, 11)
-    stride = IntSetting(1, 1, 16)
-    padding = IntSetting(0, 0, 8)
-    dilation = IntSetting(1, 1, 8)
+    h = LengthSetting(4, 1, 256)
+    w = LengthSetting(4, 1, 256)
+    kernel = SquareSetting(2, 1, 11)
+    stride = SquareSetting(1, 1, 16)
+    padding = SquareSetting(0, 0, 8)
+    dilation = SquareSetting(1, 1, 8)
     channels = IntSetting(1, 1, 16)
     filters = IntSetting(1, 1, 64)
     weights = ChoiceSetting(*WEIGHTS)

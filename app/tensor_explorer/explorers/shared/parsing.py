@@ -4,25 +4,42 @@ Each text is rewritten as a Python expression, which `arithmetic` evaluates.
 """
 
 import ast
+import builtins
 import re
 import unicodedata
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from ...core import Shape, TensorError
 from ...core.indexing import KeyItem
-from .arithmetic import NotANumber, evaluate, parse_expression
+from .arithmetic import FUNCTION_NAMES, NotANumber, evaluate, parse_expression
 
 MAX_NDIM = 8
 MAX_SIZE = 10**9
 MAX_MATRIX_SIDE = 6
 _MAX_WHOLE = 10**18
 _MAX_CHARACTERS = 2_000
-_DASHES = str.maketrans("−–—", "---")
-_TO_PYTHON_SYMBOLS = str.maketrans({"·": "*", "⋅": "*", "÷": "/", "^": "**", ";": ","})
+_LOOK_ALIKES = str.maketrans("−–—‐⁄∕∗✕⨯", "----//*××")
+_FRACTION = re.compile(r"(\d*)([¼-¾⅐-⅞])")
+_TO_PYTHON_SYMBOLS = str.maketrans(
+    {"·": "*", "⋅": "*", "•": "*", "÷": "/", "^": "**", "∞": "inf", "π": "pi"}
+    | {"⌊": "floor(", "⌋": ")", "⌈": "ceil(", "⌉": ")", "{": "[", "}": "]", "⟨": "[", "⟩": "]"}
+)
+_TO_PYTHON_SYNTAX = {
+    r"(?:√|\bsqrt) ?([\d.]+)": r"√(\1)",
+    # 2(3 + 1) is a product, but people disagree on what 6/2(1 + 2) is.
+    r"(?<![\w./%])(?<!/ |\*\*)([\d.]+|\([^(),/]*\)|\([\d+]+/\d+\)(?=\[))(?=[(\[√])": r"\1*",
+    r"(?:√|\bsqrt) ?": "sqrt",
+    r"([\d.]+) ?%(?! ?[-\w.(])": r"(\1/100)",
+    r",? and ": ", ",
+}
+"""Replacements, in order, for the ways in which mathematics on paper differs from Python."""
 _ASSIGNMENT = re.compile(r"^[A-Za-z_][\w.]*\s*=\s*")
-_LEADING_NAME = re.compile(r"^[A-Za-z_][\w.]*\s*(?=[(\[])")
+_LEADING_NAME = re.compile(r"^(?:[\w.]*\.)?([A-Za-z_]\w*|(?i:shape|size) )(?=[(\[])")
 _PRINTED_DETAIL = re.compile(r",\s*(dtype|device|grad_fn|requires_grad)=[^,()]*")
-_TIMES = re.compile(r"(?<=[\d.)])\s*[xX×]\s*(?=[-+\d.(])")
+_TIMES = re.compile(r"(?<=[\d.)])\s*(?:[xX×]|-?by-?)\s*(?=[-+\d.(\[]|sqrt)")
+_ROW_END = ";"
 _THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2}([, '’])\d{3}(\1\d{3})*(?!\d)")
 # A sign that touches only the number after it starts an entry, as in NumPy's [1 -2].
 _GAP = re.compile(r"(?<=[\w.\])])\s+(?=[-+]?[\w.\[(])|(?<=\])(?=\[)")
@@ -30,8 +47,11 @@ _GAP = re.compile(r"(?<=[\w.\])])\s+(?=[-+]?[\w.\[(])|(?<=\])(?=\[)")
 
 def normalise_text(text: str) -> str:
     """Undo what word processors and phones do to typed code, such as long dashes."""
-    text = re.sub("⁻?[⁰¹²³⁴-⁹]+", r"**\g<0>", text)  # Or else 2³ would become 23.
-    return unicodedata.normalize("NFKC", text).translate(_DASHES).strip("\ufeff\u200b` \t\r\n")
+    # Unicode's own normal form would turn 2³ into 23, and 1½ into 11/2.
+    text = re.sub("⁻?[⁰¹²³⁴-⁹]+", r"**\g<0>", text)
+    text = _FRACTION.sub(lambda found: f"({found[1] and found[1] + '+'}{found[2]})", text)
+    text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
+    return text.strip("\ufeff\u200b` \t\r\n")
 
 
 def quote_text(text: str) -> str:
@@ -63,15 +83,17 @@ def insert_commas(text: str) -> str:
     return _GAP.sub(", ", text)
 
 
-def _strip_extras(text: str) -> str:
-    """Put a text on one line, without a leading `name =` or printed details such as `dtype=`."""
-    check_length(text, _MAX_CHARACTERS)
-    return _PRINTED_DETAIL.sub("", _ASSIGNMENT.sub("", " ".join(normalise_text(text).split())))
+def _as_python(text: str) -> str:
+    """Rewrite a text as one line of Python, without a leading `name =` or a printed `dtype=`."""
+    line = " ".join(normalise_text(check_length(text, _MAX_CHARACTERS)).split())
+    line = _PRINTED_DETAIL.sub("", _ASSIGNMENT.sub("", line)).translate(_TO_PYTHON_SYMBOLS)
+    for pattern, replacement in _TO_PYTHON_SYNTAX.items():
+        line = re.sub(pattern, replacement, line)
+    return line
 
 
-def _evaluate_text(text: str, entry: str, example: str) -> Any:
-    """Evaluate typed arithmetic. An error message names the expected `entry` and an `example`."""
-    source = _TIMES.sub("*", text).translate(_TO_PYTHON_SYMBOLS)
+def _evaluate_text(source: str, text: str, entry: str, example: str) -> Any:
+    """Evaluate what a `text` was rewritten to. An error names the `entry` and an `example`."""
     node = parse_expression(re.sub(r"(?<![\w.])0+(?=\d)", "", source))  # Python refuses 07.
     if node is not None:
         try:
@@ -90,7 +112,7 @@ def _evaluate_text(text: str, entry: str, example: str) -> Any:
 def parse_number(text: str, entry: str = "one number") -> float:
     """Parse one number or calculation, such as 1,200 or (2 + 3) × 4. The tuple (5,) counts as 5."""
     example = "12 or 3 * 4"
-    match _evaluate_text(join_thousands(_strip_extras(text)), entry, example):
+    match _evaluate_text(_TIMES.sub("*", join_thousands(_as_python(text))), text, entry, example):
         case (int() | float() as number) | tuple([int() | float() as number]):
             return number
     raise TensorError(f"{quote_text(text)} is not {entry}: write something like {example}.")
@@ -111,20 +133,45 @@ def _whole(value: Any, example: str) -> int:
     return int(value)
 
 
-def parse_values(text: str, entry: str = "a number", example: str = "[[1, 2], [3, 4]]") -> Any:
-    """Parse nested lists as Python, NumPy or PyTorch print them. Outer brackets are optional."""
-    value = _evaluate_text(insert_commas(_strip_extras(text)), entry, example)
+def parse_values(text: str, entry: str = "a number", has_rows: bool = False) -> Any:
+    """Parse nested lists as Python, NumPy, PyTorch or MATLAB write them. Brackets are optional.
+
+    `1; 2; 3` is a list of numbers, or with `has_rows` a list of rows.
+    """
+    source = re.sub(r"[;|] ?(?=[\])]|$)", "", _as_python(text))
+    return _split_rows(_evaluate_list(source, text, entry, "[[1, 2], [3, 4]]"), has_rows)
+
+
+def _evaluate_list(source: str, text: str, entry: str, example: str) -> Any:
+    source = re.sub("[;|]", f", {_ROW_END!r}, ", insert_commas(_TIMES.sub("*", source)))
+    value = _evaluate_text(source, text, entry, example)
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _split_rows(value: Any, has_rows: bool) -> Any:
+    """Group the entries of each list into rows, where it has marks for the ends of rows."""
+    if not isinstance(value, list | tuple):
+        return value
+    items = [_split_rows(item, has_rows) for item in value]
+    if _ROW_END not in items:
+        return type(value)(items)
+    rows = [[*row] for is_end, row in groupby(items, lambda item: item == _ROW_END) if not is_end]
+    if not has_rows and all(len(row) == 1 for row in rows):
+        return [row[0] for row in rows]
+    return [row[0] if len(row) == 1 and isinstance(row[0], list | tuple) else row for row in rows]
 
 
 def parse_numbers(text: str, example: str = "(2, 3)", most: int = MAX_NDIM) -> tuple[int, ...]:
     """Parse integers written as (2,3), 2, 3, [2 3], 2x3, torch.Size([2, 3]), (3,) or (4, 2*3)."""
-    inner = _LEADING_NAME.sub("", _strip_extras(text))
-    if not inner:
+    source = _as_python(text).replace(";", ",")
+    # The name in X[0, 1] or view(2, 3) adds nothing, but sqrt(4) and reversed((2, 3)) compute.
+    if (name := _LEADING_NAME.match(source)) and name[1] not in {*FUNCTION_NAMES, *dir(builtins)}:
+        source = source[name.end() :].replace("][", ", ")
+    if not source:
         raise TensorError(f"Type whole numbers, such as {example}, or () for none.")
-    if "," not in inner:
-        inner = _TIMES.sub(", ", inner)
-    return _whole_numbers(parse_values(inner, "a whole number", example), example, most)
+    if "," not in source:
+        source = _TIMES.sub(", ", source)
+    return _whole_numbers(_evaluate_list(source, text, "a whole number", example), example, most)
 
 
 def _whole_numbers(values: Any, example: str, most: int) -> tuple[int, ...]:
@@ -168,6 +215,14 @@ def parse_shape(text: str) -> Shape:
     return shape
 
 
+def parse_sides(text: str) -> tuple[int, ...]:
+    """Parse the two sides of a rectangle, as in 3x3 or (3, 3), or else return ()."""
+    with suppress(TensorError):
+        if len(sides := parse_numbers(join_thousands(text))) == 2:
+            return sides
+    return ()
+
+
 def parse_operand_shapes(text: str, operator: str) -> dict[str, str]:
     """Split a text such as `(2, 3) + (3,)` into the settings `a` and `b`, or else return {}."""
     match = re.fullmatch(rf"(\(.*\))\s*{re.escape(operator)}\s*(\(.*\))", normalise_text(text))
@@ -177,11 +232,11 @@ def parse_operand_shapes(text: str, operator: str) -> dict[str, str]:
 def parse_matrix(text: str) -> tuple[tuple[int, ...], ...]:
     """Parse rows of integers, written as [[1, 2], [3, 4]] or 1 2; 3 4."""
     example = "[[1, 2], [3, 4]]"
-    # With semicolons between the rows, brackets add nothing.
-    lines = re.sub(r"[\[\]]", "", text).split(";") if ";" in text else [text]
-    rows = [parse_values(line, "a whole number") for line in lines if line.strip()]
-    if len(rows) == 1 and all(isinstance(row, list | tuple) for row in rows[0]):
-        rows = rows[0]
+    if re.fullmatch(r"\(?\d+ ?[xX×] ?\d+\)?", normalise_text(text)):
+        raise TensorError(f"{quote_text(text)} is a shape. Type the entries, as in {example}.")
+    rows = parse_values(text, "a whole number", has_rows=True)
+    if not (rows and all(isinstance(row, list | tuple) for row in rows)):
+        rows = [rows]
     if any(isinstance(entry, list | tuple) for row in rows for entry in row):
         raise TensorError(f"A matrix has two axes, as in {example}, and that list has more.")
     if len({len(row) for row in rows}) != 1 or not rows[0]:

@@ -16,6 +16,7 @@ from .parsing import (
     normalise_text,
     parse_numbers,
     parse_shape,
+    parse_sides,
     parse_whole,
     quote_text,
 )
@@ -64,6 +65,31 @@ class IntSetting(param.Integer[T]):
 
     def to_text(self, value: int | None) -> str:
         return "none" if value is None else str(value)
+
+
+class LengthSetting(IntSetting[int]):
+    """A number of rows or of columns. `4x4` is refused, since it hardly means 16."""
+
+    def from_text(self, text: str) -> int | None:
+        if sides := parse_sides(check_length(text, MAX_TEXT)):
+            raise TensorError(
+                f"{quote_text(text)} has two sides, and this field takes one: write {sides[0]} "
+                f"for the rows, and {sides[1]} for the columns."
+            )
+        return super().from_text(text)
+
+
+class SquareSetting(IntSetting[int]):
+    """The side of a square, such as a kernel's, which may be written as `3`, `3x3` or `(3, 3)`."""
+
+    def from_text(self, text: str) -> int | None:
+        sides = parse_sides(check_length(text, MAX_TEXT))
+        if sides and sides[0] != sides[1]:
+            raise TensorError(
+                f"The {self.name} is the same for rows and columns here, so it cannot be "
+                f"{sides[0]} × {sides[1]}."
+            )
+        return super().from_text(str(sides[0]) if sides else text)
 
 
 class ChoiceSetting(param.Selector[str]):

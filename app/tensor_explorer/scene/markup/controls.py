@@ -13,6 +13,7 @@ from ..model import (
     Fix,
     TrapList,
 )
+from .line_numbers import mark_line_numbers
 from .readout import rich_html
 
 MAX_SWITCH = 4
@@ -52,13 +53,18 @@ def _control(control: Control) -> str:
 
 def _field(field: Field) -> str:
     kind = 'type="text" autocomplete="off" autocapitalize="off" spellcheck="false"'
-    if field.limits:
-        kind = f'type="number" min="{field.limits[0]}" max="{field.limits[1]}"'
+    arrows = ""
+    if field.limits:  # Not type="number", which drops the x of 3x3 as it is typed.
+        kind += (
+            f' inputmode="numeric" role="spinbutton" aria-valuemin="{field.limits[0]}"'
+            f' aria-valuemax="{field.limits[1]}" aria-valuenow="{escape(field.value)}"'
+        )
+        arrows = '<i class="spin"></i>'
     width = max(field.width, min(len(field.value), MAX_FIELD))
     return (
         f'<label class="field">{_name(field.label, field.colour)}'
         f'<input id="set-{field.setting}" data-setting="{field.setting}" {kind} '
-        f'style="--characters:{width}" value="{escape(field.value)}"></label>'
+        f'style="--characters:{width}" value="{escape(field.value)}">{arrows}</label>'
     )
 
 
@@ -84,7 +90,7 @@ def _choice(choice: Choice, action: str, colour: str = "muted") -> str:
             f'<input type="radio" name="{choice.setting}" value="{escape(value)}" {action}'
             f"{_flag('disabled', mark == 'absent')}"
             f"{_flag('checked', value == choice.value)}>{first}"
-            f"{f' <small>{second}</small>' if second else ''}"
+            f"{f' <small>{mark_line_numbers(second)}</small>' if second else ''}"
             f"{f' <samp>{caption}</samp>' if caption else ''}</label>"
         )
     return (
@@ -107,7 +113,8 @@ def _buttons(buttons: Buttons) -> str:
 def _trap_list(traps: TrapList) -> str:
     entries = "".join(
         f'<button type="button" data-settings="{escape(json.dumps(dict(entry.settings)))}" '
-        f'aria-expanded="{str(entry.is_open).lower()}"><b>{escape(entry.place)}</b> '
+        f'aria-expanded="{str(entry.is_open).lower()}">'
+        f"<b>{mark_line_numbers(escape(entry.place))}</b> "
         f"<span>{escape(entry.title)}</span></button>"
         for entry in traps.entries
     )
