@@ -47,6 +47,87 @@ def test_a_tensor_is_shown_as_it_was_last():
     ]
 
 
+def values(explorer):
+    """The digits of each vector on show, by its title."""
+    blocks = (block for row in explorer.scene().blocks for block in row)
+    return {x.title: " ".join(x.look((n,)).text for n in range(x.shape[0])) for x in blocks}
+
+
+LOOP = """w = torch.zeros(2, requires_grad=True)
+optimizer = torch.optim.SGD([w], lr=1)
+for turn in range({turns}):
+    {start}
+    (w * torch.tensor([1., 2.]) * (turn + 1 == {turns})).sum().backward()
+    optimizer.step()
+    {end}
+"""
+
+
+@pytest.mark.parametrize("turns", [3, 150])
+@pytest.mark.parametrize(
+    ("start", "end", "gradient"),
+    [
+        ("w.grad = None", "pass", "1. 2."),
+        ("optimizer.zero_grad()", "pass", "1. 2."),
+        ("pass", "w.grad = None", None),
+        ("pass", "kept = w.grad; w.grad = None", None),
+        ("pass", "optimizer.zero_grad()", None),
+        ("pass", "optimizer.zero_grad(set_to_none=False)", "0. 0."),
+        ("pass", "w.grad.zero_()", "0. 0."),
+        ("pass", "w.grad.data.zero_()", "0. 0."),
+        ("pass", "w.grad = torch.zeros(2)", "0. 0."),
+    ],
+)
+def test_a_gradient_is_shown_as_the_loop_left_it(turns, start, end, gradient):
+    explorer = shown("w, w.grad", LOOP.format(turns=turns, start=start, end=end))
+    assert values(explorer) == {"w": "-1. -2."} | ({"w.grad": gradient} if gradient else {})
+    assert ("w.grad is None." in words(explorer)) == (gradient is None)
+    assert values(open_explorer("playground", explorer.settings())) == values(explorer)
+
+
+@pytest.mark.parametrize("tensors", ["x", "x.grad", "x, x.grad, G"])
+@pytest.mark.parametrize(
+    ("ending", "sentence"),
+    [
+        ("del x", "x has been deleted."),
+        ("x = None", "x is None."),
+        ("x = 3", "x is of type int, not a tensor."),
+        ("x = x.tolist()", "x is of type list, not a tensor."),
+    ],
+)
+def test_a_name_that_holds_no_tensor_is_not_drawn(tensors, ending, sentence):
+    explorer = shown(tensors, CODE + ending)
+    assert [*values(explorer)] == ["G"] * ("G" in tensors)
+    assert words(explorer).count(sentence) == 1
+    assert titles(explorer.apply_settings({"view": "steps"}))
+
+
+@pytest.mark.parametrize("library", ["np", "torch"])
+@pytest.mark.parametrize(
+    ("ending", "a", "b"),
+    [
+        ("a = b", "5 6", "5 6"),
+        ("a, b = b, a", "5 6", "0 1"),
+        ("old = a\na = a + 1\na = old", "0 1", "5 6"),
+        ("def f(a):\n    a = a * 9\n    return a + 1\nf(b)", "0 1", "5 6"),
+        ("held = [a]\nfor n in range(300):\n    held[0][0] += 1", "300 1", "5 6"),
+    ],
+)
+def test_a_name_is_shown_with_the_tensor_that_it_ends_with(library, ending, a, b):
+    explorer = shown("a, b", f"a = {library}.arange(2)\nb = a + 5\n{ending}", show="a[0]")
+    assert values(explorer) == {"a": a, "b": b}
+    assert words(explorer).startswith(f"a[0] = {a.split()[0]}")
+
+
+def test_a_layers_parameter_and_a_functions_variable_can_be_shown():
+    code = "layer = torch.nn.Linear(2, 2)\nlayer(torch.ones(2)).sum().backward()\n"
+    assert values(shown("bias, bias.grad", code))["bias.grad"] == "1. 1."
+    cleared = shown("bias, bias.grad", code + "layer.zero_grad()")
+    assert [*values(cleared)] == ["bias"] and "bias.grad is None." in words(cleared)
+    code = "def f():\n    inner = torch.ones(2)\n    return inner + 1\nf()"
+    assert values(shown("inner", code)) == {"inner": "1. 1."}
+
+
 def test_the_steps_are_a_press_or_a_click_on_a_line_away():
     explorer = shown("x, x.grad")
     explorer.show_code_at(2, 6)

@@ -66,6 +66,8 @@ def _sample(data: Bytes) -> bytes:
 class RealSnapshots(Snapshots):
     """Snapshots that copy at once and compare later, since a real library may write unannounced."""
 
+    copies_at_once = True
+
     def __init__(self) -> None:
         super().__init__()
         self._copied = 0

@@ -226,6 +226,11 @@ class Operand:
         """A key that is equal for the operands that show one tensor at different steps."""
         return self.storage_number, self.tensor.layout
 
+    def is_same_as(self, other: Operand) -> bool:
+        """Whether both show one tensor with the same values. A write makes a new snapshot."""
+        a, b = self.tensor, other.tensor
+        return (a.storage, a.layout, a.dtype) == (b.storage, b.layout, b.dtype)
+
     @property
     def strides(self) -> tuple[int, ...]:
         """The strides as the library reports them: bytes in NumPy, elements in PyTorch."""
@@ -414,6 +419,9 @@ class Trace:
     `steps` are those that were kept, in order, and `step_count` counts them all. A step that was
     not kept ran at the same place as an earlier one that was, unless it is step `first_missed` or a
     later one. `last_text` shows a `last_value` that is no tensor.
+
+    `final` has the tensors that the run ended with, by name: variables, layers' parameters, and the
+    `.grad` of each, which may be None. A run of a real library has no `final`.
     """
 
     steps: list[Step] = field(default_factory=list)
@@ -424,6 +432,7 @@ class Trace:
     shares_storage_with: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     namespace: dict[str, object] = field(default_factory=dict)
+    final: Mapping[str, Operand | None] | None = None
     last_value: object = None
     last_text: str = ""
     skipped: list[Skipped] = field(default_factory=list)

@@ -108,6 +108,8 @@ class Recording:
         self.latest: Traced | None = None
         self.stand_ins: dict[int, tuple[object, Traced]] = {}
         self._unnamed: dict[int, list[tuple[Step, weakref.ref[Traced]]]] = {}
+        self._labelled: weakref.WeakValueDictionary[str, Traced] = weakref.WeakValueDictionary()
+        """The latest tensor to go by each label, such as "weight"."""
 
     def tensors_in(self, variables: dict[str, object]) -> dict[str, Traced]:
         found = {name: traced_for(value) for name, value in variables.items()}
@@ -175,6 +177,9 @@ class Recording:
             if name != after.name
         ]
         after.name = after.name or output._label
+        for operand, traced in zip((*before, after), (*inputs, output), strict=True):
+            if operand.name and operand.name not in variables:
+                self._labelled[operand.name] = traced
         self.naming.add_step(step, inputs, site.variables, self.calls.innermost)
         if step.number > FIRST_STEPS and place in self.places:
             self._at_known_places += 1
@@ -227,6 +232,20 @@ class Recording:
         for step in self.trace.steps[-1:]:
             if step.lacks_variables and step.number == count and self.latest is not None:
                 step.output.name = name_of(self.latest, variables, {step.output.name})
+        if not self.snapshots.copies_at_once:
+            self.trace.final = self._final_tensors(variables)
+
+    def _final_tensors(self, variables: dict[str, Traced]) -> dict[str, Operand | None]:
+        # A gradient that has been cleared keeps its label, so it is reached through its owner.
+        owners = {name: x for name, x in self._labelled.items() if not name.endswith(".grad")}
+        owners |= variables
+        gradients: dict[str, Traced | None] = {
+            f"{name}.grad": x._grad for name, x in owners.items() if hasattr(x, "_grad")
+        }
+        return {
+            name: None if traced is None else self.snapshots.operand(*traced._traced(), name)
+            for name, traced in (owners | gradients).items()
+        }
 
     def _keep_without_variables(self, numbers: Sequence[int]) -> None:
         for step in self.last_steps.steps(numbers):

@@ -40,6 +40,8 @@ class Snapshots:
     A snapshot is a `Storage` that shares the live one's bytes until they are about to change.
     """
 
+    copies_at_once = False
+
     def __init__(self) -> None:
         self._numbers: WeakKeyDictionary[Storage, int] = WeakKeyDictionary()
         self._count = 0

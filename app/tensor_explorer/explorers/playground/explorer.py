@@ -23,7 +23,7 @@ from ..shared.settings import ChoiceSetting, IntSetting, OpenEndedPanelsSetting,
 from ..shared.transactions import transactional
 from .code_annotations import annotations_of
 from .controls.cards import step_controls
-from .controls.menus import colour_menu, reading_menu, resolve_colour_by
+from .controls.menus import colour_menu, reading_menu, resolve_menus
 from .controls.trap_list import add_trap_list, traps_at
 from .defaults import default_index, default_step
 from .drawing.side_by_side import SideBySide, TensorSpec, parse_tensor_specs, tensor_specs_text
@@ -34,6 +34,7 @@ from .operands import Selection, operands_of
 from .readout import selection_readout
 from .remarks import failure_remarks, step_remarks
 from .runs import output_text, run_code
+from .variables import add_step_for
 
 MAX_NUMPY_NDIM = 64
 MAX_STEP = 999_999_999
@@ -138,6 +139,8 @@ class Playground(Explorer):
         return self._selection().operand.tensor.shape if self.trace.steps else (0,)
 
     def adapt(self, given: Collection[str], before: Mapping[str, Any]) -> None:
+        for spec in () if self.trace.error else self.tensors:
+            add_step_for(self.trace, spec.name)
         if not self.trace.steps:
             return
         if "trace" in given:
@@ -163,10 +166,12 @@ class Playground(Explorer):
 
     def _side_by_side(self) -> SideBySide | None:
         """The drawing of `tensors`, or None unless they are on show. A failed run hides them."""
-        if self.view == "steps" or self.trace.error:
-            return None
-        side_by_side = SideBySide(self.trace, self.tensors)
+        side_by_side = self._requested()
         return side_by_side if side_by_side.found else None
+
+    def _requested(self) -> SideBySide:
+        is_hidden = self.view == "steps" or self.trace.error
+        return SideBySide(self.trace, () if is_hidden else self.tensors)
 
     def _select_side_by_side(self, side_by_side: SideBySide, given: Collection[str]) -> None:
         """Move the selection to the last of the tensors, unless it is in one of them already."""
@@ -266,19 +271,18 @@ class Playground(Explorer):
         return standalone_program(self.code, self.variables)
 
     def scene(self) -> Scene:
-        trace = self.trace
+        trace, requested = self.trace, self._requested()
+        if requested.absences and not requested.found:
+            return Scene([self._view_switch()], [], [["No tensor to show"]], requested.remarks())
         if not trace.steps:
             return self._empty_scene(failure_remarks(trace, leads=True))
         step, selection = self._step(self.operation), self._selection()
         selected = selection.operand
-        colour_by = resolve_colour_by(
-            self.colour, step, self._current_trap(), "traps" in self.panels
-        )
-        options = DrawOptions(
-            self.reading, colour_by, "inputs" in self.panels, "storage" in self.panels
-        )
-        if (side_by_side := self._side_by_side()) and (key := side_by_side.key_of(selected)):
-            scene = side_by_side.scene(key, self.index, options)
+        traps = (self._current_trap(), *step.notes) if "traps" in self.panels else ()
+        reading, colour_by = resolve_menus(self.reading, self.colour, step, traps)
+        options = DrawOptions(reading, colour_by, "inputs" in self.panels, "storage" in self.panels)
+        if key := requested.key_of(selected):
+            scene = requested.scene(key, self.index, options)
             return replace(scene, controls=[self._view_switch()])
         lineage = None
         if selected.tensor.layout.size:

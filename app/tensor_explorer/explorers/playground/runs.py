@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...running.runner import run
-from ...traces.model import Kind, Step, Trace
+from ...traces.model import Kind, Operand, Step, Trace
 from ...traces.recorder import is_traced
 from ..shared.samples import sample
 
@@ -58,9 +58,7 @@ def step_showing_result(trace: Trace) -> int:
     if result is None or not _ends_in_tensor(trace):
         return 0
     for step in reversed(trace.steps):
-        made, wanted = ((x.storage, x.layout, x.dtype) for x in (step.output.tensor, result.tensor))
-        # A write gives a storage a new snapshot, so the same one means the same values.
-        if made == wanted and step.output.name == result.name:
+        if step.output.is_same_as(result) and step.output.name == result.name:
             return step.number
     return 0
 
@@ -74,8 +72,13 @@ def _add_result_step(trace: Trace) -> None:
         }
         is_known = result.storage_number in known or trace.step_count > len(trace.steps)
         name, kind = (result.name or "result", Kind.VIEW) if is_known else ("given", Kind.NEW)
-        trace.step_count += 1
-        trace.steps.append(Step(name, kind, [], result, [], number=trace.step_count))
+        append_step(trace, name, kind, result)
+
+
+def append_step(trace: Trace, operation: str, kind: Kind, shown: Operand) -> None:
+    """Add a step after the run's own, which only shows a tensor."""
+    trace.step_count += 1
+    trace.steps.append(Step(operation, kind, [], shown, [], number=trace.step_count))
 
 
 def failure_text(trace: Trace) -> str:

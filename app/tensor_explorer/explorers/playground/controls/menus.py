@@ -1,7 +1,9 @@
 """Builds the playground's menus *Show as* (numbers or picture) and *Colour by* (value or axis)."""
 
+from collections.abc import Iterable
+
 from ....scene.model import Choice
-from ....scene.readings import tensor_readings
+from ....scene.readings import photo_reading, tensor_readings
 from ....traces.model import Kind, Note, Step, Trap
 from ..colouring.colour_by import ColourBy, colour_by_options
 from ..operands import operands_of
@@ -37,24 +39,26 @@ def colour_menu(step: Step, colour: str) -> list[Choice]:
     return [Choice("colour", "Colour by", value, options, "menu")] if offered else []
 
 
-def resolve_colour_by(
-    colour: str, step: Step, open_trap: Note | None, shows_traps: bool
-) -> ColourBy | None:
-    """The axis that the `colour` setting asks for, or None to colour by value.
+def resolve_menus(
+    reading: str, colour: str, step: Step, traps: Iterable[Note | None]
+) -> tuple[str, ColourBy | None]:
+    """The reading to draw a step in, and the axis to colour it by, or None to colour by value.
 
-    By default, a reshape that was flagged as a likely bug is coloured by the axis that it mixes up.
+    By default, a reshape that one of `traps` flags is coloured by the axis that it mixes up. A
+    photo is shown as a photo instead, since its own colours show the scramble.
     """
     if colour == "values":
-        return None
+        return reading, None
     if colour_by := _offered_axes(step).get(colour):
-        return colour_by
-    if not shows_traps or step.kind not in (Kind.VIEW, Kind.COPY):
-        return None
-    for note in (open_trap, *step.notes):
+        return reading, colour_by
+    for note in traps if step.kind in (Kind.VIEW, Kind.COPY) else ():
         if isinstance(note, Trap) and note.misplaced and note.misplaced.elements:
+            source = step.inputs[note.misplaced.input]
+            if reading == "auto" and (as_photo := photo_reading(source.tensor)):
+                return as_photo, None
             moved = [axis for axis, entry in enumerate(note.misplaced.elements[0]) if entry]
-            return ColourBy.of_axis(step.inputs[note.misplaced.input], moved[0]) if moved else None
-    return None
+            return reading, ColourBy.of_axis(source, moved[0]) if moved else None
+    return reading, None
 
 
 def _offered_axes(step: Step) -> dict[str, ColourBy]:

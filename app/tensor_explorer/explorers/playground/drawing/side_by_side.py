@@ -1,7 +1,7 @@
 """Draws the variables that a lesson lists in its `tensors` setting side by side, after a run."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ....traces.lineage import Lineage, follow
 from ....traces.model import Operand, Step, Trace
 from ...shared.parsing import quote_text
 from ...shared.samples import value_suffix
-from ..operands import operands_of
+from ..variables import final_occurrence, why_no_tensor
 from .step_blocks import DrawOptions, StepBlocks
 
 MAX_TENSORS = 8
@@ -67,32 +67,28 @@ class LocatedTensor(NamedTuple):
     operand: Operand
 
 
-def _occurrences(trace: Trace, spec: TensorSpec) -> Iterator[LocatedTensor]:
-    """Yield a variable's occurrences, latest first, and inputs last: they may predate a write."""
-    for is_input in (False, True):
-        for step in reversed(trace.steps):
-            for key, operand in operands_of(step).items():
-                if operand.name == spec.name and key.startswith("input") == is_input:
-                    yield LocatedTensor(spec, step, key, operand)
-
-
 class SideBySide:
     """Draws the requested tensors, and rings the elements that relate to the selected one.
 
-    `found` has those that the run made, by the key of their drawing. Edited code may lack some.
+    `found` has those that the run ended with, by the key of their drawing. Edited code may lack
+    some, and `absences` say which names hold something else, such as None.
     """
 
     def __init__(self, trace: Trace, specs: Sequence[TensorSpec]) -> None:
         self._trace, self._specs = trace, specs
-        latest = (next(_occurrences(trace, each), None) for each in specs)
-        self.found = {f"tensor{n}": found for n, found in enumerate(latest, 1) if found}
+        self.found = {
+            f"tensor{number}": LocatedTensor(spec, *occurrence)
+            for number, spec in enumerate(specs, 1)
+            if (occurrence := final_occurrence(trace, spec.name))
+        }
+        self.absences = {x.name: why for x in specs if (why := why_no_tensor(trace, x.name))}
 
     def key_of(self, operand: Operand | None) -> str | None:
         return next((key for key, found in self.found.items() if found.operand is operand), None)
 
     def problems(self) -> list[str]:
         """A sentence for each tensor that is missing, or has the wrong number of axis names."""
-        names = {found.spec.name for found in self.found.values()}
+        names = {found.spec.name for found in self.found.values()} | self.absences.keys()
         sentences = [f"This run has no {x.name}." for x in self._specs if x.name not in names]
         for spec, _, _, operand in self.found.values():
             if len(spec.axes) not in (0, order := len(operand.tensor.shape)):
@@ -100,12 +96,15 @@ class SideBySide:
                 sentences.append(f"{spec.name} has {axes}, so it is not ({', '.join(spec.axes)}).")
         return sentences
 
+    def remarks(self) -> list[Remark]:
+        sentences = dict.fromkeys([*self.absences.values(), *self.problems()])
+        return [Remark([each], "note", leads=True) for each in sentences]
+
     def scene(self, key: str, index: Index, options: DrawOptions) -> Scene:
         """The scene with `index` of block `key` selected, and its related elements ringed."""
-        problems = [Remark([each], "note") for each in self.problems()]
         _, step, own_key, operand = self.found[key]
         if not operand.tensor.layout.size:
-            return Scene([], self._rows(None, options), [["No elements"]], problems)
+            return Scene([], self._rows(None, options), [["No elements"]], self.remarks())
         lineage = self._follow(key, index)
         rows = self._rows(lineage, options)
         blocks = {block.key: block for row in rows for block in row}
@@ -132,7 +131,7 @@ class SideBySide:
             for other, block in blocks.items()
             if other != key and (block.selected is not None or block.related)
         ]
-        return Scene([], rows, [element(key, index), *sums, *others], problems, focus=key)
+        return Scene([], rows, [element(key, index), *sums, *others], self.remarks(), focus=key)
 
     def _follow(self, key: str, index: Index) -> Lineage:
         _, step, _, operand = self.found[key]

@@ -11,7 +11,7 @@ from ....core import Index, Tensor
 from ....core.errors import counted
 from ....errors.shape_mismatches import UNMERGEABLE
 from ....scene.model import Block, CellLook, Diagram, Grid, Photo
-from ....scene.readings import tensor_readings
+from ....scene.readings import has_photo_size, tensor_readings
 from ....scene.text import Axis, RichText, tuple_text
 from ....traces.lineage import Lineage
 from ....traces.model import Kind, Operand, Step, Trace
@@ -24,8 +24,6 @@ from .notation import as_equation
 from .plots import plot_block
 from .step_structure import StepStructure
 
-MIN_PHOTO_SIDE = 16
-"""Unless asked otherwise, only a tensor at least this high and wide is shown as a picture."""
 STORAGE_KINDS = (Kind.VIEW, Kind.COPY, Kind.WRITE)
 """The kinds of step whose storage is drawn. For any other, it would only repeat the result."""
 
@@ -172,7 +170,7 @@ class StepBlocks:
             return self._reading if self._reading in fitting else fitting[0]
         sizes = dict(zip(fitting[0], tensor.shape, strict=True))
         is_picture = sizes.get("C") == 3 or tensor.dtype == np.uint8
-        return fitting[0] if is_picture and min(sizes["H"], sizes["W"]) >= MIN_PHOTO_SIDE else ""
+        return fitting[0] if is_picture and has_photo_size(tensor.shape, fitting[0]) else ""
 
     def _strip(self, operand: Operand, block: Block) -> Block:
         layout = operand.tensor.layout
