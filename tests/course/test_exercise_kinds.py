@@ -36,15 +36,15 @@ def test_any_container_of_the_right_values_passes(code):
     ("code", "advice"),
     [
         ("", "there is none"),
-        ("y = None", "right sort of value"),
-        ("y = [[1], [1, 1]]", "right sort of value"),
-        ("y = [10**400] * 4", "right sort of value"),
+        ("y = None", "y is None, and not a tensor of shape (4,)"),
+        ("y = [[1], [1, 1]]", "2 rows of different lengths"),
+        ("y = [10**400] * 4", "a list of 4 numbers"),
         ("y = torch.ones(4, device='meta')", "holds no values"),
         ("y = torch.ones(1).expand(10**5, 10**5)", "has shape (100000, 100000)"),
         ("y = np.ones((3000, 3000))", "has shape (3000, 3000)"),
         ("y = torch.ones(4) / 0 * 0", "4 of 4 elements are wrong"),
         ("y = torch.ones(4).view(3)", "Line 1: RuntimeError"),
-        ("y = []; y.append(y)", "right sort of value"),
+        ("y = []; y.append(y)", "a list of 1 item"),
     ],
 )
 def test_a_wild_repair_gets_a_sentence(code, advice):

@@ -37,7 +37,7 @@ def describe_difference(given: Any, wanted: Any, is_typed: bool = False) -> str:
             or "That has the right shape, but holds no values."
         )
     if (given_values := as_numeric_array(given)) is None:
-        if isinstance(given, list | tuple):
+        if isinstance(given, list | tuple) and any(isinstance(x, list | tuple) for x in given):
             return f"{_WRONG_TYPE} Look at its brackets, and its rows’ lengths."
         return _WRONG_TYPE
     if fault := _shape_difference(given_values, wanted_values):

@@ -4,6 +4,7 @@ Operations come from the trace (the record of the run), so a renamed function is
 """
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
@@ -61,6 +62,20 @@ def unknown_names(forbidden: Sequence[str]) -> list[str]:
     known = {LOOPS, *dir(np), *dir(np.linalg), *dir(np.ndarray)}
     known.update(*PYTORCH_NAMES.values(), *(names.split() for names in SYNONYMS))
     return [name for name in forbidden if name.rpartition(".")[2] not in known]
+
+
+def named_in(forbidden: Sequence[str], code: str) -> str:
+    """The first entry that code or prose names, or whose synonym it uses as `.dot` or `dot(`."""
+    words = re.findall(r"\w+", code)
+    groups = {*map(_synonym_group, re.findall(r"(?<=\.)\w+|\w+(?=\()", code))}
+    named = (name for name in forbidden if name in words or _synonym_group(name) in groups)
+    return next((name for name in named if name != LOOPS), "")
+
+
+def without_advice_to_use(forbidden: Sequence[str], message: str) -> str:
+    """Drop those later sentences of an error's message that recommend what is ruled out."""
+    first, *later = re.split(r"(?<=[.?])\s+(?=[A-Z])", message)
+    return " ".join([first, *(each for each in later if not named_in(forbidden, each))])
 
 
 def find_violation(

@@ -4,6 +4,7 @@
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from html import escape
 from string import ascii_uppercase
@@ -18,7 +19,7 @@ from ...running.runner import unwrap_tensors
 from ...traces.model import Trace
 from ...traces.recorder import is_traced
 from ..model import Exercise
-from . import answers, forbidden
+from . import answers, forbidden, results
 from .comparing import TooLarge, describe_difference, dtype_difference
 from .diff_picture import draw_difference
 
@@ -150,16 +151,23 @@ def _verdict(correct: bool | None, text: str) -> Verdict:
     return Verdict(correct, f"<p>{escape(text)}</p>")
 
 
-def _error_verdict(trace: Trace, text: str) -> Verdict:
-    return _verdict(None if trace.error and trace.error.type in _UNJUDGED_ERRORS else False, text)
+def _error_verdict(asked: Exercise, trace: Trace, text: str) -> Verdict:
+    is_open = trace.error and trace.error.type in _UNJUDGED_ERRORS
+    return _verdict(None if is_open else False, forbidden.without_advice_to_use(asked.forbid, text))
 
 
 def _wrong_verdict(asked: Exercise, given: Any, otherwise: str) -> Verdict:
-    """Reject an answer, with the author's advice if it is a known mistake."""
-    for value, advice in known_mistakes(asked):
-        if not describe_difference(given, value, is_typed=not asked.starter):
-            return Verdict(False, advice)
-    return _verdict(False, otherwise)
+    """Reject an answer, with the author's advice for each known mistake that gives it."""
+    matching = {
+        advice: None
+        for value, advice in known_mistakes(asked)
+        if value is not None and not describe_difference(given, value, is_typed=not asked.starter)
+    }
+    if len(matching) > 1:
+        items = "".join(f"<li>{advice}</li>" for advice in matching)
+        lead = "<p>More than one mistake gives that answer. See which of these is yours:</p>"
+        return Verdict(False, f"{lead}<ul>{items}</ul>")
+    return Verdict(False, *matching) if matching else _verdict(False, otherwise)
 
 
 def judge(asked: Exercise, answer: str) -> Verdict:
@@ -173,16 +181,15 @@ def judge(asked: Exercise, answer: str) -> Verdict:
             return _verdict(None, "Choose one of the options.")
         return Verdict(False, option[1]) if option[1] else Verdict(True, asked.why)
     wanted = expected_answer(asked)
-    meaning = answers.tuple_meaning(asked, wanted)
     try:
-        given = answers.read_answer(answer, wanted, meaning)
+        given = answers.read_answer(answer, wanted, asked)
     except TensorError as error:
         return _verdict(None, str(error))
     if asked.kind == "outcome" and given not in OUTCOMES:
         return _verdict(None, "Answer view, copy or error.")
     if answers.is_same(given, wanted):
         return Verdict(True, asked.why)
-    return _wrong_verdict(asked, given, answers.describe_mistake(given, wanted, meaning))
+    return _wrong_verdict(asked, given, answers.describe_mistake(given, wanted, asked))
 
 
 def judge_click(asked: Exercise, index: Index) -> Verdict:
@@ -194,48 +201,80 @@ def judge_click(asked: Exercise, index: Index) -> Verdict:
 def judge_repair(asked: Exercise, code: str, trace: Trace) -> Verdict:
     """Judge fixed code by what its variables end up holding, so any way to get there passes."""
     if trace.error:
-        return _error_verdict(trace, failure_text(trace))
+        return _error_verdict(asked, trace, failure_text(trace) + _why_none(asked, code, "", trace))
     if violation := forbidden.find_violation(asked.forbid, code, trace):
         return _verdict(False, violation)
     for name in asked.check.replace(",", " ").split():
-        wanted = _evaluate(asked.solution, name, "the solution")
+        expected = _run_or_raise(asked.solution, name, "the solution").last_value
         if name not in trace.namespace:
             return _verdict(
                 False, f"The check looks at a variable called {name}, and there is none."
             )
-        given = unwrap_tensors(trace.namespace[name])
+        given, wanted = unwrap_tensors(trace.namespace[name]), unwrap_tensors(expected)
         try:
-            if fault := _result_difference(asked, name, given, wanted):
-                feedback = _wrong_verdict(asked, given, f"{name}: {fault}").html
-                return Verdict(False, feedback + draw_difference(given, wanted))
+            fault = _result_difference(asked, name, given, wanted)
         except TooLarge as error:
             return _verdict(None, f"{name}: {error}")
+        if fault:
+            cause = _why_none(asked, code, "", trace) if given is None else ""
+            text, picture = _describe_result(name, "is", trace.namespace[name], expected, fault)
+            return Verdict(False, _wrong_verdict(asked, given, text + cause).html + picture)
     return Verdict(True, asked.why)
 
 
 def _judge_function(asked: Exercise, code: str) -> Verdict:
     if (trace := run_code(code)).error:
-        return _error_verdict(trace, failure_text(trace))
+        return _error_verdict(asked, trace, failure_text(trace) + _why_none(asked, code, "", trace))
     for call in filter(None, map(str.strip, asked.check.splitlines())):
         reference = _run_or_raise(asked.solution, call, "the solution")
         wanted, trace = unwrap_tensors(reference.last_value), _run_after(code, call)
-        if trace.error:
-            return _error_verdict(trace, f"{call} raises {trace.error.type}: {trace.error.message}")
+        if error := trace.error:
+            text = f"{call} raises {error.type} on line {error.line or 0}: {error.message}"
+            text = _without_hidden_lines(text, code) + _why_none(asked, code, call, trace)
+            return _error_verdict(asked, trace, text)
         if violation := forbidden.find_violation(asked.forbid, code, trace, reference.steps):
             return _verdict(False, violation)
         given = unwrap_tensors(trace.last_value)
         try:
             fault = _result_difference(asked, call, given, wanted)
-        except TooLarge as error:
-            return _verdict(None, f"{call}: {error}")
+        except TooLarge as limit:
+            return _verdict(None, f"{call}: {limit}")
         if fault:
-            ours, theirs = _short_repr(given), _short_repr(wanted)
+            cause = _why_none(asked, code, call, trace) if given is None else ""
+            raw = trace.last_value, reference.last_value
+            ours, theirs = map(_short_repr, raw)
             if ours and theirs and ours != theirs:
-                return _verdict(False, f"{call} gives {ours}, and it should give {theirs}.")
-            return Verdict(
-                False, _verdict(False, f"{call}: {fault}").html + draw_difference(given, wanted)
-            )
+                return _verdict(False, f"{call} gives {ours}, and it should give {theirs}.{cause}")
+            text, picture = _describe_result(call, "gives", *raw, fault)
+            return Verdict(False, _verdict(False, text + cause).html + picture)
     return Verdict(True, asked.why)
+
+
+def _without_hidden_lines(text: str, code: str) -> str:
+    """Drop mentions of the line of a check's call, which follows the code and is in no editor."""
+    shown = range(1, Paste(code).code.count("\n") + 2)
+    return re.sub(r" on line (\d+)", lambda found: found[0] if int(found[1]) in shown else "", text)
+
+
+def _describe_result(name: str, verb: str, given: Any, wanted: Any, fault: str) -> tuple[str, str]:
+    """A sentence on a wrong result as the code left it, and a picture if it is a tensor."""
+    part, given, wanted = results.wrong_part(given, wanted)
+    values = unwrap_tensors(given), unwrap_tensors(wanted)
+    if sort := results.sort_difference(given, wanted):
+        return f"{name}{part} {verb} {sort}", ""
+    if isinstance(given, tuple) and (ours := _short_repr(given)):  # A shape, most likely.
+        return f"{name}{part} {verb} {ours}, which is not the right value.", ""
+    fault = describe_difference(*values) if part else fault
+    return f"{name}{part}: {fault}", draw_difference(*values)
+
+
+def _why_none(asked: Exercise, code: str, call: str, trace: Trace) -> str:
+    """A further sentence, if a result of None or an error about None is due to a missing return."""
+    if trace.error and (trace.error.type in _UNJUDGED_ERRORS or "None" not in trace.error.message):
+        return ""
+    cause = results.missing_return(code, asked.solution, call)
+    is_open = trace.error and not trace.error.message.endswith(".")
+    return cause and f"{'.' if is_open else ''} {cause}"
 
 
 def _result_difference(asked: Exercise, expression: str, given: Any, wanted: Any) -> str:

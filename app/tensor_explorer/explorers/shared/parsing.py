@@ -36,7 +36,7 @@ _TO_PYTHON_SYNTAX = {
 }
 """Replacements, in order, for the ways in which mathematics on paper differs from Python."""
 _ASSIGNMENT = re.compile(r"^[A-Za-z_][\w.]*\s*=\s*")
-_LEADING_NAME = re.compile(r"^(?:[\w.]*\.)?([A-Za-z_]\w*|(?i:shape|size) )(?=[(\[])")
+_LEADING_NAME = re.compile(r"^(?:[\w.]*\.)?([A-Za-z_]\w*|(?i:shape|size) )(?=\[|\((?!\)))")
 _PRINTED_DETAIL = re.compile(r",\s*(dtype|device|grad_fn|requires_grad)=[^,()]*")
 _TIMES = re.compile(r"(?<=[\d.)])\s*(?:[xX×]|-?by-?)\s*(?=[-+\d.(\[]|sqrt)")
 _ROW_END = ";"
