@@ -22,6 +22,12 @@ def is_lesson(path: Path) -> bool:
     return path.suffix.lower() in _MARKDOWN and not _is_excluded(path) and not path.is_dir()
 
 
+def may_affect_lessons(path: Path) -> bool:
+    """Whether `lesson_files` looks at a file of this name, which need not exist any longer."""
+    is_markdown = path.suffix.lower() in _MARKDOWN
+    return path.name.endswith(".md.txt") or (is_markdown and not _is_excluded_by_name(path))
+
+
 def lesson_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         cause = "this is not a folder" if folder.exists() else "there is no such file or folder"
@@ -59,10 +65,14 @@ def unpublished_warning(path: Path) -> LessonWarning:
 
 def _is_excluded(path: Path) -> bool:
     """Whether the name is that of an editor's draft or lock file, a README, a licence or such."""
-    if path.name.startswith((".", "_", "~")) or path.stem.lower() == "readme":
+    if _is_excluded_by_name(path):
         return True
     # A lesson may well be called changes.md, and every lesson has an explorer.
     return bool(_REPOSITORY_DOCUMENT.match(path.stem)) and not _has_explorer(path)
+
+
+def _is_excluded_by_name(path: Path) -> bool:
+    return path.name.startswith((".", "_", "~")) or path.stem.lower() == "readme"
 
 
 def _has_explorer(path: Path) -> bool:

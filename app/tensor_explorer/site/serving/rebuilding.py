@@ -1,35 +1,41 @@
 """Rebuilds a served site whenever its author saves a file."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from watchfiles import Change, watch
 
 from ...course.model import LessonError
+from ...course.reading.files import may_affect_lessons
 from ...course.reading.prose import PICTURE_TYPES
 from ..build import site_files
 from ..errors import BuildError
 from ..output.folder import write_site
 from .server import BuildStatus
 
-_WATCHED = (".md", *PICTURE_TYPES)
-
 
 def watch_lessons(lessons: Path) -> Iterator[None]:
     """Yield once the watch has begun, and then each time that lessons or pictures have changed."""
 
-    def matters(_: Change, name: str) -> bool:
+    def matters(change: Change, name: str) -> bool:
         path = Path(name)
-        folders = Path(os.path.relpath(path.parent, lessons)).parts
-        is_hidden = any(folder[0] == "." or folder == "node_modules" for folder in folders)
-        return not is_hidden and (path.suffix.lower() in _WATCHED or path.is_dir())
+        if path.suffix.lower() in PICTURE_TYPES:  # A lesson may take one from any sub-folder.
+            return True
+        if path.parent == lessons and may_affect_lessons(path):
+            return True
+        # A folder that is moved takes its pictures along, and they get no event of their own.
+        is_folder = path.is_dir() or (change == Change.deleted and not path.suffix)
+        is_a_tools = {".git", ".venv", "node_modules", "__pycache__"} & {*path.parts[depth:]}
+        return is_folder and change != Change.modified and not is_a_tools
 
+    lessons = lessons.resolve()
+    depth, linked = len(lessons.parts), _linked_lessons(lessons)
     # An editor may save in several steps, so wait until the files have stopped changing.
     batches = watch(
-        lessons := lessons.resolve(),
+        lessons,
         watch_filter=matters,
         step=150,
         rust_timeout=300,
@@ -38,7 +44,20 @@ def watch_lessons(lessons: Path) -> Iterator[None]:
     )
     next(batches)
     yield
-    yield from (None for changes in batches if changes)
+    for changes in batches:
+        before, linked = linked, _linked_lessons(lessons)
+        if changes or linked != before:
+            yield
+
+
+def _linked_lessons(lessons: Path) -> dict[Path, int]:
+    """When each lesson that is a symbolic link was saved. The watch does not see its target."""
+    saved = {}
+    for path in lessons.glob("*"):
+        with suppress(OSError):
+            if path.is_symlink() and may_affect_lessons(path):
+                saved[path] = path.stat().st_mtime_ns
+    return saved
 
 
 def rebuild(lessons: Path, out: Path, status: BuildStatus) -> None:
