@@ -6,8 +6,10 @@ from playwright.sync_api import expect
 
 KEY = "tensor-explorer:/package/"
 _WATCH = 'addEventListener("tensor:step", () => (window.hasShownAStep = true), true)'
-_OPEN = """([student, mode, package]) => {
+_OPEN = """async ([student, mode, package]) => {
+  const manifest = await (await fetch(`${package}imsmanifest.xml`)).text();
   document.querySelector("iframe")?.remove();
+  moodle.masteryScore = manifest.match(/<adlcp:masteryscore>(\\d+)/)?.[1] ?? "";
   moodle.launch(student, mode ?? undefined);
   document.body.innerHTML = `<iframe src="${package}index.html" width=1200 height=680></iframe>`;
 }"""

@@ -3,6 +3,7 @@
 // - Offline, a commit still answers "true".
 // - An attempt that is completed, passed or failed is launched for review.
 // - With "Force completed", any score completes the attempt.
+// - Only a mastery score, from the manifest, makes an attempt passed or failed: at LMSFinish.
 // - After LMSFinish, every call fails with 301.
 
 const FINAL_STATUSES = ["completed", "passed", "failed"];
@@ -14,6 +15,8 @@ window.moodle = {
   /** @type {"up" | "failing" | "offline"} */
   network: "up",
   forceCompleted: false,
+  /** The manifest's `adlcp:masteryscore`, or "" if it has none. */
+  masteryScore: "",
   /** Whether LMSInitialize may follow LMSFinish, which is up to the LMS. */
   reopens: false,
 
@@ -73,6 +76,9 @@ window.moodle = {
       LMSCommit: whileOpen(send),
       LMSFinish: whileOpen(() => {
         phase = "finished";
+        const score = values["cmi.core.score.raw"];
+        if (this.masteryScore && score && values["cmi.core.lesson_mode"] === "normal")
+          values[STATUS] = Number(score) >= Number(this.masteryScore) ? "passed" : "failed";
         return send();
       }),
       LMSGetLastError: () => error,

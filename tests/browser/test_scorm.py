@@ -35,7 +35,9 @@ LAUNCH = """(cmi) => {
 @pytest.fixture(scope="module")
 def lms(tmp_path_factory):
     lessons, folder = tmp_path_factory.mktemp("lessons"), tmp_path_factory.mktemp("lms")
-    shutil.copy(FIXTURES / "lesson-v1.md", lessons)
+    text = (FIXTURES / "lesson-v1.md").read_text("utf-8")
+    link = "\n[Views](embed.html?explorer=views)\n"
+    (lessons / "lesson-v1.md").write_text(text + link, "utf-8")
     assert main(["build", str(folder / "course.zip"), "--scorm", "--lessons", str(lessons)]) == 0
     with zipfile.ZipFile(folder / "course.zip") as package:
         package.extractall(folder / "package")
@@ -132,7 +134,7 @@ def test_state_in_version_1_resumes_and_is_not_the_next_student_s(page, lms):
     assert leave(page)["suspend_data"] == "1;;"
 
 
-def test_added_exercises_lower_the_score_but_keep_the_marks_and_the_completion(page, lms):
+def test_an_lms_that_reopens_a_finished_attempt_gets_the_lower_score(page, lms):
     """As if this student had finished a course that had only two of the five exercises."""
     frame = launch(page, lms, **SAVED | {"lesson_status": "completed"}, score={"raw": "100"})
     expect(frame.locator('.solved[data-exercise="last-column"]')).to_have_count(1)
@@ -177,6 +179,16 @@ def test_a_package_in_a_window_of_its_own_finds_the_lms(page, lms):
         page.evaluate("() => { open('package/index.html') }")
     page.wait_for_function("API.cmi.core.lesson_location === 'lesson-v1#row'")
     expect(opened.value.locator("#notices")).to_be_empty()
+
+
+def test_a_link_to_an_explorer_opens_beside_the_course(page, lms):
+    withhold_python(page.context)
+    frame = launch(page, lms, **SAVED)
+    with page.context.expect_page() as opened:
+        frame.get_by_role("link", name="Views").click()
+    expect(opened.value.locator("html.opened .explorer")).to_be_visible()
+    expect(opened.value.locator("#notices")).to_be_empty()
+    assert not page.evaluate("API.isTerminated()")
 
 
 def test_without_an_lms_it_says_that_nothing_is_reported(page, lms):
@@ -322,6 +334,57 @@ def test_an_attempt_whose_first_commit_was_lost_is_not_taken_for_a_new_one(page,
     moodle.shows(1, "Ada's")
 
 
+def solve_all(moodle):
+    keys = json.loads(moodle.frame.locator("#site-data").text_content())["scorm"]
+    moodle.solve(*(key.removeprefix("lesson-v1/") for key in keys))
+
+
+def result(moodle):
+    return moodle.value("core.score.raw"), moodle.value("core.lesson_status")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "notice"),
+    [
+        (("66", "incomplete"), ("40", "incomplete"), ""),
+        (("100", "completed"), ("100", "completed"), "start a new attempt"),
+    ],
+    ids=["at work", "finished"],
+)
+def test_in_moodle_added_exercises_count_only_for_those_at_work(page, lms, before, after, notice):
+    """The student solved two exercises, before the course grew to five."""
+    moodle = Moodle(page, lms)
+    attempt = dict(zip(["cmi.core.score.raw", "cmi.core.lesson_status"], before, strict=True))
+    attempt |= {"cmi.suspend_data": SAVED["suspend_data"], "cmi.core.exit": "suspend"}
+    moodle.set(attempts={"ada": attempt})
+    moodle.launch()
+    moodle.shows(2, notice=notice)
+    moodle.leave()
+    assert result(moodle) == after
+
+
+def test_in_moodle_a_student_resumes_until_the_course_is_completed_and_never_passes(moodle):
+    moodle.leave()
+    assert result(moodle) == ("20", "incomplete")
+    moodle.launch()
+    solve_all(moodle)
+    moodle.leave()
+    assert result(moodle) == ("100", "completed")
+
+
+@pytest.mark.sweep
+def test_a_mastery_score_in_the_manifest_would_fail_a_student_who_takes_a_break(page, lms):
+    score = "<adlcp:masteryscore>80</adlcp:masteryscore>"
+    page.route("**/imsmanifest.xml", lambda route: route.fulfill(body=score))
+    moodle = Moodle(page, lms)
+    moodle.launch()
+    moodle.solve("row-shape")
+    moodle.leave()
+    assert result(moodle) == ("20", "failed")
+    moodle.launch()
+    moodle.shows(1, notice="nothing is recorded")
+
+
 ELSEWHERE = {"cmi.suspend_data": "1;;", "cmi.comments": "Attempt tag 00000000."}
 
 
@@ -355,18 +418,14 @@ def test_a_review_or_a_preview_says_that_nothing_is_recorded(moodle, mode):
 @pytest.mark.sweep
 def test_a_retry_reaches_an_lms_that_counts_a_failed_request_as_sent(moodle):
     moodle.set(network="failing")
-    keys = json.loads(moodle.frame.locator("#site-data").text_content())["scorm"]
-    moodle.solve(*(key.removeprefix("lesson-v1/") for key in keys))
+    solve_all(moodle)
     retry = moodle.frame.locator("#notices").get_by_role("button", name="Retry")
     retry.click()
     expect(retry).to_be_visible()
     moodle.set(network="up")
     retry.click()
     expect(retry).to_have_count(0)
-    assert (moodle.value("core.score.raw"), moodle.value("core.lesson_status")) == (
-        "100",
-        "completed",
-    )
+    assert result(moodle) == ("100", "completed")
 
 
 @pytest.mark.sweep

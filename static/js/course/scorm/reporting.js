@@ -50,7 +50,7 @@ export function startReporting(api, codes) {
   const currentValues = () => {
     const { solved } = progress();
     const done = keys.filter((key) => key in solved).length;
-    // "passed" and "failed" are the LMS's own verdicts, from a pass mark that the teacher has set.
+    // "passed" and "failed" are the LMS's own verdicts, from a mastery score that it was given.
     if (!["completed", "passed", "failed"].includes(status))
       status = (keys.length ? done === keys.length : atEnd) ? "completed" : "incomplete";
     return {

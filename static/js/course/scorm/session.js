@@ -6,7 +6,7 @@ import { updateProgress, stopStoring } from "../saving/progress.js";
 import { NO_SESSION, startReporting } from "./reporting.js";
 import { migrateSavedKeys } from "../saving/republished.js";
 import { useStudentStorage } from "./replaced-package.js";
-import { courseHistory, root } from "../../page/site.js";
+import { courseHistory, embedded, query, root } from "../../page/site.js";
 import { readState } from "./suspend-data.js";
 
 const NO_PLATFORM =
@@ -15,7 +15,11 @@ const NO_PLATFORM =
 const NEWER = "A newer version of this course saved your progress. It is left unchanged.";
 /** The launch modes that earn no credit, and what the learner is told of each. */
 const UNRECORDED_MODES = new Map([
-  ["review", "The course platform opened this attempt for review, so nothing is recorded."],
+  [
+    "review",
+    "The course platform opened this attempt for review, so nothing is recorded. " +
+      "For further work to count, start a new attempt there.",
+  ],
   ["browse", "The course platform opened this course as a preview, so nothing is recorded."],
 ]);
 
@@ -76,6 +80,8 @@ function startAfreshWhenRestored() {
  * @returns {string | undefined} The address at which the learner stopped.
  */
 export function connectToLms(codes) {
+  // A lesson's link to an explorer alone opens beside the course, and has nothing to report.
+  if (embedded && !query.has("lesson")) return undefined;
   startAfreshWhenRestored();
   const api = findApi(window) ?? findApi(top?.opener ?? null);
   if (!api) return void notify("platform", NO_PLATFORM);
