@@ -56,7 +56,7 @@ def _is_price(text: str) -> bool:
     return bool(is_money) and "=" not in text and not _SIGN_OF_TEX.search(text)
 
 
-def _match_formula(text: str, start: int) -> FormulaMatch | None:
+def match_formula(text: str, start: int) -> FormulaMatch | None:
     """The formula that opens at `start`, or None if what stands there is ordinary text."""
     if not (match := _OPENING.match(text, start)):
         return None
@@ -110,7 +110,7 @@ def _is_bracket_formula(before: str, tex: str, after: str) -> bool:
 def _inline_rule(state: StateInline, silent: bool) -> bool:
     if state.src[state.pos] not in "$\\":
         return False
-    if not (found := _match_formula(state.src[: state.posMax], state.pos)):
+    if not (found := match_formula(state.src[: state.posMax], state.pos)):
         return False
     if not silent:
         token = state.push("math_inline", "math", 0)
@@ -135,7 +135,7 @@ def _block_rule(state: StateBlock, first: int, limit: int, silent: bool) -> bool
     while end < limit and (state.isEmpty(end) or state.sCount[end] >= state.blkIndent):
         end += 1
     text = "\n".join(map(line, range(first, end)))
-    found = _match_formula(text, 0)
+    found = match_formula(text, 0)
     if not found or found.tex is None or _END_OF_TEX.search(found.tex):
         return False
     if not (after := _AFTER_BLOCK.fullmatch(text[found.end :].partition("\n")[0])):

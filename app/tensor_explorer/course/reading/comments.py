@@ -1,69 +1,152 @@
-"""Takes HTML comments out of Markdown before it is parsed, so that they can span any blocks."""
+"""Takes comments out of Markdown before it is parsed, so that they can span any blocks."""
 
 import re
-from itertools import accumulate, pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
-from markdown_it.token import Token
 
 from ..model import LessonError
+from .hiding import comment_problem
+from .scanning import LINE_PREFIX, Mark, marks_in_source
 
-_VERBATIM = ("fence", "code_block", "front_matter")
-# Escapes and code spans are matched only to be passed over.
-_OPENING = re.compile(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|`+|(?P<comment><!--)", re.DOTALL)
+# For each tool: the pattern that opens a comment, the one that closes it, and how that is written.
+_DELIMITED = {
+    "html": (r"<!(?=--)", r"-->", "-->"),
+    "jinja": (r"\{#(?![^{}\n]*(?<!#)\})", r"#\}", "#}"),
+    "liquid": (r"\{%-?\s*comment\b", r"\{%-?\s*endcomment\s*-?%\}", "{% endcomment %}"),
+    "liquid_line": (r"\{%-?\s*#", r"%\}", "%}"),
+    "kramdown": (r"\{::comment\}", r"\{:/(comment)?\}", "{:/comment}"),
+    "hugo": (r"\{\{-? ?/\*", r"\*/ ?-?\}\}", "*/}}"),
+    "mdx": (r"\{ ?/\*", r"\*/ ?\}", "*/}"),
+    "criticmarkup": (r"\{>>", r"<<\}", "<<}"),
+    # Markdown itself hides this only after an empty line, and if it holds no brackets.
+    "link": (r"\[[^\[\]^\n]*\]: *(?:#|<>) +[(\"']", r"[)\"'] *$", ")"),
+}
+_OPENING = re.compile(
+    "|".join(
+        [
+            rf"^{LINE_PREFIX}(?P<myst>%(?![%}}])|%{{3}})",
+            r"(?P<obsidian>%%)",
+            *(f"(?P<{tool}>{opening})" for tool, (opening, *_) in _DELIMITED.items()),
+        ]
+    ),
+    re.MULTILINE,
+)
+_DOUBLE_PERCENT = re.compile("%%")
+_MAGIC = re.compile(
+    r"%%(tensors|time|timeit|capture|writefile|bash|sh|html|latex|prun|sql)\b"
+    r"|%(tensors|timeit|matplotlib|load_ext|autoreload|pip)\b"
+)
+
+
+class _CommentError(Exception):
+    """A comment that cannot be removed safely, and where it starts in the text."""
+
+    def __init__(self, start: int, cause: str) -> None:
+        super().__init__(cause)
+        self.start = start
 
 
 def comments_plugin(markdown: MarkdownIt, path: Path) -> None:
     """Remove comments before parsing, and give the tokens their line numbers in the file.
 
-    `meta["lines"]` lists the file's line numbers for what remains of each token.
+    `meta["lines"]` lists the file's line numbers for what remains of each token. With
+    `env["is_field"]`, the text is the value of a field, and so starts within a line of the file.
     """
 
     def remove(state: StateCore) -> None:
         text, lines = state.src, list(range(state.src.count("\n") + 1))
-        while (start := _first_comment(markdown, text)) is not None:
-            row = text.count("\n", 0, start)
-            closing = text.find("-->", start + 2)
-            if closing < 0:
-                raise LessonError(path, lines[row] + 1, "this comment is not closed with -->")
-            before, after = text[:start], text[closing + 3 :]
-            last = row + text.count("\n", start, closing)
-            indent, (rest, newline, below) = before.rpartition("\n")[2], after.partition("\n")
-            if indent.strip(" \t>"):
-                text = before + after
-                del lines[row + 1 : last + 1]
-            elif rest.strip() or not newline:
-                text = before + after.lstrip(" \t")
-                del lines[row:last]
-            else:  # An empty line in its place would end a table or a paragraph.
-                text = before.removesuffix(indent) + below
-                del lines[row : last + 1]
+        try:
+            while span := _first_comment(markdown, text, "is_field" in state.env):
+                text = _cut(text, lines, *span)
+        except _CommentError as error:
+            line = lines[text.count("\n", 0, error.start)] + 1
+            raise LessonError(path, line, str(error)) from error
         state.src, state.env["lines"] = text, lines
 
     markdown.core.ruler.before("block", "remove_comments", remove)
     markdown.core.ruler.after("block", "restore_lines", _restore_lines)
 
 
-def _first_comment(markdown: MarkdownIt, text: str) -> int | None:
-    """Find where the first comment outside code starts.
+def _cut(text: str, lines: list[int], start: int, end: int) -> str:
+    """Return the text without this span, and delete the numbers of the lines that go with it."""
+    row, last = text.count("\n", 0, start), text.count("\n", 0, end)
+    before, after = text[:start], text[end:]
+    indent, (rest, newline, below) = before.rpartition("\n")[2], after.partition("\n")
+    if indent.strip(" \t>"):
+        del lines[row + 1 : last + 1]
+        return before + after
+    if rest.strip() or not newline:
+        del lines[row:last]
+        return before + after.lstrip(" \t")
+    del lines[row : last + 1]  # An empty line in its place would end a table or a paragraph.
+    return before.removesuffix(indent) + below
+
+
+def _first_comment(markdown: MarkdownIt, text: str, is_field: bool) -> tuple[int, int] | None:
+    """Find where the first comment outside code starts and ends.
 
     Only the first is certain, since the text after a comment may parse differently without it.
     """
-    if "<!--" not in text:
-        return None
-    blocks: list[Token] = []
-    markdown.block.parse(text, markdown, {}, blocks)
-    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    verbatim = {block.map[0] for block in blocks if block.map and block.type in _VERBATIM}
-    edges = {0, len(offsets) - 1, *(row for block in blocks for row in block.map or ())}
-    for first, end in pairwise(sorted(edges)):
-        if first not in verbatim:
-            for found in _OPENING.finditer(text, offsets[first], offsets[end]):
-                if found["comment"]:
-                    return found.start()
+    for mark in marks_in_source(markdown, text, _OPENING):
+        tool = str(mark.match.lastgroup)
+        start, end = mark.match.start(tool), None
+        if mark.is_in_formula and tool != "html":
+            continue
+        if tool == "obsidian":
+            end = _end_of_obsidian_comment(markdown, mark)
+        elif tool != "myst":
+            _, closing, written = _DELIMITED[tool]
+            if found := re.compile(closing, re.MULTILINE).search(text, mark.match.end()):
+                end = found.end()
+            elif tool != "jinja":  # That is more likely a heading's id.
+                raise _CommentError(start, f"this comment is not closed with {written}")
+        elif text[:start].strip() or not is_field:
+            end = _end_of_myst_comment(mark, start)
+        if end is not None:
+            if cause := comment_problem(text[start:end]):
+                raise _CommentError(start, cause)
+            return start, end
     return None
+
+
+def _end_of_myst_comment(mark: Mark, start: int) -> int | None:
+    """The end of a line that starts with `%`, or None if that starts one of IPython's magics."""
+    text = mark.match.string
+    line, above = text[start:].partition("\n")[0], text[mark.block[0] : mark.match.start()].rstrip()
+    if _MAGIC.match(line):
+        return None
+    word = line[1:].lstrip()[:1]
+    goes_on = re.search(r"[\w,`$*]\Z", above) and (word.islower() or word.isdigit())
+    if goes_on or line[1:2].islower():
+        cause = (
+            "this line may be a comment or part of the text: "
+            r"put a comment between <!-- and -->, and write \% for a percent sign"
+        )
+        raise _CommentError(start, cause)
+    return start + len(line)
+
+
+def _end_of_obsidian_comment(markdown: MarkdownIt, mark: Mark) -> int | None:
+    """The end of the comment that `%%` opens, or None if it is as in `%%time` or `100%%`."""
+    text, start = mark.match.string, mark.match.start()
+    later = [
+        each.match.start()
+        for each in marks_in_source(markdown, text, _DOUBLE_PERCENT)
+        if each.match.start() > start and not _MAGIC.match(text, each.match.start())
+    ]
+    if _MAGIC.match(text, start) or re.match(r"\d%%\W", text[start - 1 : start + 3] + " "):
+        others = [place for place in later if place < mark.block[1]]
+        if len(others) % 2 == 0:
+            return None
+    if later:
+        before, after = text[start : later[0]], text[later[0] + 2 :].partition("\n")[0]
+        # In MyST, two lines that start with `%%` are two comments.
+        if not (re.search(rf"\n{LINE_PREFIX}\Z", before) and after.strip()):
+            return later[0] + 2
+    cause = r"this comment is not closed with %%: if it is no comment, write \%\% or use backticks"
+    raise _CommentError(start, cause)
 
 
 def _restore_lines(state: StateCore) -> None:

@@ -21,7 +21,13 @@ _FOREIGN_PYTHON = re.compile(
     | \{{(code-cell|code-block|code)\}}\s*{_PYTHON}""",
     re.VERBOSE,
 )
-_MYST_OPTIONS = re.compile(r"\A(---\n.*?^---\n|(:[\w-]+:[^\n]*\n)+)\n*", re.DOTALL | re.MULTILINE)
+MYST_OPTIONS = re.compile(r"\A(---\n.*?^---\n|(:[\w-]+:[^\n]*\n)+)\n*", re.DOTALL | re.MULTILINE)
+_BRACED_NAME = re.compile(r"\{([\w:-]+)[\s}][^`]*$")
+_CODE_NAME = re.compile(
+    rf"{_PYTHON}|code(-cell|-block)?|sourcecode|math|r|julia|ojs|js|bash|sh|sql|stan|c|cpp|css"
+    r"|dot|graphviz|mermaid|tikz|doctest|test(code|output)|text",
+    re.IGNORECASE,
+)
 
 
 def line_of(token: Token) -> int:
@@ -32,7 +38,14 @@ def own_block_type(token: Token) -> str:
     """The type of a fence in this project's own spelling, or "" for any other token."""
     words = token.info.lower().split() if token.type == "fence" else []
     word = _ALIASES.get(words[0], words[0]) if words else ""
-    return word if word in _BLOCKS else ""
+    # Code in a box is often a fragment, such as a solution, and so counts as foreign.
+    return word if word in _BLOCKS and not (word == "python" and "boxed" in token.meta) else ""
+
+
+def is_directive(info: str) -> bool:
+    """Whether a fence is like MyST's `{note}`, and holds Markdown rather than code."""
+    found = _BRACED_NAME.match(info)
+    return not _CODE_NAME.fullmatch(found[1]) if found else info == "{=html}"
 
 
 def is_foreign_python(token: Token) -> bool:
@@ -48,7 +61,14 @@ def block_type(token: Token) -> str:
 def source_of(token: Token) -> str:
     """The code in a fence, without MyST's cell options."""
     is_myst = token.info.strip().startswith("{code")
-    return (_MYST_OPTIONS.sub("", token.content) if is_myst else token.content).rstrip()
+    return (MYST_OPTIONS.sub("", token.content) if is_myst else token.content).rstrip()
+
+
+def options_of(token: Token) -> str:
+    """A cell's options, MyST's and Quarto's, each on its own line of the fence's content."""
+    myst = MYST_OPTIONS.match(token.content)
+    start = myst.end() if myst else 0
+    return token.content[:start] + re.sub(r"(?m)^(?!# ?\|).*", "", token.content[start:])
 
 
 def check_fence(token: Token, lines: list[str], path: Path) -> None:

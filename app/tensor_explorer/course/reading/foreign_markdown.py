@@ -13,9 +13,7 @@ LineWarning = tuple[int, str]
 
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.|'')*)'""", re.DOTALL)
 _WORDS = re.compile(r"[^\W\d]\w*( [^\W\d]\w*)*")
-_HIDING_OPTION = re.compile(
-    r"^(#\|\s*(echo|include|eval):\s*false|:?tags:.*\b(hide|remove)[-_](cell|input))", re.MULTILINE
-)
+_NOT_RUN = re.compile(r"^#\|\s*eval:\s*false", re.MULTILINE)
 
 
 def yaml_warnings(fields: list[BlockField]) -> Iterator[LineWarning]:
@@ -50,12 +48,9 @@ def _looks_like_code(text: str, setup: str) -> bool:
 
 def markdown_warnings(token: Token) -> Iterator[LineWarning]:
     line = line_of(token)
-    if token.type == "inline" and (found := re.search(r"^:::+ *[{\w]", token.content, re.M)):
-        cause = "`:::` starts no box here, so it is shown as text, and so is all that it encloses"
-        yield line + token.content.count("\n", 0, found.start()), cause
-    elif block_type(token) == "python":
-        if found := _HIDING_OPTION.search(token.content):
-            cause = "cell options are ignored, so learners see this code and can run it"
+    if block_type(token) == "python":
+        if found := _NOT_RUN.search(token.content):
+            cause = "cell options are ignored, so learners can run this code"
             yield line + 1 + token.content.count("\n", 0, found.start()), cause
     elif is_foreign_python(token):
         yield line, "this code cannot be run, because it is inside a list or a quotation"

@@ -23,8 +23,12 @@ _DRAFT_FLAGS = {("draft", "true"), ("published", "false")}
 
 @dataclass
 class FrontMatter:
-    """The values of the keys that a lesson uses. `lines` has the line of each that is given."""
+    """The values of the keys that a lesson uses. `lines` has the line of each that is given.
 
+    `source` is the whole block.
+    """
+
+    source: str = ""
     order: float = math.inf
     title: str = ""
     course: str = ""
@@ -43,6 +47,7 @@ def split_front_matter(text: str, path: Path) -> tuple[FrontMatter, str]:
         if text.lstrip().startswith("---"):
             raise LessonError(path, 1, "the `---` block must start on the first line")
         return matter, text
+    matter.source = block[0]
     for key, value in _parse_yaml(_OWN_KEY.sub(r"\1: ", block[1]), path):
         name, line = str(key.value).lower(), key.start_mark.line + _FIRST_LINE
         if name in matter.lines:

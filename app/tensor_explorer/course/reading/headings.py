@@ -60,6 +60,8 @@ def _plain_text(inline: Token, render_formulas: bool = False) -> str:
     """
 
     def words(part: Token) -> str:
+        if part.type == "footnote_ref":
+            return str(part.meta.get("text", "") if render_formulas else f"[^{part.meta['label']}]")
         if render_formulas and part.type == "math_inline":
             return str(part.meta["text"])
         return " " if "break" in part.type else part.content

@@ -17,6 +17,7 @@ from .fields import BlockField, field_values, read_fields
 from .foreign_markdown import LineWarning, markdown_warnings, yaml_warnings
 from .front_matter import FrontMatter, split_front_matter
 from .headings import StepHeading, drop_attributes, step_headings, title_of
+from .hiding import check_default_options
 from .lesson_text import read_lesson_text
 from .prose import ProseRenderer
 from .slugs import lesson_slug
@@ -41,24 +42,29 @@ class LessonReader:
     def read(self) -> Lesson:
         text = read_lesson_text(self.path)
         matter, text = split_front_matter(text, self.path)
-        title, tokens = self._title(matter, self.prose.markdown.parse(text))
-        lines = text.split("\n")
-        for token in tokens:
+        parsed, lines = self.prose.parse(text), text.split("\n")
+        title, tokens = self._title(matter, self.prose.footnotes.take_definitions(parsed))
+        for token in parsed:
             check_fence(token, lines, self.path)
-            self._check_heading(token)
+            check_default_options(token, matter, self.path)
             self.warn(markdown_warnings(token))
+        for token in tokens:
+            self._check_heading(token)
         openings = [place for place, token in enumerate(tokens) if token.type == "heading_open"]
         starts = [n for n in openings if tokens[n].tag == "h2" and not tokens[n].level]
         if not starts:
             raise self.error_at(1, "there are no steps: start each with a `## Heading`")
         for place in {*openings} - {*starts}:
             drop_attributes(tokens[place + 1])
+        summary, buttons = self._summary(tokens[: starts[0]])
         steps = self._steps(tokens, starts)
+        steps[0].buttons += buttons
+        self.warn([*self.prose.warnings, *self.prose.footnotes.warnings()])
         return Lesson(
             slug=lesson_slug(self.path),
             path=self.path,
             title=title,
-            summary=self._summary(tokens[: starts[0]], steps[0]),
+            summary=summary,
             order=matter.order,
             steps=steps,
             pictures=self.prose.pictures,
@@ -72,6 +78,7 @@ class LessonReader:
     def _title(self, matter: FrontMatter, tokens: list[Token]) -> tuple[str, list[Token]]:
         """Return the title, and the tokens below it."""
         if tokens and tokens[0].tag == "h1":
+            self.prose.footnotes.cite(tokens[1])
             title = title_of(tokens[1])
             if matter.title not in ("", title, tokens[1].content):
                 cause = f"`title` is ignored, because the heading `# {title}` is the title"
@@ -81,7 +88,8 @@ class LessonReader:
             raise self.error_at(
                 line_of(tokens[0]) if tokens else 1, "start with the title: `# Title`"
             )
-        return title_of(self.prose.markdown.parseInline(matter.title)[0]), tokens
+        [inline] = self.prose.markdown.parseInline(matter.title, {"is_field": True})
+        return title_of(inline), tokens
 
     def _check_heading(self, token: Token) -> None:
         line = line_of(token)
@@ -91,14 +99,15 @@ class LessonReader:
             line += token.content.count("\n", 0, found.start())
             raise self.error_at(line, "put a space after `##` to start a step")
 
-    def _summary(self, tokens: list[Token], first: LessonStep) -> str:
-        """Render the text between the title and the first step."""
+    def _summary(self, tokens: list[Token]) -> tuple[str, list[tuple[dict[str, str], int]]]:
+        """Render the text between the title and the first step, and return it with its buttons."""
         if misplaced := next(filter(own_block_type, tokens), None):
             cause = "this block belongs in a step, below a `## Heading`"
             raise self.error_at(line_of(misplaced), cause)
         cause = "this code cannot be run, because it is above the first `## Heading`"
         self.warn((line_of(token), cause) for token in filter(block_type, tokens))
-        return self.prose.render(tokens, first.buttons)
+        buttons: list[tuple[dict[str, str], int]] = []
+        return self.prose.render(tokens, buttons), buttons
 
     def _steps(self, tokens: list[Token], starts: list[int]) -> list[LessonStep]:
         headings = step_headings([tokens[start + 1] for start in starts], self.path)
@@ -108,6 +117,8 @@ class LessonReader:
             if name != heading.id and name and sum(name in each[:2] for each in headings) > 1:
                 cause = f"links to `#{name}` may lead to another step, which has the same id"
                 self.warn([(line_of(tokens[start]), cause)])
+            self.prose.footnotes.cite(tokens[start + 1])
+            heading = heading._replace(title=title_of(tokens[start + 1]).strip())
             steps.append(self._step(heading, tokens[start:end], steps[-1].setup if steps else None))
         return steps
 
@@ -129,7 +140,10 @@ class LessonReader:
             elif kind != "explorer":
                 for token in group:
                     self._add_block(step, token)
-        blocks = [part for part in step.parts if isinstance(part, Code)]
+        if notes := self.prose.render([], step.buttons):  # Those of a heading with no text.
+            step.parts.append(Prose(notes))
+        folded = {line_of(token) for token in body if token.meta.get("folded")}
+        blocks = [each for each in step.parts if isinstance(each, Code) and each.line not in folded]
         if setup.explorer == "playground" and setups and blocks and "code" not in setup.settings:
             first = min(blocks, key=lambda code: code.is_foreign)
             step.setup = replace(setup, settings={"code": first.source, **setup.settings})

@@ -1,6 +1,6 @@
 """Renders a lesson's Markdown as HTML, with buttons, formulas, links and pictures.
 
-Raw HTML is shown as text.
+Raw HTML other than comments and `<details>` is shown as text.
 """
 
 import json
@@ -8,7 +8,7 @@ import re
 from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -16,12 +16,16 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from ...explorers import EXPLORERS
 from ..formulas.converting import FormulaConverter
 from ..model import LessonError
 from ..placeholders import hide_placeholders, restore_placeholders
+from .boxes.plugin import boxes_plugin
 from .comments import comments_plugin
 from .fields import field_values, read_fields
 from .files import is_lesson
+from .footnotes import Footnotes, footnotes_plugin
+from .hiding import hiding_plugin
 from .slugs import lesson_slug
 
 ROOT_MARKER = "\ue000"
@@ -60,13 +64,24 @@ class ProseRenderer:
         self.pictures: dict[str, Path] = {}
         self.step_links: list[tuple[str, str, int]] = []
         """The lesson, the step and the line of each link to a step."""
+        self.warnings: list[tuple[int, str]] = []
+        self.footnotes = Footnotes()
         self.markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-        self.markdown.use(comments_plugin, path)
+        self.markdown.use(comments_plugin, path).use(boxes_plugin, path).use(hiding_plugin, path)
+        self.markdown.use(footnotes_plugin)
         FormulaConverter(path).add_to(self.markdown)
 
-    def render(self, tokens: list[Token], buttons: list[tuple[dict[str, str], int]]) -> str:
+    def parse(self, text: str) -> list[Token]:
+        return self.markdown.parse(text, {"warnings": self.warnings})
+
+    def render(
+        self,
+        tokens: list[Token],
+        buttons: list[tuple[dict[str, str], int]],
+        footnotes: Footnotes | None = None,
+    ) -> str:
         """Render tokens as HTML, and add each button's settings and line to `buttons`."""
-        line = 1
+        line, tokens = 1, list((footnotes or self.footnotes).with_notes(tokens))
         for token in tokens:
             line = token.map[0] + 1 if token.map else line
             lines = [row + 1 for row in token.meta.get("lines", [])] or [line]
@@ -77,7 +92,11 @@ class ProseRenderer:
     def render_field(self, text: str, line: int) -> str:
         """Render a field of an exercise, leaving its placeholders as they are."""
         hidden, expressions = hide_placeholders(text)
-        html = self.render(self.markdown.parse("\n" * (line - 1) + hidden), [])
+        # Its notes have their own numbers, so that its fingerprint depends on no other text.
+        footnotes = Footnotes(inherited=self.footnotes)
+        env = {"is_field": True, "warnings": self.warnings, **footnotes.parser_env()}
+        tokens = self.markdown.parse("\n" * (line - 1) + hidden, env)
+        html = self.render(footnotes.take_definitions(tokens), [], footnotes)
         return restore_placeholders(html, expressions)
 
     def _rewrite_links(
@@ -126,11 +145,20 @@ class ProseRenderer:
     def _resolve_link(self, address: str, line: int) -> str:
         """Check a link, and turn one to another lesson's file into one to its page."""
         parts = urlsplit(address)
-        if parts.scheme or address.startswith("/"):
+        if address.startswith("/") and not parts.netloc:
+            cause = (
+                f"{unquote(address)} depends on the server that shows the course, and so leads "
+                "elsewhere in a SCORM package: give a full address with https://"
+            )
+            self.warnings.append((line, cause))
+        # One letter is a drive of Windows.
+        if len(parts.scheme) > 1 or address.startswith("/"):
             return address
+        if parts.path == "embed.html":
+            self._check_embed_query(dict(parse_qsl(parts.query)), line)
         if parts.path in ("playground.html", "contents.html", "embed.html"):
             return ROOT_MARKER + address
-        name = unquote(parts.path)
+        name = unquote(address if parts.scheme else parts.path)
         file = _find_file(self.path.parent, name) if name else self.path
         if not is_lesson(file) or file.parent.resolve() != self.path.parent.resolve():
             cause = "link to a lesson in this folder, or give a full address with https://"
@@ -141,6 +169,13 @@ class ProseRenderer:
             self.step_links.append((lesson_slug(file), unquote(parts.fragment), line))
         page = f"{ROOT_MARKER}lesson/{lesson_slug(file)}.html" if name else ""
         return f"{page}#{parts.fragment}".removesuffix("#")
+
+    def _check_embed_query(self, query: dict[str, str], line: int) -> None:
+        lessons = sorted(map(lesson_slug, filter(is_lesson, self.path.parent.iterdir())))
+        for name, known in (("lesson", lessons), ("explorer", list(EXPLORERS))):
+            if name in query and query[name] not in known:
+                cause = f"there is no {name} `{query[name]}`: use {', '.join(known)}"
+                raise LessonError(self.path, line, cause)
 
     def _publish_picture(self, address: str, line: int) -> str:
         """Check a picture, add it to `pictures`, and return its address in the site."""

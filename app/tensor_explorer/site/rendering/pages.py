@@ -32,6 +32,7 @@ COVER_TYPE = 14
 """The size of the smallest label that a cover keeps. Smaller ones could not be read."""
 COVER_CELLS = 8
 """A picture with fewer cells is too plain to be a cover."""
+_INNERMOST_FOLDED_BOX = re.compile("<details(?:(?!<details).)*?</details>", re.DOTALL)
 _STYLED_BY_PROSE_CSS = re.compile(r'class="(math|admonition|footnote)')
 
 
@@ -75,7 +76,8 @@ def render_pages(course: Sequence[Lesson], assets: Assets, is_scorm: bool) -> di
     # Stripped as in the editor, so that the page can match the still picture to this code.
     playground = _explorers_context([("playground", {"code": examples[0]["code"].rstrip("\n")})])
     add("playground.html", "playground.html", playground | {"examples": examples})
-    if not is_scorm:
+    # Nothing can embed the files within an LMS, but a lesson may link to this page.
+    if not is_scorm or any("embed.html" in repr(lesson) for lesson in course):
         add("embed.html", "embed.html", _explorers_context([(name, {}) for name in EXPLORERS]))
     return pages
 
@@ -118,8 +120,11 @@ def _contents_context(course: Sequence[Lesson]) -> dict[str, Any]:
     covers, summaries = {}, {}
     for lesson in course:
         covers[lesson.slug] = _cover(lesson)
+        summary = lesson.summary
+        while _INNERMOST_FOLDED_BOX.search(summary):
+            summary = _INNERMOST_FOLDED_BOX.sub("", summary)
         # Away from its lesson, a summary's buttons have no explorer, and its steps no page.
-        summaries[lesson.slug] = lesson.summary.replace("<button ", "<button disabled ").replace(
+        summaries[lesson.slug] = summary.replace("<button ", "<button disabled ").replace(
             '<a href="#', f'<a href="{ROOT_MARKER}lesson/{quote(lesson.slug)}.html#'
         )
     return {"covers": covers, "summaries": summaries, "opening": defaultdict(str)}

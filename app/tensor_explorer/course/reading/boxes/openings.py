@@ -1,0 +1,125 @@
+"""Reads a box's kind, title and folding from the text that opens it, in each tool's syntax."""
+
+import re
+from html import unescape
+from typing import Literal, NamedTuple
+
+from ..hiding import hiding_attribute, refusal
+
+_KINDS = re.compile(
+    "abstract|admonition|answer|attention|bug|callout|caution|challenge|danger|details|discussion"
+    "|dropdown|error|example|exercise|failure|hint|important|info|keypoints|note|objectives"
+    "|question|questions|quote|seealso|solution|spoiler|success|summary|tip|todo|toggle|warning"
+)
+_FOLDED_KINDS = {"answer", "details", "dropdown", "solution", "spoiler", "toggle"}
+_FOLDING_CLASSES = {"dropdown", "toggle", "toggle-shown", "toggle-hidden", "collapse"}
+# Divisions and directives that hide nothing. Any other may be a tool's or the author's own way to.
+_SHOWN = re.compile(
+    r"aside|bibliography|card|center(ed)?|columns?(-.*)?|epigraph|figure(-md)?|glossary|grid(-.*)?"
+    r"|g-col.*|image|incremental|margin|nonincremental|pull-quote|raw|rubric|sidebar|small(er)?"
+    r"|(csv-|list-)?table|text-.*|toctree|topic|video|youtube|iframe|(literal)?include|index"
+    r"|prf:\w+|corollary|definition|lemma|proof|proposition|remark|theorem"
+)
+_ATTRIBUTE = re.compile(r"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]*))""")
+_OPTION = re.compile(r"^[ \t]*:?([\w-]+):[ \t]*(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
+_TITLES = {"seealso": "See also", "keypoints": "Key points", "admonition": "Note"}
+_TITLES |= dict.fromkeys(["dropdown", "toggle"], "Details")
+
+Folding = Literal["none", "closed", "open"]
+
+
+class Box(NamedTuple):
+    """A box, whose `title` is Markdown, or None if the author gave none."""
+
+    kind: str
+    title: str | None
+    folding: Folding
+
+    @property
+    def label(self) -> str:
+        """What the box is headed with. Only a plain box can do without."""
+        if self.title or (self.title == "" and self.folding == "none"):
+            return self.title
+        return _TITLES.get(self.kind, self.kind.capitalize()) or "Details"
+
+
+class UnsupportedBoxError(ValueError):
+    """The opening may hide its contents in a way that a box cannot."""
+
+
+def mkdocs_box(marker: str, text: str) -> Box:
+    """Read what follows `!!!`, `???` or `???+`, such as `tip "A title"`."""
+    folding: Folding = "none" if marker == "!!!" else "open" if marker == "???+" else "closed"
+    if quoted := re.fullmatch(r'([\w\s-]*)"(.*)"', text.strip()):
+        words, title = quoted[1].split() or [""], quoted[2]
+    else:
+        words = text.split() or [""]
+        title = " ".join(words[bool(_KINDS.fullmatch(words[0].lower())) :])
+        title = re.sub(r"^inline( end)?$", "", title) or None
+    if folding == "none":
+        _refuse_hiding(words if quoted else words[:1], "")
+    return Box(words[0].lower(), title, folding)
+
+
+def callout_box(line: str) -> Box | None:
+    """Read the first line of a quotation, if it is like Obsidian's `[!tip]- A title`."""
+    if not (found := re.match(r"\[!([\w-]+)(?:\|[^\]]*)?\](?![(\[])([+-]?)(.*)", line)):
+        return None
+    folding: Folding = "closed" if found[2] == "-" else "open" if found[2] else "none"
+    return Box(found[1].lower(), found[3].strip() or None, folding)
+
+
+def details_box(line: str) -> Box:
+    """Read `<details>` with its `<summary>`."""
+    attributes, _, summary = line.removeprefix("<details").partition(">")
+    flags = _ATTRIBUTE.sub(r"\1", attributes).lower().split()
+    if "hidden" in flags or hiding_attribute(" ".join(re.findall(r"style=.*", attributes))):
+        raise UnsupportedBoxError(refusal(line))
+    title = re.sub("</?code>", "`", summary)
+    title = re.sub(r"(?i)</?(summary|b|strong|i|em|u|span|font|p|h\d)\b[^<>]*>", "", title)
+    return Box("details", title.strip() or None, "open" if "open" in flags else "closed")
+
+
+def fenced_box(info: str, option_lines: str) -> Box | None:
+    """Read a MyST directive, a Pandoc division or a Docusaurus box. None is no box, but harmless.
+
+    `info` follows the colons or backticks, and `option_lines` are MyST's, from the lines below.
+    """
+    directive = re.match(r"\{([\w:-]+)((?:\s[^}]*)?)\}(.*)", info)
+    bare = re.match(r"([\w-]+)()(.*)", info)
+    name, attributes, title = found.groups() if (found := directive or bare) else ("", info, "")
+    if bare and (ending := re.search(r"\{([^{}]*)\}$", title)) and "$" not in title:
+        attributes, title = ending[1], title[: ending.start()]
+    options = {key: "".join(value) for key, *value in _ATTRIBUTE.findall(attributes)}
+    options |= {key: value.strip(" \"'") for key, value in _OPTION.findall(option_lines)}
+    flags = _ATTRIBUTE.sub("", attributes).strip("{}").lower().split()
+    options |= {flag: "" for flag in flags if flag[0] not in ".#"}
+    classes = [flag[1:] for flag in flags if flag[0] == "."]
+    classes += re.findall(r"[\w-]+", options.pop("class", ""))
+    names = [each.removeprefix("callout-") for each in [name.lower(), *classes] if each]
+
+    kind = next(filter(_KINDS.fullmatch, names), "")
+    folds = bool({*names} & (_FOLDED_KINDS | _FOLDING_CLASSES)) or (
+        kind == "hint" and not directive
+    )
+    folds |= bool({"collapse", "collapsible", "open"} & {*options})
+    is_known = kind or folds or not names or any(map(_SHOWN.fullmatch, names))
+    if not is_known or (name and not _KINDS.fullmatch(names[0]) and not _SHOWN.fullmatch(names[0])):
+        raise UnsupportedBoxError(refusal(f"{{{name}}}" if directive else name or info))
+    _refuse_hiding(
+        [each for each in names if each not in _FOLDING_CLASSES and each != kind],
+        "\n".join(f":{key}: {value}" for key, value in options.items() if key != "title"),
+    )
+    if not kind and not folds:
+        return None
+    title = re.sub(r"^\[(.*)\]$", r"\1", title.strip()) or unescape(options.get("title", ""))
+    if directive and kind == "solution":
+        title = ""  # Its argument is the label of an exercise.
+    starts_open = "toggle-shown" in names or options.get("collapse", "").lower() == "false"
+    starts_open |= any(options.get(key) in ("", "true") for key in ("open", "show"))
+    return Box(kind, title or None, "none" if not folds else "open" if starts_open else "closed")
+
+
+def _refuse_hiding(classes: list[str], options: str) -> None:
+    if found := hiding_attribute("".join(f" .{each}" for each in classes) + "\n" + options):
+        raise UnsupportedBoxError(refusal(found[0]))
