@@ -6,6 +6,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 
+from ..formulas.syntax import has_table_rule
 from ..model import LessonError
 from .hiding import comment_problem
 from .scanning import LINE_PREFIX, Mark, marks_in_source
@@ -21,7 +22,8 @@ _DELIMITED = {
     "mdx": (r"\{ ?/\*", r"\*/ ?\}", "*/}"),
     "criticmarkup": (r"\{>>", r"<<\}", "<<}"),
     # Markdown itself hides this only after an empty line, and if it holds no brackets.
-    "link": (r"\[[^\[\]^\n]*\]: *(?:#|<>) +[(\"']", r"[)\"'] *$", ")"),
+    "link": (r"(?<![^\s>])\[[^\[\]^\n]*\]: *(?:#|<>) *[(\"']", r"[)\"'] *$|(?=\n\s*$)", ")"),
+    "link_line": (r"(?<![^\s>])\[(?://|comment)\]: *(?:#|<>)", "$", ""),
 }
 _OPENING = re.compile(
     "|".join(
@@ -118,8 +120,9 @@ def _end_of_myst_comment(mark: Mark, start: int) -> int | None:
     if _MAGIC.match(line):
         return None
     word = line[1:].lstrip()[:1]
-    goes_on = re.search(r"[\w,`$*]\Z", above) and (word.islower() or word.isdigit())
-    if goes_on or line[1:2].islower():
+    is_begun = re.search(r"[\w,`$*]\Z", above) or mark.match[0].strip(" \t>%")
+    heads_table = has_table_rule(text[start + len(line) + 1 :].partition("\n")[0])
+    if (is_begun and (word.islower() or word.isdigit())) or line[1:2].islower() or heads_table:
         cause = (
             "this line may be a comment or part of the text: "
             r"put a comment between <!-- and -->, and write \% for a percent sign"

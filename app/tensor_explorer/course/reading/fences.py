@@ -21,8 +21,10 @@ _FOREIGN_PYTHON = re.compile(
     | \{{(code-cell|code-block|code)\}}\s*{_PYTHON}""",
     re.VERBOSE,
 )
-MYST_OPTIONS = re.compile(r"\A(---\n.*?^---\n|(:[\w-]+:[^\n]*\n)+)\n*", re.DOTALL | re.MULTILINE)
-_BRACED_NAME = re.compile(r"\{([\w:-]+)[\s}][^`]*$")
+MYST_OPTIONS = re.compile(
+    r"\A(---\n(?s:.*?)^---\n|\n*(?:( *):[\w-]+:.*\n(?:\2 +\S.*\n)*)+)\n*", re.MULTILINE
+)
+_BRACED_NAME = re.compile(r"\{([\w:-]+)[\s}](?!.*```)")
 _CODE_NAME = re.compile(
     rf"{_PYTHON}|code(-cell|-block)?|sourcecode|math|r|julia|ojs|js|bash|sh|sql|stan|c|cpp|css"
     r"|dot|graphviz|mermaid|tikz|doctest|test(code|output)|text",
@@ -65,10 +67,10 @@ def source_of(token: Token) -> str:
 
 
 def options_of(token: Token) -> str:
-    """A cell's options, MyST's and Quarto's, each on its own line of the fence's content."""
+    """A cell's options, MyST's, Quarto's and Jupytext's, each on its own line of the fence's content."""
     myst = MYST_OPTIONS.match(token.content)
     start = myst.end() if myst else 0
-    return token.content[:start] + re.sub(r"(?m)^(?!# ?\|).*", "", token.content[start:])
+    return token.content[:start] + re.sub(r"(?m)^(?!# ?\||# ?%%).*", "", token.content[start:])
 
 
 def check_fence(token: Token, lines: list[str], path: Path) -> None:

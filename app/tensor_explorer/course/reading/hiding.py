@@ -20,7 +20,8 @@ ADVICE = (
     "and what they must not see between <!-- and -->"
 )
 _CLASS = r"""(?:(?:\w+-)?hid(?:e|den)|content-visible|invisible|d-none|sr-only|spoiler|collaps\w*
-    |toggle|dropdown|fold|fragment|notes|instructor|teacher|remove[-_](?:cell|input))(?![^\W_])"""
+    |toggle|dropdown|fold|fragment|notes|instructor|teacher|remove[-_](?:cell|input))
+    (?![^\W_]|[-_](?:output|std))[\w-]*"""
 _HIDING_OPTION = r"""\b(?:echo|include)\s*[:=]\s*["']?(?:false|f|no)\b
     | \bcode-fold\s*[:=]\s*"?(?:true|show)"""
 # "Hidden" is an ordinary word in a lesson on tensors, so it counts only as a class or an option.
@@ -29,23 +30,24 @@ _HIDING_ATTRIBUTE = re.compile(
     | \b(?:class\w*|tags)"?\s*[:=][\w\s,"'\[|#-]*?\b(?:{_CLASS}|solution\b|answer\b)
     | :hid(?:e|den): | (?<![\w-])(?:hid(?:e|den)\w*|source_hidden)"?\s*[:=]\s*"?(?:true|hidden)\b
     | {_HIDING_OPTION}
-    | \bdisplay:\s*none | \bvisibility\s*[:=]\s*"?hidden | \bopacity:\s*0(?!\.)
+    | \b(?:when|unless)-\w+= | \bdisplay\s*:\s*none
+    | \bvisibility\s*[:=]\s*"?hidden | \bopacity:\s*0(?!\.)
     | (?<!-)\bcolor\s*[:=]\s*"?(?:white|transparent|\#f{{3}}(?:fff)?)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _HIDING_MARK = re.compile(
     r"""</?(?:details|summary)\b[^<>]*> | ^<details\b
     | <(?:template|noscript|dialog|spoiler|accordion|collaps\w+|tabs|tabitem)\b[^<>]*>
+    | <script\s+type=[^<>]*> | <\?[^<>]*\?> | \{:[^{}]*\.(?:solution|answer)\b[^{}]*\}
     | \{%-?\s*(?!(?:end)?(?:raw|highlight)\b|include|link\b|post_url)[a-z]+\b[^{}]*%\}  # Liquid
     | \{\{[<%]\s*(?!/|include|(?:rel)?ref|figure|video|youtube|pagebreak|meta|var)[a-z][^{}]*\}\}
     | (?<=\])\{\s*hidden\s*\} | \{:\s*hidden\s*\} | \{(?:hidden|spoiler)\}(?=`)
     | \[(?:spoiler|details)(?:=[^\]]*)?\](?![(\[:])                 # Discourse
-    | ^\[![\w|-]+\]- | ^!(?!\[)[^\n]*!<                             # Obsidian, Reddit
-    | ^(?:///+\ *[a-z]|===[!+]*\ +"|\+\+\+\ +\w|\?\?\?\+?\ *[\w"])[^\n]*  # MkDocs' extensions
+    | ^\[![^\[\]]+\]-                                               # Obsidian
+    | ^(?:///+\ *[a-z]|===[!+]*\ +"|\+\+\+\ +\w|\?{3}\+?[^\n?])[^\n]*   # MkDocs' extensions
     | ^collapsed::\ *true | ^===\ BEGIN\ MARK\ SCHEME               # Logseq, nbgrader
     | ^[^{\n]*\ \#\}$                                               # The rest of a Jinja comment
-    | (?P<tag><(?:a|aside|b|blockquote|code|div|em|figure|font|h[1-6]|i|img|li|mark|ol|p|pre|section
-        |small|span|strong|table|tbody|td|th|tr|ul)\s[^<>]*>)
+    | (?P<tag><[a-z][\w-]*\s[^<>]*>)
     | (?P<attributes>\{[^{}]*\})""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
@@ -96,9 +98,9 @@ def hiding_plugin(markdown: MarkdownIt, path: Path) -> None:
     """Raise an error for what is left of such syntax once comments and boxes have been read."""
 
     def refuse(state: StateCore) -> None:
-        for above, token in zip([None, *state.tokens], state.tokens, strict=False):
+        for token in state.tokens:
             if token.type == "inline":
-                found = hiding_mark(token.content) or _spoiler(token, above, state)
+                found = hiding_mark(token.content) or _spoiler(token, state)
             else:
                 found = _hiding_in_fence(token) if token.type == "fence" else None
             if found:
@@ -109,9 +111,9 @@ def hiding_plugin(markdown: MarkdownIt, path: Path) -> None:
     markdown.core.ruler.before("inline", "refuse_hiding", refuse)
 
 
-def _spoiler(inline: Token, above: Token | None, state: StateCore) -> re.Match[str] | None:
+def _spoiler(inline: Token, state: StateCore) -> re.Match[str] | None:
     """Find Stack Exchange's `>! text`, or the `???` that starts a speaker's notes in remark."""
-    is_quoted = above and above.level and f">{inline.content[:2]}" in state.src
+    is_quoted = inline.level > 1 and f">{inline.content[:2]}" in state.src
     found = re.match(r"![^\[].*", inline.content) if is_quoted else None
     return found or (None if "is_field" in state.env else re.search(r"(?m)^\?{3}$", inline.content))
 

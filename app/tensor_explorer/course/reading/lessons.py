@@ -54,7 +54,8 @@ class LessonReader:
         starts = [n for n in openings if tokens[n].tag == "h2" and not tokens[n].level]
         if not starts:
             raise self.error_at(1, "there are no steps: start each with a `## Heading`")
-        for place in {*openings} - {*starts}:
+        titles = [place for place, token in enumerate(tokens) if token.type == "box_title_open"]
+        for place in {*openings, *titles} - {*starts}:
             drop_attributes(tokens[place + 1])
         summary, buttons = self._summary(tokens[: starts[0]])
         steps = self._steps(tokens, starts)

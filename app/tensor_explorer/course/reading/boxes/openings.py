@@ -21,7 +21,7 @@ _SHOWN = re.compile(
     r"|prf:\w+|corollary|definition|lemma|proof|proposition|remark|theorem"
 )
 _ATTRIBUTE = re.compile(r"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]*))""")
-_OPTION = re.compile(r"^[ \t]*:?([\w-]+):[ \t]*(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
+_OPTION = re.compile(r"^[ \t]*:?([\w-]+):[ \t]*(.*(?:\n(?:[ \t]+[^\s:]|- ).*)*)", re.MULTILINE)
 _TITLES = {"seealso": "See also", "keypoints": "Key points", "admonition": "Note"}
 _TITLES |= dict.fromkeys(["dropdown", "toggle"], "Details")
 
@@ -63,7 +63,7 @@ def mkdocs_box(marker: str, text: str) -> Box:
 
 def callout_box(line: str) -> Box | None:
     """Read the first line of a quotation, if it is like Obsidian's `[!tip]- A title`."""
-    if not (found := re.match(r"\[!([\w-]+)(?:\|[^\]]*)?\](?![(\[])([+-]?)(.*)", line)):
+    if not (found := re.match(r"\[!([^\[\]|]+)(?:\|[^\]]*)?\](?![(\[])([+-]?)(.*)", line)):
         return None
     folding: Folding = "closed" if found[2] == "-" else "open" if found[2] else "none"
     return Box(found[1].lower(), found[3].strip() or None, folding)
@@ -85,6 +85,8 @@ def fenced_box(info: str, option_lines: str) -> Box | None:
 
     `info` follows the colons or backticks, and `option_lines` are MyST's, from the lines below.
     """
+    if info.startswith("{") and "}" not in info:
+        raise UnsupportedBoxError("write this box's attributes on one line, and close them with }")
     directive = re.match(r"\{([\w:-]+)((?:\s[^}]*)?)\}(.*)", info)
     bare = re.match(r"([\w-]+)()(.*)", info)
     name, attributes, title = found.groups() if (found := directive or bare) else ("", info, "")
@@ -102,7 +104,7 @@ def fenced_box(info: str, option_lines: str) -> Box | None:
     folds = bool({*names} & (_FOLDED_KINDS | _FOLDING_CLASSES)) or (
         kind == "hint" and not directive
     )
-    folds |= bool({"collapse", "collapsible", "open"} & {*options})
+    folds |= bool({"collapse", "collapsed", "collapsible", "open"} & {*options})
     is_known = kind or folds or not names or any(map(_SHOWN.fullmatch, names))
     if not is_known or (name and not _KINDS.fullmatch(names[0]) and not _SHOWN.fullmatch(names[0])):
         raise UnsupportedBoxError(refusal(f"{{{name}}}" if directive else name or info))

@@ -45,7 +45,7 @@ def boxes_plugin(markdown: MarkdownIt, path: Path) -> None:
 def _admonition_rule(state: StateBlock, first: int, limit: int, silent: bool) -> bool:
     """The admonition plugin's rule, except that two empty lines end no box, as in MkDocs."""
     start = state.bMarks[first] + state.tShift[first]
-    if not re.match(r'(!!!|\?\?\?\+?) +[\w"]', state.src[start : state.eMarks[first]]):
+    if not re.match(r"(!!!|\?\?\?\+?) +\S", state.src[start : state.eMarks[first]]):
         return False
     indents = state.sCount
     state.sCount = [
