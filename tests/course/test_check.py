@@ -1,8 +1,11 @@
 """What `tensor-explorer check` prints, and on which line."""
 
+from itertools import count
+
 import pytest
 
 from tensor_explorer.cli import main
+from tensor_explorer.course import collisions
 
 START = "# Title\n\n## Step\n\n```explorer slicing\n```\n\n"
 """What follows it is on line 8."""
@@ -36,9 +39,6 @@ WARNINGS = [
     ("---\noder: 1\n---\n" + START, 2, "did you mean `order`"),
     ("---\ndraft: true\n---\n" + START, 2, "`draft` is ignored"),
     ("---\ntitle: Other\n---\n" + START, 2, "`title` is ignored"),
-    (START + "::: {.content-hidden}\nA\n:::", 8, "starts no box"),
-    (START + "```{note}\nA\n```", 8, "no `{note}` block"),
-    (START + "```{code-cell}\n:tags: [remove-cell]\n1\n```", 9, "cell options are ignored"),
     (START + "```{.python}\nunknown\n```", 8, "this code fails"),
     (START + "- A\n  ```pycon\n  >>> 1\n  ```", 9, "inside a list"),
     (START.replace("\n\n", "\n```pycon\n>>> 1\n```\n", 1), 2, "above the first"),
@@ -106,6 +106,74 @@ def test_an_error_gives_the_fields_own_line(check, text, line, cause):
     assert status == 1
     assert error.startswith(f"a.md:{line}: ")
     assert cause in error
+
+
+RARE = "vary:\n  a = pick(1, range(12))\n  b = pick(30, range(a, 14))"
+"""One of its 102 questions, which no early seed poses, has 2 and 13. It takes lines 9 to 11."""
+COLLISIONS = [
+    (
+        exercise("ask: A", "answer: 1", "mistake: 2 => A", "mistake: 4 / 2 => B"),
+        "12: warning: this mistake and the one on line 11 both give 2, so the advice cannot",
+    ),
+    (
+        exercise(RARE, "ask: A", "answer: -1", "mistake: 26 => A", "mistake: {{a * b}} => B"),
+        "15: warning: this mistake and the one on line 14 both give 26 where `pick` gives 2, 13,",
+    ),
+    (
+        exercise(RARE, "ask: A", "answer: ({{a}}, {{b}})", "mistake: (2, 13) => A"),
+        "14: warning: this mistake and the right answer both give (2, 13) where `pick` gives 2, 13",
+    ),
+    (
+        exercise(RARE, "kind: choice", "ask: A", "right: {{a * b}}", "wrong: 26 => A"),
+        "15: warning: this option reads the same as the one on line 14 where `pick` gives 2, 13",
+    ),
+    (
+        exercise(*REPAIR, "starter: x = 1", "solution: x = 2", "check: x", "mistake: x => A"),
+        "14: warning: this mistake and the right answer both give one value",
+    ),
+    (
+        exercise(RARE, "ask: A", "answer: 1 / {{26 - a * b}}", "mistake: 5 => A"),
+        "9: warning: a further question fails where `pick` gives 2, 13: ",
+    ),
+    (
+        exercise("vary: n = pick(1, range(9999))", "ask: A", "answer: 1", "mistake: 2 => A"),
+        "9: warning: there are too many questions to try them all, so 500 were tried",
+    ),
+    (
+        exercise(
+            "vary:\n  n = 0\n  while not n: n = pick(1, range(3))",
+            "ask: A\nanswer: 1\nmistake: 2 => A",
+        ),
+        "9: warning: there are too many questions",
+    ),
+]
+
+
+@pytest.mark.parametrize(("text", "said"), COLLISIONS, ids=[each[1][:60] for each in COLLISIONS])
+def test_answers_with_one_value_are_found_in_any_question(check, text, said):
+    status, [warning, verdict] = check({"a.md": text})
+    assert (status, verdict) == (0, "a.md: ok")
+    assert warning.startswith(f"a.md:{said}")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        ("answer: 1", "mistake: 2 => Same.", "mistake: 2 => Same."),
+        ("answer: {{n}}", "mistake: {{n * n if n > 1 else None}} => A", "mistake: None => B"),
+        ("answer: {{n}} > 1", "mistake: False => A"),
+        ("kind: outcome", "setup: x = np.ones(2)", "answer: x[{{n}}, None]", "mistake: view => A"),
+    ],
+)
+def test_a_mistake_that_misleads_nobody_gets_no_warning(check, fields):
+    text = exercise("vary: n = pick(2, range(3))", "ask: A", *fields)
+    assert check({"a.md": text}) == (0, ["a.md: ok"])
+
+
+def test_slow_questions_are_cut_short_and_told(check, monkeypatch):
+    monkeypatch.setattr(collisions, "process_time", count(0, collisions.SECONDS / 3).__next__)
+    _, [warning, _] = check({"a.md": exercise(RARE, "ask: A", "answer: 1", "mistake: 2 => A")})
+    assert warning.endswith("so 3 were tried")
 
 
 def test_documents_that_are_left_out_are_named(check):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from .collisions import collision_warnings
 from .identity import identity_warnings
 from .model import Lesson, LessonError, LessonWarning
 from .reading.files import is_lesson, lesson_files, unpublished_warning, unpublished_warnings
@@ -34,7 +35,8 @@ def collect_findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
         own = [each for each in found if each.path == path]
         if lesson := lessons.get(path):
             own += [*lesson.warnings, *identity_warnings(lesson), *code_warnings(lesson)]
-            own += find_errors(lesson)
+            # An exercise with an error would fail again in each of its questions.
+            own += [*find_errors(lesson)] or collision_warnings(lesson)
         # Steps that share an explorer would each report its mistake.
         distinct = {str(each): each for each in own}.values()
         yield path, sorted(distinct, key=lambda each: each.line)

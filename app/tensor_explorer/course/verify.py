@@ -190,7 +190,7 @@ def _check_question(asked: Exercise, seed: int) -> None:
     for number, mistake in enumerate(asked.mistakes):
         with _errors_in_field(field := f"mistake {number}"):
             for value, _ in verdicts.known_mistakes(replace(asked, mistakes=[mistake])):
-                # In a further question a mistake may be right by chance, which is harmless.
+                # In a further question this is only a warning: see collisions.py.
                 if (
                     not seed
                     and not asked.starter
