@@ -109,31 +109,31 @@ def test_an_error_gives_the_fields_own_line(check, text, line, cause):
 
 
 RARE = "vary:\n  a = pick(1, range(12))\n  b = pick(30, range(a, 14))"
-"""One of its 102 questions, which no early seed poses, has 2 and 13. It takes lines 9 to 11."""
+"""One of its 102 questions, which no early seed poses, has 3 and 13. It takes lines 9 to 11."""
 COLLISIONS = [
     (
         exercise("ask: A", "answer: 1", "mistake: 2 => A", "mistake: 4 / 2 => B"),
         "12: warning: this mistake and the one on line 11 both give 2, so the advice cannot",
     ),
     (
-        exercise(RARE, "ask: A", "answer: -1", "mistake: 26 => A", "mistake: {{a * b}} => B"),
-        "15: warning: this mistake and the one on line 14 both give 26 where `pick` gives 2, 13,",
+        exercise(RARE, "ask: A", "answer: -1", "mistake: 39 => A", "mistake: {{a * b}} => B"),
+        "15: warning: this mistake and the one on line 14 both give 39 where `pick` gives 3, 13,",
     ),
     (
-        exercise(RARE, "ask: A", "answer: ({{a}}, {{b}})", "mistake: (2, 13) => A"),
-        "14: warning: this mistake and the right answer both give (2, 13) where `pick` gives 2, 13",
+        exercise(RARE, "ask: A", "answer: ({{a}}, {{b}})", "mistake: (3, 13) => A"),
+        "14: warning: this mistake and the right answer both give (3, 13) where `pick` gives 3, 13",
     ),
     (
-        exercise(RARE, "kind: choice", "ask: A", "right: {{a * b}}", "wrong: 26 => A"),
-        "15: warning: this option reads the same as the one on line 14 where `pick` gives 2, 13",
+        exercise(RARE, "kind: choice", "ask: A", "right: {{a * b}}", "wrong: 39 => A"),
+        "15: warning: this option reads the same as the one on line 14 where `pick` gives 3, 13",
     ),
     (
         exercise(*REPAIR, "starter: x = 1", "solution: x = 2", "check: x", "mistake: x => A"),
         "14: warning: this mistake and the right answer both give one value",
     ),
     (
-        exercise(RARE, "ask: A", "answer: 1 / {{26 - a * b}}", "mistake: 5 => A"),
-        "9: warning: a further question fails where `pick` gives 2, 13: ",
+        exercise(RARE, "ask: A", "answer: 1 / {{39 - a * b}}", "mistake: 5 => A"),
+        "9: warning: a further question fails where `pick` gives 3, 13: ",
     ),
     (
         exercise("vary: n = pick(1, range(9999))", "ask: A", "answer: 1", "mistake: 2 => A"),

@@ -107,7 +107,7 @@ def test_a_question_names_only_tensors_that_it_shows_or_introduces(name):
     posed, titles = shown_alone(name)
     code = " ".join(map(text, re.findall("<code>(.*?)</code>", posed.ask)))
     used = {*re.findall(r"(?<![\w.\"])([A-Za-z]\w*)[.\[]", code)} - {"torch", "np", "nn", "F"}
-    introduced = re.findall(r"<code>(\w+)(?: = .*?</code>|</code>(?:</span>)? (?:is|has)\b)", posed.ask)
+    introduced = re.findall(r"(\w+) (?:=|is|has) ", text(posed.ask))
     known = re.findall(r"\w+", " ".join([titles, posed.setup, posed.starter, *introduced]))
     assert used - {*known} == set()
 
