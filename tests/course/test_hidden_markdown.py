@@ -17,10 +17,10 @@ START = "# Title\n\n## Step\n\n```explorer slicing\n```\n\n"
 EXERCISE = "```exercise\nask: Why?\nanswer: 1\n```"
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["\n", " \r\n"], ids=["tidy", "untidy"])
+def read(tmp_path, request):
     def save_and_read(text, start=START):
-        (tmp_path / "a.md").write_text(start + text, "utf-8")
+        (tmp_path / "a.md").write_bytes((start + text).replace("\n", request.param).encode())
         return read_lesson(tmp_path / "a.md")
 
     return save_and_read

@@ -22,7 +22,7 @@ _FOREIGN_PYTHON = re.compile(
     re.VERBOSE,
 )
 MYST_OPTIONS = re.compile(
-    r"\A(---\n(?s:.*?)^---\n|\n*(?:( *):[\w-]+:.*\n(?:\2 +\S.*\n)*)+)\n*", re.MULTILINE
+    r"\A(--- *\n(?s:.*?)^--- *\n|\n*(?:( *):[\w-]+:.*\n(?:\2 +\S.*\n)*)+)\n*", re.MULTILINE
 )
 _BRACED_NAME = re.compile(r"\{([\w:-]+)[\s}](?!.*```)")
 _CODE_NAME = re.compile(
@@ -67,7 +67,7 @@ def source_of(token: Token) -> str:
 
 
 def options_of(token: Token) -> str:
-    """A cell's options, MyST's, Quarto's and Jupytext's, each on its own line of the fence's content."""
+    """A cell's options, as MyST, Quarto and Jupytext write them, with all other lines emptied."""
     myst = MYST_OPTIONS.match(token.content)
     start = myst.end() if myst else 0
     return token.content[:start] + re.sub(r"(?m)^(?!# ?\||# ?%%).*", "", token.content[start:])

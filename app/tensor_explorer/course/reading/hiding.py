@@ -46,14 +46,14 @@ _HIDING_MARK = re.compile(
     | ^\[![^\[\]]+\]-                                               # Obsidian
     | ^(?:///+\ *[a-z]|===[!+]*\ +"|\+\+\+\ +\w|\?{3}\+?[^\n?])[^\n]*   # MkDocs' extensions
     | ^collapsed::\ *true | ^===\ BEGIN\ MARK\ SCHEME               # Logseq, nbgrader
-    | ^[^{\n]*\ \#\}$                                               # The rest of a Jinja comment
+    | ^[^{\n]*\ \#\}\ *$                                            # The rest of a Jinja comment
     | (?P<tag><[a-z][\w-]*\s[^<>]*>)
     | (?P<attributes>\{[^{}]*\})""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _HIDING_CODE = re.compile(
-    r"""^[ \t]*\#+[ ]*BEGIN[ ](?:SOLUTION|HIDDEN)\b.* | \#[ ]SOLUTION(?:[ ]NO[ ]PROMPT)?$
-    | ^\#(?:\|[ ]*)?(?:hide|hide_input|collapse(?:[-_]hide)?)$
+    r"""^[ \t]*\#+[ ]*BEGIN[ ](?:SOLUTION|HIDDEN)\b.* | \#[ ]SOLUTION(?:[ ]NO[ ]PROMPT)?[ ]*$
+    | ^\#(?:\|[ ]*)?(?:hide|hide_input|collapse(?:[-_]hide)?)[ ]*$
     | ^\#[ ]?@title\b.*display-mode.*""",
     re.VERBOSE | re.MULTILINE,
 )
