@@ -22,7 +22,7 @@ _FOREIGN_PYTHON = re.compile(
     re.VERBOSE,
 )
 MYST_OPTIONS = re.compile(
-    r"\A(--- *\n(?s:.*?)^--- *\n|\n*(?:( *):[\w-]+:.*\n(?:\2 +\S.*\n)*)+)\n*", re.MULTILINE
+    r"\A(--- *\n(?s:.*?)^--- *\n|(?: *\n)*(?:( *):[\w-]+:.*\n(?:\2 +\S.*\n)*)+)\n*", re.MULTILINE
 )
 _BRACED_NAME = re.compile(r"\{([\w:-]+)[\s}](?!.*```)")
 _CODE_NAME = re.compile(
