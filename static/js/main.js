@@ -9,6 +9,7 @@ import { resumeDrafts } from "./course/saving/drafts.js";
 import { enableFixes } from "./course/fixes.js";
 import { enableMenu } from "./course/menu.js";
 import { enablePanes } from "./page/panes.js";
+import { fitStepsToPhone } from "./course/phone-layout.js";
 import { enablePresenting } from "./course/presenting.js";
 import { enableRecord } from "./course/record.js";
 import { migrateSavedKeys } from "./course/saving/republished.js";
@@ -34,6 +35,7 @@ function start() {
   if (!scormCodes) new ShareDialog(explorer, router);
   enableMenu(() => router.reload());
   enableRecord();
+  fitStepsToPhone(router);
   router.start(resumeAt);
   explorer.python.start();
 }

@@ -26,6 +26,7 @@ interface Frame extends State {
 
 /** A frame that was rendered at build time. It also holds the readout, and SVG for each form. */
 interface StillFrame extends Frame {
+  phoneHeights: { picture: number; around: number };
   wide: string;
   medium: string;
   narrow: string;

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+SQUEEZED_SIZE = 18
+"""The height of the lowest cell that still holds digits, in pixels."""
+
 
 class Box(NamedTuple):
     """A width and a height, in CSS pixels."""
@@ -31,4 +34,4 @@ class Style(NamedTuple):
     @property
     def has_digits(self) -> bool:
         """Whether cells are large enough for text. Smaller ones show only their colour."""
-        return self.cell_height >= 20
+        return self.cell_height >= SQUEEZED_SIZE

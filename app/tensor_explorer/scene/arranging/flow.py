@@ -13,7 +13,7 @@ from ..blocks.signs import bracket_room, bracket_text_width, sign_room
 from ..blocks.strips import MeasuredStrip, min_cell_width
 from ..model import AxisPicker, Block, Diagram, Grid, Photo, Scene, Strip
 from ..picture import LINE_HEIGHT, Label
-from ..style import Box, Style
+from ..style import SQUEEZED_SIZE, Box, Style
 
 MARGIN = 4
 
@@ -60,7 +60,7 @@ class Arrangement:
 
     @property
     def spacing(self) -> float:
-        return 6 if self.style.terse else 12
+        return 3 if self.style.cell_height <= SQUEEZED_SIZE else 6 if self.style.terse else 12
 
     @property
     def size(self) -> Box:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..blocks.grids import MeasuredGrid
 from ..blocks.signs import bracket_room, sign_room
 from ..model import Grid, Photo, Scene, Strip
-from ..style import Box, Style
+from ..style import SQUEEZED_SIZE, Box, Style
 from ..text import plain_text
 from .flow import MARGIN, Arrangement, arrange, gutter_width
 
@@ -26,16 +26,20 @@ _style_cache: dict[object, Style] = {}
 """The results of earlier searches. Only styles are kept, since a scene may hold large tensors."""
 
 
-def best_arrangement(scene: Scene, box: Box, picker_height: float = 0) -> Arrangement:
+def best_arrangement(
+    scene: Scene, box: Box, picker_height: float = 0, may_scroll: bool = True
+) -> Arrangement:
     """Arrange a scene in the best style for a box, dropping captions before it drops cells.
 
     If cells are dropped, the sliders that reach them (pickers) take `picker_height` from the box.
+    Unless it `may_scroll`, the picture is higher than the box only if nothing fits.
     """
-    key = (arrangement_key(scene), _text_key(scene), box, picker_height)
+    overflow = PHONE_OVERFLOW if may_scroll and box.width < PHONE_WIDTH else 0
+    key = (arrangement_key(scene), _text_key(scene), box, picker_height, overflow)
     if key not in _style_cache:
         if len(_style_cache) > 500:
             _style_cache.clear()
-        _style_cache[key] = _search(scene, box, picker_height).style
+        _style_cache[key] = _search(scene, box, picker_height, overflow).style
     return arrange(scene, _style_cache[key])
 
 
@@ -69,15 +73,20 @@ def _text_key(scene: Scene) -> object:
     return tuple((b.key, b.title, tuple(b.axes), *map(plain_text, b.caption)) for b in blocks)
 
 
-def _search(scene: Scene, box: Box, picker_height: float) -> Arrangement:
+def _search(scene: Scene, box: Box, picker_height: float, overflow: float) -> Arrangement:
     zoom = max(min(box.width / LAPTOP.width, box.height / LAPTOP.height), 1)
     search = _Search(scene, Box(box.width / zoom, box.height / zoom), picker_height / zoom)
     whole = search.whole() or (zoom > 1 and _Search(scene, box, picker_height).whole())
     # On a phone, a little scrolling is better than losing cells of a small tensor.
-    scrolled = search._replace(overflow=PHONE_OVERFLOW if box.width < PHONE_WIDTH else 0)
+    scrolled = search._replace(overflow=overflow)
     # With several lines of blocks, captions take the room of many cells.
     bare = search._replace(captions=False)
-    whole = whole or scrolled.smallest(CELL_SIZES[-1]) or bare.smallest(CELL_SIZES[-1])
+    # A photo has no digits to lose.
+    has_grids = any(isinstance(block, Grid) for row in scene.blocks for block in row)
+    sizes = (CELL_SIZES[-1], SQUEEZED_SIZE, *(() if has_grids else DIGITLESS_SIZES))
+    whole = whole or search.smallest(SQUEEZED_SIZE) or bare.smallest(*sizes)
+    if not whole and (high := scrolled.smallest(CELL_SIZES[-1])) and len(high.lines) == 1:
+        return high  # Of several lines, scrolling could hide a whole tensor.
     if whole := whole or search._replace(wraps=True).whole():
         return whole
     cut = search.cut()

@@ -6,7 +6,7 @@ from ...core import Index
 from .. import facets
 from ..model import Strip
 from ..picture import CHAR_WIDTH, MIN_FONT, Curve, Label, Picture
-from ..style import Box, Style
+from ..style import SQUEEZED_SIZE, Box, Style
 from ..text import TextRun
 from .base import LABEL_ROOM, MeasuredBlock
 
@@ -42,7 +42,8 @@ class MeasuredStrip(MeasuredBlock):
         cut_room = 2 * facets.ELLIPSIS_ROOM if self.count < length else 0
         roomy = max(least + 4, style.cell_height * 0.75)
         self.width = max(min((room - cut_room) / self.per_line, roomy), least) // 0.5 / 2
-        self.height = round(min(max(style.cell_height * 0.6, 22), self.width * 1.3, 40))
+        lowest = 22 if style.cell_height > SQUEEZED_SIZE else SQUEEZED_SIZE
+        self.height = round(min(max(style.cell_height * 0.6, lowest), self.width * 1.3, 40))
         self.headroom = 3 if strip.jumps is None and not is_connected else JUMP_ROOM
         self.pitch = self.headroom + self.height + LABEL_ROOM
         self.body = Box(self.per_line * self.width + cut_room, lines * self.pitch)

@@ -9,7 +9,7 @@ from itertools import chain, islice, pairwise
 from ...core import Index, TensorError
 from ...explorers.shared.base import Explorer
 from ...live.session import Json, Session
-from ...scene.form_factors import FORM_FACTORS, still_picture
+from ...scene.form_factors import FORM_FACTORS, phone_heights, still_picture
 from ...scene.model import Choice
 
 MAX_PREVIEW_STATES = 100
@@ -32,7 +32,7 @@ class Stills:
         """Add an explorer's frame, and return its number."""
         session = Session(explorer, settings)
         session.hides_spoilers = hides_spoilers
-        frame = session.still_frame()
+        frame = _still_frame(session)
         if frame not in self.frames:
             self.frames.append(frame)
         return self.frames.index(frame)
@@ -71,7 +71,7 @@ class Stills:
             if targets not in boxes:
                 boxes.append(targets)
             taps.append(boxes.index(targets))
-        self.frames += [Session(explorer, state).still_frame() for state in states]
+        self.frames += [_still_frame(Session(explorer, state)) for state in states]
         self._preview = {"preview": {"first": first, "moves": moves, "taps": taps, "boxes": boxes}}
         return first
 
@@ -83,11 +83,15 @@ class Stills:
         )
         texts = [json.dumps(frame, ensure_ascii=False).split("\\n") for frame in frames]
         # Lines of one kind go together, since gzip looks back only a short way.
-        lines = sorted(dict.fromkeys(chain(*texts)), key=lambda line: line[:3])
+        lines = sorted(dict.fromkeys(chain(*texts)), key=lambda line: line[:8])
         numbers = {line: number for number, line in enumerate(lines)}
         stills = [[numbers[line] for line in text] for text in texts]
         steps = [[b - a for a, b in pairwise([0, *still])] for still in stills]
         return {"lines": lines, "stills": steps, **self._preview}
+
+
+def _still_frame(session: Session) -> Json:
+    return session.still_frame() | {"phoneHeights": phone_heights(session.scene())}
 
 
 def _as_key(action: Json) -> str:
