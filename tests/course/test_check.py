@@ -28,7 +28,11 @@ def check(tmp_path, capsys, monkeypatch):
     return save_and_check
 
 
+NO_FLIP = "kind: repair\nask: No `flip`.\nstarter: x = 1\nsolution: x = 2\ncheck: x\nforbid: flip"
+"""It takes lines 9 to 14."""
 WARNINGS = [
+    (exercise(NO_FLIP, "hint: It is not `x`. Use `flip`."), 15, "recommend `flip`, which"),
+    (exercise(NO_FLIP, "mistake: 3 => Try `np.fliplr(x)`."), 15, "seems to recommend `flip`"),
     (exercise("ask: A", 'answer: "np.eye(2).shape"'), 10, "the quotes make the answer the text"),
     (exercise("ask: A", "setup: n = 2", "answer: 'n'"), 11, "the text 'n'"),
     (exercise("ask: A", "answer: 1", 'mistake: "1 + 1" => No.'), 11, 'the text "1 + 1"'),
@@ -61,6 +65,7 @@ def test_a_warning_does_not_fail(check, text, line, cause):
         START
         + "```pycon\n>>> 1 / 0\nTraceback (most recent call last):\nZeroDivisionError: no\n```",
         exercise("vary: n = pick(2, range(9))", "ask: {{n}}?", "answer: {{n}}"),
+        exercise(NO_FLIP, "hint: Flip `x`. Don't call `x.flip(0)`.", "why: That is `flip`."),
     ],
 )
 def test_what_is_meant_gets_no_warning(check, text):

@@ -10,6 +10,7 @@ from tensor_explorer.course.collisions import MAX_QUESTIONS, collision_warnings
 from tensor_explorer.course.judging import answers, verdicts
 from tensor_explorer.course.model import Exercise
 from tensor_explorer.course.questions import all_variants, fill_in, make_question, seeded_variant
+from tensor_explorer.course.verify import hint_warnings
 from tensor_explorer.explorers import open_explorer
 from tests.course.figures import course
 from tests.course.test_text_and_pictures import asked, blocks, parts, prose, steps, text
@@ -49,6 +50,10 @@ def test_each_known_mistake_can_be_typed_and_gets_its_own_advice(slug):
             if value is not None:
                 answer = answers.format_answer(answers.to_python_value(value))
                 assert verdicts.judge(posed, answer) == (False, advice), (posed.id, answer)
+
+
+def test_no_hint_recommends_what_is_ruled_out():
+    assert [str(each) for lesson in course().values() for each in hint_warnings(lesson)] == []
 
 
 def test_counting_the_padding_once_is_told_so_in_every_question():

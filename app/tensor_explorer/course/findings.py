@@ -9,7 +9,7 @@ from .identity import identity_warnings
 from .model import Lesson, LessonError, LessonWarning
 from .reading.files import is_lesson, lesson_files, unpublished_warning, unpublished_warnings
 from .reading.reader import course_problems, course_warnings, read_lesson, sort_lessons
-from .verify import code_warnings, find_errors
+from .verify import code_warnings, find_errors, hint_warnings
 
 Finding = LessonError | LessonWarning
 
@@ -35,6 +35,7 @@ def collect_findings(target: Path) -> Iterator[tuple[Path, Sequence[Finding]]]:
         own = [each for each in found if each.path == path]
         if lesson := lessons.get(path):
             own += [*lesson.warnings, *identity_warnings(lesson), *code_warnings(lesson)]
+            own += hint_warnings(lesson)
             # An exercise with an error would fail again in each of its questions.
             own += [*find_errors(lesson)] or collision_warnings(lesson)
         # Steps that share an explorer would each report its mistake.

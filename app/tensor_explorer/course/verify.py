@@ -16,7 +16,7 @@ from ..explorers.playground.runs import failure_text, output_text, run_code
 from ..scene.compose import compose
 from ..scene.form_factors import FORM_FACTORS
 from .judging import answers, verdicts
-from .judging.forbidden import unknown_names
+from .judging.forbidden import named_in, unknown_names
 from .model import Code, Exercise, ExplorerSetup, Lesson, LessonError, LessonWarning
 from .questions import make_question
 
@@ -24,6 +24,9 @@ SEEDS = 12
 """How many random variants of an exercise's question are tried."""
 _REPEATS = 8
 """How often each variant is made again, to detect randomness that its seed does not control."""
+_NEGATION = re.compile(
+    r"\b(not?|cannot|never|without|instead|rule[ds] out|forbidden)\b|n['’]t\b", re.I
+)
 
 
 class _FieldError(Exception):
@@ -56,6 +59,22 @@ def code_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
             if trace.error and not re.search(rf"^{trace.error.type}\b", part.source, re.MULTILINE):
                 cause = f"this code fails. {failure_text(trace)}"
                 yield LessonWarning(lesson.path, part.line, cause)
+
+
+def hint_warnings(lesson: Lesson) -> Iterator[LessonWarning]:
+    """Warn of hints and advice whose code names an operation that their exercise forbids.
+
+    A question or a step's text may well name it, to say what the learner is to write by hand.
+    """
+    for exercise in lesson.exercises:
+        advice = {f"mistake {n}": html for n, (_, html) in enumerate(exercise.mistakes)}
+        for field, html in {"hint": exercise.hint, **advice}.items():
+            sentences = re.split(r"(?<=[.?!])(?:</span>)?\s+(?=[A-Z<])", html)
+            advising = " ".join(each for each in sentences if not _NEGATION.search(each))
+            codes = map(unescape, re.findall("<code[^>]*>(.*?)</code>", advising, re.DOTALL))
+            if name := next(filter(None, (named_in(exercise.forbid, x) for x in codes)), ""):
+                cause = f"this seems to recommend `{name}`, which `forbid` rules out"
+                yield LessonWarning(lesson.path, exercise.lines[field], cause)
 
 
 def _may_fail(code: Code) -> bool:
