@@ -2,6 +2,7 @@
 import { find, findAll, messageOf, notify, on, clearNotices } from "../page/dom.js";
 import { exerciseNamed } from "./lesson/exercise.js";
 import { Lesson } from "./lesson/lesson.js";
+import { offerStepText } from "./lesson/step-text.js";
 import { readLink } from "../page/links.js";
 import { setFullScreen } from "../page/panes.js";
 import { showProgress } from "./menu.js";
@@ -63,6 +64,7 @@ function isolateExercise(name) {
   if (others.length === all.length) return;
   for (const other of others) other.remove();
   find(".pane").classList.add("one-exercise");
+  offerStepText(find(".exercise"));
 }
 
 export class Router {
