@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -51,3 +52,54 @@ def test_an_embed_exports_its_editor(visitor, tmp_path):
     learner = visitor().start("embed.html?explorer=playground#v=1&code=np.ones(2)")
     learner.write_code(EDITED)
     assert printed(exported(learner), tmp_path) == "(5, 7)\n"
+
+
+def everything_offered(learner):
+    """The text of all that Export, Share, a screen reader and a printer get from the step."""
+    page = learner.page
+    texts = [page.locator("main").aria_snapshot()]
+    learner.press("Export")
+    for box in page.locator("#export textarea").all():
+        expect(box).not_to_have_value("")
+        texts.append(box.input_value())
+    with page.expect_download() as saved:
+        learner.press("Save picture as SVG")
+    texts.append(saved.value.path().read_text("utf-8"))
+    page.keyboard.press("Escape")
+    learner.press("Share / Embed")
+    for subject in page.locator("#share-subjects input").all():
+        subject.check()
+        for box in ("#share-link", "#share-text"):
+            texts.append(unquote(page.locator(box).input_value()))
+    page.keyboard.press("Escape")
+    page.emulate_media(media="print")
+    texts.append(learner.step.inner_text())
+    page.emulate_media(media="screen")
+    return "\n".join(texts)
+
+
+@pytest.mark.parametrize(
+    ("step", "secret", "given"),
+    [
+        ("puzzles.html#differences", "x[:-1]", "wanted = torch.tensor([3, 5, 7, 9]"),
+        ("gradients.html#broadcast", "G = torch.arange(6.)", "b = np.array([10., 20., 30.]"),
+    ],
+)
+def test_the_code_behind_an_open_question_is_kept_until_its_solution(learner, step, secret, given):
+    learner.go(f"lesson/{step}").press("Next element").press("Hint")
+    offered = everything_offered(learner)
+    assert secret not in offered and given in offered
+    assert secret in everything_offered(learner.press("Show solution"))
+
+
+def test_a_traps_fix_is_kept_until_the_hint(learner):
+    learner.go("lesson/debugging.html#picture").page.locator(".traps .entries button").first.click()
+    assert "permute(1, 2, 0)" not in everything_offered(learner.settle())
+    assert "permute(1, 2, 0)" in everything_offered(learner.press("Hint"))
+
+
+def test_a_link_without_the_hidden_code_opens_the_same_picture(learner):
+    learner.go("lesson/gradients.html#broadcast").press("Another one").press("Next element")
+    selection, link = learner.selection.inner_text(), learner.shared_link()
+    learner.press("Another one").go("index.html").go(link)
+    assert learner.selection.inner_text() == selection and "code=" not in link

@@ -222,6 +222,12 @@ class Session:
             return {"text": self.svg(scene, compose(scene, EXPORT_BOX))}
         return {"text": self.explorer.program("numpy" if format == "numpy" else "torch")}
 
+    def do_export_values(self, format: str) -> Json:
+        """Export the playground's picture as its values, where its code would give an answer."""
+        from ..explorers.playground.values_export import values_program
+
+        return {"text": values_program(self.explorer, "numpy" if format == "numpy" else "torch")}
+
     def do_still(self) -> Json:
         """Return the state as a still frame, for the Share preview, which runs no Python."""
         return {"frame": self.still_frame()}

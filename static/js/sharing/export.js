@@ -1,6 +1,7 @@
 // The Export dialog, which saves the picture as SVG or PNG and offers the state as runnable code.
 import { download, find, make, on } from "../page/dom.js";
 import { palette } from "../explorer/stage.js";
+import { Lesson } from "../course/lesson/lesson.js";
 import { editorsOf } from "./editors.js";
 
 const PNG_SCALE = 3;
@@ -46,19 +47,28 @@ async function copy(button) {
 /**
  * List the programs to offer, each with its label and its request to Python.
  * @param {State} state
- * @param {import("../course/code/code-field.js").CodeField[]} editors
- * @returns {[string, { format: string, code?: string }][]}
+ * @param {import("../course/router.js").Router["page"]} page
+ * @returns {[string, Action][]}
  */
-function programsOf({ explorer, settings }, editors) {
+function programsOf(state, page) {
+  const editors = editorsOf(page);
   /** @type {ReturnType<typeof programsOf>} */
   const programs = editors.map(({ text: code }, place) => [
     place ? `More of this step’s code (${place + 1})` : "Your code, with its imports",
-    { format: "numpy", code },
+    { do: "export", format: "numpy", code },
   ]);
-  if (explorer !== "playground")
-    programs.push(["As NumPy code", { format: "numpy" }], ["As PyTorch code", { format: "torch" }]);
-  else if (!editors.some(({ isDrawn, text }) => isDrawn || text === settings.code))
-    programs.push(["The picture’s code, with its imports", { format: "numpy" }]);
+  if (state.explorer !== "playground")
+    programs.push(
+      ["As NumPy code", { do: "export", format: "numpy" }],
+      ["As PyTorch code", { do: "export", format: "torch" }],
+    );
+  else if (page instanceof Lesson && page.hidesCodeOf(state))
+    programs.push(
+      ["The picture’s tensors, in NumPy", { do: "export_values", format: "numpy" }],
+      ["The picture’s tensors, in PyTorch", { do: "export_values", format: "torch" }],
+    );
+  else if (!editors.some(({ isDrawn, text }) => isDrawn || text === state.settings.code))
+    programs.push(["The picture’s code, with its imports", { do: "export", format: "numpy" }]);
   return programs;
 }
 
@@ -85,8 +95,8 @@ function programBox(id, label, program) {
 export function enableExport(explorer, router) {
   /** @type {HTMLDialogElement} */
   const dialog = find("#export");
-  const exported = async (/** @type {{ format: string, code?: string }} */ wanted) => {
-    const { text, error } = await explorer.python.send({ do: "export", ...wanted });
+  const exported = async (/** @type {Action} */ action) => {
+    const { text, error } = await explorer.python.send(action);
     return text ?? `# ${error}`;
   };
 
@@ -94,7 +104,7 @@ export function enableExport(explorer, router) {
   on(document, "click", "dialog .close", (button) => button.closest("dialog")?.close());
   on(document, "click", "#open-export", () => {
     find("[role=status]", dialog).textContent = "";
-    const programs = programsOf(explorer.state, editorsOf(router.page));
+    const programs = programsOf(explorer.state, router.page);
     find("#programs").replaceChildren(
       ...programs.map(([label, wanted], place) =>
         programBox(`code-${place}`, label, exported(wanted)),
@@ -103,7 +113,7 @@ export function enableExport(explorer, router) {
     dialog.showModal();
   });
   on(dialog, "click", "[data-save]", async ({ dataset }) => {
-    const text = standalone(await exported({ format: "svg" }));
+    const text = standalone(await exported({ do: "export", format: "svg" }));
     const svg = new Blob([text], { type: "image/svg+xml" });
     const picture = dataset.save === "png" ? await asPng(svg) : svg;
     download(picture, `${explorer.state.explorer}.${dataset.save}`);

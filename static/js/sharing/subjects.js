@@ -48,7 +48,9 @@ function explorerSubjects(page, state) {
   const code = editorsOf(page).find(
     ({ isDrawn, isEdited }) => isDrawn || isEdited || !(page instanceof Lesson),
   )?.text;
-  if (code === undefined || code === state.settings.code) return [explorerAlone(state)];
+  const isHidden = page instanceof Lesson && page.hidesCodeOf(state);
+  if (code === undefined || code === state.settings.code)
+    return isHidden ? [] : [explorerAlone(state)];
   const typed = explorerAlone({ explorer: "playground", settings: { code } });
   const picture = state.explorer === "playground" ? [] : [explorerAlone(state)];
   return [...picture, { ...typed, asOnScreen: false }];

@@ -22,6 +22,8 @@ export function exerciseNamed({ slug, exercises = {} }, wanted) {
 export class Exercise {
   /** Whether the learner has had the hint or the solution, or has solved this question. */
   isRevealed = false;
+  /** Whether they have had the solution, or have solved this question. */
+  isAnswerKnown = false;
   /** @type {string | null} The selection that was judged wrong. */ #wrongSelection = null;
 
   /**
@@ -97,9 +99,10 @@ export class Exercise {
     else if (question.explorer) explorer.open(question, { still });
   }
 
-  /** @param {boolean} isRevealed */
-  #reveal(isRevealed) {
-    this.isRevealed = isRevealed;
+  /** @param {"nothing" | "hint" | "answer"} known How much the learner has been shown. */
+  #reveal(known) {
+    this.isRevealed = known !== "nothing";
+    if (known !== "hint") this.isAnswerKnown = known === "answer";
     emit("help");
   }
 
@@ -161,7 +164,7 @@ export class Exercise {
     find(".helped", this.form).replaceChildren();
     find(".help", this.form).textContent = this.question.hint ? "Hint" : "Show solution";
     this.#showFeedback("");
-    this.#reveal(false);
+    this.#reveal("nothing");
   }
 
   /** Show the solution and its picture. Return false if it was already shown. */
@@ -201,7 +204,7 @@ export class Exercise {
     button.classList.add("chosen");
     // A focused field would swallow the keys of the presenter's clicker.
     if (correct && isPresenting()) this.field?.blur();
-    if (correct) this.#reveal(true);
+    if (correct) this.#reveal("answer");
     else this.#wrongSelection = this.explorer.frame?.selection ?? null;
   }
 
@@ -237,7 +240,7 @@ export class Exercise {
         : make("pre", {}, solution);
       helped.append(make("div", { className: "solution" }, answer, reason));
     }
-    this.#reveal(true);
+    this.#reveal(helped.querySelector(".solution") ? "answer" : "hint");
     scrollTextTo(helped);
   }
 }

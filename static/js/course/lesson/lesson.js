@@ -168,9 +168,36 @@ export class Lesson {
     const answer = this.currentExercises.find(({ code }) => code?.isDrawn)?.code;
     if (answer && (answer.isEdited || answer.text !== state.settings.code))
       return [{ ...place, settings: {} }, false];
+    if (this.hidesCodeOf(state)) {
+      // Without its code, a link means the picture that the step opens with.
+      const { code, ...settings } = state.settings;
+      const pictures = this.currentExercises.filter(({ question }) => question.explorer);
+      const isUsual = pictures.length < 2 && isSameCode(code, this.explorer.example.settings.code);
+      return [{ ...place, ...(isUsual ? { ...state, settings } : { settings: {} }) }, isUsual];
+    }
     const block = this.#currentBlocks.find(({ code }) => code.isDrawn)?.code;
     const isCurrent = !block || block.text === state.settings.code;
     return [{ ...place, ...(isCurrent ? state : playgroundState(block.text, state)) }, isCurrent];
+  }
+
+  /**
+   * Whether a picture's code must be kept from the learner: it is the lesson's, no editor shows it,
+   * and it may compute the answer to a question that is still open.
+   * @param {State} state
+   */
+  hidesCodeOf({ settings: { code } }) {
+    const { currentExercises: exercises, number } = this;
+    const buttons = findAll(".show", this.sections[number]);
+    const written = [
+      this.data.steps[number].settings,
+      ...exercises.map(({ question }) => question.settings),
+      ...buttons.map(({ dataset }) => JSON.parse(String(dataset.settings))),
+    ];
+    return (
+      exercises.some(({ isAnswerKnown }) => !isAnswerKnown) &&
+      written.some((settings) => settings.code && isSameCode(code, settings.code)) &&
+      !this.editors.some(({ original }) => isSameCode(code, original))
+    );
   }
 
   #openStep() {
@@ -185,6 +212,9 @@ export class Lesson {
    * @param {State} state
    */
   async #showLinkedState(state) {
+    const usual = this.explorer.example.settings.code;
+    if (state.explorer === "playground" && usual)
+      state = { ...state, settings: { code: usual, ...state.settings } };
     const { code } = state.settings;
     const fields = [
       ...this.currentExercises.flatMap(({ drawnCode }) => drawnCode ?? []),
