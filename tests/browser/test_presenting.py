@@ -3,8 +3,17 @@
 import pytest
 from playwright.sync_api import expect
 
+from tensor_explorer.course.judging.verdicts import expected_answer, question_for_page
+from tensor_explorer.course.questions import make_question
+from tensor_explorer.course.reading.reader import read_course
+from tensor_explorer.locations import LESSONS
 from tests.browser.framing import violations
 from tests.browser.test_screens import HALF, at_rest, resize, seen
+from tests.sweeps import swept
+
+COURSE = read_course(LESSONS)
+PRESS = "(key) => document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }))"
+SOLVED = "Object.values(localStorage).flatMap((x) => Object.keys(JSON.parse(x).solved ?? {}))"
 
 
 @pytest.fixture
@@ -48,7 +57,7 @@ def test_fields_and_grids_keep_their_keys(presenter):
     page = key(presenter.go("lesson/convolution.html#sum"), "p").page
     field = presenter.step.get_by_label("Your answer")
     field.click()
-    for name in ("p", "Space", "r", "ArrowLeft", "PageDown"):
+    for name in ("p", "Space", "r", "ArrowLeft"):
         key(presenter, name)
     expect(field).to_have_value("p r")
     key(at_rest(presenter).click_cell(13), "ArrowLeft")
@@ -85,12 +94,112 @@ def test_a_snippet_is_presented_step_by_step(presenter):
         expect(key(presenter, name).page.locator(".cards :checked")).to_have_value(step)
 
 
-@pytest.mark.sweep
-@pytest.mark.parametrize("slug", ["gradients", "convolution", "attention"])
-def test_no_step_needs_scrolling_before_an_audience(presenter, slug):
-    page = key(presenter.go(f"lesson/{slug}.html"), "p").page
-    for _ in range(page.locator(".step").count()):
-        text = at_rest(presenter).page.locator(".steps")
-        hidden = text.evaluate("e => e.scrollHeight - e.clientHeight")
-        assert hidden <= 0, presenter.step.get_attribute("data-id")
-        key(presenter, "PageDown")
+def test_the_picture_that_was_set_up_stays_unless_it_shows_an_answer(presenter):
+    for step in ("convolution.html#sum", "debugging.html#picture", "puzzles.html#outer"):
+        usual = presenter.go(f"lesson/{step}").selection.inner_text()
+        set_up = presenter.press("Next element").selection.inner_text()
+        assert presenter.press("Present").selection.inner_text() == set_up != usual
+        assert presenter.press("Stop presenting").selection.inner_text() == set_up
+
+    presenter.go("lesson/convolution.html#sum").press("Hint").press("Show solution")
+    presenter.step.locator(".solution .show").first.click()
+    expect(presenter.settle().selection).to_contain_text("Y[1, 2] = 40")
+    expect(presenter.press("Present").selection).to_have_text("Y[1, 2] = ?")
+
+    key(presenter, "Escape").go("lesson/debugging.html#picture").answer(
+        "picture", "mine = np.eye(2)"
+    )
+    expect(presenter.selection).to_contain_text("mine[")
+    expect(presenter.press("Present").page.locator("main")).not_to_contain_text("mine[")
+    expect(presenter.press("Stop presenting").selection).to_contain_text("mine[")
+
+
+@swept("name", [".", "PageUp", "ArrowLeft"])
+@pytest.mark.parametrize(
+    ("step", "field", "text", "enter"),
+    [
+        ("convolution.html#sum", ".answer", "1", "Enter"),
+        ("puzzles.html#mirror", ".cm-content", "def mirror(x): return 1", "Control+Enter"),
+    ],
+)
+def test_the_clicker_works_after_a_wrong_answer(presenter, step, field, text, enter, name):
+    presenter.go(f"lesson/{step}").press("Present").step.locator(field).fill(text)
+    expect(key(presenter, enter).step.locator(".feedback")).to_contain_text("Not quite")
+    if name == ".":
+        expect(key(presenter, name).step.locator(".solution")).to_be_visible()
+    else:
+        for _ in range(presenter.page.locator(".steps.more-above").count() + 1):
+            key(presenter, name)
+        assert not presenter.page.url.endswith(step)
+
+
+def test_a_wrong_answer_can_still_be_corrected(presenter):
+    field = presenter.go("lesson/convolution.html#sum").press("Present").step.locator(".answer")
+    field.fill("1")
+    for name in ("Enter", "Backspace", "4", "0", "ArrowLeft", ".", "Backspace", "Enter"):
+        key(presenter, name)
+    expect(presenter.step.locator(".feedback")).to_contain_text("Correct")
+
+
+def test_the_clicker_runs_on_into_the_next_lesson_and_back(presenter):
+    first, second, *_, last = COURSE
+    page = presenter.go(f"lesson/{second.slug}.html").press("Present").page
+    with presenter.expect_new_pane():
+        # The second press comes while the lesson loads.
+        page.evaluate(f"for (const _ of [1, 2]) ({PRESS})('PageUp')")
+    expect(presenter.settle().step).to_have_attribute("data-id", first.steps[-1].id)
+    with presenter.expect_new_pane():
+        key(at_rest(presenter), "PageDown")
+    expect(presenter.settle().step).to_have_attribute("data-id", second.steps[0].id)
+    expect(page.locator("#presenter")).to_be_visible()
+
+    for lesson, place, name in ((first, 0, "PageUp"), (last, -1, "PageDown")):
+        presenter.go(f"lesson/{lesson.slug}.html#{lesson.steps[place].id}")
+        for _ in range(4):
+            key(presenter, name)
+        expect(presenter.step).to_have_attribute("data-id", lesson.steps[place].id)
+
+
+def first_of(kind):
+    """The address of the course's first exercise of a kind, and its question."""
+    return next(
+        (f"lesson/{lesson.slug}.html#v=1&exercise={each.id}", make_question(each, 0))
+        for lesson in COURSE
+        for each in lesson.exercises
+        if each.kind == kind
+    )
+
+
+def prepare_right_answer(learner, asked):
+    """Put the right answer in place, and return the button that submits it."""
+    form, solution = learner.exercise(asked.id), question_for_page(asked)["solution"]
+    if asked.kind in ("choice", "outcome"):
+        return form.locator(f'.check[value="{solution}"]')
+    if asked.kind == "click":
+        learner.page.locator(f"#grid-{asked.block}").press("Control+Home")
+        for arrow, count in zip(("ArrowDown", "ArrowRight"), expected_answer(asked), strict=True):
+            for _ in range(count):
+                key(learner, arrow)
+    else:
+        form.locator(".answer, .cm-content").fill(solution)
+    return form.locator(".check")
+
+
+@swept("kind", ["predict", "outcome", "choice", "click", "repair", "function"])
+def test_nothing_is_saved_or_reported_as_solved(presenter, kind):
+    address, asked = first_of(kind)
+    page, form = presenter.go(address).press("Present").page, presenter.exercise(asked.id)
+    page.evaluate("document.addEventListener('tensor:answer', () => (window.wasReported = true))")
+    page.evaluate("window.wasReported = false")
+    prepare_right_answer(presenter, asked).click()
+    expect(form.locator(".feedback")).to_contain_text("Correct")
+    # This time, Present is left before the verdict comes.
+    form.locator(".chosen").evaluate(f"button => (button.click(), ({PRESS})('Escape'))")
+    expect(presenter.settle().page.locator("#presenter")).to_be_hidden()
+    expect(form.locator(".feedback")).to_be_empty()
+    expect(form.locator(".tick")).to_be_hidden()
+    assert page.evaluate(SOLVED) == [] and not page.evaluate("wasReported")
+
+    prepare_right_answer(presenter, asked).click()
+    expect(form.locator(".tick")).to_be_visible()
+    assert len(page.evaluate(SOLVED)) == 1 and page.evaluate("wasReported")

@@ -1,6 +1,6 @@
 // Divides the window between the text and the explorer. It handles the splitter, the folded
 // settings, the full screen and the on-screen keyboard. static/css/layout.css does the placing.
-import { emit, find } from "./dom.js";
+import { emit, find, findAll } from "./dom.js";
 import { embedded } from "./site.js";
 
 const html = document.documentElement;
@@ -28,6 +28,17 @@ export function scrollTextTo(element) {
   const room = scroller.getBoundingClientRect();
   const [above, below] = [top - room.top - 8, bottom - room.bottom + 8];
   scroller.scrollTop += Math.min(above, Math.max(below, 0));
+}
+
+/** Show again what was last scrolled to, after the text's layout has changed. */
+export function scrollTextBack() {
+  if (lastScrolledTo) scrollTextTo(lastScrolledTo);
+}
+
+/** Scroll the text to its start, and forget what was scrolled to. */
+export function scrollTextToStart() {
+  lastScrolledTo = null;
+  for (const steps of findAll(".lesson .steps")) steps.scrollTop = 0;
 }
 
 /** Close the on-screen keyboard, to make room for the picture of what was typed. */
@@ -124,7 +135,7 @@ function makeRoomForKeyboard() {
     if (!field || !covered) {
       const wasTyping = html.dataset.typing;
       delete html.dataset.typing;
-      return wasTyping && lastScrolledTo && scrollTextTo(lastScrolledTo);
+      return wasTyping && scrollTextBack();
     }
     html.dataset.typing = field.closest(".pane") ? "text" : "settings";
     html.style.setProperty("--visible", `${height}px`);

@@ -25,6 +25,8 @@ export class Exercise {
   /** Whether they have had the solution, or have solved this question. */
   isAnswerKnown = false;
   /** @type {string | null} The selection that was judged wrong. */ #wrongSelection = null;
+  /** Counts the times that the help was cleared, so that a verdict from before is not shown. */
+  #round = 0;
 
   /**
    * @param {HTMLElement} form
@@ -68,7 +70,7 @@ export class Exercise {
     on(form, "click", ".help", (button) => this.#help(button));
     on(form, "click", ".another", (button) => showBusy(button, this.pose(this.seed, true)));
     on(form, "click", ".restore", () => {
-      this.#loadCode();
+      this.loadCode();
       this.code?.setText(this.question.starter);
       this.#showFeedback("");
       this.#draw();
@@ -85,7 +87,14 @@ export class Exercise {
     return isSameCode(this.question.settings.code, this.question.starter) ? this.code : null;
   }
 
-  #loadCode() {
+  /** Whether the picture is of the answer: of its code, or of the cell that was rightly picked. */
+  get isAnswerDrawn() {
+    if (this.code) return this.code.isDrawn || this.drawnCode !== null;
+    return this.source.kind === "click" && this.isAnswerKnown;
+  }
+
+  /** Put the saved answer into the editor, or when presenting the starting code. */
+  loadCode() {
     const { starter } = this.question;
     if (isPresenting()) this.code?.load(starter, null);
     else if (this.code) loadSaved(this.code, starter, keyFor(this.#typedKey, starter));
@@ -118,7 +127,7 @@ export class Exercise {
   async activate(seed = progress().seeds[this.key] ?? 0) {
     this.code?.activate();
     if (seed === this.seed) {
-      this.#loadCode(); // It may be showing a link's code.
+      this.loadCode(); // It may be showing a link's code.
       return this.#draw();
     }
     // Until Python has posed it, the question on screen is another one.
@@ -134,6 +143,7 @@ export class Exercise {
    * @param {boolean} advance Whether to pose the question after that seed's.
    */
   async pose(seed, advance) {
+    const isSaved = advance && !isPresenting();
     const posed = await this.explorer.python.send({
       do: "question",
       exercise: this.source,
@@ -144,7 +154,7 @@ export class Exercise {
     const { form } = this;
     /** @type {Question} */
     const question = posed.question;
-    if (advance && !isPresenting()) {
+    if (isSaved) {
       if (this.code) saveTyped(keyFor(this.#typedKey, this.question.starter), null);
       updateProgress(({ seeds }) => (seeds[this.key] = posed.seed));
     }
@@ -153,13 +163,14 @@ export class Exercise {
     for (const setup of findAll(".setup", form)) setup.textContent = question.setup;
     for (const [letter, html] of Object.entries(question.options ?? {}))
       find(`[value=${letter}] span`, form).innerHTML = html;
-    this.#loadCode();
+    this.loadCode();
     this.hideHelp();
     this.#draw();
   }
 
   /** Hide the feedback, the hint and the solution. When presenting, hide the typed answer too. */
   hideHelp() {
+    this.#round++;
     if (this.field) this.field.value = isPresenting() ? "" : (typedText(this.#typedKey) ?? "");
     find(".helped", this.form).replaceChildren();
     find(".help", this.form).textContent = this.question.hint ? "Hint" : "Show solution";
@@ -167,13 +178,10 @@ export class Exercise {
     this.#reveal("nothing");
   }
 
-  /** Show the solution and its picture. Return false if it was already shown. */
+  /** Show the solution and its picture. */
   showSolution() {
-    const helped = find(".helped", this.form);
-    if (helped.querySelector(".solution")) return false;
     this.#help(find(".help", this.form), false);
-    findAll(".solution .show", helped)[0]?.click();
-    return true;
+    findAll(".solution .show", this.form)[0]?.click();
   }
 
   /** @param {HTMLInputElement} [button] The button pressed; for a choice, it holds the answer. */
@@ -183,17 +191,19 @@ export class Exercise {
       return this.#showFeedback("plain", make("p", {}, "Give an answer first."));
     this.#showFeedback("");
     if (this.drawnCode) this.explorer.prepareForNewPicture();
+    // An answer given before an audience is nobody's work, even if its verdict comes afterwards.
+    const [isOwn, round] = [!isPresenting(), this.#round];
     const action = { do: "check", exercise: this.source, seed, answer };
     const { correct, html, error } = await showBusy(button, this.explorer.python.send(action));
-    if (correct) {
+    if (correct && isOwn) {
       this.form.classList.add("solved");
       migrateSavedKeys(); // Another tab may have another version of the course open.
       updateProgress(({ solved }) => (solved[this.key] = true));
     }
-    if (typeof correct === "boolean")
+    if (typeof correct === "boolean" && isOwn)
       emit("answer", { exercise: `${this.slug}/${this.id}`, correct, answer });
     const current = this.code?.text ?? this.field?.value ?? answer;
-    if (seed !== this.seed || current !== answer) return;
+    if (round !== this.#round || current !== answer) return;
 
     if (error) return this.#showFeedback("wrong", make("p", {}, error));
     const reason = make("div", { innerHTML: html });

@@ -1,6 +1,6 @@
 // A lesson's page. It shows one step (section) at a time, each with its own URL and picture.
 import { emit, find, findAll, listen, notify, on } from "../../page/dom.js";
-import { scrollTextTo } from "../../page/panes.js";
+import { isPresenting, scrollTextTo, scrollTextToStart } from "../../page/panes.js";
 import { isSameCode, playgroundState } from "../code/code-field.js";
 import { Exercise, exerciseNamed } from "./exercise.js";
 import { migrateSavedKeys, currentKeys } from "../saving/republished.js";
@@ -9,6 +9,8 @@ import { CodeBlock } from "./code-block.js";
 export class Lesson {
   number = -1;
   /** @type {import("../../page/links.js").PageLink | null} */ #followed = null;
+  /** Whether the picture was set by a button in a solution, a hint, feedback or a folded box. */
+  #showsAnswer = false;
 
   /**
    * @param {HTMLElement} pane
@@ -38,7 +40,10 @@ export class Lesson {
     listen("help", () => this.#hideSpoilersIfNeeded(), signal);
     listen("presenting", () => this.#hideAnswers(), signal);
     on(pane, "click", "[data-turn]", ({ dataset }) => this.turn(Number(dataset.turn)));
-    on(pane, "click", ".show", ({ dataset }) => this.#press(JSON.parse(String(dataset.settings))));
+    on(pane, "click", ".show", (button) => {
+      this.#showsAnswer = Boolean(button.closest(".helped, .feedback, details:not(.starts-open)"));
+      this.#press(JSON.parse(String(button.dataset.settings)));
+    });
   }
 
   /**
@@ -62,17 +67,40 @@ export class Lesson {
     if (step) this.go(`#${step.id}`);
   }
 
-  /** Show the step's next answer, or if it asks nothing more, what its code prints. */
+  /** Show the next thing that the step hides: an answer, a folded box or what its code prints. */
   reveal() {
-    if (this.currentExercises.some((each) => each.showSolution())) return;
-    findAll(".runnable:not(:has(.fresh)) .run", this.sections[this.number])[0]?.click();
+    const unsolved = this.currentExercises.filter(({ form }) => !form.querySelector(".solution"));
+    const hiding = [
+      ".exercise:not([inert], :has(.solution))",
+      "details.admonition:not([open])",
+      // Code would often print the answer, so it waits for the exercises.
+      ...(unsolved.length ? [] : [".runnable:not(:has(.fresh)) .run:not([aria-busy])"]),
+    ];
+    // A folded box hides the boxes and the code within it.
+    const next = findAll(hiding.join(), this.sections[this.number]).find(
+      (each) => !each.parentElement?.closest("details:not([open])"),
+    );
+    if (next instanceof HTMLDetailsElement) {
+      next.open = true;
+      scrollTextTo(next);
+    } else if (next?.matches(".run")) next.click();
+    else unsolved.find(({ form }) => form === next)?.showSolution();
   }
 
-  /** Hide the presenter's own answers from the audience, or bring them back afterwards. */
+  /**
+   * Hide the presenter's own answers from the audience, or bring them back afterwards.
+   * The picture stays as it was set up, unless it shows an answer.
+   */
   #hideAnswers() {
+    const drawn = this.currentExercises.filter(({ isAnswerDrawn }) => isAnswerDrawn);
+    const texts = drawn.map(({ code }) => code?.text);
     for (const exercise of this.exercises) exercise.hideHelp();
+    for (const exercise of this.currentExercises) exercise.loadCode();
     for (const output of findAll(".output.fresh", this.pane)) output.classList.remove("fresh");
-    if (this.currentExercises.length) this.follow({ ...this.#stepLink, settings: {} });
+    for (const box of isPresenting() ? findAll("details.admonition", this.pane) : [])
+      box.toggleAttribute("open", box.matches(".starts-open"));
+    const isStale = drawn.some(({ code }, place) => !code || code.text !== texts[place]);
+    if (isStale || this.#showsAnswer) this.follow({ ...this.#stepLink, settings: {} });
   }
 
   /** The link fields for the step on screen: its id and its exercises' seeds. */
@@ -125,7 +153,7 @@ export class Lesson {
     const found = linked
       ? this.sections.findIndex((section) => section.contains(linked.form))
       : steps.findIndex(({ id, writtenId }) => link.step && [id, writtenId].includes(link.step));
-    this.#followed = link;
+    [this.#followed, this.#showsAnswer] = [link, false];
     this.#turnTo(Math.max(found, 0));
     for (const block of this.#currentBlocks) block.activate(this.blocks.map(({ key }) => key));
     this.#hideSpoilersIfNeeded();
@@ -255,7 +283,8 @@ export class Lesson {
     find(".counter", pane).textContent = `Step ${number + 1} of ${sections.length}`;
     pane.classList.toggle("at-start", number === 0);
     pane.classList.toggle("at-end", number === sections.length - 1);
-    find(".steps", pane).scrollTop = 0;
+    scrollTextToStart();
+    for (const part of findAll(".math, table", sections[number])) part.scrollLeft = 0;
     const dots = find(".dots", pane);
     dots.scrollLeft = (dots.scrollWidth * (number + 0.5)) / sections.length - dots.clientWidth / 2;
     if (turned) find("h2", sections[number]).focus({ preventScroll: true });
