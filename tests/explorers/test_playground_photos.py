@@ -1,6 +1,8 @@
 """A photo that a reshape scrambles is shown as a photo, beside its scramble."""
 
 import tomllib
+from itertools import combinations
+from math import dist
 
 import numpy as np
 import pytest
@@ -38,6 +40,21 @@ def test_the_example_opens_on_the_photo_and_its_scramble(box):
     photo, scramble = FRAMES[0].tolist(), FRAMES[0].transpose(2, 0, 1).reshape(96, 128, 3).tolist()
     assert images(opened("playground", code=code).scene(), box) == [photo, scramble]
     assert images(opened("playground", code=code, trap=1).scene(), box) == [photo, scramble, photo]
+
+
+@pytest.mark.parametrize("box", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_the_letters_of_neighbouring_pixels_can_all_be_read(box):
+    scene = opened("playground", code="frames[0].reshape(3, 96, 128)", trap=1).scene()
+    letters = [(x.x, x.y) for x in compose(scene, box).labels if x.text in ("A", "B")]
+    assert len(letters) == 6 and min(x for x, _ in letters) >= 7
+    assert min(dist(*pair) for pair in combinations(letters, 2)) >= 14
+
+
+@pytest.mark.parametrize("box", [Box(432, 170), Box(359, 140)], ids=str)
+def test_a_batch_shows_fewer_images_rather_than_scroll(box):
+    scene = opened("playground", code="frames.reshape(4, 3, 96, 128)").scene()
+    scramble = FRAMES.reshape(4, 3, 96, 128).transpose(0, 2, 3, 1)
+    assert images(scene, box) == [FRAMES[2].tolist(), scramble[2].tolist()]
 
 
 def test_a_dropped_photo_is_shown_with_its_scramble():

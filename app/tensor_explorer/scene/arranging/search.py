@@ -90,7 +90,8 @@ def _search(scene: Scene, box: Box, picker_height: float, overflow: float) -> Ar
     if whole := whole or search._replace(wraps=True).whole():
         return whole
     cut = search.cut()
-    if cut.shown >= 1 / 3 and search.fits(cut):  # Heat maps leave out no cell of a tile.
+    # Heat maps leave out no cell of a tile, and one image of a batch is still a whole photo.
+    if (cut.shown >= 1 / 3 or not has_grids) and search.fits(cut):
         return cut
     # All the cells in colour alone say more than a few cells with digits.
     colours = search.smallest(*DIGITLESS_SIZES) or bare.smallest(*DIGITLESS_SIZES)

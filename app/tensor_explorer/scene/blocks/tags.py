@@ -1,6 +1,7 @@
 """Tags a few elements with the letters A to D, so that they can be found in each drawn tensor."""
 
 from collections.abc import Iterable
+from math import dist
 
 from ...core import Index
 from ..picture import ClickTarget, Label, Picture, Ring
@@ -19,10 +20,14 @@ def draw_tags(picture: Picture) -> None:
             if ring := _ring_around(index, [targets[index]] if index in targets else spread):
                 picture.rings.append(ring)
                 firsts.setdefault(letter, ring)
+        badges: list[tuple[float, float]] = []
         for letter, ring in firsts.items():
             # On the corner, and further out where it would hide a small cell.
-            x = ring.x - max(ring.width, _BADGE + 4) / 2 + 1
+            x = max(ring.x - max(ring.width, _BADGE + 4) / 2 + 1, _BADGE / 2 + 1)
             y = ring.y - max(ring.height, _BADGE + 4) / 2 + 1
+            while any(dist(other, (x, y)) < _BADGE for other in badges):  # As on a photo's pixels.
+                x += 1
+            badges.append((x, y))
             picture.rings.append(Ring(x, y, _BADGE / 2, _BADGE / 2, "flag", _BADGE / 2 + 1))
             picture.labels.append(Label(x, y + 0.5, letter, "#ffffff", weight="bold"))
 
