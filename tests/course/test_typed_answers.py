@@ -149,6 +149,8 @@ def test_they_do_not_pass_where_another_answer_is_right(address):
         ("convolution/same-size", "p >= 2", None),
         ("convolution/same-size", "2 is wrong", None),
         ("convolution/same-size", "minus two", False),
+        ("convolution/same-size", "twenty-eighteen", None),
+        ("debugging/first-patch", "0 1 / 6 7", None),
         ("convolution/size", "112 columns", None),
         ("convolution/size", "112 squared", None),
         ("convolution/size", "stride = 112", None),

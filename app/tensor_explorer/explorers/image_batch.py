@@ -38,6 +38,7 @@ from .shared.programs import permute_code, print_code, program_text
 from .shared.settings import (
     ChoiceSetting,
     IntSetting,
+    LengthSetting,
     PanelsSetting,
     ParsedSetting,
     numbers_setting,
@@ -65,8 +66,8 @@ class ImageBatch(Explorer):
 
     index = numbers_setting((0, 1, 2, 1))
     n = IntSetting(2, 1, MAX_SIDE)
-    h = IntSetting(2, 1, MAX_SIDE)
-    w = IntSetting(3, 1, MAX_SIDE)
+    h = LengthSetting(2, 1, MAX_SIDE)
+    w = LengthSetting(3, 1, MAX_SIDE)
     c = IntSetting(3, 1, MAX_SIDE)
     layout = ChoiceSetting(*PERMUTATIONS)
     values = ChoiceSetting(*samples.VALUES)

@@ -47,6 +47,7 @@ _OTHER_READINGS: dict[str, Callable[[str], str]] = {
         lambda text: re.sub(r"\s+(?=[-+])", "", text)
     ),
     _DECIMAL_COMMA: lambda text: re.sub(r"(?<=\d),(?=\d)", ".", text),
+    "Do you mean / as the end of a row? Write ; there.": lambda text: text.replace(" / ", ";"),
     "Do you mean one number for each digit? Put commas between them.": (
         lambda text: ",".join(text) if text.isdigit() else text
     ),
@@ -238,7 +239,7 @@ def describe_mistake(given: Any, wanted: Any, asked: Exercise) -> str:
     if isinstance(wanted, list | tuple):
         return describe_difference(given, wanted, is_typed=True)
     if isinstance(wanted, bool | str):
-        return f"Work it through once more{', or take the hint' if asked.hint else ''}."
+        return f"Not this time. Work it through once more{', or take the hint' if asked.hint else ''}."
     if given != given or wanted != wanted:  # A NaN is neither too large nor too small.
         return describe_difference(given, wanted, is_typed=True)
     if given == wanted + 1 and Wording(asked.ask).is_position:

@@ -14,21 +14,23 @@ _NUMBERS = (
     "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen"
     "|sixteen|seventeen|eighteen|nineteen|twenty"
 )
+_NUMBER_WORD = re.compile(rf"(?ai)(?<![\w-])({_NUMBERS})(?![\w-])")  # But not twenty-three.
 _BEFORE_ANY_ANSWER = (
-    "a an the it it's it’s i think guess maybe about exactly just only still also now so at to of be "
-    "would should will answer result value shape size index"
+    "a an the it it's it’s i think guess maybe about exactly just only still also now so at to of "
+    "be has would should will answer result value shape size index position"
 )
 _AFTER_ANY_ANSWER = (
-    "elements values numbers entries cells items terms features pixels px axis axes dimensions "
-    "dims matrix tensor array vector dollars euros wide tall long total in all come out next"
+    "elements values numbers entries cells items terms features inputs outputs pixels px axis axes "
+    "dimensions dims matrix tensor array vector dollars euros wide tall long total in all of them "
+    "come out next too"
 )
 _EQUALS = re.compile(
     r"(?<![!<>=])(?:[=-]+>|==?|≈|→)|(?<=\S): |(?<=[^\W\d]):"
-    r"|\b(?:is|are|equals|becomes|gives|has shape)\b",
+    r"|\b(?:is|are|equals|becomes|gives|returns|has shape)\b",
     re.IGNORECASE,
 )
 _NEXT_PART = re.compile(r"[,;]|\band\b|(?<=[\d)]) (?=[^\W\d]\w* ?[=:])")
-_NAMED_PART = re.compile(r"(?P<name>[^\W\d]\w*) ?[=:] ?(?P<value>.+)")
+_NAMED_PART = re.compile(r"(?P<name>[^\W\d]\w*)(?: ?[=:] ?| is )(?P<value>.+)")
 _COUNTED_PART = re.compile(r"(?P<value>.*[\d)]) (?P<name>[^\W\d]{3,})")
 _BRACKETED = re.compile(r"^[(\[](.*)[)\]]$")
 _PROPERTY = re.compile(r"\.(shape|size|numel|strides?|storage_offset|nbytes|item)(\(\))?$")
@@ -87,18 +89,14 @@ def check_label(label: str, wording: Wording) -> None:
 
 def without_words(text: str, wording: Wording) -> tuple[str, list[str]]:
     """Split "a padding of two pixels" into "2", and those other words that may change its value."""
-    text = re.sub(
-        r"(?i)^(minus|negative) | (on each|per) side$", lambda m: "-" if m[1] else "", text
-    )
+    text = _NUMBER_WORD.sub(lambda word: str(_NUMBERS.split("|").index(word[0].lower())), text)
+    text = re.sub(r"(?i)^(minus|negative) ", "-", re.sub(r" (on each|per) side$", "", text))
     if wording.is_count:
         text = re.sub(r"(?i)^(none|no)\b", "0", text)
     if wording.total:
         text = re.sub(rf"(?: (?:out )?of (?:the )?| ?/ ?){wording.total}\b", "", text)
     if "percent" in wording.units:
         text = text.removesuffix("%")
-    text = re.sub(
-        rf"(?ai)\b({_NUMBERS})\b", lambda m: str(_NUMBERS.split("|").index(m[0].lower())), text
-    )
     before, value, after = re.fullmatch(  # type: ignore[union-attr]
         rf"((?:(?!sqrt ){_WORD},? )*)(.*?)((?:(?:(?<=[\d)\]])| )(?!inf|nan){_WORD})*)", text
     ).groups()
@@ -110,7 +108,7 @@ def without_words(text: str, wording: Wording) -> tuple[str, list[str]]:
 
 def _is_unit(word: str, wording: Wording) -> bool:
     """Whether a word after a number leaves it as it is, given what the question counts."""
-    unit = "byte" if word == "B" else singular(word)
+    unit = {"B": "byte", "cols": "column"}.get(word, singular(word))
     if unit == "byte" and not any(map(is_measure, wording.units)):
         return True
     return unit in wording.units or unit in map(singular, _AFTER_ANY_ANSWER.split())

@@ -7,6 +7,7 @@ from ..model import (
     Scene,
 )
 from ..text import RichText
+from .line_numbers import mark_line_numbers
 
 
 def rich_html(text: RichText) -> str:
@@ -30,5 +31,6 @@ def readout_html(scene: Scene) -> str:
 
 def remark_html(remark: Remark) -> str:
     figure = "\n".join(map(rich_html, remark.figure))
-    body = f"<p>{rich_html(remark.text)}</p>" + (f"<pre>{figure}</pre>" if figure else "")
+    sentence = mark_line_numbers(rich_html(remark.text))
+    body = f"<p>{sentence}</p>" + (f"<pre>{figure}</pre>" if figure else "")
     return f'<div class="remark {remark.kind}">{body}</div>'
