@@ -10,6 +10,7 @@ import { enableFixes } from "./course/fixes.js";
 import { enableMenu } from "./course/menu.js";
 import { enablePanes } from "./page/panes.js";
 import { fitStepsToPhone } from "./course/phone-layout.js";
+import { enableSpinButtons } from "./page/spin-buttons.js";
 import { enablePresenting } from "./course/presenting.js";
 import { enableRecord } from "./course/record.js";
 import { migrateSavedKeys } from "./course/saving/republished.js";
@@ -21,6 +22,7 @@ import { embedded, scormCodes } from "./page/site.js";
 
 function start() {
   enablePanes();
+  enableSpinButtons();
   const explorer = new Explorer();
   const router = new Router(explorer);
   enableExport(explorer, router);
