@@ -239,7 +239,8 @@ def describe_mistake(given: Any, wanted: Any, asked: Exercise) -> str:
     if isinstance(wanted, list | tuple):
         return describe_difference(given, wanted, is_typed=True)
     if isinstance(wanted, bool | str):
-        return f"Not this time. Work it through once more{', or take the hint' if asked.hint else ''}."
+        hint = ", or take the hint" if asked.hint else ""
+        return f"Not this time. Work it through once more{hint}."
     if given != given or wanted != wanted:  # A NaN is neither too large nor too small.
         return describe_difference(given, wanted, is_typed=True)
     if given == wanted + 1 and Wording(asked.ask).is_position:
