@@ -1,6 +1,7 @@
 // The <tensor-explorer> custom element, published as tensor-explorer.js for other sites to load.
 // It shows an explorer, a lesson or an exercise in an iframe of embed.html (beside this script),
 // and fires `tensor-ready`, `tensor-select` and `tensor-answer` events for the host page.
+import { randomName } from "./page/dom.js";
 import { writeLink } from "./page/links.js";
 import { accept, post } from "./sharing/messages.js";
 
@@ -15,6 +16,8 @@ const script = /** @type {HTMLScriptElement} */ (
   document.currentScript ?? document.querySelector("script[src*='tensor-explorer.js']")
 );
 const embedPage = new URL("embed.html", script.src);
+/** Frames with the same name for their page share one Python. */
+const PAGE = randomName();
 
 /** @param {string} text The `settings` attribute, such as `layout=NCHW; index=0, 1, 1, 2`. */
 function readSettings(text) {
@@ -45,21 +48,11 @@ class TensorExplorer extends HTMLElement {
     "settings",
     "theme",
   ];
-  /** @type {Set<TensorExplorer>} */ static #all = new Set();
-
-  /** Start Python in the next frame near the screen. They take turns, since a start is costly. */
-  static #startNext() {
-    const all = [...TensorExplorer.#all];
-    const next = all.find((each) => each.#near && each.#python === "waiting");
-    if (!next || all.some((each) => each.#python === "loading")) return;
-    next.#python = "loading";
-    post(next.#frame.contentWindow, "start");
-  }
 
   #frame = document.createElement("iframe");
   #near = false;
-  /** Python's state as the frame last reported it. It is empty until the frame listens. */
-  #python = "";
+  /** Whether the frame has loaded, and takes messages. */
+  #listens = false;
   /** The query and the link that the frame was last given. */ #sent = { query: "", link: "" };
   /** @type {Settings | null} Settings from `show`, which override the attribute. */ #shown = null;
   #watcher = new IntersectionObserver(
@@ -79,20 +72,17 @@ class TensorExplorer extends HTMLElement {
 
   connectedCallback() {
     this.#frame.title = this.title || "Tensor Explorer";
-    TensorExplorer.#all.add(this);
     addEventListener("message", this.#receive);
     document.addEventListener("DOMContentLoaded", this.#update);
     this.#watcher.observe(this);
   }
 
   disconnectedCallback() {
-    TensorExplorer.#all.delete(this);
     removeEventListener("message", this.#receive);
     this.#watcher.disconnect();
     this.#frame.removeAttribute("src");
-    this.#near = false;
-    this.#python = this.#sent.query = "";
-    TensorExplorer.#startNext();
+    this.#near = this.#listens = false;
+    this.#sent.query = "";
   }
 
   /** @param {string} name */
@@ -140,14 +130,13 @@ class TensorExplorer extends HTMLElement {
     const { query, link } = this.#wanted();
     if (query !== this.#sent.query) {
       const theme = encodeURIComponent(this.getAttribute("theme") ?? "auto");
-      this.#python = "";
-      this.#frame.src = `${embedPage}?${query}&theme=${theme}&start=wait${link}`;
+      this.#listens = false;
+      this.#frame.src = `${embedPage}?${query}&theme=${theme}&page=${PAGE}&start=wait${link}`;
       this.#sent = { query, link };
-    } else if (this.#python && link !== this.#sent.link) {
+    } else if (this.#listens && link !== this.#sent.link) {
       post(this.#frame.contentWindow, "open", { link });
       this.#sent.link = link;
     }
-    TensorExplorer.#startNext();
   };
 
   #receive = (/** @type {MessageEvent} */ event) => {
@@ -157,9 +146,12 @@ class TensorExplorer extends HTMLElement {
     if (type === "select" || type === "answer") tell(type);
     if (type === "height") this.#frame.style.height = `${Math.min(detail.height, MAX_HEIGHT)}px`;
     if (type !== "python") return;
-    this.#python = detail.state;
-    if (detail.state === "waiting") this.#sendTheme();
+    this.#listens = true;
     this.#update();
+    if (detail.state === "waiting") {
+      this.#sendTheme();
+      post(this.#frame.contentWindow, "start");
+    }
     if (detail.state === "ready") tell("ready", null);
   };
 }

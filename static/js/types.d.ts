@@ -20,6 +20,8 @@ interface Frame extends State {
   details: Record<string, any>;
   /** The picture's preferred height in each form, or size class: see scene/form_factors.py. */
   heights: Record<string, number>;
+  /** The fields whose text was refused, by setting, the latest first. */
+  refused?: Record<string, { text: string; message: string }>;
   /** How far down the picture the selection is, from 0 to 1. */
   focus?: number;
 }
@@ -36,6 +38,33 @@ interface StillFrame extends Frame {
 /** A request to live/session.py. `do` names its `do_` method, and the rest are the arguments. */
 type Action = { do: string } & Record<string, any>;
 type Result = { error?: string; stopped?: boolean } & Record<string, any>;
+
+/** Some actions of one client, for the worker of that name, and what their reply should hold. */
+interface Batch {
+  type: "batch";
+  client: string;
+  worker: string;
+  requests: { action: Action; attachment?: Uint8Array }[];
+  isFirst: boolean;
+  withSvg: boolean;
+  withView: boolean;
+}
+
+/** What a client (runtime/python.js) sends to the page's one runtime/interpreter.js. */
+type ToInterpreter =
+  | Batch
+  | { type: "expect-code" | "answered" }
+  | { type: "stop"; client: string; position?: number }
+  | { type: "goodbye"; client: string };
+
+/** What the interpreter sends to all clients. `worker` is "" until one has started. */
+type FromInterpreter =
+  | { type: "status"; worker: string }
+  | { type: "view" }
+  | { type: "progress"; client?: string; message: string; share: number }
+  | { type: "reply"; client: string; reply: Reply }
+  | { type: "stopped"; client: string; position: number; cause: string }
+  | { type: "failed"; cause: string };
 
 /** The worker's answer to a batch of actions. */
 interface Reply {
@@ -180,6 +209,7 @@ interface ScormApi {
 }
 
 declare var WORKER_SOURCES: { worker: string; unpacker: string };
+declare var SITE_FILES: { url: string; revision: string | null; integrity?: string }[];
 declare var STYLES: { editor: string; presenting: string };
 declare var Bokeh: any;
 declare var createTensorEditor: (parent: Element, options: EditorOptions) => Editor;

@@ -15,8 +15,10 @@ const take = (name) => delivery(name).promise.finally(() => delete deliveries[na
 
 /** @type {import("pyodide").PyodideAPI} */
 let pyodide;
-/** @type {{ apply(action: string, attachment?: Uint8Array): string, render(svg: boolean): string }} */
-let bridge;
+/** @type {any} The class in live/bridge.py. */
+let Bridge;
+/** @type {Map<string, any>} A bridge, with its own session, for each explorer on the page. */
+const bridges = new Map();
 /** @type {PromiseWithResolvers<void>} Resolves when the files that run snippets are installed. */
 const engine = Promise.withResolvers();
 let hasEngine = false;
@@ -70,7 +72,7 @@ async function start() {
   }
 
   postMessage({ type: "importing" });
-  bridge = loading().start();
+  Bridge = loading().start();
   postMessage({ type: "started" });
   loadTheRest(loading()).catch(crash);
 }
@@ -112,7 +114,7 @@ async function loadTheRest(loading) {
   postMessage({ type: "idle" });
   await install(pyodide.FS, "panel");
   try {
-    await runInChunks(loading.load_view(bridge));
+    await runInChunks(loading.load_view());
   } catch (error) {
     return console.warn(error); // A snippet may have broken Panel. The page goes on with SVG.
   }
@@ -136,16 +138,15 @@ async function answer(call, position) {
   return answer(call, position);
 }
 
-/**
- * @param {{ action: Action, attachment?: Uint8Array }[]} batch
- * @param {boolean} withSvg
- */
-async function work(batch, withSvg) {
+/** @param {Batch} batch */
+async function work({ client, requests, withSvg, withView }) {
+  if (!bridges.has(client)) bridges.set(client, Bridge());
+  const bridge = bridges.get(client);
   const results = [];
-  for (const [position, { action, attachment }] of batch.entries()) {
+  for (const [position, { action, attachment }] of requests.entries()) {
     results.push(await answer(() => bridge.apply(JSON.stringify(action), attachment), position));
   }
-  const rendered = await answer(() => bridge.render(withSvg), batch.length - 1);
+  const rendered = await answer(() => bridge.render(withSvg, withView), requests.length - 1);
   postMessage({ type: "reply", reply: { results, ...rendered } });
 }
 
@@ -155,7 +156,8 @@ function crash(error) {
 }
 
 onmessage = ({ data }) => {
-  if (data.batch) work(data.batch, data.withSvg).catch(crash);
+  if (data.type === "batch") work(data).catch(crash);
+  else if (data.type === "goodbye") bridges.delete(data.client);
   else delivery(data.name).resolve(data.content);
 };
 start().catch(crash);

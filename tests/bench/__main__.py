@@ -76,9 +76,10 @@ def arrival_figures(playwright, site, stock):
     report("Longest wait for a click until then", clicked["longestWait"], target="<= 300")
     report("Bytes until the embed's answer", embed["bytes"], theirs["bytes"], "<= 6.5 MB", "bytes")
     report("Bytes until the link's result", link["bytes"], unit="bytes")
-    for count in (1, 5):
-        added = arriving.memory_of_embeds(playwright, site, count)
-        report(f"Memory of {count} running in iframes", added / 1e6, unit="MB")
+    for kind in ("iframes", "elements"):
+        one, five = (arriving.embeds_in_turn(playwright, site, kind, count) for count in (1, 5))
+        report(f"Memory of five {kind}, against one", five[0] / 1e6, one[0] / 1e6, "<= 1.5", "MB")
+        report(f"Longest wait for a click on five {kind}, against one", five[1], one[1])
 
 
 def click_figures(browser, site, stock):

@@ -1,6 +1,5 @@
 """Measures how soon a page answers: on a first visit, on a second, and while the rest loads."""
 
-import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -14,6 +13,18 @@ from tests.browser.learner import Learner
 EMBED = "embed.html?explorer=image-batch#v=1&n=3&h=4&w=5&layout=NCHW"
 _CODE = "import numpy as np\nx = np.arange(24).reshape(2, 3, 4)\ny = x.transpose(0, 2, 1)"
 PLAYGROUND_LINK = "playground.html#" + urlencode({"v": 1, "explorer": "playground", "code": _CODE})
+EMBEDS = [
+    {"explorer": "image-batch"},
+    {"explorer": "playground"},
+    {"lesson": "broadcasting"},
+    {"lesson": "image-batch", "exercise": "offset"},
+    {"explorer": "convolution"},
+]
+_CLICK_TO_FRAME = """(button) => new Promise((resolve) => {
+  const start = performance.now();
+  document.addEventListener("tensor:frame", () => resolve(performance.now() - start));
+  button.click();
+})"""
 
 
 def visits(playwright, folder, address, count=1, script=""):
@@ -29,6 +40,8 @@ def visits(playwright, folder, address, count=1, script=""):
                 learner.page.goto(base + address)
                 learner.page.wait_for_function("marks.live", timeout=120_000, polling=250)
                 marks = learner.page.evaluate("marks")
+                if count > 1:  # A later visit goes through the service worker.
+                    learner.page.evaluate("navigator.serviceWorker.ready.then(() => {})")
                 assert learner.problems == []
             found.append(with_bytes(marks, log))
     return found
@@ -47,20 +60,37 @@ def _memory_of(profile):
     return total
 
 
-def memory_of_embeds(playwright, folder, count):
-    """The bytes that so many iframes on a teacher's page add to the browser, with all running."""
-    profile = tempfile.mkdtemp()
-    with serving(folder) as base, opened(playwright, profile) as context:
-        page, frame = context.new_page(), f'<iframe src="{base}{EMBED}" width=860 height=500>'
+def _embeds(base, kind, count):
+    """The HTML of the first few of five embeds, as "iframes" or as "elements"."""
+    if kind == "iframes":
+        frames = (f"{base}embed.html?{urlencode(each)}" for each in EMBEDS[:count])
+        return "".join(f'<iframe src="{src}" width=860 height=500></iframe>' for src in frames)
+    attributes = (" ".join(map("=".join, each.items())) for each in EMBEDS[:count])
+    elements = "".join(f"<tensor-explorer {each}></tensor-explorer>" for each in attributes)
+    return f'<script src="{base}tensor-explorer.js"></script><div style="width: 860px">{elements}'
+
+
+def embeds_in_turn(playwright, folder, kind, count):
+    """Use each of some embeds on a teacher's page in turn, twice over.
+
+    Returns the bytes that they add to the browser, and the longest wait for a click, in ms.
+    """
+    waits = []
+    with (
+        tempfile.TemporaryDirectory() as profile,
+        serving(folder) as base,
+        opened(playwright, profile) as context,
+    ):
+        page = context.new_page()
         with course_page("") as address:
             page.goto(address)
+        time.sleep(5)  # The browser has work of its own at first.
         before = _memory_of(profile)
-        with course_page(f"{frame}</iframe>" * count) as address:
+        with course_page(_embeds(base, kind, count)) as address:
             page.goto(address)
-        for iframe in page.locator("iframe").all():
+        for iframe in 2 * page.locator("iframe").all():
             iframe.scroll_into_view_if_needed()
-            ready(iframe.content_frame)
-        time.sleep(15)  # For the garbage of start-up to be collected.
-        added = _memory_of(profile) - before
-    shutil.rmtree(profile)
-    return added
+            button = ready(iframe.content_frame, None).get_by_role("button", name="Next element")
+            waits.append(button.evaluate(_CLICK_TO_FRAME))
+        time.sleep(25)  # For Panel to load, and the garbage of start-up to be collected.
+        return _memory_of(profile) - before, max(waits[count:])

@@ -28,15 +28,15 @@ def course_page(body):
             yield address.replace("127.0.0.1", "localhost")
 
 
-def ready(frame):
+def ready(frame, view="live"):
     """Wait until the Python of this frame locator has answered all input."""
-    frame.locator(settled()).wait_for(state="attached", timeout=START_MS)
+    frame.locator(settled(view)).wait_for(state="attached", timeout=START_MS)
     expect(frame.locator("#failure span")).to_be_empty(timeout=1)
     return frame
 
 
-def steps_on(frame, before, after):
-    selection = ready(frame).get_by_test_id("selection")
+def steps_on(frame, before, after, view="live"):
+    selection = ready(frame, view).get_by_test_id("selection")
     expect(selection).to_contain_text(before)
     frame.get_by_role("button", name="Next element").click()
     expect(selection).to_contain_text(after)

@@ -31,7 +31,9 @@ _NAVIGATE = """(address) => {
 
 
 def settled(view="live"):
-    return f"html[data-python=ready][data-view={view}]:not([data-busy]), html[data-python=failed]"
+    """A selector for a page that has answered all input, in this view or, with None, in either."""
+    shown = f"[data-view={view}]" if view else ""
+    return f"html[data-python=ready]{shown}:not([data-busy]), html[data-python=failed]"
 
 
 class Learner:

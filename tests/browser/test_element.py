@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.framing import course_page, ready, steps_on, withhold_python
+from tests.browser.learner import Learner
 
 LOG = """<script>
   const events = [], states = [];
@@ -35,7 +36,7 @@ def last_event(page, kind, **fields):
 
 
 @pytest.mark.sweep
-def test_ten_on_a_page_load_when_near_and_start_in_turn(visitor, base):
+def test_ten_on_a_page_load_when_near_and_share_a_python(visitor, base):
     page = visitor(viewport={"width": 1280, "height": 250}).page
     body = """<style>body { display: grid; grid-template-columns: 1fr 1fr }</style>
       <tensor-explorer id=a settings="layout=NCHW; index=0, 1, 1, 2"></tensor-explorer>
@@ -44,11 +45,11 @@ def test_ten_on_a_page_load_when_near_and_start_in_turn(visitor, base):
     with showing(page, base, body + "<tensor-explorer></tensor-explorer>" * 8):
         first, second = page.frame_locator("#a iframe"), page.frame_locator("#b iframe")
         expect(second.locator(".exercise")).to_be_visible()
-        steps_on(first, "Y[0, 1, 1, 2] = 16", "Y[0, 2, 0, 0] = 2")
-        ready(second)
+        steps_on(first, "Y[0, 1, 1, 2] = 16", "Y[0, 2, 0, 0] = 2", None)
+        ready(second, None)
         page.wait_for_function("events.filter(({ type }) => type === 'tensor-ready').length === 2")
-        turns = [state for state in page.evaluate("states") if state != "waiting"]
-        assert turns == ["loading", "ready", "loading", "ready"]
+        assert sorted(page.evaluate("states")) == sorted(["waiting", "loading", "ready"] * 2)
+        assert len(Learner(page, base).pythons) == 1
         expect(page.locator("iframe[src]")).to_have_count(2)
         assert 0 <= first.locator("body").evaluate("body => innerHeight - body.offsetHeight") <= 1
 
@@ -70,10 +71,9 @@ def test_ten_on_a_page_load_when_near_and_start_in_turn(visitor, base):
         answered = last_event(page, "tensor-answer", id="b", correct=True)
         assert (answered["exercise"], answered["answer"]) == ("image-batch/offset", "29")
 
-        withhold_python(page)
         page.evaluate("scrollTo(0, document.body.scrollHeight)")
         expect(page.locator("iframe").last).to_have_attribute("title", "Tensor Explorer")
-        expect(page.frame_locator("iframe >> nth=9").locator(".still svg:visible")).to_be_visible()
+        steps_on(page.frame_locator("iframe >> nth=9"), "] = 16", "] = 17", "svg")
 
 
 @pytest.mark.sweep
@@ -120,7 +120,7 @@ def test_its_content_is_a_snippet_and_messages_are_untrusted(visitor, base):
         expect(frame.locator(".output")).to_be_empty()
 
 
-def test_a_frame_that_fails_passes_its_turn_on(visitor, base):
+def test_every_frame_learns_that_python_has_failed(visitor, base):
     page = visitor(viewport={"width": 800, "height": 2000}).page
     withhold_python(page)
     with showing(page, base, "<tensor-explorer></tensor-explorer>" * 2):

@@ -8,7 +8,7 @@ from tensor_explorer.live import loading
 
 loading.import_before_numpy()
 print("tensor_explorer.live.session" in sys.modules, "numpy._core" in sys.modules)
-print("X[0, 1, 2, 1] = 16" in loading.start().render())
+print("X[0, 1, 2, 1] = 16" in loading.start()().render())
 """
 
 

@@ -18,11 +18,11 @@ REPAIR = {
 @pytest.fixture
 def bridge():
     pytest.importorskip("panel", reason="Panel needs Python 3.12")
-    from tensor_explorer.live.panel_view import ExplorerView
+    return Bridge()
 
-    bridge = Bridge()
-    bridge.view = ExplorerView()
-    return bridge
+
+def with_view(bridge):
+    return json.loads(bridge.render(with_svg=False, with_view=True))
 
 
 def test_without_the_view_the_answer_is_svg():
@@ -36,19 +36,20 @@ def test_without_the_view_the_answer_is_svg():
 def test_the_view_leaves_the_rest_of_panel_working(bridge):
     import panel as pn
 
+    with_view(bridge)
     assert pn.widgets.IntSlider(value=3, end=5).get_root().value == 3
 
 
 def test_the_view_sends_a_document_and_then_only_what_changed(bridge):
-    first = json.loads(bridge.render())
+    first = with_view(bridge)
     assert [root["name"] for root in first["picture"]["document"]["roots"]] == ["Plot"]
     # The page draws it empty, and then fills it one table at a time.
     document, events = (json.dumps(first["picture"][part]) for part in ("document", "events"))
     assert '"16"' in events and '"16"' not in document
-    assert json.loads(bridge.render())["picture"] == {"events": []}
+    assert with_view(bridge)["picture"] == {"events": []}
 
     bridge.apply(json.dumps({"do": "step", "by": 1}))
-    reply = json.loads(bridge.render())
+    reply = with_view(bridge)
     assert {event["kind"] for event in reply["picture"]["events"]} == {"ColumnsPatched"}
     [event] = reply["readout"]["events"]
     assert "= 17" in event["new"] and "= 17" in reply["frame"]["selection"]

@@ -11,12 +11,15 @@ if TYPE_CHECKING:
 
 
 class Bridge:
-    """Wraps a `Session` for the worker, which calls `apply` for each action and `render` once."""
+    """Wraps a `Session` for the worker, which calls `apply` for each action and `render` once.
+
+    The worker has a bridge for each explorer on the page.
+    """
 
     def __init__(self) -> None:
         self._session = Session()
         self._details: Json = {}
-        self.view: ExplorerView | None = None
+        self._view: ExplorerView | None = None
 
     def apply(self, action: str, attachment: Any = None) -> str:
         """Apply one action. `attachment` is a JavaScript byte array, such as an uploaded file."""
@@ -25,14 +28,18 @@ class Bridge:
             parsed["data"] = attachment.to_bytes()
         return json.dumps(self._session.apply(parsed))
 
-    def render(self, with_svg: bool = False) -> str:
-        """Return what to show, as JSON. It has SVG until Panel loads, or if `with_svg` is set."""
+    def render(self, with_svg: bool = True, with_view: bool = False) -> str:
+        """Return what to show, as JSON: SVG, what has changed in the Panel view, or both."""
         session = self._session
         scene, picture, frame = session.live_frame()
         scale, readout = session.viewport.scale(picture), readout_html(scene)
-        palette = session.viewport.palette
-        reply = self.view.changes(picture, scale, palette, readout) if self.view else {}
-        if with_svg or not self.view:
+        reply: Json = {}
+        if with_view:
+            from .panel_view import ExplorerView
+
+            self._view = self._view or ExplorerView()
+            reply = self._view.changes(picture, scale, session.viewport.palette, readout)
+        if with_svg:
             width = int(picture.width * scale + 0.01)
             reply["drawn"] = {
                 "svg": session.svg(scene, picture),

@@ -80,16 +80,15 @@ def import_before_numpy() -> None:
         import_module(name, __package__)
 
 
-def start() -> Bridge:
-    """Load NumPy, and return the bridge through which the worker answers."""
+def start() -> type[Bridge]:
+    """Load NumPy, and return the class of the bridges through which the worker answers."""
     from .bridge import Bridge
 
     stub_modules(NUMPY_DOCSTRING_MODULES)
     _run_init("numpy")
-    bridge = Bridge()
     gc.freeze()
     gc.enable()
-    return bridge
+    return Bridge
 
 
 def load_engine() -> Chunks:
@@ -105,8 +104,10 @@ def load_engine() -> Chunks:
     gc.freeze()
 
 
-def load_view(bridge: Bridge) -> Chunks:
-    """Import Bokeh and Panel, and give the bridge its Panel view."""
+def load_view() -> Chunks:
+    """Import Bokeh, Panel and our view, so that bridges can render with it."""
+    from .bridge import Bridge
+
     stub_modules(UNUSED_PANEL_MODULES)
     yield from _import_each("yaml", "jinja2", "bokeh", "bokeh.model")
     with _deferred_init("bokeh.models"):
@@ -121,14 +122,12 @@ def load_view(bridge: Bridge) -> Chunks:
         yield "panel.io"
         yield from _import_each("panel.reactive", "panel.layout", "panel.pane")
     yield "panel"
+    # The first view and the first rendering are slow, so make ones that nobody waits for.
     from .panel_view import ExplorerView
 
     yield "our view"
-    # The first rendering is slow, so make one that nobody waits for.
-    trial = type(bridge)()
-    trial.view = ExplorerView()
+    ExplorerView()
     yield "a trial view"
-    trial.render()
+    Bridge().render(with_svg=False, with_view=True)
     yield "a trial rendering"
-    bridge.view = ExplorerView()
     gc.freeze()

@@ -106,6 +106,9 @@ export function download(content, filename) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+/** A short name that is unlikely to be given twice. */
+export const randomName = () => Math.random().toString(36).slice(2, 10);
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 

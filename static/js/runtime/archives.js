@@ -7,7 +7,9 @@ const DAMAGED = "was cut off or damaged on the way.";
 
 /** Archives that failed once. They bypass the browser's cache, which may hold a bad copy. */
 const suspect = new Set();
-/** @type {Record<string, { worker: Worker, broken: Promise<never> }>} */
+
+/** @typedef {{ worker: Worker, broken: Promise<never>, users: number }} Unpacker */
+/** @type {Record<string, Unpacker>} */
 const unpackers = {};
 
 /**
@@ -19,23 +21,38 @@ export const createWorker = (name) =>
     type: "module",
   });
 
-/**
- * The worker that unpacks an archive. "wasm" takes as long as all others, so it has its own.
- * @param {string} name
- */
-function unpackerFor(name) {
-  const lane = name === "wasm" ? name : "others";
-  if (unpackers[lane]) return unpackers[lane];
+/** @returns {Unpacker} */
+function startUnpacker() {
   const worker = createWorker("unpacker");
   /** @type {Promise<never>} */
-  const broken = new Promise((_, reject) => {
-    worker.onerror = () => {
-      delete unpackers[lane];
-      reject(new Error(NO_WORKER));
-    };
-  });
+  const broken = new Promise((_, reject) => (worker.onerror = () => reject(new Error(NO_WORKER))));
   broken.catch(() => {}); // It matters only to those who wait for an archive.
-  return (unpackers[lane] = { worker, broken });
+  return { worker, broken, users: 0 };
+}
+
+/**
+ * Download an archive. It is then unpacked in a worker, while the next one can be downloaded.
+ * @param {string} name
+ * @param {(bytes: number) => void} [onBytes]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<{ unpacked: Promise<ArrayBuffer> }>} The tar file.
+ */
+export async function download(name, onBytes, signal) {
+  signal?.throwIfAborted();
+  // "wasm" takes as long as all others together, so it has a worker of its own.
+  const lane = name === "wasm" ? name : "others";
+  const unpacker = (unpackers[lane] ??= startUnpacker()); // Now, to be ready when the bytes are.
+  const release = () => {
+    if (--unpacker.users) return;
+    unpacker.worker.terminate();
+    delete unpackers[lane];
+  };
+  unpacker.users++;
+  const downloaded = fetchArchive(name, onBytes, signal);
+  const unpacked = downloaded.then((archive) => unpack(name, archive, unpacker));
+  unpacked.then(release, release);
+  await downloaded;
+  return { unpacked };
 }
 
 /**
@@ -50,10 +67,11 @@ function failure(name, fault) {
 /**
  * @param {string} name
  * @param {(bytes: number) => void} [onBytes]
+ * @param {AbortSignal} [signal]
  */
-export async function download(name, onBytes) {
-  unpackerFor(name); // Now, so that it is ready when the bytes are.
+async function fetchArchive(name, onBytes, signal) {
   const stall = new AbortController();
+  signal?.addEventListener("abort", () => stall.abort());
   let timer = setTimeout(() => stall.abort(), STALL_MS);
   let fault = "could not be reached. Check your connection.";
   try {
@@ -77,6 +95,7 @@ export async function download(name, onBytes) {
     if (archive.size !== archives[name].bytes) throw new Error(fault);
     return await archive.arrayBuffer();
   } catch {
+    signal?.throwIfAborted();
     throw failure(name, fault);
   } finally {
     clearTimeout(timer);
@@ -86,10 +105,9 @@ export async function download(name, onBytes) {
 /**
  * @param {string} name
  * @param {ArrayBuffer} archive
- * @returns {Promise<ArrayBuffer>} The tar file.
+ * @param {Unpacker} unpacker
  */
-export function unpack(name, archive) {
-  const { worker, broken } = unpackerFor(name);
+function unpack(name, archive, { worker, broken }) {
   const { port1, port2 } = new MessageChannel();
   worker.postMessage(archive, [port2, archive]);
   /** @type {Promise<ArrayBuffer>} */

@@ -1,5 +1,5 @@
 // Sends Python's files, as unpacked archives, to its worker: from the device's cache or the site.
-import { download, unpack } from "./archives.js";
+import { download } from "./archives.js";
 import { CACHED, SNAPSHOT } from "./start-cache.js";
 import { loadView } from "./scripts.js";
 import { archives } from "../page/site.js";
@@ -10,6 +10,7 @@ export const START_BYTES = AT_START.reduce((sum, name) => sum + archives[name].b
 
 export class FileDelivery {
   /** @type {Map<string, Promise<{ delivered: Promise<void> }>>} */ #begun = new Map();
+  #cancelled = new AbortController();
 
   /**
    * @param {Worker} worker
@@ -27,6 +28,11 @@ export class FileDelivery {
   async start(onBytes) {
     this.cache.read(SNAPSHOT).then((content) => this.#post(SNAPSHOT, content));
     await this.#deliver(AT_START, onBytes);
+  }
+
+  /** End the downloads, since their worker has gone. */
+  cancel() {
+    this.#cancelled.abort();
   }
 
   /** Deliver what running code needs. After a failure, it can be called again. */
@@ -78,9 +84,10 @@ export class FileDelivery {
       return { delivered: Promise.resolve(this.#post(name, content)) };
     }
     await earlier;
-    const delivered = unpack(name, await download(name, onBytes)).then((unpacked) => {
-      if (CACHED.includes(name)) this.cache.add(name, unpacked.slice());
-      this.#post(name, unpacked);
+    const { unpacked } = await download(name, onBytes, this.#cancelled.signal);
+    const delivered = unpacked.then((files) => {
+      if (CACHED.includes(name)) this.cache.add(name, files.slice());
+      this.#post(name, files);
     });
     return { delivered };
   }

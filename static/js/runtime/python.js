@@ -1,15 +1,11 @@
-// The page's handle on Python: it starts the worker, sends it actions in order, and replaces it if
-// it hangs or dies.
-import { createWorker } from "./archives.js";
-import { NO_WORKER, explainFailure } from "./security-policy.js";
-import { emit, messageOf } from "../page/dom.js";
-import { StartCache, SNAPSHOT } from "./start-cache.js";
-import { START_BYTES, FileDelivery } from "./delivery.js";
+// An explorer's handle on Python: it sends actions in order, and restores the explorer's state
+// whenever the worker has been replaced.
+import { Connection } from "./connection.js";
+import { emit, messageOf, randomName } from "../page/dom.js";
 
-const WATCHDOG_MS = 5000;
-/** The time limit for starting and importing, which are slow on an old phone but always end. */
-const SLOW_WORK_MS = 90_000;
-const MAX_RESTARTS = 3;
+const FROM_FILE =
+  "Browsers do not start Python from a file. To serve the site, run “python3 -m http.server” in " +
+  "the site’s folder, and open the address that it prints.";
 
 /**
  * @typedef {object} Request
@@ -23,30 +19,19 @@ const MAX_RESTARTS = 3;
 const runsCode = (action) =>
   ["run", "check"].includes(action.do) || "code" in Object(action.settings);
 
-/** @param {Action} action */
-const needsEngine = (action) =>
+/** @param {Request} request */
+const needsEngine = ({ action }) =>
   runsCode(action) || action.explorer === "playground" || action.do === "question";
 
-/**
- * The seconds to add to an action's time limit: those of a long run, and some for long code.
- * @param {Action | undefined} action
- */
-function extraSeconds(action) {
-  const { length } = String(Object(action?.settings).code ?? "");
-  return Number(action?.seconds ?? 0) + Math.min(Math.floor(length / 10_000), 10);
-}
-
 export class Python {
+  #client = randomName();
+  /** @type {Connection | null} */ #connection = null;
   /** @type {Request[]} */ #queue = [];
   /** @type {Request[] | null} */ #batch = null;
-  /** @type {Worker | null} */ #worker = null;
-  /** @type {FileDelivery | null} */ #delivery = null;
-  #cache = new StartCache();
-  /** @type {ReturnType<typeof setTimeout> | undefined} */ #watchdog;
-  #position = 0;
-  #started = false;
-  #restarts = 0;
+  /** The name of the worker that has this explorer's state, or "" while none has started. */
+  #worker = "";
   #hasAnswered = false;
+  /** Whether the worker draws the Panel view for this explorer. */ #hasView = false;
 
   /**
    * @param {() => Request[]} restore Returns what brings a new worker to the state on screen.
@@ -57,6 +42,12 @@ export class Python {
     this.wantsSvg = wantsSvg;
     this.restore = restore;
     this.show = show;
+    // A frame that is removed, or kept for the Back button, must not hold on to a shared Python.
+    addEventListener("pagehide", () => {
+      if (parent === window || !this.#connection) return;
+      this.#disconnect();
+      addEventListener("pageshow", () => this.start(), { once: true });
+    });
   }
 
   /**
@@ -73,41 +64,19 @@ export class Python {
     });
   }
 
-  async start() {
-    if (this.#worker) return;
-    if (location.protocol === "file:") {
-      const advice =
-        "run “python3 -m http.server” in the site’s folder, and open the address that it prints";
-      return this.#fail(`Browsers do not start Python from a file. To serve the site, ${advice}.`);
-    }
-    const total = START_BYTES;
-    let received = 0;
-    const count = (/** @type {number} */ bytes) => {
-      received += bytes;
-      const megabytes = `${(received / 1e6).toFixed(1)} of ${(total / 1e6).toFixed(1)} MB`;
-      this.#progress(
-        received < total
-          ? `${this.#restarts ? "Restarting" : "Loading"} Python: ${megabytes}`
-          : "Starting Python",
-        (0.6 * received) / total,
-      );
-    };
-    this.#report("loading", "", 0);
-    count(0);
-    let delivery = null;
-    try {
-      delivery = this.#createWorker(); // Where a policy forbids it, WebKit throws here.
-      await delivery.start(count);
-      if (this.#queue.some(({ action }) => needsEngine(action))) delivery.forCode().catch(() => {});
-      if (delivery === this.#delivery && !this.#started) this.#startWatchdog(SLOW_WORK_MS);
-    } catch (error) {
-      if (delivery === this.#delivery) this.#fail(messageOf(error));
-    }
+  start() {
+    if (this.#connection) return;
+    if (location.protocol === "file:") return this.#fail(FROM_FILE);
+    this.#report("loading", "Loading Python", 0);
+    this.#connection = new Connection((message) => this.#receive(message));
   }
 
-  /** End the code that is running now. */
-  stop() {
-    if (this.#batch) this.#restart("Stopped.");
+  /**
+   * End the code that is running now.
+   * @param {number} [position] The action's place in the batch, if that is known.
+   */
+  stop(position) {
+    if (this.#batch) this.#connection?.post({ type: "stop", client: this.#client, position });
   }
 
   /**
@@ -117,165 +86,103 @@ export class Python {
   cancel(action) {
     const isIt = (/** @type {Request} */ request) => request.action === action;
     const running = this.#batch?.findIndex(isIt) ?? -1;
-    if (running >= 0) {
-      this.#position = running;
-      return this.stop();
-    }
+    if (running >= 0) return this.stop(running);
     this.#queue.find(isIt)?.resolve?.({ error: "Stopped. Your work is kept.", stopped: true });
     this.#queue = this.#queue.filter((request) => !isIt(request));
   }
 
-  #createWorker() {
-    const worker = (this.#worker = createWorker("worker"));
-    worker.onmessage = ({ data }) => worker === this.#worker && this.#receive(data);
-    worker.onerror = ({ message }) => {
-      if (worker !== this.#worker) return;
-      if (message) this.#crashed(message);
-      else this.#fail(NO_WORKER);
-    };
-    this.#cache.isUsed = this.#hasAnswered = false;
-    return (this.#delivery = new FileDelivery(worker, this.#cache));
-  }
-
-  /** @param {any} message */
-  async #receive(message) {
-    if (message.type === "snapshot") {
-      // Once user code has run, it could have sent this message, so that must not be cached.
-      if (!this.#started) this.#cache.add(SNAPSHOT, message.content);
-    } else if (message.type === "importing") {
-      this.#progress("Starting NumPy", 0.85);
-    } else if (message.type === "idle") {
-      this.#delivery?.forView().catch(() => {}); // If this fails, the SVG stays.
-    } else if (message.type === "view") {
-      this.send({ do: "redraw" });
-    } else if (message.type === "started") {
-      clearTimeout(this.#watchdog);
-      this.#started = true;
-      this.#queue.unshift(...this.restore());
+  /** @param {FromInterpreter} message */
+  #receive(message) {
+    if ("client" in message && message.client !== this.#client) return;
+    if (message.type === "status") {
+      if (message.worker !== this.#worker) this.#changeWorker(message.worker);
+      if (!message.worker) this.#report("loading", "Loading Python", 0);
       this.#flush();
-    } else if (message.type === "working") {
-      this.#position = message.position;
-      const isWarm = document.documentElement.dataset.python === "ready";
-      const action = this.#batch?.[this.#position]?.action;
-      this.#startWatchdog(1000 * extraSeconds(action) + (isWarm ? WATCHDOG_MS : 3 * WATCHDOG_MS));
-    } else if (message.type === "incomplete") {
-      await this.#deliverEngine();
-    } else if (message.type === "crashed") {
-      this.#crashed(message.cause);
+    } else if (message.type === "view") {
+      this.#hasView = true;
+      this.send({ do: "redraw" });
+    } else if (message.type === "progress") {
+      const { python: state = "" } = document.documentElement.dataset;
+      if (this.#batch || !this.#worker) this.#report(state, message.message, message.share);
     } else if (message.type === "reply") {
-      await this.#finish(message.reply);
+      this.#finish(message.reply);
+    } else if (message.type === "stopped") {
+      this.#blame(message.position, message.cause);
+    } else {
+      this.#fail(message.cause);
     }
   }
 
-  /** Deliver the files that run snippets, which the worker has found that it needs. */
-  async #deliverEngine() {
-    const delivery = this.#delivery;
-    clearTimeout(this.#watchdog);
-    this.#watchdog = undefined;
-    this.#progress("Loading the rest of NumPy", 0.95);
-    try {
-      await delivery?.forCode();
-      if (delivery === this.#delivery && !this.#watchdog) this.#startWatchdog(SLOW_WORK_MS);
-    } catch (error) {
-      if (delivery === this.#delivery) this.#fail(messageOf(error));
-    }
+  /** @param {string} worker The new one, which knows nothing of this explorer, or "" for none. */
+  #changeWorker(worker) {
+    const unanswered = [...(this.#batch ?? []), ...this.#queue].filter(({ resolve }) => resolve);
+    this.#queue = [...(worker ? this.restore() : []), ...unanswered];
+    [this.#worker, this.#batch, this.#hasAnswered, this.#hasView] = [worker, null, false, false];
   }
 
   #flush() {
-    if (!this.#started || this.#batch || !this.#queue.length) return;
+    if (!this.#worker && this.#queue.some(needsEngine))
+      this.#connection?.post({ type: "expect-code" });
+    if (!this.#worker || this.#batch || !this.#queue.length) return;
     this.#batch = this.#queue.splice(0);
-    this.#position = 0;
-    const batch = this.#batch.map(({ action, attachment }) => ({ action, attachment }));
-    this.#worker?.postMessage({ batch, withSvg: this.wantsSvg() });
-    this.#startWatchdog(WATCHDOG_MS);
+    this.#connection?.post({
+      type: "batch",
+      client: this.#client,
+      worker: this.#worker,
+      requests: this.#batch.map(({ action, attachment }) => ({ action, attachment })),
+      isFirst: !this.#hasAnswered,
+      withSvg: !this.#hasView || this.wantsSvg(),
+      withView: this.#hasView,
+    });
   }
 
   /** @param {Reply} reply */
   async #finish(reply) {
-    clearTimeout(this.#watchdog);
-    const batch = this.#batch?.splice(0) ?? [];
+    const [worker, batch] = [this.#worker, this.#batch?.splice(0) ?? []];
     try {
       await this.show(reply, () => !this.#queue.length);
     } catch (error) {
       console.error(error);
       return this.#fail(`The picture could not be drawn: ${messageOf(error)}`);
     }
-    this.#batch = null;
-    this.#restarts = 0;
     batch.forEach((request, number) => request.resolve?.(reply.results[number]));
+    if (worker !== this.#worker) return;
+    this.#batch = null;
     if (this.#queue.length) return this.#flush();
     document.documentElement.removeAttribute("data-busy");
-    // If this fails, running code asks for those files again.
-    if (!this.#hasAnswered) setTimeout(() => this.#delivery?.forLater().catch(() => {}));
+    if (!this.#hasAnswered) setTimeout(() => this.#connection?.post({ type: "answered" }));
     this.#hasAnswered = true;
     this.#report("ready", "", 1);
   }
 
-  /** @param {number} milliseconds After this long without an answer, the worker is replaced. */
-  #startWatchdog(milliseconds) {
-    clearTimeout(this.#watchdog);
-    const cause = `Stopped after ${milliseconds / 1000} seconds without an answer.`;
-    this.#watchdog = setTimeout(
-      () => this.#restart(`${cause} Look for an endless loop or a huge number.`),
-      milliseconds,
-    );
-  }
-
-  /** @param {string} cause */
-  #crashed(cause) {
-    if (this.#started || !this.#cache.isUsed) console.error(cause);
-    const lastLine = cause.trim().split("\n").at(-1);
-    if (this.#started) this.#restart(`Python stopped unexpectedly (${lastLine}).`);
-    else this.#didNotStart(`Python failed while starting (${lastLine}).`);
-  }
-
-  /** @param {string} cause */
-  #didNotStart(cause) {
-    if (!this.#cache.isUsed) return this.#fail(cause);
-    this.#cache.discard();
-    this.#discardWorker();
-    this.start();
-  }
-
-  /** @param {string} cause */
-  #restart(cause) {
-    if (!this.#started) return this.#didNotStart("Python took too long to start.");
-    // Code that hung would hang again. Anything else gets a second try in the new worker.
-    const culprit = this.#batch?.[this.#position];
+  /**
+   * Deal with the action that ended the worker. Code that hung would hang again, but anything else
+   * gets a second try in the new worker.
+   * @param {number} position
+   * @param {string} cause
+   */
+  #blame(position, cause) {
+    const culprit = this.#batch?.[position];
     if (culprit && (culprit.retried || runsCode(culprit.action))) {
-      this.#batch?.splice(this.#position, 1);
+      this.#batch?.splice(position, 1);
       culprit.resolve?.({ error: `${cause} Your work is kept.`, stopped: true });
     } else if (culprit) {
       culprit.retried = true;
     }
-    if (++this.#restarts > MAX_RESTARTS) return this.#fail(cause);
-    this.#discardWorker();
-    this.start();
   }
 
-  #discardWorker() {
-    clearTimeout(this.#watchdog);
-    this.#worker?.terminate();
-    this.#queue = [...(this.#batch ?? []), ...this.#queue].filter((request) => request.resolve);
-    this.#worker = this.#batch = this.#delivery = null;
-    this.#started = false;
+  #disconnect() {
+    this.#connection?.post({ type: "goodbye", client: this.#client });
+    this.#connection?.close();
+    // A shared worker may outlive this connection, and must then meet the explorer as a new one.
+    [this.#connection, this.#client] = [null, randomName()];
+    if (this.#worker) this.#changeWorker("");
   }
 
   /** @param {string} cause */
-  async #fail(cause) {
-    this.#discardWorker();
-    this.#restarts = 0;
-    const sentence = await explainFailure(cause);
-    if (!this.#worker) this.#report("failed", sentence, 0);
-  }
-
-  /**
-   * @param {string} message
-   * @param {number} share
-   */
-  #progress(message, share) {
-    const state = document.documentElement.dataset.python ?? "loading";
-    if (state !== "failed") this.#report(state, message, share);
+  #fail(cause) {
+    this.#disconnect();
+    this.#report("failed", cause, 0);
   }
 
   /**

@@ -1,7 +1,7 @@
 // Downloads and runs the scripts that load after the page: the editor, Bokeh and Panel.
 import { parseTar } from "nanotar";
 
-import { download, unpack } from "./archives.js";
+import { download } from "./archives.js";
 import { waitUntilIdle, make } from "../page/dom.js";
 
 /** @param {string} text */
@@ -14,8 +14,10 @@ const run = (text) => document.head.append(make("script", { text }));
  * @returns {() => Promise<unknown>}
  */
 function once(name, use) {
-  const load = async () =>
-    use(parseTar(await unpack(name, await download(name))).map(({ text }) => text));
+  const load = async () => {
+    const { unpacked } = await download(name);
+    return use(parseTar(await unpacked).map(({ text }) => text));
+  };
   /** @type {Promise<unknown> | null} */
   let loading = null;
   return () => {

@@ -47,10 +47,10 @@ def files_by_stage() -> dict[str, set[str]]:
     def used() -> set[str]:
         return opened | {getattr(each, "__file__", None) or "" for each in [*sys.modules.values()]}
 
-    def try_settings() -> None:
+    def try_settings(with_view: bool) -> None:
         for settings in ({}, {"layout": "NCHW"}, {"values": "other"}, {"values": "photo"}):
             bridge.apply(json.dumps({"do": "set", "settings": settings}))
-            bridge.render()
+            bridge.render(with_view=with_view)
 
     sys.addaudithook(listen)
     # param checks that some of Panel's stylesheets exist, without opening them.
@@ -58,15 +58,15 @@ def files_by_stage() -> dict[str, set[str]]:
     sys.path.insert(0, "/app")
     loading = import_module("tensor_explorer.live.loading")
     loading.import_before_numpy()
-    bridge = loading.start()
-    try_settings()
+    bridge = loading.start()()
+    try_settings(with_view=False)
     explorers = import_module("tensor_explorer.explorers")
     for name in explorers.EXPLORERS.keys() - {"playground"}:
         explorers.open_explorer(name, {}).scene()
     at_start = used()
-    for _ in chain(loading.load_engine(), loading.load_view(bridge)):
+    for _ in chain(loading.load_engine(), loading.load_view()):
         pass
-    try_settings()
+    try_settings(with_view=True)
     return {"start": at_start, "later": used() - at_start}
 
 

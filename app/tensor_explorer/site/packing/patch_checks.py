@@ -23,11 +23,8 @@ def _packages_load_in_chunks() -> bool:
 
 
 def _panel_fetches_no_stylesheets() -> bool:
-    from ...live.panel_view import ExplorerView
 
-    bridge = Bridge()
-    bridge.view = ExplorerView()
-    return "stylesheets" not in json.dumps(json.loads(bridge.render())["readout"])
+    return "stylesheets" not in json.dumps(json.loads(Bridge().render(with_view=True))["readout"])
 
 
 def _param_updates_values_together() -> bool:
