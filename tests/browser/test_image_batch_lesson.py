@@ -187,6 +187,30 @@ def test_a_mistake_gets_a_sentence_and_loses_nothing(learner, explorer, label, t
     expect(learner.page.locator("#mistake")).to_have_count(0)
 
 
+def test_a_refused_field_is_accepted_once_its_cause_is_gone(learner):
+    mistake = learner.go("index.html#practice-shapes").page.locator("#mistake")
+    field = learner.type("Expression", "X[2]")
+    expect(mistake).to_contain_text("size 2")
+    shape = learner.type("Shape of X", "(5, eight)")
+    expect(mistake).to_contain_text(re.compile("Shape of X: .*eight.* Expression: .*size 2"))
+    expect(learner.page.locator(".controls [aria-invalid]")).to_have_count(2)
+    learner.type("Shape of X", "5 8 10 3")
+    expect(mistake).to_have_count(0)
+    expect(learner.page.locator(".controls [aria-invalid]")).to_have_count(0)
+    expect(field).to_have_value("X[2]")
+    expect(shape).to_have_value("(5, 8, 10, 3)")
+    expect(learner.selection).to_contain_text("X[2, 0, 0, 0]")
+
+
+def test_an_edit_that_is_undone_does_not_hold_a_field_back(learner):
+    field = learner.explore("image-batch").page.get_by_label("Index", exact=True)
+    field.press("End")
+    field.press("9")
+    field.press("Backspace")
+    learner.press("Next element")
+    expect(field).to_have_value("0, 1, 2, 2")
+
+
 def test_a_mistake_does_not_follow_to_the_next_step(learner):
     learner.page.get_by_label("Index", exact=True).fill("9, 9")
     learner.press("Next")

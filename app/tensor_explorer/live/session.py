@@ -20,6 +20,7 @@ from ..scene.picture import Picture
 from ..scene.style import Box
 from ..scene.svg import render_svg
 from ..scene.text import plain_text
+from .fields import TypedFields
 from .viewport import Viewport
 
 Json = dict[str, Any]
@@ -35,6 +36,7 @@ class Session:
     ) -> None:
         self.name, self.explorer = name, open_explorer(name, settings or {})
         self.viewport = Viewport()
+        self.fields = TypedFields()
         self._latest: tuple[object, Scene] | None = None
         self._drawn: Picture | None = None
         self.variables: dict[str, Any] = {}
@@ -76,7 +78,14 @@ class Session:
         self.show("playground", Playground.from_settings(settings, self.variables, seconds=seconds))
 
     def do_set(self, settings: Mapping[str, str]) -> None:
+        """Apply a button's settings, in place of whatever was typed."""
+        self.fields = TypedFields()
         self.explorer = self.explorer.apply_settings(settings)
+
+    def do_fill(self, name: str, text: str) -> None:
+        """Handle a change of one field, menu or switch."""
+        if message := self.fields.fill(self, name, text):
+            raise TensorError(message)
 
     def do_lesson_button(
         self, explorer: str, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
@@ -234,6 +243,7 @@ class Session:
 
     def show(self, name: str, explorer: Explorer) -> None:
         self.name, self.explorer, self.picked = name, explorer, None
+        self.fields = TypedFields()
 
     def scene(self) -> Scene:
         """The explorer's scene. It is cached for each state, so a click reuses the one on show."""
@@ -293,6 +303,7 @@ class Session:
         frame = self._frame(scene, picture) | {
             "ariaGrids": markup.aria_grids_html(scene, picture),
             "heights": {viewport.form: viewport.wanted_height},
+            "refused": {name: each._asdict() for name, each in self.fields.refused(scene).items()},
             "focus": picture.focus(self.picked or scene.focus),
         }
         return scene, picture, frame

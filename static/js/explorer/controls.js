@@ -1,5 +1,5 @@
 // The explorer's form controls. Python writes their HTML, and this module sends their changes,
-// keeps text that was refused, and shows why.
+// and shows the texts that Python refused, with the reasons.
 import morphdom from "morphdom";
 
 import { find, findAll, make, on } from "../page/dom.js";
@@ -14,10 +14,12 @@ export function morph(element, html, onBeforeElUpdated = (old, fresh) => !old.is
   morphdom(element, `<div>${html}</div>`, { childrenOnly: true, onBeforeElUpdated });
 }
 
+const TEXT_FIELD = "[data-setting][type=text]";
+
 export class Controls {
-  /** @type {Set<Element>} Fields whose text Python has not accepted yet. */ #unaccepted =
+  /** @type {Set<Element>} Fields with an edit that Python has yet to answer. */ #edited =
     new Set();
-  /** @type {{ id: string, message: string } | null} */ #mistake = null;
+  /** The error of the last button, menu or click. */ #error = "";
   /** @type {Frame | null} */ #frame = null;
   /** Counts the examples that were opened, so that a late answer about an old one is ignored. */
   #example = 0;
@@ -25,17 +27,19 @@ export class Controls {
   /** @param {(action: Action) => Promise<Result>} act */
   constructor(act) {
     const explorer = find(".explorer");
-    on(explorer, "input", "[type=text], [type=number]", (field) => this.#unaccepted.add(field));
+    /** @type {Element | null} The field with an edit that has not been sent. */
+    let unsent = null;
+    on(explorer, "input", TEXT_FIELD, (field) => this.#edited.add((unsent = field)));
     on(explorer, "change", "[data-setting]", async (field) => {
-      const [{ value }, example] = [field, this.#example];
-      const { error } = await act({
-        do: "set",
-        settings: { [String(field.dataset.setting)]: value },
-      });
+      const [{ value, dataset }, example] = [field, this.#example];
+      if (field === unsent) unsent = null;
+      const { error } = await act({ do: "fill", name: dataset.setting, text: value });
       if (example !== this.#example) return; // Another example has been opened since.
-      if (!error && field.value === value) this.#unaccepted.delete(field);
-      this.showError(error, field.id);
+      if (field.value === value) this.#edited.delete(field);
+      this.showError(error, field.matches(TEXT_FIELD));
     });
+    // An edit that the learner undid again fires no change event.
+    on(explorer, "focusout", TEXT_FIELD, (field) => field === unsent && this.#edited.delete(field));
     on(explorer, "input", "[data-axis]", ({ dataset, value }) => {
       act({ do: "slide", block: dataset.block, axis: Number(dataset.axis), to: Number(value) });
     });
@@ -51,14 +55,10 @@ export class Controls {
     this.#frame = frame;
     const wasInCards = document.activeElement?.closest(".cards");
     morph(find(".controls"), frame.controls, (old, fresh) => {
-      if (this.#unaccepted.has(old) && old instanceof HTMLInputElement) {
-        const movedOn = old.defaultValue !== fresh.getAttribute("value") && !old.matches(":focus");
-        if (movedOn && this.#mistake?.id === old.id) {
-          this.#unaccepted.delete(old);
-          this.#mistake = null;
-        } else {
-          /** @type {HTMLInputElement} */ (fresh).value = old.value;
-        }
+      if (fresh instanceof HTMLInputElement && fresh.matches(TEXT_FIELD)) {
+        const refused = frame.refused?.[String(fresh.dataset.setting)];
+        if (this.#edited.has(old)) fresh.value = /** @type {HTMLInputElement} */ (old).value;
+        else if (refused) fresh.value = refused.text;
       }
       return true;
     });
@@ -78,32 +78,36 @@ export class Controls {
   }
 
   /**
-   * Show an error under the field with this id, or else under all fields.
+   * Announce an action's error, or clear the one before.
    * @param {string | undefined} message
-   * @param {string} [id]
+   * @param {boolean} [isOfField] A field's error is in the frame, for as long as it holds.
    */
-  showError(message, id = "") {
-    if (message) this.#mistake = { id, message };
-    else if (!this.#mistake?.id || this.#mistake.id === id) this.#mistake = null;
+  showError(message = "", isOfField = false) {
+    this.#error = isOfField ? "" : message;
     if (this.#frame) this.show(this.#frame);
     else this.#showMistake();
-    find("#alert").textContent = message ?? "";
+    find("#alert").textContent = message;
   }
 
-  /** Drop refused text and its error, as when another example is opened. */
+  /** Drop typed text and errors, as when another example is opened. */
   forget() {
     this.#example++;
-    this.#unaccepted.clear();
-    this.#mistake = null;
+    this.#edited.clear();
+    this.#error = "";
   }
 
   #showMistake() {
     document.getElementById("mistake")?.remove();
-    if (!this.#mistake) return;
-    const sentence = make("p", { id: "mistake" }, this.#mistake.message);
-    const field = document.getElementById(this.#mistake.id);
-    field?.setAttribute("aria-invalid", "true");
-    field?.setAttribute("aria-describedby", sentence.id);
-    (field?.closest(".control-row") ?? find(".controls")).append(sentence);
+    const refused = Object.entries(this.#frame?.refused ?? {});
+    const fields = refused.map(([name]) => find(`#set-${name}`));
+    const reasons = refused.map(([, { message }], number) => {
+      fields[number].setAttribute("aria-invalid", "true");
+      fields[number].setAttribute("aria-describedby", "mistake");
+      const label = fields[number].previousSibling?.textContent?.replace(/ =$/, "");
+      return refused.length > 1 || this.#error ? `${label}: ${message}` : message;
+    });
+    const text = [this.#error, ...reasons].join(" ").trim();
+    const row = fields[0]?.closest(".control-row") ?? find(".controls");
+    if (text) row.append(make("p", { id: "mistake" }, text));
   }
 }

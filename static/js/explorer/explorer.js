@@ -169,7 +169,7 @@ export class Explorer {
   /** @param {Action} action */
   act(action) {
     this.stage.holdReadoutHeight(MOVES.includes(action.do));
-    if (action.do === "set") clearNotices("picture");
+    if (["set", "fill"].includes(action.do)) clearNotices("picture");
     if (!this.stage.isAnswered) this.showStill(this.#preview?.after(action));
     return this.python.send(action);
   }

@@ -118,12 +118,12 @@ class Views(Explorer):
 
     @transactional
     def update(self, settings: Mapping[str, str]) -> None:
-        """Apply settings. A lone `write` setting puts that number into the selected cell."""
-        if settings.keys() == {"write"}:
-            settings = {"show": f"{self.within}[{self.index}] = {settings['write']}"}
-        super().update(
-            {name: self._expand_bare_shape(name, text) for name, text in settings.items()}
-        )
+        """Apply settings. A `write` setting then puts that number into the selected cell."""
+        texts = {name: self._expand_bare_shape(name, text) for name, text in settings.items()}
+        written = texts.pop("write", None)
+        super().update(texts)
+        if written is not None:
+            self.show(f"{self.within}[{self.index}] = {written}")
 
     def _expand_bare_shape(self, name: str, text: str) -> str:
         """Turn a shape that was typed in place of a chain into that chain with the new shape."""

@@ -105,7 +105,7 @@ def _actions(session: Session) -> Iterator[Json]:
         for control in row:
             if isinstance(control, Choice) and control.appearance == "switch":
                 for option in control.options:
-                    yield {"do": "set", "settings": {control.setting: option}}
+                    yield {"do": "fill", "name": control.setting, "text": option}
 
 
 def _taps(session: Session, form: str) -> Iterator[tuple[list[int], str, Index]]:
