@@ -10,6 +10,18 @@ from playwright.sync_api import expect
 from tests.browser.hosts import Faulty, serving
 from tests.browser.learner import START_MS, moved_share, stage_pixels
 
+# Notes how many readouts can be seen, of how many, while Panel draws its own beside the first.
+COUNT_READOUTS = """() => {
+  const within = (root) => [...root.querySelectorAll("*")].flatMap((each) =>
+    each.matches(".readout") ? [each] : each.shadowRoot ? within(each.shadowRoot) : []);
+  window.counts = new Set();
+  setInterval(() => {
+    const all = within(document.querySelector(".words"));
+    const options = { opacityProperty: true, visibilityProperty: true };
+    counts.add(`${all.filter((each) => each.checkVisibility(options)).length} of ${all.length}`);
+  }, 4);
+}"""
+
 
 def still_cell(learner, text, within=".still"):
     box = learner.page.locator(f"{within} .cells text:visible").get_by_text(text, exact=True)
@@ -59,8 +71,10 @@ def test_a_link_shows_a_placeholder_then_svg_and_then_panel_without_a_jump(site,
         expect(learner.settle("svg").selection).to_contain_text("Y[0, 2, 1, 0] = 11")
         before, place = stage_pixels(learner), learner.selection.bounding_box()
 
+        page.evaluate(COUNT_READOUTS)
         panel.set()
         expect(learner.settle().selection).to_contain_text("Y[0, 2, 1, 0] = 11")
+        assert page.evaluate("[...counts].sort()") == ["1 of 1", "1 of 2"]
         assert learner.selection.bounding_box() == pytest.approx(place, abs=1)
         assert moved_share(before, stage_pixels(learner)) < 0.003
         expect(learner.click_cell(4).selection).to_contain_text("Y[0, 1, 0, 1] = 4")

@@ -122,10 +122,7 @@ export class Stage {
    */
   receive({ picture, readout, drawn }, onEmbedded) {
     this.#drawn = drawn;
-    if (!picture || picture.document) {
-      this.#isEmbedded = false;
-      this.#leaveLive();
-    }
+    if (!picture || picture.document) this.#leaveLive();
     if (picture?.document) this.#embed(picture.document, readout?.document).then(onEmbedded);
     this.#picture.hold(picture);
     this.#readout.hold(readout);
@@ -192,9 +189,8 @@ export class Stage {
   }
 
   #leaveLive() {
-    if (!this.isLive) return;
     this.#endAnimation();
-    this.isLive = false;
+    this.isLive = this.#isEmbedded = false;
     for (const part of [this.#picture, this.#readout]) part.clear();
   }
 
