@@ -31,6 +31,6 @@ export default [
   ...layers,
   { ignores: [".*/", "build/", "dist/"] },
   js.configs.recommended,
-  { languageOptions: { globals: { ...globals.browser, Bokeh: "readonly", WORKER_SOURCES: "readonly", STYLES: "readonly", createTensorEditor: "readonly" } } },
+  { languageOptions: { globals: { ...globals.browser, Bokeh: "readonly", WORKER_SOURCES: "readonly", STYLES: "readonly", SITE_FILES: "readonly", createTensorEditor: "readonly" } } },
   { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
 ];

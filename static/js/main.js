@@ -8,6 +8,7 @@ import { enableDraftSearch } from "./course/code/draft-list.js";
 import { resumeDrafts } from "./course/saving/drafts.js";
 import { enableFixes } from "./course/fixes.js";
 import { enableMenu } from "./course/menu.js";
+import { enableOffline } from "./course/offline.js";
 import { enablePanes } from "./page/panes.js";
 import { fitStepsToPhone } from "./course/phone-layout.js";
 import { enableSpinButtons } from "./page/spin-buttons.js";
@@ -29,6 +30,7 @@ function start() {
   enableFixes(explorer, router);
   enablePresenting(explorer, router);
   enableDraftSearch();
+  enableOffline(explorer.stage);
   watchSaving();
   resumeDrafts();
   const resumeAt = scormCodes && connectToLms(scormCodes);

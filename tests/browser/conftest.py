@@ -8,6 +8,8 @@ from tests.browser.hosts import serving
 from tests.browser.learner import Learner
 
 LAPTOP = {"width": 1280, "height": 720}
+# Playwright cannot route what a service worker fetches. test_offline.py turns it on.
+DEFAULTS = {"viewport": LAPTOP, "service_workers": "block"}
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +27,7 @@ def base(site):
 
 @pytest.fixture(scope="session")
 def _started(browser, base):
-    page = browser.new_page(viewport=LAPTOP, reduced_motion="reduce")
+    page = browser.new_page(**DEFAULTS, reduced_motion="reduce")
     return Learner(page, base).start()
 
 
@@ -51,7 +53,7 @@ def visitor(browser, base):
     contexts = []
 
     def make(address=base, **options):
-        contexts.append(browser.new_context(**{"viewport": LAPTOP, **options}))
+        contexts.append(browser.new_context(**DEFAULTS | options))
         return Learner(contexts[-1].new_page(), address)
 
     yield make

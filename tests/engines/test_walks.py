@@ -111,6 +111,37 @@ def test_an_element_on_another_site(driver, base):
         hears("Y[0, 2, 0, 0] = 2")
 
 
+def test_two_frames_share_a_python_and_one_outlives_the_other(driver, base):
+    frame = f'<iframe src="{base}{EMBED}" width=700 height=400></iframe>'
+    browser = driver.browser
+    with course_page(frame) as address:
+        browser.get(address)
+        browser.switch_to.frame(0)
+        driver.settle()
+        browser.switch_to.default_content()
+        driver.script("document.body.insertAdjacentHTML('beforeend', arguments[0])", frame)
+        browser.switch_to.frame(1)
+        driver.settle("svg").script("document.querySelector(`[data-step='1']`).click()")
+        assert "= 29" in driver.settle("svg").text("[data-testid=selection]")
+        # Only a frame with a Python of its own downloads one.
+        fetched = "return performance.getEntriesByType('resource').map(({ name }) => name).join()"
+        assert "/packages-" not in driver.script(fetched)
+        browser.switch_to.default_content()
+        driver.script("document.querySelector('iframe').remove()")
+        browser.switch_to.frame(0)
+        driver.settle().reads("= 29")
+        browser.switch_to.default_content()
+
+
+def test_after_one_visit_it_works_without_its_server(driver, site):
+    with serving(site, Faulty, faults={}) as address:
+        driver.open(address).wait(
+            lambda _: driver.script("return navigator.serviceWorker.controller?.state")
+        )
+    driver.open(address + "playground.html")
+    assert driver.press(".run").text(".cards")
+
+
 def test_a_second_visit_starts_from_the_kept_copy_and_answers_with_svg(driver, site):
     faults = {}
     with serving(site, Faulty, faults=faults) as address:

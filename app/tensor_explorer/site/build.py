@@ -5,6 +5,7 @@ from pathlib import Path
 from ..course.reading.reader import course_title, read_course
 from ..course.verify import find_errors
 from .errors import BuildError
+from .offline import SERVICE_WORKER, service_worker
 from .output.scorm import manifest
 from .packing.assets import ELEMENT, Assets
 from .rendering.pages import render_pages
@@ -26,4 +27,6 @@ def site_files(lessons: Path, scorm: bool = False) -> dict[str, bytes]:
         del files[ELEMENT]  # Files within an LMS are private, so nothing can embed them.
         title = course_title(course) or (course[0].title if len(course) == 1 else "Tensor Explorer")
         files["imsmanifest.xml"] = manifest(title, files)
+    else:
+        files[SERVICE_WORKER] = service_worker(assets.text("service-worker.js"), files)
     return files

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from ..checksums import checksum
+from ..offline import SERVICE_WORKER
 from ..packing.assets import ELEMENT
 
 RECORD = ".tensor-explorer.json"
@@ -73,6 +74,8 @@ def _recognised_files(out: Path) -> set[str]:
             found.add(path.relative_to(out).as_posix())
     if _ELEMENT_MARK in _content(out / ELEMENT):
         found.add(ELEMENT)
+    if b"SITE_FILES" in _content(out / SERVICE_WORKER):
+        found.add(SERVICE_WORKER)
     return found
 
 

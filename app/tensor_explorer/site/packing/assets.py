@@ -26,6 +26,7 @@ _INLINED = (
     "contents.css",
     "prose.css",
     "reload.js",
+    "service-worker.js",
 )
 ELEMENT = "tensor-explorer.js"
 """The script of <tensor-explorer>. Other sites load it, so its address never changes."""

@@ -33,7 +33,7 @@ for (const name of ["editor", "presenting"]) {
   );
 }
 
-const scripts = ["main", "editor", "element", "reload"].map(script);
+const scripts = ["main", "editor", "element", "reload", "service-worker"].map(script);
 const styles = ["site", "readout", "embed", "contents", "prose"].map(
   (name) => `${source}/css/${name}.css`,
 );
