@@ -2,7 +2,7 @@
 // and shows the texts that Python refused, with the reasons.
 import morphdom from "morphdom";
 
-import { find, findAll, make, on } from "../page/dom.js";
+import { find, findAll, listen, make, on } from "../page/dom.js";
 
 /**
  * Change an element's content in place, so that focus stays where it is.
@@ -40,6 +40,8 @@ export class Controls {
     });
     // An edit that the learner undid again fires no change event.
     on(explorer, "focusout", TEXT_FIELD, (field) => field === unsent && this.#edited.delete(field));
+    // Line numbers come and go as the editors hear of a frame, which changes the cards' widths.
+    listen("frame", () => requestAnimationFrame(() => this.#scrollToCard()));
     on(explorer, "input", "[data-axis]", ({ dataset, value }) => {
       act({ do: "slide", block: dataset.block, axis: Number(dataset.axis), to: Number(value) });
     });
@@ -87,6 +89,11 @@ export class Controls {
     if (this.#frame) this.show(this.#frame);
     else this.#showMistake();
     find("#alert").textContent = message;
+    // On a phone the controls scroll. `scrollIntoView` would move an embed's host page too.
+    const [controls, shown] = [find(".controls"), message && document.getElementById("mistake")];
+    if (!shown) return;
+    const below = shown.getBoundingClientRect().bottom - controls.getBoundingClientRect().bottom;
+    controls.scrollTop += Math.max(below, 0);
   }
 
   /** Drop typed text and errors, as when another example is opened. */
