@@ -176,7 +176,7 @@ def test_broadcasting(learner):
     turn(learner, "in-place")
     shows(learner, "cannot grow")
     turn(learner, "square")
-    solve(learner, "square", "16", "4", "what you wanted")
+    solve(learner, "square", "16", "4", "one to one")
     turn(learner, "keepdims", "gradient")
     n, _, w, *_ = another(learner, "gradient")
     solve(learner, "gradient", str(n * w), str(w), "padded on its left")

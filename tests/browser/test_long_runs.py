@@ -37,7 +37,9 @@ def test_a_fold_opens_and_closes(playground):
     expect(playground.readout).to_contain_text("trail is cut")
     playground.go("index.html").explore("playground", code=LOOP, operation=252)
     assert "51 steps not kept" in cards(playground)
-    assert cards(playground.press("Fold")) == closed
+    # This page has no editor for the code, and so no line numbers.
+    unnumbered = ["np.ones (2,)", "+ (2,)", "298 more turns 298 steps", "+ (2,)"]
+    assert cards(playground.press("Fold")) == unnumbered
 
 
 @pytest.mark.sweep

@@ -91,7 +91,7 @@ def _choice(choice: Choice, action: str, colour: str = "muted") -> str:
             f"{_flag('disabled', mark == 'absent')}"
             f"{_flag('checked', value == choice.value)}>{first}"
             f"{f' <small>{mark_line_numbers(second)}</small>' if second else ''}"
-            f"{f' <samp>{caption}</samp>' if caption else ''}</label>"
+            f"{f' <samp>{mark_line_numbers(caption)}</samp>' if caption else ''}</label>"
         )
     return (
         f'<span class="field {choice.appearance}" id="set-{choice.setting}" role="radiogroup" '
