@@ -96,8 +96,8 @@ FITTING = {
 }
 PAGED = {
     "scroll": "![scroll](scroll.svg)",
-    "formulas": f"$${formula(20)}$$\n\n{'Words. ' * 150}${formula(16)}$\n\n$${formula(18)}$$",
-    "tables": table(26, 12),
+    "formulas": f"$${formula(20)}$$\n\n{'Words. ' * 150}${formula(18)}$\n\n$${formula(18)}$$",
+    "tables": table(26, 15),
     "output": "```python\nfor n in range(40):\n    print(n, 'squared is', n * n)\n```",
     "boxes": (
         "??? tip\n    Outer.[^1]\n\n    ??? success\n"

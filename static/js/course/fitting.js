@@ -13,10 +13,15 @@ const SCALES = [
 ];
 /** Padding does not shrink with the type, so the type shrinks a little more. */
 const SPARE = 0.92;
+/** If something would have to shrink below this share of its width, the text gets more room. */
+const CRAMPED = 0.7;
+/** A picture this many times as wide as it is high is limited by the text's width. */
+const WIDE_RATIO = 2;
 
 /**
  * Shrink the formulas and tables that are wider than the text. Past a limit they scroll sideways.
  * @param {HTMLElement[]} parts
+ * @returns {number[]} The share of each that fitted before.
  */
 function fitWidths(parts) {
   // All are measured together, since each layout of a large formula or table is slow.
@@ -27,6 +32,7 @@ function fitWidths(parts) {
     part.classList.toggle("wide", shares[place] < 1);
     part.style.setProperty("--narrow", `${SPARE * shares[place]}`);
   }
+  return shares;
 }
 
 /**
@@ -50,9 +56,20 @@ export function fitText(steps) {
     return steps.scrollHeight <= steps.clientHeight;
   };
 
-  for (const image of steps.querySelectorAll("img"))
-    image.style.setProperty("--ratio", `${image.naturalWidth / image.naturalHeight || 1}`);
   steps.classList.add("fitting");
+  steps.classList.remove("widened");
+  steps.style.setProperty("--fit", "1");
+  const shares = fitWidths(parts);
+  for (const image of steps.querySelectorAll("img")) {
+    const ratio = image.naturalWidth / image.naturalHeight || 1;
+    image.style.setProperty("--ratio", `${ratio}`);
+    if (ratio >= WIDE_RATIO && image.checkVisibility())
+      shares.push(steps.clientWidth / image.naturalWidth);
+  }
+  steps.classList.toggle(
+    "widened",
+    shares.some((share) => share < CRAMPED),
+  );
   // A step that takes several pages anyway has room for a large picture.
   if (!SCALES.some(([scale, share]) => fitsAt(scale, share))) fitsAt(LEAST_SCALE, MOST_SHARE);
   steps.classList.remove("fitting");
