@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tensor_explorer.cli import main
+from tests.browser.hosts import serving
 from tests.browser.test_files import npy, upload
 
 EDITED = "print(np.ones((7, 5)).T.shape)"
@@ -103,3 +105,37 @@ def test_a_link_without_the_hidden_code_opens_the_same_picture(learner):
     selection, link = learner.selection.inner_text(), learner.shared_link()
     learner.press("Another one").go("index.html").go(link)
     assert learner.selection.inner_text() == selection and "code=" not in link
+
+
+OWN_LESSON = """# Own
+
+## Folded
+
+```explorer playground
+```
+
+```python
+x = torch.arange(4)
+```
+
+Try [another](<set: code=torch.ones(3)>).
+
+??? success
+    ```python
+    secret = x.flip(0)
+    ```
+"""
+
+
+@pytest.mark.sweep
+def test_a_folded_box_keeps_its_code_and_a_button_with_other_code_says_so(visitor, tmp_path):
+    (tmp_path / "own.md").write_text(OWN_LESSON)
+    assert main(["build", str(tmp_path / "_site"), "--lessons", str(tmp_path)]) == 0
+    with serving(tmp_path / "_site") as address:
+        learner = visitor(address).start()
+        assert "secret" not in everything_offered(learner)
+        learner.step.locator("summary").filter(has_text="Success").click()
+        learner.press("Export")
+        expect(learner.page.locator("#export textarea").last).to_have_value("secret = x.flip(0)")
+        learner.press("Close").press("another")
+        expect(learner.page.locator("#notices")).to_contain_text("not the code in the editor")

@@ -133,7 +133,11 @@ export class Lesson {
 
   /** The code fields of the step on screen. The one in the picture comes first. */
   get editors() {
-    const blocks = this.pane.matches(".one-exercise") ? [] : this.#currentBlocks;
+    // A folded box may hold a solution, and an embedded exercise hides its step's text at first.
+    const blocks = this.#currentBlocks.filter(
+      ({ block }) =>
+        block.checkVisibility() || !block.closest("details:not([open]), .one-exercise"),
+    );
     const fields = [...blocks, ...this.currentExercises].flatMap(({ code }) => code ?? []);
     return fields.sort((first, second) => Number(second.isDrawn) - Number(first.isDrawn));
   }
