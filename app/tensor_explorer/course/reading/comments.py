@@ -28,18 +28,27 @@ _DELIMITED = {
 _OPENING = re.compile(
     "|".join(
         [
-            rf"^{LINE_PREFIX}(?P<myst>%(?![%}}])|%{{3}})",
+            r"^[ \t>]*(?P<myst>%(?![%}])|%{3})",
             r"(?P<obsidian>%%)",
             *(f"(?P<{tool}>{opening})" for tool, (opening, *_) in _DELIMITED.items()),
         ]
     ),
     re.MULTILINE,
 )
+_LEFT_OUT = (
+    r"this is left out as a comment: write \% for a percent sign, or <!-- --> to mark a comment"
+)
 _DOUBLE_PERCENT = re.compile("%%")
 _MAGIC = re.compile(
     r"%%(tensors|time|timeit|capture|writefile|bash|sh|html|latex|prun|sql)\b"
     r"|%(tensors|timeit|matplotlib|load_ext|autoreload|pip)\b"
 )
+# A percent sign that is the subject of a sentence, or part of a quantity's name.
+_PERCENT_AS_WORD = re.compile(
+    r"%(?:[a-z]|\s*[:(=,]|\s+(?:of|is|means|gives|returns|and|or|sign|operator)\b"
+    r"|\s+(?:\w+ ){1,3}=)"
+)
+_SIGN_OF_MYST = re.compile(r"(```|:::)\{(?!python|r\b)[a-z]|^(jupytext|kernelspec):", re.MULTILINE)
 
 
 class _CommentError(Exception):
@@ -59,8 +68,12 @@ def comments_plugin(markdown: MarkdownIt, path: Path) -> None:
 
     def remove(state: StateCore) -> None:
         text, lines = state.src, list(range(state.src.count("\n") + 1))
+        is_myst = bool(_SIGN_OF_MYST.search(text))
         try:
             while span := _first_comment(markdown, text, "is_field" in state.env):
+                if _may_be_text(text, *span, is_myst):
+                    line = lines[text.count("\n", 0, span[0])] + 1
+                    state.env.setdefault("warnings", []).append((line, _LEFT_OUT))
                 text = _cut(text, lines, *span)
         except _CommentError as error:
             line = lines[text.count("\n", 0, error.start)] + 1
@@ -69,6 +82,19 @@ def comments_plugin(markdown: MarkdownIt, path: Path) -> None:
 
     markdown.core.ruler.before("block", "remove_comments", remove)
     markdown.core.ruler.after("block", "restore_lines", _restore_lines)
+
+
+def _may_be_text(text: str, start: int, end: int, is_myst: bool) -> bool:
+    """Whether the percent signs of this comment could also be those of a sentence."""
+    if re.fullmatch(r"%% .* %%", text[start:end]):
+        return bool(re.match(r" [a-z\d]", text[end:]) and re.search(r"\w \Z", text[:start]))
+    return not is_myst and bool(re.match(r"%(?!%)\s*\S", text[start:end]))
+
+
+def _is_operator(text: str, start: int) -> bool:
+    """Whether this `%%` is between two numbers or letters, as R's remainder is."""
+    has_left = re.search(r"(\b[^\W\d]|\d) \Z", text[max(start - 3, 0) : start])
+    return bool(has_left and re.match(r"%% ([^\W\d]\b|\d)", text[start : start + 5]))
 
 
 def _cut(text: str, lines: list[int], start: int, end: int) -> str:
@@ -120,9 +146,10 @@ def _end_of_myst_comment(mark: Mark, start: int) -> int | None:
     if _MAGIC.match(line):
         return None
     word = line[1:].lstrip()[:1]
-    is_begun = re.search(r"[\w,`$*]\Z", above) or mark.match[0].strip(" \t>%")
-    heads_table = has_table_rule(text[start + len(line) + 1 :].partition("\n")[0])
-    if (is_begun and (word.islower() or word.isdigit())) or line[1:2].islower() or heads_table:
+    goes_on = re.search(r"[\w,`$*]\Z", above) and (word.islower() or word.isdigit())
+    below = text[start + len(line) + 1 :].partition("\n")[0]
+    paragraph = text[:start].rpartition("\n\n")[2] + "\n" + below
+    if goes_on or _PERCENT_AS_WORD.match(line) or ("|" in line and has_table_rule(paragraph)):
         cause = (
             "this line may be a comment or part of the text: "
             r"put a comment between <!-- and -->, and write \% for a percent sign"
@@ -143,6 +170,11 @@ def _end_of_obsidian_comment(markdown: MarkdownIt, mark: Mark) -> int | None:
         others = [place for place in later if place < mark.block[1]]
         if len(others) % 2 == 0:
             return None
+    if _is_operator(text, start) and not later:
+        return None
+    if later and (_is_operator(text, start) or _is_operator(text, later[0])):
+        cause = r"this %% may start a comment or be an operator: write <!-- -->, or use backticks"
+        raise _CommentError(start, cause)
     if later:
         before, after = text[start : later[0]], text[later[0] + 2 :].partition("\n")[0]
         # In MyST, two lines that start with `%%` are two comments.

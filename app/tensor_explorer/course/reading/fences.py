@@ -44,10 +44,10 @@ def own_block_type(token: Token) -> str:
     return word if word in _BLOCKS and not (word == "python" and "boxed" in token.meta) else ""
 
 
-def is_directive(info: str) -> bool:
-    """Whether a fence is like MyST's `{note}`, and holds Markdown rather than code."""
+def directive_name(info: str) -> str:
+    """The name in a fence like MyST's `{note}`, or "" if it has none or holds code."""
     found = _BRACED_NAME.match(info)
-    return not _CODE_NAME.fullmatch(found[1]) if found else info == "{=html}"
+    return found[1] if found and not _CODE_NAME.fullmatch(found[1]) else ""
 
 
 def is_foreign_python(token: Token) -> bool:

@@ -11,7 +11,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 from ..model import LessonError
-from .fences import line_of, options_of, own_block_type
+from .fences import directive_name, line_of, options_of, own_block_type
 from .front_matter import FrontMatter
 from .scanning import marks_in_block
 
@@ -32,29 +32,43 @@ _HIDING_ATTRIBUTE = re.compile(
     | {_HIDING_OPTION}
     | \b(?:when|unless)-\w+= | \bdisplay\s*:\s*none
     | \bvisibility\s*[:=]\s*"?hidden | \bopacity:\s*0(?!\.)
-    | (?<!-)\bcolor\s*[:=]\s*"?(?:white|transparent|\#f{{3}}(?:fff)?)\b""",
+    | (?:\bstyle\b|<font\b).*(?<!-)\bcolor\s*[:=]\s*"?(?:white|transparent|\#f{{3}}(?:fff)?)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _HIDING_MARK = re.compile(
-    r"""</?(?:details|summary)\b[^<>]*> | ^<details\b
-    | <(?:template|noscript|dialog|spoiler|accordion|collaps\w+|tabs|tabitem)\b[^<>]*>
-    | <script\s+type=[^<>]*> | <\?[^<>]*\?> | \{:[^{}]*\.(?:solution|answer)\b[^{}]*\}
+    r"""^<details\b | <details\b[^<>]*>\s*<summary\b
+    | </(?:details|template|noscript|dialog|spoiler|accordion|collaps\w+|tabs|tabitem)>
+    | <script\s+type=[^<>]*> | <\?(?!xml|php)[^<>]*\?> | \{:[^{}]*\.(?:solution|answer)\b[^{}]*\}
     | \{%-?\s*(?!(?:end)?(?:raw|highlight)\b|include|link\b|post_url)[a-z]+\b[^{}]*%\}  # Liquid
     | \{\{[<%]\s*(?!/|include|(?:rel)?ref|figure|video|youtube|pagebreak|meta|var)[a-z][^{}]*\}\}
     | (?<=\])\{\s*hidden\s*\} | \{:\s*hidden\s*\} | \{(?:hidden|spoiler)\}(?=`)
-    | \[(?:spoiler|details)(?:=[^\]]*)?\](?![(\[:])                 # Discourse
+    | \[/(?:spoiler|details)\]                                      # Discourse
     | ^\[![^\[\]]+\]-                                               # Obsidian
     | ^(?:///+\ *[a-z]|===[!+]*\ +"|\+\+\+\ +\w|\?{3}\+?[^\n?])[^\n]*   # MkDocs' extensions
     | ^collapsed::\ *true | ^===\ BEGIN\ MARK\ SCHEME               # Logseq, nbgrader
     | ^[^{\n]*\ \#\}\ *$                                            # The rest of a Jinja comment
-    | (?P<tag><[a-z][\w-]*\s[^<>]*>)
-    | (?P<attributes>\{[^{}]*\})""",
+    | (?P<tag><(?:a|abbr|address|article|aside|b|blockquote|button|center|cite|code|d[dlt]|del|div
+        |em|fig(?:ure|caption)|font|footer|form|h[1-6]|header|i|iframe|img|ins|kbd|label|li|main|mark
+        |nav|ol|p|pre|q|s|samp|section|small|span|strong|su[bp]|svg|table|t(?:body|foot|head|[dhr])
+        |textarea|u|ul|video)\s[^<>]*>)
+    | (?P<attributes>(?:(?<=[\])`])|(?=\{:|\{[^{}]*(?:\}\ *$|display\s*:)))\{[^{}]*\})""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _HIDING_CODE = re.compile(
     r"""^[ \t]*\#+[ ]*BEGIN[ ](?:SOLUTION|HIDDEN)\b.* | \#[ ]SOLUTION(?:[ ]NO[ ]PROMPT)?[ ]*$
     | ^\#(?:\|[ ]*)?(?:hide|hide_input|collapse(?:[-_]hide)?)[ ]*$
     | ^\#[ ]?@title\b.*display-mode.*""",
+    re.VERBOSE | re.MULTILINE,
+)
+_HIDING_NAME = re.compile(
+    r"(?:.*[-_])?(?:only|ifconfig|tabs?|tabset|comments?|hid(?:e|den)|reveal|secret|private"
+    r"|solutions?|answers?|instructors?|teachers?)(?:[-_].*)?",
+    re.IGNORECASE,
+)
+# A directive that is no box is shown as it is written, with all that it holds.
+_HIDING_IN_DIRECTIVE = re.compile(
+    r"""(?:\{|\.\.\ )(?:dropdown|toggle|solution|only|comment|collapse|ifconfig)(?:\}|::)
+    | :class:.*\b(?:dropdown|toggle|hidden)\b | <!-- | <details\b | ^\ *%\ """,
     re.VERBOSE | re.MULTILINE,
 )
 _HIDING_FENCE = re.compile(r"(spoiler|comment|hidden|ad-[\w-]+)(?!\S)", re.IGNORECASE)
@@ -70,6 +84,11 @@ def refusal(written: str) -> str:
 def hiding_attribute(attributes: str) -> re.Match[str] | None:
     """Find a class, style or option that hides what it is attached to."""
     return _HIDING_ATTRIBUTE.search(attributes)
+
+
+def is_hiding_name(name: str) -> bool:
+    """Whether the name of a directive or a division says that it hides its contents."""
+    return bool(_HIDING_NAME.fullmatch(name))
 
 
 def comment_problem(comment: str) -> str:
@@ -122,6 +141,10 @@ def _hiding_in_fence(fence: Token) -> re.Match[str] | None:
     """Find what hides a block of code, in a text whose first line is the fence's own."""
     info = fence.info.strip()
     found = _HIDING_FENCE.match(info) or hiding_attribute(info)
+    if not found and (name := directive_name(info)):
+        is_hiding = is_hiding_name(name) or hiding_attribute(f".{name}")
+        found = re.match(".+", info) if is_hiding else None
+        found = found or _HIDING_IN_DIRECTIVE.search(f"\n{fence.content}")
     if found or not (info.startswith("{") or own_block_type(fence) == "python" or "py" in info):
         return found
     return hiding_attribute(f"\n{options_of(fence)}") or _HIDING_CODE.search(f"\n{fence.content}")

@@ -11,8 +11,9 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.rules_core import StateCore
 
-from ..fences import MYST_OPTIONS, is_directive
+from ..fences import MYST_OPTIONS
 from ..scanning import LINE_PREFIX, marks_in_source
+from .openings import opens_box
 
 DETAILS = "<details>"
 _FENCE = re.compile(r"(:{3,}|`{3,}|~{3,})\s*(.*?)(?:\s*:{3,})?")
@@ -43,7 +44,7 @@ def _marker_rule(state: StateBlock, first: int, limit: int, silent: bool) -> boo
         if markup[0] == ":":
             is_marker = bool(info) or inner.startswith(":")
         else:
-            is_marker = is_directive(info) if info else bool(inner) and markup.startswith(inner)
+            is_marker = opens_box(info) if info else bool(inner) and markup.startswith(inner)
     else:
         # HTML is often indented, and is no code until after an empty line.
         follows_tag = is_indented and not silent and not state.isEmpty(first - 1)
@@ -73,6 +74,8 @@ def _isolate_details(state: StateCore) -> None:
         if is_in_formula or before.removeprefix(prefix).startswith(("|", "#")):
             continue
         if tag[0][1] != "/":
+            if before != prefix and not re.search(r"(?i)</(details|summary)", text[end:]):
+                continue  # A sentence names the element.
             indents.append(indent := re.sub(r"[^\s>]", " ", prefix))
             line = " ".join(tag[0].lower().split())
             if summary := _SUMMARY.match(text, end):

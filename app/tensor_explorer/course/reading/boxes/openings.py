@@ -4,7 +4,8 @@ import re
 from html import unescape
 from typing import Literal, NamedTuple
 
-from ..hiding import hiding_attribute, refusal
+from ..fences import directive_name
+from ..hiding import hiding_attribute, is_hiding_name, refusal
 
 _KINDS = re.compile(
     "abstract|admonition|answer|attention|bug|callout|caution|challenge|danger|details|discussion"
@@ -13,13 +14,6 @@ _KINDS = re.compile(
 )
 _FOLDED_KINDS = {"answer", "details", "dropdown", "solution", "spoiler", "toggle"}
 _FOLDING_CLASSES = {"dropdown", "toggle", "toggle-shown", "toggle-hidden", "collapse"}
-# Divisions and directives that hide nothing. Any other may be a tool's or the author's own way to.
-_SHOWN = re.compile(
-    r"aside|bibliography|card|center(ed)?|columns?(-.*)?|epigraph|figure(-md)?|glossary|grid(-.*)?"
-    r"|g-col.*|image|incremental|margin|nonincremental|pull-quote|raw|rubric|sidebar|small(er)?"
-    r"|(csv-|list-)?table|text-.*|toctree|topic|video|youtube|iframe|(literal)?include|index"
-    r"|prf:\w+|corollary|definition|lemma|proof|proposition|remark|theorem"
-)
 _ATTRIBUTE = re.compile(r"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]*))""")
 _OPTION = re.compile(r"^[ \t]*:?([\w-]+):[ \t]*(.*(?:\n(?:[ \t]+[^\s:]|- ).*)*)", re.MULTILINE)
 _TITLES = {"seealso": "See also", "keypoints": "Key points", "admonition": "Note"}
@@ -80,8 +74,14 @@ def details_box(line: str) -> Box:
     return Box("details", title.strip() or None, "open" if "open" in flags else "closed")
 
 
+def opens_box(info: str) -> bool:
+    """Whether a fence of backticks holds Markdown. Any other stays fixed-width text."""
+    name = directive_name(info).lower()
+    return bool(_KINDS.fullmatch(name)) or name.startswith("prf:") or info == "{=html}"
+
+
 def fenced_box(info: str, option_lines: str) -> Box | None:
-    """Read a MyST directive, a Pandoc division or a Docusaurus box. None is no box, but harmless.
+    """Read a MyST directive, a Pandoc division or a Docusaurus box. None is an unknown one.
 
     `info` follows the colons or backticks, and `option_lines` are MyST's, from the lines below.
     """
@@ -105,9 +105,8 @@ def fenced_box(info: str, option_lines: str) -> Box | None:
         kind == "hint" and not directive
     )
     folds |= bool({"collapse", "collapsed", "collapsible", "open"} & {*options})
-    is_known = kind or folds or not names or any(map(_SHOWN.fullmatch, names))
-    if not is_known or (name and not _KINDS.fullmatch(names[0]) and not _SHOWN.fullmatch(names[0])):
-        raise UnsupportedBoxError(refusal(f"{{{name}}}" if directive else name or info))
+    for each in (each for each in names if each != kind and is_hiding_name(each)):
+        raise UnsupportedBoxError(refusal(each))
     _refuse_hiding(
         [each for each in names if each not in _FOLDING_CLASSES and each != kind],
         "\n".join(f":{key}: {value}" for key, value in options.items() if key != "title"),
