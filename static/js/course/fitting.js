@@ -56,7 +56,6 @@ export function fitText(steps) {
     return steps.scrollHeight <= steps.clientHeight;
   };
 
-  steps.classList.add("fitting");
   steps.classList.remove("widened");
   steps.style.setProperty("--fit", "1");
   const shares = fitWidths(parts);
@@ -72,7 +71,6 @@ export function fitText(steps) {
   );
   // A step that takes several pages anyway has room for a large picture.
   if (!SCALES.some(([scale, share]) => fitsAt(scale, share))) fitsAt(LEAST_SCALE, MOST_SHARE);
-  steps.classList.remove("fitting");
   for (const { part, ...offset } of offsets) part.scrollTo(offset);
   return steps.style.getPropertyValue("--fit") !== before;
 }
