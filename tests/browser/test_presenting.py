@@ -133,6 +133,19 @@ def test_the_clicker_works_after_a_wrong_answer(presenter, step, field, text, en
         assert not presenter.page.url.endswith(step)
 
 
+def test_code_typed_before_an_audience_lasts_until_presenting_ends(presenter):
+    step, code = "lesson/puzzles.html#differences", "def differences(x): return 'typed'"
+    presenter.go(step).press("Present").answer("differences", code)
+    editor = presenter.step.locator(".cm-content")
+    for elsewhere in ("lesson/puzzles.html#outer", "index.html"):
+        presenter.go(elsewhere).go(step)
+        expect(editor).to_have_text(code)
+    presenter.press("Stop presenting")
+    expect(editor).not_to_contain_text("typed")
+    presenter.press("Present")
+    expect(editor).not_to_contain_text("typed")
+
+
 def test_a_wrong_answer_can_still_be_corrected(presenter):
     field = presenter.go("lesson/convolution.html#sum").press("Present").step.locator(".answer")
     field.fill("1")

@@ -95,12 +95,13 @@ export class CodeField {
    * Start from other original code, or from the learner's saved version of that.
    * @param {string} original
    * @param {string | null} key Null for code that is not the learner's own, and is not stored.
+   * @param {string} [unstored] The text to show if none is stored.
    */
-  load(original, key) {
+  load(original, key, unstored = original) {
     this.key = key;
     if (key) this.place = placeOf(key);
     this.original = withUnixLines(original);
-    this.show((key ? typedText(key) : null) ?? this.original);
+    this.show((key ? typedText(key) : null) ?? unstored);
     this.#addDraft();
   }
 

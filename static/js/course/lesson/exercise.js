@@ -19,6 +19,10 @@ export function exerciseNamed({ slug, exercises = {} }, wanted) {
   return Object.keys(exercises).find((id) => isMeant(exercises[id]));
 }
 
+/** @type {Map<string, string>} The code typed before an audience. It lasts until Present ends. */
+const presented = new Map();
+listen("presenting", () => presented.clear());
+
 export class Exercise {
   /** Whether the learner has had the hint or the solution, or has solved this question. */
   isRevealed = false;
@@ -65,7 +69,11 @@ export class Exercise {
       if (!isPresenting()) saveTyped(this.#typedKey, value);
       this.#showFeedback("");
     });
-    if (this.code) this.code.onChange = () => this.#showFeedback("");
+    const onChange = () => {
+      if (this.code && isPresenting()) presented.set(this.#typedKey, this.code.text);
+      this.#showFeedback("");
+    };
+    if (this.code) this.code.onChange = onChange;
     on(form, "click", ".check", (button) => this.check(button));
     on(form, "click", ".help", (button) => this.#help(button));
     on(form, "click", ".another", (button) => showBusy(button, this.pose(this.seed, true)));
@@ -93,11 +101,12 @@ export class Exercise {
     return this.source.kind === "click" && this.isAnswerKnown;
   }
 
-  /** Put the saved answer into the editor, or when presenting the starting code. */
+  /** Put the saved answer into the editor, or when presenting what has been typed since. */
   loadCode() {
     const { starter } = this.question;
-    if (isPresenting()) this.code?.load(starter, null);
-    else if (this.code) loadSaved(this.code, starter, keyFor(this.#typedKey, starter));
+    if (!this.code) return;
+    if (isPresenting()) this.code.load(starter, null, presented.get(this.#typedKey));
+    else loadSaved(this.code, starter, keyFor(this.#typedKey, starter));
   }
 
   #draw() {
