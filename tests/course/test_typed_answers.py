@@ -20,7 +20,7 @@ TYPED = {
     for name, texts in table.items()
 }
 ASKED_ABOUT = {
-    *("N=2, C=3, H=2, W=3", "i=2, j=3", "Y[1, 2, 0, 2] = 26", "201", "0 1 4 5 8 9", "0, 1, 6, 7"),
+    *("i=2, j=3", "Y[1, 2, 0, 2] = 26", "201", "0 1 4 5 8 9", "0, 1, 6, 7"),
     *("2 * [2, 4, 6]", "4 rows of 6"),
 }
 """The right answers that are not judged, since the same form could hold a wrong one."""
@@ -173,6 +173,10 @@ def test_they_do_not_pass_where_another_answer_is_right(address):
         ("attention/causal-row", "weights[:, 1] = [½, ½, 0]", None),
         ("attention/causal-row", "[0,5; 0,5; 0]", None),
         ("attention/patch-tokens", "C=196, T=768", False),
+        ("attention/patch-tokens", "(196 features, 768 tokens)", None),
+        ("image-batch/nchw-shape", "(N=2, H=3, W=2, C=3)", False),
+        ("strides/slice-offset", "5 bytes", None),
+        ("broadcasting/video-bytes", "4 elements", None),
         ("attention/patch-tokens", "(C, T) = (196, 768)", False),
         ("attention/patch-tokens", "(C=196, D=768)", None),
         ("attention/patch-tokens", "C = 196, 768", None),

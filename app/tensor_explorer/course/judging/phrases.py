@@ -109,9 +109,14 @@ def without_words(text: str, wording: Wording) -> tuple[str, list[str]]:
 def _is_unit(word: str, wording: Wording) -> bool:
     """Whether a word after a number leaves it as it is, given what the question counts."""
     unit = {"B": "byte", "cols": "column"}.get(word, singular(word))
-    if unit == "byte" and not any(map(is_measure, wording.units)):
+    if unit in wording.units:
         return True
-    return unit in wording.units or unit in map(singular, _AFTER_ANY_ANSWER.split())
+    counts_a_measure = any(map(is_measure, wording.units))
+    if unit == "byte":
+        return not (counts_a_measure or wording.is_position)
+    # Where bytes are asked for, "4 elements" is another answer, but "4 in all" is not.
+    is_other_unit = counts_a_measure and word.endswith("s")
+    return not is_other_unit and unit in map(singular, _AFTER_ANY_ANSWER.split())
 
 
 def parts_in_order(text: str, wording: Wording) -> list[str]:
@@ -124,7 +129,7 @@ def parts_in_order(text: str, wording: Wording) -> list[str]:
         return []
     names = [re.sub(r"^(row|col)(umn)?s?$", r"\1", name.lower()) for name, _ in parts]
     asked = [name.lower() for name in wording.part_names]
-    for order in (asked, ["row", "col"]):
+    for order in (asked, [*wording.layout.lower()], ["row", "col"]):
         if sorted(names) == sorted(order) and len({*names}) == len(names):
             return [parts[names.index(name)][1] for name in order]
     if not has_order or {*names} & {*asked} or any(map(is_measure, {*names} - {"b"})):
@@ -146,4 +151,5 @@ def _named_parts(text: str) -> tuple[list[tuple[str, str]], bool]:
             return [*zip(names, values, strict=True)], True
     found = [_NAMED_PART.fullmatch(each) or _COUNTED_PART.fullmatch(each) for each in pieces(text)]
     parts = [(each["name"], each["value"]) for each in found if each]
-    return parts if len(parts) == len(found) else [], bool(_BRACKETED.match(text))
+    is_tuple = bool(_BRACKETED.match(text)) and not any(map(_COUNTED_PART.fullmatch, pieces(text)))
+    return parts if len(parts) == len(found) else [], is_tuple

@@ -98,6 +98,12 @@ class Wording:
         )
         return re.findall(r"(?!and\b)\b[^\W\d]\w*", found[1]) if found else []
 
+    @property
+    def layout(self) -> str:
+        """The one word such as NCHW in the subject, whose letters name the answer's axes, or ""."""
+        found = re.findall(r"\b[A-Z]{3,5}\b", self.subject)
+        return found[0] if len(found) == 1 else ""
+
     def mentions(self, text: str) -> bool:
         """Whether the subject holds this very text, apart from spaces and capitals."""
         pattern = " ?".join(map(re.escape, text.replace(" ", "")))
