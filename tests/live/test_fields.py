@@ -12,7 +12,7 @@ from tensor_explorer.scene.model import Field
 
 TOGETHER = {
     "slicing": {"expression": "X[2]", "shape": "(5, 8, 10, 3)"},
-    "reshape-vs-transpose": {"permutation": "(0, 2, 1)", "shape": "(2, 3, 4)", "target": "(4, 6)"},
+    "reshape-vs-transpose": {"permutation": "(0, 2, 1)", "shape": "(2, 3, 4)", "target": "(3, -1)"},
     "shapes": {"names": "a, b, c, d, e", "shape": "(2, 1, 2, 1, 2)"},
     "strides": {"strides": "(6, 2, 1)", "shape": "(2, 2, 2)", "storage": "11"},
     "einsum": {"pattern": "bij,jk->bik", "a": "(2, 5, 7)", "b": "(7, 3)"},

@@ -1,7 +1,6 @@
 """Applies what is typed into an explorer's fields, so that the order of typing does not matter."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import compress, product
 from typing import NamedTuple, Protocol
 
@@ -34,7 +33,8 @@ class TypedFields:
     """
 
     def __init__(self) -> None:
-        self._accepted: dict[str, str] = {}
+        self._accepted: dict[str, tuple[str, str]] = {}
+        """Each field's text as typed, and the setting that it gave: (3, -1) may give (3, 2)."""
         self._refused: dict[str, Refusal] = {}
 
     def fill(self, session: Shown, name: str, text: str) -> str:
@@ -44,11 +44,14 @@ class TypedFields:
         texts |= {other: each.text for other, each in self.refused(scene).items() if other != name}
         # A menu or a switch may adapt every field, as choosing a photo does with the sizes.
         is_typed = name in _field_values(scene) and name in explorer.declared_settings()
-        kept = dict(self._accepted.items() & explorer.settings().items()) if is_typed else {}
-        session.explorer, errors = _apply_most(explorer, texts, kept)
+        before = explorer.settings() if is_typed else {}
+        kept = {
+            key: typed for key, (typed, gave) in self._accepted.items() if before.get(key) == gave
+        }
+        session.explorer, applied, errors = _apply_most(explorer, texts, kept)
         values, settings = _field_values(session.scene()), session.explorer.settings()
-        accepted = (texts.keys() - errors.keys()) & values.keys() & settings.keys()
-        self._accepted |= {each: settings[each] for each in accepted}
+        accepted = applied.keys() & values.keys() & settings.keys()
+        self._accepted |= {each: (applied[each], settings[each]) for each in accepted}
         self._refused = {
             each: Refusal(texts[each], message, values[each])
             for each, message in errors.items()
@@ -72,23 +75,22 @@ def _field_values(scene: Scene) -> dict[str, str]:
 
 def _apply_most(
     explorer: Explorer, texts: Mapping[str, str], kept: Mapping[str, str]
-) -> tuple[Explorer, dict[str, str]]:
-    """Apply as many texts as fit together, the first by preference, and say why the rest do not."""
+) -> tuple[Explorer, dict[str, str], dict[str, str]]:
+    """Apply as many texts as fit together, the first by preference, and all of `kept` if it fits.
+
+    Returns the explorer, what was applied, and why each other text does not fit.
+    """
     errors: dict[frozenset[str], str] = {}
-    settings: dict[str, str] = {}
-    # From all of the texts down to none, so that each refusal is known by the time some fit.
-    for chosen in product((True, False), repeat=len(texts)):
-        settings = dict(compress(texts.items(), chosen))
-        try:
-            explorer = _apply(explorer, settings, kept) if settings else explorer
-            break
-        except TensorError as error:
-            errors[frozenset(settings)] = str(error)
-    left_out = (name for name in texts if name not in settings)
-    return explorer, {name: errors[frozenset({name, *settings})] for name in left_out}
 
+    def reasons(chosen: Mapping[str, str]) -> dict[str, str]:
+        return {name: errors[frozenset({name, *chosen})] for name in texts if name not in chosen}
 
-def _apply(explorer: Explorer, settings: Mapping[str, str], kept: Mapping[str, str]) -> Explorer:
-    with suppress(TensorError):
-        return explorer.apply_settings({**kept, **settings})
-    return explorer.apply_settings(settings)
+    # From all of the texts down to one, so that each refusal is known by the time some fit.
+    for mask in product((True, False), repeat=len(texts)):
+        chosen = dict(compress(texts.items(), mask))
+        for settings in ({**kept, **chosen}, chosen) if chosen else ():
+            try:
+                return explorer.apply_settings(settings), settings, reasons(chosen)
+            except TensorError as error:
+                errors[frozenset(chosen)] = str(error)
+    return explorer, {}, reasons({})
