@@ -79,9 +79,39 @@ def test_one_snippet_does_not_disturb_the_others(visitor):
         third.get_by_role("button", name="Next element").click()
         expect(output).to_contain_text("Stopped", timeout=60_000)
         steps_on(third, "] = 2", "] = 3", None)
-        ready(first, None)
         expect(selection).to_have_text(before, use_inner_text=True)
+        for name in ("Previous element", "Next element"):
+            first.get_by_role("button", name=name).click()
+        expect(ready(first, None).get_by_test_id("selection")).to_have_text(
+            before, use_inner_text=True
+        )
         assert len(learner.pythons) == 1
+
+
+@pytest.mark.sweep
+def test_a_long_run_ends_with_its_embed_and_the_others_keep_their_work(visitor):
+    slow = "import time\nend = time.time() + 4\nwhile time.time() < end: pass\nx = np.arange(3) + 5"
+    page = (learner := visitor()).page
+    with embeds(learner, a="explorer=slicing", b=SNIPPET.format(1)) as (slicing, finished):
+        field = slicing.get_by_label("Expression")
+        field.fill("X[2]")
+        field.press("Enter")
+        run(finished, slow)
+        finished.locator(".run-long").click()
+        expect(ready(finished, None).get_by_test_id("selection")).to_contain_text("= 6")
+
+        html = iframe(learner.base, "c", SNIPPET.format(1))
+        page.evaluate("html => document.body.insertAdjacentHTML('beforeend', html)", html)
+        endless = ready(page.frame_locator("#c"), None)
+        run(endless, "while True: pass")
+        endless.locator(".run-long").click()
+        slicing.get_by_role("button", name="Next element").click()
+        expect(slicing.locator("#status")).to_contain_text("Waiting for another embed")
+        page.evaluate("c.remove()")
+        expect(slicing.get_by_test_id("selection")).to_contain_text("= 4")
+        expect(field).to_have_value("X[2]")
+        expect(slicing.locator("#mistake")).to_contain_text("size 2")
+        steps_on(finished, "= 6", "= 7", None)
 
 
 @pytest.mark.sweep

@@ -15,7 +15,7 @@ export class Explorer {
   stage = new Stage();
   controls = new Controls((action) => this.act(action));
   python = new Python(
-    () => this.#restore(),
+    (wasStopped) => this.#restore(wasStopped),
     (reply, idle) => this.#receive(reply, idle),
     () => !this.stage.isLive,
   );
@@ -203,12 +203,23 @@ export class Explorer {
     }
   }
 
-  /** The requests that bring a new worker to the state on screen. */
-  #restore() {
+  /**
+   * The requests that bring a new worker to the state on screen.
+   * @param {boolean} wasStopped Whether this explorer's own code ended the last worker. Whoever
+   *   stopped it would not want to sit through an earlier long run.
+   */
+  #restore(wasStopped) {
+    const [state, { seconds }] = [this.#confirmed, this.#details];
+    const opening =
+      seconds && !wasStopped
+        ? { do: "run_long", settings: state?.settings, seconds }
+        : { do: "open", ...state };
+    const refused = Object.entries(this.frame?.refused ?? {}).reverse();
     const actions = [
       ...(this.#viewport ? [this.#viewportAction()] : []),
       { do: "hide_spoilers", wanted: this.#hidesSpoilers },
-      ...(this.#confirmed ? [{ do: "open", ...this.#confirmed }] : []),
+      ...(state ? [opening] : []),
+      ...refused.map(([name, { text }]) => ({ do: "fill", name, text })),
     ];
     return [...this.files.values(), ...actions.map((action) => ({ action }))];
   }

@@ -10,6 +10,7 @@ const WATCHDOG_SECONDS = 5;
 /** The time limit for starting and importing, which are slow on an old phone but always end. */
 const SLOW_WORK_SECONDS = 90;
 const MAX_RESTARTS = 3;
+const NOTICEABLE_MS = 800;
 
 /**
  * An action's time limit in seconds. It is longer for a first answer, a long run and long code.
@@ -58,8 +59,20 @@ export class Interpreter {
         message.position ?? (isRunning ? this.#position : 0),
       );
     } else if (message.type === "goodbye") {
-      this.#worker?.postMessage(message);
+      this.#forget(message.client);
     }
+  }
+
+  /**
+   * Drop a client that has left the page, and end its long run, which nobody could stop any more.
+   * @param {string} client
+   */
+  #forget(client) {
+    const [running, ...waiting] = this.#batches;
+    if (running?.client === client && running.requests.some(({ action }) => action.seconds))
+      return this.#restart("Its embed was removed.");
+    if (running) this.#batches = [running, ...waiting.filter((each) => each.client !== client)];
+    this.#worker?.postMessage({ type: "goodbye", client });
   }
 
   /** Tell the clients which worker is running. */
@@ -148,11 +161,12 @@ export class Interpreter {
   #enqueue(batch) {
     // A batch for an earlier worker comes again, once its client has restored its state.
     if (batch.worker !== this.#started) return;
-    if (this.#batches.some(({ requests }) => requests.some(({ action }) => action.seconds))) {
-      const message = "Waiting for a long run on this page";
-      this.tell({ type: "progress", client: batch.client, message, share: 0 });
-    }
-    if (this.#batches.push(batch) === 1) this.#runNext();
+    if (this.#batches.push(batch) === 1) return this.#runNext();
+    const message = "Waiting for another embed";
+    setTimeout(() => {
+      if (this.#batches.indexOf(batch) > 0)
+        this.tell({ type: "progress", client: batch.client, message, share: 0 });
+    }, NOTICEABLE_MS);
   }
 
   #runNext() {

@@ -1,5 +1,5 @@
 // An explorer's handle on Python: it sends actions in order, and restores the explorer's state
-// whenever the worker has been replaced.
+// in a worker that has replaced the last.
 import { Connection } from "./connection.js";
 import { emit, messageOf, randomName } from "../page/dom.js";
 
@@ -28,13 +28,15 @@ export class Python {
   /** @type {Connection | null} */ #connection = null;
   /** @type {Request[]} */ #queue = [];
   /** @type {Request[] | null} */ #batch = null;
-  /** The name of the worker that has this explorer's state, or "" while none has started. */
-  #worker = "";
+  /** The name of the running worker, or "" while none has started. */ #worker = "";
+  /** Whether that worker has been sent this explorer's state. */ #isRestored = false;
   #hasAnswered = false;
+  #wasStopped = false;
   /** Whether the worker draws the Panel view for this explorer. */ #hasView = false;
 
   /**
-   * @param {() => Request[]} restore Returns what brings a new worker to the state on screen.
+   * @param {(wasStopped: boolean) => Request[]} restore Returns what brings a new worker to the
+   *   state on screen.
    * @param {(reply: Reply, idle: () => boolean) => Promise<void>} show Shows a reply.
    * @param {() => boolean} wantsSvg Whether the Panel view has yet to take over.
    */
@@ -96,14 +98,14 @@ export class Python {
     if ("client" in message && message.client !== this.#client) return;
     if (message.type === "status") {
       if (message.worker !== this.#worker) this.#changeWorker(message.worker);
-      if (!message.worker) this.#report("loading", "Loading Python", 0);
+      if (!message.worker && this.#isWaiting) this.#report("loading", "Loading Python", 0);
       this.#flush();
     } else if (message.type === "view") {
       this.#hasView = true;
-      this.send({ do: "redraw" });
+      if (this.#isRestored) this.send({ do: "redraw" });
     } else if (message.type === "progress") {
       const { python: state = "" } = document.documentElement.dataset;
-      if (this.#batch || !this.#worker) this.#report(state, message.message, message.share);
+      if (this.#isWaiting) this.#report(state, message.message, message.share);
     } else if (message.type === "reply") {
       this.#finish(message.reply);
     } else if (message.type === "stopped") {
@@ -116,14 +118,22 @@ export class Python {
   /** @param {string} worker The new one, which knows nothing of this explorer, or "" for none. */
   #changeWorker(worker) {
     const unanswered = [...(this.#batch ?? []), ...this.#queue].filter(({ resolve }) => resolve);
-    this.#queue = [...(worker ? this.restore() : []), ...unanswered];
-    [this.#worker, this.#batch, this.#hasAnswered, this.#hasView] = [worker, null, false, false];
+    [this.#worker, this.#queue, this.#batch] = [worker, unanswered, null];
+    this.#isRestored = this.#hasAnswered = this.#hasView = false;
+  }
+
+  /** Whether anyone waits for Python. If not, the picture stays as it is through a restart. */
+  get #isWaiting() {
+    return document.documentElement.matches("[data-busy], [data-python=loading]");
   }
 
   #flush() {
     if (!this.#worker && this.#queue.some(needsEngine))
       this.#connection?.post({ type: "expect-code" });
-    if (!this.#worker || this.#batch || !this.#queue.length) return;
+    if (!this.#worker || this.#batch || !this.#isWaiting) return;
+    if (!this.#isRestored) this.#queue.unshift(...this.restore(this.#wasStopped));
+    [this.#isRestored, this.#wasStopped] = [true, false];
+    if (!this.#queue.length) return;
     this.#batch = this.#queue.splice(0);
     this.#connection?.post({
       type: "batch",
@@ -131,7 +141,7 @@ export class Python {
       worker: this.#worker,
       requests: this.#batch.map(({ action, attachment }) => ({ action, attachment })),
       isFirst: !this.#hasAnswered,
-      withSvg: !this.#hasView || this.wantsSvg(),
+      withSvg: !this.#hasAnswered || !this.#hasView || this.wantsSvg(),
       withView: this.#hasView,
     });
   }
@@ -163,6 +173,7 @@ export class Python {
    */
   #blame(position, cause) {
     const culprit = this.#batch?.[position];
+    this.#wasStopped = true;
     if (culprit && (culprit.retried || runsCode(culprit.action))) {
       this.#batch?.splice(position, 1);
       culprit.resolve?.({ error: `${cause} Your work is kept.`, stopped: true });

@@ -79,6 +79,8 @@ class Playground(Explorer):
     variables: Variables = MappingProxyType({})
     # Sent to the page, so that it never reruns a link's code with more trust than it first had.
     is_trusted = True
+    # The time limit of a long run, which the page asks for again if Python has to restart.
+    seconds: float | None = None
 
     @classmethod
     def from_settings(
@@ -104,7 +106,7 @@ class Playground(Explorer):
         if trace.error and trace.error.type == NOT_PLAIN:
             trace, values["run"] = Trace(), "no"
         explorer = cls(trace=trace, **values)
-        explorer.variables, explorer.is_trusted = variables, trusted
+        explorer.variables, explorer.is_trusted, explorer.seconds = variables, trusted, seconds
         if "show" in settings:
             explorer.show(settings["show"])
         return explorer
@@ -260,6 +262,7 @@ class Playground(Explorer):
             "output": "\n".join(filter(None, [output_text(trace), trace.last_text])),
             "failed": trace.error is not None,
             "needsMoreTime": trace.needs_more_time,
+            "seconds": self.seconds,
             "untrusted": not self.is_trusted,
             "errorLine": trace.error and trace.error.line,
             "skipped": [*map(asdict, trace.skipped)],
