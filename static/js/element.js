@@ -16,8 +16,8 @@ const script = /** @type {HTMLScriptElement} */ (
   document.currentScript ?? document.querySelector("script[src*='tensor-explorer.js']")
 );
 const embedPage = new URL("embed.html", script.src);
-/** Frames with the same name for their page share one Python. */
-const PAGE = randomName();
+/** Frames of this name share one Python. In the address, it would defeat the browser's cache. */
+const FRAME_NAME = `tensor-explorer-page-${randomName()}`;
 
 /** @param {string} text The `settings` attribute, such as `layout=NCHW; index=0, 1, 1, 2`. */
 function readSettings(text) {
@@ -66,6 +66,7 @@ class TensorExplorer extends HTMLElement {
   constructor() {
     super();
     const style = Object.assign(document.createElement("style"), { textContent: STYLE });
+    this.#frame.name = FRAME_NAME;
     this.#frame.allow = "clipboard-write; fullscreen";
     this.attachShadow({ mode: "open" }).append(style, this.#frame);
   }
@@ -131,7 +132,7 @@ class TensorExplorer extends HTMLElement {
     if (query !== this.#sent.query) {
       const theme = encodeURIComponent(this.getAttribute("theme") ?? "auto");
       this.#listens = false;
-      this.#frame.src = `${embedPage}?${query}&theme=${theme}&page=${PAGE}&start=wait${link}`;
+      this.#frame.src = `${embedPage}?${query}&theme=${theme}&start=wait${link}`;
       this.#sent = { query, link };
     } else if (this.#listens && link !== this.#sent.link) {
       post(this.#frame.contentWindow, "open", { link });

@@ -193,8 +193,10 @@ def prepare_right_answer(learner, asked):
         for arrow, count in zip(("ArrowDown", "ArrowRight"), expected_answer(asked), strict=True):
             for _ in range(count):
                 key(learner, arrow)
+    elif asked.starter:
+        learner.write_code(solution, form)
     else:
-        form.locator(".answer, .cm-content").fill(solution)
+        form.locator(".answer").fill(solution)
     return form.locator(".check")
 
 

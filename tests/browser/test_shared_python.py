@@ -30,7 +30,10 @@ def embeds(learner, **addresses):
 
 
 def run(frame, code):
-    frame.locator(".cm-content").fill(code)
+    editor = frame.locator(".cm-content")
+    editor.click()
+    editor.press("ControlOrMeta+a")
+    editor.page.keyboard.insert_text(code)
     frame.locator(".run").click()
     return frame.locator(".output")
 

@@ -3,7 +3,7 @@
 // That needs no storage and no locks, which browsers may deny to a frame from another site.
 import { Interpreter } from "./interpreter.js";
 import { randomName } from "../page/dom.js";
-import { archives, query } from "../page/site.js";
+import { archives } from "../page/site.js";
 
 const PAGE = Symbol.for("tensor-explorer-page");
 const SCRIPT = document.currentScript?.getAttribute("src")?.split("/").at(-1);
@@ -26,7 +26,8 @@ function pageNameIn(frame) {
 function openChannel() {
   if (parent === window || origin === "null") return null;
   // The frames of <tensor-explorer> cannot be found from outside, so the element names the page.
-  const page = pageNameIn(top ?? window) ?? query.get("page") ?? randomName();
+  const given = window.name.match(/^tensor-explorer-page-.+/)?.[0];
+  const page = pageNameIn(top ?? window) ?? given ?? randomName();
   Object.assign(window, { [PAGE]: page });
   const build = [SCRIPT, ...Object.values(archives).map(({ path }) => path)];
   try {
