@@ -129,7 +129,8 @@ def test_two_frames_share_a_python_and_one_outlives_the_other(driver, base):
         browser.switch_to.default_content()
         driver.script("document.querySelector('iframe').remove()")
         browser.switch_to.frame(0)
-        driver.settle().reads("= 29")
+        driver.script("document.querySelector(`[data-step='1']`).click()")
+        driver.settle().reads("= 32")
         browser.switch_to.default_content()
 
 
