@@ -1,6 +1,6 @@
 // Keeps all code that the learner has written, as a list of drafts. An edit changes only a draft
 // that its own tab began, and only the learner deletes one, so nothing is overwritten.
-import { listen } from "../../page/dom.js";
+import { listen, randomName } from "../../page/dom.js";
 import { clearProgress, saveTyped, progress, updateProgress, typedText } from "./progress.js";
 
 export const PLAYGROUND = "playground";
@@ -33,8 +33,6 @@ export const placeOf = (name) => name.replace(/(?<=\/.+)\/\d+(@.*)?$|@.*$/, "");
 /** @param {string} name The key of a saved text, from a lesson or from the playground. */
 export const isLessonKey = (name) => !/^playground(\/|$)/.test(name);
 
-const newId = () => Math.random().toString(36).slice(2, 10);
-
 /** @param {Omit<Draft, "key" | "text" | "time">} draft */
 const keyOf = ({ isOwn, id, place }) =>
   `playground/${isOwn ? "own" : "edited"}/${id}/${Date.now()}/${place}`;
@@ -64,7 +62,7 @@ export function resumeDrafts() {
  */
 export function addDraft(text, place) {
   if (!text.trim() || drafts().some((draft) => draft.text === text)) return;
-  const id = newId();
+  const id = randomName();
   begun.add(id);
   updateProgress(({ typed }) => (typed[keyOf({ isOwn: place === PLAYGROUND, id, place })] = text));
 }
@@ -99,7 +97,7 @@ export function reviseDraft(edit, place, isGiven = false) {
   const revised = source?.place === place && begun.has(source.id) ? source : undefined;
   const duplicate = all.find(({ text }) => text === after);
   // A duplicate gets an id that no tab began, since another editor may rely on it too.
-  const id = duplicate || !revised ? newId() : revised.id;
+  const id = duplicate || !revised ? randomName() : revised.id;
   if (!duplicate) begun.add(id);
   const isOwn = place === PLAYGROUND && (isFresh || Boolean(source?.isOwn));
   updateProgress(({ typed }) => {
@@ -142,8 +140,9 @@ export function asDrafts(texts, typed) {
     if (!(isOwn || DRAFT.test(name) || isLessonKey(name)) || !text.trim() || known.has(text))
       continue;
     known.add(text);
-    entries[keyOf({ isOwn, id: newId(), place: isLessonKey(name) ? placeOf(name) : PLAYGROUND })] =
-      text;
+    entries[
+      keyOf({ isOwn, id: randomName(), place: isLessonKey(name) ? placeOf(name) : PLAYGROUND })
+    ] = text;
   }
   return entries;
 }
