@@ -18,12 +18,12 @@ from ..traces.model import Note, Trace
 from ..traces.recording import Recording
 from .frames import FrameLocator
 from .observer import Observer
-from .replay import Replayer
+from .pytorch.calls import torch_mode
+from .pytorch.gradients import GradientRecorder
+from .pytorch.layers import hook_layers, trace_constructor
+from .pytorch.rehearsal import Replayer
 from .snapshots import RealSnapshots, forget_checksums
 from .sources import Sources
-from .torch_calls import torch_mode
-from .torch_gradients import GradientRecorder
-from .torch_layers import hook_layers, trace_constructor
 
 _NOT_COPIED_NOTE = Note(
     "simulation",

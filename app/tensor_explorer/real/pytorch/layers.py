@@ -9,13 +9,13 @@ from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
-from ..traces import recorder
-from ..traces.calls import Contents
-from .frames import TraceFunction
-from .memory import TrackedTensor
-from .observer import Observer
-from .replay import LayerSpec, RealCall, Replayer
-from .torch_calls import TorchCallRecorder
+from ...traces import recorder
+from ...traces.calls import Contents
+from ..frames import TraceFunction
+from ..memory import TrackedTensor
+from ..observer import Observer
+from .calls import TorchCallRecorder
+from .rehearsal import LayerSpec, RealCall, Replayer
 
 _BUILT_IN = ("torch.nn.", "einops.layers.")
 _SINGLE_STEPS = {

@@ -9,16 +9,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..running.failed_step import Attempt
-from ..traces import links, recorder
-from ..traces.links import Link
-from ..traces.model import Kind, Note, Operand, Trap
-from ..traces.properties import Property
-from .calls import ObservedCall, mapped
-from .memory import TrackedTensor, is_tensor
-from .observer import Observer
-from .replay import RealCall, Replayer, SimulatedResult, TensorAt
-from .torch_gradients import GradientRecorder
+from ...running.failed_step import Attempt
+from ...traces import links, recorder
+from ...traces.links import Link
+from ...traces.model import Kind, Note, Operand, Trap
+from ...traces.properties import Property
+from ..calls import ObservedCall, mapped
+from ..memory import TrackedTensor, is_tensor
+from ..observer import Observer
+from .gradients import GradientRecorder
+from .rehearsal import RealCall, Replayer, SimulatedResult, TensorAt
 
 _VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}
 _MEASURES = {"shape", "size", "__len__"}

@@ -16,21 +16,21 @@ from operator import attrgetter
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from .. import core
-from ..libraries.torch import TORCH
-from ..libraries.torch.machinery import dtypes, modes
-from ..libraries.torch.machinery.budget import LARGE, Budget
-from ..libraries.torch.machinery.composing import tensors_in
-from ..libraries.torch.machinery.tensors import Tensor, wrap
-from ..libraries.torch.nn import EINOPS_LAYERS, NN
-from ..traces import recorder
-from ..traces.events import Warned
-from ..traces.links import Link
-from ..traces.model import Kind, Note, Operand, Step
-from ..traces.properties import Property
-from ..traces.recording import Recording
-from .calls import mapped
-from .memory import TrackedTensor
+from ... import core
+from ...libraries.torch import TORCH
+from ...libraries.torch.machinery import dtypes, modes
+from ...libraries.torch.machinery.budget import LARGE, Budget
+from ...libraries.torch.machinery.composing import tensors_in
+from ...libraries.torch.machinery.tensors import Tensor, wrap
+from ...libraries.torch.nn import EINOPS_LAYERS, NN
+from ...traces import recorder
+from ...traces.events import Warned
+from ...traces.links import Link
+from ...traces.model import Kind, Note, Operand, Step
+from ...traces.properties import Property
+from ...traces.recording import Recording
+from ..calls import mapped
+from ..memory import TrackedTensor
 
 _TAKES_INDICES = re.compile(
     r"index|getitem|setitem|gather|scatter|take|put|embedding|masked_select|where|nonzero|one_hot"

@@ -11,12 +11,12 @@ from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
-from ..running.failed_step import Attempt
-from ..traces import links, recorder
-from ..traces.model import Event, Kind
-from ..traces.traced import name_of
-from .memory import TrackedTensor
-from .observer import Observer
+from ...running.failed_step import Attempt
+from ...traces import links, recorder
+from ...traces.model import Event, Kind
+from ...traces.traced import name_of
+from ..memory import TrackedTensor
+from ..observer import Observer
 
 
 class GradientRecorder:

@@ -1,0 +1,1 @@
+"""Records the calls, layers and gradients of the PyTorch that the program has imported."""
