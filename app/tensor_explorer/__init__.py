@@ -6,6 +6,7 @@ docs/notebook.md describes these functions. Each imports what it needs only when
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,11 +24,14 @@ def show(*tensors: Any, **named: Any) -> Any:
     return component_class(StorageExplorer).of(title_arguments(tensors, sys._getframe(1)) | named)
 
 
-def trace() -> Tracing:
-    """Record what real PyTorch does in a `with` block. The result can be displayed or printed."""
+def trace(include: str | Iterable[str] = ()) -> Tracing:
+    """Record what real PyTorch does in a `with` block. The result can be displayed or printed.
+
+    The lines of the installed packages in `include` are followed as if they were your own.
+    """
     from .notebook.tracing import Tracing
 
-    return Tracing()
+    return Tracing(include)
 
 
 def explorer(name: str, /, **settings: Any) -> Any:

@@ -99,8 +99,16 @@ def _check(options: argparse.Namespace) -> int:
 def _explain(options: argparse.Namespace) -> int:
     from .explain import explain_files
 
+    if options.include and not options.real:
+        options.parser.error("--include needs --real: the simulation cannot run installed packages")
     return explain_files(
-        options.files, options.json, options.seconds, options.unfold, options.shapes, options.real
+        options.files,
+        options.json,
+        options.seconds,
+        options.unfold,
+        options.shapes,
+        options.real,
+        options.include,
     )
 
 
@@ -124,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
         name: str, action: Command, summary: str, more: str = ""
     ) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=f"{summary} {more}")
-        subparser.set_defaults(action=action)
+        subparser.set_defaults(action=action, parser=subparser)
         return subparser
 
     folder_help = "a folder of lessons (default: the built-in course)"
@@ -162,6 +170,10 @@ def _parser() -> argparse.ArgumentParser:
     engine.add_argument("--seconds", type=_seconds, metavar="N", help=seconds_help)
     real_help = "use the installed PyTorch and other libraries, with no simulation and no limits"
     engine.add_argument("--real", action="store_true", help=real_help)
+    include_help = "with --real, follow this installed package's lines as your own (repeatable)"
+    explain.add_argument(
+        "--include", action="append", default=[], metavar="PACKAGE", help=include_help
+    )
     unfold_help = "print repeated steps or layers one by one"
     explain.add_argument("--unfold", action="store_true", help=unfold_help)
     return parser

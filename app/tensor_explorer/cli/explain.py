@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..course.reading.decoding import decode_text
+from ..real.ownership import UnknownPackage, package_paths
 from ..reports.as_json import to_json
 from ..reports.as_text import join_blocks, to_text
 from ..reports.dependence import dependence_lines
@@ -34,6 +35,7 @@ def explain_files(
     unfold: bool = False,
     shapes: bool = False,
     real: bool = False,
+    include: Sequence[str] = (),
 ) -> int:
     """Run and report each file; `-` is standard input.
 
@@ -52,7 +54,11 @@ def explain_files(
                 _write(json.dumps({"file": path, **to_json(Trace(error=failure))}), sys.stdout)
             status = 2
             continue
-        trace = _run_with_real_libraries(source, path) if real else run(source, seconds=seconds)
+        try:
+            trace = _run_real(source, path, include) if real else run(source, seconds=seconds)
+        except UnknownPackage as error:
+            _write(str(error), sys.stderr)
+            return 2
         checks = Checks(trace, source, max(seconds or 0, MAX_SECONDS))
         checks.work()
         found = checks.dependences if checks.has_dependences else None
@@ -68,7 +74,7 @@ def explain_files(
     return status
 
 
-def _run_with_real_libraries(source: str, path: str) -> Trace:
+def _run_real(source: str, path: str, include: Sequence[str]) -> Trace:
     """Run the file with `sys.argv` and `sys.path` as Python would set them for a script."""
     from ..real.programs import run_file
 
@@ -76,7 +82,7 @@ def _run_with_real_libraries(source: str, path: str) -> Trace:
     sys.argv = [path]
     sys.path.insert(0, folder)
     try:
-        return run_file(source, path)
+        return run_file(source, path, package_paths(include))
     finally:
         sys.argv = arguments
         with suppress(ValueError):

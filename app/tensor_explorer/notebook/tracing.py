@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import groupby
@@ -12,12 +12,15 @@ from types import FrameType
 from typing import Any
 
 from ..explorers.playground import Playground
+from ..real.ownership import package_paths
 from ..real.programs import run_tree
 from ..real.snapshots import forget_checksums
 from ..real.sources import PACKAGE, Sources
 from ..real.watching import watching
 from ..reports.as_text import error_lines, join_blocks, to_text
 from ..reports.shapes import USUAL_WIDTH, code_lines, findings_text
+from ..reports.traps import TrapEntry, trap_entries
+from ..running.checks import Checks
 from ..scene.model import Scene
 from ..traces.model import Step, Trace
 from .components import LISTING_WIDTH, Component, component_class
@@ -31,7 +34,7 @@ _NO_TORCH = (
 def _listing(trace: Trace, sources: Sources, width: int, at: Step | None) -> list[tuple[int, str]]:
     """The traced lines with their shapes, as (line number, text). A file's heading has number 0."""
     rows = []
-    for source, numbers in groupby(sources.excerpts(trace), sources.file_at_line):
+    for source, numbers in groupby(sources.excerpts(trace), sources.all.at):
         code = {number: source.lines[number - source.offset - 1] for number in numbers}
         if source.offset:
             rows.append((0, f"In {source.title}:"))
@@ -68,18 +71,20 @@ class RecordedPlayground(Playground, Component):
 class Tracing:
     """The context manager that `trace()` returns. Each `with` block starts a new trace."""
 
-    def __init__(self) -> None:
+    def __init__(self, include: str | Iterable[str] = ()) -> None:
+        self._included = package_paths(include)
         self._trace, self._sources, self._open = Trace(), Sources(), ExitStack()
 
     def __enter__(self) -> Tracing:
         if "torch" not in sys.modules:
             raise RuntimeError(_NO_TORCH)
         entry = _caller()
-        trace, sources = Trace(), Sources(with_line=entry.f_lineno)
+        trace, sources = Trace(), Sources(self._included, entry.f_lineno)
         sources.read(entry.f_code.co_filename)
         self._open.enter_context(watching(trace, sources, entry))
         self._trace, self._sources = trace, sources
-        vars(self).pop("_explorer", None)
+        for cached in ("_explorer", "traps"):
+            vars(self).pop(cached, None)
         return self
 
     def __exit__(self, *raised: Any) -> None:
@@ -93,6 +98,12 @@ class Tracing:
             sys.modules["IPython.display"].display(self)
         elif (error := self._trace.error) and self._trace.failed_step:
             print(self._sources.renumber_lines("\n".join(error_lines(error))), file=sys.stderr)
+
+    @cached_property
+    def traps(self) -> list[TrapEntry]:
+        """The likely mistakes of the block, each with `file`, `line`, `kind`, `text` and `fix`."""
+        Checks(self._trace, "").finish()
+        return trap_entries(self._trace)
 
     @cached_property
     def _explorer(self) -> RecordedPlayground:

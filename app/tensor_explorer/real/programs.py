@@ -7,8 +7,10 @@ import builtins
 import io
 import sys
 import warnings
+from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ..running.environment import EINOPS_FUNCTIONS
@@ -54,12 +56,12 @@ def _imports_torch(tree: ast.Module) -> bool:
     """Whether the code will import PyTorch, which must be there before the recording starts."""
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom))
     names = (getattr(x, "module", None) or each.name for x in imports for each in x.names)
-    return any("torch" in name or name in ("transformers", "timm") for name in names)
+    return any(name.partition(".")[0] not in (*sys.stdlib_module_names, "numpy") for name in names)
 
 
-def run_file(source: str, path: str = "-") -> Trace:
+def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Trace:
     """Run a script like `running.runner.run`, but with the real libraries and no limits."""
-    trace, sources, printed = Trace(), Sources(only_added=True), io.StringIO()
+    trace, sources, printed = Trace(), Sources(included), io.StringIO()
     with (
         redirect_stdout(printed),
         redirect_stderr(printed),
@@ -68,7 +70,7 @@ def run_file(source: str, path: str = "-") -> Trace:
         try:
             paste = Paste(source)
             trace.skipped = paste.skipped
-            sources.add(FILENAME, source, paste)
+            sources.add(FILENAME, source, paste).path = path
             tree = show_cell_values(paste.parse(), paste.cells)
             namespace = {
                 "__name__": "__main__",

@@ -1,32 +1,23 @@
-"""Finds the text of the user's own code, which may lie in several cells and files.
-
-A trace has one numbering of lines, so each source goes on where the one before it ended.
-"""
+"""Finds the text of the user's own code, which may lie in several cells and files."""
 
 from __future__ import annotations
 
 import ast
 import linecache
 import re
-import site
-import sysconfig
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from ..running.source_map import IterationCounter, SourceMap, SourceText, start_of
+from ..traces.files import ProgramFile, ProgramFiles, path_and_title
 from ..traces.model import Position, Site, Trace
+from .ownership import is_library
 
 PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]
-_LIBRARIES = (
-    PACKAGE,
-    "<frozen",
-    *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
 _CELL = re.compile(r"ipykernel_\d+[/\\]|<ipython-input-")
-_MENTION = re.compile(r"\b([Ll]ine) (\d+)\b")
+_GENERATED = re.compile(r"<(?!ipython-input|python-input|stdin|doctest|string>)")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -44,12 +35,9 @@ class _PlainText:
 
 
 @dataclass(eq=False)
-class SourceFile:
-    """One file or cell of the user's. In a trace, its first line has the number `offset + 1`."""
+class SourceFile(ProgramFile):
+    """One file or cell of the user's, with the map from its running code to its text."""
 
-    title: str
-    lines: list[str]
-    offset: int
     map: SourceMap
 
     @cached_property
@@ -79,22 +67,30 @@ class SourceFile:
 
 @dataclass
 class Sources:
-    """The user's files and cells in one trace. With `only_added`, just those that were added count.
+    """The user's files and cells in one trace.
 
-    `with_line` is the line of the `with` that began the trace.
+    Files in the `included` paths count as the user's. `with_line` is the line of the `with` that
+    began the trace, and `folder` is the one that paths are shown from.
     """
 
-    only_added: bool = False
+    included: Sequence[Path] = ()
     with_line: int = 0
+    folder: Path = field(default_factory=Path.cwd)
     counter: IterationCounter = field(default_factory=IterationCounter)
-    all: list[SourceFile] = field(default_factory=list)
+    all: ProgramFiles[SourceFile] = field(default_factory=ProgramFiles)
     by_file: dict[str, SourceFile | None] = field(default_factory=dict)
 
     def of(self, filename: str) -> SourceFile | None:
         if filename not in self.by_file:
-            is_own = not self.only_added and not filename.startswith(_LIBRARIES)
-            self.by_file[filename] = self.read(filename) if is_own else None
+            self.by_file[filename] = None
+            self.by_file[filename] = self.read(filename) if self._is_own(filename) else None
         return self.by_file[filename]
+
+    def _is_own(self, filename: str) -> bool:
+        if filename.startswith(PACKAGE) or _GENERATED.match(filename):
+            return False
+        is_included = any(map(Path(filename).resolve().is_relative_to, self.included))
+        return is_included or filename.startswith("<") or not is_library(filename)
 
     def read(self, filename: str) -> SourceFile | None:
         """Add a file's source. Return None if Python has no text for it, as at the `>>>` prompt."""
@@ -106,27 +102,16 @@ class Sources:
 
     def add(self, filename: str, written: str, text: SourceText | None = None) -> SourceFile:
         """Add a file or cell. `text` parses it, if it is the first and is not plain Python."""
-        offset = sum(len(each.lines) for each in self.all)
+        offset = self.all.line_count
         source_map = SourceMap(text or _PlainText("\n" * offset + written), self.counter, offset)
-        title = "an earlier cell" if _CELL.search(filename) else Path(filename).name
-        self.all.append(SourceFile(title, written.split("\n"), offset, source_map))
+        path, title = path_and_title(filename, self.folder)
+        title = "an earlier cell" if _CELL.search(filename) else title
+        self.all.append(SourceFile(path, title, written.split("\n"), offset, source_map))
         self.by_file[filename] = self.all[-1]
         return self.all[-1]
 
-    def file_at_line(self, line: int) -> SourceFile:
-        return next(each for each in reversed(self.all) if each.offset < line)
-
     def renumber_lines(self, text: str) -> str:
-        """Replace each "line 12" in a message with the line's number in the user's own file."""
-
-        def own(mention: re.Match[str]) -> str:
-            if not self.all or int(mention[2]) < 1:
-                return mention[0]
-            source = self.file_at_line(int(mention[2]))
-            where = f" of {source.title}" if source.offset else ""
-            return f"{mention[1]} {int(mention[2]) - source.offset}{where}"
-
-        return _MENTION.sub(own, text)
+        return self.all.renumber(text)
 
     def excerpts(self, trace: Trace) -> list[int]:
         """The lines to list: each function or outermost statement in which a step was made."""

@@ -42,7 +42,7 @@ def watching(
     observer, snapshots = Observer(sources), RealSnapshots()
     frames = FrameLocator(sources, entry, observer.track)
     observer.recording = Recording(trace, frames, snapshots=snapshots)
-    error = None
+    trace.files, error = sources.all, None
 
     def returned(value: object) -> None:
         if not observer.is_busy:

@@ -12,10 +12,10 @@ import numpy as np
 from ..analysis.dependence.model import Dependence, Grid
 from ..traces.events import Warned
 from ..traces.factors import axis_name
-from ..traces.model import Note, Operand, Span, Step, Trace, Trap
+from ..traces.model import Note, Operand, Step, Trace
 from ..traces.recording import FIRST_STEPS
 from .operands import offset_of, shows_values
-from .traps import distinct_traps
+from .traps import distinct_traps, trap_entries
 
 
 def to_json(
@@ -43,7 +43,7 @@ def to_json(
         ],
         "step_count": trace.step_count - (trace.failed_step is not None),
         "notes": _notes_json(_run_notes(trace)),
-        "traps": [_trap_json(file, note, span) for note, span, _ in distinct_traps(trace)],
+        "traps": trap_entries(trace, file),
         "dependence": None if dependences is None else [*map(_dependence_json, dependences)],
         "skipped": [asdict(skipped) for skipped in trace.skipped],
     }
@@ -109,17 +109,6 @@ def _failed_step_json(step: Step) -> dict[str, Any]:
             }
             for n, operand in enumerate(step.inputs)
         ],
-    }
-
-
-def _trap_json(file: str, note: Note, span: Span | None) -> dict[str, Any]:
-    offers = note.offers if isinstance(note, Trap) else ()
-    return {
-        "file": file,
-        "line": span.line if span else None,
-        "kind": note.kind if isinstance(note, Trap) else None,
-        "text": note.text,
-        "fix": "\nor\n".join(offer.text for offer in offers) or None,
     }
 
 

@@ -1,6 +1,6 @@
 """Lists a run's traps (likely mistakes) for the reports."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..traces.model import Note, Span, Step, Trace, Trap
 
@@ -22,3 +22,28 @@ def distinct_traps(trace: Trace) -> list[FoundTrap]:
         title = each.note.title if isinstance(each.note, Trap) else each.note.text
         firsts.setdefault((each.span, title), each)
     return [*firsts.values()]
+
+
+class TrapEntry(dict[str, Any]):
+    """A trap as the JSON gives it. Its fields can be read as keys or as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"A trap has {', '.join(self)}, but no {name}.")
+        return self[name]
+
+
+def trap_entries(trace: Trace, file: str = "-") -> list[TrapEntry]:
+    """Each trap once, with its own file and line. `file` is the path of a snippet on its own."""
+    return [_entry(trace, note, span, file) for note, span, _ in distinct_traps(trace)]
+
+
+def _entry(trace: Trace, note: Note, span: Span | None, file: str) -> TrapEntry:
+    offers, files = note.offers if isinstance(note, Trap) else (), trace.files
+    return TrapEntry(
+        file=files.at(span.line if span else 1).path if files else file,
+        line=files.own_line(span.line) if span else None,
+        kind=note.kind if isinstance(note, Trap) else None,
+        text=files.renumber(note.text),
+        fix="\nor\n".join(offer.text for offer in offers) or None,
+    )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..core import Index, Layout, Shape, Tensor
 from .factors import BorrowedAxis, ClaimedFactor, Factors, NameClaim
+from .files import ProgramFiles
 from .links import Link
 from .properties import Property
 
@@ -571,6 +572,7 @@ class Trace:
     tape: list[Step] = field(default_factory=list)
     reads: list[tuple[int, Operand]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    files: ProgramFiles[Any] = field(default_factory=ProgramFiles)
     rerun: Rerun | None = None
     seconds: float = 0
     # How often a step or a trap has been added since the run, which outdates what is cached.
