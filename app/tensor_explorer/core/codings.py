@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 
 class Coding(NamedTuple):
-    """How to convert stored elements to values and back. `name`, if given, is the dtype's name."""
+    """How to convert stored elements to values and back. `name`, if given, is the dtype's name.
+
+    A `form`, such as "sparse_coo", says that the elements are not stored one by one at all.
+    """
 
     decode: Callable[[NDArray[Any]], Any]
     encode: Callable[[NDArray[Any]], Any]
     name: str = ""
+    form: str = ""
 
     def on(self, dtype: DTypeLike) -> np.dtype[Any]:
         """Return `dtype` marked with this coding."""

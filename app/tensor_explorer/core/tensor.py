@@ -90,6 +90,11 @@ class Tensor:
         return coding_of(self.dtype)
 
     @property
+    def form(self) -> str:
+        """A word such as "nested" if only the shape and dtype are real, and otherwise ""."""
+        return self.coding.form if self.coding else ""
+
+    @property
     def dtype_name(self) -> str:
         return self.coding.name if self.coding and self.coding.name else str(self.dtype)
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import sys
 import weakref
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from ..core import Layout, Storage, Tensor, codings
+from ..core import Layout, Storage, Tensor
 from ..core.tensor import Bytes
 from ..libraries.numpy import memory
 from ..traces.model import Library
+from .pytorch.forms import dtype_of, form_of, shape_of
 
 
 def is_tensor(value: object) -> bool:
@@ -65,50 +66,101 @@ def _extent(root: Any) -> tuple[int, int]:
     return root.data_ptr() if root.device.type == "cpu" else 0, root.nbytes()
 
 
+class OwnReference(weakref.ref[Any]):
+    """A weak reference of the recorder's, as opposed to one of the program's."""
+
+
 @dataclass(eq=False)
 class TrackedTensor:
-    """The recorder's handle on one real array or tensor, which `core` describes."""
+    """The recorder's handle on one real array or tensor, which `core` describes.
+
+    `real` gives that array or tensor, or None once the program has let go of it.
+    """
 
     core: Tensor
     library: Library
     _label: str = ""
     facts: object = None
     """The properties that `core` was worked out from."""
+    real: Callable[[], Any] = type(None)
+    requires_grad: bool = False
 
     def _traced(self) -> tuple[Tensor, Library]:
         return self.core, self.library
+
+    def _wants_gradient(self) -> bool:
+        if self.library == "torch" and (real := self.real()) is not None:
+            with sys.modules["torch"]._C.DisableTorchFunction():
+                self.requires_grad = real.requires_grad
+        return self.requires_grad
+
+
+class _AddressIndex:
+    """Finds the storage that holds some bytes, by bisection. No entry lies within another."""
+
+    def __init__(self) -> None:
+        self._entries: list[tuple[int, int, weakref.ref[RealStorage]]] = []
+
+    def find(self, start: int, length: int) -> RealStorage | None:
+        while place := bisect_right(self._entries, start, key=itemgetter(0)):
+            _, stop, reference = self._entries[place - 1]
+            if (storage := reference()) and storage.has_values:
+                return storage if start + length <= stop else None
+            del self._entries[place - 1]
+        return None
+
+    def add(self, storage: RealStorage) -> None:
+        start, stop = storage.address, storage.address + storage.nbytes
+        if start and not self.find(start, storage.nbytes):
+            first = bisect_left(self._entries, start, key=itemgetter(0))
+            last = bisect_right(self._entries, stop, first, key=itemgetter(1))
+            self._entries[first:last] = [(start, stop, weakref.ref(storage))]
 
 
 class Registry:
     """Gives each array or tensor one `TrackedTensor`, and each run of memory one `RealStorage`."""
 
     def __init__(self) -> None:
-        self._tracked: dict[int, tuple[weakref.ref[Any], TrackedTensor]] = {}
+        self._tracked: dict[int, TrackedTensor] = {}
         self._storages: dict[int, RealStorage] = {}
+        self._index, self._unindexed = _AddressIndex(), weakref.WeakSet[RealStorage]()
 
     def known(self, value: object) -> TrackedTensor | None:
         entry = self._tracked.get(id(value))
-        return entry[1] if entry and entry[0]() is value else None
+        return entry if entry and entry.real() is value else None
 
     def tracked(self, value: Any) -> TrackedTensor:
-        """Return a value's `TrackedTensor`, updated in case `unsqueeze_` or such has changed it."""
-        known, facts = self.known(value), _facts(value)
-        if known and facts is not None and known.facts == facts:
-            return known
-        core = self._of_tensor(value) if is_tensor(value) else self._of_array(np.asarray(value))
-        if not known:
-            known = TrackedTensor(core, "torch" if is_tensor(value) else "numpy")
-            self._tracked[id(value)] = _weak_entry(value, self._tracked), known
-        known.core, known.facts = core, facts
+        """Return a value's `TrackedTensor`, updated in case `set_` or such has changed it."""
+        if not is_tensor(value):
+            facts = value.shape, value.strides, value.dtype, memory.address(value)
+            return self._updated(value, "numpy", facts, self._of_array)
+        with sys.modules["torch"]._C.DisableTorchFunction():
+            known = self._updated(value, "torch", _facts(value), self._of_tensor)
+            known.requires_grad = value.requires_grad
+        return known
+
+    def _updated(
+        self, value: Any, library: Library, facts: object, describe: Callable[[Any], Tensor]
+    ) -> TrackedTensor:
+        if not (known := self.known(value)):
+            real = _weak_entry(value, self._tracked)
+            known = TrackedTensor(describe(value), library, facts=facts, real=real)
+            self._tracked[id(value)] = known
+        elif known.facts != facts or _is_outdated(known.core):
+            known.core, known.facts = describe(value), facts
         return known
 
     def forget(self, array: object) -> None:
         """Drop the weak references to an array, since NumPy will not resize one that has any."""
-        self._tracked.pop(id(array), None)
+        if known := self._tracked.pop(id(array), None):
+            known.real = type(None)
         if storage := self._storages.pop(id(array), None):
             storage.root = weakref.ref(set())
 
     def clear(self) -> None:
+        for known in [*self._tracked.values()]:
+            known._wants_gradient()
+            known.real = type(None)
         self._tracked.clear()
         self._storages.clear()
 
@@ -118,70 +170,55 @@ class Registry:
             storage = self._storages[id(root)] = RealStorage(
                 _weak_entry(root, self._storages), *_extent(root)
             )
+            self._unindexed.add(storage)
         return storage
 
-    def _of_array(self, array: np.ndarray[Any, Any]) -> Tensor:
-        root: Any = memory.owner(array)
-        storage = self._storage_of(root.base) if is_tensor(root.base) else self._storage(root)
-        return memory.describe(array, storage)
+    def _of_array(self, value: Any) -> Tensor:
+        root: Any = memory.owner(array := np.asarray(value))
+        if not is_tensor(root.base):
+            return memory.describe(array, self._storage(root))
+        with sys.modules["torch"]._C.DisableTorchFunction():
+            return memory.describe(array, self._storage_of(root.base))
 
     def _storage_of(self, tensor: Any) -> RealStorage:
         """Find a tensor's storage. One from `from_numpy` shares that of the array that it is on."""
         root = tensor.untyped_storage()
-        if not root.resizable():
-            start, length = _extent(root)
-            for storage in [*self._storages.values()]:
-                if 0 < storage.address <= start <= storage.address + storage.nbytes - length:
-                    return storage
-        return self._storage(root)
+        if root.resizable():
+            return self._storage(root)
+        while self._unindexed:
+            self._index.add(self._unindexed.pop())
+        return self._index.find(*_extent(root)) or self._storage(root)
 
     def _of_tensor(self, tensor: Any) -> Tensor:
-        with sys.modules["torch"]._C.DisableTorchFunction():
-            dtype, shape = _dtype(tensor.dtype), tuple[int, ...]()
-            # A sparse or nested tensor has no strides, and one within vmap has no storage.
-            with suppress(RuntimeError, NotImplementedError):
-                shape = tuple(map(int, tensor.shape))
-                storage, offset = self._storage_of(tensor), tensor.storage_offset()
-                if storage.address and tensor.numel():
-                    offset = (tensor.data_ptr() - storage.address) // dtype.itemsize
-                if tensor.is_conj() or tensor.is_neg():
-                    dtype = (codings.CONJUGATED if tensor.is_conj() else codings.NEGATED).on(dtype)
-                layout = Layout(shape, tensor.stride(), offset)
-                if layout.reach.stop * dtype.itemsize <= storage.nbytes or not layout.size:
-                    return Tensor(layout, storage, dtype)
+        form = form_of(tensor)
+        shape, dtype = shape_of(tensor, form), dtype_of(tensor, form)
+        if form:
             return Tensor.meta(Layout.contiguous(shape), dtype)
+        storage, offset = self._storage_of(tensor), tensor.storage_offset()
+        if storage.address and tensor.numel():
+            offset = (tensor.data_ptr() - storage.address) // dtype.itemsize
+        layout = Layout(shape, tensor.stride(), offset)
+        if layout.size and layout.reach.stop * dtype.itemsize > storage.nbytes:
+            return Tensor.meta(layout, dtype)  # Its storage has been shrunk, as sharding does.
+        return Tensor(layout, storage, dtype)
 
 
-def _facts(value: Any) -> object:
-    """The properties that show whether a tensor has changed, or None to describe it anew."""
-    if isinstance(value, np.ndarray):
-        return None
-    with sys.modules["torch"]._C.DisableTorchFunction():
-        try:
-            return value.data_ptr(), value.shape, value.stride(), value.dtype
-        except RuntimeError:
-            return None
+def _is_outdated(core: Tensor) -> bool:
+    """Whether a description is a copy, or is on memory whose first owner has gone."""
+    if isinstance(core.storage, RealStorage):
+        return core.storage.root() is None
+    return core.has_values
+
+
+def _facts(tensor: Any) -> object:
+    """The properties that show whether a tensor has changed."""
+    if form := form_of(tensor):
+        return form, shape_of(tensor, form), tensor.dtype
+    root = tensor.untyped_storage()
+    layout = tensor.shape, tensor.stride(), tensor.storage_offset()
+    return id(root), _extent(root), layout, tensor.dtype
 
 
 def _weak_entry(value: Any, table: dict[int, Any]) -> weakref.ref[Any]:
     key = id(value)
-    return weakref.ref(value, lambda _: table.pop(key, None))
-
-
-@cache
-def _dtype(dtype: Any) -> np.dtype[Any]:
-    name = str(dtype).removeprefix("torch.")
-    if name == "bfloat16":
-        return codings.BFLOAT16.on(np.float16)
-    if name in np.sctypeDict:
-        return np.dtype(name)
-    decode: Callable[[Any], Any] = partial(_as_floats, dtype)
-    return codings.Coding(decode, np.asarray, name).on(f"u{dtype.itemsize}")
-
-
-def _as_floats(dtype: Any, stored: Any) -> Any:
-    """Decode a type that only PyTorch can read, such as float8. A quantised one shows its codes."""
-    if not dtype.is_floating_point:
-        return stored
-    torch = sys.modules["torch"]
-    return torch.from_numpy(np.array(stored)).view(dtype).float().numpy()
+    return OwnReference(value, lambda _: table.pop(key, None))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -78,6 +79,9 @@ class NumpyHook:
         name, owner = "", None
         if isinstance(function, BuiltinMethodType | MethodType):
             name, owner = function.__name__, function.__self__
+        if name == "append" and isinstance(owner, list | deque) and self.observer:
+            with self.observer.paused():
+                recorder.report_append(owner)
         if type(owner) is np.ndarray and self.observer:
             if name == "resize":
                 self.observer.registry.forget(owner)

@@ -50,9 +50,7 @@ class Observer:
         return filename.startswith(PACKAGE) or self.sources.of(filename) is not None
 
     def track(self, value: object) -> object:
-        if not is_array(value):
-            return value
-        return self.registry.known(value) or self.registry.tracked(value)
+        return self.registry.tracked(value) if is_array(value) else value
 
     def track_all(self, value: Any, found: list[TrackedTensor], depth: int = 3) -> Any:
         """Put a `TrackedTensor` in place of each array or tensor in a value, and in `found`."""
