@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from inspect import CO_GENERATOR
+from inspect import CO_GENERATOR, CO_OPTIMIZED
 from types import FrameType
 from typing import Any
 
@@ -16,6 +17,32 @@ from ..traces.traced import Locator
 from .sources import SourceFile, Sources
 
 TraceFunction = Callable[[FrameType, str, Any], Any]
+
+
+def scope_of(frame: FrameType) -> dict[str, object]:
+    """A frame's global and local variables."""
+    own, code = frame.f_locals, frame.f_code
+    scope = {**frame.f_globals, **own}
+    # Before Python 3.13, a function keeps this copy, and so would keep its deleted tensors alive.
+    # With more references than the frame's and our two, it is also the result of `locals()`.
+    if sys.version_info < (3, 13) and code.co_flags & CO_OPTIMIZED and sys.getrefcount(own) == 3:
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            own.pop(name, None)
+        # This marks the copy as unused, or the next line would bring it up to date.
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
+    return scope
+
+
+def _both(ours: TraceFunction | None, theirs: TraceFunction | None) -> TraceFunction | None:
+    if ours is None or theirs is None:
+        return ours or theirs
+
+    def traced(frame: FrameType, event: str, value: object) -> TraceFunction:
+        theirs(frame, event, value)
+        ours(frame, event, value)
+        return traced
+
+    return traced
 
 
 class FrameLocator(Locator):
@@ -61,11 +88,11 @@ class FrameLocator(Locator):
 
     def current_site(self) -> Site:
         frame = next((frame for frame, _ in self._own()), self._entry)
-        variables = self.variables({**frame.f_globals, **frame.f_locals})
+        variables = self.variables(scope_of(frame))
         return replace(self.place_and_counts()[0].site, variables=variables)
 
     def scopes(self, count: int) -> list[dict[str, object]]:
-        return [{**frame.f_globals, **frame.f_locals} for frame, _ in self._own()[:count]]
+        return [scope_of(frame) for frame, _ in self._own()[:count]]
 
     def variables(self, scope: dict[str, object]) -> dict[str, object]:
         """A scope's variables with their tensors tracked, and without IPython's `_1` and such."""
@@ -77,36 +104,45 @@ class FrameLocator(Locator):
 
     @contextmanager
     def counting(
-        self, returned: Callable[[object], None], foreign: TraceFunction
-    ) -> Iterator[None]:
+        self,
+        returned: Callable[[object], None],
+        foreign: Callable[[FrameType], TraceFunction | None],
+    ) -> Iterator[tuple[TraceFunction | None, TraceFunction | None]]:
         """Count calls and loop iterations with `sys.settrace`, unless a debugger has it.
 
-        `foreign` is called for each `__init__` in a library.
+        It gives our trace function and the one that it replaces, which is coverage.py's and still
+        gets every event. `foreign` is called for each `__init__` in a library.
         """
-        if sys.gettrace() is not None:
-            yield
+        sources, entry, outer = self._sources, self._entry, sys.gettrace()
+        if outer and not type(getattr(outer, "__self__", outer)).__module__.startswith("coverage"):
+            yield None, None
             return
-        sources = self._sources
 
         def called(frame: FrameType, event: str, _: object) -> Any:
             code = frame.f_code
             source = sources.of(code.co_filename)
             if not source:
-                return foreign(frame, event, None) if code.co_name == "__init__" else None
+                return foreign(frame) if code.co_name == "__init__" else None
             if start := source.functions.get((code.co_firstlineno, code.co_name)):
                 self._count(start)
             is_function = start and not code.co_flags & CO_GENERATOR
             return self._within(source, returned if is_function else None)
 
-        if source := sources.of(self._entry.f_code.co_filename):
-            self._entry.f_trace = self._within(source, None)
-        sys.settrace(called)
+        def shared(frame: FrameType, event: str, value: object) -> Any:
+            theirs = outer and outer(frame, event, value)
+            sys.settrace(shared)  # The other has just put itself back.
+            return _both(called(frame, event, value), theirs)
+
+        tracer, earlier = shared if outer else called, entry.f_trace if outer else None
+        if source := sources.of(entry.f_code.co_filename):
+            entry.f_trace = _both(self._within(source, None), earlier)
+        sys.settrace(tracer)
         try:
-            yield
+            yield tracer, outer
         finally:
-            if sys.gettrace() is called:
-                sys.settrace(None)
-                self._entry.f_trace = None
+            if sys.gettrace() is tracer:
+                sys.settrace(outer)
+                entry.f_trace = earlier
 
     def _count(self, scope: Position) -> None:
         counter = self._sources.counter

@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import itemgetter
-from types import SimpleNamespace
+from types import NoneType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ class TrackedTensor:
     _label: str = ""
     facts: object = None
     """The properties that `core` was worked out from."""
-    real: Callable[[], Any] = type(None)
+    real: Callable[[], Any] = NoneType
     requires_grad: bool = False
 
     def _traced(self) -> tuple[Tensor, Library]:
@@ -153,14 +153,14 @@ class Registry:
     def forget(self, array: object) -> None:
         """Drop the weak references to an array, since NumPy will not resize one that has any."""
         if known := self._tracked.pop(id(array), None):
-            known.real = type(None)
+            known.real = NoneType
         if storage := self._storages.pop(id(array), None):
             storage.root = weakref.ref(set())
 
     def clear(self) -> None:
         for known in [*self._tracked.values()]:
             known._wants_gradient()
-            known.real = type(None)
+            known.real = NoneType
         self._tracked.clear()
         self._storages.clear()
 

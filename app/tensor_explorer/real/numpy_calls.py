@@ -44,6 +44,9 @@ class NumpyHook:
 
     observer: Observer | None = None
 
+    def __reduce__(self) -> tuple[type[NumpyHook], tuple[()]]:
+        return NumpyHook, ()  # A function that is sent to another process takes its hook along.
+
     @property
     def _is_on(self) -> bool:
         return self.observer is not None and not self.observer.is_busy

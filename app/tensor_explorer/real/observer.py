@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import sys
+import threading
 from dataclasses import dataclass, field
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from ..running.failed_step import Attempt
 from ..traces import recorder
 from ..traces.model import IterationCounts, Note, Place
+from ..traces.naming.values import _own_attributes as own_attributes
+from ..traces.naming.values import integer
 from ..traces.recording import Recording
 from .memory import Registry, TrackedTensor, is_array
 from .sources import PACKAGE, Sources
@@ -19,13 +22,23 @@ _UNRECORDED = Note("simulation", "Some operations could not be recorded, and hav
 
 
 class FailedCall(NamedTuple):
-    """An operation that raised `error`. `annotated` is a second exception, which has the notes."""
+    """An operation that raised. It keeps no tensor alive, since the program may catch the error.
 
-    error: BaseException
+    The error is known by its `args` tuple. `annotated` is a second exception, which has the notes.
+    """
+
+    args: tuple[object, ...]
     annotated: Exception
     attempt: Attempt
     place_and_counts: tuple[Place, IterationCounts]
     variables: dict[str, object]
+
+    def raised(self, error: BaseException | None) -> bool:
+        return error is not None and error.args is self.args
+
+
+class _ThreadState(threading.local):
+    is_busy = True
 
 
 @dataclass
@@ -33,13 +46,30 @@ class Observer:
     """The shared state of one recording of real NumPy or PyTorch.
 
     While it `is_busy`, calls are the recorder's own or a layer constructor's, and go unrecorded.
+    It is always busy in other threads. `tracers` are our trace function and the one it replaced.
     """
 
     sources: Sources
     recording: Recording = field(default_factory=Recording)
     registry: Registry = field(default_factory=Registry)
-    is_busy: bool = False
     failed_call: FailedCall | None = None
+    tracers: tuple[Any, Any] = (None, None)
+    attachment: Any = None
+    _thread: _ThreadState = field(default_factory=_ThreadState)
+
+    def __post_init__(self) -> None:
+        self.is_busy = False
+
+    @property
+    def is_busy(self) -> bool:
+        return self._thread.is_busy
+
+    @is_busy.setter
+    def is_busy(self, value: bool) -> None:
+        self._thread.is_busy = value
+
+    def looking_away(self) -> _Away:
+        return _Away(self)
 
     def paused(self) -> _Pause:
         return _Pause(self)
@@ -68,28 +98,62 @@ class Observer:
     def failed(self, error: BaseException, annotated: Exception, attempt: Attempt) -> None:
         locator = self.recording.locator
         variables = locator.current_site().variables
+        kept = _without_real_values(variables)
+        # Only `self` is looked into, for its sizes.
+        kept["self"] = SimpleNamespace(
+            **_without_real_values(own_attributes(variables.get("self")))
+        )
+        annotated.__traceback__ = annotated.__context__ = annotated.__cause__ = None
         self.failed_call = FailedCall(
-            error, annotated, attempt, locator.place_and_counts(), variables
+            error.args, annotated, attempt, locator.place_and_counts(), kept
         )
 
 
-class _Pause:
-    """Suspends recording during our own work, and turns any error in that work into a note."""
+def _without_real_values(variables: dict[str, object]) -> dict[str, object]:
+    return {
+        name: value if type(value) is TrackedTensor else integer(value)
+        for name, value in dict.items(variables)
+        if type(name) is str
+    }
+
+
+class _Away:
+    """Suspends recording in a `with` block."""
 
     def __init__(self, observer: Observer) -> None:
         self._observer, self._was_busy = observer, observer.is_busy
         # All code is slower while calls are counted, so the counting pauses.
-        self._tracer = sys.gettrace()
+        self._tracer, self._replaced = observer.tracers
+        self._is_counting = self._tracer and sys.gettrace() is self._tracer
 
     def __enter__(self) -> None:
         self._observer.is_busy = True
-        if self._tracer:
-            sys.settrace(None)
+        if self._is_counting:
+            sys.settrace(self._replaced)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
+        self._observer.is_busy = self._was_busy
+        if self._is_counting and sys.gettrace() is self._replaced:
+            sys.settrace(self._tracer)
+
+
+class _Pause(_Away):
+    """Hides our own work from the recorders and the program's modes. An error becomes a note."""
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        self._hidden = []
+        if modes := sys.modules.get("torch.utils._python_dispatch"):
+            self._hidden.append(modes.torch._C.DisableTorchFunction())
+            if modes._len_torch_dispatch_stack():
+                self._hidden.append(modes._disable_current_modes())
+        for each in self._hidden:
+            each.__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        self._observer.is_busy = self._was_busy
-        if self._tracer:
-            sys.settrace(self._tracer)
+        for each in self._hidden:
+            each.__exit__(None, None, None)
+        super().__exit__(kind, error, traceback)
         if isinstance(error, Exception):
             recorder.add_run_note(_UNRECORDED)
         return isinstance(error, Exception)

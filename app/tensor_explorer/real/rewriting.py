@@ -8,8 +8,10 @@ from __future__ import annotations
 import ast
 import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from types import CodeType, FunctionType
 from typing import Any
+from weakref import WeakSet
 
 from ..libraries.numpy.methods import VIEW_ATTRIBUTES
 from ..traces.syntax import last_name
@@ -90,6 +92,9 @@ class _Rewriter(ast.NodeTransformer):
         return _hooked("made", node, node, name)
 
 
+_in_use: WeakSet[HookedCode] = WeakSet()
+
+
 class HookedCode:
     """Code compiled twice: `plain` as written, and `code` with the hook. It modifies `tree`."""
 
@@ -97,16 +102,37 @@ class HookedCode:
         self.plain = compile(tree, filename, mode, dont_inherit=True)
         changed = ast.fix_missing_locations(_Rewriter().visit(tree))
         self.code = _with_hook(compile(changed, filename, mode, dont_inherit=True), hook)
+        _in_use.add(self)
 
     def restore(self) -> None:
         """Give the functions that the code has defined their plain code."""
+        _in_use.discard(self)
+        _replace_code(self.pairs())
+
+    def pairs(self) -> list[tuple[CodeType, CodeType]]:
+        """The hooked and the plain code of each function."""
         hooked, plain = [*_nested(self.code)], [*_nested(self.plain)]
-        if not hooked or [x.co_qualname for x in hooked] != [x.co_qualname for x in plain]:
-            return  # They go on passing through the hook, which does nothing more.
-        originals = dict(zip(map(id, hooked), plain, strict=True))
-        for holder in gc.get_referrers(*hooked):
-            if isinstance(holder, FunctionType) and id(holder.__code__) in originals:
-                holder.__code__ = originals[id(holder.__code__)]
+        if [x.co_qualname for x in hooked] != [x.co_qualname for x in plain]:
+            return []  # They go on passing through the hook, which does nothing more.
+        return [*zip(hooked, plain, strict=True)]
+
+
+@contextmanager
+def plain_code() -> Iterator[None]:
+    """Give all functions their plain code for a while, for a compiler that reads bytecode."""
+    pairs = [pair for each in _in_use for pair in each.pairs()]
+    _replace_code(pairs)
+    try:
+        yield
+    finally:
+        _replace_code([(plain, hooked) for hooked, plain in pairs])
+
+
+def _replace_code(pairs: list[tuple[CodeType, CodeType]]) -> None:
+    replacements = {id(old): new for old, new in pairs}
+    for holder in gc.get_objects() if pairs else ():
+        if type(holder) is FunctionType and id(holder.__code__) in replacements:
+            holder.__code__ = replacements[id(holder.__code__)]
 
 
 def _with_hook(code: CodeType, hook: object) -> CodeType:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from inspect import CO_OPTIMIZED
+from functools import partial
 from types import FrameType
 
 from ..analysis.passes import analyse
@@ -16,12 +17,10 @@ from ..running.outcome import failure_of, set_result
 from ..traces import recorder
 from ..traces.model import Note, Trace
 from ..traces.recording import Recording
-from .frames import FrameLocator
+from .frames import FrameLocator, scope_of
 from .observer import Observer
-from .pytorch.calls import torch_mode
-from .pytorch.gradients import GradientRecorder
-from .pytorch.layers import hook_layers, trace_constructor
-from .pytorch.rehearsal import Replayer
+from .pytorch.attachment import Attachment
+from .pytorch.layers import trace_constructor
 from .snapshots import RealSnapshots, forget_checksums
 from .sources import Sources
 
@@ -49,14 +48,16 @@ def watching(
             with observer.paused():
                 recorder.report_return(observer.track_all(value, []))
 
+    observer.attachment = Attachment(observer)
     _active_observers.append(observer)
     try:
         with recorder.recording(observer.recording):
             try:
                 with (
-                    _watching_torch(observer),
-                    frames.counting(returned, lambda frame, *_: trace_constructor(observer, frame)),
+                    observer.attachment,
+                    frames.counting(returned, partial(trace_constructor, observer)) as tracers,
                 ):
+                    observer.tracers = tracers
                     yield observer
             except BaseException as raised:
                 error = raised
@@ -64,7 +65,7 @@ def watching(
             finally:
                 with observer.paused():
                     forget_checksums()
-                    scope = namespace or {**entry.f_globals, **entry.f_locals}
+                    scope = namespace or scope_of(entry)
                     _finish(observer, frames.variables(scope), sources, error)
                     if snapshots.has_left_in_place:
                         recorder.add_run_note(_NOT_COPIED_NOTE)
@@ -72,27 +73,20 @@ def watching(
     finally:
         _active_observers.clear()
         observer.registry.clear()
-        observer.failed_call = error = None
+        observer.is_busy = True
+        observer.failed_call = observer.attachment = error = None
         frames.close()  # Or a cycle would keep that frame's tensors until the next collection.
-        # Before Python 3.13, a function keeps the copy of its variables that was made for us.
-        is_copy = entry.f_code.co_flags & CO_OPTIMIZED and type(entry.f_locals) is dict
-        if is_copy and sys.gettrace() is None:
-            entry.f_locals.clear()
 
 
-@contextmanager
-def _watching_torch(observer: Observer) -> Iterator[None]:
-    with ExitStack() as stack:
-        if torch := sys.modules.get("torch"):
-            gradients, replayer = GradientRecorder(observer), Replayer()
-            if "torch._dynamo" in sys.modules:  # Or the watcher itself would be compiled.
-                stack.enter_context(torch.compiler.set_stance("force_eager"))
-            optimizers = sys.modules["torch.optim.optimizer"]
-            stack.enter_context(optimizers.register_optimizer_step_pre_hook(gradients.before_step))
-            stack.enter_context(optimizers.register_optimizer_step_post_hook(gradients.after_step))
-            mode = stack.enter_context(torch_mode(observer, replayer, gradients))
-            stack.enter_context(hook_layers(observer, replayer, mode))
-        yield
+def _stop_in_child() -> None:
+    """Record nothing in a forked process, such as a worker of a DataLoader."""
+    for observer in _active_observers:
+        observer.looking_away().__enter__()
+    _active_observers.clear()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_stop_in_child)
 
 
 def _finish(
@@ -109,7 +103,7 @@ def _finish(
         )
         trace.error = failure_of(error, [None, *lines][-1])
         # einops raises an error of its own in place of the library's.
-        if failed_call and failed_call.error in (error, error.__context__):
+        if failed_call and any(map(failed_call.raised, (error, error.__context__))):
             trace.error = replace(trace.error, notes=recorder.attached_notes(failed_call.annotated))
             add_attempt(failed_call.attempt, failed_call.annotated, recording, *failed_call[3:])
     recording.calls.finish(scope)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
 from ...traces import recorder
 from ...traces.calls import Contents
-from ..frames import TraceFunction
+from ..frames import TraceFunction, scope_of
 from ..memory import TrackedTensor
 from ..observer import Observer
 from .calls import TorchCallRecorder
@@ -30,46 +30,42 @@ _SINGLE_STEPS = {
 
 
 @contextmanager
-def hook_layers(observer: Observer, replayer: Replayer, mode: object) -> Iterator[None]:
-    """Hook every module's calls for the length of a `with` block.
-
-    `mode` records single operations. It is suspended inside a layer that is one step, as PyTorch's
-    attention would otherwise skip its fused path, which gives other strides and values.
-    """
-    torch, calls = sys.modules["torch"], observer.recording.calls
-    hooks, thread, entered = torch.nn.modules.module, threading.get_ident(), list[object]()
-    aside = ExitStack()
+def hook_layers(observer: Observer, replayer: Replayer) -> Iterator[None]:
+    """Hook every module's calls for the length of a `with` block."""
+    hooks, calls = sys.modules["torch.nn.modules.module"], observer.recording.calls
+    thread, entered = threading.get_ident(), list[object]()
 
     def before(module: Any, args: Any) -> None:
-        if threading.get_ident() == thread and not observer.is_busy:
+        if not observer.is_busy:
             with observer.paused():
                 _label_parameters(observer, module)
                 calls.enter_layer(module, observer.track_all(args, []), _contents)
                 entered.append(module)
             observer.is_busy = _is_single_step(module, args, sys._getframe(1))
-            if observer.is_busy and torch.overrides._get_current_function_mode() is mode:
-                aside.enter_context(torch.overrides._pop_mode_temporarily())
 
-    def after(module: Any, args: Any, *rest: Any) -> None:
-        """Finish a layer's call. After a failure, PyTorch leaves the keywords out of `rest`."""
+    def after(module: Any, args: Any, result: Any) -> None:
         if threading.get_ident() == thread and entered and entered[-1] is module:
-            aside.close()
-            *keywords, result = rest
             error = sys.exception() if result is None else None
             was_single, observer.is_busy = observer.is_busy, False
             with observer.paused():
                 if was_single:
-                    call = _whole_call(observer, replayer, module, args, *keywords)
+                    keywords = _keywords(sys._getframe(1))
+                    call = _whole_call(observer, replayer, module, args, keywords)
                     call.explain(error) if isinstance(error, Exception) else call.record(result)
             with observer.paused():
                 calls.leave_layer(entered.pop(), observer.track_all(result, []), error is not None)
 
     with (
-        aside,
         hooks.register_module_forward_pre_hook(before),
-        hooks.register_module_forward_hook(after, with_kwargs=True, always_call=True),
+        hooks.register_module_forward_hook(after, always_call=True),
     ):
         yield
+
+
+def _keywords(caller: FrameType) -> dict[str, Any]:
+    """The keywords of a layer's call, which a hook for all modules is not given."""
+    found: dict[str, Any] = caller.f_locals.get("kwargs", {})
+    return found
 
 
 def _label_parameters(observer: Observer, module: Any) -> None:
@@ -88,8 +84,7 @@ def _is_single_step(module: Any, args: Any, caller: FrameType) -> bool:
 
 def _may_pack(encoder: Any, args: Any, caller: FrameType) -> bool:
     """Whether an encoder may pass its layers a nested tensor, which has no shape."""
-    keywords = caller.f_locals.get("kwargs", {})  # A hook for all modules is not given these.
-    padding = args[2] if len(args) > 2 else keywords.get("src_key_padding_mask")
+    padding = args[2] if len(args) > 2 else _keywords(caller).get("src_key_padding_mask")
     return padding is not None and not encoder.training and encoder.use_nested_tensor
 
 
@@ -128,11 +123,11 @@ def trace_constructor(observer: Observer, frame: FrameType) -> TraceFunction | N
     """Suspend recording while a built-in layer is constructed, so its weights make no steps."""
     if observer.is_busy or not frame.f_globals.get("__name__", "").startswith(_BUILT_IN):
         return None
-    observer.is_busy, frame.f_trace_lines = True, False
+    observer.is_busy = True
 
     def until_it_returns(frame: FrameType, event: str, _: object) -> TraceFunction:
         if event == "return":
-            layer = frame.f_locals.get("self")
+            layer = scope_of(frame).get("self")
             with observer.paused():
                 if type(layer).__module__.startswith(_BUILT_IN):
                     recorder.report_new_layer(layer)

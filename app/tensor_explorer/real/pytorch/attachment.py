@@ -1,0 +1,195 @@
+"""Attaches the recorders to PyTorch, and keeps PyTorch from acting differently because of them."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial, wraps
+from types import SimpleNamespace
+from typing import Any
+
+from ..memory import OwnReference
+from ..observer import Observer
+from ..patching import AroundImports, patched
+from ..rewriting import plain_code
+from .calls import torch_mode
+from .gradients import GradientRecorder
+from .layers import hook_layers
+from .rehearsal import Replayer
+from .unseen import watched_set
+
+_OLDEST = "2.5"
+_PACKAGE = __name__.partition(".")[0]
+_CAPTURING = {
+    "torch.export._trace": ("_export", "_export_for_training"),
+    "torch.fx._symbolic_trace": ("Tracer.trace",),
+    "torch.jit._trace": ("_trace_impl", "trace_module"),
+    "torch.jit": ("trace_module",),
+    "torch._higher_order_ops.utils": ("_hop_compile_and_call",),
+}
+"""The functions that turn code into a graph, by module. They would capture the recorders too."""
+
+
+class Attachment:
+    """Records PyTorch while it is entered, from the moment that the program has imported it."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer, self._is_attached, self._depth = observer, False, 0
+        self._recorders, self._patches = ExitStack(), ExitStack()
+
+    def __enter__(self) -> None:
+        with ExitStack() as undo:
+            undo.push(self)
+            imports = AroundImports({"torch", "torch._dynamo", *_CAPTURING}, self.aside)
+            self._recorders.enter_context(imports)
+            self._attach()
+            undo.pop_all()
+
+    def __exit__(self, *_: object) -> None:
+        self._depth += 1  # For good, in case the program has kept one of the patches.
+        self._patches.close()
+        self._recorders.close()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Leave PyTorch and the program just as they are without watching, for a while."""
+        self._depth += 1
+        try:
+            with ExitStack() as stack:
+                if self._depth == 1:
+                    self._patches.close()
+                    stack.enter_context(self._observer.looking_away())
+                    if self._is_attached:
+                        stack.enter_context(_without_own_hooks())
+                        stack.enter_context(_without_own_modes())
+                yield
+        finally:
+            self._depth -= 1
+            if not self._depth:
+                self._attach()
+
+    def _attach(self) -> None:
+        torch, observer = sys.modules.get("torch"), self._observer
+        if torch is None or not hasattr(torch, "compile"):  # Or its import has failed.
+            return
+        if not self._is_attached:
+            if torch.__version__ < _OLDEST:
+                raise RuntimeError(
+                    f"Tensor Explorer needs PyTorch {_OLDEST} or later to watch it, and this is "
+                    f"{torch.__version__}. Upgrade it with `pip install --upgrade torch`."
+                )
+            self._is_attached, stack = True, self._recorders
+            gradients, replayer = GradientRecorder(observer), Replayer()
+            optimizers = sys.modules["torch.optim.optimizer"]
+            stack.enter_context(optimizers.register_optimizer_step_pre_hook(gradients.before_step))
+            stack.enter_context(optimizers.register_optimizer_step_post_hook(gradients.after_step))
+            # The program may leave a mode of its own on, as `set_default_device` does.
+            torch_mode(observer, replayer, gradients).__enter__()
+            stack.callback(_take_own_modes, torch.overrides)
+            stack.enter_context(hook_layers(observer, replayer))
+        for each in self._all_patches(torch):
+            self._patches.enter_context(each)
+
+    def _all_patches(self, torch: Any) -> Iterator[AbstractContextManager[object]]:
+        # Attention leaves its fused path, with other values and strides, if it finds a mode on.
+        yield _builtin(torch, _ignoring_own_mode, "aten::has_torch_function")
+        yield patched(torch.overrides, "has_torch_function", _ignoring_own_mode)
+        # `swap_tensors` refuses a tensor with weak references.
+        yield patched(torch.utils, "weakref", SimpleNamespace(getweakrefs=_others_references))
+        yield patched(torch.Tensor, "set_", watched_set(self._observer, torch.Tensor.set_))
+        for name, paths in _CAPTURING.items():
+            for *inner, last in (path.split(".") for path in paths):
+                owner = sys.modules.get(name)
+                owner = getattr(owner, *inner, None) if inner else owner
+                if function := getattr(owner, last, None):
+                    yield patched(owner, last, self._unwatched(function))
+        if compiler := sys.modules.get("torch._dynamo.eval_frame"):
+            # Compiled code runs as plain Python, so that its operations can be seen.
+            set_compiler = compiler._maybe_set_eval_frame
+            yield patched(compiler, "_maybe_set_eval_frame", lambda _: set_compiler(None))
+            if hasattr(compiler, "_stance"):  # From 2.6.
+                yield patched(compiler, "_stance", compiler.DynamoStance("force_eager"))
+            # A compiled module warns that hooks on all modules will fire twice.
+            yield patched(torch.nn.modules.module, "_has_any_global_hook", _has_others_hooks)
+
+    def _unwatched(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def unwatched(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            with self.aside(), plain_code():
+                return function(*args, **kwargs)
+
+        return unwatched
+
+
+def _is_own(value: object) -> bool:
+    return str(getattr(value, "__module__", "")).partition(".")[0] == _PACKAGE
+
+
+def _others_references(value: object) -> list[object]:
+    return [each for each in weakref.getweakrefs(value) if type(each) is not OwnReference]
+
+
+def _ignoring_own_mode(arguments: Any) -> Any:
+    torch = sys.modules["torch"]
+    with _lifted(torch.overrides):
+        return torch._C._has_torch_function(arguments)
+
+
+@contextmanager
+def _builtin(torch: Any, function: object, operation: str) -> Iterator[None]:
+    """Have TorchScript compile a call of `function` as that operation."""
+    table = torch.jit._builtins._get_builtin_table()
+    table[id(function)] = operation
+    try:
+        yield
+    finally:
+        table.pop(id(function), None)
+
+
+def _global_hooks() -> list[dict[int, object]]:
+    tables = vars(sys.modules["torch.nn.modules.module"])
+    return [x for name, x in tables.items() if name.startswith("_global") and name[-6:] == "_hooks"]
+
+
+def _has_others_hooks() -> bool:
+    return not all(_is_own(hook) for table in _global_hooks() for hook in table.values())
+
+
+@contextmanager
+def _without_own_hooks() -> Iterator[None]:
+    with ExitStack() as undo:
+        for table in _global_hooks():
+            for key in [key for key, hook in table.items() if _is_own(hook)]:
+                undo.callback(partial(table.__setitem__, key, table.pop(key)))
+        yield
+
+
+@contextmanager
+def _without_own_modes() -> Iterator[None]:
+    with _lifted(sys.modules["torch"].overrides):
+        yield
+
+
+def _take_own_modes(modes: Any) -> list[tuple[int, object]]:
+    """Take our modes off a stack, wherever they are in it, and give them with their places."""
+    stack = [modes._pop_mode() for _ in modes._get_current_function_mode_stack()][::-1]
+    for mode in stack:
+        if not _is_own(mode):
+            modes._push_mode(mode)
+    return [(place, mode) for place, mode in enumerate(stack) if _is_own(mode)]
+
+
+@contextmanager
+def _lifted(modes: Any) -> Iterator[None]:
+    own = _take_own_modes(modes)
+    try:
+        yield
+    finally:
+        stack = [modes._pop_mode() for _ in modes._get_current_function_mode_stack()][::-1]
+        for place, mode in own:
+            stack.insert(place, mode)
+        for mode in stack:
+            modes._push_mode(mode)
