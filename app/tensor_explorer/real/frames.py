@@ -113,7 +113,8 @@ class FrameLocator(Locator):
         It gives our trace function and the one that it replaces, which is coverage.py's and still
         gets every event. `foreign` is called for each `__init__` in a library.
         """
-        sources, entry, outer = self._sources, self._entry, sys.gettrace()
+        sources, entry = self._sources, self._entry
+        outer: Any = sys.gettrace()
         if outer and not type(getattr(outer, "__self__", outer)).__module__.startswith("coverage"):
             yield None, None
             return

@@ -25,6 +25,7 @@ _PACKAGE = __name__.partition(".")[0]
 _CAPTURING = {
     "torch.export._trace": ("_export", "_export_for_training"),
     "torch.fx._symbolic_trace": ("Tracer.trace",),
+    "torch.fx.experimental.proxy_tensor": ("_MakefxTracer.trace",),
     "torch.jit._trace": ("_trace_impl", "trace_module"),
     "torch.jit": ("trace_module",),
     "torch._higher_order_ops.utils": ("_hop_compile_and_call",),
@@ -102,7 +103,7 @@ class Attachment:
         for name, paths in _CAPTURING.items():
             for *inner, last in (path.split(".") for path in paths):
                 owner = sys.modules.get(name)
-                owner = getattr(owner, *inner, None) if inner else owner
+                owner = getattr(owner, inner[0], None) if inner else owner
                 if function := getattr(owner, last, None):
                     yield patched(owner, last, self._unwatched(function))
         if compiler := sys.modules.get("torch._dynamo.eval_frame"):

@@ -54,10 +54,10 @@ def form_of(tensor: Any) -> str:
     if type(tensor) is not torch.Tensor:
         if isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin):
             return "uninitialized"
-        if tensor._has_symbolic_sizes_strides:
-            return "symbolic"
         if tensor._python_dispatch and not isinstance(tensor, torch._subclasses.FakeTensor):
             return type(tensor).__name__
+        if {*map(type, (*tensor.shape, *tensor.stride(), tensor.storage_offset()))} != {int}:
+            return "symbolic"
     if torch._is_functional_tensor(tensor):
         return "torch.func"
     coded = codings.coding_of(_dtype(tensor.dtype))
