@@ -12,7 +12,7 @@ from .factors import BorrowedAxis
 from .last_steps import LARGE_BYTES
 from .links import Link
 from .model import Kind, Note, Paint, Site, Step, StepSummary, Trap
-from .recording import FIRST_STEPS, Recording
+from .recording import FIRST_STEPS, Recorded, Recording
 from .traced import CallMaker as CallMaker
 from .traced import Traced as Traced
 from .traced import is_traced as is_traced
@@ -35,6 +35,10 @@ def recording(new: Recording) -> Iterator[Recording]:
         yield new
     finally:
         _recording = outer
+
+
+def current() -> Recording | None:
+    return _recording
 
 
 @contextmanager
@@ -108,6 +112,8 @@ def record(
         if is_new or trace.steps[-1].number == number - 1:
             current.skip_step(place)
     current.latest, trace.step_count = output, number
+    if current.listener:
+        current.listener(Recorded(number, operation, kind, inputs, output, links, written, step))
     if overwritten := snapshots.overwritten or None:
         snapshots.overwritten = {}
     if unrecorded := snapshots.unrecorded or None:
@@ -164,6 +170,14 @@ def report_trap(trap: Trap, is_about_floats: bool = False) -> None:
         _recording.report(Warned(now.place, now.after, trap, is_about_floats), trap.title)
 
 
+def report_missing_gradient(reason: str, is_leaf: bool) -> None:
+    """Report that the code reads a `.grad` which is None. Only for a leaf may that be meant."""
+    source = current_site().source
+    title = f"{source if source.endswith('.grad') else '.grad'} is None"
+    text = f"{title}. {reason}"
+    add_run_note(Note("why", text) if is_leaf else Trap(text, kind="grad-of-non-leaf", title=title))
+
+
 def report_clip(leaves: Sequence[Traced]) -> None:
     """Report that the gradients of these leaves, which all have one, are being clipped."""
     if _recording is not None:
@@ -184,7 +198,8 @@ def report_append(items: object) -> object:
     if (
         may_hold_tensors(items)
         and _recording
-        and (kept := _recording.aliases.changed_repeat(items)) is not None
+        and (kept := _recording.aliases.changed_repeat(items, _recording.training.track))
+        is not None
     ):
         now = _recording.training.now()
         _recording.report(KeptTwice(now.place, now.after, kept._traced()[1]))

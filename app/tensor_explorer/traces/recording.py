@@ -9,6 +9,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,7 @@ from .snapshots import Snapshots
 from .tape import Tape
 from .traced import CallMaker, Locator, Traced, is_traced, name_of, requires_grad
 from .watching.aliases import AliasWatch
+from .watching.layers import LayerPaths
 from .watching.non_finite import NonFiniteWatch
 from .watching.training import TrainingLog
 
@@ -44,6 +46,19 @@ _MAX_AT_KNOWN_PLACES = 300
 _MAX_NOTES = 20
 _MAX_REPORTS_AT_A_PLACE = 16
 _Builder = Callable[[Site, list[Operand], Operand], Step]
+
+
+class Recorded(NamedTuple):
+    """What `record` was told of a step. It has a `step` only if it is kept or taped."""
+
+    number: int
+    operation: str
+    kind: Kind
+    inputs: Sequence[Traced]
+    output: Traced
+    links: Sequence[Link | None]
+    written: Link | None
+    step: Step | None
 
 
 class Recording:
@@ -84,6 +99,13 @@ class Recording:
         self._unnamed: dict[int, list[tuple[Step, weakref.ref[Traced]]]] = {}
         self._labelled: weakref.WeakValueDictionary[str, Traced] = weakref.WeakValueDictionary()
         """The latest tensor to go by each label, such as "weight"."""
+        self.listener: Callable[[Recorded], object] | None = None
+        self._paths: LayerPaths | None = None
+
+    def layer_paths(self) -> LayerPaths:
+        if self._paths is None or self._paths.call_count != len(self.trace.layer_calls):
+            self._paths = LayerPaths(self.trace)
+        return self._paths
 
     def traced_for(self, value: object) -> Traced | None:
         if is_traced(value):

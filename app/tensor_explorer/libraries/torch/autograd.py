@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,18 +13,16 @@ from typing import Any
 import numpy as np
 
 from ...traces import links, recorder
+from ...traces.backward import BackwardSteps, Subject, faulty_element, no_leaf_reason
 from ...traces.links import Link
-from ...traces.model import Kind, Note, Trap
+from ...traces.watching.non_finite import is_finite
 from .creation.legacy_constructors import Variable
 from .machinery import NotSimulated, check_argument, devices, graph, modes, strides, unspecified
 from .machinery.allocating import allocate
 from .machinery.budget import NotHeld
-from .machinery.graph import Gradient, Node
+from .machinery.graph import Edge, Gradient, Node
 from .machinery.namespaces.missing_names import Namespace
-from .machinery.non_finite_gradients import NonFiniteGradients
 from .machinery.types import Layout, Tensor
-
-StepInputs = list[tuple[recorder.Traced, Link | None]]
 
 _reached: weakref.WeakSet[Node] = weakref.WeakSet()
 """The nodes whose gradient some backward pass has stored in a `.grad`."""
@@ -113,13 +110,11 @@ class _BackwardPass:
         self._seeds = [_seed(*pair) for pair in zip(outputs, gradients, strict=True)]
         self._starts = {node for node, _ in self._seeds}
         self._retain = bool(retain)
-        self._log = recorder.training()
-        self._start = self._log and self._log.backward(outputs)
-        self._watch = NonFiniteGradients()
-        self._step_inputs: dict[Node, StepInputs] = defaultdict(list)
+        self._steps = BackwardSteps(outputs)
+        self._whole: Node | None = None
         for (node, _), given in zip(self._seeds, gradients, strict=True):
             if given is not None:
-                self._step_inputs[node].append((given, links.same_order(node.shape, node.shape)))
+                self._steps.add_input(node, given, links.same_order(node.shape, node.shape))
         variables = recorder.current_site().variables
         self._names = {
             each._node or each._leaf_node: name
@@ -131,20 +126,19 @@ class _BackwardPass:
         """Return the gradients of the `wanted` nodes, and optionally add each to its `.grad`."""
         modes.run.backward_passes += 1
         found, goals = {}, None if wanted is None else set(wanted)
-        for node, gradient in graph.backpropagate(
-            self._seeds, goals, self._retain, self._watch.see
-        ):
+        for node, gradient in graph.backpropagate(self._seeds, goals, self._retain, self._see):
             is_goal = goals is not None and node in goals
             if not (is_goal or self._is_recorded(node)):
                 continue
             owner = _owner(node)
-            if owner is not None and not node.edges:
-                self._watch.reaches(node, owner, gradient)
+            is_suspect = self._steps.has_fault(node) and not node.edges
+            if is_suspect and owner is not None and not _is_finite(gradient):
+                self._steps.report_fault(node, owner)
             if accumulate and owner is not None and (is_goal or goals is None or node.edges):
                 tensor = self._accumulate(node, gradient, owner)
             else:
                 tensor = (_with_unknown_strides if is_goal else _as_tensor)(node, gradient)
-                self._record(node, tensor, Kind.COMPUTED, self._step_inputs.pop(node, []))
+                self._steps.record(node, self._subject(node), tensor)
             if is_goal:
                 found[node] = tensor
             self._link_onward(node, tensor)
@@ -154,7 +148,7 @@ class _BackwardPass:
         return bool(node.operation) or node.grad_owner is not None or node in self._starts
 
     def _accumulate(self, node: Node, gradient: Gradient, owner: Tensor) -> Tensor:
-        sources, earlier = self._step_inputs.pop(node, []), owner._grad
+        subject, earlier = self._subject(node), owner._grad
         if (node.shape, node.dtype) != (owner._shape, owner.dtype):
             raise NotSimulated(
                 "This tensor's shape or dtype was changed after the forward pass, and its gradient "
@@ -162,32 +156,32 @@ class _BackwardPass:
             )
         is_dense = strides.is_dense(owner._layout) and owner.is_leaf
         new = _as_tensor(node, gradient, strides.copy_layout(owner._layout) if is_dense else None)
-        if self._log and self._start:
-            adds = earlier is not None and node in _reached and _is_nonzero(earlier)
-            is_parameter = type(owner) is not Tensor
-            self._log.fill(owner, self._start, adds, is_parameter, lambda: self._name(node))
+        adds = earlier is not None and node in _reached and _is_nonzero(earlier)
+        self._steps.fill(subject, adds, is_parameter=type(owner) is not Tensor)
         if earlier is None:
-            owner._grad = self._record(node, new, Kind.COMPUTED, sources)
+            owner._grad = new
         else:
-            sources.insert(0, (earlier, links.same_order(node.shape, node.shape)))
             with recorder.one_step(), modes.no_grad():
                 owner._grad = earlier.add_(new) if owner.is_leaf else earlier + new
-            self._record(node, owner._grad, Kind.WRITE if owner.is_leaf else Kind.COMPUTED, sources)
+        self._steps.record(node, subject, owner._grad, earlier)
         _reached.add(node)
         return new
 
-    def _name(self, node: Node) -> str:
-        owner = _owner(node)
-        return self._names.get(node) or (owner._label if owner is not None else "")
+    def _subject(self, node: Node) -> Subject:
+        variable, is_stored = self._names.get(node, ""), node.grad_owner is not None
+        return Subject(_owner(node), variable, node.operation, node.step_number, is_stored)
 
-    def _record(self, node: Node, gradient: Tensor, kind: Kind, sources: StepInputs) -> Tensor:
-        name, owner = self._name(node), _owner(node)
-        subject = name or node.operation.strip("_") or "a leaf"
-        gradient._label = f"{name}.grad" if name and node.grad_owner else f"gradient of {subject}"
-        inputs, traced = [each for each, _ in sources], [link for _, link in sources]
-        number = recorder.record("backward", kind if inputs else Kind.NEW, inputs, gradient, traced)
-        recorder.copy_axes_from(number, node.step_number if owner is None else owner)
-        return gradient
+    def _see(self, node: Node, gradient: Gradient, edge: Edge, share: Gradient) -> None:
+        """Note where a share of a gradient first stops being finite."""
+        if node.operation:
+            self._whole = node  # An operation's parts come right after it.
+        if gradient is None or share is None or is_finite(share):
+            return
+        if not self._steps.inherit_fault(node, edge.node) and (whole := self._whole):
+            element = faulty_element(share, edge.link, node.shape)
+            was_ignored = element is not None and bool(gradient[element] == 0)
+            shown = element if node.shape == whole.shape else None
+            self._steps.add_fault(edge.node, whole.step_number, shown, was_ignored)
 
     def _link_onward(self, node: Node, gradient: Tensor) -> None:
         """Make this gradient an input of the steps for the gradients that it flows into."""
@@ -198,9 +192,14 @@ class _BackwardPass:
             return [(edge.node, edge.link) for edge in part.edges]
 
         for source, link in links.chained(node, made_from):
-            self._step_inputs[source].append((gradient, link and links.Inverse(link)))
+            self._steps.pass_back(gradient, source, link)
         for edge in node.edges:
-            self._step_inputs[edge.node] += edge.factors
+            for factor, link in edge.factors:
+                self._steps.add_input(edge.node, factor, link)
+
+
+def _is_finite(gradient: Gradient) -> bool:
+    return gradient is None or is_finite(gradient)
 
 
 def _is_nonzero(gradient: Tensor) -> bool:
@@ -297,13 +296,7 @@ def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Nam
 def _get_grad(self: Tensor) -> Tensor | None:
     if self._grad is None and not modes.run.depth and (reason := _explain_missing_grad(self)):
         modes.run.check_warning_settings()
-        owner = recorder.current_site().source
-        subject = owner if owner.endswith(".grad") else ".grad"
-        text = f"{subject} is None. {reason}"
-        if self.is_leaf:
-            recorder.add_run_note(Note("why", text))
-        else:
-            recorder.report_trap(Trap(text, kind="grad-of-non-leaf", title=f"{subject} is None"))
+        recorder.report_missing_gradient(reason, self.is_leaf)
     if self._grad is not None and not modes.run.depth and (log := recorder.training()):
         log.use("read", [self])
     return self._grad
@@ -311,12 +304,7 @@ def _get_grad(self: Tensor) -> Tensor | None:
 
 def _explain_missing_grad(tensor: Tensor) -> str:
     if (node := tensor._history()) and node.grad_owner is None:
-        return (
-            f"This tensor is no leaf: it is the result of {node.operation or 'an operation'}, and "
-            "backward keeps gradients only for the tensors that you made with requires_grad=True. "
-            "Call requires_grad_() on the finished tensor instead, or retain_grad() on this one "
-            "before backward."
-        )
+        return no_leaf_reason(node.operation)
     if not modes.run.backward_passes:
         return "No backward pass has run yet."
     if (node or tensor._leaf_node) in _reached:

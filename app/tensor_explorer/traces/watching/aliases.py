@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import deque
+from collections.abc import Callable
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -48,17 +49,17 @@ class AliasWatch:
             return None
         return Outdated(view.made, view.is_state, view.passes != passes)
 
-    def changed_repeat(self, items: Any) -> Traced | None:
+    def changed_repeat(self, items: Any, track: Callable[[object], object]) -> Traced | None:
         """A tensor that a list's last two items share, if it changed since the list last grew."""
         seen = self._listed.pop(id(items), ())
-        last = [(each, each._traced()[0]) for each in _tensors_of(items[-1])]
+        last = [(each, each._traced()[0]) for each in _tensors_of(items[-1], track)]
         if last:
             if len(self._listed) >= _MAX_LISTS:
                 del self._listed[next(iter(self._listed))]
             self._listed[id(items)] = [(weakref.ref(x.storage), x.storage.writes) for _, x in last]
         for (traced, tensor), (reference, writes) in zip(last, seen, strict=False):
             if reference() is tensor.storage and tensor.storage.writes != writes and len(items) > 1:
-                before = (each._traced()[0] for each in _tensors_of(items[-2]))
+                before = (each._traced()[0] for each in _tensors_of(items[-2], track))
                 if any((x.storage, x.layout) == (tensor.storage, tensor.layout) for x in before):
                     return traced
         return None
@@ -69,11 +70,11 @@ def may_hold_tensors(items: Any) -> bool:
     return type(items) in (list, deque) and len(items) > 0 and type(items[-1]) not in _PLAIN
 
 
-def _tensors_of(item: Any) -> list[Traced]:
+def _tensors_of(item: Any, track: Callable[[object], object]) -> list[Traced]:
     """An item as tensors: itself, or those in a tuple, a list or a dict."""
     parts: Any = [item]
     # The snippet's own subclasses must not be asked anything, since that would run its code.
     for kind, read in ((tuple, tuple.__iter__), (list, list.__iter__), (dict, dict.values)):
         if issubclass(type(item), kind):
             parts = islice(read(item), _MAX_PARTS)
-    return [each for each in parts if is_traced(each)]
+    return [each for each in map(track, parts) if is_traced(each)]

@@ -1,18 +1,67 @@
-"""Reads what a layer holds: its parameters, and what it keeps without registering it."""
+"""Reads what a layer holds, registered or not, and says where each part lies in its model."""
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from ..events import LayerState
-from ..model import RecordedLayer
+from ..events import LayerState, Leaf
+from ..model import RecordedLayer, Trace
 from ..traced import is_traced, requires_grad
 from .training import TrainingLog
 
 _TABLES = ("_parameters", "_buffers", "_modules")
 _MAX_ITEMS = 200
+
+
+class LayerPaths:
+    """The place of each layer and each parameter in its model, as far as the run has shown it."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._calls, self.call_count = trace.layer_calls, len(trace.layer_calls)
+        self.states = {state.layer: state for state in trace.events_of(LayerState)}
+        self._parents = {
+            child: (layer, name) for layer in self.states for name, child in layer.children.items()
+        }
+        self.owners = {
+            leaf: (layer, name)
+            for layer, state in self.states.items()
+            for name, leaf in state.leaves.items()
+        }
+
+    def root(self, layer: RecordedLayer) -> RecordedLayer:
+        return self._path(layer)[0]
+
+    def _path(self, layer: RecordedLayer) -> tuple[RecordedLayer, list[str]]:
+        """A layer's model, and the names that lead from there to the layer."""
+        names, seen = list[str](), set()
+        while layer in self._parents and layer not in seen:
+            seen.add(layer)
+            layer, name = self._parents[layer]
+            names.insert(0, name)
+        return layer, names
+
+    def of_leaf(self, leaf: Leaf) -> str:
+        """A parameter's name as `named_parameters` gives it, or "" if it is in no layer."""
+        if leaf not in self.owners:
+            return ""
+        layer, name = self.owners[leaf]
+        return ".".join([*self._path(layer)[1], name])
+
+    def of_step(self, number: int, operation: str) -> str:
+        """Words for a step's result, as "blocks.0's output" or "softmax in blocks.0.attn"."""
+        count = bisect_right(self._calls, number, key=lambda call: call.steps.start)
+        call, words = self._calls[count - 1] if count else None, operation
+        while call:
+            if number in call.steps and (path := ".".join(self._path(call.layer)[1])):
+                if any(each.is_latest_result and each.after == number for each in call.outputs):
+                    words = f"{path}'s output"
+                elif words == operation:
+                    words = f"{operation} in {path}"
+            call = call.parent
+        return words
 
 
 def state_of(
@@ -23,18 +72,18 @@ def state_of(
 ) -> LayerState:
     """`layer_for` gives the record of a layer, and None for any other value."""
     own, now = vars(module), log.now()
-    parameters = own.get("_parameters", {}).items()
+    parameters = ((name, log.track(each)) for name, each in own.get("_parameters", {}).items())
     leaves = {name: log.leaf(each) for name, each in parameters if is_traced(each)}
     state = LayerState(now.place, now.after, layer, leaves, {}, {}, {})
     for name, value in own.items():
         if type(value) is bool:
             state.settings[name] = value
-        elif is_traced(value) and not requires_grad(value):
+        elif is_traced(tensor := log.track(value)) and not requires_grad(tensor):
             state.plain.append(name)
         is_wrapper = callable(value) and type(value).__module__ == "__main__"
         if is_wrapper and not layer_for(value) and type(value).__dictoffset__:
             value = object.__getattribute__(value, "__dict__")
-        for each in () if name in _TABLES else _contents(value):
+        for each in () if name in _TABLES else map(log.track, _contents(value)):
             if is_traced(each) and requires_grad(each):
                 state.loose.setdefault(name, log.leaf(each))
             elif stray := layer_for(each):

@@ -6,6 +6,7 @@ before they leave the ring, and only a test that fails is followed by a closer l
 
 from __future__ import annotations
 
+import cmath
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ def non_finite_in(tensor: Tensor) -> str:
     # A view whose elements repeat may be of any size, so its storage stands in for it.
     is_repeating = tensor.layout.size > tensor.storage_size
     return _sort_of(tensor.stored() if is_repeating else tensor.array())
+
+
+def is_finite(values: NDArray[Any]) -> bool:
+    # The sum of squares is the quickest test, but may overflow.
+    return cmath.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
 
 
 def _sort_of(values: NDArray[Any]) -> str:

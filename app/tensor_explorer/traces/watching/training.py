@@ -46,6 +46,8 @@ class TrainingLog:
         self._optimizers: dict[int, tuple[weakref.ref[object], Optimizer]] = {}
         self._counts: Counter[object] = Counter()
         self.passes = 0
+        self.track: Callable[[object], object] = lambda value: value
+        """Gives what the recorder follows in place of a real library's tensor."""
 
     def now(self) -> Event:
         return Event(self._locator.place_and_counts()[0], self._trace.step_count)
@@ -55,23 +57,30 @@ class TrainingLog:
         self._refresh(watched)
         return watched.leaf
 
-    def add_to_optimizer(self, optimizer: object, tensors: Iterable[Traced]) -> Optimizer:
+    def known_leaf(self, tensor: Traced) -> Leaf | None:
+        watched = self._watched.get(id(tensor))
+        return watched.leaf if watched and watched.tensor() is tensor else None
+
+    def hold(self, optimizer: object, tensors: Iterable[Traced]) -> Optimizer:
+        """Report all the tensors that an optimizer holds, whenever it gets more."""
         known = self._optimizers.get(id(optimizer))
         if known is None or known[0]() is not optimizer:
             now = self.now()
             known = weakref.ref(optimizer), Optimizer(now.place, now.after)
             self._optimizers[id(optimizer)] = known
             self._add(known[1])
-        for leaf in map(self.leaf, tensors):
-            known[1].leaves.append(leaf)
-            leaf.optimizers[_MAX_AT_A_PLACE[False] :] = [known[1]]
-        return known[1]
+        made = known[1]
+        made.leaves = [*map(self.leaf, tensors)]
+        for leaf in made.leaves:
+            if made not in leaf.optimizers:
+                leaf.optimizers[_MAX_AT_A_PLACE[False] :] = [made]
+        return made
 
-    def step(self, optimizer: object, held: Iterable[Traced], updated: Sequence[Traced]) -> None:
+    def step(self, optimizer: object, held: Sequence[Traced], updated: Sequence[Traced]) -> None:
         """Report an optimizer's step, before it changes the `updated` ones among those `held`."""
         now, known = self.now(), self._optimizers.get(id(optimizer))
-        is_known = known and known[0]() is optimizer
-        made = known[1] if known and is_known else self.add_to_optimizer(optimizer, held)
+        is_known = known and known[0]() is optimizer and len(known[1].leaves) == len(held)
+        made = known[1] if known and is_known else self.hold(optimizer, held)
         made.steps.setdefault(now.place, now)
         made.has_stopped = not updated
         if updated:

@@ -21,6 +21,10 @@ def gradient_traps(history: History, models: Models) -> Iterator[Found]:
     optimizers = history.trace.events_of(Optimizer)
     for optimizer in optimizers:
         yield from _idle_steps(history, optimizer, any(each.updates_at for each in optimizers))
+        if len(set(optimizer.leaves)) < len(optimizer.leaves):
+            text = "A parameter is listed twice in one group, so each step moves it twice."
+            trap = Trap(text, kind="parameter-listed-twice", title="A parameter is listed twice")
+            yield from history.at(optimizer, trap)
     yield from _idle_clips(history)
     used_anywhere = {place for leaf in models.leaves for place in _passes_used(leaf, "read")}
     for leaf in models.leaves:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from ....traces.events import LayerState, Leaf
+from ....traces.events import Leaf
 from ....traces.model import RecordedLayer, Trace
+from ....traces.watching.layers import LayerPaths
 
 _FIXED = re.compile(
     r"teacher|target|tgt_net|frozen|fixed|pretrained|backbone|momentum|extractor|vgg|perceptual"
@@ -15,20 +16,12 @@ _FIXED = re.compile(
 """Names that people give to a part which is not meant to be trained."""
 
 
-class Models:
+class Models(LayerPaths):
     """Says where each layer and each parameter belongs."""
 
     def __init__(self, trace: Trace) -> None:
-        self.states = {state.layer: state for state in trace.events_of(LayerState)}
+        super().__init__(trace)
         self.leaves = trace.events_of(Leaf)
-        self._parents = {
-            child: (layer, name) for layer in self.states for name, child in layer.children.items()
-        }
-        self.owners = {
-            leaf: (layer, name)
-            for layer, state in self.states.items()
-            for name, leaf in state.leaves.items()
-        }
         self.by_storage = {number: leaf for leaf in self.leaves for number in leaf.storage_numbers}
 
     def layers_in(self, layer: RecordedLayer) -> list[RecordedLayer]:
@@ -44,25 +37,13 @@ class Models:
         states = filter(None, map(self.states.get, self.layers_in(layer)))
         return [leaf for state in states for leaf in state.leaves.values() if leaf.requires_grad]
 
-    def _upwards(self, layer: RecordedLayer) -> Iterator[tuple[RecordedLayer, str]]:
-        seen = set()
-        while layer in self._parents and layer not in seen:
-            seen.add(layer)
-            yield layer, self._parents[layer][1]
-            layer = self._parents[layer][0]
-        yield layer, layer.name or layer.kind
-
-    def root(self, layer: RecordedLayer) -> RecordedLayer:
-        return [*self._upwards(layer)][-1][0]
-
     def model_of(self, leaf: Leaf) -> RecordedLayer | None:
         return self.root(self.owners[leaf][0]) if leaf in self.owners else None
 
     def name_of(self, leaf: Leaf) -> str:
-        if leaf not in self.owners:
+        if (model := self.model_of(leaf)) is None:
             return leaf.name or "a tensor"
-        layer, name = self.owners[leaf]
-        return ".".join([*reversed([part for _, part in self._upwards(layer)]), name])
+        return f"{model.name or model.kind}.{self.of_leaf(leaf)}"
 
     def listed(self, leaves: Iterable[Leaf]) -> str:
         first, *others = leaves

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ....traces import recorder
-from ....traces.model import Trap
 from ..machinery import NotSimulated, modes
 from ..machinery.namespaces.packages import exported_by
 from ..machinery.tensors import Tensor
@@ -65,15 +64,11 @@ class Optimizer:
                 )
             if parameter in known:
                 raise ValueError("A parameter is in two groups. Each may be in only one.")
-        if len(set(param_group["params"])) < len(given):
-            text = "A parameter is listed twice in one group, so each step moves it twice."
-            title = "A parameter is listed twice"
-            recorder.report_trap(Trap(text, kind="parameter-listed-twice", title=title))
         for setting, default in self.defaults.items():
             param_group.setdefault(setting, default)
         self.param_groups.append(param_group)
         if log := recorder.training():
-            log.add_to_optimizer(self, param_group["params"])
+            log.hold(self, self._all_parameters())
 
     def _all_parameters(self) -> Iterator[Tensor]:
         return (parameter for group in self.param_groups for parameter in group["params"])

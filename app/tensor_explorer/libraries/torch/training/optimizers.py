@@ -84,7 +84,7 @@ class _BuiltInOptimizer(Optimizer):
         loss = None if closure is None else modes.enable_grad(closure)()
         if log := recorder.training():
             updated = [each for each in self._all_parameters() if each._grad is not None]
-            log.step(self, self._all_parameters(), updated)
+            log.step(self, [*self._all_parameters()], updated)
         with np.errstate(all="ignore"):
             for group in self.param_groups:
                 settings = group | {"lr": float(group["lr"])}
