@@ -284,6 +284,8 @@ class Operand:
     made_at: Place = NOWHERE
     requires_grad: bool = False
     outdated: Outdated | None = None
+    # "nan" or "inf" if a real tensor held one, which is known even if its values were not kept.
+    non_finite: str = ""
 
     @property
     def key(self) -> TensorKey:

@@ -112,8 +112,6 @@ def record(
         if is_new or trace.steps[-1].number == number - 1:
             current.skip_step(place)
     current.latest, trace.step_count = output, number
-    if current.listener:
-        current.listener(Recorded(number, operation, kind, inputs, output, links, written, step))
     if overwritten := snapshots.overwritten or None:
         snapshots.overwritten = {}
     if unrecorded := snapshots.unrecorded or None:
@@ -128,6 +126,8 @@ def record(
             current.last_steps.count_large_result(storage, number)
         if not number % CHECK_EVERY:
             current.tape_non_finite()
+    if current.listener:
+        current.listener(Recorded(number, operation, kind, inputs, output, links, written, step))
     return number
 
 

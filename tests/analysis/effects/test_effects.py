@@ -42,6 +42,11 @@ def source(name):
     return "\n".join(indent + code for indent, code, _, _ in PROGRAMS[name])
 
 
+def twin(name):
+    lines = ((indent, fix or code) for indent, code, _, fix in PROGRAMS[name])
+    return "\n".join(indent + code.replace("\\n", f"\n{indent}") for indent, code in lines)
+
+
 def marked_in(name):
     return [[number, line[2]] for number, line in enumerate(PROGRAMS[name], 1) if line[2]]
 
@@ -58,10 +63,7 @@ def test_the_marked_lines_get_their_traps_and_the_twin_gets_none(name):
     lines = PROGRAMS[name]
     assert sorted([line, trap.kind] for line, trap, _ in found(source(name))) == marked_in(name)
     if any(line[3] for line in lines):
-        twin = (
-            indent + (fix or code).replace("\\n", f"\n{indent}") for indent, code, _, fix in lines
-        )
-        assert [(line, trap.text) for line, trap, _ in found("\n".join(twin))] == []
+        assert [(line, trap.text) for line, trap, _ in found(twin(name))] == []
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from ..observer import Observer
 from ..patching import AroundImports, patched
 from ..rewriting import plain_code
 from .calls import torch_mode
-from .gradients import GradientRecorder
 from .layers import hook_layers
 from .rehearsal import Replayer
+from .training import watching_training
 from .unseen import watched_set
 
 _OLDEST = "2.5"
@@ -82,12 +82,9 @@ class Attachment:
                     f"{torch.__version__}. Upgrade it with `pip install --upgrade torch`."
                 )
             self._is_attached, stack = True, self._recorders
-            gradients, replayer = GradientRecorder(observer), Replayer()
-            optimizers = sys.modules["torch.optim.optimizer"]
-            stack.enter_context(optimizers.register_optimizer_step_pre_hook(gradients.before_step))
-            stack.enter_context(optimizers.register_optimizer_step_post_hook(gradients.after_step))
+            training, replayer = stack.enter_context(watching_training(observer)), Replayer()
             # The program may leave a mode of its own on, as `set_default_device` does.
-            torch_mode(observer, replayer, gradients).__enter__()
+            torch_mode(observer, replayer, training).__enter__()
             stack.callback(_take_own_modes, torch.overrides)
             stack.enter_context(hook_layers(observer, replayer))
         for each in self._all_patches(torch):

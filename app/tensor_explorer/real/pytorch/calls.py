@@ -12,13 +12,13 @@ from typing import Any
 from ...running.failed_step import Attempt
 from ...traces import links, recorder
 from ...traces.links import Link
-from ...traces.model import Kind, Note, Operand, Trap
+from ...traces.model import Kind, Note, Operand
 from ...traces.properties import Property
 from ..calls import ObservedCall, mapped
 from ..memory import TrackedTensor, is_tensor
 from ..observer import Observer
-from .gradients import GradientRecorder
 from .rehearsal import RealCall, Replayer, SimulatedResult, TensorAt
+from .training import TrainingRecorder
 
 _VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}
 _MEASURES = {"shape", "size", "__len__"}
@@ -26,14 +26,9 @@ _NO_STEPS = {
     *("dim", "numel", "stride", "item", "tolist", "is_contiguous", "is_floating_point", "__set__"),
     *("requires_grad_", "retain_grad", "share_memory_", "detach_", "__deepcopy__", "__repr__"),
 }
-_NAMES = {"__getitem__": "index", "__setitem__": "assign", "__array__": "numpy", "grad": "backward"}
+_NAMES = {"__getitem__": "index", "__setitem__": "assign", "__array__": "numpy"}
 _IN_PLACE = {"__setitem__", *(f"__i{sign}__" for sign in ("and", "or", "xor", "mod", "pow"))}
 _IN_PLACE |= {"__ifloordiv__", "__idiv__", "__ilshift__", "__irshift__"}
-_NO_LEAF = (
-    "{} is None. This tensor is no leaf: it was computed from another, and backward keeps "
-    "gradients only for the tensors that you made with requires_grad=True. Call requires_grad_() "
-    "on the finished tensor instead, or retain_grad() on this one before backward."
-)
 
 
 def _name_of(function: Any) -> str:
@@ -41,23 +36,22 @@ def _name_of(function: Any) -> str:
     return function.__self__.__name__ if name == "__get__" else name
 
 
-def torch_mode(observer: Observer, replayer: Replayer, gradients: GradientRecorder) -> Any:
+def torch_mode(observer: Observer, replayer: Replayer, training: TrainingRecorder) -> Any:
     def handle(_: object, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         __tracebackhide__ = True
         kwargs, name = kwargs or {}, _name_of(function)
         is_attribute = getattr(function, "__name__", "") == "__get__"
-        if observer.is_busy or name in _NO_STEPS or gradients.is_stepping():
+        if not observer.is_busy and (
+            run := training.intercept(function, name, args, sys._getframe(1))
+        ):
+            return run(*args, **kwargs)
+        if observer.is_busy or name in _NO_STEPS:
             pass
         elif name in _MEASURES:
             with observer.paused():
                 recorder.report_shape_read(observer.track(args[0]))
         elif name in ("detach", "data") and not observer.is_own(sys._getframe(1)):
             pass  # As `state_dict` does to every parameter.
-        elif is_attribute and name == "grad":
-            with observer.paused():
-                _check_leaf(args[0])
-        elif name == "backward":
-            return gradients.backward(function, args, kwargs)
         elif not is_attribute or name in _VIEWS:
             return TorchCallRecorder(observer, replayer, RealCall(function, name, (), {}, [])).run(
                 args, kwargs
@@ -66,14 +60,6 @@ def torch_mode(observer: Observer, replayer: Replayer, gradients: GradientRecord
 
     base = sys.modules["torch"].overrides.TorchFunctionMode
     return type("Watching", (base,), {"__torch_function__": handle})()
-
-
-def _check_leaf(tensor: Any) -> None:
-    if not (tensor.is_leaf or tensor.retains_grad):
-        source = recorder.current_site().source
-        if source.endswith(".grad"):
-            text, title = _NO_LEAF.format(source), f"{source} is None"
-            recorder.report_trap(Trap(text, kind="grad-of-non-leaf", title=title))
 
 
 def _observed(

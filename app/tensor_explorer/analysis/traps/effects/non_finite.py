@@ -46,7 +46,7 @@ class _Search:
 
     def __init__(self, history: History) -> None:
         self.history = history
-        self.sort_of = cache(lambda operand: non_finite_in(operand.tensor))
+        self.sort_of = cache(lambda operand: operand.non_finite or non_finite_in(operand.tensor))
         self._visited: set[Step] = set()
 
     def results(self) -> Iterator[Step]:

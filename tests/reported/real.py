@@ -1,0 +1,62 @@
+"""Compares the traps of real PyTorch with the simulation's, on every program that the tests have.
+
+    .venv-torch/bin/python -m tests.reported.real [PART_OF_A_NAME ...]
+
+It fails on any difference that `EXPECTED` does not explain.
+"""
+
+import sys
+from pathlib import Path
+
+from tests.analysis import more_traps, test_order, test_score_traps
+from tests.analysis.effects import test_effects
+from tests.analysis.probes import checked, traps_of
+from tests.reported.score import cases_in, really_checked
+from tests.sampling import sampled
+
+TESTS = Path(__file__).parents[1]
+EXPECTED = {}
+
+
+def programs():
+    """Each program that uses PyTorch, by name. A bug's name ends in "wrong"."""
+    pairs = {f"more/{x.id}": (x.wrong, x.right) for x in more_traps.pairs()}
+    for path in [*sorted(TESTS.glob("reported/*.toml")), TESTS / "analysis/leaks.toml"]:
+        pairs |= {f"{path.stem}/{x.id}": (x.wrong, x.right) for x in cases_in(path)}
+    for name in test_effects.PROGRAMS:
+        pairs[f"effects/{name}"] = test_effects.source(name), test_effects.twin(name)
+    for name in test_order.CASES:
+        pairs[f"order/{name}"] = [test_order.version(name, number) for number in (1, 2)]
+    for name in test_score_traps.CASES:
+        pairs[f"scores/{name}"] = [test_score_traps.program(name, number) for number in (1, 2)]
+    named = {
+        code: f"{name} {side}"
+        for name, pair in pairs.items()
+        for side, code in zip(("wrong", "right"), pair, strict=True)
+    }
+    return {name: code for code, name in named.items() if "torch" in code or "nn." in code}
+
+
+def verdicts(trace):
+    found = {(line, trap.kind) for line, trap in traps_of(trace)}
+    return found | {(0, "unrecorded") for x in trace.notes if "could not be recorded" in x.text}
+
+
+def main(parts):
+    chosen = [x for x in programs().items() if not parts or any(part in x[0] for part in parts)]
+    compared = failures = 0
+    for name, code in sampled(chosen):
+        simulated, real = checked(code), really_checked(code)
+        if simulated.error or (real.error and real.error.type == "ModuleNotFoundError"):
+            continue  # Only one of the two has what it uses.
+        ours, theirs = verdicts(simulated), verdicts(real)
+        compared += 1
+        if real.error or (ours != theirs) != (name in EXPECTED):
+            failures += 1
+            print(f"{name}: missed {ours - theirs or ''}, added {theirs - ours or ''}", real.error)
+    print(f"{compared} programs compared, {failures} with unexpected verdicts.")
+    return failures
+
+
+if __name__ == "__main__":
+    sys.exit(bool(main(sys.argv[1:])))
