@@ -18,6 +18,7 @@ from ..traces import recorder
 from ..traces.model import Note, Trace
 from ..traces.recording import Recording
 from .frames import FrameLocator, scope_of
+from .non_finite import NonFiniteResults
 from .observer import Observer
 from .pytorch.attachment import Attachment
 from .pytorch.layers import trace_constructor
@@ -41,6 +42,7 @@ def watching(
     observer, snapshots = Observer(sources), RealSnapshots()
     frames = FrameLocator(sources, entry, observer.track)
     observer.recording = Recording(trace, frames, snapshots=snapshots)
+    observer.recording.listeners.append(NonFiniteResults(observer.recording).check)
     trace.files, error = sources.all, None
 
     def returned(value: object) -> None:

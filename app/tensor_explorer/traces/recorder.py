@@ -126,8 +126,8 @@ def record(
             current.last_steps.count_large_result(storage, number)
         if not number % CHECK_EVERY:
             current.tape_non_finite()
-    if current.listener:
-        current.listener(Recorded(number, operation, kind, inputs, output, links, written, step))
+    for listener in current.listeners:
+        listener(Recorded(number, operation, kind, inputs, output, links, written, step))
     return number
 
 

@@ -99,7 +99,7 @@ class Recording:
         self._unnamed: dict[int, list[tuple[Step, weakref.ref[Traced]]]] = {}
         self._labelled: weakref.WeakValueDictionary[str, Traced] = weakref.WeakValueDictionary()
         """The latest tensor to go by each label, such as "weight"."""
-        self.listener: Callable[[Recorded], object] | None = None
+        self.listeners: list[Callable[[Recorded], object]] = []
         self._paths: LayerPaths | None = None
 
     def layer_paths(self) -> LayerPaths:
@@ -326,6 +326,7 @@ class Recording:
 
     def finish(self, variables: dict[str, Traced]) -> None:
         """Add the last steps. `variables` are those that the code ended with."""
+        self.listeners.clear()
         self.name_outputs(variables)
         self.tape_non_finite()
         self.training.finish()

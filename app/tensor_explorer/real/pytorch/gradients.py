@@ -23,8 +23,8 @@ from ...traces.model import Kind
 from ...traces.recording import Recorded
 from ...traces.traced import requires_grad
 from ..memory import TrackedTensor, is_tensor
+from ..non_finite import sort_of
 from ..observer import Observer
-from .non_finite import sort_of
 
 _MOST_COPIED, _BUDGET = 1_000_000, 16_000_000
 """The most bytes that are kept of one gradient, and of all those that are in no `.grad`."""
@@ -273,8 +273,8 @@ class _Pass:
             order += [mark, *ends]
         for mark in dict.fromkeys([*order, *self._before, *given]):
             self._record(mark, given.get(mark))
-        for mark, gradient in asked:
-            if not mark or given[mark] is not gradient:
+        for known, gradient in asked:
+            if not known or given[known] is not gradient:
                 self._record(_Mark(None, "an input"), gradient)
 
     def _record(self, mark: _Mark, returned: Any) -> None:

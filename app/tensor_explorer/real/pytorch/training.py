@@ -24,7 +24,6 @@ from ...traces.recording import Recorded
 from ..memory import TrackedTensor, is_tensor
 from ..observer import Observer
 from .gradients import GradientRecorder, PendingWrites
-from .non_finite import NonFiniteResults
 
 _READS = {
     *("item", "tolist", "is_nonzero", "equal", "allclose", "__contains__", "__dlpack__"),
@@ -38,7 +37,8 @@ _Run = Callable[..., Any]
 def watching_training(observer: Observer) -> Iterator[TrainingRecorder]:
     training, optimizers = TrainingRecorder(observer), sys.modules["torch.optim.optimizer"]
     recording = observer.recording
-    recording.listener, recording.training.track = training.after_record, observer.track
+    recording.training.track = observer.track
+    recording.listeners.append(training.after_record)
     try:
         with (
             optimizers.register_optimizer_step_pre_hook(training.before_step),
@@ -46,7 +46,7 @@ def watching_training(observer: Observer) -> Iterator[TrainingRecorder]:
         ):
             yield training
     finally:
-        recording.listener = None
+        recording.listeners.remove(training.after_record)
         with observer.paused():
             training.find_earlier_optimizers()
 
@@ -58,7 +58,6 @@ class TrainingRecorder:
         self._observer, self._log = observer, observer.recording.training
         self._tracked, self._thread = observer.registry.tracked, threading.get_ident()
         self._gradients = GradientRecorder(observer)
-        self._non_finite = NonFiniteResults(observer.recording)
         self._step_frame: FrameType | None = None
         self._writes = PendingWrites(observer, ())
 
@@ -66,7 +65,6 @@ class TrainingRecorder:
         if made.output._traced()[1] == "torch":
             with sys.modules["torch"]._C.DisableTorchFunction():
                 self._gradients.mark_step(made)
-                self._non_finite.check(made)
 
     def intercept(self, function: Any, name: str, args: Any, caller: FrameType) -> _Run | None:
         """See a call that is about to run. If it makes no ordinary step, give what must run it."""

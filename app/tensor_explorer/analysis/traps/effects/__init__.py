@@ -19,15 +19,14 @@ from .writes import write_traps
 
 def effect_traps(history: History) -> Iterator[Found]:
     trace, models = history.trace, Models(history.trace)
-    non_finite = [*non_finite_traps(history)]
-    found = [*non_finite, *write_traps(history), *saved_traps(history), *mode_traps(history)]
-    found += repeat_traps(history, models)
+    found = [*non_finite_traps(history), *write_traps(history), *saved_traps(history)]
+    found += [*mode_traps(history), *repeat_traps(history, models)]
     # A run that failed never came to use what it had made.
     if trace.error is None or trace.needs_more_time:
         found += [*gradient_traps(history, models), *parameter_traps(history, models)]
         found += [*cut_traps(history, models), *unread_traps(history)]
     for event in trace.events_of(Warned):
-        if not (event.is_about_floats and is_superseded(event, history, non_finite)):
+        if not (event.is_about_floats and is_superseded(event, history)):
             found += history.at(event, event.trap)
             if not history.steps:
                 trace.notes.append(replace(event.trap, span=event.place.site.span))

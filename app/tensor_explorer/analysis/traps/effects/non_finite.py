@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -33,11 +33,9 @@ def non_finite_traps(history: History) -> Iterator[Found]:
     yield from sorted(traps, key=lambda each: each[0].number)[:1]
 
 
-def is_superseded(warning: Warned, history: History, traps: Sequence[Found]) -> bool:
+def is_superseded(warning: Warned, history: History) -> bool:
     """Whether the search has covered what NumPy warns of: it found that, or it came to nothing."""
     steps = history.at_place.get(warning.place, ())
-    if history.trace.final is None:  # Of a real library, only some steps are seen.
-        return any(step in steps for step, _ in traps)
     return any(x.inputs and is_float(x.output.tensor) and x.output.tensor.has_values for x in steps)
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core import Storage, Tensor
-from ...traces import recorder
-from ...traces.model import Kind, Place
-from ...traces.properties import Fills, Scores
-from ...traces.recording import Recorded, Recording
-from ...traces.watching.non_finite import is_finite, is_float
+from ..core import Storage, Tensor
+from ..traces import recorder
+from ..traces.model import Kind, Place
+from ..traces.properties import Fills, Scores
+from ..traces.recording import Recorded, Recording
+from ..traces.watching.non_finite import is_finite, is_float
 
 _BUDGET = 200_000_000
 """The most bytes that are copied to explain how such values arose."""
@@ -22,7 +22,8 @@ def sort_of(tensor: Tensor) -> str:
         return ""
     is_repeating = tensor.layout.size > tensor.storage_size
     values = (tensor.stored() if is_repeating else tensor.array()).ravel("K")
-    return "" if is_finite(values) else "nan" if np.isnan(values).any() else "inf"
+    with np.errstate(all="ignore"):
+        return "" if is_finite(values) else "nan" if np.isnan(values).any() else "inf"
 
 
 class NonFiniteResults:
@@ -57,7 +58,7 @@ class NonFiniteResults:
         for operand, tensor in live.items():
             size = tensor.storage.nbytes
             is_wanted = is_origin or size <= _SMALL_BYTES
-            if is_wanted and operand.tensor.storage.held is None and size <= self._bytes_left:
-                if (data := tensor.storage.data) is not None:
-                    self._bytes_left -= size
-                    operand.tensor = Tensor(tensor.layout, Storage(size, data.copy()), tensor.dtype)
+            is_missing = operand.tensor.storage.held is None and size <= self._bytes_left
+            if is_wanted and is_missing and (data := tensor.storage.data) is not None:
+                self._bytes_left -= size
+                operand.tensor = Tensor(tensor.layout, Storage(size, data.copy()), tensor.dtype)
