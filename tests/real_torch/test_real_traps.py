@@ -6,11 +6,6 @@ from tensor_explorer.real.programs import run_file
 from tests.analysis.probes import traps_of
 from tests.analysis.test_score_traps import CASES, kinds_in, program
 
-# A real run does not record which tensors are parameters.
-NEED_PARAMETERS = {
-    "positions-along-batch: a learned table, with literal sizes": {"positions-along-batch"}
-}
-
 
 @pytest.mark.parametrize("title", CASES)
 def test_the_traps_are_those_of_the_simulation(title):
@@ -19,4 +14,4 @@ def test_the_traps_are_those_of_the_simulation(title):
     assert trace.error is None, trace.error
     found = {(line, trap.kind) for line, trap in traps_of(trace)}
     differing = {kind for _, kind in found ^ kinds_in(code)} - {"warning", "first-nan"}
-    assert differing == NEED_PARAMETERS.get(title, set())
+    assert not differing

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import gc
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -56,15 +55,14 @@ class TrainingRecorder:
 
     def __init__(self, observer: Observer) -> None:
         self._observer, self._log = observer, observer.recording.training
-        self._tracked, self._thread = observer.registry.tracked, threading.get_ident()
+        self._tracked = observer.registry.tracked
         self._gradients = GradientRecorder(observer)
         self._step_frame: FrameType | None = None
         self._writes = PendingWrites(observer, ())
 
     def after_record(self, made: Recorded) -> None:
         if made.output._traced()[1] == "torch":
-            with sys.modules["torch"]._C.DisableTorchFunction():
-                self._gradients.mark_step(made)
+            self._gradients.mark_step(made)
 
     def intercept(self, function: Any, name: str, args: Any, caller: FrameType) -> _Run | None:
         """See a call that is about to run. If it makes no ordinary step, give what must run it."""
@@ -163,7 +161,7 @@ class TrainingRecorder:
 
     def before_step(self, optimizer: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """Prepare for an optimizer's step, which is shown as one write to each parameter."""
-        if self._observer.is_busy or threading.get_ident() != self._thread:
+        if self._observer.is_busy:
             return None
         if self._is_stepping():  # One optimizer wraps another.
             self._report_step(optimizer)
