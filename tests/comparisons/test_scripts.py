@@ -36,6 +36,7 @@ def test_many_cases_against_numpy(script):
         "torch_chains",
         "lessons",
         "real_traces",
+        "real_links",
         "numpy_on_tensors",
     ],
 )

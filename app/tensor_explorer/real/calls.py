@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from typing import NoReturn
 
 from ..traces.model import NotReplayable, Operand, Step
 from ..traces.properties import Property
@@ -22,15 +22,3 @@ class ObservedCall:
 
     def replay(self, tensor_for: object) -> NoReturn:
         raise NotReplayable("it ran in the real library")
-
-
-def mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    """A copy of nested arguments or properties, with `change` applied to each part."""
-    if type(value) in (list, tuple):
-        return type(value)(mapped(change, item) for item in value)
-    if type(value) is dict:
-        return {key: mapped(change, item) for key, item in value.items()}
-    if isinstance(value, Property):
-        fact: Any = value
-        return replace(fact, **mapped(change, vars(fact)))
-    return change(value)

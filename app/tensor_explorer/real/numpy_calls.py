@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..libraries.arguments import mapped
 from ..libraries.numpy import error_notes
 from ..libraries.numpy.calls import TAKE_ARRAYS, creates, write_target
 from ..libraries.numpy.copy_links import Pairs
@@ -30,7 +31,7 @@ from ..running.failed_step import Attempt
 from ..traces import recorder
 from ..traces.links import Link
 from ..traces.model import Kind, Operand
-from .calls import ObservedCall, mapped
+from .calls import ObservedCall
 from .memory import TrackedTensor, is_array, is_tensor
 from .observer import Observer
 

@@ -14,9 +14,8 @@ from ..memory import OwnReference
 from ..observer import Observer
 from ..patching import AroundImports, patched
 from ..rewriting import plain_code
-from .calls import torch_mode
 from .layers import hook_layers
-from .rehearsal import Replayer
+from .modes import Modes
 from .training import watching_training
 from .unseen import watched_set
 
@@ -82,11 +81,12 @@ class Attachment:
                     f"{torch.__version__}. Upgrade it with `pip install --upgrade torch`."
                 )
             self._is_attached, stack = True, self._recorders
-            training, replayer = stack.enter_context(watching_training(observer)), Replayer()
+            modes = Modes(observer, stack.enter_context(watching_training(observer)))
+            modes.push()
             # The program may leave a mode of its own on, as `set_default_device` does.
-            torch_mode(observer, replayer, training).__enter__()
             stack.callback(_take_own_modes, torch.overrides)
-            stack.enter_context(hook_layers(observer, replayer))
+            stack.callback(_take_own_modes, torch.utils._python_dispatch)
+            stack.enter_context(hook_layers(observer, modes))
         for each in self._all_patches(torch):
             self._patches.enter_context(each)
 
@@ -167,13 +167,20 @@ def _without_own_hooks() -> Iterator[None]:
 
 @contextmanager
 def _without_own_modes() -> Iterator[None]:
-    with _lifted(sys.modules["torch"].overrides):
+    torch = sys.modules["torch"]
+    with _lifted(torch.overrides), _lifted(torch.utils._python_dispatch):
         yield
+
+
+def _pop_all(modes: Any) -> list[object]:
+    """Empty the stack of function modes or of dispatch modes, given the module that has it."""
+    listed = getattr(modes, "_get_current_function_mode_stack", None)
+    return [modes._pop_mode() for _ in (listed or modes._get_current_dispatch_mode_stack)()][::-1]
 
 
 def _take_own_modes(modes: Any) -> list[tuple[int, object]]:
     """Take our modes off a stack, wherever they are in it, and give them with their places."""
-    stack = [modes._pop_mode() for _ in modes._get_current_function_mode_stack()][::-1]
+    stack = _pop_all(modes)
     for mode in stack:
         if not _is_own(mode):
             modes._push_mode(mode)
@@ -186,7 +193,7 @@ def _lifted(modes: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        stack = [modes._pop_mode() for _ in modes._get_current_function_mode_stack()][::-1]
+        stack = _pop_all(modes)
         for place, mode in own:
             stack.insert(place, mode)
         for mode in stack:

@@ -12,10 +12,9 @@ from typing import Any
 from ...traces import recorder
 from ...traces.calls import Contents
 from ..frames import TraceFunction, scope_of
-from ..memory import TrackedTensor
 from ..observer import Observer
-from .calls import TorchCallRecorder
-from .rehearsal import LayerSpec, RealCall, Replayer
+from .calls import CallRecorder
+from .modes import Modes
 
 _BUILT_IN = ("torch.nn.", "einops.layers.")
 _SINGLE_STEPS = {
@@ -30,7 +29,7 @@ _SINGLE_STEPS = {
 
 
 @contextmanager
-def hook_layers(observer: Observer, replayer: Replayer) -> Iterator[None]:
+def hook_layers(observer: Observer, modes: Modes) -> Iterator[None]:
     """Hook every module's calls for the length of a `with` block."""
     hooks, calls = sys.modules["torch.nn.modules.module"], observer.recording.calls
     thread, entered = threading.get_ident(), list[object]()
@@ -50,7 +49,7 @@ def hook_layers(observer: Observer, replayer: Replayer) -> Iterator[None]:
             with observer.paused():
                 if was_single:
                     keywords = _keywords(sys._getframe(1))
-                    call = _whole_call(observer, replayer, module, args, keywords)
+                    call = _whole_call(observer, modes, module, args, keywords)
                     call.explain(error) if isinstance(error, Exception) else call.record(result)
             with observer.paused():
                 calls.leave_layer(entered.pop(), observer.track_all(result, []), error is not None)
@@ -89,23 +88,13 @@ def _may_pack(encoder: Any, args: Any, caller: FrameType) -> bool:
 
 
 def _whole_call(
-    observer: Observer, replayer: Replayer, module: Any, args: Any, kwargs: Any = None
-) -> TorchCallRecorder:
-    tensors: list[TrackedTensor] = []
-
-    def spec_of(layer: Any) -> LayerSpec:
-        _label_parameters(observer, layer)
-        own = {**vars(layer), "_modules": {}, "_flat_weights": []}
-        own |= {name: {} for name in own if name.endswith("_hooks")}
-        attributes = observer.track_all(own, tensors)
-        attributes["_modules"] = {name: spec_of(each) for name, each in layer._modules.items()}
-        return LayerSpec(type(layer).__name__.removeprefix("NonDynamicallyQuantizable"), attributes)
-
-    name = _SINGLE_STEPS[type(module).__name__]
-    args, kwargs = observer.track_all((args, kwargs or {}), tensors, depth=4)
-    return TorchCallRecorder(
-        observer, replayer, RealCall(spec_of(module), name, args, kwargs, tensors)
-    )
+    observer: Observer, modes: Modes, module: Any, args: Any, kwargs: Any
+) -> CallRecorder:
+    for each in module.modules():
+        _label_parameters(observer, each)
+    call = modes.recorder(type(module).forward, _SINGLE_STEPS[type(module).__name__])
+    call.prepare((module, *args), kwargs)
+    return call
 
 
 def _contents(module: object) -> Contents | None:

@@ -5,7 +5,7 @@ has already accepted, and no tensors. So every library uses the same rules, and 
 until it is followed.
 """
 
-from .chains import Inverse, SameCells, chained, untouched
+from .chains import Inverse, SameCells, chained, in_turn, untouched
 from .copies import (
     PAD_MODES,
     fortran_order,
@@ -66,6 +66,7 @@ __all__ = [
     "fortran_order",
     "gathered",
     "gathered_axes_only",
+    "in_turn",
     "indexed",
     "joined",
     "lanes",

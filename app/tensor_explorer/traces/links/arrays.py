@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Storage, Tensor
+from ...core import Layout, Storage, Tensor
+from .chains import SameCells
 from .link import Filtered, Link, Untraced, WithAxisMap, _Deferred
 from .lookups import LookupLink
-from .strided import StridedLink
+from .strided import StridedLink, rearranged
 
 
 def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDArray[Any]:
@@ -34,6 +35,8 @@ def copy_elements(link: Link | None, values: NDArray[Any], fill: Any = 0) -> NDA
             output = Tensor.of(np.broadcast_to(np.array(fill, values.dtype), shape))
             output.with_layout(writes).array()[...] = read
             return output.array()
+        case SameCells(input, output) if input == Layout.contiguous(input.shape):
+            return copy_elements(rearranged(input.shape, output, output.shape), values, fill)
         case LookupLink():
             return _look_up(link, values.reshape(link.input_shape))
     raise Untraced

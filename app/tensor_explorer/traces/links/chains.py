@@ -104,6 +104,11 @@ class _ComposedLink:
         return _walk(self._moves[1], self.first, input_index, self.last)
 
 
+def in_turn(first: Link | None, second: Link | None) -> Link | None:
+    """Follow one link and then another."""
+    return _ComposedLink([(1, 0, second), (2, 1, first)], 2, 0) if first and second else None
+
+
 def _walk(moves: _Moves, start: int, index: Index, goal: int) -> Iterator[Index]:
     """Follow an index through the graph depth first, so that the first answers come at once."""
     seen = set()

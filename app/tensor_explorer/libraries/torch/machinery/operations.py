@@ -29,6 +29,8 @@ from .types import Form, Kind, Tensor
 Place = Literal["torch", "method", "property", "functional", "linalg", "special"]
 ENTRY_POINTS: dict[Place, dict[str, Callable[..., Any]]] = defaultdict(dict)
 FUNCTIONS, FUNCTIONAL = ENTRY_POINTS["torch"], ENTRY_POINTS["functional"]
+DEFINITIONS: dict[object, Callable[..., Any]] = {}
+"""The function behind each entry point."""
 
 # NumPy keeps what to do about overflow and the like in a context variable. Setting that to a value
 # made once costs a fraction of `np.errstate`, which makes a new one for each call.
@@ -175,6 +177,7 @@ def _entry_point(
         return result
 
     call.__name__ = call.__qualname__ = name
+    DEFINITIONS[call] = function
     return call
 
 

@@ -14,6 +14,7 @@ from .... import core
 from ....traces.model import NotReplayable, Operand, Step
 from ....traces.properties import Property
 from ....traces.recorder import Traced, is_traced
+from ...arguments import mapped
 from . import modes
 from .composing import tensors_in
 from .dtypes import DType
@@ -24,7 +25,6 @@ PROPERTIES: dict[str, Callable[[Step, Any], Iterable[Property]]] = {}
 LAYER_TYPES: list[type] = []
 """Classes whose instances are recorded as a copy, since their tensors and settings may change."""
 
-_PLAIN = {int, float, bool, str, type(None)}
 _signature = cache(inspect.signature)
 
 
@@ -59,7 +59,7 @@ class TorchCall:
                 self._has_users_code = True
             return value
 
-        self._args, self._kwargs = _mapped(recorded, [args, kwargs])
+        self._args, self._kwargs = mapped(recorded, [args, kwargs], _is_layer)
 
     @property
     def operands(self) -> Sequence[Operand]:
@@ -89,8 +89,8 @@ class TorchCall:
             made._requires_grad = is_parameter and self._takes_layer
             return made
 
-        args, kwargs = _mapped(
-            lambda x: tensor(x) if type(x) is Operand else x, [self._args, self._kwargs]
+        args, kwargs = mapped(
+            lambda x: tensor(x) if type(x) is Operand else x, [self._args, self._kwargs], _is_layer
         )
         # A new run starts the generator again, so every replay draws the same random numbers.
         grad_enabled, dtype = self._settings
@@ -111,26 +111,5 @@ def _is_users_code(value: object) -> bool:
     return owner.__module__ == "__main__" and callable(value)
 
 
-def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    """A copy of nested arguments, with `change` applied to each part."""
-    kind = type(value)
-    if kind in _PLAIN:
-        return value
-    value = change(value)
-    if isinstance(value, list | tuple):
-        items = [_mapped(change, item) for item in value]
-        if isinstance(value, list):
-            return items
-        return tuple(items) if kind is tuple else tuple.__new__(kind, items)
-    if kind is dict:
-        return {key: _mapped(change, item) for key, item in value.items()}
-    if kind is slice:
-        return slice(*_mapped(change, [value.start, value.stop, value.step]))
-    if kind is partial:
-        function, args, keywords = _mapped(change, [value.func, value.args, value.keywords])
-        return partial(function, *args, **keywords)
-    if issubclass(kind, tuple(LAYER_TYPES)) and not _is_users_code(value):
-        copy = object.__new__(kind)
-        vars(copy).update(_mapped(change, vars(value)))
-        return copy
-    return value
+def _is_layer(value: object) -> bool:
+    return issubclass(type(value), tuple(LAYER_TYPES)) and not _is_users_code(value)

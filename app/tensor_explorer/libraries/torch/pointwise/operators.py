@@ -49,9 +49,10 @@ def _operator(
 _COMMUTATIVE = {"add": "add", "mul": "mul"} | {x: f"bitwise_{x}" for x in ("and", "or", "xor")}
 _ORDERED = {"sub": "sub", "truediv": "div", "floordiv": "floor_divide", "mod": "remainder"}
 _ORDERED |= {"pow": "pow", "lshift": "bitwise_left_shift", "rshift": "bitwise_right_shift"}
+OPERATION_OF_SYMBOL = _COMMUTATIVE | _ORDERED
 
 _OPERATORS: dict[str, Callable[..., Any]] = {}
-for _symbol, _name in (_COMMUTATIVE | _ORDERED).items():
+for _symbol, _name in OPERATION_OF_SYMBOL.items():
     _OPERATORS[_symbol] = _operator(_METHODS[_name])
     _OPERATORS[f"r{_symbol}"] = _operator(_METHODS[_name], is_reflected=_symbol in _ORDERED)
     _OPERATORS[f"i{_symbol}"] = _operator(_METHODS[f"{_name}_"])

@@ -1,18 +1,16 @@
-"""`F.scaled_dot_product_attention`, and the maps (links) of which keys each query can see."""
+"""`F.scaled_dot_product_attention`, and the weights that the attention layers share with it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from operator import eq, le
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .....errors import sequences, shape_mismatches
 from .....traces import links, recorder
-from .....traces.links.related import Relation
+from .....traces.links.sequences import Seen, in_attention, seen_through
 from ...families import RESULT, Input, broadcast, fuse, primitive
 from ...machinery import NotSimulated, check_held, operation, strides
 from ...machinery.budget import LARGE
@@ -21,7 +19,7 @@ from ...machinery.dtypes import BOOL, FLOAT32
 from ...machinery.types import Array, Shape, Tensor
 from .dropout import dropout
 from .helpers import functional, wide_reader
-from .sequences import Dependence, link_directly
+from .sequences import link_directly
 
 
 def _additive_mask(mask: Tensor, true_hides: bool) -> Any:
@@ -70,35 +68,9 @@ def attention_weights(
     return result
 
 
-def visible_keys(
-    mask: Tensor | None, true_hides: bool, key_axis: int, output_axes: Mapping[int, int]
-) -> Iterator[Relation]:
-    """Relate each output to the keys that a mask lets it see, for the links of a step.
-
-    `output_axes` maps the mask's axes, counted from the end, to the output's.
-    """
-    if mask is None or not mask._has_values or not 0 < mask.numel() < LARGE or mask._shape[-1] == 1:
-        return
-    seen = _additive_mask(mask, true_hides) != -np.inf
-    for axis, output_axis in output_axes.items():
-        if mask.ndim >= -axis:
-            others = tuple(each for each in range(-mask.ndim, -1) if each != axis)
-            yield Relation(key_axis, output_axis, partial(_is_seen, seen.any(others)))
-
-
-def _is_seen(table: Array, key: int, row: int) -> bool:
-    return bool(table[row % len(table), key])
-
-
-def _same_batch(input: Shape, output: Shape) -> list[Relation]:
-    """Relate the batch and head axes, where an input's entry may serve several of the output's."""
-
-    def along(axis: int) -> Relation:
-        if input[axis] == output[axis]:
-            return Relation(axis, axis, eq)
-        return Relation(axis, axis, lambda own, out: own == out * input[axis] // output[axis])
-
-    return [along(axis) for axis in range(-len(input), -2)]
+def seen_keys(mask: Tensor | None, true_hides: bool) -> Seen:
+    is_read = mask is not None and mask._has_values and mask.numel() < LARGE
+    return seen_through(mask._array(), true_hides) if mask is not None and is_read else None
 
 
 def _check_operands(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool) -> None:
@@ -199,13 +171,6 @@ def scaled_dot_product_attention(
         )
     else:
         result = composite(body)(*inputs)
-    shape = result._shape
-    seen = [*visible_keys(attn_mask, False, -2, {axis: axis for axis in range(-len(shape), -1)})]
-    if is_causal:
-        seen.append(Relation(-2, -2, le))
-    dependences: list[Dependence] = [
-        (query, [*_same_batch(query._shape, shape), Relation(-2, -2, eq)]),
-        (key, [*_same_batch(key._shape, shape), *seen]),
-        (value, [*_same_batch(value._shape, shape), *seen, Relation(-1, -1, eq)]),
-    ]
-    return link_directly(result, dependences)
+    shapes = query._shape, key._shape, value._shape, result._shape
+    relations = in_attention(*shapes, seen_keys(attn_mask, False), is_causal)
+    return link_directly(result, zip((query, key, value), relations, strict=True))

@@ -4,86 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .....errors import layers
 from .....traces import recorder
+from .....traces.links.resizing import ResizedAxis
 from ...families.windows import resample
 from ...machinery import NotSimulated, check_argument, dtypes, strides
 from ...machinery.operations import FUNCTIONAL
-from ...machinery.types import Array, Kind, Tensor
+from ...machinery.types import Kind, Tensor
 from . import pooling  # noqa: F401 (the mode "area" is one of its functions)
 from .helpers import functional
 
 _SMOOTH_MODES = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 """The modes that blend cells, with the number of axes that each resizes."""
 _ROUGH_MODES = ("nearest", "nearest-exact", "area")
-
-
-@dataclass(frozen=True)
-class _ResizedAxis:
-    """An axis that is resized from `size` cells to `count`."""
-
-    size: int
-    count: int
-    factor: float | None
-    mode: str
-    align_corners: bool
-    antialias: bool
-    real: type[np.floating[Any]]
-    """The type in which PyTorch finds places on the axis. Its rounding decides close calls."""
-
-    def reads(self, outputs: Array) -> tuple[Array, Array | None]:
-        """The cells that a column of outputs read, and their weights."""
-        cells, weights = self._unclipped_reads(outputs, float(self._step()))
-        return cells.astype(np.int64).clip(0, self.size - 1), weights
-
-    def _step(self) -> Any:
-        if self.align_corners:
-            return self.real(self.size - 1) / self.real(self.count - 1 or math.inf)
-        return self.real(1 / self.factor) if self.factor else self.real(self.size) / self.count
-
-    def _unclipped_reads(self, outputs: Array, step: float) -> tuple[Array, Array | None]:
-        half = 0 if self.align_corners or self.mode == "nearest" else 0.5
-        if self.mode in _ROUGH_MODES:
-            return ((outputs + half) * step).astype(np.float32), None
-        if self.antialias:
-            return self._antialiased_reads(step * (outputs + 0.5), max(step, 1))
-        places = (step * (outputs + half) - half).astype(self.real).astype(np.float64)
-        if self.mode == "bicubic":
-            cells = np.floor(places) + np.arange(-1, 3)
-            return cells, _cubic_weight(abs(cells - places), -0.75)
-        if self.size == self.count:
-            return outputs, None
-        places = places.clip(0, self.size - 1)
-        cells = np.floor(places) + np.arange(2)
-        return cells, 1 - abs(cells - places)
-
-    def _antialiased_reads(self, centres: Array, width: float) -> tuple[Array, Array]:
-        """Read with a filter that is stretched to `width`, the distance between two outputs."""
-        is_cubic = self.mode == "bicubic"
-        reach = width * (2 if is_cubic else 1)
-        cells = np.floor(centres - reach + 0.5) + np.arange(2 * math.ceil(reach) + 1)
-        distances = abs(cells + 0.5 - centres) / width
-        weights = _cubic_weight(distances, -0.5) if is_cubic else (1 - distances).clip(0)
-        weights = weights * ((cells >= 0) & (cells < self.size))
-        return cells, weights / weights.sum(1, keepdims=True)
-
-    def is_ambiguous(self) -> bool:
-        """Whether only some kernels would ignore the factor, since the size stays or doubles."""
-        ratio, is_filtered = self.count / self.size, self.antialias or self.mode == "bicubic"
-        has_short_cut = ratio in (1, 2) if self.mode == "nearest" else is_filtered and ratio == 1
-        return self.size > 1 and has_short_cut and self.factor not in (None, ratio)
-
-
-def _cubic_weight(distance: Array, slope: float) -> Array:
-    """Keys's cubic filter, which is 1 at distance 0, and crosses 0 at 1 with this slope."""
-    near = (distance - 1) * ((slope + 2) * distance**2 - distance - 1)
-    far = slope * (distance - 1) * (distance - 2) ** 2
-    return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
 
 
 def _for_each_axis(name: str, given: Any, input: Tensor) -> Sequence[Any]:
@@ -149,7 +86,7 @@ def interpolate(
         factors = [None] * len(own)
     real = np.float64 if input.dtype is dtypes.FLOAT64 else np.float32
     resized = zip(own, sizes, factors, strict=True)
-    axes = [_ResizedAxis(*each, mode, bool(align_corners), antialias, real) for each in resized]
+    axes = [ResizedAxis(*each, mode, bool(align_corners), antialias, real) for each in resized]
     if any(axis.is_ambiguous() for axis in axes):
         raise NotSimulated(
             f"With a factor of {scale_factor}, {own} becomes {sizes}, and there PyTorch's kernels "

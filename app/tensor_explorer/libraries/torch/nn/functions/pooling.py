@@ -8,36 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from .....traces.links.resizing import PooledAxis, adaptive, sliding
 from .....traces.links.windows import Reads, WindowAxis
 from ...families.windows import resample, window_maxima
 from ...machinery import NotSimulated, check_argument, current_operation, dtypes, operation, strides
 from ...machinery.gradients import as_non_view, needs_gradient
-from ...machinery.types import Array, Dims, DType, Ints, Layout, Shape, Tensor
+from ...machinery.types import Dims, DType, Ints, Layout, Shape, Tensor
 from .convolution import fit_windows
 from .helpers import by_rank, check_axis_count, per_axis, with_extra_axis
 
-_Axis = tuple[Reads, int]
-"""The input positions that each window reads along one axis, and the number of windows."""
-
-
-def _sliding(axis: WindowAxis) -> _Axis:
-    return lambda windows: (axis.cell(windows, np.arange(axis.kernel)), None), axis.windows
-
-
-def _adaptive(size: int, count: int) -> _Axis:
-    def reads(windows: Array) -> tuple[Array, None]:
-        cells = windows * size // count + np.arange(size // count + 2 * bool(size % count))
-        return np.where(cells * count < (windows + 1) * size, cells, -1), None
-
-    return reads, count
-
 
 def _pool(
-    input: Tensor, axes: list[_Axis], pool: Callable[..., Any], keeps_3d_format: bool = False
+    input: Tensor, axes: list[PooledAxis], pool: Callable[..., Any], keeps_3d_format: bool = False
 ) -> Any:
     """Call `pool` with the layout that PyTorch gives the result. A sequence is a one-row image."""
     if len(axes) == 1:
-        return with_extra_axis(-2, _pool, input, [_adaptive(1, 1), *axes], pool)
+        return with_extra_axis(-2, _pool, input, [adaptive(1, 1), *axes], pool)
     reads, counts = zip(*axes, strict=True)
     shape = (*input._shape[: -len(axes)], *counts)
     keeps_format = input.ndim == len(axes) + 2 and (len(axes) == 2 or keeps_3d_format)
@@ -103,7 +89,7 @@ def max_pool(
     window_axes = _fit_pooling_windows(
         spatial, input, kernel_size, stride, padding, dilation, ceil_mode
     )
-    axes = [*map(_sliding, window_axes)]
+    axes = [*map(sliding, window_axes)]
     # Where it needs no indices, PyTorch pools a sequence by a kernel of its own.
     is_direct = spatial == 1 and not (return_indices or needs_gradient([input]))
     if input.dtype is dtypes.BOOL or is_direct:
@@ -143,7 +129,7 @@ def avg_pool(
     # The first 0 is for the row axis that `_pool` gives a sequence.
     margins = (0, *(each.padding if count_include_pad else 0 for each in window_axes))
     average = partial(_average, margins=margins, divisor=divisor_override)
-    return _pool(input, [*map(_sliding, window_axes)], average)
+    return _pool(input, [*map(sliding, window_axes)], average)
 
 
 def _output_sizes(spatial: int, input: Tensor, output_size: Any) -> Shape:
@@ -164,12 +150,12 @@ def _output_sizes(spatial: int, input: Tensor, output_size: Any) -> Shape:
     return sizes
 
 
-def _adaptive_axes(input: Tensor, sizes: Shape) -> list[_Axis]:
+def _adaptive_axes(input: Tensor, sizes: Shape) -> list[PooledAxis]:
     name, spatial = current_operation(), len(sizes)
     check_axis_count(name, input, spatial)
     if 0 in input._shape[-spatial - 1 :]:  # PyTorch takes some of these.
         raise NotSimulated(f"{name} is simulated only for samples that hold elements.")
-    return [*map(_adaptive, input._shape[-spatial:], sizes)]
+    return [*map(adaptive, input._shape[-spatial:], sizes)]
 
 
 @operation(variants=by_rank("adaptive_max_pool"), on=["functional"])

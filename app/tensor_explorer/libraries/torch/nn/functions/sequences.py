@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from .....traces.links import Link
 from .....traces.links.related import Either, Related, Relation
@@ -11,19 +10,6 @@ from ...machinery.types import Tensor
 
 Dependence = tuple[Tensor | None, Iterable[Relation]]
 """An input, and the tests that say which of its elements an element of the result reads."""
-
-
-class SequenceAxes(NamedTuple):
-    """The time axis of a sequence, and its batch axis if it has one."""
-
-    time: int
-    batch: int | None
-
-    @staticmethod
-    def of(sequence: Tensor, batch_first: bool) -> SequenceAxes:
-        if sequence.ndim == 2:
-            return SequenceAxes(0, None)
-        return SequenceAxes(1, 0) if batch_first else SequenceAxes(0, 1)
 
 
 def time_first(sequence: Tensor, batch_first: bool) -> Tensor:

@@ -5,22 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import reduce
-from operator import eq, le
 from typing import Any, NamedTuple
 
 from .....errors import sequences as explain
 from .....traces import recorder
-from .....traces.links.related import Relation, anywhere
+from .....traces.links.sequences import SequenceAxes, in_attention_layer
 from ...machinery import NotSimulated, as_non_view, check_argument, needs_gradient
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL, FLOAT32, promote_types
 from ...machinery.types import Tensor
 from ...rearranging.joining import cat
 from .. import init
-from ..functions.attention import attention_weights, visible_keys
+from ..functions.attention import attention_weights, seen_keys
 from ..functions.dropout import dropout
 from ..functions.linear import linear
-from ..functions.sequences import Dependence, SequenceAxes, link_directly, time_first
+from ..functions.sequences import Dependence, link_directly, time_first
 from ..module import single_step
 from .layer import Layer, Shapes, add_parameters, call
 from .linear import Linear
@@ -54,34 +53,15 @@ def token_dependences(
     out_axes: SequenceAxes,
 ) -> Iterator[Dependence]:
     """Say what each output token depends on: its own query, and the tokens that it may see."""
-
-    def in_batch(axis: int | None) -> list[Relation]:
-        if axis is None or out_axes.batch is None:
-            return []
-        return [Relation(axis, out_axes.batch, eq)]
-
-    # A padding mask without a batch has one row, which serves every token.
-    padding = masks.padding
-    if padding is not None and in_axes.batch is None:
-        padding = padding[None]
-    seen = [
-        *visible_keys(masks.attention, True, in_axes.time, {-2: out_axes.time}),
-        *visible_keys(padding, True, in_axes.time, {-2: out_axes.batch or 0}),
-        *([Relation(in_axes.time, out_axes.time, le)] if masks.is_causal else []),
-    ]
-    # The result's last axis is the query's features, or for the weights the keys' tokens.
-    features, keys = [Relation(-1, -1, anywhere)], [Relation(in_axes.time, -1, anywhere)]
-    features, keys = (features, []) if out_axes == in_axes else ([], keys)
-    yield query, [*in_batch(in_axes.batch), Relation(in_axes.time, out_axes.time, eq), *features]
-    for each in others:
-        yield each, [*in_batch(in_axes.batch), *seen, *keys]
-    yield masks.padding, in_batch(0)
-    if (mask := masks.attention) is not None and mask.ndim > 1:
-        rows = [Relation(-2, out_axes.time, eq)]
-        if mask.ndim == 3 and in_axes.batch is not None and out_axes.batch is not None:
-            heads = len(mask) // query._shape[in_axes.batch]
-            rows.append(Relation(0, out_axes.batch, lambda own, batch: own // heads == batch))
-        yield mask, rows
+    seen = seen_keys(masks.attention, True), seen_keys(masks.padding, True)
+    mask = masks.attention
+    mask_shape = () if mask is None else mask._shape
+    found = in_attention_layer(query._shape, mask_shape, in_axes, out_axes, *seen, masks.is_causal)
+    yield query, found.query
+    yield from ((each, found.keys) for each in others)
+    yield masks.padding, found.padding
+    if len(mask_shape) > 1:
+        yield mask, found.mask
 
 
 class NonDynamicallyQuantizableLinear(Linear):
@@ -175,11 +155,11 @@ class MultiheadAttention(Layer):
             return output, weights.squeeze(0) if query.ndim == 2 else weights
 
         output, weights = output_and_weights(query, key, value, masks, *self.parameters())
-        axes = SequenceAxes.of(query, self.batch_first)
+        axes = SequenceAxes.of(query._shape, self.batch_first)
         own = [(each, ()) for each in self._parameters.values()]
         link_directly(output, [*token_dependences(query, [key, value], masks, axes, axes), *own])
         if weights is not None:
-            made = SequenceAxes(-2, None if axes.batch is None else 0)
+            made = axes.of_weights()
             link_directly(weights, token_dependences(query, [key], masks, axes, made))
         return output, weights
 
@@ -268,7 +248,7 @@ class MultiheadAttention(Layer):
                 )
                 notes = explain.failed_features(each._shape, size, setting)
                 raise recorder.attach_notes(error, *notes)
-        batch = SequenceAxes.of(query, self.batch_first).batch
+        batch = SequenceAxes.of(query._shape, self.batch_first).batch
         if batch is not None and query._shape[batch] != key._shape[batch]:
             error = RuntimeError(f"The batches, on axis {batch}, differ in {shapes}.")
             notes = explain.failed_batches(query._shape, key._shape, self.batch_first)

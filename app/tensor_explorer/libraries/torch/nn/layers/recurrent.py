@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import eq, ge, le
+from operator import eq
 from typing import Any
 
 from .....errors import layers
 from .....errors import sequences as explain
 from .....traces import recorder
-from .....traces.links.related import Relation, anywhere
+from .....traces.links.related import Relation
+from .....traces.links.sequences import SequenceAxes, in_recurrence
 from ...machinery import (
     NotSimulated,
     as_non_view,
@@ -27,7 +28,7 @@ from ..functions.dropout import dropout
 from ..functions.helpers import check_same_dtype
 from ..functions.linear import linear
 from ..functions.recurrence import GATE_COUNTS, run_cell
-from ..functions.sequences import Dependence, SequenceAxes, link_directly, time_first
+from ..functions.sequences import link_directly, time_first
 from ..module import single_step
 from .layer import Shapes, WeightedLayer, init_by_fan_in
 from .settings import Fixed, Printed
@@ -180,7 +181,7 @@ class RNNBase(_Recurrent):
     def _first_states(self, input: Tensor, hx: Any) -> list[Tensor]:
         """The first h, and an LSTM's first c, each as (layers × directions, batch, features)."""
         count = self.num_layers * len(self._suffixes(0))
-        axis = SequenceAxes.of(input, self.batch_first).batch
+        axis = SequenceAxes.of(input._shape, self.batch_first).batch
         batch = () if axis is None else (input._shape[axis],)
         sizes = [self.proj_size or self.hidden_size, *[self.hidden_size] * (self.mode == "LSTM")]
         shapes = [(count, *batch, size) for size in sizes]
@@ -211,20 +212,12 @@ class RNNBase(_Recurrent):
     def _run(self, input: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
         self._check_input(input)
         output, *last = composite(self._run_layers)(input, hx, *self.parameters())
-        axes = SequenceAxes.of(input, self.batch_first)
+        axes = SequenceAxes.of(input._shape, self.batch_first)
         in_batch = [] if axes.batch is None else [Relation(axes.batch, 1, eq)]
         last = [link_directly(each, [(input, in_batch)]) for each in last]
-        return link_directly(output, self._output_dependences(input, axes)), last
-
-    def _output_dependences(self, input: Tensor, axes: SequenceAxes) -> list[Dependence]:
-        """Say which time steps of the input each element of the output depends on."""
-        in_batch = [] if axes.batch is None else [Relation(axes.batch, axes.batch, eq)]
-        if self.bidirectional and self.num_layers > 1:
-            return [(input, [*in_batch, Relation(axes.time, axes.time, anywhere)])]
-        width = self.proj_size or self.hidden_size
-        forward = [Relation(axes.time, axes.time, le), Relation(0, -1, lambda _, j: j < width)]
-        reverse = [Relation(axes.time, axes.time, ge), Relation(0, -1, lambda _, j: j >= width)]
-        return [(input, [*in_batch, *way]) for way in (forward, reverse)]
+        is_mixed = self.bidirectional and self.num_layers > 1
+        ways = in_recurrence(axes, self.proj_size or self.hidden_size, is_mixed)
+        return link_directly(output, [(input, way) for way in ways]), last
 
     def _run_layers(self, input: Tensor, hx: Any, *_: Tensor) -> list[Tensor]:
         """Run every layer and direction. Give the output, and then the last h and c."""

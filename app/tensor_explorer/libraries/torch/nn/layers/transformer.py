@@ -6,13 +6,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
+from .....traces.links.sequences import SequenceAxes
 from ...machinery import check_argument, needs_gradient
 from ...machinery.composing import composite
 from ...machinery.dtypes import BOOL
 from ...machinery.operations import FUNCTIONAL
 from ...machinery.types import Tensor
 from ..functions import activations
-from ..functions.sequences import Dependence, SequenceAxes, link_directly
+from ..functions.sequences import Dependence, link_directly
 from ..module import single_step
 from .attention import Masks, MultiheadAttention, token_dependences
 from .function_layers import Dropout
@@ -136,7 +137,7 @@ class TransformerEncoderLayer(_TransformerLayer):
             blocks = [lambda x: self._sa_block(x, mask, padding, is_causal), self._ff_block]
             result = self._run_blocks(src, blocks, masks)
             masks = masks._replace(is_causal=is_causal and src_key_padding_mask is None)
-        axes = SequenceAxes.of(src, self.self_attn.batch_first)
+        axes = SequenceAxes.of(src._shape, self.self_attn.batch_first)
         return self._link_result(result, token_dependences(src, [src], masks, axes, axes))
 
     def _run_fast_kernel(self, src: Tensor, masks: Masks) -> Tensor:
@@ -195,7 +196,7 @@ class TransformerDecoderLayer(_TransformerLayer):
             self._ff_block,
         ]
         result = self._run_blocks(tgt, blocks, memory, own, other)
-        axes = SequenceAxes.of(tgt, self.self_attn.batch_first)
+        axes = SequenceAxes.of(tgt._shape, self.self_attn.batch_first)
         dependences = [
             *token_dependences(tgt, [tgt], own, axes, axes),
             *token_dependences(tgt, [memory], other, axes, axes),

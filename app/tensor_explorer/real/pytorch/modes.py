@@ -1,0 +1,99 @@
+"""The two modes by which PyTorch reports its calls.
+
+The function mode sees calls as the code wrote them. The dispatch mode sees what that one cannot:
+the ATen operations within `vmap` and TorchScript. It stands aside for every other call, since under
+it PyTorch chooses other formulas, which round in other ways.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from ...traces import recorder
+from ..observer import Observer
+from .aten import Origins, dispatch_mode, tensors_in
+from .calls import CallRecorder
+from .counterparts import name_of
+from .training import TrainingRecorder
+
+_VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}
+_MEASURES = {"shape", "size", "__len__"}
+_NO_STEPS = {
+    *("dim", "numel", "stride", "item", "tolist", "is_contiguous", "is_floating_point", "__set__"),
+    *("requires_grad_", "retain_grad", "share_memory_", "detach_", "__deepcopy__", "__repr__"),
+}
+_NO_ATEN_STEPS = {"detach", "alias", "lift_fresh", "set_", "_local_scalar_dense"}
+
+
+class Modes:
+    """Passes each call of the program's to a recorder."""
+
+    def __init__(self, observer: Observer, training: TrainingRecorder) -> None:
+        self._torch, self._observer, self._training = sys.modules["torch"], observer, training
+        self._origins = Origins()
+        self._function_mode = self._new_function_mode()
+        self._dispatch_mode = dispatch_mode(self._on_operation)
+
+    def push(self) -> None:
+        """Turn both modes on. Entering a dispatch mode would set flags that libraries act on."""
+        self._torch.overrides._push_mode(self._function_mode)
+        self._torch._C._push_on_torch_dispatch_stack(self._dispatch_mode)
+
+    def recorder(self, function: Any, name: str) -> CallRecorder:
+        return CallRecorder(self._observer, self._origins, function, name)
+
+    def _pop_dispatch_mode(self) -> bool:
+        core = self._torch._C
+        count = core._len_torch_dispatch_stack()
+        is_on_top = count and core._get_dispatch_stack_at(count - 1) is self._dispatch_mode
+        return bool(is_on_top and core._pop_torch_dispatch_stack(None))
+
+    def _new_function_mode(self) -> Any:
+        native = self._torch._C
+
+        def handle(_: object, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            __tracebackhide__ = True
+            # Within vmap, a tensor is a wrapper that hides an axis.
+            if native._functorch.peek_interpreter_stack() is not None:
+                return function(*args, **kwargs or {})
+            was_on = self._pop_dispatch_mode()
+            try:
+                return self._on_function(function, args, kwargs or {})
+            finally:
+                if was_on:
+                    native._push_on_torch_dispatch_stack(self._dispatch_mode)
+
+        base = self._torch.overrides.TorchFunctionMode
+        return type("Watching", (base,), {"__torch_function__": handle})()
+
+    def _on_function(self, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        __tracebackhide__ = True
+        observer, name = self._observer, name_of(function)
+        is_attribute = getattr(function, "__name__", "") == "__get__"
+        if observer.is_busy:
+            pass
+        elif run := self._training.intercept(function, name, args, sys._getframe(2)):
+            return run(*args, **kwargs)
+        elif name in _NO_STEPS:
+            pass
+        elif name in _MEASURES:
+            with observer.paused():
+                recorder.report_shape_read(observer.track(args[0]))
+        elif name in ("detach", "data") and not observer.is_own(sys._getframe(2)):
+            pass  # As `state_dict` does to every parameter.
+        elif not is_attribute or name in _VIEWS:
+            return self.recorder(function, name).run(args, kwargs)
+        return function(*args, **kwargs)
+
+    def _on_operation(self, operation: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        __tracebackhide__ = True
+        observer, name = self._observer, name_of(operation)
+        # The function mode would take this for a call of the program's.
+        with self._torch._C.DisableTorchFunction():
+            # Work on tensors that no step has met is PyTorch's own, as in loading a file.
+            is_known = any(map(observer.registry.known, tensors_in([args, kwargs])))
+            is_mapped = self._torch._C._functorch.maybe_current_level() is not None
+            if observer.is_busy or name in _NO_ATEN_STEPS or not (is_known or is_mapped):
+                return operation(*args, **kwargs)
+            return self.recorder(operation, name).run(args, kwargs)
