@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tensor_explorer.cli.commands import main
-from tensor_explorer.cli.explain import explain_files
+from tensor_explorer.cli.explain import Options, explain_files
 from tensor_explorer.reports.as_json import to_json
 from tensor_explorer.reports.as_text import to_text
 from tensor_explorer.running.runner import run
@@ -58,7 +58,7 @@ def test_text_says_when_steps_are_left_out():
 def test_reads_files_as_editors_save_them(tmp_path, capsys, encoding):
     path = tmp_path / "snippet.py"
     path.write_bytes("x = np.ones(1)\r\nprint(“café”)\r\n".encode(encoding))
-    assert explain_files([str(path)], as_json=True) == 0
+    assert explain_files([str(path)], Options(json=True)) == 0
     assert json.loads(capsys.readouterr().out)["stdout"] == "café\n"
 
 
@@ -76,14 +76,14 @@ def test_reads_files_as_editors_save_them(tmp_path, capsys, encoding):
 def test_reads_short_files_and_coding_lines(tmp_path, capsys, first_line, word, encoding):
     path = tmp_path / "snippet.py"
     path.write_bytes(f"{first_line}\nprint('{word}')\n".encode(encoding))
-    assert explain_files([str(path)], as_json=True) == 0
+    assert explain_files([str(path)], Options(json=True)) == 0
     assert json.loads(capsys.readouterr().out)["stdout"] == f"{word}\n"
 
 
 def test_later_files_run_after_an_error(tmp_path, capsys, monkeypatch):
     (tmp_path / "bad.py").write_text("np.ones(2)[5]")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"np.ones(2)")))
-    assert explain_files([str(tmp_path / "bad.py"), "-"], as_json=True) == 1
+    assert explain_files([str(tmp_path / "bad.py"), "-"], Options(json=True)) == 1
     bad, good = map(json.loads, capsys.readouterr().out.splitlines())
     assert (bad["error"]["type"], good["shape"]) == ("IndexError", [2])
 
@@ -92,7 +92,7 @@ def test_later_files_run_after_an_error(tmp_path, capsys, monkeypatch):
 def test_an_unreadable_file_is_a_wrong_call(tmp_path, capsys, name):
     (tmp_path / "picture.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     (tmp_path / "hex.py").write_text("# coding: hex")
-    assert explain_files([str(tmp_path / name)], as_json=False) == 2
+    assert explain_files([str(tmp_path / name)], Options()) == 2
     assert capsys.readouterr().err.startswith("Cannot read")
 
 
@@ -106,14 +106,14 @@ def test_skipped_lines_are_listed():
 def test_a_notebook_may_have_megabytes_of_output(tmp_path, capsys):
     cell = {"cell_type": "code", "outputs": [{"text": "é" * 10**6}], "source": "np.arange(2)"}
     (tmp_path / "big.ipynb").write_text(json.dumps({"cells": [cell, cell]}))
-    assert explain_files([str(tmp_path / "big.ipynb")], as_json=True) == 0
+    assert explain_files([str(tmp_path / "big.ipynb")], Options(json=True)) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["stdout"], found["values"]) == ("array([0, 1])\n", [0, 1])
 
 
 def test_a_damaged_notebook_cannot_be_read(tmp_path, capsys):
     (tmp_path / "cut.ipynb").write_text('{"cells": [')
-    assert explain_files([str(tmp_path / "cut.ipynb")], as_json=False) == 2
+    assert explain_files([str(tmp_path / "cut.ipynb")], Options()) == 2
     assert capsys.readouterr().err.endswith("its JSON is cut short or broken on line 1.\n")
 
 

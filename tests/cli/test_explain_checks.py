@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tensor_explorer.cli.explain import explain_files
+from tensor_explorer.cli.explain import Options, explain_files
 from tests.explorers.dependence_programs import DECODER, LEAKY
 
 HEADS = """B, T, nh, hs = 2, 4, 3, 5
@@ -17,7 +17,7 @@ q = x.reshape(B, nh, T, hs)  # split
 def explain(tmp_path, capsys):
     def run(code, as_json=False, **options):
         (path := tmp_path / "model.py").write_text(code)
-        assert explain_files([str(path)], as_json, **options) == 0
+        assert explain_files([str(path)], Options(json=as_json, **options)) == 0
         printed = capsys.readouterr().out
         return json.loads(printed) if as_json else printed
 
@@ -32,7 +32,7 @@ def test_the_text_has_the_line_and_a_grid_only_for_a_leak(explain, shapes):
 
 
 def test_the_json_has_the_dependence_and_the_traps(explain):
-    answer = explain(LEAKY, as_json=True)
+    answer = explain(LEAKY, Options(json=True))
     [dependence], [trap] = answer["dependence"], answer["traps"]
     assert (dependence["name"], dependence["input"]) == ("model", "x")
     axes = [(axis["name"], axis["leaks"]) for axis in dependence["axes"]]
@@ -44,7 +44,7 @@ def test_the_json_has_the_dependence_and_the_traps(explain):
 
 def test_a_fix_is_given_only_where_it_was_tried(explain):
     fix = "q = x.reshape(B, T, nh, hs).transpose(0, 2, 1, 3)  # split"
-    assert explain(HEADS, as_json=True)["traps"][0]["fix"] == fix
+    assert explain(HEADS, Options(json=True))["traps"][0]["fix"] == fix
     assert f"Probably meant: {fix}" in explain(HEADS)
     real = explain("import numpy as np\n" + HEADS, as_json=True, real=True)
     assert real["traps"][0]["fix"] is None and real["dependence"] is None

@@ -4,7 +4,9 @@ import gc
 
 from ..traces.axes.following import follow_axes
 from ..traces.model import Trace
+from ..traces.naming.annotations import add_result_claims
 from ..traces.naming.comments import add_comment_claims
+from .ignoring import drop_ignored, read_ignores
 from .notes import annotate
 
 
@@ -15,8 +17,12 @@ def analyse(trace: Trace) -> None:
     gc.disable()
     try:
         add_comment_claims(trace)
+        add_result_claims(trace)
         follow_axes(trace)
+        read_ignores(trace)
         annotate(trace)
+        drop_ignored(trace)
+        trace.is_analysed = True
     finally:
         if was_collecting:
             gc.enable()

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from ..course.model import LessonError
@@ -97,19 +98,16 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _explain(options: argparse.Namespace) -> int:
-    from .explain import explain_files
+    from .explain import Options, explain_files
 
     if options.include and not options.real:
         options.parser.error("--include needs --real: the simulation cannot run installed packages")
-    return explain_files(
-        options.files,
-        options.json,
-        options.seconds,
-        options.unfold,
-        options.shapes,
-        options.real,
-        options.include,
-    )
+    if not options.files:  # As in `explain -- -odd.py`.
+        options.files, options.arguments = options.arguments, []
+    if not options.files:
+        options.parser.error("the following arguments are required: FILE")
+    given = {each.name: getattr(options, each.name) for each in fields(Options)}
+    return explain_files(options.files, Options(**given))
 
 
 def _port(text: str) -> int:
@@ -160,11 +158,15 @@ def _parser() -> argparse.ArgumentParser:
         "It runs each file as Python, with your rights: use it only on code that you trust."
     )
     explain = command("explain", _explain, "Show what each step of a snippet does.", explain_help)
-    explain.add_argument("files", nargs="+", metavar="FILE", help="a snippet, or - for stdin")
+    explain.add_argument("files", nargs="*", metavar="FILE", help="a script, or - for stdin")
+    explain.usage = "%(prog)s [OPTIONS] FILE... [-- ARGS]"
+    explain.epilog = "What follows -- is given to each script as its own arguments."
     report = explain.add_mutually_exclusive_group()
     shapes_help = "print the code with each line's shape, then the layers and the traps"
     report.add_argument("--shapes", action="store_true", help=shapes_help)
     report.add_argument("--json", action="store_true", help="print one JSON object a file")
+    traps_help = "print only the traps, one a line, and exit with status 3 if there is one"
+    explain.add_argument("--traps", action="store_true", help=traps_help)
     seconds_help = "how long each file may run (default: 3)"
     engine = explain.add_mutually_exclusive_group()
     engine.add_argument("--seconds", type=_seconds, metavar="N", help=seconds_help)
@@ -180,7 +182,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    words = [*(sys.argv[1:] if arguments is None else arguments)]
+    end = words.index("--") if words[:1] == ["explain"] and "--" in words else len(words)
+    options = _parser().parse_args(words[:end], argparse.Namespace(arguments=words[end + 1 :]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a lesson's letters.
     try:

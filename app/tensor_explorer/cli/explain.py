@@ -4,43 +4,55 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import shutil
 import sys
 import tokenize
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..analysis.dependence.model import Dependence
 from ..course.reading.decoding import decode_text
+from ..real.imports import OwnModules, as_script
 from ..real.ownership import UnknownPackage, package_paths
 from ..reports.as_json import to_json
-from ..reports.as_text import join_blocks, to_text
+from ..reports.as_text import error_lines, join_blocks, to_text
 from ..reports.dependence import dependence_lines
 from ..reports.shapes import USUAL_WIDTH, to_shapes
+from ..reports.traps import caveat_lines, distinct_traps, trap_line
 from ..running.checks import Checks
+from ..running.gate import CheckFailed, find_every_trap
 from ..running.limits.watchdog import MAX_SECONDS
+from ..running.modules import Modules, whole_program
 from ..running.notebooks import as_paste, notebook_code
 from ..running.runner import run
+from ..traces.files import ProgramFile
 from ..traces.model import Failure, Trace
 
 # A notebook's outputs can make it far longer than its code.
 _MAX_FILE_BYTES = 200_000_000
+_FAILED, _BAD_CALL, _HAS_TRAPS = 1, 2, 3
 
 
-def explain_files(
-    paths: Sequence[str],
-    as_json: bool,
-    seconds: float | None = None,
-    unfold: bool = False,
-    shapes: bool = False,
-    real: bool = False,
-    include: Sequence[str] = (),
-) -> int:
-    """Run and report each file; `-` is standard input.
+@dataclass(frozen=True)
+class Options:
+    """The options of `explain`, and the `arguments` for its scripts."""
 
-    Returns 0, or 1 if a snippet raised, or 2 if a file could not be read.
-    """
+    json: bool = False
+    shapes: bool = False
+    traps: bool = False
+    unfold: bool = False
+    seconds: float | None = None
+    real: bool = False
+    include: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+
+
+def explain_files(paths: Sequence[str], options: Options) -> int:
+    """Run and report each file, and return the highest exit status. `-` is standard input."""
     status = 0
     for number, path in enumerate(paths):
         try:
@@ -49,44 +61,95 @@ def explain_files(
             cause = str(getattr(error, "strerror", None) or error)
             message = f"Cannot read {path}: {cause.removesuffix('.')}."
             _write(message, sys.stderr)
-            if as_json:
+            if options.json:
                 failure = Failure(type(error).__name__, message, None)
-                _write(json.dumps({"file": path, **to_json(Trace(error=failure))}), sys.stdout)
-            status = 2
+                _write_json(_named(Trace(error=failure), path), None)
+            status = max(status, _BAD_CALL)
             continue
+        heading = ("\n" * bool(number) + f"== {path} ==") * (len(paths) > 1)
         try:
-            trace = _run_real(source, path, include) if real else run(source, seconds=seconds)
+            status = max(status, _explain(path, source, heading, options))
         except UnknownPackage as error:
             _write(str(error), sys.stderr)
-            return 2
-        checks = Checks(trace, source, max(seconds or 0, MAX_SECONDS))
-        checks.work()
-        found = checks.dependences if checks.has_dependences else None
-        if as_json:
-            _write(json.dumps({"file": path, **to_json(trace, path, found)}), sys.stdout)
-        else:
-            if len(paths) > 1:
-                _write(f"\n== {path} ==" if number else f"== {path} ==", sys.stdout)
-            width = shutil.get_terminal_size((USUAL_WIDTH, 0)).columns
-            text = to_shapes(trace, source, unfold, width) if shapes else to_text(trace, unfold)
-            _write(join_blocks([[text], dependence_lines(found or ())]), sys.stdout)
-        status = max(status, int(trace.error is not None))
+            status = max(status, _BAD_CALL)
     return status
 
 
-def _run_real(source: str, path: str, include: Sequence[str]) -> Trace:
-    """Run the file with `sys.argv` and `sys.path` as Python would set them for a script."""
+def _explain(path: str, source: str, heading: str, options: Options) -> int:
+    lists_traps = options.traps and not (options.json or options.shapes)
+    quiet = _stdout_to_stderr() if lists_traps or options.json else nullcontext()
+    with as_script(path, options.arguments), quiet:
+        trace = _named(_run(source, path, options), path)
+        checks = Checks(trace, whole_program(source, trace), max(options.seconds or 0, MAX_SECONDS))
+        status = _gate(checks, path) if options.traps else 0
+        if not lists_traps:
+            checks.work()
+    found = checks.dependences if checks.has_dependences else None
+    if options.json:
+        _write_json(trace, found)
+    elif lists_traps:
+        for each in distinct_traps(trace):
+            _write(trap_line(trace, each), sys.stdout)
+        if trace.error:
+            error = "\n".join(error_lines(trace))
+            _write(join_blocks([[trace.stdout.rstrip()], [f"{path}: {error}"]]), sys.stderr)
+    else:
+        width = shutil.get_terminal_size((USUAL_WIDTH, 0)).columns
+        unfold = options.unfold
+        text = to_shapes(trace, source, unfold, width) if options.shapes else to_text(trace, unfold)
+        report = join_blocks([[text], map(trace.files.renumber, dependence_lines(found or ()))])
+        _write(f"{heading}\n{report}" if heading else report, sys.stdout)
+    return max(status, _FAILED if trace.error else 0)
+
+
+def _run(source: str, path: str, options: Options) -> Trace:
+    if not options.real:
+        return run(source, seconds=options.seconds, modules=Modules(OwnModules))
     from ..real.programs import run_file
 
-    arguments, folder = sys.argv, str(Path(path).absolute().parent)
-    sys.argv = [path]
-    sys.path.insert(0, folder)
+    return run_file(source, path, package_paths(options.include))
+
+
+def _named(trace: Trace, path: str) -> Trace:
+    """Give a trace's first file its path as it was given."""
+    first = trace.files[0] if trace.files else ProgramFile("", "", [], 0)
+    first.path, first.title = path, "standard input" if path == "-" else Path(path).name
+    trace.files[:1] = [first]
+    return trace
+
+
+def _gate(checks: Checks, path: str) -> int:
+    """Finish the search for traps, say where it fell short, and give the exit status."""
+    trace, status = checks.trace, 0
     try:
-        return run_file(source, path, package_paths(include))
+        if trace.steps or not trace.error:
+            find_every_trap(checks)
+    except CheckFailed as error:
+        _write(f"{path}: {error}", sys.stderr)
+        status = _FAILED
+    if not trace.steps and not trace.error:
+        _write(f"{path}: This made no array or tensor, so nothing was checked.", sys.stderr)
+    for line in caveat_lines(trace):
+        _write(f"{path}: {line}", sys.stderr)
+    return _HAS_TRAPS if distinct_traps(trace) else status
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep what a child process or a compiled library prints out of a report for programs."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
     finally:
-        sys.argv = arguments
-        with suppress(ValueError):
-            sys.path.remove(folder)
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+def _write_json(trace: Trace, dependences: Sequence[Dependence] | None) -> None:
+    answer = {"file": trace.files.path_at(None), **to_json(trace, dependences)}
+    _write(json.dumps(answer), sys.stdout)
 
 
 def _read_source(path: str) -> str:

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import groupby
 from types import FrameType
 from typing import Any
 
@@ -18,11 +17,12 @@ from ..real.snapshots import forget_checksums
 from ..real.sources import PACKAGE, Sources
 from ..real.watching import watching
 from ..reports.as_text import error_lines, join_blocks, to_text
-from ..reports.shapes import USUAL_WIDTH, code_lines, findings_text
+from ..reports.shapes import USUAL_WIDTH, excerpts, findings_text, listing
 from ..reports.traps import TrapEntry, trap_entries
 from ..running.checks import Checks
+from ..running.gate import find_every_trap
 from ..scene.model import Scene
-from ..traces.model import Step, Trace
+from ..traces.model import Trace
 from .components import LISTING_WIDTH, Component, component_class
 
 _NO_TORCH = (
@@ -31,41 +31,30 @@ _NO_TORCH = (
 )
 
 
-def _listing(trace: Trace, sources: Sources, width: int, at: Step | None) -> list[tuple[int, str]]:
-    """The traced lines with their shapes, as (line number, text). A file's heading has number 0."""
-    rows = []
-    for source, numbers in groupby(sources.excerpts(trace), sources.all.at):
-        code = {number: source.lines[number - source.offset - 1] for number in numbers}
-        if source.offset:
-            rows.append((0, f"In {source.title}:"))
-        rows += code_lines(trace, code, width, source.offset, at).items()
-    return rows
-
-
-def _report(trace: Trace, sources: Sources) -> str:
+def _report(trace: Trace, with_line: int) -> str:
     """The trace as text: the code with its shapes, or the steps if there is no source to read."""
-    listing = [text for _, text in _listing(trace, sources, USUAL_WIDTH, None)]
-    findings = sources.renumber_lines(findings_text(trace) if listing else to_text(trace))
-    return join_blocks([listing, [findings]])
+    rows = [text for _, text in listing(trace, excerpts(trace, with_line), USUAL_WIDTH)]
+    return join_blocks([rows, [findings_text(trace) if rows else to_text(trace)]])
 
 
 class RecordedPlayground(Playground, Component):
     """The step-by-step explorer, showing operations that were recorded from real code."""
 
-    sources = Sources()
+    with_line = 0
 
     def scene(self) -> Scene:
         forget_checksums()
         return super().scene()
 
     def listing(self) -> Sequence[tuple[int, str]]:
-        return _listing(self.trace, self.sources, LISTING_WIDTH, self.trace.step(self.operation))
+        lines = excerpts(self.trace, self.with_line)
+        return listing(self.trace, lines, LISTING_WIDTH, self.trace.step(self.operation))
 
     def report(self) -> str:
-        return _report(self.trace, self.sources)
+        return _report(self.trace, self.with_line)
 
     def renumber_lines(self, text: str) -> str:
-        return self.sources.renumber_lines(text)
+        return self.trace.files.renumber(text)
 
 
 class Tracing:
@@ -73,16 +62,16 @@ class Tracing:
 
     def __init__(self, include: str | Iterable[str] = ()) -> None:
         self._included = package_paths(include)
-        self._trace, self._sources, self._open = Trace(), Sources(), ExitStack()
+        self._trace, self._with_line, self._open = Trace(), 0, ExitStack()
 
     def __enter__(self) -> Tracing:
         if "torch" not in sys.modules:
             raise RuntimeError(_NO_TORCH)
         entry = _caller()
-        trace, sources = Trace(), Sources(self._included, entry.f_lineno)
+        trace, sources = Trace(), Sources(self._included)
         sources.read(entry.f_code.co_filename)
         self._open.enter_context(watching(trace, sources, entry))
-        self._trace, self._sources = trace, sources
+        self._trace, self._with_line = trace, entry.f_lineno
         for cached in ("_explorer", "traps"):
             vars(self).pop(cached, None)
         return self
@@ -96,26 +85,26 @@ class Tracing:
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
         if shell is not None:
             sys.modules["IPython.display"].display(self)
-        elif (error := self._trace.error) and self._trace.failed_step:
-            print(self._sources.renumber_lines("\n".join(error_lines(error))), file=sys.stderr)
+        elif self._trace.failed_step:
+            print(*error_lines(self._trace), sep="\n", file=sys.stderr)
 
     @cached_property
     def traps(self) -> list[TrapEntry]:
         """The likely mistakes of the block, each with `file`, `line`, `kind`, `text` and `fix`."""
-        Checks(self._trace, "").finish()
+        find_every_trap(Checks(self._trace, ""))
         return trap_entries(self._trace)
 
     @cached_property
     def _explorer(self) -> RecordedPlayground:
-        code = "\n".join(line for source in self._sources.all for line in source.lines)
+        code = "\n".join(line for file in self._trace.files for line in file.lines)
         explorer: RecordedPlayground = component_class(RecordedPlayground)(
             trace=self._trace, code=code
         )
-        explorer.sources = self._sources
+        explorer.with_line = self._with_line
         return explorer
 
     def __repr__(self) -> str:
-        return _report(self._trace, self._sources)
+        return _report(self._trace, self._with_line)
 
     def __panel__(self) -> Any:
         return self._explorer.__panel__()
@@ -145,8 +134,9 @@ def trace_cell(shell: Any, line: str, cell: str) -> object:
     source = "\n" * (1 + above) + shell.transform_cell(cell)
     filename, tracing = shell.compile.cache(source, shell.execution_count), Tracing()
     tree = ast.parse(source, filename)
-    tracing._sources.add(filename, source)
+    sources = Sources()
+    sources.add(filename, source)
     try:
-        return run_tree(tree, filename, shell.user_ns, tracing._trace, tracing._sources)
+        return run_tree(tree, filename, shell.user_ns, tracing._trace, sources)
     finally:
         sys.modules["IPython.display"].display(tracing)

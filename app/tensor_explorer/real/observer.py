@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..running.failed_step import Attempt
 from ..traces import recorder
-from ..traces.model import IterationCounts, Note, Place
+from ..traces.model import Caveat, IterationCounts, Place
 from ..traces.naming.values import _own_attributes as own_attributes
 from ..traces.naming.values import integer
 from ..traces.recording import Recording
@@ -18,7 +18,7 @@ from .memory import Registry, TrackedTensor, is_array
 from .sources import PACKAGE, Sources
 
 _MAX_ITEMS = 10_000
-_UNRECORDED = Note("simulation", "Some operations could not be recorded, and have no steps.")
+_UNRECORDED = Caveat("simulation", "Some operations could not be recorded, and have no steps.")
 
 
 class FailedCall(NamedTuple):

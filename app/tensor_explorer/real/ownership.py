@@ -14,6 +14,8 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..locations import PACKAGE
+
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _ALWAYS_LIBRARIES = ("torch", "numpy", "einops")
@@ -44,6 +46,7 @@ def package_paths(names: str | Iterable[str]) -> list[Path]:
     return paths
 
 
+@cache
 def is_library(filename: str) -> bool:
     """Whether a file belongs to Python or to an installed package. It may be reached by a link."""
     path = Path(filename).absolute()
@@ -52,7 +55,7 @@ def is_library(filename: str) -> bool:
     roots = [Path(x).resolve() for each in modules for x in getattr(each, "__path__", ())]
     return (
         not _INSTALL_FOLDERS.isdisjoint(target.parts)
-        or any(map(target.is_relative_to, [_STANDARD_LIBRARY, *roots]))
+        or any(map(target.is_relative_to, [_STANDARD_LIBRARY, PACKAGE, *roots]))
         or any(
             each.relative_to(folder).as_posix() in _recorded_files(folder)
             for each in {path, target}

@@ -7,10 +7,11 @@ import builtins
 import io
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ..running.environment import EINOPS_FUNCTIONS
@@ -20,6 +21,7 @@ from ..running.session import final_text, pop_last_expression, provide_session, 
 from ..running.source_map import FILENAME
 from ..traces import recorder
 from ..traces.model import Note, Trace
+from .imports import OwnModules
 from .numpy_calls import NumpyHook
 from .rewriting import HookedCode
 from .sources import Sources
@@ -27,10 +29,17 @@ from .watching import watching
 
 _IMPLICIT_IMPORTS = {"np": "numpy", "F": "torch.nn.functional"}
 _IMPLICIT_IMPORTS |= {name: name for name in ("numpy", "torch", "einops")}
+_SCRIPT_HOOK = NumpyHook()
+"""One hook serves every script, since an included package is compiled with it only once."""
 
 
 def run_tree(
-    tree: ast.Module, filename: str, namespace: dict[str, Any], trace: Trace, sources: Sources
+    tree: ast.Module,
+    filename: str,
+    namespace: dict[str, Any],
+    trace: Trace,
+    sources: Sources,
+    hook: NumpyHook | None = None,
 ) -> object:
     """Run a parsed program while recording it, and return the value of its last expression."""
     __tracebackhide__ = True
@@ -38,17 +47,25 @@ def run_tree(
         with suppress(ImportError):  # The code will meet that itself.
             import_module("torch")
     ending = pop_last_expression(tree)
-    hook = NumpyHook()
+    hook = hook or NumpyHook()
     body = HookedCode(tree, filename, "exec", hook)
     final = HookedCode(ending, filename, "eval", hook)
+    leaving = None
     try:
         with watching(trace, sources, sys._getframe(), namespace) as hook.observer:
-            exec(body.code, namespace)
-            value = trace.last_value = eval(final.code, namespace)
+            try:
+                exec(body.code, namespace)
+                value = trace.last_value = eval(final.code, namespace)
+            except SystemExit as request:
+                if request.code:
+                    raise
+                leaving = request  # As in `sys.exit(main())`, which is no failure of the run.
     finally:
         hook.observer = None
         body.restore()
         final.restore()
+    if leaving:
+        raise leaving
     return value
 
 
@@ -61,30 +78,51 @@ def _imports_torch(tree: ast.Module) -> bool:
 
 def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Trace:
     """Run a script like `running.runner.run`, but with the real libraries and no limits."""
-    trace, sources, printed = Trace(), Sources(included), io.StringIO()
+    trace, sources, hook, written = Trace(), Sources(included), _SCRIPT_HOOK, _Bytes()
+    printed = io.TextIOWrapper(written, "utf-8", "backslashreplace", "\n", write_through=True)
+    filename = FILENAME if path == "-" else str(Path(path).absolute())
+
+    def execute(filename: str, text: str, namespace: dict[str, object]) -> None:
+        exec(HookedCode(ast.parse(text, filename), filename, "exec", hook).code, namespace)
+
     with (
         redirect_stdout(printed),
         redirect_stderr(printed),
         warnings.catch_warnings(action="default"),
+        OwnModules(execute, included),
+        _main_module() as namespace,
     ):
         try:
             paste = Paste(source)
             trace.skipped = paste.skipped
-            sources.add(FILENAME, source, paste).path = path
+            sources.add(filename, paste.source, paste).path = path
             tree = show_cell_values(paste.parse(), paste.cells)
-            namespace = {
-                "__name__": "__main__",
-                "__file__": path,
-                "__builtins__": _builtins_for(tree),
-            }
+            namespace.update(__file__=path, __builtins__=_builtins_for(tree))
             warnings.showwarning = _note_warning
-            trace.last_text = final_text(run_tree(tree, FILENAME, namespace, trace, sources))
+            trace.last_text = final_text(run_tree(tree, filename, namespace, trace, sources, hook))
         except SystemExit as request:
             trace.error = trace.error if request.code else None
         except Exception as error:
             trace.error = trace.error or failure_of(error, None)
-    trace.stdout = printed.getvalue()
+    trace.stdout = written.getvalue().decode(errors="replace")
     return trace
+
+
+class _Bytes(io.BytesIO):
+    """Holds what a script prints, even if it closes its output."""
+
+    def close(self) -> None:
+        pass
+
+
+@contextmanager
+def _main_module() -> Iterator[dict[str, Any]]:
+    """Give a script a `__main__` of its own, in which pickle can find its classes."""
+    outer, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield vars(sys.modules["__main__"])
+    finally:
+        sys.modules["__main__"] = outer
 
 
 def _note_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

@@ -10,28 +10,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..running.source_map import IterationCounter, SourceMap, SourceText, start_of
+from ..running.source_map import IterationCounter, PlainText, SourceMap, SourceText, start_of
 from ..traces.files import ProgramFile, ProgramFiles, path_and_title
-from ..traces.model import Position, Site, Trace
+from ..traces.model import Position
 from .ownership import is_library
 
 PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]
 _CELL = re.compile(r"ipykernel_\d+[/\\]|<ipython-input-")
 _GENERATED = re.compile(r"<(?!ipython-input|python-input|stdin|doctest|string>)")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
-class _PlainText:
-    """The `SourceText` of ordinary Python, which runs as it was written."""
-
-    def __init__(self, source: str) -> None:
-        self.source, self._lines = source, source.split("\n")
-
-    def parse(self) -> ast.Module:
-        return ast.parse(self.source)
-
-    def column(self, line_number: int, byte_offset: int, *, is_end: bool = False) -> int:
-        return len(self._lines[line_number - 1].encode()[:byte_offset].decode())
 
 
 @dataclass(eq=False)
@@ -69,12 +56,10 @@ class SourceFile(ProgramFile):
 class Sources:
     """The user's files and cells in one trace.
 
-    Files in the `included` paths count as the user's. `with_line` is the line of the `with` that
-    began the trace, and `folder` is the one that paths are shown from.
+    Files in the `included` paths count as the user's. Paths are shown from `folder`.
     """
 
     included: Sequence[Path] = ()
-    with_line: int = 0
     folder: Path = field(default_factory=Path.cwd)
     counter: IterationCounter = field(default_factory=IterationCounter)
     all: ProgramFiles[SourceFile] = field(default_factory=ProgramFiles)
@@ -94,6 +79,7 @@ class Sources:
 
     def read(self, filename: str) -> SourceFile | None:
         """Add a file's source. Return None if Python has no text for it, as at the `>>>` prompt."""
+        linecache.checkcache(filename)
         text = "".join(linecache.getlines(filename))
         try:
             return self.add(filename, text) if text else None
@@ -103,31 +89,10 @@ class Sources:
     def add(self, filename: str, written: str, text: SourceText | None = None) -> SourceFile:
         """Add a file or cell. `text` parses it, if it is the first and is not plain Python."""
         offset = self.all.line_count
-        source_map = SourceMap(text or _PlainText("\n" * offset + written), self.counter, offset)
+        source_map = SourceMap(text or PlainText(written, offset), self.counter, offset)
         path, title = path_and_title(filename, self.folder)
-        title = "an earlier cell" if _CELL.search(filename) else title
+        if _CELL.search(filename):
+            title = "an earlier cell" if offset else "this cell"
         self.all.append(SourceFile(path, title, written.split("\n"), offset, source_map))
         self.by_file[filename] = self.all[-1]
         return self.all[-1]
-
-    def renumber_lines(self, text: str) -> str:
-        return self.all.renumber(text)
-
-    def excerpts(self, trace: Trace) -> list[int]:
-        """The lines to list: each function or outermost statement in which a step was made."""
-        sites = {id(x): x for s in trace.steps for x in (s.place.site, *s.place.callers)}.values()
-        lines = {line for each in sites for line in _excerpt(each, self.with_line)}
-        if trace.error and trace.error.line:
-            lines.add(trace.error.line)
-        return sorted(lines)
-
-
-def _excerpt(site: Site, with_line: int) -> range:
-    node: ast.AST | None = site.node
-    lines = range(0)
-    while site.syntax and node and not isinstance(node, ast.Module):
-        if isinstance(node, ast.stmt):
-            lines = range(node.lineno, (node.end_lineno or 0) + 1)
-        is_opening = isinstance(node, ast.With) and node.lineno <= with_line <= node.body[0].lineno
-        node = None if is_opening or isinstance(node, _SCOPES) else site.syntax.parent_of(node)
-    return lines

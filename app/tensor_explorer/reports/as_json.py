@@ -12,24 +12,28 @@ import numpy as np
 from ..analysis.dependence.model import Dependence, Grid
 from ..traces.events import Warned
 from ..traces.factors import axis_name
-from ..traces.model import Note, Operand, Step, Trace
+from ..traces.model import Note, Operand, Span, Step, Trace
 from ..traces.recording import FIRST_STEPS
+from .locations import error_message, note_text
 from .operands import offset_of, shows_values
 from .traps import distinct_traps, trap_entries
 
 
-def to_json(
-    trace: Trace, file: str = "-", dependences: Sequence[Dependence] | None = None
-) -> dict[str, Any]:
+def to_json(trace: Trace, dependences: Sequence[Dependence] | None = None) -> dict[str, Any]:
     """Plain data that `json.dumps` writes as strict JSON. `dependences` are None if not checked."""
     answer: dict[str, Any] = {}
     if trace.error is not None:
         error = trace.error
-        answer["error"] = {"type": error.type, "message": error.message, "line": error.line}
-        answer["error"]["notes"] = _notes_json(error.notes)
+        answer["error"] = {
+            "type": error.type,
+            "message": error_message(trace, error),
+            "file": trace.files.path_at(error.line),
+            "line": error.line and trace.files.own_line(error.line),
+            "notes": _notes_json(trace, error.notes, trace.failed_step),
+        }
     steps = [step for step in trace.steps if step is not trace.failed_step]
     if trace.failed_step is not None:
-        answer["error"]["step"] = _failed_step_json(trace.failed_step)
+        answer["error"]["step"] = _failed_step_json(trace, trace.failed_step)
     if trace.result is not None:
         answer |= _operand_json(trace.result)
         answer["shares_storage_with"] = trace.shares_storage_with
@@ -37,14 +41,16 @@ def to_json(
             answer["values"] = _json_values(trace.result.tensor.array().tolist())
     return answer | {
         "stdout": trace.stdout,
-        "steps": [_step_json(step) for step in steps[:FIRST_STEPS]],
+        "steps": [_step_json(trace, step) for step in steps[:FIRST_STEPS]],
         "later_steps": [
-            {"number": step.number, **_step_json(step)} for step in steps[FIRST_STEPS:]
+            {"number": step.number, **_step_json(trace, step)} for step in steps[FIRST_STEPS:]
         ],
         "step_count": trace.step_count - (trace.failed_step is not None),
-        "notes": _notes_json(_run_notes(trace)),
-        "traps": trap_entries(trace, file),
-        "dependence": None if dependences is None else [*map(_dependence_json, dependences)],
+        "notes": _notes_json(trace, _run_notes(trace)),
+        "traps": trap_entries(trace),
+        "dependence": None
+        if dependences is None
+        else [_dependence_json(trace, each) for each in dependences],
         "skipped": [asdict(skipped) for skipped in trace.skipped],
     }
 
@@ -82,24 +88,32 @@ def _axes_json(operand: Operand) -> list[str | None]:
     return [axis_name(axis) or None for axis in operand.axes]
 
 
-def _step_json(step: Step) -> dict[str, Any]:
+def _place_json(trace: Trace, span: Span | None) -> dict[str, Any]:
+    if span is None:
+        return {"file": None, "span": None}
+    own = trace.files.own_line
+    lines = {"line": own(span.line), "end_line": own(span.end_line)}
+    return {"file": trace.files.path_at(span.line), "span": asdict(span) | lines}
+
+
+def _step_json(trace: Trace, step: Step) -> dict[str, Any]:
     return {
         "operation": step.operation,
         "kind": step.kind.value,
         "source": step.source,
-        "span": asdict(step.span) if step.span else None,
+        **_place_json(trace, step.span),
         "name": step.output.name,
         **_operand_json(step.output),
         "bytes_copied": step.bytes_copied,
-        "notes": _notes_json(step.notes),
+        "notes": _notes_json(trace, step.notes, step),
     }
 
 
-def _failed_step_json(step: Step) -> dict[str, Any]:
+def _failed_step_json(trace: Trace, step: Step) -> dict[str, Any]:
     return {
         "operation": step.operation,
         "source": step.source,
-        "span": asdict(step.span) if step.span else None,
+        **_place_json(trace, step.span),
         "inputs": [
             {
                 "name": operand.name,
@@ -112,16 +126,16 @@ def _failed_step_json(step: Step) -> dict[str, Any]:
     }
 
 
-def _dependence_json(dependence: Dependence) -> dict[str, Any]:
+def _dependence_json(trace: Trace, dependence: Dependence) -> dict[str, Any]:
     return {
         "name": dependence.title,
         "input": dependence.input.name or None,
         "text": dependence.text,
-        "axes": [*map(_grid_json, dependence.grids)],
+        "axes": [_grid_json(trace, grid) for grid in dependence.grids],
     }
 
 
-def _grid_json(grid: Grid) -> dict[str, Any]:
+def _grid_json(trace: Trace, grid: Grid) -> dict[str, Any]:
     return {
         "name": grid.name,
         "input_axis": grid.input_axis,
@@ -129,9 +143,14 @@ def _grid_json(grid: Grid) -> dict[str, Any]:
         "pattern": grid.pattern,
         "width": grid.width if grid.pattern == "local" else None,
         "leaks": bool(grid.leaks.any()),
-        "reason": grid.reason or None,
+        "reason": trace.files.renumber(grid.reason) or None,
     }
 
 
-def _notes_json(notes: Iterable[Note]) -> list[dict[str, Any]]:
-    return [{"topic": x.topic, "text": x.text, "figure": list(x.figure)} for x in notes]
+def _notes_json(
+    trace: Trace, notes: Iterable[Note], step: Step | None = None
+) -> list[dict[str, Any]]:
+    return [
+        {"topic": x.topic, "text": note_text(trace, x, step), "figure": list(x.figure)}
+        for x in notes
+    ]

@@ -12,7 +12,8 @@ from ..analysis.labels import full_label, operand_texts
 from ..core.errors import counted
 from ..traces.factors import shape_text
 from ..traces.folding import FoldedSteps, fold_repeats, repeat_text
-from ..traces.model import Failure, Kind, Note, Offer, Operand, Skipped, Step, Trace, Trap
+from ..traces.model import Kind, Note, Offer, Operand, Skipped, Step, Trace, Trap
+from .locations import error_message, note_text
 from .operands import offset_of, shows_values
 
 _WIDTH = 96
@@ -25,21 +26,21 @@ def to_text(trace: Trace, unfold: bool = False) -> str:
     for part in fold_repeats(trace):
         for each in part.opened() if unfold and isinstance(part, FoldedSteps) else [part]:
             blocks.append(
-                _step_lines(each, shown_notes, is_real(trace))
+                _step_lines(trace, each, shown_notes)
                 if isinstance(each, Step)
-                else _fold_lines(each)
+                else _fold_lines(trace, each)
             )
     if trace.skipped:
         blocks.append(skipped_lines(trace.skipped))
     if trace.stdout:
         blocks.append(iter(["Printed:", textwrap.indent(trace.stdout.rstrip("\n"), "   ")]))
     if trace.error is not None:
-        blocks.append(error_lines(trace.error))
+        blocks.append(error_lines(trace))
     elif trace.result is not None:
         blocks.append(_result_lines(trace.result, trace.shares_storage_with))
     else:
         blocks.append(iter(["This made no array or tensor."]))
-    blocks.append(note_lines(trace.notes, ""))
+    blocks.append(note_lines(trace, trace.notes, ""))
     return join_blocks(blocks)
 
 
@@ -48,16 +49,17 @@ def join_blocks(blocks: Iterable[Iterable[str]]) -> str:
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
-def _fold_lines(fold: FoldedSteps) -> Iterator[str]:
-    yield f"... {fold.sentence}"
+def _fold_lines(trace: Trace, fold: FoldedSteps) -> Iterator[str]:
+    yield f"... {trace.files.renumber(fold.sentence)}"
     if fold.steps:
         yield "    --unfold shows the steps that were kept."
 
 
-def _step_lines(step: Step, shown_notes: set[Note], shows_untried: bool) -> Iterator[str]:
+def _step_lines(trace: Trace, step: Step, shown_notes: set[Note]) -> Iterator[str]:
+    renumber = trace.files.renumber
     place = f"line {step.span.line}: " if step.span else ""
     within = f"   ({text})" if (text := repeat_text(step)) else ""
-    yield f"{step.number}. {place}{step.source or full_label(step)}{within}"
+    yield f"{step.number}. {renumber(place)}{step.source or full_label(step)}{renumber(within)}"
     if step.kind is Kind.FAILED:
         yield from _failed_lines(step)
         return
@@ -71,9 +73,7 @@ def _step_lines(step: Step, shown_notes: set[Note], shows_untried: bool) -> Iter
         verb = "Written on the storage of" if step.kind is Kind.WRITE else "Shares storage with"
         yield f"   {verb} {', '.join(alias.name for alias in step.aliases)}."
     # A step in a loop repeats its notes, which are shown only once.
-    yield from note_lines(
-        [note for note in step.notes if note not in shown_notes], "   ", shows_untried
-    )
+    yield from note_lines(trace, [x for x in step.notes if x not in shown_notes], "   ", step)
     shown_notes.update(step.notes)
 
 
@@ -109,11 +109,13 @@ def skipped_lines(skipped: list[Skipped]) -> Iterator[str]:
         yield f"   lines {first} to {rest[-1]}: {reason}" if rest else f"   line {first}: {reason}"
 
 
-def error_lines(error: Failure) -> Iterator[str]:
-    place = f" on line {error.line}" if error.line else ""
-    yield f"{error.type}{place}: {error.message}"
-    yield from note_lines(error.notes, "   ")
-    yield from _offer_lines(error.offers, "   ")
+def error_lines(trace: Trace) -> Iterator[str]:
+    if (error := trace.error) is None:
+        return
+    place = trace.files.renumber(f" on line {error.line}") if error.line else ""
+    yield f"{error.type}{place}: {error_message(trace, error)}"
+    yield from note_lines(trace, error.notes, "   ", trace.failed_step)
+    yield from _offer_lines(trace, error.offers, "   ")
     if error.type == "TimeoutError":
         yield "   To allow more time, use --seconds, as in --seconds 60."
 
@@ -126,27 +128,31 @@ def _result_lines(result: Operand, sharing: list[str]) -> Iterator[str]:
         yield textwrap.indent(np.array2string(result.tensor.array(), threshold=200), "   ")
 
 
-def is_real(trace: Trace) -> bool:
-    """Whether the run used the real libraries, and so cannot be repeated to try a fix."""
-    return trace.rerun is None
-
-
 def note_lines(
-    notes: Iterable[Note], indent: str, shows_untried: bool = False, with_topic: bool = True
+    trace: Trace,
+    notes: Iterable[Note],
+    indent: str,
+    step: Step | None = None,
+    with_topic: bool = True,
 ) -> Iterator[str]:
+    """Format notes, which are those of `step` if it is given."""
     for note in notes:
-        text = f"{_TOPICS[note.topic]}: {note.text}" if with_topic else note.text
+        text = note_text(trace, note, step)
+        text = f"{_TOPICS[note.topic]}: {text}" if with_topic else text
         yield textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent=indent + "  ")
         if isinstance(note, Trap):
-            place = f", on line {note.span.line}" if note.span else ""
+            place = trace.files.renumber(f", on line {note.span.line}") if note.span else ""
             yield f"{indent}  Kind: {note.kind}{place}"
-            yield from _offer_lines(note.offers, indent + "  ")
-            if shows_untried and note.meant and note.meant not in note.text:
+            yield from _offer_lines(trace, note.offers, indent + "  ")
+            # A run of the real libraries cannot be repeated to try a fix.
+            if trace.rerun is None and note.meant and note.meant not in note.text:
                 yield f"{indent}  Probably meant, but not tried: {note.meant}"
         yield from (f"{indent}    {line}" for line in note.figure)
 
 
-def _offer_lines(offers: Iterable[Offer], indent: str) -> Iterator[str]:
+def _offer_lines(trace: Trace, offers: Iterable[Offer], indent: str) -> Iterator[str]:
     for number, offer in enumerate(offers):
-        start = f"{indent}{'Or' if number else 'Probably meant'}: "
+        titles = dict.fromkeys(trace.files.at(each.line).title for each in offer.changes)
+        place = f", in {' and '.join(titles)}" if len(trace.files) > 1 else ""
+        start = f"{indent}{'Or' if number else 'Probably meant'}{place}: "
         yield start + offer.text.replace("\n", "\n" + " " * len(start))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import ast
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 
 from ..analysis.layer_tree import LayerRow, layer_tree
 from ..analysis.lines import LineResult, lines_of
 from ..analysis.results import results_text
 from ..running.forms.lines import split_lines
-from ..traces.model import Step, Trace
-from .as_text import error_lines, is_real, join_blocks, note_lines, skipped_lines
+from ..traces.model import Site, Step, Trace
+from ..traces.syntax import around
+from .as_text import error_lines, join_blocks, note_lines, skipped_lines
 from .columns import make_printable, pad, text_width, truncate
 from .traps import distinct_traps
 
@@ -24,7 +27,46 @@ def to_shapes(trace: Trace, source: str, unfold: bool = False, width: int = USUA
     """The code with its shapes, then the findings. `unfold` lists repeated layers one by one."""
     skipped = {each.line for each in trace.skipped}
     code = {x.number: x.text for x in split_lines(source.rstrip()) if x.number not in skipped}
-    return join_blocks([code_lines(trace, code, width).values(), [findings_text(trace, unfold)]])
+    others = [line for line in excerpts(trace) if trace.files.own_line(line) != line]
+    rows = [*code_lines(trace, code, width).items(), *listing(trace, others, width)]
+    return join_blocks([[text for _, text in rows], [findings_text(trace, unfold)]])
+
+
+def listing(
+    trace: Trace, lines: Iterable[int], width: int, at: Step | None = None
+) -> list[tuple[int, str]]:
+    """These lines with their shapes, as (line number, text). A file's heading has number 0."""
+    rows = []
+    for file, numbers in groupby(lines, trace.files.at):
+        code = {number: file.lines[number - file.offset - 1] for number in numbers}
+        listed = code_lines(trace, code, width, file.offset, at)
+        rows += [(0, f"In {file.title}:")] if file.offset and listed else []
+        rows += listed.items()
+    return rows
+
+
+def excerpts(trace: Trace, with_line: int = 0) -> list[int]:
+    """The lines of each function or outermost statement with a step, and of each trap or error.
+
+    `with_line` is the line of the `with` that began the trace.
+    """
+    sites = {id(x): x for s in trace.steps for x in (s.place.site, *s.place.callers)}.values()
+    lines = {line for each in sites for line in _excerpt(each, with_line)}
+    lines |= {each.span.line for each in distinct_traps(trace) if each.span}
+    if trace.error and trace.error.line:
+        lines.add(trace.error.line)
+    return sorted(lines)
+
+
+def _excerpt(site: Site, with_line: int) -> range:
+    lines = range(0)
+    for node in (site.node, *around(site)):
+        if isinstance(node, ast.stmt):
+            lines = range(node.lineno, (node.end_lineno or 0) + 1)
+        is_opening = isinstance(node, ast.With) and node.lineno <= with_line <= node.body[0].lineno
+        if is_opening or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            break
+    return lines
 
 
 def findings_text(trace: Trace, unfold: bool = False) -> str:
@@ -32,9 +74,7 @@ def findings_text(trace: Trace, unfold: bool = False) -> str:
     blocks = [layer_lines(trace, unfold), _trap_lines(trace)]
     if trace.skipped:
         blocks.append(skipped_lines(trace.skipped))
-    blocks += [_remarks(trace), note_lines(trace.notes, "")]
-    if trace.error is not None:
-        blocks.append(error_lines(trace.error))
+    blocks += [_remarks(trace), note_lines(trace, trace.notes, ""), error_lines(trace)]
     return join_blocks(blocks)
 
 
@@ -124,11 +164,11 @@ def _trap_lines(trace: Trace) -> Iterator[str]:
         if step is None:
             continue  # It is among the notes on the whole run.
         yield from [""] if number else []
-        place = f" on line {span.line}" if span else ""
+        place = trace.files.renumber(f" on line {span.line}") if span else ""
         within = f" ({label})" if (label := lines_of(trace).label(step)) else ""
         source = f"{within}: {make_printable(step.source)}" if span == step.span else ":"
         yield f"Trap{place}{source}"
-        yield from note_lines([note], "   ", is_real(trace), with_topic=False)
+        yield from note_lines(trace, [note], "   ", step, with_topic=False)
 
 
 def _remarks(trace: Trace) -> Iterator[str]:

@@ -2,25 +2,30 @@
 
 from typing import Any, NamedTuple
 
-from ..traces.model import Note, Span, Step, Trace, Trap
+from ..traces.model import Caveat, Span, Step, Trace, Trap
+from .columns import make_printable
+from .locations import note_text
 
 
 class FoundTrap(NamedTuple):
     """A trap, with the code that it is about. One of the whole run has no step."""
 
-    note: Note
+    note: Trap
     span: Span | None
     step: Step | None
 
 
 def distinct_traps(trace: Trace) -> list[FoundTrap]:
     """Each trap once, though a loop may repeat it."""
-    found = [FoundTrap(x, step.span_of(x), step) for step in trace.steps for x in step.notes]
-    found += [FoundTrap(x, x.span if isinstance(x, Trap) else None, None) for x in trace.notes]
+    found = [
+        FoundTrap(note, step.span_of(note) if step else note.span, step)
+        for step, notes in [*((each, each.notes) for each in trace.steps), (None, trace.notes)]
+        for note in notes
+        if isinstance(note, Trap)
+    ]
     firsts: dict[object, FoundTrap] = {}
-    for each in (each for each in found if each.note.topic == "trap"):
-        title = each.note.title if isinstance(each.note, Trap) else each.note.text
-        firsts.setdefault((each.span, title), each)
+    for each in found:
+        firsts.setdefault((each.span, each.note.title), each)
     return [*firsts.values()]
 
 
@@ -33,17 +38,27 @@ class TrapEntry(dict[str, Any]):
         return self[name]
 
 
-def trap_entries(trace: Trace, file: str = "-") -> list[TrapEntry]:
-    """Each trap once, with its own file and line. `file` is the path of a snippet on its own."""
-    return [_entry(trace, note, span, file) for note, span, _ in distinct_traps(trace)]
+def trap_entries(trace: Trace) -> list[TrapEntry]:
+    """Each trap once, with its own file and line."""
+    return [_entry(trace, *each) for each in distinct_traps(trace)]
 
 
-def _entry(trace: Trace, note: Note, span: Span | None, file: str) -> TrapEntry:
-    offers, files = note.offers if isinstance(note, Trap) else (), trace.files
+def _entry(trace: Trace, note: Trap, span: Span | None, step: Step | None) -> TrapEntry:
     return TrapEntry(
-        file=files.at(span.line if span else 1).path if files else file,
-        line=files.own_line(span.line) if span else None,
-        kind=note.kind if isinstance(note, Trap) else None,
-        text=files.renumber(note.text),
-        fix="\nor\n".join(offer.text for offer in offers) or None,
+        file=trace.files.path_at(span.line if span else None),
+        line=trace.files.own_line(span.line) if span else None,
+        kind=note.kind,
+        text=note_text(trace, note, step),
+        fix="\nor\n".join(offer.text for offer in note.offers) or None,
     )
+
+
+def trap_line(trace: Trace, found: FoundTrap) -> str:
+    """A trap as `FILE:LINE:COLUMN: KIND: text`. Columns count from 1, as editors expect."""
+    entry, column = _entry(trace, *found), found.span.column + 1 if found.span else 1
+    return make_printable(f"{entry.file}:{entry.line or 1}:{column}: {entry.kind}: {entry.text}")
+
+
+def caveat_lines(trace: Trace) -> list[str]:
+    """What a reader of a bare list of traps has to know of the check."""
+    return [trace.files.renumber(note.text) for note in trace.notes if isinstance(note, Caveat)]

@@ -9,12 +9,14 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
+from ..libraries.jaxtyping import stand_in
 from ..libraries.limits import NotSimulated, announce_refusal, refusals_ignored
 from ..libraries.special_methods import refuse_other_uses
 from ..libraries.torch.nn import EINOPS_LAYERS
 from ..traces import recorder
 from ..traces.model import Note
 from .limits import memory
+from .modules import ImportHook
 from .process_state import SavedAttributes
 
 _AVAILABLE_NOTE = Note(
@@ -22,6 +24,7 @@ _AVAILABLE_NOTE = Note(
 )
 _PLOTTING = ("matplotlib", "matplotlib_inline")
 _BROWSER = ("js", "pyodide", "pyodide_js")
+_TYPE_CHECKERS = (("beartype", "beartype"), ("typeguard", "typechecked"))
 _LAYERS_PACKAGE = "einops.layers"
 
 
@@ -69,6 +72,7 @@ class Importer:
         self._libraries, self._attributes = dict(libraries), attributes
         self._fallbacks = 0
         self.uses_browser = False
+        self.own: ImportHook | None = None
 
     @contextmanager
     def with_fallback(self) -> Iterator[None]:
@@ -82,7 +86,7 @@ class Importer:
     def __call__(
         self,
         name: str,
-        globals: object = None,
+        globals: Mapping[str, object] | None = None,
         locals: object = None,
         fromlist: Sequence[str] | None = (),
         level: int = 0,
@@ -91,6 +95,8 @@ class Importer:
         self.uses_browser |= package in _BROWSER
         if package in _PLOTTING and package not in self._libraries:
             self._libraries[package] = _matplotlib()
+        if not level and (name == "jaxtyping" or (name, *names) in _TYPE_CHECKERS):
+            return self._descend(stand_in(name), name, names)
         if package in self._libraries and not level:
             if f"{name}.".startswith(f"{_LAYERS_PACKAGE}."):
                 # The real module for torch would import the real PyTorch.
@@ -99,6 +105,8 @@ class Importer:
             elif package not in ("torch", *_PLOTTING):
                 __import__(name)
             return self._descend(self._libraries[package], name, names)
+        if self.own and (level or self.own.has(package)):
+            return __import__(name, globals, None, names, level)
         if not level and package not in sys.stdlib_module_names and _is_installed(package):
             memory.lift()  # It may reserve gigabytes for threads, and abort if it cannot.
         try:

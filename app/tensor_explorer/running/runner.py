@@ -9,7 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..core.errors import TensorError
 from ..libraries import numpy as numpy_proxy
 from ..libraries.limits import layer_listener
 from ..traces import recorder
+from ..traces.files import ProgramFile
 from ..traces.model import Failure, Trace
 from ..traces.recording import Recording
 from . import instrumentation
@@ -30,6 +31,7 @@ from .limits.saved_files import saved_files_declined
 from .limits.trial_files import leaving_no_mark
 from .limits.watchdog import CapturedOutput, Watchdog
 from .made_layers import MadeLayers
+from .modules import Modules
 from .notebooks import as_paste
 from .outcome import failure_of, note_warning, set_result
 from .paste import MAX_CHARACTERS, Paste
@@ -42,15 +44,17 @@ def run(
     variables: Mapping[str, object] | None = None,
     seconds: float | None = None,
     is_confined: bool = False,
+    modules: Modules | None = None,
 ) -> Trace:
     """Run a snippet and return its trace. Its errors are never raised, and go in `Trace.error`.
 
     Plain arrays in `variables` reach the snippet as copies. `seconds` replaces the time limit.
     `is_confined` is for untrusted code: all but harmless tensor code then fails with `NOT_PLAIN`.
+    With `modules`, the user's files that it imports are followed too.
     """
     variables, watchdog = {**(variables or {})}, Watchdog(seconds)
     files = FileGuard(watchdog)
-    trace = _checked_run(source, variables, is_confined, watchdog, files)
+    trace = _checked_run(source, variables, is_confined, watchdog, files, modules)
     made = {*files.made}
     # The run may have changed any variable but an array, which it got as a copy.
     is_repeatable = all(type(each) is np.ndarray for each in variables.values())
@@ -61,9 +65,10 @@ def run(
             return None
         watchdog = Watchdog(seconds)  # With the same budget for values.
         watchdog.seconds = min(watchdog.seconds, limit)
+        snippet, others = modules.for_trial(edited, trace) if modules else (edited, None)
         with leaving_no_mark(made) as folder:
             files = FileGuard(watchdog, folder)
-            return _checked_run(edited, variables, is_confined, watchdog, files)
+            return _checked_run(snippet, variables, is_confined, watchdog, files, others)
 
     trace.rerun = rerun
     return trace
@@ -75,6 +80,7 @@ def _checked_run(
     is_confined: bool,
     watchdog: Watchdog,
     files: FileGuard,
+    modules: Modules | None,
 ) -> Trace:
     trace = Trace()
     try:
@@ -92,7 +98,7 @@ def _checked_run(
     given = {name: _as_given(value) for name, value in variables.items()}
     started = time.monotonic()
     # NumPy keeps its print options and error settings in the context, so each run gets a new one.
-    contextvars.Context().run(_run, source, given, trace, watchdog, files, is_confined)
+    contextvars.Context().run(_run, source, given, trace, watchdog, files, is_confined, modules)
     analyse(trace)
     trace.seconds = time.monotonic() - started
     return trace
@@ -130,6 +136,7 @@ def _run(
     watchdog: Watchdog,
     files: FileGuard,
     is_confined: bool,
+    modules: Modules | None,
 ) -> None:
     environment = Environment(given)
     namespace = {"__name__": "__main__", "__builtins__": environment.builtins, **given}
@@ -147,7 +154,14 @@ def _run(
             tree = paste.parse()
             if is_confined:
                 confine(tree, environment.builtins, watchdog)
-            _execute(paste, tree, namespace, trace, watchdog)
+            trace.files.append(ProgramFile("-", "the snippet", paste.source.split("\n"), 0))
+            source_map = SourceMap(paste, watchdog.iterations)
+            hook = modules.hook(trace, source_map, environment.builtins) if modules else None
+            environment.importer.own = hook
+            with hook or nullcontext():
+                _execute(
+                    show_cell_values(tree, paste.cells), source_map, namespace, trace, watchdog
+                )
         except BaseException as error:
             trace.error = watchdog.stopped or failure_of(error, raising_line(error))
             trace.needs_more_time |= trace.error.type == "TimeoutError"
@@ -161,15 +175,18 @@ def _run(
 
 
 def _execute(
-    paste: Paste, tree: ast.Module, namespace: dict[str, object], trace: Trace, watchdog: Watchdog
+    tree: ast.Module,
+    source_map: SourceMap,
+    namespace: dict[str, object],
+    trace: Trace,
+    watchdog: Watchdog,
 ) -> None:
-    tree = instrumentation.instrument(show_cell_values(tree, paste.cells))
+    tree = instrumentation.instrument(tree)
     ending = pop_last_expression(tree)
     # The snippet's asserts stay in, even where this program's are stripped.
     body = compile(tree, FILENAME, "exec", dont_inherit=True, optimize=0)
     final = compile(ending, FILENAME, "eval", dont_inherit=True, optimize=0)
 
-    source_map = SourceMap(paste, watchdog.iterations)
     recording = Recording(trace, source_map, watchdog.after_operation)
     layers = MadeLayers(source_map)
     layer_listener.set(layers.add)  # It ends with the run's context.

@@ -52,6 +52,19 @@ class SourceText(Protocol):
     def column(self, line_number: int, byte_offset: int, *, is_end: bool = False) -> int: ...
 
 
+class PlainText:
+    """The `SourceText` of ordinary Python, whose lines are numbered from `offset + 1`."""
+
+    def __init__(self, text: str, offset: int) -> None:
+        self.source, self._lines, self._offset = "\n" * offset + text, text.split("\n"), offset
+
+    def parse(self) -> ast.Module:
+        return ast.parse(self.source)
+
+    def column(self, line_number: int, byte_offset: int, *, is_end: bool = False) -> int:
+        return len(self._lines[line_number - self._offset - 1].encode()[:byte_offset].decode())
+
+
 def place_of(sites: Sequence[Site]) -> Place:
     """Build a place from the site of each call on the stack, the innermost first."""
     *callers, site = reversed(sites)
@@ -67,7 +80,8 @@ class SourceMap(Locator):
 
     def __init__(self, paste: SourceText, counter: IterationCounter, offset: int = 0) -> None:
         self.tree = paste.parse()
-        self._paste, self._counter, self._offset = paste, counter, offset
+        self._counter, self._offset = counter, offset
+        self._texts = [(0, paste)]
         self._code_lines = [line.encode() for line in paste.source.split("\n")]
         self._parents: dict[ast.AST, ast.AST] = {}
         self._ending_at: dict[tuple[int | None, int | None], list[_Node]] = {}
@@ -80,6 +94,17 @@ class SourceMap(Locator):
         self._code: CodeType | None = None
         self._frame_id = 0
         self._iterations: IterationCounts = {}
+
+    def extend(self, text: SourceText) -> None:
+        """Add another file of the program, whose text starts with an empty line for each so far."""
+        self.tree.body += text.parse().body
+        self._texts.append((count := len(self._code_lines), text))
+        self._code_lines += [line.encode() for line in text.source.split("\n")[count:]]
+        vars(self).pop("variable_names", None)
+
+    def _column(self, line: int, byte_offset: int, *, is_end: bool = False) -> int:
+        text = next(text for before, text in reversed(self._texts) if before < line)
+        return text.column(line, byte_offset, is_end=is_end)
 
     def place_and_counts(self) -> tuple[Place, IterationCounts]:
         frame: FrameType | None = sys._getframe(3)  # The nearer ones are the recorder's.
@@ -133,8 +158,8 @@ class SourceMap(Locator):
         found = _COMMENT.match(self._code_lines[number - 1], node.end_col_offset or 0)
         if found is None:
             return None
-        start = self._paste.column(number, found.start(1))
-        end = self._paste.column(number, found.end(1), is_end=True)
+        start = self._column(number, found.start(1))
+        end = self._column(number, found.end(1), is_end=True)
         return Span(number, start, number, end), found[1].decode()
 
     def place_and_counts_of(
@@ -240,9 +265,9 @@ class SourceMap(Locator):
         lines[0] = lines[0][column:]
         span = Span(
             line,
-            self._paste.column(line, column),
+            self._column(line, column),
             end_line,
-            self._paste.column(end_line, end_column, is_end=True),
+            self._column(end_line, end_column, is_end=True),
         )
         return span, " ".join(text.decode().strip() for text in lines)
 

@@ -44,7 +44,7 @@ class ClaimedFactor(NamedTuple):
     size: int | None = None
 
 
-ClaimSource = Literal["size", "unpacked", "comment", "pattern", "einsum", "layer"]
+ClaimSource = Literal["size", "unpacked", "comment", "annotation", "pattern", "einsum", "layer"]
 
 
 class NameClaim(NamedTuple):

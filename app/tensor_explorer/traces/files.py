@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-_MENTION = re.compile(r"\b([Ll]ine) (\d+)\b")
+_MENTION = re.compile(r"\b([Ll]ine) (\d+)\b|\b(lines) (\d+(?:, \d+)+)\b")
 
 
 @dataclass(eq=False)
@@ -30,7 +30,7 @@ _File = TypeVar("_File", bound=ProgramFile)
 
 
 class ProgramFiles(list[_File]):
-    """A program's files, in the order of their lines. It is empty for a snippet on its own."""
+    """A program's files, in the order of their lines. The first is the one that was run."""
 
     @property
     def line_count(self) -> int:
@@ -39,24 +39,37 @@ class ProgramFiles(list[_File]):
     def at(self, line: int) -> _File:
         return next(each for each in reversed(self) if each.offset < line)
 
+    def path_at(self, line: int | None) -> str:
+        """The path of the file with this line, or for None that of the first file."""
+        return str(self.at(line or 1).path) if self else "-"
+
     def own_line(self, line: int) -> int:
         """The number that a line of the trace has in its own file."""
         return line - self.at(line).offset if self else line
 
-    def renumber(self, text: str) -> str:
-        """Replace each "line 12" in a message with the line's number and name in its own file."""
+    def renumber(self, text: str, about: int | None = None) -> str:
+        """Replace each "line 12" in a message with the line's number and name in its own file.
 
-        def own(mention: re.Match[str]) -> str:
-            line = int(mention[2])
-            if not 0 < line <= self.line_count or not (file := self.at(line)).offset:
-                return mention[0]
-            return f"{mention[1]} {line - file.offset} of {file.title}"
+        The first file goes without saying, unless the message is `about` a line of another.
+        """
+        is_elsewhere = about and self.own_line(about) != about
 
-        return _MENTION.sub(own, text)
+        def own(line: int) -> str:
+            if 0 < line <= self.line_count and (self.own_line(line) != line or is_elsewhere):
+                return f"{self.own_line(line)} of {self.at(line).title}"
+            return str(line)
+
+        def renumbered(mention: re.Match[str]) -> str:
+            word, numbers = filter(None, mention.groups())
+            return f"{word} {', '.join(own(int(each)) for each in numbers.split(','))}"
+
+        return _MENTION.sub(renumbered, text)
 
 
 def path_and_title(filename: str, folder: Path) -> tuple[str, str]:
     """A file's path, relative to `folder` if it is in there, and its path from its top package."""
+    if filename.startswith("<"):
+        return filename, filename
     path = folder / filename
     top = next((x for x in path.parents if not (x / "__init__.py").is_file()), path.parent)
     shown = path.relative_to(folder) if path.is_relative_to(folder) else path

@@ -173,6 +173,18 @@ class Description(Note):
     """A note on what a correct step did. It is hidden while it could give an exercise away."""
 
 
+class Caveat(Note):
+    """A note that a run's check for traps fell short of what the user may expect of it."""
+
+
+class Ignore(NamedTuple):
+    """A comment on `line` that hides the traps in `lines`: those of these `kinds`, or else all."""
+
+    line: int
+    lines: range
+    kinds: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Edit:
     """A change to the code as pasted: `text` replaces `span`."""
@@ -575,6 +587,8 @@ class Trace:
     reads: list[tuple[int, Operand]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     files: ProgramFiles[Any] = field(default_factory=ProgramFiles)
+    ignores: list[Ignore] = field(default_factory=list)
+    is_analysed: bool = False
     rerun: Rerun | None = None
     seconds: float = 0
     # How often a step or a trap has been added since the run, which outdates what is cached.
@@ -598,8 +612,24 @@ class Trace:
             insort(self.steps, step, key=lambda each: each.number)
             self.revision += 1
 
+    def hides(self, span: Span | None, trap: Trap) -> bool:
+        """Whether a comment hides a trap. One that names only other kinds gets a note."""
+        lines = range(span.line, span.end_line + 1) if span else ()
+        near = [each for each in self.ignores if any(line in each.lines for line in lines)]
+        if any(not each.kinds or trap.kind in each.kinds for each in near):
+            return True
+        for each in near:
+            text = (
+                f"The comment on line {each.line} ignores {', '.join(each.kinds)}, but the trap "
+                f"there is of the kind {trap.kind}."
+            )
+            self.notes += {Caveat("simulation", text)}.difference(self.notes)
+        return False
+
     def add_trap(self, step: Step, trap: Trap) -> None:
         """Put a trap on a step. One that was not kept is kept now, unless the trap is a repeat."""
+        if self.hides(step.span_of(trap), trap):
+            return
         if step not in self.steps:
             span = step.span_of(trap)
             alike = (x for each in self.steps for x in each.notes if each.span_of(x) == span)

@@ -85,7 +85,7 @@ class Recording:
         self._non_finite = NonFiniteWatch(self.last_steps)
         self._reported: dict[object, set[object]] = {}
         self.calls = CallLog(self.trace, self._passed_tensor, FIRST_STEPS, self.training)
-        self.naming = ClaimCollector(self.trace, self.snapshots.key)
+        self.naming = ClaimCollector(self.trace, self.snapshots.key, self.locator)
         self.first_seen: dict[tuple[Place, str, Shape], IterationCounts] = {}
         """The iterations at which each place, operation and result shape was first kept."""
         self.places: dict[Place, Step] = {}

@@ -57,3 +57,7 @@ class Locator:
     def scopes(self, count: int) -> list[dict[str, object]]:
         """The variables of that many of the calls on the stack, the innermost first."""
         return []
+
+    def variables(self, scope: dict[str, object]) -> dict[str, object]:
+        """One of the `scopes`, with its tensors as the recorder knows them."""
+        return scope

@@ -58,7 +58,7 @@ class _NameChooser:
                 names = {part.name for part in claim.parts}
                 if claim.source in ("size", "unpacked"):
                     self._sizes |= names
-                elif claim.source in ("comment", "pattern"):
+                elif claim.source in ("comment", "annotation", "pattern"):
                     self._mentioned[self._function(step.place.site)] |= names
             if step.integers is not None:
                 self._seen[step.place].append(step.integers)

@@ -9,18 +9,27 @@ from collections.abc import Sequence
 from ..factors import ClaimedFactor, NameClaim
 from ..model import Operand, Place, Site, Step, Trace
 from ..syntax import statement_of
+from ..traced import Locator
+from .annotations import Dims, claims_for, parameters_at
 from .layers import constructor_claims, constructor_sizes, role_claims
 from .patterns import pattern_claims
 from .sizes import Locate, SizeReader, WrittenSize, add_size_claims, axes_from_index
 from .unpacking import Unpacking, unpackings
-from .values import Variables, integers_in
+from .values import Variables, integers_in, tensor_of
+
+_MAX_WAITING = 100
 
 
 class ClaimCollector:
     """Adds claims to each step as it is recorded. `locate` gives a tensor's key."""
 
-    def __init__(self, trace: Trace, locate: Locate) -> None:
-        self._trace, self._locate = trace, locate
+    def __init__(self, trace: Trace, locate: Locate, locator: Locator) -> None:
+        self._trace, self._locate, self._locator = trace, locate, locator
+        self._parameters: dict[ast.AST | None, dict[str, Dims]] = {}
+        self._calls_read: dict[tuple[object, ...], int] = {}
+        """For each annotated function and its callers, the last call whose arguments were read."""
+        self._arguments: list[tuple[weakref.ref[object], list[NameClaim]]] = []
+        """Annotated arguments with their claims, until a step takes them."""
         self._unpackings: dict[Place, Unpacking | None] = {}
         self._shape_reads: dict[Place, tuple[weakref.ref[object], Unpacking]] = {}
         """Tensors whose shapes were unpacked, until a step takes them."""
@@ -48,6 +57,13 @@ class ClaimCollector:
         if (known := self._made_with.get(id(layer))) and known[0]() is layer:
             step.claims += constructor_claims(step, type(layer).__name__, known[1])
         step.claims += role_claims(step, layer)
+        self._read_arguments(step)
+        for entry in [*self._arguments]:
+            tensor, claims = entry[0](), entry[1]
+            numbers = [number for number, each in enumerate(inputs) if each is tensor]
+            step.claims += [each._replace(input=number) for number in numbers for each in claims]
+            if numbers or tensor is None:
+                self._arguments = [each for each in self._arguments if each is not entry]
         for place, (reference, unpacking) in [*self._shape_reads.items()]:
             tensor = reference()
             numbers = [number for number, each in enumerate(inputs) if each is tensor]
@@ -55,6 +71,26 @@ class ClaimCollector:
                 step.claims += _unpacked(unpacking, number, step.inputs[number])
             if numbers or tensor is None:
                 del self._shape_reads[place]
+
+    def _read_arguments(self, step: Step) -> None:
+        """Note the annotated arguments of each call on the stack, if this is its first step."""
+        sites = (*step.place.callers, step.place.site)
+        for depth, site in enumerate(sites):
+            if site.node not in self._parameters:
+                self._parameters[site.node] = parameters_at(site)
+            if not (parameters := self._parameters[site.node]):
+                continue
+            function = site.scopes[0].start
+            key = (function, *(each.node for each in sites[:depth]))
+            if self._calls_read.get(key) == (call := step.iterations.get(function, 0)):
+                continue
+            self._calls_read[key] = call
+            scope = self._locator.scopes(len(sites) - depth)[-1]
+            given = self._locator.variables({name: scope.get(name) for name in parameters})
+            shapes = {name: x.shape for name in given if (x := tensor_of(given[name]))}
+            claims = claims_for([(parameters[x], shapes[x]) for x in shapes], "annotation")
+            self._arguments += zip((weakref.ref(given[x]) for x in shapes), claims, strict=True)
+            del self._arguments[:-_MAX_WAITING]
 
     def add_shape_read(self, tensor: object, place: Place) -> Unpacking | None:
         """Note that the code is reading a tensor's shape.

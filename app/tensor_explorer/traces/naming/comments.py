@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from ..factors import ClaimedFactor, NameClaim
 from ..model import Kind, ShapeComment, Site, Span, Step, Syntax, Trace
 
+DIRECTIVE = re.compile(r"#\s*tensor[-_]explorer\s*:\s*([^#\n]*)")
+"""A comment that is addressed to Tensor Explorer. It may stand beside any other."""
 _MAX_LENGTH = 300
 _ARROW = re.compile(r"-+>|=+>|[→⇒]|\s=\s|\b(?:to|becomes|gives)\s(?=[(\[])")
 _BRACKETED = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
@@ -21,9 +23,8 @@ _LEADS_IN = re.compile(r"(\W*|.*:\s*|\s*(now|still|out(put)?|result)\s+)", re.I)
 _ENTRY = re.compile(r"[\w.]+(\s*(//|[-+*/·=])\s*[\w.]+|\s\w+)*|\.\.\.|\*")
 
 
-def add_comment_claims(trace: Trace) -> None:
-    """Attach each shape comment's names to the operation, or call's result, that it follows."""
-    comment_at = cache(_comment_at)
+def is_last_at(trace: Trace) -> Callable[[Site, int], bool]:
+    """Make the test of whether a site has done all its work `after` that many steps."""
     steps = {step.number: step for step in trace.steps}
 
     def is_last(site: Site, after: int) -> bool:
@@ -32,6 +33,13 @@ def add_comment_claims(trace: Trace) -> None:
             return after == trace.step_count
         return all(each is not site for each in (following.place.site, *following.place.callers))
 
+    return is_last
+
+
+def add_comment_claims(trace: Trace) -> None:
+    """Attach each shape comment's names to the operation, or call's result, that it follows."""
+    comment_at, is_last = cache(_comment_at), is_last_at(trace)
+    steps = {step.number: step for step in trace.steps}
     for step in trace.steps:
         site = step.place.site
         if (comment := comment_at(site.node, site.syntax)) and is_last(site, step.number):
@@ -90,10 +98,11 @@ def _comment_at(node: ast.expr | ast.stmt | None, syntax: Syntax | None) -> Shap
     # As in `y = f(x)  # x: (B, T)`, which speaks of the input.
     taken = {"in", "input", *(each.id for each in ast.walk(node) if isinstance(each, ast.Name))}
     taken -= {getattr(each, "id", "") for each in getattr(parent, "targets", ())}
-    subject, colon, rest = found[1].partition(":")
+    text = DIRECTIVE.sub(lambda directive: " " * len(directive[0]), f"#{found[1]}")[1:]
+    subject, colon, rest = text.strip("# ").partition(":")
     if colon and {subject, subject.lower()} & taken and not _ARROW.search(rest):
         return None
-    return read_comment(*found)
+    return read_comment(found[0], text)
 
 
 def read_comment(span: Span, text: str) -> ShapeComment | None:
@@ -130,7 +139,7 @@ def read_comment(span: Span, text: str) -> ShapeComment | None:
         return None
     if any(entry.strip() in ("...", "*") for entry in entries):
         return None
-    axes = tuple(_parts(entry.strip()) for entry in entries)
+    axes = tuple(parts_of(entry.strip()) for entry in entries)
     is_round = found[0][0] == "(" and _are_numbers(axes)
     if _are_numbers(axes) and not says_shape and (not is_round or (ClaimedFactor("", 0),) in axes):
         return None
@@ -155,7 +164,7 @@ def _are_numbers(axes: tuple[tuple[ClaimedFactor, ...], ...]) -> bool:
     return all(parts and not any(part.name for part in parts) for parts in axes)
 
 
-def _parts(entry: str) -> tuple[ClaimedFactor, ...]:
+def parts_of(entry: str) -> tuple[ClaimedFactor, ...]:
     """Parse one entry of a shape comment. One such as `H/2` or `T+1` has no factors."""
     if named := re.fullmatch(r"([^\W\d]\w*)\s*=\s*(\d{1,12})", entry):
         return (ClaimedFactor(named[1], int(named[2])),)

@@ -1,0 +1,15 @@
+"""Gives the lines that a report mentions as they are numbered in the user's own files."""
+
+from ..libraries.limits import NotSimulated
+from ..traces.model import Failure, Note, Step, Trace
+
+
+def note_text(trace: Trace, note: Note, step: Step | None) -> str:
+    span = step.span_of(note) if step else None
+    return trace.files.renumber(note.text, span.line if span else None)
+
+
+def error_message(trace: Trace, error: Failure) -> str:
+    """An error's message. Any but our own is left as it is, since its lines may be of anything."""
+    is_ours = error.type == NotSimulated.__name__
+    return trace.files.renumber(error.message, error.line) if is_ours else error.message
