@@ -289,5 +289,5 @@ def test_explain_real_has_no_limits_and_reports_the_same_fields(tmp_path):
     command = [Path(sys.executable).with_name("tensor-explorer"), "explain", "--real", "--json"]
     report = json.loads(subprocess.check_output([*command, tmp_path / "big.py"]))
     assert (report["stdout"], report["axes"]) == ("tensor(50000000.)\n", ["n", "n"])
-    assert [step["span"]["line"] for step in report["steps"]] == [3, 3, 4, 5]
+    assert [step["span"]["line"] for step in report["steps"]] == [3, 2, 4, 5]
     assert (report["strides"], report["shares_storage_with"]) == ([1, 5000], ["x"])

@@ -68,8 +68,8 @@ def results_of(statement: ast.stmt, events: Events, is_last_line: bool) -> list[
     if not _are_side_by_side(statement, [group[0][0] for group in groups]):
         groups = groups[-1:]
     names = _targets(statement, groups[-1][-1][0]) if groups and is_last_line else []
-    wanted = len(names) if len(groups) == 1 else 1
-    results = [result for group in groups for result in _expression_results(group, wanted)]
+    wanted, targets = (len(names), names) if len(groups) == 1 else (1, [])
+    results = [result for group in groups for result in _expression_results(group, wanted, targets)]
     if len(names) != len(results):
         return results
     return [replace(result, name=name) for result, name in zip(results, names, strict=True)]
@@ -84,7 +84,7 @@ def _are_side_by_side(statement: ast.stmt, sites: list[Site]) -> bool:
     return isinstance(statement, ast.Expr) or isinstance(value, ast.Tuple | ast.List | ast.Dict)
 
 
-def _expression_results(events: Events, wanted: int) -> list[Result]:
+def _expression_results(events: Events, wanted: int, targets: Sequence[str]) -> list[Result]:
     """What one expression gave. As in `q, k, v = map(split, parts)`, it may run once for each."""
     site, last = events[-1]
     if isinstance(last, FunctionReturn):
@@ -99,8 +99,13 @@ def _expression_results(events: Events, wanted: int) -> list[Result]:
         return []  # The function that it called gave no tensor.
     steps = [x for _, x in events if not isinstance(x, FunctionReturn) and x.place is last.place]
     found = _last_results(steps)
-    if len(found) == 1 and len(steps) >= wanted > 1:
-        found = steps[-wanted:]
+    if len(found) < len(steps):
+        # A library's function made several operations, and need not have returned the last.
+        held = {x.output.name: x for x in steps if isinstance(x, Step) and not x.lacks_variables}
+        if named := [replace(_result_of(held[x]), name=x) for x in targets if x in held]:
+            return named
+        if wanted > 1 and len(found) != wanted:
+            found = steps[-wanted:] if len({x.operation for x in steps}) == 1 else []
     return [*map(_result_of, found)]
 
 

@@ -6,7 +6,7 @@ To try a fix, the files are joined into one text whose lines are numbered as the
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -40,10 +40,10 @@ class Modules:
     def __init__(self, make_hook: HookMaker, edited: Mapping[str, str] | None = None) -> None:
         self._make_hook, self._edited, self._folder = make_hook, edited or {}, Path.cwd()
 
-    def for_trial(self, program: str, trace: Trace) -> tuple[str, Modules]:
+    def for_trial(self, program: str, imported: Sequence[ProgramFile]) -> tuple[str, Modules]:
         """Take an edited `whole_program` apart, into its snippet and its modules."""
         snippet, *texts = program.split(_END_OF_FILE)
-        paths = (each.path for each in trace.files[1:])
+        paths = (each.path for each in imported)
         return snippet, Modules(self._make_hook, dict(zip(paths, texts, strict=False)))
 
     def hook(self, trace: Trace, source_map: SourceMap, builtins: dict[str, object]) -> ImportHook:

@@ -55,7 +55,7 @@ def run(
     variables, watchdog = {**(variables or {})}, Watchdog(seconds)
     files = FileGuard(watchdog)
     trace = _checked_run(source, variables, is_confined, watchdog, files, modules)
-    made = {*files.made}
+    made, imported = {*files.made}, trace.files[1:]
     # The run may have changed any variable but an array, which it got as a copy.
     is_repeatable = all(type(each) is np.ndarray for each in variables.values())
     is_repeatable &= not files.reaches_outside
@@ -65,7 +65,7 @@ def run(
             return None
         watchdog = Watchdog(seconds)  # With the same budget for values.
         watchdog.seconds = min(watchdog.seconds, limit)
-        snippet, others = modules.for_trial(edited, trace) if modules else (edited, None)
+        snippet, others = modules.for_trial(edited, imported) if modules else (edited, None)
         with leaving_no_mark(made) as folder:
             files = FileGuard(watchdog, folder)
             return _checked_run(snippet, variables, is_confined, watchdog, files, others)

@@ -75,8 +75,8 @@ def claims_for(tensors: Sequence[tuple[Dims, Shape]], source: ClaimSource) -> li
 def add_result_claims(trace: Trace) -> None:
     """Name the axes of what annotated functions return, and of annotated assignments."""
     is_last = is_last_at(trace)
-    sites = {id(each.place.site): each.place.site for each in (*trace.steps, *trace.returns)}
-    sites |= {id(site): site for each in trace.returns for site in each.place.callers[-1:]}
+    places = {each.place for each in trace.steps} | {each.place for each in trace.returns}
+    sites = {id(site): site for each in places for site in (each.site, *each.callers[-1:])}
     shapes = {key: _expected_of(site) for key, site in sites.items()}
     for step in trace.steps:
         if len(own := shapes[id(step.place.site)]) == 1 and is_last(step.place.site, step.number):
