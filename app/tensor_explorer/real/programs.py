@@ -43,9 +43,6 @@ def run_tree(
 ) -> object:
     """Run a parsed program while recording it, and return the value of its last expression."""
     __tracebackhide__ = True
-    if _imports_torch(tree):
-        with suppress(ImportError):  # The code will meet that itself.
-            import_module("torch")
     ending = pop_last_expression(tree)
     hook = hook or NumpyHook()
     body = HookedCode(tree, filename, "exec", hook)
@@ -67,13 +64,6 @@ def run_tree(
     if leaving:
         raise leaving
     return value
-
-
-def _imports_torch(tree: ast.Module) -> bool:
-    """Whether the code will import PyTorch, which must be there before the recording starts."""
-    imports = (node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom))
-    names = (getattr(x, "module", None) or each.name for x in imports for each in x.names)
-    return any(name.partition(".")[0] not in (*sys.stdlib_module_names, "numpy") for name in names)
 
 
 def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Trace:
