@@ -8,12 +8,16 @@ import numpy as np
 
 from ..core import Storage, Tensor
 from ..core.tensor import Bytes
-from ..traces.snapshots import Snapshots
+from ..traces.model import Library, Operand
+from ..traces.snapshots import InPlaceSnapshot, Overwritten, Snapshots
 from .memory import RealStorage
 
 MOST_COPIED = 1_000_000
 """A storage of more bytes than this is never copied."""
 BUDGET = 32_000_000
+_TINY, _FOR_TINY = 16_000, 8_000_000
+"""Past the budget, there is a little more room for the smallest, such as token ids and masks."""
+_MOST_KEPT_ALIVE = 1_000_000_000
 _SAMPLED = 1024
 _SUMS = 509
 
@@ -25,13 +29,21 @@ def forget_checksums() -> None:
     _is_unchanged.clear()
 
 
-class _UncopiedSnapshot(Storage):
+class _UncopiedSnapshot(InPlaceSnapshot):
     """A snapshot that reads real memory, for as long as the program keeps it unchanged."""
 
     def __init__(self, storage: RealStorage, data: Bytes) -> None:
         super().__init__(storage.nbytes)
         self._storage, self._writes, self._sample = storage, storage.writes, _sample(data)
         self._checksum = _checksum(data)
+        self._owner: object = None
+
+    def keep_alive(self) -> None:
+        self._owner = self._storage.root()
+
+    def renewed(self) -> Storage:
+        data = self._storage.data
+        return Storage(self.nbytes) if data is None else _UncopiedSnapshot(self._storage, data)
 
     @property
     def seems_unchanged(self) -> bool:
@@ -70,16 +82,32 @@ class RealSnapshots(Snapshots):
 
     def __init__(self) -> None:
         super().__init__()
-        self._copied = 0
+        self._copied = self._may_keep_alive = 0
         self.has_left_in_place = False
+
+    def keep_weights(self) -> None:
+        self._may_keep_alive = _MOST_KEPT_ALIVE
+
+    def operand(
+        self, tensor: Tensor, library: Library, name: str = "", then: Overwritten | None = None
+    ) -> Operand:
+        live = tensor.storage
+        is_given = then is not None and library == "torch" and self.number(tensor) is None
+        operand = super().operand(tensor, library, name, then)
+        kept = operand.tensor.storage
+        if is_given and isinstance(kept, _UncopiedSnapshot) and live.nbytes <= self._may_keep_alive:
+            kept.keep_alive()
+            self._may_keep_alive -= live.nbytes
+        return operand
 
     def freeze(self, tensor: Tensor, for_step: bool) -> None:
         live = tensor.storage
         if live not in self.overwritten:
             kept = self._snapshot(live) if for_step else self._current.get(live)
-            self.overwritten[live] = (
-                kept if kept and self._is_fresh(kept, live) else Storage(live.nbytes)
-            )
+            if not (kept and self._is_fresh(kept, live)):
+                data = live.data if live.nbytes <= _TINY else None
+                kept = Storage(live.nbytes, None if data is None else data.copy())
+            self.overwritten[live] = kept
 
     def _is_fresh(self, kept: Storage, live: Storage) -> bool:
         now = live.data
@@ -89,6 +117,9 @@ class RealSnapshots(Snapshots):
             return kept.has_values or now is None
         return np.array_equal(kept.held, now)
 
+    def _room_for(self, live: Storage) -> int:
+        return BUDGET + _FOR_TINY * (live.nbytes <= _TINY) - self._copied
+
     def _snapshot(self, live: Storage) -> Storage:
         if not isinstance(live, RealStorage):
             return super()._snapshot(live)
@@ -96,7 +127,7 @@ class RealSnapshots(Snapshots):
             return kept
         if (data := live.data) is None:
             kept = Storage(live.nbytes)
-        elif live.nbytes <= min(MOST_COPIED, BUDGET - self._copied):
+        elif live.nbytes <= min(MOST_COPIED, self._room_for(live)):
             kept = Storage(live.nbytes, data.copy())
             self._copied += live.nbytes
         else:

@@ -43,7 +43,7 @@ def watching(
     frames = FrameLocator(sources, entry, observer.track)
     observer.recording = Recording(trace, frames, snapshots=snapshots)
     observer.recording.listeners.append(NonFiniteResults(observer.recording).check)
-    trace.files, error = sources.all, None
+    trace.files, trace.is_real, error = sources.all, True, None
 
     def returned(value: object) -> None:
         if not observer.is_busy:

@@ -21,7 +21,7 @@ class Checks:
         self.trace = trace
         self.dependences: list[Dependence] = []
         self.has_dependences = False
-        self.is_done = trace.rerun is None  # A real library's calls cannot be made again.
+        self.is_done = not (trace.rerun or trace.is_real)
         self._pieces = self._work(source, seconds)
 
     def _work(self, source: str, seconds: float) -> Iterator[None]:
@@ -29,7 +29,8 @@ class Checks:
         yield from find_dependences(self.trace, found)
         self.dependences, self.has_dependences = found, True
         yield
-        yield from try_fixes(self.trace, source, seconds, found)
+        if self.trace.rerun:
+            yield from try_fixes(self.trace, source, seconds, found)
 
     def advance(self) -> None:
         self.is_done = next(self._pieces, True) is True

@@ -589,6 +589,7 @@ class Trace:
     files: ProgramFiles[Any] = field(default_factory=ProgramFiles)
     ignores: list[Ignore] = field(default_factory=list)
     is_analysed: bool = False
+    is_real: bool = False
     rerun: Rerun | None = None
     seconds: float = 0
     # How often a step or a trap has been added since the run, which outdates what is cached.

@@ -30,6 +30,14 @@ class IrregularArray(Tensor):
     byte_strides: tuple[int, ...]
 
 
+class InPlaceSnapshot(Storage):
+    """A snapshot that reads a real program's memory, and has no values once that has changed."""
+
+    def renewed(self) -> Storage:
+        """A snapshot of the same memory as it is now."""
+        raise NotImplementedError
+
+
 def _home(tensor: Tensor) -> Storage:
     return tensor.home if isinstance(tensor, IrregularArray) else tensor.storage
 
@@ -52,6 +60,9 @@ class Snapshots:
         """What the current operation has overwritten. It gets a new dict after each step."""
         self.unrecorded: Overwritten = {}
         """What was overwritten since the last step without making one, as by a constructor."""
+
+    def keep_weights(self) -> None:
+        """Keep alive the values that no step made, for checks after the run, as these do anyway."""
 
     def end_without_step(self) -> None:
         """Count the writes so far as unrecorded, so the next step's inputs show them."""
@@ -85,7 +96,7 @@ class Snapshots:
 
     def is_free(self, live: Storage) -> bool:
         """Whether a snapshot of this storage would keep no more values alive."""
-        return not self.copies_at_once and (live in self._current or live.held is None)
+        return live in self._current or live.held is None
 
     def freeze(self, tensor: Tensor, for_step: bool) -> None:
         """Copy a storage's bytes into its snapshot, before a write.

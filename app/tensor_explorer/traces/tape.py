@@ -7,7 +7,9 @@ all twelve blocks of a GPT. These are made without a look at the variables, so t
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
+from weakref import WeakSet
 
 from ..core import Shape, Storage, Tensor
 from .model import IterationCounts, Library, Operand, Place, Step
@@ -38,7 +40,12 @@ class Tape:
         self._turns: dict[object, list[IterationCounts]] = {}
         self._counts: Counter[Place] = Counter()
         self._snapshots = snapshots
-        self._bytes_left = 0 if snapshots.copies_at_once else _BUDGET_BYTES
+        self._bytes_left, self._room = _BUDGET_BYTES, _MAX_STEPS
+        self._large_results: WeakSet[Storage] = WeakSet()
+
+    def take_all(self) -> None:
+        """Tape every step of the run, however many there are."""
+        self.until = self._room = sys.maxsize
 
     def is_news(self, place: Place, iterations: IterationCounts, shape: Shape) -> bool:
         """Whether a new shape is worth taping. Sizes that change in every turn soon are not."""
@@ -55,15 +62,22 @@ class Tape:
 
     def has_room_at(self, place: Place) -> bool:
         is_rare = self._counts[place] < _RESERVED_AT_A_PLACE
-        return len(self.steps) < _MAX_STEPS + _RESERVED * is_rare
+        return len(self.steps) < self._room + _RESERVED * is_rare
 
     def operand(
         self, tensor: Tensor, library: Library, label: str, then: Overwritten | None = None
     ) -> Operand:
-        live = tensor.storage
-        if live not in (then or {}) and not self._snapshots.is_free(live):
+        """Make an operand of a taped step: an input as it was `then`, or else its result."""
+        live, snapshots = tensor.storage, self._snapshots
+        if snapshots.copies_at_once:
+            # A check can compute a real run's large results again, but not its weights.
+            if then is None and live.nbytes > _SMALL_BYTES:
+                self._large_results.add(live)
+            if live in self._large_results and live not in (then or {}):
+                then = {live: Storage(live.nbytes)}
+        elif live not in (then or {}) and not snapshots.is_free(live):
             if live.nbytes < self._bytes_left:
                 self._bytes_left -= live.nbytes
-            elif live.nbytes > _SMALL_BYTES or self._snapshots.copies_at_once:
+            elif live.nbytes > _SMALL_BYTES:
                 then = {live: Storage(live.nbytes)}
-        return self._snapshots.operand(tensor, library, label, then)
+        return snapshots.operand(tensor, library, label, then)

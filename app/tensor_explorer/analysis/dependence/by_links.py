@@ -1,6 +1,6 @@
 """Says what the links alone can of dependence, where values are not held or cost too much.
 
-A link does not know that a weight is zero, so this finds independence and windows, but no masks.
+A link does not know that a weight is zero, so this finds windows and steps that join positions.
 """
 
 from __future__ import annotations
@@ -35,9 +35,10 @@ _STEPS_A_PIECE = 10
 
 
 def fill(grid: Grid, replay: Replay, output: Operand) -> Work[None]:
-    """Name a grid's pattern if the links show it. The grid gets no columns."""
+    """Name a grid's pattern if the links show mixed samples or a window. It gets no columns."""
     with suppress(NotReplayable):
-        for number, (step, mixes) in enumerate(mixing(replay, grid.input_axis)):
+        steps = mixing(replay, grid.input_axis) if grid.pattern == "not checked" else ()
+        for number, (step, mixes) in enumerate(steps):
             if mixes:
                 normalises = step.fact(Normalises)
                 # No mask holds an element back from a mean and a variance.
@@ -46,8 +47,6 @@ def fill(grid: Grid, replay: Replay, output: Operand) -> Work[None]:
                 break
             if number % _STEPS_A_PIECE == 0:
                 yield
-        else:
-            grid.pattern = grid.pattern if replay.reads else "independent"
     if grid.pattern == "not checked" and (width := width_of(grid, replay, output)):
         grid.pattern, grid.width = "local", width
     grid.reason = grid.reason if grid.pattern == "not checked" else ""
@@ -66,10 +65,8 @@ def joins(grid: Grid, replay: Replay) -> Work[bool]:
 
 def is_surer(replay: Replay) -> bool:
     """Whether a ReLU or a pooling may hide part of a window, and no mask does."""
-    reached = {replay.source.storage_number, *(x.output.storage_number for x in replay.steps)}
-    given = (
-        x.tensor for step in replay.steps for x in step.operands if x.storage_number not in reached
-    )
+    operands = (each for step in replay.steps for each in step.operands)
+    given = (each.tensor for each in operands if each.storage_number not in replay.reached)
     masks = (x for x in given if x.layout.ndim > 1 and x.has_values and not x.array().all())
     return any(map(_selects, replay.steps)) and not any(masks)
 
@@ -91,7 +88,7 @@ def width_of(grid: Grid, replay: Replay, output: Operand) -> int:
 def mixing(replay: Replay, axis: int) -> Iterator[tuple[Step, bool]]:
     """Each step, and whether it joins different positions of the input's axis.
 
-    An operation treats all positions alike, so the first and the last element show what it does.
+    An operation treats all positions alike, so a few elements show what it does.
     """
     factors, size = replay.source.axes[axis], replay.source.tensor.shape[axis]
 
@@ -106,7 +103,7 @@ def mixing(replay: Replay, axis: int) -> Iterator[tuple[Step, bool]]:
         for operand in (each for each in step.operands if each.storage_number in reached):
             if step.kind is Kind.COMPUTED and _pools_or_pairs(step, factors):
                 yield step, True
-            pairs = [] if step.kind is Kind.VIEW else _joined(step, operand)
+            pairs = [] if step.kind is Kind.VIEW else joined_elements(step, operand)
             before, after = positions(operand), positions(step.output)
             along = step.fact(Recurs) or step.fact(Attends)
             is_query = isinstance(along, Attends) and along.query is operand is not along.key
@@ -122,7 +119,7 @@ def _pools_or_pairs(step: Step, axis: Factors) -> bool:
     return bool(step.fact(Contracts)) and len(places_of(step.output, axis[0])) > 1
 
 
-def _joined(step: Step, operand: Operand) -> list[tuple[Index, Index]]:
+def joined_elements(step: Step, operand: Operand) -> list[tuple[Index, Index]]:
     """Some pairs of an operand's element and a result's that a step's link joins."""
     if (link := _link(step, operand)) is None:
         if step.written and operand is step.inputs[0]:
@@ -130,8 +127,12 @@ def _joined(step: Step, operand: Operand) -> list[tuple[Index, Index]]:
         raise NotReplayable("a step has no link")
     try:
         return [
-            *((x, y) for y in _ends(step.output) for x in islice(link.sources(y), _SAMPLED)),
-            *((x, y) for x in _ends(operand) for y in islice(link.targets(x), _SAMPLED)),
+            *(
+                (x, y)
+                for y in _some_elements(step.output)
+                for x in islice(link.sources(y), _SAMPLED)
+            ),
+            *((x, y) for x in _some_elements(operand) for y in islice(link.targets(x), _SAMPLED)),
         ]
     except LinkSearchLimit:
         if operand.tensor.dtype.kind == "f" and not step.fact(Fills):
@@ -145,21 +146,22 @@ def _link(step: Step, operand: Operand) -> Link | None:
     return dict(zip(step.inputs, step.links, strict=True)).get(operand)
 
 
-def _ends(operand: Operand) -> list[Index]:
+def _some_elements(operand: Operand) -> list[Index]:
+    """The first element, the last, and one that is on no diagonal."""
     shape = operand.tensor.shape
-    return [(0,) * len(shape), tuple(size - 1 for size in shape)] if all(shape) else []
+    inner = tuple(size * (1 + axis % 2) // 3 for axis, size in enumerate(shape))
+    return [(0,) * len(shape), tuple(size - 1 for size in shape), inner] if all(shape) else []
 
 
 def window_of(replay: Replay, output: Operand, index: Index) -> list[range] | None:
     """The box of the input that an element is made from, through windows and element-wise steps."""
     corners: dict[object, list[Index]] = {output.key: [index]}
-    reached = {replay.source.storage_number, *(x.output.storage_number for x in replay.steps)}
     for step in reversed(replay.steps):
         elements = corners.pop(step.output.key, [])
         # A box of a merged or a rolled axis is no box of what it was made from.
         if replay.reads or step.written or step.fact(Shifts) or step.fact(Reshapes):
             return None
-        for operand in (each for each in step.operands if each.storage_number in reached):
+        for operand in (each for each in step.operands if each.storage_number in replay.reached):
             if (sources := _sources(step, operand, elements)) is None:
                 return None
             entries = [*zip(*corners.get(operand.key, ()), *sources, strict=True)]

@@ -14,6 +14,9 @@ from .model import Grid, Pattern
 from .positions import Positions, places_of, positions_in
 from .replay import Array, Cells, Replay, Work
 
+ESCAPES = "the code takes values out of its tensors, as item() does"
+ROUNDING = "what passes between positions is too little to tell from rounding in half precision"
+STILL = "no change of the input moved the result"
 _FEWEST_COLUMNS, _FEWEST_FOR_A_PATTERN = 3, 7
 _SHORT, _ENOUGH_IF_PLAIN = 16, 8
 """Along a long axis, a grid that is full or diagonal is taken to go on as it began."""
@@ -69,6 +72,8 @@ def changed_values(values: Array, whole: Array, is_bold: bool = False) -> Array:
     Bold ones lie well outside it, so that they move a maximum or a saturated softmax.
     """
     random = np.random.default_rng(0)
+    if values.dtype.kind == "b":
+        return ~values
     if values.dtype.kind in "iu":
         kinds = np.unique(whole)
         if len(kinds) == 1:
@@ -104,18 +109,19 @@ def fill(grid: Grid, replay: Replay, output: Operand, share: int, most: int) -> 
     enough = max(min(share, wanted), _FEWEST_COLUMNS)
     most = min(max(most, share, _FEWEST_FOR_A_PATTERN), _MOST_COLUMNS)
     earlier = dict(zip(grid.columns, grid.sees.T, strict=False))
-    seen: dict[int, Cells] = {}
+    seen, sure = dict[int, Cells](), dict[int, Cells]()
     grid.pattern = "not checked"
     try:
-        for column in [*dict.fromkeys(_telling_first(size))][:most]:
+        for column in [*dict.fromkeys(telling_first(size))][:most]:
             versions = yield from replay.run(changed_at(replay, grid.input_axis, column))
             moved = replay.moved(output, versions)
-            seen[column] = grid.rows.with_any(moved) if grid.rows else np.array([moved.any()])
-            seen[column] |= earlier.get(column, False)
+            seen[column] = _rows_with(grid, moved) | earlier.get(column, False)
+            if replay.rounding:
+                sure[column] = _rows_with(grid, replay.moved(output, versions, replay.rounding))
             if moved.size <= _MOST_KEPT:
                 grid.moved[column] = moved | grid.moved.get(column, False)
             if replay.has_escaped(versions):
-                grid.reason = "the code takes values out of its tensors, as item() does"
+                grid.reason = ESCAPES
             yield
             if len(seen) == enough and _is_plain(grid, seen, size):
                 break
@@ -123,17 +129,27 @@ def fill(grid: Grid, replay: Replay, output: Operand, share: int, most: int) -> 
         grid.reason, grid.columns = str(error), ()
         return
     pattern = _pattern(grid, seen, size)
+    if sure and pattern != "independent":
+        plainer = _pattern(grid, sure, size)
+        if plainer == pattern or plainer not in ("independent", "causal"):
+            _pattern(grid, seen, size)
+        elif pattern != "causal":
+            grid.reason = ROUNDING
     if not grid.sees.any():
-        grid.reason = grid.reason or "no change of the input moved the result"
+        grid.reason = grid.reason or STILL
     if not grid.reason or grid.sees.all():
         grid.pattern, grid.reason = pattern, ""
+
+
+def _rows_with(grid: Grid, moved: Cells) -> Cells:
+    return grid.rows.with_any(moved) if grid.rows else np.array([moved.any()])
 
 
 def _is_plain(grid: Grid, seen: dict[int, Cells], size: int) -> bool:
     return _pattern(grid, seen, size) == "independent" or bool(grid.sees.all())
 
 
-def _telling_first(size: int) -> Iterator[int]:
+def telling_first(size: int) -> Iterator[int]:
     """Every position: first the ends and some neighbours, and then ever finer divisions."""
     middle = size // 2
     yield from (x for x in (size - 1, 0, middle + 1, middle, 1, 2, size - 2) if 0 <= x < size)

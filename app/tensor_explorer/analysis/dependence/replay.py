@@ -5,20 +5,22 @@ It works on storages, so views need no replay, and a write shows in every view o
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Generator, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from functools import cached_property
 from math import prod, sqrt
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Storage, Tensor
-from ...traces.model import Kind, NotReplayable, Operand, Step
+from ...traces.model import Kind, NotReplayable, Operand, Step, Trace
 from ...traces.properties import Attends, Combines, Contracts, Fills, Normalises, Recurs, Slides
+from ..traps.formatting import line_of
+from ..traps.history import is_gradient
+from .recomputing import NOT_HELD, Givens, result_of, with_values
+from .recomputing import Array as Array
 
-Array = NDArray[Any]
 Cells = NDArray[np.bool_]
 _Result = TypeVar("_Result")
 Work = Generator[None, None, _Result]
@@ -26,10 +28,24 @@ Work = Generator[None, None, _Result]
 Versions = dict[Operand, Storage]
 """The bytes that each operand has in one replay, for those that the input reaches."""
 
-# Work is counted and not timed, so that runs repeat. The unit is about a microsecond in a browser.
-_PER_STEP, _PER_OPERAND, _PER_ELEMENT, _PER_PRODUCT = 120, 40, 0.02, 0.004
+
+class _Prices(NamedTuple):
+    """The microseconds for an element, a product, and a part of a layer such as one time step."""
+
+    element: float
+    product: float
+    part: float
+
+
+# Work is counted and not timed, so that runs repeat. The unit is about a microsecond: in a browser
+# for the simulation, and on one core for the real libraries.
+_SIMULATED, _REAL = _Prices(0.02, 0.004, 120), _Prices(0.001, 0.00003, 10)
+_PER_STEP, _PER_OPERAND = 120, 40
 _PER_PIECE = 15_000
-_MOST_COPIED = 64_000
+MAX_MASK = 4_200_000
+"""The most elements of a tensor that is looked at as a mask: four of 1,024 by 1,024."""
+_ROUNDING = {"float16": 2**-8, "bfloat16": 2**-5}
+"""Four units in the last place of the types that have few digits."""
 _TOLERANCE = 3e-5
 """A change below this share of a value is rounding, as when a softmax subtracts a maximum."""
 
@@ -49,7 +65,7 @@ def path_between(steps: Sequence[Step], source: Operand, ends: Iterable[Operand]
     reached, forward = {source.storage_number}, []
     for step in steps:
         # Weights count as given, however they were trained.
-        if step.operation != "backward" and any(x.storage_number in reached for x in step.operands):
+        if not is_gradient(step) and any(x.storage_number in reached for x in step.operands):
             reached.add(step.output.storage_number)
             forward.append(step)
     needed, path = {end.storage_number for end in ends}, []
@@ -69,29 +85,47 @@ class Replay:
     `reads` are tensors on the way whose values the code took out, where no replay can follow them.
     """
 
-    def __init__(self, source: Operand, steps: Sequence[Step], reads: Sequence[Operand]) -> None:
+    def __init__(
+        self, trace: Trace, source: Operand, steps: Sequence[Step], reads: Sequence[Operand]
+    ) -> None:
         self.source, self.steps, self.reads = source, steps, reads
-        self._costs = [*map(_cost, steps)]
+        self._givens = Givens(trace)
+        self._costs = [_cost(step, _REAL if trace.is_real else _SIMULATED) for step in steps]
         self.cost = sum(self._costs)
         self.baseline: Versions = {}
         self.is_bold = False
         """Whether the input needs changes from outside its range: see `changed_values`."""
 
-    def start(self) -> Work[None]:
+    @cached_property
+    def reached(self) -> set[int]:
+        """The numbers of the storages that the source's values can get into."""
+        return {self.source.storage_number, *(step.output.storage_number for step in self.steps)}
+
+    @cached_property
+    def rounding(self) -> float:
+        """The share of a value that steps in half precision may put down to rounding, or 0."""
+        return max(_ROUNDING.get(step.output.tensor.dtype_name, 0) for step in self.steps)
+
+    def start(self, only: Collection[Operand] | None = None) -> Work[None]:
         """Replay with nothing changed. Random draws differ from the run's, so this is the norm."""
         if _overlaps(self.source):
             raise NotReplayable("some of its elements share their memory")
-        if not self.source.tensor.has_values:
-            raise NotReplayable("its values are not held")
-        self.baseline = yield from self.run(self.source.tensor.array())
+        self.baseline = yield from self.run(self.values(self.source), only=only)
 
-    def run(self, values: Array, frozen: Mapping[Step, Cells | None] = {}) -> Work[Versions]:
+    def run(
+        self,
+        values: Array,
+        frozen: Mapping[Step, Cells | None] = {},
+        only: Collection[Operand] | None = None,
+    ) -> Work[Versions]:
         """Replay with these values in the source.
 
         The `frozen` steps pass no change sideways: at most the given cells of each may change.
+        If `only` some operands are wanted, the others are freed as soon as they have been used.
         """
-        current = {self.source.storage_number: _with_values(self.source.tensor, values)}
-        versions = {self.source: current[self.source.storage_number]}
+        source = with_values(self._givens.tensor(self.source), values)
+        current, versions = {self.source.storage_number: source}, {self.source: source}
+        kept = {self.source, *self.reads, *(only or ())}
         done = 0.0
         for step, cost in zip(self.steps, self._costs, strict=True):
             for each in step.operands:
@@ -101,22 +135,44 @@ class Replay:
             if step in frozen:
                 current[number] = self._frozen_result(step, versions, frozen[step])
             elif step.kind is not Kind.VIEW:
-                current[number] = _result_of(step, versions)
+                current[number] = result_of(step, lambda x: self._storage(x, versions))
             elif number not in current:
-                raise NotReplayable(f"{place_of(step)} cannot be followed")
+                raise NotReplayable(f"{line_of(step)} cannot be followed")
             versions[step.output] = current[number]
+            for each in {*step.operands, step.output} - kept if only is not None else ():
+                versions.pop(each, None)
+                if self._last_uses.get(each.storage_number) is step:
+                    current.pop(each.storage_number, None)
             if (done := done + cost) > _PER_PIECE:
                 done = 0
                 yield
         return versions | {each: current[each.storage_number] for each in self.reads}
 
-    def values(self, operand: Operand, versions: Versions | None = None) -> Array:
-        tensor = operand.tensor
-        storage = (versions or self.baseline).get(operand, tensor.storage)
-        return Tensor(tensor.layout, storage, tensor.dtype).array()
+    @cached_property
+    def _last_uses(self) -> dict[int, Step]:
+        read = {each.storage_number for each in self.reads}
+        uses = ((x.storage_number, step) for step in self.steps for x in step.operands)
+        return {number: step for number, step in uses if number not in read}
 
-    def moved(self, operand: Operand, versions: Versions) -> Cells:
-        """Which of an operand's elements differ from the baseline."""
+    def _storage(self, operand: Operand, versions: Versions) -> Storage:
+        return versions.get(operand) or self._givens.storage(operand)
+
+    def values(self, operand: Operand, versions: Versions | None = None) -> Array:
+        storage = self._storage(operand, versions or self.baseline)
+        if not storage.has_values:
+            raise NotReplayable(NOT_HELD)
+        return Tensor(operand.tensor.layout, storage, operand.tensor.dtype).array()
+
+    def mask_values(self, operand: Operand) -> Array | None:
+        """The values of a tensor that may be a mask, unless they are many or much work to get."""
+        if operand.tensor.layout.size > MAX_MASK:
+            return None
+        is_given = operand.storage_number not in self.reached
+        tensor = self._givens.tensor(operand) if is_given else operand.tensor
+        return tensor.array() if tensor.storage.source is None and tensor.has_values else None
+
+    def moved(self, operand: Operand, versions: Versions, rounding: float = 0) -> Cells:
+        """Which of an operand's elements differ from the baseline, by more than `rounding`."""
         old, new = self.values(operand), self.values(operand, versions)
         if old.dtype.kind not in "fc":
             return np.asarray(old != new)
@@ -125,7 +181,7 @@ class Replay:
             sample = np.sort(sizes.reshape(-1)[:: sizes.size // 97 + 1])
             sample = sample[(sample > 0) & (sample < 1e4)]  # Larger ones stand for infinity.
             typical = sample[len(sample) // 2] if len(sample) else 0
-            share = max(_TOLERANCE, 4 * np.finfo(old.dtype).eps)
+            share = max(_TOLERANCE, rounding, 4 * np.finfo(old.dtype).eps)
             # A NaN passes through a weight of zero, so it says nothing of who sees whom.
             return np.asarray(np.abs(new - old) > share * (sizes + typical))
 
@@ -146,59 +202,13 @@ class Replay:
                 ):
                     with np.errstate(all="ignore"):
                         change = self.values(each, versions) - self.values(each)
-                        return _with_values(kept, kept.array() + change)
+                        return with_values(kept, kept.array() + change)
         if free is None or made.dtype.kind != "f":
             return kept.storage
-        changed = Tensor(made.layout, _result_of(step, versions), made.dtype)
-        return _with_values(kept, np.where(free, changed.array(), kept.array()))
-
-
-def _result_of(step: Step, versions: Versions) -> Storage:
-    if step.call is None or any(x.byte_strides for x in (*step.operands, step.output)):
-        raise NotReplayable(f"{place_of(step)} cannot be followed")
-    output = step.output
-
-    @cache
-    def safe(storage: Storage, is_written: bool) -> Storage:
-        """The bytes for a call, which may change them, as BatchNorm does its running mean."""
-        if storage.data is None:
-            raise NotReplayable("its values are not held")
-        is_copied = is_written or storage.nbytes <= _MOST_COPIED
-        data = storage.data.copy() if is_copied else storage.data.view()
-        data.flags.writeable = is_copied
-        return Storage(storage.nbytes, data)
-
-    def tensor_for(operand: Operand) -> Tensor:
-        own = operand.tensor
-        is_written = operand.storage_number == output.storage_number
-        return Tensor(own.layout, safe(versions.get(operand, own.storage), is_written), own.dtype)
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            result = step.call.replay(tensor_for)
-    except NotReplayable:
-        raise
-    except Exception as error:  # Changed values can be refused in any way, as an index is.
-        raise NotReplayable(f"{place_of(step)} does not take other values") from error
-    if step.kind is Kind.WRITE:
-        return tensor_for(step.inputs[0]).storage
-    if result.shape != output.tensor.shape:
-        raise NotReplayable(f"the shape at {place_of(step)} depends on values")
-    if not result.has_values:
-        raise NotReplayable("its values are too much work")
-    if (result.layout, result.dtype) == (output.tensor.layout, output.tensor.dtype):
-        return result.storage
-    blank = Storage(output.tensor.storage.nbytes, np.zeros(output.tensor.storage.nbytes, np.uint8))
-    return _with_values(Tensor(output.tensor.layout, blank, output.tensor.dtype), result.array())
-
-
-def _with_values(tensor: Tensor, values: Array) -> Storage:
-    """A copy of a tensor's storage, in which the tensor has other values."""
-    assert tensor.storage.data is not None
-    copy = Storage(tensor.storage.nbytes, tensor.storage.data.copy())
-    stored = tensor.coding.encode(values) if tensor.coding else values
-    Tensor(tensor.layout, copy, tensor.dtype).memory()[...] = stored
-    return copy
+        changed = Tensor(
+            made.layout, result_of(step, lambda x: self._storage(x, versions)), made.dtype
+        )
+        return with_values(kept, np.where(free, changed.array(), kept.array()))
 
 
 def _overlaps(operand: Operand) -> bool:
@@ -210,25 +220,23 @@ def _overlaps(operand: Operand) -> bool:
     return operand.byte_strides is not None
 
 
-def place_of(step: Step) -> str:
-    return f"line {step.span.line}" if step.span else f"step {step.number}"
-
-
-def _cost(step: Step) -> float:
+def _cost(step: Step, per: _Prices) -> float:
     if step.kind is Kind.VIEW:
         return 5
     sizes = [each.tensor.layout.size for each in step.operands]
     made, shape = step.output.tensor.layout.size, step.inputs[0].tensor.shape if step.inputs else ()
-    cost = _PER_STEP + _PER_OPERAND * len(sizes) + _PER_ELEMENT * (made + sum(sizes[:1]))
+    cost = _PER_STEP + _PER_OPERAND * len(sizes) + per.element * (made + sum(sizes[:1]))
     recurs = step.fact(Recurs)
     if recurs or step.fact(Attends):
         rows = prod(shape[:-1])
         weights = sum(x.tensor.layout.size for x in step.operands if len(x.tensor.shape) == 2)
         products = rows * weights + 2 * made * max(shape[:-1], default=1)
         parts = shape[recurs.time] * len(sizes) if recurs else 5 * len(sizes)
-        return 4 * cost + _PER_PRODUCT * products + _PER_STEP * parts
+        return 4 * cost + per.product * products + per.part * parts
     if len(sizes) > 1 and step.fact(Slides):
-        return 3 * cost + _PER_PRODUCT * made * prod(step.operands[1].tensor.shape[1:])
-    if len(sizes) > 1 and step.kind is Kind.COMPUTED and step.fact(Contracts):
-        return cost + _PER_PRODUCT * min(sqrt(made * sizes[0] * sizes[1]), made * max(shape))
+        return 3 * cost + per.product * made * prod(step.operands[1].tensor.shape[1:])
+    if len(sizes) > 1 and step.kind is Kind.COMPUTED and (product := step.fact(Contracts)):
+        first, last = (product.factors[n].tensor.layout for n in (0, -1))
+        longest = max(first.shape, default=1)
+        return cost + per.product * min(sqrt(made * first.size * last.size), made * longest)
     return cost

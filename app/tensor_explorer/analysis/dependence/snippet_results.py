@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from ...traces import properties as facts
 from ...traces.model import Kind, Operand, Step, Trace
+from ..traps.history import is_gradient, is_training, makes_weight
 from .replay import path_between
 from .subjects import MAX_INPUTS, Subject, is_data, last_whole, stretch
 
@@ -21,7 +22,7 @@ def snippet_subjects(trace: Trace, models: Sequence[Subject]) -> Iterator[Subjec
     seen = {(subject.input.key, subject.output.key) for subject in models}
     for number, last in enumerate(_last_steps(trace, tape)):
         steps = _replayable_before(tape, last)
-        sources = _sources(tape, steps, last)[:_MAX_SOURCES]
+        sources = _sources(tape, steps, last, trace.is_real)[:_MAX_SOURCES]
         ends = {x: last_whole(_after(steps, x), x, last.output) for x in sources}
         end = max(filter(None, ends.values()), key=lambda step: step.number, default=None)
         if end is None:
@@ -49,7 +50,7 @@ def snippet_subjects(trace: Trace, models: Sequence[Subject]) -> Iterator[Subjec
 
 def _last_steps(trace: Trace, tape: Sequence[Step]) -> list[Step]:
     """The last steps whose results go no further. Of a long loop, only a first loss counts."""
-    backward = next((step.number for step in tape if step.operation == "backward"), 0)
+    backward = next((step.number for step in tape if is_gradient(step)), 0)
     in_training = {step.place for step in tape if step.number < backward}
     used, followed = set[int](), set[object]()
     found: dict[object, Step] = {}
@@ -85,11 +86,13 @@ def _replayable_before(tape: Sequence[Step], last: Step) -> Sequence[Step]:
     """The steps up to `last`, back to a gap in the tape or to a step of training."""
     end = tape.index(last)
     start = bisect_left(range(end), last.number - end, key=lambda n: tape[n].number - n)
-    breaks = (n for n in range(end, start, -1) if tape[n].operation in ("backward", "step"))
+    breaks = (n for n in range(end, start, -1) if is_training(tape[n]))
     return tape[next(breaks, start - 1) + 1 : end + 1]
 
 
-def _sources(tape: Sequence[Step], steps: Sequence[Step], last: Step) -> list[Operand]:
+def _sources(
+    tape: Sequence[Step], steps: Sequence[Step], last: Step, is_real: bool
+) -> list[Operand]:
     """The data that a step's result is computed from: no weights, gradients or masks.
 
     Constants, ranges and other integers than ids count only where there is nothing else.
@@ -110,19 +113,20 @@ def _sources(tape: Sequence[Step], steps: Sequence[Step], last: Step) -> list[Op
         for each in reversed(step.operands):
             needed.add(each.storage_number)
             found[each.storage_number] = {each.key: each} | found.pop(each.storage_number, {})
-    weights = {step.output.storage_number for step in tape if step.operation == "Parameter"}
+    weights = {step.output.storage_number for step in tape if makes_weight(step)}
     data, plain = list[Operand](), list[Operand]()
     for operand in (each for views in reversed(found.values()) for each in views.values()):
         number = operand.storage_number
         maker = makers.get(number)
         is_given = maker is None or maker.kind is Kind.VIEW
-        # A layer makes its weights without a step, and only an array can be given from outside.
-        if number in weights or (is_given and operand.library == "torch"):
+        # A layer makes its weights without a step. A real run may begin with data in a variable.
+        is_variable = is_real and operand.name and not operand.requires_grad
+        if number in weights or (is_given and operand.library == "torch" and not is_variable):
             continue
         # Data that has a name is shown as it was made, before any view of it.
         if maker and maker.kind is Kind.NEW and maker in steps and number not in ids:
             operand = maker.output if maker.output.name and maker.output.axes[1:] else operand
-        if is_data(operand) and not (maker and maker.operation == "backward"):
+        if is_data(operand) and not (maker and is_gradient(maker)):
             is_other = operand.tensor.dtype.kind in "iu" and number not in ids
             is_plain = is_other or _is_counted(maker, makers)
             (plain if is_plain else data).append(operand)

@@ -10,11 +10,12 @@ from functools import cached_property
 from ...traces.model import Kind, Operand, Step, Trace
 from ...traces.properties import Scores
 from ...traces.syntax import is_printed
+from ..traps.formatting import line_of
+from ..traps.history import is_gradient, upstream
 from .positions import positions_in
-from .replay import Replay, path_between
+from .replay import MAX_MASK, Replay, path_between
 
 MAX_INPUTS = 3
-_MAX_MASK = 1_000_000
 
 
 @dataclass(eq=False)
@@ -49,17 +50,28 @@ class Subject:
             if step.output.library == "numpy" and not step.output.tensor.shape
             if step.output.storage_number not in taken
         ]
+        # A view makes no call in a replay, so an index that is a tensor counts as taken out.
+        views = (step for step in steps if step.kind is Kind.VIEW)
+        indices = (x for step in views for x in step.operands if x not in step.inputs)
+        reads += [x for x in indices if x.tensor.layout.size == 1 and x.tensor.dtype.kind in "biu"]
         printed = {step.output.key for step in steps if is_printed(step.place.site)}
         reads = [each for each in reads if each.key not in printed]
         path = path_between(steps, self.input, [self.output, *reads])
         reached = {self.input.storage_number, *(step.output.storage_number for step in path)}
-        return Replay(self.input, path, [x for x in reads if x.storage_number in reached])
+        return Replay(
+            self.trace, self.input, path, [x for x in reads if x.storage_number in reached]
+        )
 
     @cached_property
-    def uses_gradient(self) -> bool:
-        """Whether the result takes in a gradient, whose backward pass is not replayed."""
-        made = {x.output.storage_number for x in self.trace.tape if x.operation == "backward"}
-        return any(x.storage_number in made for step in self.replay.steps for x in step.operands)
+    def obstacle(self) -> str:
+        """Why nothing can be said: the result takes in what may come from the input unseen."""
+        taken = {each.storage_number for step in self.replay.steps for each in step.operands}
+        if any(is_gradient(x) and x.output.storage_number in taken for x in self.trace.tape):
+            return "it goes through a gradient"
+        for step in upstream(self.steps, self.output) if self.trace.is_real else ():
+            if step.kind is Kind.NEW and step.call is None:
+                return f"{line_of(step)} takes an array from code that is not recorded"
+        return ""
 
     @property
     def is_connected(self) -> bool:
@@ -71,7 +83,7 @@ def is_mask(operand: Operand) -> bool:
     tensor = operand.tensor
     if tensor.dtype.kind not in "fiu":
         return tensor.dtype.kind == "b"
-    if tensor.storage.held is None or not 1 < tensor.layout.size < _MAX_MASK:
+    if tensor.storage.held is None or not 1 < tensor.layout.size < MAX_MASK:
         return False
     values = tensor.array()
     low, high = values.min(), values.max()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ...core import Index
 from ...traces.factors import axis_name, shape_text
-from ...traces.model import Operand, Step
+from ...traces.model import Operand, Place, Step
 from ...traces.note_tables import columns
 from ..labels import operand_texts
 
@@ -41,8 +41,9 @@ def table(headings: Sequence[str], rows: Iterable[Iterable[Iterable[object]]]) -
     return columns([headings, *([*map(index_text, row)] for row in rows)])
 
 
-def line_of(step: Step, seen_from: Step) -> str:
-    """Where a step is, such as "line 7", for the text of a trap on another step."""
-    if step.span and seen_from.span and step.span.line != seen_from.span.line:
-        return f"line {step.span.line}"
-    return "this line"
+def line_of(where: Step | Place, seen_from: Step | None = None) -> str:
+    """Where a step or a place is, such as "line 7", for the text of a trap on another step."""
+    span = where.span if isinstance(where, Step) else where.site.span
+    if seen_from and not (span and seen_from.span and span.line != seen_from.span.line):
+        return "this line"
+    return f"line {span.line}" if span else "an earlier line"

@@ -29,6 +29,16 @@ def is_gradient(step: Step) -> bool:
     return step.operation == "backward"
 
 
+def is_training(step: Step) -> bool:
+    """Whether a step is part of a backward pass, or an optimizer's update."""
+    return is_gradient(step) or step.operation == "step"
+
+
+def makes_weight(step: Step) -> bool:
+    """Whether a step turns a tensor into a layer's parameter."""
+    return step.operation == "Parameter"
+
+
 def values_of(operand: Operand) -> NDArray[Any] | None:
     """An operand's numbers, if they are at hand and few enough to look through."""
     tensor = operand.tensor
@@ -80,6 +90,24 @@ def input_axes(step: Step, operand: Operand) -> list[int | None]:
         return [axis if axis >= 0 else None for axis in range(len(own) - rank, len(own))]
     places = {tuple(x.origin for x in axis): n for n, axis in enumerate(operand.axes)}
     return [places.get(tuple(x.origin for x in axis)) for axis in step.output.axes]
+
+
+def downstream(steps: Sequence[Step], operand: Operand) -> Iterator[Step]:
+    """Those of the steps that an operand's memory goes into, by any input and through any view."""
+    reached = {operand.storage_number}
+    for step in steps:
+        if any(each.storage_number in reached for each in step.operands):
+            reached.add(step.output.storage_number)
+            yield step
+
+
+def upstream(steps: Sequence[Step], operand: Operand) -> Iterator[Step]:
+    """Those of the steps that went into an operand's memory, the latest first."""
+    needed = {operand.storage_number}
+    for step in reversed(steps):
+        if step.output.storage_number in needed:
+            needed.update(each.storage_number for each in step.operands)
+            yield step
 
 
 class History:

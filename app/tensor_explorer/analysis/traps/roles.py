@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from ...traces.factors import Factor
 
 BATCH = re.compile(r"b|bs|bz|bsz|b_?size|mb|.*batch(_?(size|sz|dim|len))?", re.I)
-TIME = re.compile(r"[tlsn]|time|(n_|num_)?tokens|(\w*_)?(len|length)|seq(len)?", re.I)
+TIME = re.compile(
+    r"[tlsn]|time|(n_|num_)?(tokens|frames|(time)?steps)|(\w*_)?(len|length)|seq(len)?", re.I
+)
 HEADS = re.compile(r"nh|(n|num|self)?_?(q|kv|attention|attn)?_?heads?(_?(num|count))?", re.I)
 CHANNELS = re.compile(r"c|(n_|num_|in_|out_)?channels?", re.I)
 SIDE = re.compile(r"[hw]|height|width", re.I)

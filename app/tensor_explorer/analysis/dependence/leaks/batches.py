@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ....traces.factors import Factors, axis_name
 from ....traces.model import Step
 from ....traces.properties import Attends, Recurs, Slides
+from ...traps.formatting import line_of
 from ...traps.roles import BATCH, TIME, has_code_name
 from ..positions import is_along
-from ..replay import place_of
 from ..subjects import Subject
 from .padded_cells import paddings
 
@@ -69,7 +69,7 @@ def batch_of(subject: Subject) -> Batch | None:
                         f"axis 1 is named {axis_name(factors)}, which leaves axis 0 as the batch"
                     )
                     return Batch(0, axes[0], evidence, True)
-                evidence = f"the layer on {place_of(step)} takes axis {axis} as its batch"
+                evidence = f"the layer on {line_of(step)} takes axis {axis} as its batch"
                 return (
                     None if _has_other_name(factors) else Batch(axis, factors, evidence, layer=step)
                 )

@@ -14,19 +14,20 @@ from ....traces import properties as facts
 from ....traces.factors import Factors
 from ....traces.model import Kind, Operand, Proposal, Step, Trace, Trap
 from ...traps.arguments import along_axis
-from ...traps.formatting import index_along
+from ...traps.formatting import index_along, line_of
+from ...traps.history import downstream, upstream
+from ...traps.roles import TIME
 from ..grids import last_own_position
 from ..model import Grid
 from ..positions import is_along, positions_in
-from ..replay import Work, place_of
+from ..proofs import MASKED
+from ..replay import Work
 from ..subjects import Subject
 from ..trails import Forbidden, Leak, weighs
 from . import intent, proposals
-from .intent import Finding, descendants, words_in
+from .intent import Finding, words_in
 from .samples import is_batch_norm
-from .triangles import MASKED, attentions, diagonal_of, hidden_cells, is_square, triangles
-
-_TIME = {"t", "time", "seq", "steps", "timesteps", "tokens", "frames", "l", "len", "length"}
+from .triangles import attentions, diagonal_of, hidden_cells, is_square, triangles
 
 
 class _Evidence(NamedTuple):
@@ -51,7 +52,7 @@ def future_leak(subject: Subject, grids: Sequence[Grid]) -> Work[Finding | None]
         column = grid.columns[place]
         probe = intent.probe_of(subject, grid, row, column, earlier(column))
         if leak := (yield from intent.first_fault(probe, partial(_is_allowed, evidence))):
-            step, how, fix = _cause(subject.trace, leak)
+            step, how, fix = cause_of(subject, leak)
             row, place = np.argwhere(leaks)[0]  # The cell that the grid opens on.
             text = (
                 f"Was {grid.name} meant to be causal? In {subject.title}, position {row} changes "
@@ -64,10 +65,10 @@ def future_leak(subject: Subject, grids: Sequence[Grid]) -> Work[Finding | None]
 
 def _open_mask(subject: Subject, grid: Grid) -> Finding | None:
     """Without a replay, a triangular mask's own values may show that it lets the future in."""
-    masks = [*hidden_cells(subject.replay.steps, subject.input.axes[grid.input_axis])]
+    masks = [*hidden_cells(subject.replay, subject.input.axes[grid.input_axis])]
     if not masks or any(hidden[0, 1] for *_, hidden in masks):
         return None
-    step, how, fix = _wrong_mask(subject.trace, *masks[0][:2])
+    step, how, fix = _wrong_mask(subject, *masks[0][:2])
     text = f"Was {grid.name} meant to be causal? The code has a triangular mask. {how}"
     trap = Trap(text, kind="future-leak", title="A position sees a later one", fix=fix)
     return Finding(step, trap, grid, grid.leaks, "the code has a triangular mask")
@@ -87,7 +88,7 @@ def _evidence(subject: Subject, number: int) -> Iterator[_Evidence]:
         return  # The input is the scores themselves, which have no one axis of time.
     for step, attends in found:
         if attends and attends.is_causal:
-            yield _Evidence(f"{place_of(step)} asks for causal attention")
+            yield _Evidence(f"{line_of(step)} asks for causal attention")
     if is_own and _has_shifted_target(subject, number):
         yield _Evidence("its targets are the input moved by one")
     # A mask for each direction, or a reversal, is a model that looks both ways.
@@ -99,12 +100,12 @@ def _evidence(subject: Subject, number: int) -> Iterator[_Evidence]:
         yield _Evidence("the code has a triangular mask")
     for step in steps if is_own else ():
         if _pads_on_the_left(steps, step, axis):
-            yield _Evidence(f"{place_of(step)} pads on the left alone")
+            yield _Evidence(f"{line_of(step)} pads on the left alone")
         if _is_time(step, axis) and (name := _causal_name(subject.trace, step)):
             yield _Evidence(f"{name} is named causal")
     for step in steps if is_own else ():
         if (recurs := step.fact(facts.Recurs)) and is_along(step.inputs[0], [recurs.time], axis):
-            yield _Evidence(f"the recurrence on {place_of(step)} runs one way", step)
+            yield _Evidence(f"the recurrence on {line_of(step)} runs one way", step)
 
 
 def _runs_backwards(step: Step, axis: Factors) -> bool:
@@ -123,7 +124,7 @@ def _runs_backwards(step: Step, axis: Factors) -> bool:
 def _has_shifted_target(subject: Subject, axis: int) -> bool:
     """Whether a loss compares the result with the input's own next elements."""
     tape = subject.trace.tape
-    losses = (step.fact(facts.Scores) for step in descendants(tape, subject.output))
+    losses = (step.fact(facts.Scores) for step in downstream(tape, subject.output))
     if (loss := next(filter(None, losses), None)) is None:
         return False
     rank = len(subject.input.axes)
@@ -154,7 +155,7 @@ def _pads_on_the_left(steps: Sequence[Step], step: Step, axis: Factors) -> bool:
     )
     if len(left) != 1 or not is_along(step.inputs[0], left, axis):
         return False
-    later = (each for each in descendants(steps, step.output) if each.kind is not Kind.VIEW)
+    later = (each for each in downstream(steps, step.output) if each.kind is not Kind.VIEW)
     slides = step.fact(facts.Slides) or next(later, step).fact(facts.Slides)
     return slides is not None and len(slides.axes) != 2
 
@@ -167,7 +168,8 @@ def _is_time(step: Step, axis: Factors) -> bool:
     if (running := step.fact(facts.Accumulates)) and is_along(step.inputs[0], [running.axis], axis):
         return True
     names = (name for factor in axis for name in factor.code_names)
-    return any(words_in(name) & _TIME for name in names) or any(attentions([step], axis))
+    words = set[str]().union(*map(words_in, names)) - {"n", "s"}  # These count samples as often.
+    return any(map(TIME.fullmatch, words)) or any(attentions([step], axis))
 
 
 def _causal_name(trace: Trace, step: Step) -> str:
@@ -210,7 +212,7 @@ def _has_only_empty_rows(leak: Leak) -> bool:
     return bool(is_empty.any() and not np.triu(weights, 1)[~is_empty].any())
 
 
-def _cause(trace: Trace, leak: Leak) -> tuple[Step, str, Proposal | None]:
+def cause_of(subject: Subject, leak: Leak) -> tuple[Step, str, Proposal | None]:
     """The step to blame: the one that made a wrong mask, or applied a right one wrongly."""
     way = [step for step, _ in leak.way]
     # Where keys are an input of their own, their scores come before any position is crossed.
@@ -223,17 +225,18 @@ def _cause(trace: Trace, leak: Leak) -> tuple[Step, str, Proposal | None]:
     softmax = cause.fact(facts.Normalises)
     if softmax and not cause.fact(facts.Attends) and softmax.axes != (len(cause.output.axes) - 1,):
         return cause, "This softmax is not along the keys.", along_axis(cause, -1).edit
-    masks = ((x, each) for x in steps for each in x.operands if diagonal_of(each) is not None)
+    operands = ((x, each) for x in steps for each in x.operands)
+    masks = (pair for pair in operands if diagonal_of(pair[1], subject.replay) is not None)
     if found := next(masks, None):
-        return _wrong_mask(trace, *found)
+        return _wrong_mask(subject, *found)
     return cause, "No mask hides later positions from this attention.", None
 
 
-def _wrong_mask(trace: Trace, step: Step, mask: Operand) -> tuple[Step, str, Proposal | None]:
-    if diagonal_of(mask) == 1:
+def _wrong_mask(subject: Subject, step: Step, mask: Operand) -> tuple[Step, str, Proposal | None]:
+    if diagonal_of(mask, subject.replay) == 1:
         how = "The mask that is applied here does not hide later positions."
         return step, how, proposals.inverted(step, mask)
-    makers = (x for x in intent.ancestors(trace.tape, mask) if x.number < step.number)
-    first = [step, *(x for x in makers if diagonal_of(x.output) is not None)][-1]
+    makers = (x for x in upstream(subject.trace.tape, mask) if x.number < step.number)
+    first = [step, *(x for x in makers if diagonal_of(x.output, subject.replay) is not None)][-1]
     how = "This mask's triangle leaves later positions in."
     return first, how, proposals.causal_triangle(first)

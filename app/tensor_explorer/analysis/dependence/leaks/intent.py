@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ....traces.model import Operand, Step, Trace, Trap
+from ....traces.model import Step, Trace, Trap
 from ..grids import changed_at
 from ..model import Grid
 from ..replay import Cells, Work
@@ -55,23 +55,6 @@ def nearest_names(trace: Trace, step: Step) -> list[str]:
         siblings = call.parent.layer.children if call.parent else {}
         names += [call.layer.kind, *(name for name, x in siblings.items() if x is call.layer)]
     return [*map(_spaced, names)]
-
-
-def descendants(steps: Sequence[Step], operand: Operand) -> Iterator[Step]:
-    reached = {operand.storage_number}
-    for step in steps:
-        if any(each.storage_number in reached for each in step.operands):
-            reached.add(step.output.storage_number)
-            yield step
-
-
-def ancestors(steps: Sequence[Step], operand: Operand) -> Iterator[Step]:
-    """The steps that an operand was made by, the latest first."""
-    needed = {operand.storage_number}
-    for step in reversed(steps):
-        if step.output.storage_number in needed:
-            needed.update(each.storage_number for each in step.operands)
-            yield step
 
 
 def forbidden_cells(grid: Grid, forbidden_for: Callable[[int], Forbidden]) -> Cells:

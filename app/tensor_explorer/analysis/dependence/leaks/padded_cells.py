@@ -11,15 +11,16 @@ import numpy as np
 
 from ....traces import properties as facts
 from ....traces.model import Operand
+from ...traps.history import downstream, upstream
 from ..positions import is_along
 from ..replay import Cells
 from ..subjects import Subject, is_mask
-from .intent import ancestors, descendants, words_in
+from .intent import words_in
 
 _LENGTHS = {"len", "lens", "length", "lengths"}
 _OF_PADDING = {"pad", "pads", "padding", "padded", "valid", *_LENGTHS}
 _OF_OTHER_MASKS = {"loss", "label", "prompt", "response", "action", "type", "done", "mlm", "prefix"}
-_MAX_MASK = 100_000
+_MAX_CELLS = 100_000
 _NAMING_STEPS = 6
 
 
@@ -53,7 +54,7 @@ def paddings(subject: Subject) -> Iterator[Padding]:
             if hidden.shape == (input.tensor.shape[batch], input.tensor.shape[time]):
                 yield Padding(batch, time, hidden, "the code has a padding mask")
         elif isinstance(fact, facts.LooksUp) and fact.padding_id is not None and is_ids:
-            cells = input.tensor.array() == fact.padding_id
+            cells = subject.replay.values(input) == fact.padding_id
             placed = _placed(subject, cells, f"padding_idx is {fact.padding_id}")
             yield from (each._replace(has_mask=False) for each in placed)
     seen: set[object] = set()
@@ -67,7 +68,7 @@ def paddings(subject: Subject) -> Iterator[Padding]:
 
 def _from_values(subject: Subject) -> Iterator[Padding]:
     """Samples of different lengths that are filled up with zeros, or with one token."""
-    values = subject.input.tensor.array()
+    values = subject.replay.values(subject.input)
     is_ids = values.dtype.kind in "iu"
     has_lookup = any(step.fact(facts.LooksUp) for step in subject.replay.steps)
     if values.ndim != 3 - is_ids or (is_ids and not has_lookup):
@@ -105,7 +106,8 @@ def padded_keys(subject: Subject) -> Iterator[Subject]:
 
 
 def _is_small(operand: Operand) -> bool:
-    return operand.tensor.storage.held is not None and 1 < operand.tensor.layout.size < _MAX_MASK
+    """Whether a tensor's values are held, and as few as a table of samples and positions has."""
+    return operand.tensor.storage.held is not None and 1 < operand.tensor.layout.size < _MAX_CELLS
 
 
 def _from_lengths(subject: Subject, operand: Operand) -> Iterator[Padding]:
@@ -134,7 +136,7 @@ def _from_mask(subject: Subject, mask: Operand) -> Iterator[Padding]:
 
 def _is_named(subject: Subject, mask: Operand, padding: Padding) -> bool:
     """Whether the names around a mask speak of padding, and not of a prompt or a loss."""
-    makers = islice(ancestors(subject.trace.tape, mask), _NAMING_STEPS)
+    makers = islice(upstream(subject.trace.tape, mask), _NAMING_STEPS)
     names = [mask.name, *(x.name for step in makers for x in (*step.operands, step.output))]
     words = set[str]().union(*map(words_in, names))
     is_on_right = not padding.cells[:, 0].any()
@@ -144,7 +146,7 @@ def _is_named(subject: Subject, mask: Operand, padding: Padding) -> bool:
 
 def _is_for(subject: Subject, operand: Operand) -> bool:
     """Whether a mask or lengths meet this input, or could be meant for no other."""
-    later = [*descendants(subject.trace.tape, operand)]
+    later = [*downstream(subject.trace.tape, operand)]
     if {*later} & {*subject.replay.steps}:
         return True
     alike = [x for x in subject.inputs if x.tensor.shape == subject.input.tensor.shape]
@@ -188,7 +190,7 @@ def _placed(
 
 def _is_filler(subject: Subject, padding: Padding) -> bool:
     """Whether the input holds one value throughout the padding, and mostly others elsewhere."""
-    values = subject.input.tensor.array()
+    values = subject.replay.values(subject.input)
     cells = padding.spread(padding.cells, values.shape)
     first, *others = values[cells]
     return bool(

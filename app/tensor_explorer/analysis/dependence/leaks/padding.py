@@ -8,13 +8,14 @@ import numpy as np
 
 from ....traces import properties as facts
 from ....traces.model import Kind, Operand, Step, Trap
+from ...traps.history import downstream
 from ..grids import changed_values, fill, pools, step_that_drops
 from ..model import Grid
 from ..positions import Positions, positions_in
 from ..replay import Array, Work
 from ..subjects import Subject, is_mask
 from ..trails import Leak, Probe, weighs
-from .intent import Finding, descendants, first_fault
+from .intent import Finding, first_fault
 from .padded_cells import Padding, paddings
 from .samples import is_batch_norm
 
@@ -179,7 +180,7 @@ def _makes_mask(step: Step, subject: Subject) -> bool:
 def _loss_that_counts_padding(subject: Subject, padding: Padding) -> Step | None:
     """The step that reduces a loss for each position to one number, with nothing left out."""
     tape, (samples, length) = subject.trace.tape, padding.cells.shape
-    step = next((x for x in descendants(tape, subject.output) if x.fact(facts.Scores)), None)
+    step = next((x for x in downstream(tape, subject.output) if x.fact(facts.Scores)), None)
     if step is None or not (loss := step.fact(facts.Scores)) or len(step.operands) > 2:
         return None
     if not (loss.target.tensor.has_values and loss.prediction.tensor.has_values):
@@ -198,5 +199,5 @@ def _loss_that_counts_padding(subject: Subject, padding: Padding) -> Step | None
         return None
     if not step.output.axes:
         return step
-    reader = next((x for x in descendants(tape, step.output) if x.kind is not Kind.VIEW), None)
+    reader = next((x for x in downstream(tape, step.output) if x.kind is not Kind.VIEW), None)
     return reader if reader and reader.fact(facts.Reduces) and not reader.output.axes else None

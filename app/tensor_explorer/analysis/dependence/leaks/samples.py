@@ -11,6 +11,7 @@ import numpy as np
 from ....traces import properties as facts
 from ....traces.model import Kind, Step, Trap
 from ...traps.formatting import shape_of
+from ...traps.history import downstream
 from .. import by_links
 from ..grids import step_that_drops
 from ..model import Grid
@@ -20,7 +21,7 @@ from ..subjects import Subject
 from ..trails import Forbidden
 from . import proposals
 from .batches import Batch, batch_of, layers_axes
-from .intent import Finding, descendants, first_fault, forbidden_cells, nearest_names, probe_of
+from .intent import Finding, first_fault, forbidden_cells, nearest_names, probe_of
 
 _ON_PURPOSE = re.compile(
     r"\b(batch ?(re)?(norm|std|stat|former|attention|disc)|mini ?batch|mbstd|mix ?(up|style)|"
@@ -184,7 +185,7 @@ def _lost_batch(subject: Subject, batch: Batch, grid: Grid) -> Finding | None:
         return None
     # A loop along the axis shows that it is time, and a loss that takes the result shows a batch.
     is_looped = sum(each.place is step.place for each in steps) > 1
-    later = descendants(subject.trace.tape, output) if batch.is_guess else ()
+    later = downstream(subject.trace.tape, output) if batch.is_guess else ()
     is_in_loss = any(each.fact(facts.Scores) for each in (*steps, *later))
     if is_looped or is_in_loss or any(map(_ON_PURPOSE.search, nearest_names(subject.trace, step))):
         return None

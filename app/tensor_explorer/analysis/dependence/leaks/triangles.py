@@ -9,15 +9,13 @@ import numpy as np
 from ....traces import properties as facts
 from ....traces.factors import Factors
 from ....traces.model import Operand, Step
+from ...traps.history import downstream
 from ..positions import is_along
-from ..replay import Cells
+from ..proofs import MASKED
+from ..replay import Cells, Replay
 from ..subjects import Subject
 from ..trails import weighs
-from .intent import descendants
 
-MASKED = -1e3
-"""A score below this has been masked."""
-_MAX_MASK = 1_100_000
 _NEARBY = 3
 """A mask may be applied, wrongly, this many steps after the softmax."""
 
@@ -45,18 +43,18 @@ def triangles(subject: Subject, axis: Factors) -> Iterator[int]:
     if by_hand := [step.number for step, attends in found if attends is None]:
         steps = (step for step in subject.replay.steps if step.number <= by_hand[-1] + _NEARBY)
         masks += [each for step in steps for each in step.operands if is_along(each, [-1], axis)]
-    yield from (offset for offset in map(diagonal_of, masks) if offset is not None)
+    yield from (x for mask in masks if (x := diagonal_of(mask, subject.replay)) is not None)
     tape = subject.trace.tape
     uses = (facts.Attends, facts.Normalises, facts.Contracts, facts.Reduces, facts.Scores)
     for made in (step.output for step in tape if found and step.fact(facts.Triangle)):
         fits = is_square(made) and made.tensor.shape[-1] >= axis[0].size
-        if fits and not any(step.fact(use) for step in descendants(tape, made) for use in uses):
+        if fits and not any(step.fact(use) for step in downstream(tape, made) for use in uses):
             yield 1
 
 
-def hidden_cells(steps: Sequence[Step], axis: Factors) -> Iterator[tuple[Step, Operand, Cells]]:
+def hidden_cells(replay: Replay, axis: Factors) -> Iterator[tuple[Step, Operand, Cells]]:
     """Each step that hides keys with a boolean triangle, with the mask and the cells it hides."""
-    for step in steps:
+    for step in replay.steps:
         attends, fills = step.fact(facts.Attends), step.fact(facts.Fills)
         if attends and attends.mask and is_along(attends.key, [attends.time], axis):
             mask, true_hides = attends.mask, attends.true_hides
@@ -69,22 +67,18 @@ def hidden_cells(steps: Sequence[Step], axis: Factors) -> Iterator[tuple[Step, O
                 continue
         else:
             continue
-        if mask.tensor.dtype.kind == "b" and diagonal_of(mask) is not None:
-            yield (
-                step,
-                mask,
-                mask.tensor.array().reshape(-1, *mask.tensor.shape[-2:])[0] == true_hides,
-            )
+        if mask.tensor.dtype.kind == "b" and diagonal_of(mask, replay) is not None:
+            matrices = replay.values(mask).reshape(-1, *mask.tensor.shape[-2:])
+            yield step, mask, matrices[0] == true_hides
 
 
-def diagonal_of(operand: Operand) -> int | None:
+def diagonal_of(operand: Operand, replay: Replay) -> int | None:
     """Where a mask's top right corner begins, if it is a triangle: 1 is just past the diagonal."""
-    tensor = operand.tensor
-    if not is_square(operand) or tensor.storage.held is None or tensor.layout.size > _MAX_MASK:
+    if not is_square(operand) or (values := replay.mask_values(operand)) is None:
         return None
-    size = tensor.shape[-1]
+    size = values.shape[-1]
     # Combined with padding, a mask is a whole triangle only for a full sample.
-    for matrix in tensor.array().reshape(-1, size, size)[:8]:
+    for matrix in values.reshape(-1, size, size)[:8]:
         corner = matrix == matrix[0, -1]
         offset = size - int(corner[0].sum())
         is_plain = (matrix[~corner] == matrix[-1, 0]).all() and offset < 3

@@ -37,7 +37,7 @@ def summary_line(checks: Checks, opened: int, more: Sequence[Summary]) -> list[S
     trace = checks.trace
     has_trap = any(grid.trap for each in checks.dependences for grid in each.grids)
     may_have_one = any(map(_may_mix, trace.steps)) and not trace.error
-    if trace.rerun is None or not (may_have_one or has_trap or opened):
+    if not (trace.rerun or trace.is_real) or not (may_have_one or has_trap or opened):
         return []
     entries = []
     for number, dependence in enumerate(checks.dependences, 1):
