@@ -11,9 +11,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .notebook.dependence import ModelDependence
     from .notebook.tracing import Tracing
 
-__all__ = ["explorer", "show", "trace"]
+__all__ = ["dependence", "explorer", "show", "trace"]
 
 
 def show(*tensors: Any, **named: Any) -> Any:
@@ -32,6 +35,17 @@ def trace(include: str | Iterable[str] = ()) -> Tracing:
     from .notebook.tracing import Tracing
 
     return Tracing(include)
+
+
+def dependence(model: Callable[..., Any], /, *inputs: Any, **keywords: Any) -> ModelDependence:
+    """Call a PyTorch model or function once, and say which positions of its result see which.
+
+    The result can be printed or displayed, and has `assert_independent` and `assert_causal`.
+    """
+    __tracebackhide__ = True
+    from .notebook.dependence import ModelDependence
+
+    return ModelDependence(model, inputs, keywords, sys._getframe(1))
 
 
 def explorer(name: str, /, **settings: Any) -> Any:

@@ -275,12 +275,15 @@ y = nn.TransformerEncoderLayer(4, 2, 8, activation=act, batch_first=True)(x)"""
     assert "your own code" in checks.dependences[0].grids[1].reason
 
 
-@pytest.mark.parametrize(("model", "pattern"), [("gpt2", "independent"), ("resnet50", "mixed")])
-def test_links_settle_the_batch_at_real_sizes(model, pattern):
+@pytest.mark.parametrize(
+    ("model", "pattern", "rest"),
+    [("gpt2", "independent", "causal"), ("resnet50", "mixed", "not checked")],
+)
+def test_links_and_masks_settle_axes_at_real_sizes(model, pattern, rest):
     trace, checks = checks_of((MODELS / f"{model}.py").read_text(encoding="utf-8"))
     batch, *others = checks.dependences[0].grids
     assert trace.error is None and not batch.columns
-    assert batch.pattern == pattern and all(x.pattern == "not checked" for x in others)
+    assert batch.pattern == pattern and all(x.pattern == rest for x in others)
 
 
 @pytest.mark.parametrize(

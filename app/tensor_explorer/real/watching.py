@@ -6,7 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from types import FrameType
@@ -78,6 +78,20 @@ def watching(
         observer.is_busy = True
         observer.failed_call = observer.attachment = error = None
         frames.close()  # Or a cycle would keep that frame's tensors until the next collection.
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Set this thread's open trace aside, if it has one, so that another can be recorded."""
+    with ExitStack() as undo:
+        for observer in [each for each in _active_observers if not each.is_busy]:
+            undo.enter_context(observer.attachment.aside())
+            _active_observers.remove(observer)
+            undo.callback(_active_observers.append, observer)
+            for frame, _ in traceback.walk_stack(sys._getframe()):
+                undo.callback(setattr, frame, "f_trace", frame.f_trace)
+                frame.f_trace = frame.f_trace if sys.gettrace() else None
+        yield
 
 
 def _stop_in_child() -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 from time import monotonic
+from typing import Self
 
 from ..analysis.dependence import find_dependences
 from ..analysis.dependence.model import Dependence
@@ -23,6 +24,13 @@ class Checks:
         self.has_dependences = False
         self.is_done = not (trace.rerun or trace.is_real)
         self._pieces = self._work(source, seconds)
+
+    @classmethod
+    def with_dependences(cls, trace: Trace, dependences: list[Dependence]) -> Self:
+        """Checks that are done, and have found these."""
+        checks = cls(trace, "")
+        checks.dependences, checks.has_dependences, checks.is_done = dependences, True, True
+        return checks
 
     def _work(self, source: str, seconds: float) -> Iterator[None]:
         found: list[Dependence] = []

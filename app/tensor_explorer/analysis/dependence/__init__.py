@@ -4,7 +4,7 @@
 compare those with an intent that the code shows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
@@ -19,10 +19,11 @@ from .leaks.padding import padding_leak
 from .leaks.samples import mixed_samples
 from .model import Dependence
 from .model_calls import model_subjects
+from .replay import Work
 from .snippet_results import snippet_subjects
 from .subjects import Subject
 
-__all__ = ["find_dependences", "follow_cell", "seen_by"]
+__all__ = ["check_subjects", "find_dependences", "follow_cell", "seen_by"]
 
 # In the units of `Replay.cost`.
 _FOR_ONE_REPLAY, _FOR_A_RUN = 400_000, 12_000_000
@@ -34,8 +35,16 @@ def find_dependences(trace: Trace, found: list[Dependence]) -> Iterator[None]:
 
     This yields after each short piece of work, so that a caller can do other things in between.
     """
-    left, flagged = float(_FOR_A_RUN), _Flagged()
-    for subject in _subjects(trace):
+    models = [*model_subjects(trace)]
+    yield from check_subjects(trace, chain(models, snippet_subjects(trace, models)), found)
+
+
+def check_subjects(
+    trace: Trace, subjects: Iterable[Subject], found: list[Dependence]
+) -> Work[dict[Subject, Dependence]]:
+    """Do that for these subjects. The result also has the grids that are not worth showing."""
+    left, flagged, checked = float(_FOR_A_RUN), _Flagged(), dict[Subject, Dependence]()
+    for subject in _connected(subjects):
         replay = subject.replay
         every = grids.empty_grids(replay, subject.output)
         yield from fill_grids(subject, every, min(left / 20, _FOR_ONE_REPLAY))
@@ -47,14 +56,15 @@ def find_dependences(trace: Trace, found: list[Dependence]) -> Iterator[None]:
                     _report(trace, finding, flagged)
                     break
         dependence = Dependence(subject.title, subject.input, subject.output, replay, every)
+        checked[subject] = dependence
         if _is_news(dependence, subject, found):
             found.append(dependence)
         yield
+    return checked
 
 
-def _subjects(trace: Trace) -> Iterator[Subject]:
-    models = [*model_subjects(trace)]
-    for subject in chain(models, snippet_subjects(trace, models)):
+def _connected(subjects: Iterable[Subject]) -> Iterator[Subject]:
+    for subject in subjects:
         if subject.is_connected:
             yield subject
             yield from padded_keys(subject) if subject.is_main and subject.replay.baseline else ()

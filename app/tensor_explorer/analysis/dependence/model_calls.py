@@ -7,6 +7,7 @@ from itertools import islice
 
 from ...traces.model import LayerCall, Operand, PassedTensor, Step, Trace
 from ...traces.properties import Normalises
+from ..traps.history import values_of
 from .subjects import MAX_INPUTS, Subject, is_data, last_whole, stretch
 
 _MAX_MODELS, _MAX_OUTPUTS = 6, 3
@@ -14,20 +15,38 @@ _MAX_MODELS, _MAX_OUTPUTS = 6, 3
 
 def model_subjects(trace: Trace) -> Iterator[Subject]:
     for call, steps in islice(_first_calls(trace), _MAX_MODELS):
-        inputs = _operands(call.inputs, [x for step in reversed(steps) for x in step.operands])
-        outputs = _operands(call.outputs, [step.output for step in steps])
         title = call.layer.name or call.layer.kind
-        data = [*filter(is_data, inputs)] or [x for x in inputs[:1] if x.tensor.dtype.kind == "f"]
-        # Beside other data, one integer for each sample is its length or its label.
-        data = [x for x in data if len(x.axes) > 1 or x.tensor.dtype.kind == "f"] or data
-        for input in data[:MAX_INPUTS]:
-            results = [each for each in outputs if each.tensor.layout.size > 1]
-            # A model that returns only its loss is judged by what the loss was taken of.
-            if outputs and not results and (step := last_whole(steps, input, outputs[0])):
-                results = [step.output]
-            for number, output in enumerate(results[:_MAX_OUTPUTS]):
-                is_first = number == 0
-                yield Subject(trace, title, input, output, steps, inputs, True, is_first, is_first)
+        yield from subjects_of_call(trace, title, call.inputs, call.outputs, steps)
+
+
+def subjects_of_call(
+    trace: Trace,
+    title: str,
+    given: Sequence[PassedTensor],
+    returned: Sequence[PassedTensor],
+    steps: Sequence[Step],
+) -> Iterator[Subject]:
+    """Pair each input that is data with each result, for the call that made these steps."""
+    inputs = _operands(given, [x for step in reversed(steps) for x in step.operands])
+    outputs = _operands(returned, [step.output for step in steps])
+    data = [*filter(is_data, inputs)] or [x for x in inputs[:1] if x.tensor.layout.size > 1]
+    # Beside other data, one integer for each sample is its length or its label.
+    data = [x for x in data if len(x.axes) > 1 or x.tensor.dtype.kind == "f"] or data
+    # Integers that are all 1 are a mask that hides nothing. Later ones that are all 0 are types.
+    data = [x for n, x in enumerate(data) if _only_integer(x) not in (1, 0)[: n + 1]] or data[:1]
+    for input in data[:MAX_INPUTS]:
+        results = [each for each in outputs if each.tensor.layout.size > 1]
+        # A model that returns only its loss is judged by what the loss was taken of.
+        if outputs and not results and (step := last_whole(steps, input, outputs[0])):
+            results = [step.output]
+        for number, output in enumerate(results[:_MAX_OUTPUTS]):
+            is_first = number == 0
+            yield Subject(trace, title, input, output, steps, inputs, True, is_first, is_first)
+
+
+def _only_integer(operand: Operand) -> int | None:
+    values = values_of(operand) if operand.tensor.dtype.kind in "iu" else None
+    return int(values.min()) if values is not None and values.min() == values.max() else None
 
 
 def _first_calls(trace: Trace) -> Iterator[tuple[LayerCall, Sequence[Step]]]:

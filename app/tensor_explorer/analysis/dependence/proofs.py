@@ -19,6 +19,7 @@ from ..traps.history import is_elementwise
 from .by_links import joined_elements
 from .model import Grid
 from .positions import Positions, is_along, places_of, positions_in
+from .recomputing import require_repeatable
 from .replay import Array, Cells, Replay, Work
 
 MASKED = -1e3
@@ -97,6 +98,7 @@ class _Prover:
         if not moving:
             return
         if step.fact(facts.Attends) or step.fact(facts.Recurs) or step.fact(facts.Accumulates):
+            require_repeatable(step)  # A layer's facts say nothing of the user's code inside it.
             moving = [each for each in moving if not self._looks_back(step, each)]
         pairs = [each for each in moving if each.storage_number in self._scores]
         if self._has_pairs(step.output):
@@ -140,7 +142,8 @@ class _Prover:
         """Whether a step runs along the axis of this operand. It must then be causal."""
         layers = [each for each in step.properties if isinstance(each, facts.Attends)]
         recurs, running = step.fact(facts.Recurs), step.fact(facts.Accumulates)
-        time = layers[0].time if layers else recurs.time if recurs else running and running.axis
+        sequence = layers[0] if layers else recurs
+        time = sequence.time if sequence else running.axis if running else None
         if not is_along(operand, [time], self._axis):
             return False
         if time is None or not all(self._is_whole_axis(x, time) for x in (operand, step.output)):

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,17 @@ def result_of(step: Step, storage_for: Callable[[Operand], Storage]) -> Storage:
         return result.storage
     blank = Storage(output.tensor.storage.nbytes, np.zeros(output.tensor.storage.nbytes, np.uint8))
     return with_values(Tensor(output.tensor.layout, blank, output.tensor.dtype), result.array())
+
+
+def require_repeatable(step: Step) -> None:
+    """Raise if a call refuses a replay on any values, as a layer that runs the user's code does."""
+
+    def stop(_: Operand) -> NoReturn:
+        raise InterruptedError
+
+    with suppress(InterruptedError):
+        if step.call:
+            step.call.replay(stop)
 
 
 def with_values(tensor: Tensor, values: Array) -> Storage:

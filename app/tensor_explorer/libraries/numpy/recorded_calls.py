@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from .tracing import NumpyCall
 class RecordedCall:
     """A function with its arguments, in which each array is replaced by its `Operand`.
 
-    The step is about result number `result` of the call.
+    The step is about result number `result` of the call. `track` wraps an array for the recorder.
     """
 
     def __init__(
@@ -30,6 +29,7 @@ class RecordedCall:
         call: NumpyCall,
         result: int,
         operand_of: Callable[[recorder.Traced], Operand],
+        track: Callable[[Any], object] = lambda x: wrap(x) if type(x) is np.ndarray else x,
     ) -> None:
         self._function, self._result = function, result
         self.operands: Sequence[Operand] = []
@@ -39,9 +39,9 @@ class RecordedCall:
         operands: dict[Operand, None] = {}
 
         def recorded(value: Any) -> Any:
-            traced = wrap(value) if type(value) is np.ndarray else recorder.traced_for(value)
+            traced = recorder.traced_for(track(value))
             if traced is None:
-                self._is_pure &= type(value) is not FunctionType
+                self._is_pure &= not callable(value) or isinstance(value, type | np.ufunc)
                 return value
             operands[operand := operand_of(traced)] = None
             return operand

@@ -76,7 +76,7 @@ def diagonal_of(operand: Operand, replay: Replay) -> int | None:
     """Where a mask's top right corner begins, if it is a triangle: 1 is just past the diagonal."""
     if not is_square(operand) or (values := replay.mask_values(operand)) is None:
         return None
-    size = values.shape[-1]
+    size = operand.tensor.shape[-1]
     # Combined with padding, a mask is a whole triangle only for a full sample.
     for matrix in values.reshape(-1, size, size)[:8]:
         corner = matrix == matrix[0, -1]
