@@ -9,8 +9,8 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any, NamedTuple
 
+from ...libraries.arguments import mapped
 from ...traces.model import PassedTensor, Trace
-from ..calls import mapped
 from ..memory import is_tensor
 from ..ownership import package_paths
 from ..sources import Sources
