@@ -13,6 +13,32 @@ Shape = tuple[int, ...]
 Index = tuple[int, ...]
 
 
+class VaryingSize(int):
+    """The size of an axis that is no one number. It prints as `text`, and equals no true size."""
+
+    text: str
+
+    def __new__(cls, text: str) -> VaryingSize:
+        size = super().__new__(cls, 2)  # Neither empty nor able to broadcast.
+        size.text = text
+        return size
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __format__(self, _: str) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, VaryingSize) and other.text == self.text
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
 def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
     """Row-major strides: each is the product of the sizes to its right, with 0 counted as 1."""
     return tuple(prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))

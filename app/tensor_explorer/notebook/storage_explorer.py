@@ -15,7 +15,8 @@ from typing import Any, Self
 from ..analysis.operand_names import MAX_TITLE, shortened
 from ..core import Index, Shape, TensorError
 from ..core.errors import counted
-from ..explorers.playground.drawing.step_blocks import DrawOptions, StepBlocks
+from ..explorers.playground.drawing.step_blocks import DrawOptions, StepBlocks, not_drawn_sentence
+from ..explorers.playground.readout import NOT_DRAWN
 from ..explorers.shared.base import Explorer
 from ..explorers.shared.parsing import parse_numbers
 from ..explorers.shared.samples import value_suffix
@@ -145,7 +146,10 @@ class StorageExplorer(Explorer):
             for number, (*others, last) in sharers.items()
             if others
         ]
-        remarks = [Remark([" ".join(said) or "None of these share storage."])] if grids[1:] else []
+        forms = {x.output.name: x.output.tensor for x in trace.steps if x.output.tensor.form}
+        said += [not_drawn_sentence(forms)] if forms else []
+        sentence = " ".join(said) or "None of these share storage."
+        remarks = [Remark([sentence])] if said or grids[1:] else []
         menu = Choice("reading", "Show as", self.reading, READINGS, "menu")
         readout = self._readout(grids) if has_elements else [["No elements"]]
         return Scene([[self.index_field(), menu]], [grids, [*strips.values()]], readout, remarks)
@@ -153,6 +157,8 @@ class StorageExplorer(Explorer):
     def _readout(self, grids: list[Block]) -> list[RichText]:
         own, operand = grids[self.tensor], self._trace.steps[self.tensor].output
         tensor, layout = operand.tensor, operand.tensor.layout
+        if tensor.form:
+            return [[NOT_DRAWN]]
         element = index_text(own.title, self.index, own.axes)
         lines: list[RichText] = [[*element, value_suffix(tensor, self.index)]]
         if operand.byte_strides is None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.dependence.model import Dependence, Grid
+from ..core.layout import VaryingSize
 from ..traces.events import Warned
 from ..traces.factors import axis_name
 from ..traces.model import Note, Operand, Span, Step, Trace
@@ -73,15 +74,20 @@ def _json_values(values: Any) -> Any:
 
 
 def _operand_json(operand: Operand) -> dict[str, Any]:
+    form = operand.tensor.form
     return {
         "library": operand.library,
-        "shape": list(operand.tensor.shape),
+        "shape": _shape_json(operand),
         "axes": _axes_json(operand),
         "dtype": operand.tensor.dtype_name,
         "strides": list(operand.strides),
         "offset": offset_of(operand),
         "storage": operand.storage_number,
-    }
+    } | ({"form": form, "strides": None, "offset": None, "storage": None} if form else {})
+
+
+def _shape_json(operand: Operand) -> list[int | None]:
+    return [None if type(size) is VaryingSize else size for size in operand.tensor.shape]
 
 
 def _axes_json(operand: Operand) -> list[str | None]:
@@ -117,7 +123,7 @@ def _failed_step_json(trace: Trace, step: Step) -> dict[str, Any]:
         "inputs": [
             {
                 "name": operand.name,
-                "shape": list(operand.tensor.shape),
+                "shape": _shape_json(operand),
                 "axes": _axes_json(operand),
                 "clashes": [{"axis": x.axis, "text": x.text} for x in step.clashes if x.input == n],
             }

@@ -93,11 +93,10 @@ def _failed_lines(step: Step) -> Iterator[str]:
 def _describe(operand: Operand) -> str:
     unit = " bytes" if operand.library == "numpy" else ""
     offset = f", offset {offset_of(operand)}{unit}" if offset_of(operand) else ""
-    return (
-        f"{shape_text(operand.tensor.shape, operand.axes)} {operand.tensor.dtype_name}, "
-        f"strides {operand.strides}{unit}{offset}, "
-        f"storage {operand.storage_number}"
-    )
+    tensor = operand.tensor
+    memory = f"strides {operand.strides}{unit}{offset}, storage {operand.storage_number}"
+    memory = f"{tensor.form} (its memory and values are not shown)" if tensor.form else memory
+    return f"{shape_text(tensor.shape, operand.axes)} {tensor.dtype_name}, {memory}"
 
 
 def skipped_lines(skipped: list[Skipped]) -> Iterator[str]:

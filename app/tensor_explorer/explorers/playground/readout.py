@@ -7,6 +7,8 @@ from ..shared.samples import value_suffix
 from .drawing.step_blocks import StepBlocks
 from .operands import Selection, operands_of, title_of
 
+NOT_DRAWN = "This tensor's elements are not drawn"
+
 
 def selection_readout(
     selection: Selection, step: Step, lineage: Lineage | None, blocks: StepBlocks
@@ -16,6 +18,8 @@ def selection_readout(
         return [["No elements"]]
     selected, index = selection.operand, selection.element
     element = index_text(title_of(selection.step, selection.key), index, blocks.axes(selected))
+    if selected.tensor.form:
+        return [[NOT_DRAWN]]
     layout = selected.tensor.layout
     place = (
         f"logical offset {layout.logical_offset(index)}, storage position {layout.position(index)}"

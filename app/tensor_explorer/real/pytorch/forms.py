@@ -9,35 +9,10 @@ from typing import Any
 import numpy as np
 
 from ...core import Shape, codings
+from ...core.layout import VaryingSize
 
 _DECODED = ("float8", "complex32")
 """The types that NumPy lacks, and that PyTorch can convert to one that it has."""
-
-
-class VaryingSize(int):
-    """The size of an axis that is no one number. It prints as `text`, and equals no true size."""
-
-    text: str
-
-    def __new__(cls, text: str) -> VaryingSize:
-        size = super().__new__(cls, 2)  # Neither empty nor able to broadcast.
-        size.text = text
-        return size
-
-    def __repr__(self) -> str:
-        return self.text
-
-    def __format__(self, _: str) -> str:
-        return self.text
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, VaryingSize) and other.text == self.text
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __hash__(self) -> int:
-        return hash(self.text)
 
 
 def form_of(tensor: Any) -> str:

@@ -1,6 +1,6 @@
 """Draws the tensors of one operation (step) as *blocks*: grids, photos and storage rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -27,6 +27,12 @@ from .step_structure import StepStructure
 
 STORAGE_KINDS = (Kind.VIEW, Kind.COPY, Kind.WRITE)
 """The kinds of step whose storage is drawn. For any other, it would only repeat the result."""
+
+
+def not_drawn_sentence(tensors: Mapping[str, Tensor]) -> str:
+    """Says that only the shapes are shown of these tensors, which each have a `form`."""
+    listed = ", ".join(f"{title} ({tensor.form})" for title, tensor in tensors.items())
+    return f"Values and memory are not drawn for {listed}."
 
 
 class DrawOptions(NamedTuple):
@@ -67,7 +73,7 @@ class StepBlocks:
         strips = [
             self._strip(operands[key], blocks[key])
             for key in stored
-            if operands[key].byte_strides is None
+            if operands[key].byte_strides is None and not operands[key].tensor.form
         ]
         return [row, strips]
 
@@ -82,11 +88,14 @@ class StepBlocks:
         step, sentences = self._step, []
         is_write = step.kind is Kind.WRITE
         names = [step.output.name or "the result", *(alias.name for alias in step.aliases)]
-        if step.aliases:
+        if step.aliases and not step.output.tensor.form:
             sharers = ", ".join(dict.fromkeys(names))
             sentences.append(f"On storage {step.output.storage_number}: {sharers}.")
         drawn = operands_of(step)
-        if bare := [title_of(step, key) for key, x in drawn.items() if not x.tensor.has_values]:
+        if forms := {title_of(step, key): x.tensor for key, x in drawn.items() if x.tensor.form}:
+            sentences.append(not_drawn_sentence(forms))
+        valueless = (key for key, x in drawn.items() if not (x.tensor.has_values or x.tensor.form))
+        if bare := [title_of(step, key) for key in valueless]:
             which = "" if len(bare) == len(drawn) else f" for {', '.join(dict.fromkeys(bare))}"
             sentences.append(f"No values are held{which} at this step.")
         if is_write:
@@ -140,6 +149,8 @@ class StepBlocks:
         grid = Grid(
             key, title, tensor.shape, axes, look, exact, () if len(found) == 1 else found, caption
         )
+        if tensor.form:
+            return Diagram.from_block(grid)
         is_by_axis, wants_numbers = isinstance(fills, AxisFills), self._reading == "numbers"
         if key == "output" and self._step.paint and not wants_numbers:
             return plot_block(self._step, grid)
@@ -155,6 +166,8 @@ class StepBlocks:
     def _caption(self, operand: Operand, axes: list[Axis]) -> list[RichText]:
         """Whichever of a tensor's strides, dtype and storage matter to this step."""
         step, tensor = self._step, operand.tensor
+        if tensor.form:
+            return [[tensor.form], [tensor.dtype_name]]
         unit = " B" if operand.library == "numpy" else ""
         strides: RichText = ["strides ", *tuple_text(operand.strides, axes), unit]
         if step.kind in STORAGE_KINDS and self._options.storage:
