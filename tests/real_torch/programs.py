@@ -153,6 +153,23 @@ def jit_script():
     return trained(model, torch.jit.script(model)), torch.jit.script(wave)(x), fused
 
 
+def rounding(x, weight):
+    """Under a dispatch mode, PyTorch computes these by other formulas."""
+    return F.linear(x.transpose(0, 1), weight, weight[:, 0]) @ weight.expand(3, 5, 8), x.prod()
+
+
+@program
+def rounding_in_torchscript_and_vmap():
+    scripted, x, weight = torch.jit.script(rounding), torch.randn(7, 3, 8), torch.randn(5, 8)
+    mapped = torch.vmap(rounding, (0, None))
+    with torch.inference_mode():
+        unrecorded = scripted(x, weight), mapped(torch.stack([x, x * 3]), weight)
+    x.requires_grad_()
+    results = [scripted(x, weight) for _ in range(4)], mapped(torch.stack([x, x * 3]), weight)
+    (results[0][-1][1] + results[1][1].sum()).backward()
+    return unrecorded, results, x
+
+
 @program
 def export():
     sizes = ({0: torch.export.Dim("batch", max=64)},)

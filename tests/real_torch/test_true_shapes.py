@@ -86,8 +86,9 @@ def test_loading_and_workers_print_their_true_shapes():
 
 
 def test_a_tensor_whose_storage_is_gone_keeps_its_strides_and_has_no_values():
-    _, report, _ = run("x = torch.ones(2, 3).t()\nx.untyped_storage().resize_(0)\nx")
-    assert (report["shape"], report["strides"], "values" in report) == ([3, 2], [1, 3], False)
+    trace, _, _ = run("x = torch.ones(2, 3)\nx.untyped_storage().resize_(0)\ny = x.detach()")
+    tensor = trace.steps[-1].output.tensor
+    assert (tensor.shape, tensor.layout.strides, tensor.has_values) == ((2, 3), (3, 1), False)
 
 
 def ragged(layout):

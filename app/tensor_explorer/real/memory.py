@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Layout, Storage, Tensor
+from ..core.layout import contiguous_strides
 from ..core.tensor import Bytes
 from ..libraries.numpy import memory
 from ..traces.model import Library
@@ -123,7 +124,8 @@ class Registry:
     def __init__(self) -> None:
         self._tracked: dict[int, TrackedTensor] = {}
         self._storages: dict[int, RealStorage] = {}
-        self._index, self._unindexed = _AddressIndex(), weakref.WeakSet[RealStorage]()
+        self._index = _AddressIndex()
+        self._unindexed = weakref.WeakKeyDictionary[RealStorage, None]()  # The oldest first.
 
     def known(self, value: object) -> TrackedTensor | None:
         entry = self._tracked.get(id(value))
@@ -170,7 +172,7 @@ class Registry:
             storage = self._storages[id(root)] = RealStorage(
                 _weak_entry(root, self._storages), *_extent(root)
             )
-            self._unindexed.add(storage)
+            self._unindexed[storage] = None
         return storage
 
     def _of_array(self, value: Any) -> Tensor:
@@ -185,15 +187,16 @@ class Registry:
         root = tensor.untyped_storage()
         if root.resizable():
             return self._storage(root)
-        while self._unindexed:
-            self._index.add(self._unindexed.pop())
+        for storage in [*self._unindexed]:
+            self._index.add(storage)
+        self._unindexed.clear()
         return self._index.find(*_extent(root)) or self._storage(root)
 
     def _of_tensor(self, tensor: Any) -> Tensor:
         form = form_of(tensor)
         shape, dtype = shape_of(tensor, form), dtype_of(tensor, form)
         if form:
-            return Tensor.meta(Layout.contiguous(shape), dtype)
+            return Tensor.meta(Layout(shape, contiguous_strides(shape)), dtype)
         storage, offset = self._storage_of(tensor), tensor.storage_offset()
         if storage.address and tensor.numel():
             offset = (tensor.data_ptr() - storage.address) // dtype.itemsize

@@ -15,6 +15,7 @@ from ..traces.naming.values import _own_attributes as own_attributes
 from ..traces.naming.values import integer
 from ..traces.recording import Recording
 from .memory import Registry, TrackedTensor, is_array
+from .pytorch.mode_stacks import DISPATCH_MODES
 from .sources import PACKAGE, Sources
 
 _MAX_ITEMS = 10_000
@@ -142,17 +143,15 @@ class _Pause(_Away):
 
     def __enter__(self) -> None:
         super().__enter__()
-        self._hidden = []
-        if modes := sys.modules.get("torch.utils._python_dispatch"):
-            self._hidden.append(modes.torch._C.DisableTorchFunction())
-            if modes._len_torch_dispatch_stack():
-                self._hidden.append(modes._disable_current_modes())
-        for each in self._hidden:
-            each.__enter__()
+        self._hidden = None
+        if torch := sys.modules.get("torch"):
+            self._hidden, self._modes = torch._C.DisableTorchFunction(), DISPATCH_MODES.take_all()
+            self._hidden.__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        for each in self._hidden:
-            each.__exit__(None, None, None)
+        if self._hidden:
+            self._hidden.__exit__(None, None, None)
+            DISPATCH_MODES.put_back(self._modes)
         super().__exit__(kind, error, traceback)
         if isinstance(error, Exception):
             recorder.add_run_note(_UNRECORDED)

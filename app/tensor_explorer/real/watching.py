@@ -24,6 +24,7 @@ from .pytorch.attachment import Attachment
 from .pytorch.layers import trace_constructor
 from .snapshots import RealSnapshots, forget_checksums
 from .sources import Sources
+from .warning_places import relocating_warnings
 
 _NOT_COPIED_NOTE = Note(
     "simulation",
@@ -56,6 +57,7 @@ def watching(
         with recorder.recording(observer.recording):
             try:
                 with (
+                    relocating_warnings(),
                     observer.attachment,
                     frames.counting(returned, partial(trace_constructor, observer)) as tracers,
                 ):
@@ -98,6 +100,7 @@ def _stop_in_child() -> None:
     """Record nothing in a forked process, such as a worker of a DataLoader."""
     for observer in _active_observers:
         observer.looking_away().__enter__()
+        observer.attachment.__exit__()
     _active_observers.clear()
 
 

@@ -432,6 +432,8 @@ class Step:
         **more: Any,
     ) -> Step:
         """Make the step of an operation at a site. Links that are left out count as None."""
+        if kind is Kind.COPY and any(each.tensor.form for each in (*inputs, output)):
+            kind = Kind.COMPUTED  # It is not known whether memory was copied, or how much.
         all_links = [*links, *[None] * (len(inputs) - len(links))]
         step = cls(operation, kind, inputs, output, all_links, site.span, site.source, **more)
         step.is_used, step.writes_back = site.is_used, site.writes_back

@@ -15,12 +15,12 @@ from ..observer import Observer
 from ..patching import AroundImports, patched
 from ..rewriting import plain_code
 from .layers import hook_layers
+from .mode_stacks import DISPATCH_MODES, FUNCTION_MODES, is_own
 from .modes import Modes
 from .training import watching_training
 from .unseen import watched_set
 
 _OLDEST = "2.5"
-_PACKAGE = __name__.partition(".")[0]
 _CAPTURING = {
     "torch.export._trace": ("_export", "_export_for_training"),
     "torch.fx._symbolic_trace": ("Tracer.trace",),
@@ -63,7 +63,8 @@ class Attachment:
                     stack.enter_context(self._observer.looking_away())
                     if self._is_attached:
                         stack.enter_context(_without_own_hooks())
-                        stack.enter_context(_without_own_modes())
+                        stack.enter_context(FUNCTION_MODES.without_own())
+                        stack.enter_context(DISPATCH_MODES.without_own())
                 yield
         finally:
             self._depth -= 1
@@ -75,7 +76,7 @@ class Attachment:
         if torch is None or not hasattr(torch, "compile"):  # Or its import has failed.
             return
         if not self._is_attached:
-            if torch.__version__ < _OLDEST:
+            if torch.__version__ < f"{_OLDEST}.dev0":
                 raise RuntimeError(
                     f"Tensor Explorer needs PyTorch {_OLDEST} or later to watch it, and this is "
                     f"{torch.__version__}. Upgrade it with `pip install --upgrade torch`."
@@ -84,8 +85,8 @@ class Attachment:
             modes = Modes(observer, stack.enter_context(watching_training(observer)))
             modes.push()
             # The program may leave a mode of its own on, as `set_default_device` does.
-            stack.callback(_take_own_modes, torch.overrides)
-            stack.callback(_take_own_modes, torch.utils._python_dispatch)
+            stack.callback(FUNCTION_MODES.take_own)
+            stack.callback(DISPATCH_MODES.take_own)
             stack.enter_context(hook_layers(observer, modes))
         for each in self._all_patches(torch):
             self._patches.enter_context(each)
@@ -122,18 +123,13 @@ class Attachment:
         return unwatched
 
 
-def _is_own(value: object) -> bool:
-    return str(getattr(value, "__module__", "")).partition(".")[0] == _PACKAGE
-
-
 def _others_references(value: object) -> list[object]:
     return [each for each in weakref.getweakrefs(value) if type(each) is not OwnReference]
 
 
 def _ignoring_own_mode(arguments: Any) -> Any:
-    torch = sys.modules["torch"]
-    with _lifted(torch.overrides):
-        return torch._C._has_torch_function(arguments)
+    with FUNCTION_MODES.without_own():
+        return sys.modules["torch"]._C._has_torch_function(arguments)
 
 
 @contextmanager
@@ -153,48 +149,13 @@ def _global_hooks() -> list[dict[int, object]]:
 
 
 def _has_others_hooks() -> bool:
-    return not all(_is_own(hook) for table in _global_hooks() for hook in table.values())
+    return not all(is_own(hook) for table in _global_hooks() for hook in table.values())
 
 
 @contextmanager
 def _without_own_hooks() -> Iterator[None]:
     with ExitStack() as undo:
         for table in _global_hooks():
-            for key in [key for key, hook in table.items() if _is_own(hook)]:
+            for key in [key for key, hook in table.items() if is_own(hook)]:
                 undo.callback(partial(table.__setitem__, key, table.pop(key)))
         yield
-
-
-@contextmanager
-def _without_own_modes() -> Iterator[None]:
-    torch = sys.modules["torch"]
-    with _lifted(torch.overrides), _lifted(torch.utils._python_dispatch):
-        yield
-
-
-def _pop_all(modes: Any) -> list[object]:
-    """Empty the stack of function modes or of dispatch modes, given the module that has it."""
-    listed = getattr(modes, "_get_current_function_mode_stack", None)
-    return [modes._pop_mode() for _ in (listed or modes._get_current_dispatch_mode_stack)()][::-1]
-
-
-def _take_own_modes(modes: Any) -> list[tuple[int, object]]:
-    """Take our modes off a stack, wherever they are in it, and give them with their places."""
-    stack = _pop_all(modes)
-    for mode in stack:
-        if not _is_own(mode):
-            modes._push_mode(mode)
-    return [(place, mode) for place, mode in enumerate(stack) if _is_own(mode)]
-
-
-@contextmanager
-def _lifted(modes: Any) -> Iterator[None]:
-    own = _take_own_modes(modes)
-    try:
-        yield
-    finally:
-        stack = _pop_all(modes)
-        for place, mode in own:
-            stack.insert(place, mode)
-        for mode in stack:
-            modes._push_mode(mode)

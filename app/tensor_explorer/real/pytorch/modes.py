@@ -12,6 +12,7 @@ from typing import Any
 
 from ...traces import recorder
 from ..observer import Observer
+from . import unseen
 from .aten import Origins, dispatch_mode, tensors_in
 from .calls import CallRecorder
 from .counterparts import name_of
@@ -74,6 +75,8 @@ class Modes:
         if observer.is_busy:
             pass
         elif run := self._training.intercept(function, name, args, sys._getframe(2)):
+            return run(*args, **kwargs)
+        elif run := unseen.intercept(observer, function, name, sys._getframe(2)):
             return run(*args, **kwargs)
         elif name in _NO_STEPS:
             pass
