@@ -74,9 +74,10 @@ class Modes:
         is_attribute = getattr(function, "__name__", "") == "__get__"
         if observer.is_busy:
             pass
-        elif run := self._training.intercept(function, name, args, sys._getframe(2)):
-            return run(*args, **kwargs)
-        elif run := unseen.intercept(observer, function, name, sys._getframe(2)):
+        elif run := (
+            self._training.intercept(function, name, args, sys._getframe(2))
+            or unseen.intercept(observer, function, name, sys._getframe(2))
+        ):
             return run(*args, **kwargs)
         elif name in _NO_STEPS:
             pass
