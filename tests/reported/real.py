@@ -5,12 +5,15 @@
 It fails on any difference that `EXPECTED` does not explain.
 """
 
+import gc
 import sys
 from pathlib import Path
 
+from tensor_explorer.running.checks import Checks
+from tensor_explorer.running.runner import run
 from tests.analysis import more_traps, test_order, test_score_traps
 from tests.analysis.effects import test_effects
-from tests.analysis.probes import checked, traps_of
+from tests.analysis.probes import traps_of
 from tests.reported.score import cases_in, really_checked
 from tests.sampling import sampled
 
@@ -37,12 +40,20 @@ def programs():
     return {name: code for code, name in named.items() if "torch" in code or "nn." in code}
 
 
+def checked(code):
+    """A simulated run with its traps. No fix is tried, which saves most of the time."""
+    Checks(trace := run(code, seconds=60), code).work(with_fixes=False)
+    return trace
+
+
 def verdicts(trace):
     found = {(line, trap.kind) for line, trap in traps_of(trace)}
     return found | {(0, "unrecorded") for x in trace.notes if "could not be recorded" in x.text}
 
 
 def main(parts):
+    really_checked("torch.optim.SGD([torch.ones(1)])")
+    gc.freeze()  # Or each run would search all that PyTorch has imported.
     chosen = [x for x in programs().items() if not parts or any(part in x[0] for part in parts)]
     compared = failures = 0
     for name, code in sampled(chosen):

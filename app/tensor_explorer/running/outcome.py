@@ -41,7 +41,7 @@ def note_warning(message: Warning | str, category: type[Warning], *_: Any, **__:
     """Turn a warning into a trap on its line. It has the signature of `warnings.showwarning`."""
     text = f"{category.__name__}: {message}"[:_MAX_MESSAGE]
     # A deprecation does not mean that the result is wrong.
-    if issubclass(category, DeprecationWarning | PendingDeprecationWarning):
+    if issubclass(category, DeprecationWarning | PendingDeprecationWarning | FutureWarning):
         recorder.add_run_note(Note("simulation", text))
         return
     title = re.split(r"(?<=\.)\s|\n", text)[0].removesuffix(".")

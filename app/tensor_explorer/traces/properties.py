@@ -123,6 +123,11 @@ class Scores(Property, Generic[_Operand]):
 
 
 @dataclass(eq=False, repr=False)
+class AveragesClasses(Property):
+    """Is a divergence whose mean also divides by the number of classes."""
+
+
+@dataclass(eq=False, repr=False)
 class Keeps(Property, Generic[_Operand]):
     """Gives each element of `source` in its place, up to a cast and a `scale`.
 

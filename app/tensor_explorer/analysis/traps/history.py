@@ -1,5 +1,6 @@
 """Finds which steps (operations) made, changed or used a tensor, for the rules of the traps."""
 
+import ast
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...traces.events import Printed
-from ...traces.model import Event, Kind, Operand, Place, Span, Step, TensorKey, Trace, Trap
+from ...traces.model import Event, Kind, Operand, Place, Site, Span, Step, TensorKey, Trace, Trap
 from ...traces.properties import Applies, Combines, Compares, Counts, Fills, Keeps, Triangle
+from ...traces.syntax import program_nodes
 from ...traces.watching.non_finite import is_at_hand
 
 Found = tuple[Step, Trap]
@@ -39,10 +41,10 @@ def makes_weight(step: Step) -> bool:
     return step.operation == "Parameter"
 
 
-def values_of(operand: Operand) -> NDArray[Any] | None:
+def values_of(operand: Operand, most: float = _MAX_ELEMENTS) -> NDArray[Any] | None:
     """An operand's numbers, if they are at hand and few enough to look through."""
     tensor = operand.tensor
-    is_cheap = is_at_hand(tensor) and tensor.layout.size <= _MAX_ELEMENTS
+    is_cheap = is_at_hand(tensor) and tensor.layout.size <= most
     if not is_cheap or not (tensor.coding or tensor.dtype.kind in "biufc"):
         return None
     return tensor.array()
@@ -126,6 +128,13 @@ class History:
         for step in self.steps:
             places[step.place].append(step)
         return places
+
+    @cached_property
+    def nodes(self) -> dict[ast.AST, Site]:
+        """Every node of the files in which something happened, each with a site in its file."""
+        places = dict.fromkeys([*self.at_place, *(each.place for each in self.trace.events)])
+        sites = {x.syntax: x for place in places for x in (*place.callers, place.site) if x.syntax}
+        return {node: site for site in sites.values() for node in program_nodes(site)}
 
     def step(self, number: int) -> Step | None:
         return next(iter(self.within(range(number, number + 1))), None)

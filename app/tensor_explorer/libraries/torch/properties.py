@@ -289,6 +289,9 @@ def _binary_loss(step: Step, given: Any) -> Facts:
 def _kl_div(step: Step, given: Any) -> Facts:
     target: Any = "log probabilities" if given.log_target else "probabilities"
     yield facts.Scores(given.input, given.target, "log probabilities", target_takes=target)
+    is_mean = given.reduction == "mean" and False not in (given.size_average, given.reduce)
+    if is_mean and _rank(given.input) > 1:
+        yield facts.AveragesClasses()
 
 
 @_of("mse_loss l1_loss smooth_l1_loss huber_loss")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from ..events import LayerState, Leaf
 from ..model import RecordedLayer, Trace
+from ..naming.values import _own_attributes as own_attributes
 from ..traced import is_traced, requires_grad
 from .training import TrainingLog
 
@@ -30,6 +31,20 @@ class LayerPaths:
             for layer, state in self.states.items()
             for name, leaf in state.leaves.items()
         }
+
+    def add_models(
+        self, values: Iterable[object], layer_of: Callable[[object], RecordedLayer]
+    ) -> None:
+        """Take in the models among these values, of which the code may call only some parts."""
+        waiting, seen = [*values], set()
+        for each in waiting:
+            children = own_attributes(each).get("_modules")
+            if isinstance(children, dict) and id(each) not in seen:
+                seen.add(id(each))
+                for name, child in children.items():
+                    if child is not None:
+                        self._parents.setdefault(layer_of(child), (layer_of(each), name))
+                        waiting.append(child)
 
     def root(self, layer: RecordedLayer) -> RecordedLayer:
         return self._path(layer)[0]

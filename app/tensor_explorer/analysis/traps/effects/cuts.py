@@ -157,7 +157,8 @@ class _Loss:
             is_sum = combines is not None and combines.by in ("add", "subtract")
             is_total = reduces is not None and reduces.to in ("sum", "mean")
             is_sum = (is_sum and step.output.tensor.layout.size == 1) or _stacks_numbers(step)
-            if not (is_sum or is_total or step.fact(Keeps)) or step.fact(Detaches):
+            # Within a custom Function no step has a gradient, and yet its result has one.
+            if not (is_sum or is_total or step.fact(Keeps)) or not step.output.requires_grad:
                 continue
             for term in step.inputs:
                 maker = self._maker(term, step.number)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from ....traces.events import Clip, GradientUse, Leaf, Optimizer
+from ....traces.events import BackwardPass, Clip, GradientUse, Leaf, Optimizer
 from ....traces.model import Event, Kind, Place, Trap
 from ..history import Found, History, values_of
 from .models import Models
@@ -143,6 +143,10 @@ def _lost(
 
 
 def _idle_steps(history: History, optimizer: Optimizer, others_train: bool) -> Iterator[Found]:
+    numbers = (number for leaf in optimizer.leaves for number in leaf.storage_numbers)
+    is_used = any(step.output.requires_grad for x in numbers for step in history.uses(x))
+    if not is_used and not history.trace.events_of(BackwardPass):
+        return  # Nothing is being trained, as when a schedule is tried out.
     for place, step in optimizer.steps.items():
         # A part that is frozen on purpose may keep its optimizer.
         is_frozen = not any(leaf.requires_grad for leaf in optimizer.leaves)

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from ....traces.events import BackwardPass
 from ....traces.model import Edit, Kind, LayerCall, Step, Trap
 from ....traces.properties import DropsOut, Normalises, Reduces, Scores
-from ....traces.syntax import last_name, program_nodes, text_of, within_function
+from ....traces.syntax import last_name, text_of, within_function
 from ..history import Found, History
 
 _OWN_FLAG = re.compile(r"_?(i[sn]_?)?train(ing)?(_?(mode|flag|phase))?", re.IGNORECASE)
@@ -35,7 +35,7 @@ def _without_eval(history: History, call: LayerCall) -> Found | None:
     step = next((x for x in steps if not x.is_evaluating and _trains(x)), None)
     if step is None:
         return None
-    names = {x.attr for x in program_nodes(step.place.site) if isinstance(x, ast.Attribute)}
+    names = {x.attr for x in history.nodes if isinstance(x, ast.Attribute)}
     readers = history.uses(last.output.storage_number, last.number)
     is_judged = any(not x.output.requires_grad and _judges(x) for x in readers)
     writes = (

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ....traces.events import LayerMade, LayerState, Leaf, Optimizer
-from ....traces.model import Edit, Kind, RecordedLayer, Site, Span, Step, Trap
+from ....traces.model import NOWHERE, Edit, Kind, RecordedLayer, Site, Span, Step, Trap
 from ....traces.properties import Combines, Contracts, Draws
 from ....traces.syntax import (
+    is_in_loop,
     is_in_method,
     last_name,
-    program_nodes,
     rewritten,
     scope_of,
     statement_at,
@@ -49,12 +49,11 @@ class _Rules:
     def __init__(self, history: History, models: Models) -> None:
         self._history, self._models = history, models
         self._called = {call.layer: call for call in reversed(history.trace.layer_calls)}
-        self._site = next((x.place.site for x in history.steps if x.place.site.syntax), Site())
         self._explained: set[Leaf] = set()
 
-    @cached_property
-    def _nodes(self) -> list[ast.AST]:
-        return program_nodes(self._site)
+    @property
+    def _nodes(self) -> dict[ast.AST, Site]:
+        return self._history.nodes
 
     @cached_property
     def _classes(self) -> set[str]:
@@ -91,7 +90,7 @@ class _Rules:
         }
 
     def _span(self, node: ast.stmt | ast.expr | None) -> Span | None:
-        return self._site.syntax.span_of(node) if node and self._site.syntax else None
+        return syntax.span_of(node) if node and (syntax := self._nodes[node].syntax) else None
 
     def _use_of(self, leaves: list[Leaf]) -> Step | None:
         """The first step that computes with one of these parameters."""
@@ -100,11 +99,10 @@ class _Rules:
         return min(filter(None, uses), key=lambda step: step.number, default=None)
 
     def _wrapped(self, node: ast.Assign | None, wrapper: str) -> Edit | None:
-        syntax = self._site.syntax
-        if node is None or syntax is None:
+        if node is None or (syntax := self._nodes[node].syntax) is None:
             return None
         module = "nn" if "nn" in syntax.variable_names else "torch.nn"
-        return rewritten(self._site, node.value, f"{module}.{wrapper}(", ")")
+        return rewritten(self._nodes[node], node.value, f"{module}.{wrapper}(", ")")
 
     def unregistered(self, state: LayerState) -> Iterator[Found]:
         models, kind = self._models, state.layer.kind
@@ -172,7 +170,9 @@ class _Rules:
                     f"Was self.{name} meant to be a buffer? {kind} updates it, but has not "
                     "registered it, so state_dict() leaves it out and a loaded model starts afresh."
                 )
-                fix = rewritten(self._site, node.value, f'self.register_buffer("{name}", ', ")")
+                fix = rewritten(
+                    self._nodes[node], node.value, f'self.register_buffer("{name}", ', ")"
+                )
                 fix, trap_kind = (
                     fix and Edit(self._span(node) or fix.span, fix.text),
                     "unregistered-buffer",
@@ -264,12 +264,11 @@ class _Rules:
             for target in node.targets
             if isinstance(target, ast.Attribute) and target.attr == "requires_grad"
         ]
-        syntax, fix = self._site.syntax, None
         likely = (x for x in stores if not last_name(x[1].value).startswith(("p", "w", "bias")))
         node, target = next(likely, stores[0] if stores else (None, None))
-        if node and target and syntax:
-            call = f"{syntax.text_of(target)}_({syntax.text_of(node.value)})"
-            fix = Edit(syntax.span_of(node), call)
+        if not (node and target and (syntax := self._nodes[node].syntax)):
+            return []
+        fix = Edit(syntax.span_of(node), f"{syntax.text_of(target)}_({syntax.text_of(node.value)})")
         text = (
             f"Was this meant to freeze {self._models.listed(leaves)}? On a layer, requires_grad is "
             "only a new attribute that nothing reads. Call requires_grad_(False)."
@@ -332,8 +331,11 @@ class _Rules:
         """To train a small part of a model, or through another whole model, is usual."""
         numbers = [number for leaf in leaves for number in leaf.storage_numbers]
         steps = [step for number in numbers for step in self._history.uses(number)]
-        if any(step.kind is Kind.WRITE and not step.place.scopes for step in steps) and not own:
-            return False  # Its weights were loaded.
+        is_loaded = any(step.kind is Kind.WRITE and not is_in_loop(step.place) for step in steps)
+        # A layer that was made before the watch began may have been loaded then.
+        layers = (self._models.owners[leaf][0] for leaf in leaves)
+        if not own and (is_loaded or all(each.made_at is NOWHERE for each in layers)):
+            return False
         has_idle = any(not leaf.histories for leaf in optimizer.leaves if leaf.requires_grad)
         if (own and has_idle) or optimizer.has_stopped:
             return True  # The optimizer holds the parameters that these have replaced.

@@ -58,7 +58,7 @@ class _Element:
         """The number of an operand that was broadcast to this element, or NaN if it is unknown."""
         if not isinstance(operand, Operand):
             return operand
-        values = values_of(self.own(operand))
+        values = values_of(self.own(operand), inf)
         if values is not None and self.index is not None:
             with suppress(ValueError, IndexError):
                 return float(
@@ -69,7 +69,7 @@ class _Element:
 
 def fault_at(history: History, step: Step) -> Fault | None:
     """What went wrong in a step, unless the code wrote the value itself or expects it."""
-    values = values_of(step.output)
+    values = values_of(step.output, inf)
     if values is None or not step.inputs or step.kind is Kind.VIEW:
         return None
     bad = np.isnan(values) if np.isnan(values).any() else np.isinf(values)
@@ -130,7 +130,7 @@ def _reason(element: _Element, value: float) -> str:
 
 
 def _lacks(operand: Operand, value: float) -> bool:
-    values = values_of(operand)
+    values = values_of(operand, inf)
     return values is None or value not in values
 
 

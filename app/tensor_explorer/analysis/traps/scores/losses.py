@@ -38,6 +38,12 @@ def loss_traps(distributions: Distributions, history: History) -> Iterator[Found
         if (loss := step.fact(facts.Scores)) is None:
             continue
         yield from _weighted_too_late(step, history)
+        if step.fact(facts.AveragesClasses):
+            text = (
+                'With reduction="mean", kl_div also divides by the number of classes. PyTorch '
+                'warns about this: for the divergence itself, use "batchmean".'
+            )
+            yield step, Trap(text, kind="kl-div-mean", title="kl_div averages over the classes too")
         held = distributions.held_by(loss.prediction)
         if loss.takes == "logits" and held and _is_squashed(held):
             yield _squashed_twice(

@@ -11,7 +11,6 @@ import numpy as np
 
 from .....errors import losses as explain
 from .....traces import recorder
-from .....traces.model import Trap
 from ...families import Kernel, common_shape, fuse, result_type
 from ...linear_algebra.einsum_equations import link_by_labels
 from ...machinery import (
@@ -233,13 +232,6 @@ def kl_div(
     reduction = resolve_reduction("sum" if per_example else reduction, size_average, reduce)
     if not (input.is_floating_point() and target.is_floating_point()):
         raise RuntimeError(f"kl_div takes floats, not {input.dtype} and {target.dtype}.")
-    if reduction == "mean" and input.ndim > 1:
-        text = (
-            'With reduction="mean", kl_div also divides by the number of classes. PyTorch warns '
-            'about this: for the divergence itself, use "batchmean".'
-        )
-        title = "kl_div averages over the classes too"
-        recorder.report_trap(Trap(text, kind="kl-div-mean", title=title))
     losses = target.exp() * (target - input) if log_target else _X_LOG_X(target) - target * input
     result = _reduce(losses, reduction)
     return result / len(input) if per_example and input.ndim else result
