@@ -15,8 +15,9 @@ from ..real.ownership import package_paths
 from ..real.programs import run_tree
 from ..real.snapshots import forget_checksums
 from ..real.sources import PACKAGE, Sources
-from ..real.watching import watching
+from ..real.watching import unwatched, watching
 from ..reports.as_text import error_lines, join_blocks, to_text
+from ..reports.dependence import dependence_lines
 from ..reports.shapes import USUAL_WIDTH, excerpts, findings_text, listing
 from ..reports.traps import TrapEntry, trap_entries
 from ..running.checks import Checks
@@ -31,10 +32,12 @@ _NO_TORCH = (
 )
 
 
-def _report(trace: Trace, with_line: int) -> str:
+def _report(checks: Checks, with_line: int) -> str:
     """The trace as text: the code with its shapes, or the steps if there is no source to read."""
+    trace = checks.trace
     rows = [text for _, text in listing(trace, excerpts(trace, with_line), USUAL_WIDTH)]
-    return join_blocks([rows, [findings_text(trace) if rows else to_text(trace)]])
+    grids = map(trace.files.renumber, dependence_lines(checks.dependences))
+    return join_blocks([rows, [findings_text(trace) if rows else to_text(trace)], grids])
 
 
 class RecordedPlayground(Playground, Component):
@@ -51,7 +54,7 @@ class RecordedPlayground(Playground, Component):
         return listing(self.trace, lines, LISTING_WIDTH, self.trace.step(self.operation))
 
     def report(self) -> str:
-        return _report(self.trace, self.with_line)
+        return _report(self.checks, self.with_line)
 
     def renumber_lines(self, text: str) -> str:
         return self.trace.files.renumber(text)
@@ -63,6 +66,7 @@ class Tracing:
     def __init__(self, include: str | Iterable[str] = ()) -> None:
         self._included = package_paths(include)
         self._trace, self._with_line, self._open = Trace(), 0, ExitStack()
+        self._has_ended = False
 
     def __enter__(self) -> Tracing:
         if "torch" not in sys.modules:
@@ -70,14 +74,18 @@ class Tracing:
         entry = _caller()
         trace, sources = Trace(), Sources(self._included)
         sources.read(entry.f_code.co_filename)
-        self._open.enter_context(watching(trace, sources, entry))
-        self._trace, self._with_line = trace, entry.f_lineno
-        for cached in ("_explorer", "traps"):
+        with ExitStack() as stack:
+            stack.enter_context(unwatched(only_giving_way=True))
+            stack.enter_context(watching(trace, sources, entry))
+            self._open = stack.pop_all()
+        self._trace, self._with_line, self._has_ended = trace, entry.f_lineno, False
+        for cached in ("_explorer", "_checks"):
             vars(self).pop(cached, None)
         return self
 
     def __exit__(self, *raised: Any) -> None:
         self._open.__exit__(*raised)
+        self._has_ended = True
         if isinstance(raised[1], Exception):
             self._explain()
 
@@ -89,22 +97,34 @@ class Tracing:
             print(*error_lines(self._trace), sep="\n", file=sys.stderr)
 
     @cached_property
+    def _checks(self) -> Checks:
+        checks = Checks(self._trace, "")
+        with unwatched():
+            forget_checksums()
+            checks.work()
+        return checks
+
+    @property
     def traps(self) -> list[TrapEntry]:
         """The likely mistakes of the block, each with `file`, `line`, `kind`, `text` and `fix`."""
-        find_every_trap(Checks(self._trace, ""))
+        if not self._has_ended:
+            raise RuntimeError("The traps are known only after the `with` block has ended.")
+        find_every_trap(self._checks)
         return trap_entries(self._trace)
 
     @cached_property
     def _explorer(self) -> RecordedPlayground:
         code = "\n".join(line for file in self._trace.files for line in file.lines)
         explorer: RecordedPlayground = component_class(RecordedPlayground)(
-            trace=self._trace, code=code
+            trace=self._trace, checks=self._checks, code=code
         )
         explorer.with_line = self._with_line
         return explorer
 
     def __repr__(self) -> str:
-        return _report(self._trace, self._with_line)
+        if not self._has_ended:
+            return "<a trace whose `with` block has not ended>"
+        return _report(self._checks, self._with_line)
 
     def __panel__(self) -> Any:
         return self._explorer.__panel__()
@@ -139,4 +159,5 @@ def trace_cell(shell: Any, line: str, cell: str) -> object:
     try:
         return run_tree(tree, filename, shell.user_ns, tracing._trace, sources)
     finally:
+        tracing._has_ended = True
         sys.modules["IPython.display"].display(tracing)

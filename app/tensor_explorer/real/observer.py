@@ -56,6 +56,8 @@ class Observer:
     failed_call: FailedCall | None = None
     tracers: tuple[Any, Any] = (None, None)
     attachment: Any = None
+    gives_way: bool = False
+    """Whether it stands aside for a trace within it, as it does for one in a test."""
     _thread: _ThreadState = field(default_factory=_ThreadState)
 
     def __post_init__(self) -> None:

@@ -39,17 +39,19 @@ def run_tree(
     namespace: dict[str, Any],
     trace: Trace,
     sources: Sources,
-    hook: NumpyHook | None = None,
+    is_script: bool = False,
 ) -> object:
     """Run a parsed program while recording it, and return the value of its last expression."""
     __tracebackhide__ = True
     ending = pop_last_expression(tree)
-    hook = hook or NumpyHook()
+    hook = _SCRIPT_HOOK if is_script else NumpyHook()
     body = HookedCode(tree, filename, "exec", hook)
     final = HookedCode(ending, filename, "eval", hook)
     leaving = None
     try:
         with watching(trace, sources, sys._getframe(), namespace) as hook.observer:
+            if is_script:  # Its model may be gone before the checks begin.
+                hook.observer.recording.snapshots.keep_weights()
             try:
                 exec(body.code, namespace)
                 value = trace.last_value = eval(final.code, namespace)
@@ -68,12 +70,12 @@ def run_tree(
 
 def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Trace:
     """Run a script like `running.runner.run`, but with the real libraries and no limits."""
-    trace, sources, hook, written = Trace(), Sources(included), _SCRIPT_HOOK, _Bytes()
+    trace, sources, written = Trace(), Sources(included), _Bytes()
     printed = io.TextIOWrapper(written, "utf-8", "backslashreplace", "\n", write_through=True)
     filename = FILENAME if path == "-" else str(Path(path).absolute())
 
     def execute(filename: str, text: str, namespace: dict[str, object]) -> None:
-        exec(HookedCode(ast.parse(text, filename), filename, "exec", hook).code, namespace)
+        exec(HookedCode(ast.parse(text, filename), filename, "exec", _SCRIPT_HOOK).code, namespace)
 
     with (
         redirect_stdout(printed),
@@ -89,7 +91,7 @@ def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Tra
             tree = show_cell_values(paste.parse(), paste.cells)
             namespace.update(__file__=path, __builtins__=_builtins_for(tree))
             warnings.showwarning = _note_warning
-            trace.last_text = final_text(run_tree(tree, filename, namespace, trace, sources, hook))
+            trace.last_text = final_text(run_tree(tree, filename, namespace, trace, sources, True))
         except SystemExit as request:
             trace.error = trace.error if request.code else None
         except Exception as error:

@@ -83,10 +83,12 @@ def watching(
 
 
 @contextmanager
-def unwatched() -> Iterator[None]:
+def unwatched(only_giving_way: bool = False) -> Iterator[None]:
     """Set this thread's open trace aside, if it has one, so that another can be recorded."""
     with ExitStack() as undo:
         for observer in [each for each in _active_observers if not each.is_busy]:
+            if only_giving_way and not observer.gives_way:
+                continue
             undo.enter_context(observer.attachment.aside())
             _active_observers.remove(observer)
             undo.callback(_active_observers.append, observer)

@@ -10,10 +10,10 @@ class CheckFailed(RuntimeError):
 def find_every_trap(checks: Checks) -> None:
     """Run the slow checks that may add a trap. No fix is tried."""
     start = "The search for traps could not be finished, which is a fault of Tensor Explorer"
-    if not checks.trace.is_analysed:
-        raise CheckFailed(f"{start}.")
     try:
-        while not (checks.is_done or checks.has_dependences):
+        while checks.trace.is_analysed and not (checks.is_done or checks.has_dependences):
             checks.advance()
     except Exception as error:
         raise CheckFailed(f"{start}: {error!r}") from error
+    if not (checks.trace.is_analysed and checks.has_dependences):
+        raise CheckFailed(f"{start}.")
