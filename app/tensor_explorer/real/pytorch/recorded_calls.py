@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -46,13 +47,14 @@ class RecordedCall:
 
     def properties(self, step: Step) -> Iterable[Property]:
         """The facts that the simulation declares for the same call."""
-        function = self._call.function
-        declared = PROPERTIES.get(step.operation)
-        definition = function if self._call.takes_layer else _definition(function)
-        if declared and definition:
-            with suppress(TypeError):
-                return declared(step, self._call.named(definition, self._given))
-        return ()
+        call, given = self._call, SimpleNamespace()
+        if (declared := PROPERTIES.get(step.operation)) is None:
+            return ()
+        # Many facts need no arguments, and hold for a form that the simulation lacks.
+        with suppress(TypeError):
+            definition: Any = call.function if call.takes_layer else _definition(call.function)
+            given = call.named(definition, self._given)
+        return declared(step, given)
 
     def replay(self, tensor_for: Callable[[Operand], core.Tensor]) -> core.Tensor:
         torch = sys.modules["torch"]

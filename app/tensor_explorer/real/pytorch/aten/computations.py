@@ -153,7 +153,11 @@ def _per_matrix(given: Any, made: Node) -> Sources:
         is_vectors = tensor is not given.input and tensor.ndim == given.results[0].ndim == rank + 1
         own = max(tensor.ndim - 2 + is_vectors, 0)
         labels = [*range(rank - own, rank), "row", "column"][: tensor.ndim]
-        yield from by_labels(tensor, labels, made, range(made.ndim))
+        link = links.by_labels(tensor.shape, labels, made.shape, range(made.ndim))
+        # A solution has the axes of its right-hand side.
+        is_right_side = "solve" in given.name and tensor is getattr(given, "B", given.input)
+        is_kept = is_right_side and not made.number and tensor.shape == made.shape
+        yield tensor, links.WithAxisMap(link, ()) if is_kept else link
 
 
 @rule("multinomial searchsorted")
