@@ -77,9 +77,10 @@ def test_an_assignment_says_which_cells_it_wrote():
 
 def test_links_that_depend_on_values_are_not_reused():
     x = torch.arange(3.0)
-    steps = steps_of(lambda: [x[torch.tensor([n])] for n in (2, 0)])
+    index = torch.tensor([0])
+    steps = steps_of(lambda: [x[index.fill_(n)] for n in (2, 0, 1)])
     picks = [[*step.links[0].sources((0,))] for step in steps if step.operation == "index"]
-    assert picks == [[(2,)], [(0,)]]
+    assert picks == [[(2,)], [(0,)], [(1,)]]
 
 
 def test_the_users_own_code_runs_once():

@@ -1,4 +1,4 @@
-"""A dry run: one call made on stand-ins, under a dispatch mode that links each ATen operation.
+"""The graph of a dry run: a call on stand-ins, under a dispatch mode that links each operation.
 
 An operation takes its links from the table of rules, from its tag as pointwise, or else from the
 operations that PyTorch decomposes it into. A view needs none, since its layout says it all.
