@@ -3,7 +3,10 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
+
+from tests.conda import conda_environment
 
 PROJECT = Path(__file__).resolve().parents[2]
 
@@ -28,3 +31,15 @@ def make_venv(python, folder, *requirements, venv_options=()):
     run(python, "-m", "venv", *venv_options, folder / "venv")
     run(folder / "venv/bin/pip", "install", "--no-compile", *requirements, cwd=folder)
     return folder / "venv/bin"
+
+
+def make_pytorch_venv(python, pytorch, folder, *requirements):
+    """`make_venv` with these versions from conda-forge. PyPI's PyTorch has gigabytes of CUDA."""
+    base = conda_environment(f"python={python}", f"pytorch-cpu={pytorch}") / "bin/python"
+    return make_venv(base, folder, *requirements, venv_options=["--system-site-packages"])
+
+
+def build_wheel(folder):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, PROJECT)
+    [wheel] = folder.glob("*.whl")
+    return wheel

@@ -1,36 +1,27 @@
 """The wheel in a real JupyterLab and under `panel serve`, outside the checkout."""
 
 import json
-import os
 import shutil
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.conda import conda_environment
-from tests.install.environments import PROJECT, make_venv, run
+from tests.install.environments import PROJECT, build_wheel, make_pytorch_venv
+from tests.install.notebooks import (
+    assert_steps_to,
+    assert_still,
+    click_cell,
+    jupyterlab,
+    notice,
+    offline_page,
+    selection,
+    serving,
+    write_notebook,
+)
 
-expect.set_options(timeout=60_000)
-# Where the plot within an element has drawn the first cell with some text.
-CELL = """([within, text]) => {
-  const isWithin = (node) => node && (node === within || isWithin(node.parentNode ?? node.host));
-  const plot = [...Bokeh.index.all_views()].find((view) => view.canvas_view && isWithin(view.el));
-  if (!plot) return false;
-  const { x, y, text: texts } = plot.model.renderers[1].data_source.data;
-  plot.canvas_view.el.scrollIntoView({ block: "center" });
-  const box = plot.canvas_view.el.getBoundingClientRect();
-  const [scale, row] = [box.width / plot.model.x_range.end, texts.indexOf(text)];
-  return row >= 0 && [box.left + x[row] * scale, box.top + y[row] * scale];
-}"""
-RUN = """(number) => {
-  jupyterapp.shell.currentWidget.content.activeCellIndex = number;
-  return jupyterapp.commands.execute("notebook:run-cell-and-select-next");
-}"""
+SHOW = "import numpy as np, tensor_explorer\nx = np.arange(100, 106)\ntensor_explorer.show(x)"
+SLICE = 'import tensor_explorer\ne = tensor_explorer.explorer("slicing", shape=(4, 5))\ne'
+RUN_AGAIN = "run this cell again"
 APP = """
 import panel as pn, torch, tensor_explorer
 
@@ -48,89 +39,20 @@ pn.panel(bound).servable()
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebook")
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, PROJECT)
-    [wheel] = folder.glob("*.whl")
-    # PyPI's PyTorch for Linux comes with gigabytes of CUDA.
-    python = conda_environment("python=3.12", "pytorch-cpu=2.13.0") / "bin/python"
-    requirements = f"{wheel}[notebook]", "jupyterlab"
-    make_venv(python, folder, *requirements, venv_options=["--system-site-packages"])
+    make_pytorch_venv("3.12", "2.13.0", folder, f"{build_wheel(folder)}[notebook]", "jupyterlab")
     return folder
-
-
-@contextmanager
-def serving(folder, program, *arguments):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    own = {name: str(folder / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")}
-    own |= {"IPYTHONDIR": str(folder / "ipython"), "PATH": f"{folder}/venv/bin:{os.defpath}"}
-    command = [folder / "venv/bin" / program, *arguments, f"--port={port}"]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | own) as server:
-        try:
-            while not _answers(port):
-                assert server.poll() is None
-                time.sleep(0.2)
-            yield f"http://localhost:{port}"
-        finally:
-            server.terminate()
-
-
-def _answers(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextmanager
-def offline_page(browser, address):
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
-        context.route(lambda url: not url.startswith(address), lambda route: route.abort())
-        yield context.new_page()
-
-
-def click_cell(within, text):
-    expect(within.locator("canvas").first).to_be_attached()
-    page, wanted = within.page, [within.element_handle(), text]
-    page.wait_for_function(CELL, arg=wanted)
-    page.wait_for_timeout(500)  # JupyterLab moves its cells as they come into view.
-    page.mouse.click(*page.evaluate(CELL, wanted))
-
-
-def selection(within):
-    return within.get_by_test_id("selection").filter(visible=True)
 
 
 def test_the_example_notebook_runs_in_jupyterlab_and_reads_without_a_kernel(browser, folder):
     shutil.copy(PROJECT / "docs/example.ipynb", folder)
-    settings = folder / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
-    settings.mkdir(parents=True)
-    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--IdentityProvider.token=t"]
-    options += ["--LabApp.news_url=None", "--expose-app-in-browser"]
-    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    with (
-        serving(folder, "jupyter-lab", *options) as address,
-        offline_page(browser, address) as page,
-    ):
-        page.goto(f"{address}/lab/tree/example.ipynb?token=t")
-        expect(page.locator(".jp-StatusBar-Widget, #jp-main-statusbar")).to_contain_text("Idle")
-
-        waiting = iter(range(99))
-
-        def output_of(number):
-            """Run the cells up to the one of that number, and give its output."""
-            for next_one in waiting:
-                page.evaluate(RUN, next_one)
-                if next_one == number:
-                    break
-            cell = page.locator(f'.jp-Cell[data-windowed-list-index="{number}"]')
-            return cell.locator(".jp-OutputArea").first
-
-        shown = output_of(3)
-        click_cell(shown, "6")
+    with jupyterlab(browser, folder) as lab:
+        lab.open("example.ipynb")
+        lab.do("notebook:run-all-cells")
+        click_cell(shown := lab.output(3), "6")
         expect(selection(shown)).to_contain_text("x[1, 2] = 6")
-        shown.get_by_role("button", name="Next element").click()
-        expect(selection(shown)).to_contain_text("also at x.t()[3, 1]")
+        assert_steps_to(shown, "also at x.t()[3, 1]")
 
-        traced = output_of(6)
+        traced = lab.output(6)
         expect(traced).to_contain_text("(B=1, heads=3, T=4, 2)".replace(" ", "\xa0"))
         traced.get_by_role("option").filter(has_text="weights = ").click()
         expect(traced.locator("select").nth(1).locator(":checked")).to_contain_text("softmax")
@@ -138,18 +60,13 @@ def test_the_example_notebook_runs_in_jupyterlab_and_reads_without_a_kernel(brow
         click_cell(traced, "T2")
         expect(selection(traced)).to_contain_text("[0, 2, 0]")
 
-        cell = output_of(9)
-        click_cell(cell, "104")
+        click_cell(cell := lab.output(9), "104")
         expect(selection(cell)).to_contain_text("= 104")
 
-        batch = output_of(11)
-        click_cell(batch, "23")
+        click_cell(batch := lab.output(11), "23")
         expect(selection(batch)).to_contain_text("Y[1, 2, 0, 1] = 23")
-        expect(output_of(12)).to_contain_text("('NCHW', (1, 2, 0, 1))")
-        page.keyboard.type("batch.layout = 'NHWC'")
-        output_of(13)
-        expect(selection(batch)).to_contain_text("X[1, 0, 1, 2] = 23")
-        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        expect(lab.run(12)).to_contain_text("('NCHW', (1, 2, 0, 1))")
+        lab.do("docmanager:save")
 
     cells = json.loads((folder / "example.ipynb").read_text("utf-8"))["cells"]
     saved = ["".join(cells[n]["outputs"][-1]["data"]["text/html"]) for n in (3, 6, 9, 11)]
@@ -158,6 +75,87 @@ def test_the_example_notebook_runs_in_jupyterlab_and_reads_without_a_kernel(brow
         page.set_content("".join(saved))
         expect(page.get_by_role("img").filter(visible=True)).to_have_count(4)
         expect(page.get_by_text("Trap on line 9 of an earlier cell")).to_be_visible()
+
+
+def test_an_output_lives_as_long_as_its_kernel_and_then_says_what_to_do(browser, folder):
+    write_notebook(folder / "lives.ipynb", SHOW, SHOW, SLICE, 'e.expression = "X[1:3]"')
+    with jupyterlab(browser, folder) as lab:
+        lab.open("lives.ipynb")
+        assert_steps_to(lab.run(0), "x[1] = 101")
+        assert_steps_to(lab.run(0), "x[1] = 101")
+        lab.do("notebook:run-all-cells")
+        assert_steps_to(lab.output(2), "X[1, 1]")
+
+        # No output needs the first, and a page that is loaded again shows the present state.
+        for command, step in [("run-cell", 2), ("clear-cell-output", 3), ("delete-cell", 4)]:
+            lab.do(f"notebook:{command}")
+            lab.do("docmanager:save")
+            lab.open("lives.ipynb")
+            assert_steps_to(lab.output(1 if command == "delete-cell" else 2), f"X[1, {step}]")
+        assert (folder / "lives.ipynb").stat().st_size < 100_000
+
+        shown, sliced = lab.output(0), lab.output(1)
+        lab.session("restartKernel()")
+        expect(notice(shown)).to_contain_text(RUN_AGAIN)
+        expect(shown.locator("[inert]")).to_have_count(1)
+        assert_steps_to(lab.run(0), "x[1] = 101")
+        expect(notice(sliced)).to_contain_text(RUN_AGAIN)
+        lab.do("docmanager:save")
+        lab.open("lives.ipynb")
+        assert_steps_to(shown, "x[2] = 102")
+        assert_still(sliced, RUN_AGAIN)
+
+        lab.session("shutdown()")
+        shown.hover()
+        expect(notice(shown)).to_contain_text(RUN_AGAIN)
+        lab.open("lives.ipynb")  # This starts a new kernel.
+        assert_still(shown, RUN_AGAIN)
+        assert_steps_to(lab.run(0), "x[1] = 101")
+
+
+def test_an_output_waits_for_a_busy_kernel_and_opens_without_any(browser, folder):
+    wait = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.1)"
+    write_notebook(folder / "busy.ipynb", SHOW, wait)
+    with jupyterlab(browser, folder) as lab:
+        lab.open("busy.ipynb")
+        shown = lab.output(0)
+        lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+        assert_still(shown, "Unless the kernel is busy")
+        (folder / "go").touch()
+        assert_steps_to(shown, "x[1] = 101")
+
+        lab.do("docmanager:save")
+        lab.session("shutdown()")
+        lab.do("application:close")
+        kernel = {"shouldStart": False, "canStart": True}
+        options = {"path": "busy.ipynb", "kernelPreference": kernel}
+        lab.page.evaluate("(o) => void jupyterapp.commands.execute('docmanager:open', o)", options)
+        expect(lab.page.locator("#jp-main-statusbar")).to_contain_text("No Kernel")
+        assert_still(shown, RUN_AGAIN)
+
+
+def test_a_server_without_pyviz_comms_gets_a_still_that_says_so(browser, folder):
+    write_notebook(folder / "bare.ipynb", SHOW)
+    with jupyterlab(browser, folder, f"--LabApp.labextensions_path={folder / 'none'}") as lab:
+        lab.open("bare.ipynb")
+        assert_still(lab.run(0), "install pyviz_comms where the server runs")
+
+
+@pytest.mark.parametrize("before", ["", "import panel as pn; pn.extension(inline=True)"])
+def test_the_manuals_panel_example_works_as_a_first_output(browser, folder, before):
+    manual = (PROJECT / "docs/notebook.md").read_text("utf-8")
+    [example] = [each for each in manual.split("```") if "pn.Column(" in each]
+    example = "import tensor_explorer" + example.removeprefix("python")
+    write_notebook(folder / "panel.ipynb", before, example, "pn.widgets.Button(label='Plain')")
+    with jupyterlab(browser, folder) as lab:
+        lab.open("panel.ipynb")
+        lab.do("notebook:run-all-cells")
+        for text, index in [("23", "(1, 2, 0, 1)"), ("0", "(0, 0, 0, 0)")]:
+            click_cell(lab.output(1), text)
+            expect(lab.output(1)).to_contain_text(f"You chose {index}")
+            expect(lab.output(2).get_by_role("button", name="Plain")).to_be_visible()
+            lab.do("docmanager:save")
+            lab.open("panel.ipynb")
 
 
 def test_all_three_work_under_panel_serve(browser, folder):

@@ -53,6 +53,28 @@ def test_a_setting_may_be_a_value_its_text_or_a_widget():
         tensor_explorer.explorer("convolution", kernal=3)
 
 
+@pytest.mark.parametrize("name", EXPLORERS)
+def test_every_setting_can_be_set_as_its_text(name):
+    explorer, other = tensor_explorer.explorer(name), tensor_explorer.explorer(name)
+    for setting, text in explorer.settings().items():
+        setattr(explorer, setting, text)
+        other.update({setting: text})
+        assert explorer.settings() == other.settings()
+    explorer.param.update(other.settings())
+    assert explorer.settings() == other.settings()
+
+
+def test_text_is_read_and_checked_as_in_a_field():
+    explorer = tensor_explorer.explorer("slicing", shape=(4, 5))
+    layout = explorer.__panel__()
+    explorer.expression = "X[1:3]"
+    assert explorer.expression == (slice(1, 3),) and "X[1, 0]" in repr(explorer)
+    with pytest.raises(TensorError, match="called X"):
+        explorer.expression = "Y[0]"
+    explorer.param.update(shape="2, 3", index="1 2")
+    assert explorer.index == (1, 2) and "X[1, 2]" in readout(layout)
+
+
 def test_a_mistake_is_said_as_text_and_goes_with_its_cause():
     layout = tensor_explorer.explorer("einsum").__panel__()
     widget(layout, "Pattern").value = "<b>"
@@ -68,6 +90,9 @@ def test_the_playground_runs_new_code_and_a_line_leads_to_its_step():
     assert explorer.operation == 2
     layout.select(pn.widgets.Select)[0].value = 1
     assert explorer.operation == 1
+    waiting = tensor_explorer.explorer("playground", code="x = np.ones(2)", run="no")
+    waiting.run = "yes"
+    assert len(waiting.trace.steps) == 1
 
 
 def test_show_gives_strides_offsets_and_sharing_under_the_arguments_own_text():

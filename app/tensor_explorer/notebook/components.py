@@ -29,6 +29,12 @@ def has_panel() -> bool:
     return sys.version_info >= (3, 12) and find_spec("panel") is not None
 
 
+def _kernel_shell() -> Any:
+    """IPython's shell if this is a notebook's kernel, and otherwise None."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
+
+
 class Component(NotebookExplorer):
     """Adds the display hooks of Python, IPython and Panel to an explorer."""
 
@@ -45,18 +51,19 @@ class Component(NotebookExplorer):
         return View(self).layout
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
-        data: dict[str, Any] = {}
-        metadata: dict[str, Any] = {}
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        if has_panel() and hasattr(shell, "kernel"):
-            from .panel_view import mime_bundle
+        if has_panel() and _kernel_shell():
+            from .connection import live_output
 
-            data, metadata = mime_bundle(self)
-        live, advice = data.get("text/html", ""), "" if has_panel() else HOW_TO_GET_LIVE
-        html = retry_with_fresh_colours(
-            lambda: still_html(self.session(), self.report(), live, advice)
-        )
-        return data | {"text/html": html, "text/plain": repr(self)}, metadata
+            data, metadata = live_output(self.__panel__())
+        else:
+            advice = "" if has_panel() else HOW_TO_GET_LIVE
+            data, metadata = {"text/html": still_html(self, advice)}, {}
+        return data | {"text/plain": repr(self)}, metadata
+
+    def change(self, values: Mapping[str, Any]) -> None:
+        """Set several parameters together. A setting may be given as its text."""
+        texts = {key: value for key, value in values.items() if isinstance(value, str)}
+        super().change({**values, **self.parse_settings(texts)})
 
 
 class PlaygroundComponent(Playground, Component):
@@ -82,6 +89,10 @@ def component_class(kind: type[_Kind]) -> type[_Kind]:
         from .panel_view import Viewer
 
         bases.append(Viewer)
+        if shell := _kernel_shell():
+            from .connection import install
+
+            install(shell)
     return type(kind.__name__, tuple(bases), {"__doc__": kind.__doc__, "__module__": __name__})
 
 
@@ -108,7 +119,10 @@ def open_component(name: str, settings: Mapping[str, Any]) -> Explorer:
                 lambda _, key=key: _apply(explorer, as_text({key: current()[key]})), parameter.name
             )
     if isinstance(explorer, PlaygroundComponent):
-        explorer.param.watch(lambda event: _apply(explorer, {"code": event.new}), "code")
+        explorer.param.watch(
+            lambda *events: _apply(explorer, {each.name: each.new for each in events}),
+            ["code", "run"],
+        )
     return explorer
 
 

@@ -4,7 +4,7 @@ Like any new pane, it overrides private methods of Panel. tests/notebook/test_pr
 if Panel stops calling them.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,8 @@ from bokeh.models import Plot
 
 from ..live.plot import PicturePlot
 from ..scene.picture import Picture
+from .base import NotebookExplorer
+from .theme import palette
 
 
 class PicturePane(pn.pane.base.Pane):
@@ -21,9 +23,9 @@ class PicturePane(pn.pane.base.Pane):
     priority: ClassVar[Any] = False  # It is never chosen for an object by `pn.panel`.
     _updates: ClassVar[bool] = True
 
-    def __init__(self, palette: Mapping[str, str], on_tap: Callable[[float, float], None]) -> None:
+    def __init__(self, explorer: NotebookExplorer, on_tap: Callable[[float, float], None]) -> None:
         super().__init__(None, margin=0)  # type: ignore[no-untyped-call]
-        self._palette, self._on_tap = palette, on_tap
+        self.explorer, self._on_tap = explorer, on_tap
         self._plots: WeakKeyDictionary[Plot, PicturePlot] = WeakKeyDictionary()
 
     @classmethod
@@ -41,7 +43,7 @@ class PicturePane(pn.pane.base.Pane):
 
     def _update(self, ref: str, model: Any) -> None:
         shown: tuple[Picture, float] = self.object
-        self._plots[model].draw(*shown, self._palette)
+        self._plots[model].draw(*shown, palette())
 
     def _cleanup(self, root: Any = None) -> None:
         if root is not None and root.ref["id"] in self._models:

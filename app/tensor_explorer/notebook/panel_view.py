@@ -1,7 +1,6 @@
 """The interactive view in a notebook: an explorer's picture and text, with Panel widgets."""
 
 from html import escape
-from typing import Any
 
 import panel as pn
 from panel.viewable import Viewer as Viewer
@@ -31,7 +30,7 @@ class View:
         viewport.box, viewport.picker_height, viewport.palette = BOX, 0, palette()
         self._mistake, self._start = "", explorer.state()
         self._code, self._controls, self._steppers = (WidgetRow(self._act) for _ in range(3))
-        self._picture = PicturePane(palette(), self._tap)
+        self._picture = PicturePane(explorer, self._tap)
         self._readout = pn.pane.HTML(
             disable_math=True, margin=3, sizing_mode="stretch_width", stylesheets=[styles()]
         )
@@ -125,11 +124,3 @@ class View:
 def _fix_html(fix: Fix) -> str:
     lines = "<br>".join(map(escape, fix.new))
     return f"<p>{'Fix' if fix.edit else 'Not tried'}: <code>{lines}</code></p>"
-
-
-def mime_bundle(explorer: NotebookExplorer) -> Any:
-    """The live view as Jupyter output. It inlines Panel's scripts, unless the user loaded them."""
-    if not pn.extension._loaded:
-        pn.extension(inline=True)
-    shown = View(explorer).layout._repr_mimebundle_()
-    return shown if isinstance(shown, tuple) else (shown or {}, {})

@@ -5,15 +5,13 @@ import sys
 from base64 import b64encode
 from html import unescape
 
-from jinja2 import StrictUndefined, Template
-
-from ..live.session import EXPORT_BOX, Session
-from ..locations import STATIC
+from ..live.session import EXPORT_BOX
 from ..scene.compose import compose
 from ..scene.markup import readout_html
 from ..scene.model import Scene
 from ..scene.text import plain_text
-from .theme import palette, resolve_colours
+from .base import NotebookExplorer, retry_with_fresh_colours
+from .theme import palette, render, resolve_colours
 
 _INSTALL = 'pip install "tensor-explorer[notebook]"'
 HOW_TO_GET_LIVE = (
@@ -34,24 +32,23 @@ def still_text(scene: Scene) -> str:
     )
 
 
-def still_html(session: Session, report: str, live: str, advice: str) -> str:
-    """Render the still picture. The `live` HTML, if there is any, hides it once that is drawn."""
+def still_html(explorer: NotebookExplorer, advice: str = "") -> str:
+    return retry_with_fresh_colours(lambda: _still_html(explorer, advice))
+
+
+def _still_html(explorer: NotebookExplorer, advice: str) -> str:
+    session = explorer.session()
     scene = session.scene()
     picture = compose(scene, EXPORT_BOX)
     svg = resolve_colours(session.svg(scene, picture))
     size = f'<svg width="{picture.width:g}" height="{picture.height:g}" '
     sized = svg.replace("<svg ", size + f'style="background:{palette()["paper"]}" ', 1)
     described = re.search('aria-label="([^"]*)"', svg)
-    source = (STATIC / "templates/still.html").read_text("utf-8")
-    template: Template = Template(
-        source, autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    return template.render(
+    return render(
+        "still.html",
         picture=b64encode(sized.encode()).decode() if picture.targets else "",
         description=unescape(described[1]) if described else "",
         readout=resolve_colours(readout_html(scene)),
-        colours=palette(),
-        report=report,
-        live=live,
+        report=explorer.report(),
         advice=advice,
     )

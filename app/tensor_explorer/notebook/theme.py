@@ -1,17 +1,28 @@
-"""Reads the site's theme colours and styles, for use in a notebook, which has neither."""
+"""Reads the site's theme colours, styles and templates, for use in a notebook."""
 
 import re
 from functools import cache
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from ..locations import STATIC
 
 _CSS_VARIABLE = re.compile(r"var\(--([\w-]+)\)")
 
 
+def _read(path: str) -> str:
+    return (STATIC / path).read_text("utf-8")
+
+
+_TEMPLATES = Environment(
+    loader=FunctionLoader(_read), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+
+
 @cache
 def palette() -> dict[str, str]:
     """The light theme's colours by name. A component has a white background on any page."""
-    declared = re.findall(r"--([\w-]+): (.*);", (STATIC / "css/theme.css").read_text("utf-8"))
+    declared = re.findall(r"--([\w-]+): (.*);", _read("css/theme.css"))
     return {name: value.removeprefix("light-dark(").split(", #")[0] for name, value in declared}
 
 
@@ -26,5 +37,9 @@ def resolve_colours(markup: str) -> str:
 
 @cache
 def styles() -> str:
-    sheets = ((STATIC / f"css/{name}.css").read_text("utf-8") for name in ("readout", "notebook"))
-    return _fill_in_variables("\n".join(sheets))
+    return _fill_in_variables(_read("css/readout.css") + _read("css/notebook.css"))
+
+
+def render(template: str, **values: object) -> str:
+    found = _TEMPLATES.get_template(f"templates/{template}")
+    return found.render(values, colours=palette(), read=_read)
