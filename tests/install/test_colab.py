@@ -49,7 +49,7 @@ def test_installing_replaces_nothing_and_each_frame_works_alone(browser, tmp_pat
     ):
 
         def connect():
-            page.goto(f"{address}/api")
+            page.goto(f"{address}/?token=t")
             page.set_content("<body></body>")
             page.evaluate((HERE / "colab.js").read_text("utf-8"))
             assert page.evaluate("(code) => run(code)", START) == ""

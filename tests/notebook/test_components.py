@@ -72,7 +72,7 @@ def test_text_is_read_and_checked_as_in_a_field():
     with pytest.raises(TensorError, match="called X"):
         explorer.expression = "Y[0]"
     explorer.param.update(shape="2, 3", index="1 2")
-    assert explorer.index == (1, 2) and "X[1, 2]" in readout(layout)
+    assert explorer.index == (1, 2) and "a range: 3 of 3" in readout(layout)
 
 
 def test_a_mistake_is_said_as_text_and_goes_with_its_cause():
