@@ -193,10 +193,17 @@ ARCHITECTURES = [
         "ModernBertModel", BLOCKS | {"local_attention": 4, "cls_token_id": 1, "sep_token_id": 2}
     ),
     encoder("DistilBertModel", LAYERS | {"hidden_dim": INNER}),
-    encoder("ConvBertModel", BLOCKS | {"embedding_size": 22, "conv_kernel_size": 3}, attentions=EAGER),
+    encoder(
+        "ConvBertModel", BLOCKS | {"embedding_size": 22, "conv_kernel_size": 3}, attentions=EAGER
+    ),
     encoder("RobertaModel", BLOCKS),
     # Encoders with decoders
-    translator("T5ForConditionalGeneration", T5 | {"decoder_start_token_id": 0}, attentions=EAGER, trains=True),
+    translator(
+        "T5ForConditionalGeneration",
+        T5 | {"decoder_start_token_id": 0},
+        attentions=EAGER,
+        trains=True,
+    ),
     translator("BartForConditionalGeneration", TWO_STACKS),
     translator("M2M100ForConditionalGeneration", TWO_STACKS),
     # Audio
