@@ -6,6 +6,7 @@ import torch
 import tensor_explorer
 from tensor_explorer.analysis.lines import lines_of
 from tensor_explorer.real.programs import run_file
+from tensor_explorer.traces.properties import Normalises
 from tests.analysis.probes import traps_of
 
 START = "B, T, C = {sizes}\nx = torch.randn(B, T, C)\n"
@@ -21,6 +22,7 @@ OPERATIONS = [
     "y = torch.vmap(torch.vmap(lambda v: v / v.norm()))(x)",
     "y = torch.func.grad(lambda v: v.sin().sum())(x)",
     SCRIPTED,
+    "y = torch.stft(x[..., 0], 1, 1, center=False, return_complex=True).abs().mT + x",
     "y = torch.special.i0e(x)",
     "y = torch.linalg.solve(torch.eye(T).expand(B, T, T), x).contiguous()",
     "y = F.local_response_norm(x, 2)",
@@ -48,6 +50,13 @@ def test_names_and_traps_go_on_after(code, sizes):
     shapes = {line.number: line.text for line in lines_of(trace).at()}
     assert shapes[last - 1] == f"(B={sizes[0]}, T={sizes[1]})"
     assert (last, "reshape-scramble") in [(line, trap.kind) for line, trap in traps_of(trace)]
+
+
+def test_a_scripted_norm_has_the_facts_of_a_plain_one():
+    layer = torch.jit.script(torch.nn.BatchNorm1d(3))
+    x = torch.randn(4, 3)
+    [step] = [x for x in steps_of(lambda: layer(x + 1)) if x.operation == "batch_norm"]
+    assert step.fact(Normalises) == Normalises((0,), "unit variance")
 
 
 def steps_of(work):

@@ -13,7 +13,7 @@ from ...traces.model import Kind, Note
 from ..memory import TrackedTensor, is_tensor
 from ..observer import Observer
 from .aten import Origin, Origins
-from .counterparts import operation_of
+from .counterparts import name_of, operation_of
 from .real_calls import RealCall
 from .recorded_calls import RecordedCall
 from .rehearsal import refusal_of
@@ -75,6 +75,8 @@ class CallRecorder:
     def record(self, result: object) -> None:
         call, outputs = self._call, list[TrackedTensor]()
         self._observer.track_all(self._targets or result, outputs)
+        if name_of(self._function).startswith("native_"):
+            del outputs[1:]  # What a kernel keeps for its gradient, such as a norm's statistics.
         pairs = zip(call.tensors, self._before, strict=True)
         # After `unsqueeze_`, the input is the tensor as it was.
         given = [now if now.core.layout == then.core.layout else then for now, then in pairs]

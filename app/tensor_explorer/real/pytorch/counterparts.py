@@ -21,6 +21,7 @@ _NAMES = {
     **{f"__r{sign}__": name for sign, name in OPERATION_OF_SYMBOL.items()},
     **{f"__i{sign}__": f"{name}_" for sign, name in OPERATION_OF_SYMBOL.items()},
     **{"__rdiv__": "div", "__idiv__": "div_", "__reversed__": "flip"},
+    **{"_to_copy": "to", "_unsafe_view": "view", "_native_multi_head_attention": "attention"},
 }
 REFLECTED = {"__rsub__", "__rdiv__", "__rpow__", "__rfloordiv__", "__rmod__", "__rmatmul__"}
 REFLECTED |= {"__rlshift__", "__rrshift__"}
@@ -43,7 +44,7 @@ def name_of(function: Any) -> str:
 @cache
 def operation_of(name: str) -> str:
     """What a step calls the function of this name."""
-    name = re.sub(r"^special_|^_(?!_)|_with_indices$", "", _NAMES.get(name, name))
+    name = re.sub(r"^special_|^_?native_|^_(?!_)|_with_indices$", "", _NAMES.get(name, name))
     return re.sub(r"^(linalg|fft)_", r"\1.", name)
 
 

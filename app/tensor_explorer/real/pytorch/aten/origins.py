@@ -77,6 +77,7 @@ def _origins(
         finally:
             torch.backends.mha.set_fastpath_enabled(was_fused)
         made = [*map(run.node, [stand_ins[place] for place in targets] or tensors_in(result))]
+        del made[len(shapes) :]
         if [each.shape for each in made] != [*shapes]:
             return [None] * len(shapes)
         direct = _direct_links(call, given)

@@ -13,7 +13,7 @@ from ....traces.links.axis_maps import LabelMap
 from ....traces.links.resizing import ResizedAxis, adaptive, sliding
 from ....traces.links.windows import ConvolutionGeometry, Role, Unfolded, WindowAxis, resampled
 from ....traces.model import Kind
-from .table import Node, Sources, by_labels, rule
+from .table import Node, Sources, by_labels, in_full, rule
 
 
 def _window_axes(given: Any, cells: Shape, kernel: Shape, windows: Shape) -> list[WindowAxis]:
@@ -90,6 +90,15 @@ def _sample_at(given: Any, made: Node) -> Sources:
     places = range(2, made.ndim)
     yield from by_labels(given.input, [0, 1, *(~x for x in places)], made, range(made.ndim))
     yield from by_labels(given.grid, [0, *places, "point"], made, range(made.ndim))
+
+
+@rule("stft istft")
+def _short_time_transform(given: Any, made: Node) -> Sources:
+    """Frames and frequencies take the place of a signal's axis, or the other way round."""
+    is_batched = min(given.input.ndim, made.ndim) == 2
+    labels = [0 if is_batched else -1, *range(-2, -given.input.ndim - 1, -1)]
+    yield from by_labels(given.input, labels, made, range(made.ndim))
+    yield from in_full(made, given.window)
 
 
 @rule("max_unpool{}d fractional_max_pool{}d")
