@@ -10,6 +10,7 @@ from IPython.utils.capture import capture_output
 from tensor_explorer.notebook.tracing import Tracing
 from tensor_explorer.real.programs import run_file
 from tensor_explorer.reports.as_json import to_json
+from tensor_explorer.running.checks import Checks
 from tensor_explorer.running.runner import run
 
 
@@ -121,3 +122,29 @@ y = np.where(e > 0.1, e, 0.0).astype("float32")[None].squeeze() @ e.T / e.max()"
         for trace in (run_file(code), run(code))
     )
     assert real == simulated and all(real)
+
+
+ATTENTION = """import numpy as np
+B, T, C = 2, 5, 3
+x = np.random.default_rng(0).normal(size=(B, T, C))
+weights = np.exp(np.where(np.tri(T, k=AHEAD), x @ x.mT, -np.inf))
+y = weights / weights.sum(-1, keepdims=True) @ x
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        (ATTENTION.replace("AHEAD", "0"), "B independent · T causal · C mixed"),
+        (ATTENTION.replace("AHEAD", "1"), "B independent · T mixed · C mixed"),
+        ("x = np.random.rand(4, 1); y = x * max(x.ravel().tolist())", "axis 0 not checked"),
+        (
+            "import pickle; x = np.random.rand(4, 1); y = x + pickle.loads(pickle.dumps(x[::-1]))",
+            "axis 0 not checked",
+        ),
+    ],
+)
+def test_who_sees_whom(code, text):
+    checks = Checks(run_file(code), code)
+    checks.finish()
+    assert checks.dependences[0].text == text

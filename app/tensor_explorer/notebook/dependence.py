@@ -53,7 +53,7 @@ class ModelDependence:
         self._model = model  # Its large weights are read in place.
         self._shown: list[Dependence] = []
         with unwatched():
-            self._trace, self._sources, inputs, outputs = record_call(model, args, kwargs, entry)
+            self._trace, inputs, outputs = record_call(model, args, kwargs, entry)
             passed, names = [each for _, each in inputs], dict[object, str]()
             for name, each in inputs:
                 names.setdefault((each.storage_number, each.layout), name)
@@ -177,7 +177,6 @@ class ModelDependence:
         code = "\n".join(line for file in self._trace.files for line in file.lines)
         checks = Checks.with_dependences(self._trace, self._shown)
         explorer = component_class(Grids)(trace=self._trace, checks=checks, code=code, dependence=1)
-        explorer.sources = self._sources
         return explorer
 
     def __panel__(self) -> Any:

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from ..libraries.arguments import mapped
 from ..libraries.numpy import error_notes
 from ..libraries.numpy.calls import TAKE_ARRAYS, creates, write_target
 from ..libraries.numpy.copy_links import Pairs
@@ -25,13 +24,12 @@ from ..libraries.numpy.methods import (
     WRITING_METHODS,
 )
 from ..libraries.numpy.modules import UNPREFIXED, WRITING_FUNCTIONS
-from ..libraries.numpy.properties import properties_of
+from ..libraries.numpy.recorded_calls import RecordedCall
 from ..libraries.numpy.tracing import NumpyCall
 from ..running.failed_step import Attempt
 from ..traces import recorder
 from ..traces.links import Link
-from ..traces.model import Kind, Operand
-from .calls import ObservedCall
+from ..traces.model import Kind
 from .memory import TrackedTensor, is_array, is_tensor
 from .observer import Observer
 
@@ -204,7 +202,7 @@ class NumpyHook:
         finally:
             observer.is_busy = False
         with observer.paused():
-            _record(observer, NumpyCall(name, [*args], kwargs, operands), result, target)
+            _record(observer, function, NumpyCall(name, [*args], kwargs, operands), result, target)
         return result
 
 
@@ -237,7 +235,9 @@ for _sign in ARITHMETIC:
     setattr(_Updated, f"__i{_sign}__", _updating(f"i{_sign}"))
 
 
-def _record(observer: Observer, operation: NumpyCall, result: Any, target: Any) -> None:
+def _record(
+    observer: Observer, function: Any, operation: NumpyCall, result: Any, target: Any
+) -> None:
     name, given = operation.name, list[TrackedTensor]()
     observer.track_all([operation.args, operation.kwargs], given, depth=4)
     given += [x for x in map(recorder.traced_for, operation.args) if isinstance(x, TrackedTensor)]
@@ -255,26 +255,21 @@ def _record(observer: Observer, operation: NumpyCall, result: Any, target: Any) 
         known = [(recorder.traced_for(observer.track(value)), link) for value, link in pairs]
         return [each for each, _ in known if each], [link for each, link in known if each]
 
-    def make_call(operand_of: Callable[[recorder.Traced], Operand]) -> ObservedCall:
-        operands: dict[Operand, None] = {}
-
-        def recorded(value: Any) -> Any:
-            if (traced := recorder.traced_for(observer.track(value))) is None:
-                return value
-            operands[operand := operand_of(traced)] = None
-            return operand
-
-        args, kwargs = mapped(recorded, [operation.args, operation.kwargs])
-        call = NumpyCall(name, args, kwargs, operation.operands)
-        return ObservedCall([*operands], partial(properties_of, call))
+    def call_for(number: int) -> recorder.CallMaker:
+        return partial(RecordedCall, function, operation, number, track=observer.track)
 
     if target is not None:
         written = observer.registry.tracked(target)
         pairs, cells = operation.write_links(target)
         inputs, links = linked(pairs, [written, *(x for x in given if x is not written)])
-        recorder.record(name, Kind.WRITE, inputs, written, links, written=cells, call=make_call)
+        recorder.record(name, Kind.WRITE, inputs, written, links, written=cells, call=call_for(0))
         return
-    for value in result if isinstance(result, list | tuple) else [result]:
+    results = result if isinstance(result, list | tuple) else [result]
+    if not any(is_array(each) or isinstance(each, np.generic) for each in results):
+        for each in given:
+            recorder.report_read(each)
+    for number, value in enumerate(results):
+        make_call = call_for(number)
         is_number = isinstance(value, np.number | np.bool)
         if not (is_array(value) or (is_number and given)):
             continue

@@ -68,8 +68,10 @@ def find_breach(subject: Subject, grid: Grid, wanted: Wanted) -> Breach | None:
         raise
     if breach or is_proved:
         return breach
-    if grid.reason == CLOSED or (
-        wanted == "independent" and finished(by_links.joins(grid, replay))
+    if (
+        grid.reason == CLOSED
+        or proof.pattern == "mixed"
+        or (wanted == "independent" and finished(by_links.joins(grid, replay)))
     ):
         raise NotReplayable(CLOSED)
     return None

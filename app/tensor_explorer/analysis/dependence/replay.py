@@ -65,7 +65,8 @@ def path_between(steps: Sequence[Step], source: Operand, ends: Iterable[Operand]
     reached, forward = {source.storage_number}, []
     for step in steps:
         # Weights count as given, however they were trained.
-        if not is_gradient(step) and any(x.storage_number in reached for x in step.operands):
+        read = step.inputs if step.kind is Kind.VIEW else step.operands
+        if not is_gradient(step) and any(x.storage_number in reached for x in read):
             reached.add(step.output.storage_number)
             forward.append(step)
     needed, path = {end.storage_number for end in ends}, []

@@ -54,6 +54,10 @@ class Subject:
         views = (step for step in steps if step.kind is Kind.VIEW)
         indices = (x for step in views for x in step.operands if x not in step.inputs)
         reads += [x for x in indices if x.tensor.layout.size == 1 and x.tensor.dtype.kind in "biu"]
+        # Real NumPy is recorded only in a script or a cell, so `x.numpy()` may be the last step.
+        arrays = (x.output for x in steps[:-1] if self.trace.is_real and _leaves_torch(x))
+        used = {each.key for step in steps for each in step.operands if each.library == "numpy"}
+        reads += [each for each in arrays if each.key not in used]
         printed = {step.output.key for step in steps if is_printed(step.place.site)}
         reads = [each for each in reads if each.key not in printed]
         path = path_between(steps, self.input, [self.output, *reads])
@@ -76,6 +80,10 @@ class Subject:
     @property
     def is_connected(self) -> bool:
         return any(step.output is self.output for step in self.replay.steps)
+
+
+def _leaves_torch(step: Step) -> bool:
+    return step.output.library == "numpy" and any(x.library == "torch" for x in step.inputs)
 
 
 def is_mask(operand: Operand) -> bool:

@@ -11,6 +11,7 @@ from ...core import Tensor
 from ...traces import recorder
 from ...traces.model import NotReplayable, Operand, Step
 from ...traces.properties import Property
+from ..arguments import mapped
 from . import int64_indices
 from .array import wrap
 from .properties import properties_of
@@ -46,7 +47,7 @@ class RecordedCall:
             operands[operand := operand_of(traced)] = None
             return operand
 
-        args, kwargs = _mapped(recorded, [call.args, call.kwargs])
+        args, kwargs = mapped(recorded, [call.args, call.kwargs])
         self._call = NumpyCall(call.name, args, kwargs, call.operands)
         self.operands = [*operands]
 
@@ -57,19 +58,10 @@ class RecordedCall:
         if not self._is_pure:
             raise NotReplayable("it draws random numbers or calls your own code")
         call = self._call
-        args, kwargs = _mapped(
+        args, kwargs = mapped(
             lambda x: tensor_for(x).array() if type(x) is Operand else x, [call.args, call.kwargs]
         )
         with np.errstate(all="ignore"):
             made = int64_indices.run(call.name, self._function, args, kwargs)
         results = made if isinstance(made, list | tuple) else [made]
         return Tensor.of(0 if made is None else results[self._result])
-
-
-def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    """A copy of nested arguments, with `change` applied to each part."""
-    if type(value) in (list, tuple):
-        return type(value)(_mapped(change, item) for item in value)
-    if type(value) is dict:
-        return {key: _mapped(change, item) for key, item in value.items()}
-    return change(value)

@@ -22,7 +22,6 @@ class ModelCall(NamedTuple):
     """A recorded call. `inputs` are its tensors, each with the name of its parameter."""
 
     trace: Trace
-    sources: Sources
     inputs: Sequence[tuple[str, PassedTensor]]
     outputs: Sequence[PassedTensor]
 
@@ -63,7 +62,7 @@ def record_call(
             named = _by_parameter(model, args, kwargs).items()
             inputs = [(name, each) for name, value in named for each in passed(value)]
             outputs = passed(result)
-    return ModelCall(trace, sources, inputs, outputs)
+    return ModelCall(trace, inputs, outputs)
 
 
 def _by_parameter(model: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
