@@ -147,12 +147,9 @@ def checking_figures(browser, site):
 
 
 def watching_figures():
-    command = [simulation.REAL_PYTHON, "-m", "tests.bench.watching"]
-    figures = json.loads(subprocess.check_output(command))
-    report("show, of 100 million elements against 36", *figures.pop("show")[::-1], "<= 2")
-    for tokens, own in figures.items():
-        report(f"trace, of GPT-2 on {tokens} tokens", *own["time"][::-1], "<= 1.5")
-        report("The process's peak memory", *own["memory"][::-1], "<= 1.5", "MB")
+    command = [simulation.REAL_PYTHON, "-m", "tests.bench.watching", "--json"]
+    for title, own, other, most, unit in json.loads(subprocess.check_output(command)):
+        report(title, own, other, f"<= {most}", unit)
 
 
 def main():

@@ -176,8 +176,7 @@ class ModelDependence:
 
         code = "\n".join(line for file in self._trace.files for line in file.lines)
         checks = Checks.with_dependences(self._trace, self._shown)
-        explorer = component_class(Grids)(trace=self._trace, checks=checks, code=code, dependence=1)
-        return explorer
+        return component_class(Grids)(trace=self._trace, checks=checks, code=code, dependence=1)
 
     def __panel__(self) -> Any:
         return self._explorer.__panel__() if self._shown else repr(self)

@@ -108,6 +108,7 @@ class RealSnapshots(Snapshots):
                 data = live.data if live.nbytes <= _TINY else None
                 kept = Storage(live.nbytes, None if data is None else data.copy())
             self.overwritten[live] = kept
+        self._current.pop(live, None)  # A small write may miss the sample that `_is_fresh` reads.
 
     def _is_fresh(self, kept: Storage, live: Storage) -> bool:
         now = live.data

@@ -78,6 +78,8 @@ def _report(trace: Trace, finding: Finding, flagged: _Flagged) -> None:
     trap = next(
         (x for x in finding.step.notes if isinstance(x, Trap) and x.kind != "warning"), finding.trap
     )
+    if trace.hides(finding.step.span_of(trap), trap):
+        return
     grid.trap = next(filter(None, map(flagged.get, places)), (finding.step, trap))
     grid.leaks, grid.intent = finding.leaks, finding.intent
     grid.frozen = leak.frozen if leak else ()

@@ -102,6 +102,7 @@ class _Search:
 
     def first_breach(self, groups: list[Cells]) -> Breach | None:
         replay, values = self._replay, self._values
+        replay.skips_dropout = True
         finished(replay.start(only=[self._subject.output]))
         affordable = int(_MOST_WORK / replay.cost)
         for is_bold in (False, True)[: 2 if values.dtype.kind == "f" else 1]:
@@ -153,6 +154,7 @@ class _Search:
             group = half
         changed, other = map(self._changed, (group, every == row * self._size // self._rows.size))
         for part in self._beginnings():
+            part.replay.skips_dropout = True
             finished(part.replay.start())
             axis = part.input.axes[self._axis]
             rows = self._rows if part is self._subject else positions_in(part.output, axis)

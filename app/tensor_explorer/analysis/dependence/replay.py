@@ -15,7 +15,16 @@ from numpy.typing import NDArray
 
 from ...core import Storage, Tensor
 from ...traces.model import Kind, NotReplayable, Operand, Step, Trace
-from ...traces.properties import Attends, Combines, Contracts, Fills, Normalises, Recurs, Slides
+from ...traces.properties import (
+    Attends,
+    Combines,
+    Contracts,
+    DropsOut,
+    Fills,
+    Normalises,
+    Recurs,
+    Slides,
+)
 from ..traps.formatting import line_of
 from ..traps.history import is_gradient
 from .recomputing import NOT_HELD, Givens, result_of, with_values
@@ -96,6 +105,8 @@ class Replay:
         self.baseline: Versions = {}
         self.is_bold = False
         """Whether the input needs changes from outside its range: see `changed_values`."""
+        self.skips_dropout = False
+        """Whether dropout keeps every element, so that no change is lost to it by chance."""
 
     @cached_property
     def reached(self) -> set[int]:
@@ -135,6 +146,8 @@ class Replay:
             number = step.output.storage_number
             if step in frozen:
                 current[number] = self._frozen_result(step, versions, frozen[step])
+            elif self.skips_dropout and _is_dropout(step):
+                current[number] = self._storage(step.inputs[0], versions)
             elif step.kind is not Kind.VIEW:
                 current[number] = result_of(step, lambda x: self._storage(x, versions))
             elif number not in current:
@@ -210,6 +223,10 @@ class Replay:
             made.layout, result_of(step, lambda x: self._storage(x, versions)), made.dtype
         )
         return with_values(kept, np.where(free, changed.array(), kept.array()))
+
+
+def _is_dropout(step: Step) -> bool:
+    return bool(step.fact(DropsOut)) and step.inputs[0].tensor.layout == step.output.tensor.layout
 
 
 def _overlaps(operand: Operand) -> bool:

@@ -36,7 +36,7 @@ def call_of(step: Step) -> OperationCall | None:
     if isinstance(node.func, ast.Attribute):
         owner = node.func.value
         last_word = "" if isinstance(owner, ast.Call) else last_name(owner)
-        if last_word not in _MODULES or last_word == step.inputs[0].name:
+        if last_word not in _MODULES or any(last_word == x.name for x in step.inputs[:1]):
             return OperationCall(node, owner, given)
     return OperationCall(node, given[0], given[1:]) if node.args else None
 
