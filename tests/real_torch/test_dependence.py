@@ -3,6 +3,7 @@
 import gc
 import random
 import weakref
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -257,3 +258,21 @@ def test_a_librarys_model_is_blamed_on_its_own_line():
     found.assert_causal(1)
     with pytest.raises(AssertionError, match=r"transformers/.*\.py:\d+: .*attention"):
         dependence(BertModel(BertConfig(**sizes)), ids(2, 6)).assert_causal(1)
+
+
+def test_a_traced_call_may_take_keywords_and_return_a_dataclass():
+    @dataclass
+    class Result:
+        loss: torch.Tensor
+        logits: torch.Tensor
+
+    class Wrapped(Decoder):
+        def forward(self, *, mask, ids):
+            assert 99 not in ids
+            logits = super().forward(ids) * mask[..., None]
+            return Result(logits.mean(), logits)
+
+    model = Wrapped()
+    with tensor_explorer.trace() as trace:
+        model(mask=torch.ones(2, 6, dtype=torch.long), ids=ids(2, 6))
+    assert [each.text for each in checked(trace)] == ["B independent · T causal"]

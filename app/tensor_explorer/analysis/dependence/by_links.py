@@ -16,6 +16,7 @@ from ...traces.model import Kind, NotReplayable, Operand, Step
 from ...traces.properties import (
     Applies,
     Attends,
+    Chooses,
     Contracts,
     Fills,
     Normalises,
@@ -53,11 +54,14 @@ def fill(grid: Grid, replay: Replay, output: Operand) -> Work[None]:
 
 
 def joins(grid: Grid, replay: Replay) -> Work[bool]:
-    """Whether any step is known to join different positions of a grid's axis."""
+    """Whether any step is known to join different positions of a grid's axis.
+
+    A sort does not count, since its elements may be put back, as after routing to experts.
+    """
     with suppress(NotReplayable):
-        for number, (_, mixes) in enumerate(mixing(replay, grid.input_axis)):
+        for number, (step, mixes) in enumerate(mixing(replay, grid.input_axis)):
             if mixes:
-                return True
+                return not step.fact(Chooses)
             if number % _STEPS_A_PIECE == 0:
                 yield
     return False
@@ -99,7 +103,7 @@ def mixing(replay: Replay, axis: int) -> Iterator[tuple[Step, bool]]:
         return found
 
     reached = {replay.source.storage_number}
-    for step in replay.steps:
+    for step in replay.main_steps:
         for operand in (each for each in step.operands if each.storage_number in reached):
             if step.kind is Kind.COMPUTED and _pools_or_pairs(step, factors):
                 yield step, True

@@ -90,17 +90,25 @@ def path_between(steps: Sequence[Step], source: Operand, ends: Iterable[Operand]
 
 
 class Replay:
-    """The `steps` that lead from `source`, which can be made again on other values of it.
+    """The `steps` that lead from `source` to `end`, which can be made again on other values of it.
 
     `reads` are tensors on the way whose values the code took out, where no replay can follow them.
+    The steps also lead to those, and `main_steps` are the ones that lead to the end.
     """
 
     def __init__(
-        self, trace: Trace, source: Operand, steps: Sequence[Step], reads: Sequence[Operand]
+        self,
+        trace: Trace,
+        steps: Sequence[Step],
+        source: Operand,
+        end: Operand,
+        reads: Sequence[Operand],
     ) -> None:
-        self.source, self.steps, self.reads = source, steps, reads
+        self.source, self.steps = source, path_between(steps, source, [end, *reads])
+        self.main_steps = path_between(self.steps, source, [end])
+        self.reads = [each for each in reads if each.storage_number in self.reached]
         self._givens = Givens(trace)
-        self._costs = [_cost(step, _REAL if trace.is_real else _SIMULATED) for step in steps]
+        self._costs = [_cost(step, _REAL if trace.is_real else _SIMULATED) for step in self.steps]
         self.cost = sum(self._costs)
         self.baseline: Versions = {}
         self.is_bold = False

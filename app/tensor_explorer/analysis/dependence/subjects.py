@@ -60,11 +60,7 @@ class Subject:
         reads += [each for each in arrays if each.key not in used]
         printed = {step.output.key for step in steps if is_printed(step.place.site)}
         reads = [each for each in reads if each.key not in printed]
-        path = path_between(steps, self.input, [self.output, *reads])
-        reached = {self.input.storage_number, *(step.output.storage_number for step in path)}
-        return Replay(
-            self.trace, self.input, path, [x for x in reads if x.storage_number in reached]
-        )
+        return Replay(self.trace, steps, self.input, self.output, reads)
 
     @cached_property
     def obstacle(self) -> str:

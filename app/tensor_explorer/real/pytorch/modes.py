@@ -74,6 +74,12 @@ class Modes:
         is_attribute = getattr(function, "__name__", "") == "__get__"
         if observer.is_busy:
             pass
+        elif (
+            name == "__contains__" and type(args[0]) is self._torch.Tensor and type(args[1]) is int
+        ):
+            # This is what PyTorch does. As steps, it shows that only a yes or no is taken out.
+            with self._function_mode:
+                return (args[0] == args[1]).any().item()
         elif run := (
             self._training.intercept(function, name, args, sys._getframe(2))
             or unseen.intercept(observer, function, name, sys._getframe(2))

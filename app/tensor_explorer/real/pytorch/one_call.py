@@ -48,7 +48,7 @@ def record_call(
         recording = observer.recording
 
         def passed(value: object) -> list[PassedTensor]:
-            return recording.calls.tensors_passed(observer.track_all(value, []))
+            return recording.calls.tensors_passed(observer.track_result(value))
 
         def save(module: object, _: object) -> None:
             with observer.paused():
