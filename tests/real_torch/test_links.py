@@ -55,7 +55,7 @@ def test_names_and_traps_go_on_after(code, sizes):
 def test_a_scripted_norm_has_the_facts_of_a_plain_one():
     layer = torch.jit.script(torch.nn.BatchNorm1d(3))
     x = torch.randn(4, 3)
-    [step] = [x for x in steps_of(lambda: layer(x + 1)) if x.operation == "batch_norm"]
+    [step] = [each for each in steps_of(lambda: layer(x + 1)) if each.operation == "batch_norm"]
     assert step.fact(Normalises) == Normalises((0,), "unit variance")
 
 

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from ...traces import recorder
 from ...traces.model import Kind
 from ...traces.recorder import Traced
+from ..arguments import mapped
 from ..limits import NotSimulated, refusals_ignored
 from . import int64_indices
 from .array import from_core, ndarray, wrap
@@ -85,8 +86,8 @@ class _TensorProxy:
                 f"NumPy passes this on to the tensor's own {name}, which does not take NumPy's "
                 f"arguments. Call .{name}() on the tensor yourself, or convert it with .numpy()."
             )
-        given = _mapped(lambda each: each._tensor if isinstance(each, _TensorProxy) else each, args)
-        return _mapped(self._arguments.proxy, getattr(self._tensor, name)(*given, **kwargs))
+        given = mapped(lambda each: each._tensor if isinstance(each, _TensorProxy) else each, args)
+        return mapped(self._arguments.proxy, getattr(self._tensor, name)(*given, **kwargs))
 
 
 for _name in _FORWARDED:
@@ -166,18 +167,12 @@ class TensorArguments:
             record(proxy._wrapped)
             return proxy._tensor.__array_wrap__(proxy._wrapped)
 
-        return _mapped(unwrapped, result)
+        return mapped(unwrapped, result)
 
     def _record_method_result(self, name: str, made: Traced) -> None:
         tensors, storage = [tensor for _, tensor in self._stand_ins], made._traced()[0].storage
         bases = [tensor for tensor in tensors if tensor._traced()[0].storage is storage]
         recorder.record(name, Kind.VIEW if bases else Kind.COMPUTED, bases[:1] or tensors, made)
-
-
-def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    if type(value) in (list, tuple) or hasattr(type(value), "_make"):
-        return getattr(value, "_make", type(value))([_mapped(change, item) for item in value])
-    return change(value)
 
 
 def check(name: str, args: Sequence[Any], written: object) -> None:
