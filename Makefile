@@ -80,7 +80,7 @@ $(READY): pyproject.toml
 # transformers down with it. So those two are kept off the path, for tests/architectures alone.
 .venv-torch/.installed: pyproject.toml Makefile
 	$(or $(shell python3.11 -c '' 2>/dev/null && echo python3.11),$(PYTHON)) -m venv .venv-torch
-	.venv-torch/bin/pip install torch==2.13.0 expecttest ipython matplotlib pytest --editable . \
+	.venv-torch/bin/pip install torch==2.13.0 coverage expecttest ipython matplotlib pytest --editable . \
 		diffusers==0.44.0 jaxtyping==0.3.11 transformers==5.27.1
 	.venv-torch/bin/pip install --no-deps --upgrade --target .venv-torch/vision \
 		timm==1.0.32 torchvision==0.28.0

@@ -70,6 +70,29 @@ def test_what_only_looks_like_a_trap(code):
     assert trap_lines(code) == []
 
 
+def test_a_name_in_a_comment_belongs_to_one_call_of_its_function():
+    code = (
+        "def double(x):\n"
+        "    y = x * 2  # (rows, width)\n"
+        "    return y{}  # (rows, width)\n"
+        "double(torch.ones(2, 3)); double(torch.ones(2, 5))"
+    )
+    assert trap_kinds(code.format(" + 1")) == []
+    assert trap_kinds(code.format(".repeat(1, 7)")) == [(3, "shape-comment")]
+
+
+def test_a_comment_after_a_call_has_the_names_of_the_caller():
+    code = (
+        "def widen(x):\n"
+        "    return x @ torch.ones(3, 5)\n"
+        "def main(x):\n"
+        "    B, C = x.shape\n"
+        "    y = widen(x)  # (B, C)\n"
+        "main(torch.ones(2, 3))"
+    )
+    assert [kind for _, kind in trap_kinds(code)] == ["shape-comment"]
+
+
 @pytest.mark.parametrize("comment", ["(B, T)", "(B, C, T)", "(2, 3, 5)"])
 def test_a_comment_that_disagrees(comment):
     code = f"B, T, C = 2, 3, 4\nx = torch.randn(B, T, C)\ny = x * 2  # {comment}"

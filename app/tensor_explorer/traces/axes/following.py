@@ -77,7 +77,8 @@ class _AxisFollower:
         if step.claims:
             given = [self.found[operand] for operand in step.inputs]
             for claim in self._consistent_claims(step, dict(enumerate(given))):
-                self.names.apply_claim(claim, given[claim.input or 0][claim.axis])
+                axis = given[claim.input or 0][claim.axis]
+                self.names.apply_claim(claim, axis, _call_of(step, claim))
         if step.kind is Kind.FAILED:
             return
         axes = self._result(step)
@@ -102,7 +103,9 @@ class _AxisFollower:
         for claim in renamed:
             named[claim.axis] = (self._table.new(size_of(axes[claim.axis])),)
         for claim in (*renamed, *(x for x in consistent if x not in renamed)):
-            named[claim.axis] = self.names.apply_claim(claim, named[claim.axis])
+            named[claim.axis] = self.names.apply_claim(
+                claim, named[claim.axis], _call_of(step, claim)
+            )
         return tuple(named)
 
     def _consistent_claims(self, step: Step, tensors: dict[int | None, RawAxes]) -> list[NameClaim]:
@@ -111,7 +114,11 @@ class _AxisFollower:
         A name that is given to two axes, as in (T, T), need fit only one of them.
         """
         claims = [claim for claim in step.claims if claim.input in tensors]
-        contradicted = [x for x in claims if self.names.contradicts(x, tensors[x.input][x.axis])]
+        contradicted = [
+            x
+            for x in claims
+            if self.names.contradicts(x, tensors[x.input][x.axis], _call_of(step, x))
+        ]
         if not contradicted:
             return claims
         consistent = [claim for claim in claims if claim not in contradicted]
@@ -124,7 +131,9 @@ class _AxisFollower:
                 if (x.source, x.parts, size_of(tensors[x.input][x.axis])) not in sizes
             ),
         ]
-        return consistent
+        # A comment that is wrong about one axis is no authority on the others.
+        is_doubted = any(x.source == "comment" for x in step.contradicted)
+        return [x for x in consistent if x.source != "comment" or not is_doubted]
 
     def _result(self, step: Step) -> RawAxes:
         output, shape = step.output, step.output.tensor.shape
@@ -294,6 +303,15 @@ class _AxisFollower:
 
     def _fill_unknown(self, axes: Sequence[RawAxis], shape: Shape) -> RawAxes:
         return tuple(axis or (self._table.new(n),) for axis, n in zip(axes, shape, strict=True))
+
+
+def _call_of(step: Step, claim: NameClaim) -> Hashable:
+    """The call of a function in which a claim is made, or None outside all functions."""
+    site = step.place.site
+    if claim.source == "comment" and step.comment:  # It may follow a call that led to the step.
+        line = step.comment.span.line
+        site = next((x for x in step.place.callers if x.span and x.span.end_line == line), site)
+    return next(((x.start, step.iterations.get(x.start)) for x in site.scopes if x.name), None)
 
 
 def _in_bytes(operand: Operand) -> Layout:

@@ -6,7 +6,7 @@ Each naming is a claim. It holds for the whole run, even before the line that ma
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cache, lru_cache
 from math import prod
 
@@ -30,6 +30,8 @@ class FactorNames:
         self._inherited: set[tuple[RawFactor, str]] = set()
         """Names that a factor inherited from a factor of another size."""
         self._factors_named: dict[str, list[RawFactor]] = defaultdict(list)
+        self._sizes: dict[tuple[Hashable, str], set[int]] = defaultdict(set)
+        """The sizes that each name has stood for in each call of a function, or in None."""
 
     def code_names(self, factor: RawFactor) -> set[str]:
         """The names that the code itself gave to a factor, or to the one it is a slice of."""
@@ -44,8 +46,8 @@ class FactorNames:
             if rank > _ROLE and (named.size != target.size or (named, name) in self._inherited):
                 self._inherited.add((target, name))
 
-    def apply_claim(self, claim: NameClaim, axis: RawAxis) -> RawAxis:
-        """Name an axis as the claim says, and return the axis.
+    def apply_claim(self, claim: NameClaim, axis: RawAxis, call: Hashable) -> RawAxis:
+        """Name an axis as a claim in that `call` of a function says, and return the axis.
 
         If a result's merged factors get one name, the returned axis is a new factor made of them.
         """
@@ -67,6 +69,8 @@ class FactorNames:
                 is_taken = len(factors) > 1 and self._is_another(part.name, factor)
                 if part.name and part.name not in known and not is_taken:
                     self._give(factor, part.name, rank)
+                if rank == _CODE_NAME:
+                    self._sizes[call, part.name].add(factor.size)
         return axis
 
     def _is_another(self, name: str, factor: RawFactor) -> bool:
@@ -81,7 +85,7 @@ class FactorNames:
             own[name] = rank
             self._factors_named[name].append(factor)
 
-    def contradicts(self, claim: NameClaim, axis: RawAxis) -> bool:
+    def contradicts(self, claim: NameClaim, axis: RawAxis, call: Hashable) -> bool:
         """Whether a claim gives an axis the name of a different one. Unpacked shapes never do."""
         if claim.source not in ("size", "comment", "pattern") or len(claim.parts) > 1:
             return False
@@ -96,7 +100,9 @@ class FactorNames:
         labels = {label for factor in axis for label in self._labels(factor)}
         if any(labels & self._given[namesake].keys() for namesake in namesakes):
             return False
-        if claim.source == "comment" and all(x.size != size_of(axis) for x in namesakes):
+        # As with variables, a name may stand for another size in another call.
+        sizes = self._sizes[call, name] | self._sizes[None, name]
+        if claim.source == "comment" and sizes and size_of(axis) not in sizes:
             return True
         is_side = claim.source == "size" and labels & {"height", "width"}
         if not is_side and not any(map(self.code_names, axis)):

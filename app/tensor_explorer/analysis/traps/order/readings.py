@@ -148,7 +148,7 @@ class Readings:
         self._seen.update(new)
         for origin, factor in new.items():
             if factor.is_count and len({each.key for each in step.inputs}) == 1:
-                self.copies[origin] = _variable_for(step, factor.size)
+                self.copies[origin] = _variable_for(step, factor)
         for axis in step.inputs[0].axes if new and step.inputs else ():
             splits = [(x.parts, x.code_names, x.identity) for x in nested(axis) if x.parts]
             for parts, names, identity in [*splits, (axis, frozenset[str](), None)]:
@@ -235,9 +235,10 @@ def _digits(axis: Factors, known: set[int]) -> Iterator[Factor]:
             yield factor
 
 
-def _variable_for(step: Step, value: int) -> str:
-    """The variable or attribute among a call's arguments that holds this value, or ""."""
+def _variable_for(step: Step, count: Factor) -> str:
+    """The variable or attribute among a call's arguments that gave a count, or ""."""
     call = step.place.site.node
     given = [*call.args, *call.keywords] if isinstance(call, ast.Call) else []
     names = (last_name(node) for each in given for node in ast.walk(each))
-    return next((name for name in names if value in (step.integers or {}).get(name, ())), "")
+    fitting = (name for name in names if count.size in (step.integers or {}).get(name, ()))
+    return max(fitting, key=count.code_names.__contains__, default="")

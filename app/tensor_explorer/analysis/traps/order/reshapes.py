@@ -145,10 +145,11 @@ class _Reshape(MatchedReshape):
             or isinstance(self.written[0], ast.BinOp)
         ):
             return False
-        if len(new) > 2 and new[2:] == old[2:] and old[1] % new[1] == 0:
+        kept = len(new) - 2
+        if 0 < kept < len(old) - 1 and new[2:] == old[-kept:] and old[-kept - 1] % new[1] == 0:
             return False  # As (B, heads·T, T) becomes (B·heads, T, T).
         first = self.source.axes[0]
-        if len(first) > 1 and all(x.code_names for x in first) and new[0] == first[0].size:
+        if all(x.code_names for x in first) and new[0] in cuts(tuple(x.size for x in first)):
             return False  # As (B·K, V) becomes (B, K·V), where B·K was made as one axis.
         if self.is_inferred(0) and old[-1] % prod(new[1:]) == 0:
             return False  # As in reshape(-1, 4), which lists the boxes of all the pictures.
