@@ -71,7 +71,7 @@ class Tape:
         live, snapshots = tensor.storage, self._snapshots
         if snapshots.copies_at_once:
             # A check can compute a real run's large results again, but not its weights.
-            if then is None and live.nbytes > _SMALL_BYTES:
+            if then is None and live.nbytes > _SMALL_BYTES and snapshots.number(tensor) is None:
                 self._large_results.add(live)
             if live in self._large_results and live not in (then or {}):
                 then = {live: Storage(live.nbytes)}

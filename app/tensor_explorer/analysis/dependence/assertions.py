@@ -20,7 +20,7 @@ from .grids import ESCAPES, ROUNDING, STILL, changed_values, last_own_position, 
 from .leaks.future import cause_of
 from .model import Grid
 from .positions import positions_in
-from .proofs import prove
+from .proofs import Proof, prove
 from .replay import Array, Cells, finished
 from .subjects import Subject
 from .trails import Leak, Probe
@@ -55,7 +55,10 @@ def find_breach(subject: Subject, grid: Grid, wanted: Wanted) -> Breach | None:
         raise NotReplayable("the result does not have this axis")
     if wanted == "independent" and grid.rows.size != size:
         raise NotReplayable(f"the result has {grid.rows.size} positions for the input's {size}")
-    proof = finished(prove(grid, replay, subject.output))
+    if grid.pattern in ("independent", "causal") and not grid.columns:
+        proof = Proof(grid.pattern)
+    else:
+        proof = finished(prove(grid, replay, subject.output))
     is_proved = proof.pattern in (wanted, "independent")
     groups = [*(_cuts(size, proof.open_key) if wanted == "causal" else _halves(size))]
     if is_proved and replay.cost * len(groups) > _RATHER_PROVED:
