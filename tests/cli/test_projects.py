@@ -190,3 +190,24 @@ def test_libraries_are_the_files_that_were_installed(tmp_path):
     own = ["put/mine.py", "net/model.py", f"{site}/editable/model.py"]
     assert [x for x in libraries + own if is_library(str(tmp_path / x))] == libraries
     assert is_library(json.__file__)
+
+
+def test_the_lines_in_an_errors_notes_and_figure_are_the_files_own(explain):
+    layers = "from torch import nn\na = nn.Linear(8, 4)\nb = nn.Linear(5, 2)\n"
+    write({"layers.py": layers + "def f(x):\n    h = a(x)\n    return b(h)\n"})
+    write({"main.py": "from layers import f\nx = torch.ones(6, 8)\nf(x)\n"})
+    [note] = json.loads(explain("--json", "main.py")[1])["error"]["notes"]
+    assert "made on line 3 of layers.py" in note["text"]
+    assert note["figure"] == [
+        "ones on line 2 of main.py      (6, 8)",
+        "linear on line 5 of layers.py  (6, 4)",
+    ]
+    assert "Probably meant, in layers.py: b = nn.Linear(4, 2)" in explain("main.py")[1]
+
+
+@engines
+def test_a_script_may_put_its_project_on_the_path(explain, engine):
+    start = "import os, sys\nsys.path.append(os.path.dirname(os.path.dirname(__file__)) or '.')\n"
+    write({"scripts/train.py": start + TRAIN})
+    status, out, _ = explain("--traps", *engine, "scripts/train.py")
+    assert (status, out[: len(TRAP)]) == (3, TRAP)

@@ -72,13 +72,18 @@ def test_bad_uses_are_explained():
 
 def test_the_results_of_a_librarys_function_are_not_guessed():
     source = (
-        "def f(x):\n    out = x.t()\n    loss = out.sum()\n    x.flatten()\n    return out, loss"
+        "def f(x):\n    out = x.t()\n    loss = out.sum()\n    x.unsqueeze(0)\n    return out, loss"
     )
+    source += "\nimport torch\nclass Net(torch.nn.Module):\n    forward = staticmethod(f)"
     exec(compile(source, "<library>", "exec"), library := {})
     with tensor_explorer.trace() as traced:
         out, loss = library["f"](torch.ones(2, 3))
-        out + loss
-    assert "out (3, 2), loss ()" in repr(traced)
+        both = library["f"](out)
+        library["Net"]()(both[1] + loss)
+    first, second, third = repr(traced).split("\n")[1:4]
+    assert first.endswith("  out (3, 2), loss ()")
+    assert second.endswith("(out)")
+    assert third.endswith("  2 × ()")
 
 
 def test_annotations_name_axes_under_a_type_checker():

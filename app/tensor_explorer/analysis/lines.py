@@ -12,7 +12,7 @@ from ..traces.model import FunctionReturn, Kind, Scope, Site, Span, Step, Trace
 from ..traces.syntax import ancestors
 from .executions import Event, Execution, ExecutionTree
 from .layer_tree import layer_paths
-from .results import Events, Result, kept, results_of, results_text
+from .results import Events, Result, kept, library_results, results_of, results_text
 
 _REMARKS = {"backward": "gradients", "step": "updates the parameters"}
 """The text shown in place of a shape, for calls that make many steps but have no one result."""
@@ -62,6 +62,7 @@ class LineResults:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._tree = trace, ExecutionTree(trace)
+        self._known = library_results(trace)
         self._made: dict[tuple[int, Execution], LineResult] = {}
         self._numbers: dict[Execution, set[int]] = {}
         self._varying: dict[int, bool] = {}
@@ -197,7 +198,9 @@ class LineResults:
         remark = _REMARKS.get(own[-1].operation, "") if own and own[-1] is steps[-1] else ""
         results = []
         if outermost and not remark and self._tree.is_whole(outermost[0][1], outermost[-1][1]):
-            results = results_of(statement, outermost, events[-1][1] is execution.events[-1][1])
+            results = results_of(
+                statement, outermost, events[-1][1] is execution.events[-1][1], self._known
+            )
         leads = [*(each.step for each in results), *map(kept, steps[-1:])]
         if remark:
             leads = [kept(each) for each in own if each.operation == own[-1].operation]
@@ -253,7 +256,9 @@ def _spans(statement: ast.stmt, events: Events, instead: Step | None) -> list[tu
         by_node.setdefault(site.node, []).append((site, event))
     spans = []
     for group in by_node.values():
-        made: Iterable[Step | None] = [each.step for each in results_of(statement, group, False)]
+        made: Iterable[Step | None] = [
+            each.step for each in results_of(statement, group, False, {})
+        ]
         steps = [kept(event) for _, event in group if not isinstance(event, FunctionReturn)]
         made = [instead] if instead and instead in steps else made
         step = next(filter(None, [*made, *steps[-1:]]), None)

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..core import Shape
 from ..traces.factors import Factors, shape_text
-from ..traces.model import FunctionReturn, Kind, Operand, PassedTensor, Site, Step, StepSummary
+from ..traces.model import (
+    FunctionReturn,
+    Kind,
+    Operand,
+    PassedTensor,
+    Site,
+    Step,
+    StepSummary,
+    Trace,
+)
 from ..traces.syntax import ancestors
 from .executions import Event
 
@@ -43,6 +52,10 @@ class Result:
         return shape_text(self.shape, self.axes)
 
 
+LibraryResults = Mapping[int, tuple[int, list[Result]]]
+"""By the number of a call's last step, that of its first step and the tensors that it gave."""
+
+
 def results_text(results: Sequence[Result]) -> str:
     """Describe results, as in "(2, 3)", "3 × (2, 3)" or "logits (2, 3), loss ()"."""
     texts = [result.text for result in results]
@@ -56,7 +69,30 @@ def kept(step: Step | StepSummary) -> Step | None:
     return step if isinstance(step, Step) else step.like
 
 
-def results_of(statement: ast.stmt, events: Events, is_last_line: bool) -> list[Result]:
+def library_results(trace: Trace) -> LibraryResults:
+    """What is known of the results of libraries' calls, which need not be their last steps'."""
+    steps, found = {step.number: step for step in trace.steps}, {}
+    for step in trace.steps:
+        site, following = step.place.site, steps.get(step.number + 1)
+        if following is None:
+            has_looked = step.number == trace.step_count and not (step.place.callers or trace.error)
+        else:
+            places = [(x.place.callers, x.place.site.scopes) for x in (step, following)]
+            has_looked = following.place is not step.place and places[0] == places[1]
+            has_looked &= not following.lacks_variables
+        is_named = step.lacks_variables or site.assigned_name in ("", step.output.name)
+        if has_looked and not is_named:
+            found[step.number] = step.number, list[Result]()  # The variable holds something else.
+    for call in reversed(trace.layer_calls):
+        first, last = steps.get(call.steps.start), steps.get(call.steps.stop - 1)
+        if len(call.steps) > 1 and first and last and first.place is last.place:
+            found[last.number] = first.number, [*map(Result.of, call.outputs)]
+    return found
+
+
+def results_of(
+    statement: ast.stmt, events: Events, is_last_line: bool, known: LibraryResults
+) -> list[Result]:
     """The results of one line, from the events at its outermost expressions.
 
     `is_last_line` says that the statement did nothing after them.
@@ -69,7 +105,9 @@ def results_of(statement: ast.stmt, events: Events, is_last_line: bool) -> list[
         groups = groups[-1:]
     names = _targets(statement, groups[-1][-1][0]) if groups and is_last_line else []
     wanted, targets = (len(names), names) if len(groups) == 1 else (1, [])
-    results = [result for group in groups for result in _expression_results(group, wanted, targets)]
+    results = [
+        result for group in groups for result in _expression_results(group, wanted, targets, known)
+    ]
     if len(names) != len(results):
         return results
     return [replace(result, name=name) for result, name in zip(results, names, strict=True)]
@@ -84,7 +122,9 @@ def _are_side_by_side(statement: ast.stmt, sites: list[Site]) -> bool:
     return isinstance(statement, ast.Expr) or isinstance(value, ast.Tuple | ast.List | ast.Dict)
 
 
-def _expression_results(events: Events, wanted: int, targets: Sequence[str]) -> list[Result]:
+def _expression_results(
+    events: Events, wanted: int, targets: Sequence[str], known: LibraryResults
+) -> list[Result]:
     """What one expression gave. As in `q, k, v = map(split, parts)`, it may run once for each."""
     site, last = events[-1]
     if isinstance(last, FunctionReturn):
@@ -104,6 +144,9 @@ def _expression_results(events: Events, wanted: int, targets: Sequence[str]) -> 
         held = {x.output.name: x for x in steps if isinstance(x, Step) and not x.lacks_variables}
         if named := [replace(_result_of(held[x]), name=x) for x in targets if x in held]:
             return named
+        first, results = known.get(last.number, (0, None))
+        if results is not None and (first <= steps[0].number or not results):
+            return results
         if wanted > 1 and len(found) != wanted:
             found = steps[-wanted:] if len({x.operation for x in steps}) == 1 else []
     return [*map(_result_of, found)]

@@ -104,7 +104,9 @@ def _explain(path: str, source: str, heading: str, options: Options) -> int:
 
 def _run(source: str, path: str, options: Options) -> Trace:
     if not options.real:
-        return run(source, seconds=options.seconds, modules=Modules(OwnModules))
+        return run(
+            source, seconds=options.seconds, modules=Modules(OwnModules, str(Path(path).absolute()))
+        )
     from ..real.programs import run_file
 
     return run_file(source, path, package_paths(options.include))
@@ -129,7 +131,7 @@ def _gate(checks: Checks, path: str) -> int:
         status = _FAILED
     if not trace.steps and not trace.error:
         _write(f"{path}: This made no array or tensor, so nothing was checked.", sys.stderr)
-    for line in caveat_lines(trace):
+    for line in caveat_lines(trace, checks.dependences):
         _write(f"{path}: {line}", sys.stderr)
     return _HAS_TRAPS if distinct_traps(trace) else status
 

@@ -22,6 +22,7 @@ from ..running.source_map import FILENAME
 from ..traces import recorder
 from ..traces.model import Note, Trace
 from .imports import OwnModules
+from .memory import is_array
 from .numpy_calls import NumpyHook
 from .rewriting import HookedCode
 from .sources import Sources
@@ -91,7 +92,8 @@ def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Tra
             tree = show_cell_values(paste.parse(), paste.cells)
             namespace.update(__file__=path, __builtins__=_builtins_for(tree))
             warnings.showwarning = _note_warning
-            trace.last_text = final_text(run_tree(tree, filename, namespace, trace, sources, True))
+            value = run_tree(tree, filename, namespace, trace, sources, True)
+            trace.last_text = "" if is_array(value) else final_text(value)
         except SystemExit as request:
             trace.error = trace.error if request.code else None
         except Exception as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,9 +65,12 @@ class Sources:
     counter: IterationCounter = field(default_factory=IterationCounter)
     all: ProgramFiles[SourceFile] = field(default_factory=ProgramFiles)
     by_file: dict[str, SourceFile | None] = field(default_factory=dict)
+    _inclusions: dict[str, bool] = field(default_factory=dict)
 
     def of(self, filename: str) -> SourceFile | None:
         if filename not in self.by_file:
+            if self._is_included(filename) and self._is_importing_included():
+                return None  # Or each of a package's files would be parsed, though few matter.
             self.by_file[filename] = None
             self.by_file[filename] = self.read(filename) if self._is_own(filename) else None
         return self.by_file[filename]
@@ -74,8 +78,19 @@ class Sources:
     def _is_own(self, filename: str) -> bool:
         if filename.startswith(PACKAGE) or _GENERATED.match(filename):
             return False
-        is_included = any(map(Path(filename).resolve().is_relative_to, self.included))
-        return is_included or filename.startswith("<") or not is_library(filename)
+        return filename.startswith("<") or self._is_included(filename) or not is_library(filename)
+
+    def _is_included(self, filename: str) -> bool:
+        if filename not in self._inclusions:
+            is_within = any(Path(filename).resolve().is_relative_to(x) for x in self.included)
+            self._inclusions[filename] = is_within and is_library(filename)
+        return self._inclusions[filename]
+
+    def _is_importing_included(self) -> bool:
+        frame = sys._getframe()
+        while frame.f_back and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        return self._is_included(frame.f_code.co_filename)
 
     def read(self, filename: str) -> SourceFile | None:
         """Add a file's source. Return None if Python has no text for it, as at the `>>>` prompt."""

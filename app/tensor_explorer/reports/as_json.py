@@ -15,7 +15,7 @@ from ..traces.events import Warned
 from ..traces.factors import axis_name
 from ..traces.model import Note, Operand, Span, Step, Trace
 from ..traces.recording import FIRST_STEPS
-from .locations import error_message, note_text
+from .locations import error_message, note_figure, note_text
 from .operands import offset_of, shows_values
 from .traps import distinct_traps, trap_entries
 
@@ -157,6 +157,6 @@ def _notes_json(
     trace: Trace, notes: Iterable[Note], step: Step | None = None
 ) -> list[dict[str, Any]]:
     return [
-        {"topic": x.topic, "text": note_text(trace, x, step), "figure": list(x.figure)}
+        {"topic": x.topic, "text": note_text(trace, x, step), "figure": note_figure(trace, x, step)}
         for x in notes
     ]

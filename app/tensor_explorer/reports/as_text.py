@@ -13,7 +13,7 @@ from ..core.errors import counted
 from ..traces.factors import shape_text
 from ..traces.folding import FoldedSteps, fold_repeats, repeat_text
 from ..traces.model import Kind, Note, Offer, Operand, Skipped, Step, Trace, Trap
-from .locations import error_message, note_text
+from .locations import error_message, note_figure, note_text
 from .operands import offset_of, shows_values
 
 _WIDTH = 96
@@ -146,7 +146,7 @@ def note_lines(
             # A run of the real libraries cannot be repeated to try a fix.
             if trace.rerun is None and note.meant and note.meant not in note.text:
                 yield f"{indent}  Probably meant, but not tried: {note.meant}"
-        yield from (f"{indent}    {line}" for line in note.figure)
+        yield from (f"{indent}    {line}" for line in note_figure(trace, note, step))
 
 
 def _offer_lines(trace: Trace, offers: Iterable[Offer], indent: str) -> Iterator[str]:

@@ -58,13 +58,18 @@ def excerpts(trace: Trace, with_line: int = 0) -> list[int]:
     return sorted(lines)
 
 
-def _excerpt(site: Site, with_line: int) -> range:
+def _excerpt(site: Site, with_line: int) -> Iterable[int]:
     lines = range(0)
     for node in (site.node, *around(site)):
         if isinstance(node, ast.stmt):
             lines = range(node.lineno, (node.end_lineno or 0) + 1)
         is_opening = isinstance(node, ast.With) and node.lineno <= with_line <= node.body[0].lineno
-        if is_opening or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            first = node.body[0]
+            docstring = range(first.lineno, (first.end_lineno or 0) + 1)
+            is_apart = ast.get_docstring(node) and first.lineno > node.lineno
+            return {*lines}.difference(docstring if is_apart else ())
+        if is_opening:
             break
     return lines
 

@@ -1,7 +1,9 @@
 """Lists a run's traps (likely mistakes) for the reports."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ..analysis.dependence.model import Dependence
 from ..traces.model import Caveat, Span, Step, Trace, Trap
 from .columns import make_printable
 from .locations import note_text
@@ -59,6 +61,15 @@ def trap_line(trace: Trace, found: FoundTrap) -> str:
     return make_printable(f"{entry.file}:{entry.line or 1}:{column}: {entry.kind}: {entry.text}")
 
 
-def caveat_lines(trace: Trace) -> list[str]:
-    """What a reader of a bare list of traps has to know of the check."""
-    return [trace.files.renumber(note.text) for note in trace.notes if isinstance(note, Caveat)]
+def caveat_lines(trace: Trace, dependences: Sequence[Dependence] = ()) -> list[str]:
+    """Where the check fell short, which the reader of a bare list of traps has to know."""
+    lines = [note.text for note in trace.notes if isinstance(note, Caveat)]
+    if trace.first_missed is not None:
+        lines.append(f"From step {trace.first_missed:,} on, some lines may not have been checked.")
+    lines += (
+        f"Who sees whom in {each.title} was not checked: {grid.reason.removesuffix('.')}."
+        for each in dependences
+        for grid in each.grids
+        if grid.pattern == "not checked"
+    )
+    return [*map(trace.files.renumber, dict.fromkeys(lines))]

@@ -34,17 +34,22 @@ HookMaker = Callable[[Callable[[str, str, dict[str, object]], None]], ImportHook
 class Modules:
     """The files that one run imports. `make_hook` is given the function that runs one.
 
-    `edited` has the texts to run in place of the files' own, by their paths.
+    `script` is the snippet's own file, and `edited` has texts to run in place of others, by path.
     """
 
-    def __init__(self, make_hook: HookMaker, edited: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, make_hook: HookMaker, script: str, edited: Mapping[str, str] | None = None
+    ) -> None:
+        self._script = script
         self._make_hook, self._edited, self._folder = make_hook, edited or {}, Path.cwd()
 
     def for_trial(self, program: str, imported: Sequence[ProgramFile]) -> tuple[str, Modules]:
         """Take an edited `whole_program` apart, into its snippet and its modules."""
         snippet, *texts = program.split(_END_OF_FILE)
         paths = (each.path for each in imported)
-        return snippet, Modules(self._make_hook, dict(zip(paths, texts, strict=False)))
+        return snippet, Modules(
+            self._make_hook, self._script, dict(zip(paths, texts, strict=False))
+        )
 
     def hook(self, trace: Trace, source_map: SourceMap, builtins: dict[str, object]) -> ImportHook:
         def execute(filename: str, text: str, namespace: dict[str, object]) -> None:
@@ -57,6 +62,7 @@ class Modules:
             code = compile(instrument(tree), FILENAME, "exec", dont_inherit=True, optimize=0)
             exec(code, namespace)
 
+        builtins["__file__"] = self._script
         return self._make_hook(execute)
 
 

@@ -32,6 +32,7 @@ class Watcher:
         except UnknownPackage as error:
             raise pytest.UsageError(str(error)) from None
         self._trace, self._sources, self._open = Trace(), Sources(), ExitStack()
+        self._caveats: list[str] = []
         self._entry: FrameType = sys._getframe()
 
     @pytest.hookimpl(wrapper=True)
@@ -44,7 +45,7 @@ class Watcher:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> _Hook:
-        self._trace = Trace()
+        self._trace, self._caveats = Trace(), []
         self._sources = Sources(self._included, item.config.invocation_params.dir)
         self._sources.of(str(item.path))  # Messages leave the first file's name out.
         observer = self._open.enter_context(watching(self._trace, self._sources, self._entry))
@@ -76,12 +77,13 @@ class Watcher:
 
     def _findings(self, item: pytest.Item) -> str:
         """The test's traps, and whatever else must keep it from passing."""
-        trace, lines = self._trace, []
+        trace, checks, lines = self._trace, Checks(self._trace, ""), []
         forget_checksums()
         try:
-            find_every_trap(Checks(trace, ""))
+            find_every_trap(checks)
         except CheckFailed as error:
             lines.append(str(error))
+        self._caveats = caveat_lines(trace, checks.dependences)
         markers = [*item.iter_markers("ignore_tensor_traps")]
         lines[:0] = [
             trap_line(trace, each)
@@ -96,7 +98,7 @@ class Watcher:
         report = yield
         if call.when == "call":
             report.has_tensors = self._trace.step_count > 0
-            report.tensor_caveats = caveat_lines(self._trace)
+            report.tensor_caveats = self._caveats
         return report
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
