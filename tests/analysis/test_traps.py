@@ -7,7 +7,7 @@ import pytest
 
 from tensor_explorer.running.runner import run
 from tests.analysis.more_traps import pairs
-from tests.analysis.probes import fixed, trap_lines, traps_of
+from tests.analysis.probes import fixed, trap_kinds, trap_lines, traps_of
 
 SAMPLES = json.loads(Path(__file__).with_name("traps.json").read_text(encoding="utf-8"))
 # It merges whole axes, as right code does all the time, and only the sizes are unexpected.
@@ -78,7 +78,7 @@ def test_a_name_in_a_comment_belongs_to_one_call_of_its_function():
         "double(torch.ones(2, 3)); double(torch.ones(2, 5))"
     )
     assert trap_kinds(code.format(" + 1")) == []
-    assert trap_kinds(code.format(".repeat(1, 7)")) == [(3, "shape-comment")]
+    assert trap_kinds(code.format(".T")) == [(3, "shape-comment")]
 
 
 def test_a_comment_after_a_call_has_the_names_of_the_caller():

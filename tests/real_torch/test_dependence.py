@@ -47,6 +47,13 @@ def checked(trace):
     return checks.dependences
 
 
+def test_a_model_is_checked_if_its_input_is_older_than_the_trace():
+    model, x = nn.Sequential(nn.Linear(4, 3), nn.Tanh()), torch.randn(5, 4)
+    with tensor_explorer.trace() as t:
+        model(x)
+    assert [each.title for each in checked(t)] == ["model"]
+
+
 class Decoder(nn.Module):
     def __init__(self, width=8, ahead=0, hole=None, fused=False):
         super().__init__()

@@ -470,7 +470,7 @@ class PassedTensor:
     """
 
     layout: Layout
-    storage_number: int | None
+    storage_number: int
     after: int
     is_latest_result: bool
     step: Step | None = None

@@ -136,9 +136,9 @@ class Recording:
         if (traced := self.traced_for(value)) is None:
             return None
         tensor, count = traced._traced()[0], self.trace.step_count
-        return PassedTensor(
-            tensor.layout, self.snapshots.number(tensor), count, traced is self.latest
-        )
+        # A model's input may be older than the trace, so that no step has met it yet.
+        number = self.snapshots.give_number(tensor)
+        return PassedTensor(tensor.layout, number, count, traced is self.latest)
 
     def name_outputs(self, variables: dict[str, Traced]) -> None:
         """Name the earlier outputs that variables now hold. An assignment comes after its step."""

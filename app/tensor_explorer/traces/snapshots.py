@@ -72,6 +72,14 @@ class Snapshots:
         """The number of a live tensor's storage, if an operand has used it."""
         return self._numbers.get(_home(tensor))
 
+    def give_number(self, tensor: Tensor) -> int:
+        """The number of a live tensor's storage, which gets the next one if it has none."""
+        home = _home(tensor)
+        if home not in self._numbers:
+            self._count += 1
+            self._numbers[home] = self._count
+        return self._numbers[home]
+
     def let_stand_for(self, stand_in: Storage, live: Storage) -> None:
         """Give `stand_in` the number of `live`, so that its tensors have the same history."""
         if live in self._numbers:
@@ -84,15 +92,11 @@ class Snapshots:
         self, tensor: Tensor, library: Library, name: str = "", then: Overwritten | None = None
     ) -> Operand:
         """Make an operand of a live tensor as it is now, or as it was `then`."""
-        home = _home(tensor)
-        if home not in self._numbers:
-            self._count += 1
-            self._numbers[home] = self._count
-        live = tensor.storage
+        number, live = self.give_number(tensor), tensor.storage
         snapshot = (then or {}).get(live) or self._snapshot(live)
         strides = tensor.byte_strides if isinstance(tensor, IrregularArray) else None
         kept = Tensor(tensor.layout, snapshot, tensor.dtype)
-        return Operand(kept, library, self._numbers[home], name, strides)
+        return Operand(kept, library, number, name, strides)
 
     def is_free(self, live: Storage) -> bool:
         """Whether a snapshot of this storage would keep no more values alive."""
