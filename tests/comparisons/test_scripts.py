@@ -44,6 +44,11 @@ def test_many_cases_against_pytorch(script):
     run_module(TORCH_PYTHON, f"tests.fidelity.{script}")
 
 
+@pytest.mark.in_every_sample
+def test_real_pytorch_gets_the_traps_of_the_simulation():
+    run_module(TORCH_PYTHON, "tests.reported.real")
+
+
 @pytest.mark.parametrize(
     "module",
     [

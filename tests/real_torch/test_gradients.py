@@ -35,6 +35,13 @@ model = Net()
 loss = model(torch.randn(B, T, C))[:, 1:].pow(2).sum()
 loss.backward()
 """
+WRITES = """\
+a, b, c = (torch.randn(size, requires_grad=True) for size in ((3, 3), 3, 3))
+y = a @ a
+y[:, 2].add_(b)
+y[0] = c
+y.sum().backward()
+"""
 
 
 def gradients_in(trace):
@@ -47,16 +54,20 @@ def by_name(trace):
     return {step.output.name: step for step in gradients_in(trace)}
 
 
-def test_names_axes_values_and_links_are_those_of_the_simulation():
-    real, simulated = by_name(really_checked(MODEL)), by_name(run(MODEL))
-    assert real.keys() == simulated.keys()
-    assert real.keys() >= {
+def test_gradients_are_named_after_their_layers():
+    assert by_name(really_checked(MODEL)).keys() >= {
         "blocks.0.attn.2.weight.grad",
         "gradient of blocks.0.attn's output",
         "gradient of blocks.1's output",
         "gradient of softmax in blocks.0",
         "gradient of loss",
     }
+
+
+@pytest.mark.parametrize("code", [MODEL, WRITES], ids=["model", "writes"])
+def test_names_axes_values_and_links_are_those_of_the_simulation(code):
+    real, simulated = by_name(really_checked(code)), by_name(run(code))
+    assert real.keys() == simulated.keys()
     for name, step in real.items():
         twin, last = simulated[name], tuple(size - 1 for size in step.output.tensor.shape)
         assert step.output.tensor.array() == pytest.approx(twin.output.tensor.array(), abs=1e-4)

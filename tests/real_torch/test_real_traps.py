@@ -1,4 +1,4 @@
-"""Every kind of trap fires on real PyTorch, and ordinary training raises none.
+"""Training as real projects write it raises no false trap, and its mistakes are found.
 
 In training.txt, `#! kind` marks each line that must get a trap. `tests/reported/real.py` compares
 many more programs with the simulation.

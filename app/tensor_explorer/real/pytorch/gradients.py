@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
@@ -31,18 +31,27 @@ _MOST_COPIED, _BUDGET = 1_000_000, 16_000_000
 
 _Edge = tuple[Any, int]
 """A node of PyTorch's graph, and the number of one of its results."""
+_Inputs = Sequence[tuple[object, Link | None]]
 _Version = tuple[TrackedTensor, int] | None
 """A `.grad`, and how often PyTorch has written to it."""
 
 
 @dataclass(eq=False)
 class _Mark:
-    """A tensor of the graph: a leaf, or the result of a step, with the links from its inputs."""
+    """A tensor of the graph: a leaf, or the result of a step.
+
+    `inputs` are the step's, each with its link. One that is a mark only lies on the way.
+    """
 
     tensor: TrackedTensor | None
     operation: str = ""
     step_number: int = 0
-    links: dict[TrackedTensor | None, Link | None] = field(default_factory=dict)
+    inputs: _Inputs = ()
+
+    def link_from(self, source: _Mark) -> Link | None:
+        """The link from a source to this result, by every way, as both of `x @ x`."""
+        ways = links.chained(self, lambda each: getattr(each, "inputs", None))
+        return next((link for each, link in ways if id(each) == id(source.tensor)), None)
 
 
 class PendingWrites:
@@ -80,11 +89,16 @@ class GradientRecorder:
             self.unconnected.update(filter(requires_grad, inputs))
             return
         tensor = output.real()
-        mark = _Mark(output, made.operation, made.number, _links_of(made, inputs, output))
+        mark = _Mark(output, made.operation, made.number, _linked(made, inputs, output))
         self.mark(tensor, mark)
         if made.kind is Kind.WRITE and tensor is not None and tensor._base is not None:
+            # PyTorch takes a write through a view for a new result of the view's base.
             base = self.observer.registry.tracked(tensor._base)
-            self.mark(tensor._base, _Mark(base, made.operation, made.number))
+            into = links.SameCells(output.core.layout, base.core.layout)
+            earlier = _Mark(None, inputs=[(base, links.Inverse(into))])
+            part = _Mark(None, inputs=[(earlier if x is output else x, y) for x, y in mark.inputs])
+            ways = [(part, into), (base, links.untouched(base.core.shape, into))]
+            self.mark(tensor._base, _Mark(base, made.operation, made.number, ways))
         # What no step made, such as the result of a custom Function, is marked when it is used.
         for each in filter(requires_grad, inputs):
             self.mark(each.real(), _Mark(each))
@@ -147,8 +161,8 @@ class _Pass:
         self._owner, self._tracked = owner, owner.observer.registry.tracked
         tensors = [*filter(is_tensor, starts)]
         self._steps = BackwardSteps(map(self._tracked, tensors))
-        self._variables = owner.observer.recording.tensors_in(recorder.current_site().variables)
-        self._names = {id(each): name for name, each in reversed(self._variables.items())}
+        variables = owner.observer.recording.tensors_in(recorder.current_site().variables)
+        self._names = {each: name for name, each in reversed(variables.items())}
         self._leaves: dict[TrackedTensor, _Mark] = {}
         self._marks: dict[Any, dict[int, _Mark]] = {}
         self._edges: dict[Any, Sequence[_Edge]] = {}
@@ -253,7 +267,7 @@ class _Pass:
         element, was_ignored = None, False
         if gradient is not None and target and self._marks[node].get(0) is mark:
             given = self._tracked(gradient).core
-            element = faulty_element(share.array(), mark.links.get(target.tensor), given.shape)
+            element = faulty_element(share.array(), mark.link_from(target), given.shape)
             was_ignored = element is not None and given.has_values and not given.value(element)
         self._faults.append((node, target or edge[0], element, bool(was_ignored)))
 
@@ -281,7 +295,7 @@ class _Pass:
         steps, tracked, keeper = self._steps, mark.tensor, _keeper(mark)
         now = self._version(keeper) if mark in self._before else None
         is_stored = now != (before := self._before.get(mark))
-        name = self._names.pop(id(tracked), "")
+        name = self._names.pop(tracked, "") if tracked else ""
         subject = Subject(tracked, name, mark.operation, mark.step_number, is_stored)
         gradient = self._arrived.get(mark)
         if tracked and now and is_stored:
@@ -304,18 +318,16 @@ class _Pass:
             self._owner.checks_values = False  # After a pass that gives NaN, every later one does.
         for source in self._sources.get(mark, ()):
             if gradient:
-                steps.pass_back(gradient, source, mark.links.get(source.tensor))
+                steps.pass_back(gradient, source, mark.link_from(source))
 
 
-def _links_of(
-    made: Recorded, inputs: list[TrackedTensor], output: TrackedTensor
-) -> dict[TrackedTensor | None, Link | None]:
-    """The link from each input to a step's result. One that is given twice has no single link."""
+def _linked(made: Recorded, inputs: list[TrackedTensor], output: TrackedTensor) -> _Inputs:
+    """A step's inputs with their links, also those that a view or a write leaves unsaid."""
     if made.kind is Kind.VIEW:
-        return {each: links.SameCells(each.core.layout, output.core.layout) for each in inputs}
-    found: dict[TrackedTensor | None, Link | None] = dict(zip(inputs, made.links, strict=False))
-    if made.kind is Kind.WRITE and made.links and found.get(output) is None:
-        found[output] = links.untouched(output.core.shape, made.written)
+        return [(each, links.SameCells(each.core.layout, output.core.layout)) for each in inputs]
+    found = [*zip(inputs, made.links, strict=False)]
+    if made.kind is Kind.WRITE and found and found[0][1] is None:
+        found[0] = output, links.untouched(output.core.shape, made.written)
     return found
 
 
