@@ -11,7 +11,7 @@ PROGRAMS = programs()
 ONLY_SIMULATED = {"image-channels-first", "image-clipped"}
 """The simulated `imshow` reports these, and matplotlib is not watched."""
 NAMED = {
-    "samples-mix": "leaks/samples-lstm-without-batch-first",
+    "samples-mix": "leaks/samples-layer-norm-on-axis-0",
     "batch-lost": "leaks/samples-last-sample-for-last-step",
     "future-leak": "leaks/future-mask-upside-down",
     "padding-leak": "leaks/padding-masked-then-mean",

@@ -35,13 +35,6 @@ model = Net()
 loss = model(torch.randn(B, T, C))[:, 1:].pow(2).sum()
 loss.backward()
 """
-WRITES = """\
-a, b, c = (torch.randn(size, requires_grad=True) for size in ((3, 3), 3, 3))
-y = a @ a
-y[:, 2].add_(b)
-y[0] = c
-y.sum().backward()
-"""
 
 
 def gradients_in(trace):
@@ -64,9 +57,8 @@ def test_gradients_are_named_after_their_layers():
     }
 
 
-@pytest.mark.parametrize("code", [MODEL, WRITES], ids=["model", "writes"])
-def test_names_axes_values_and_links_are_those_of_the_simulation(code):
-    real, simulated = by_name(really_checked(code)), by_name(run(code))
+def test_names_axes_values_and_links_are_those_of_the_simulation():
+    real, simulated = by_name(really_checked(MODEL)), by_name(run(MODEL))
     assert real.keys() == simulated.keys()
     for name, step in real.items():
         twin, last = simulated[name], tuple(size - 1 for size in step.output.tensor.shape)
@@ -82,6 +74,26 @@ def test_names_axes_values_and_links_are_those_of_the_simulation(code):
             for each in (step, twin)
         )
         assert ours == theirs, name
+
+
+def test_links_pass_through_writes_and_through_an_input_that_is_given_twice():
+    steps = by_name(
+        really_checked("""\
+a, b, c = (torch.randn(size, requires_grad=True) for size in ((3, 3), 3, 3))
+y = a @ a
+y[:, 2].add_(b)
+y[0] = c
+y.sum().backward()""")
+    )
+
+    def sources(name, *index):
+        return {each for link in steps[name].links for each in link.sources(index)}
+
+    assert sources("c.grad", 1) == {(0, 1)}
+    assert sources("gradient of add", 0, 1) == set()
+    assert sources("b.grad", 1) == {(1, 2)}
+    assert sources("gradient of matmul", 1, 2) == {(1, 2)}
+    assert sources("a.grad", 0, 1) == {(0, 0), (0, 1), (0, 2), (1, 1), (2, 1)}
 
 
 def test_a_gradient_that_pytorch_adds_into_keeps_its_values():

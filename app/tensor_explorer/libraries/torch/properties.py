@@ -145,6 +145,12 @@ def _gather(step: Step, given: Any) -> Facts:
     yield facts.Gathers(axes_of(given.input, given.dim)[0], given.index)
 
 
+@_of("linalg.eig linalg.eigh")
+def _eigenvectors(step: Step, given: Any) -> Facts:
+    if _rank(step.output) == _rank(step.inputs[0]) == 2:
+        yield facts.Eigenvectors()
+
+
 @_of("linear")
 def _linear(step: Step, given: Any) -> Facts:
     factors = given.input, given.weight

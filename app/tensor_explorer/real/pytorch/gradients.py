@@ -95,9 +95,9 @@ class GradientRecorder:
             # PyTorch takes a write through a view for a new result of the view's base.
             base = self.observer.registry.tracked(tensor._base)
             into = links.SameCells(output.core.layout, base.core.layout)
-            earlier = _Mark(None, inputs=[(base, links.Inverse(into))])
+            earlier = _Mark(None, inputs=[(base, out_of := links.Inverse(into))])
             part = _Mark(None, inputs=[(earlier if x is output else x, y) for x, y in mark.inputs])
-            ways = [(part, into), (base, links.untouched(base.core.shape, into))]
+            ways = [(part, into), (base, links.untouched(base.core.shape, out_of))]
             self.mark(tensor._base, _Mark(base, made.operation, made.number, ways))
         # What no step made, such as the result of a custom Function, is marked when it is used.
         for each in filter(requires_grad, inputs):

@@ -100,6 +100,10 @@ class TrainingRecorder:
             return self._print
         return None
 
+    def _known(self, tensor: Any) -> TrackedTensor:
+        """A tensor's handle where only its identity matters, which is quicker."""
+        return self._observer.registry.known(tensor) or self._tracked(tensor)
+
     def _read(self, tensor: Any, caller: FrameType) -> None:
         recorder.report_read(self._tracked(tensor))
 
@@ -110,12 +114,12 @@ class TrainingRecorder:
         recorder.report_print(self._tracked(tensor))
 
     def _clear(self, tensor: Any, caller: FrameType) -> None:
-        self._log.use("clear", [self._tracked(tensor)])
+        self._log.use("clear", [self._known(tensor)])
 
     def _read_grad(self, tensor: Any, caller: FrameType) -> None:
         if tensor.is_leaf or tensor.retains_grad:
             if tensor.grad is not None:
-                self._log.use("read", [self._tracked(tensor)])
+                self._log.use("read", [self._known(tensor)])
         elif self._observer.is_own(caller) and recorder.current_site().source.endswith(".grad"):
             operation = self._gradients.operation_of(tensor)
             recorder.report_missing_gradient(no_leaf_reason(operation), is_leaf=False)
@@ -188,8 +192,9 @@ class TrainingRecorder:
     def _report_step(self, optimizer: Any) -> list[TrackedTensor]:
         updated = []
         with self._observer.paused():
-            updated = [parameter for parameter, _ in self._updated(optimizer)]
-            self._log.step(optimizer, [*map(self._tracked, _parameters(optimizer))], updated)
+            held = _parameters(optimizer)
+            updated = [self._tracked(each) for each in held if each.grad is not None]
+            self._log.step(optimizer, [*map(self._known, held)], updated)
         return updated
 
     def _announce(self, optimizer: Any) -> None:
@@ -209,14 +214,11 @@ class TrainingRecorder:
         if self._step_frame is sys._getframe(1):
             self._step_frame = None
             with self._observer.paused():
-                for parameter, gradient in self._updated(optimizer):
+                for each in (x for x in _parameters(optimizer) if x.grad is not None):
+                    parameter, gradient = self._tracked(each), self._tracked(each.grad)
                     same = [links.same_order(parameter.core.shape, parameter.core.shape)] * 2
                     self._writes.show(parameter)
                     recorder.record("step", Kind.WRITE, [parameter, gradient], parameter, same)
-
-    def _updated(self, optimizer: Any) -> list[tuple[TrackedTensor, TrackedTensor]]:
-        pairs = ((each, each.grad) for each in _parameters(optimizer))
-        return [(self._tracked(x), self._tracked(y)) for x, y in pairs if y is not None]
 
 
 def _parameters(optimizer: Any) -> list[Any]:
