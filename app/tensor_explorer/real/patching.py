@@ -40,7 +40,9 @@ class AroundImports:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if name not in self._names:
             return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        later = [
+            x for x in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(x, "find_spec")
+        ]
         spec = next(filter(None, (each.find_spec(name, path, target) for each in later)), None)
         loader: Any = spec and spec.loader
 

@@ -10,7 +10,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
@@ -42,7 +42,8 @@ def relocating_warnings() -> Iterator[None]:
         with patched(warnings, "_showwarnmsg", relocate):
             yield
     finally:
-        filters[:] = [each for each in filters if each is not _FROM_HOOKS]
+        with suppress(ValueError):  # The program has reset them.
+            filters.remove(_FROM_HOOKS)
 
 
 def _hook_and_caller() -> tuple[FrameType, FrameType] | None:
