@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType, FunctionType
 from typing import Any
-from weakref import WeakSet
 
 from ..libraries.numpy.methods import VIEW_ATTRIBUTES
 from ..traces.syntax import last_name
@@ -92,7 +91,7 @@ class _Rewriter(ast.NodeTransformer):
         return _hooked("made", node, node, name)
 
 
-_in_use: WeakSet[HookedCode] = WeakSet()
+_in_use: set[HookedCode] = set()
 
 
 class HookedCode:
