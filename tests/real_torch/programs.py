@@ -418,7 +418,7 @@ def subclass():
 
     out = Net()(batch().as_subclass(Logged))
     out.sum().backward()
-    return [*seen], type(out).__name__
+    return [*seen], [type(x) is Logged for x in (out, Logged([1.0]), Logged(out), Logged(2, 3))]
 
 
 @program
@@ -446,6 +446,7 @@ def attempt(function, *args):
 def errors():
     x = batch()
     calls = [lambda: x.view(5), lambda: x + "text", lambda: x[9], lambda: nn.LSTM(3, 2)(x)]
+    calls.append(partial(torch.jit.script(rounding), x, torch.ones(2, 2)))
     return [*map(attempt, calls)], x == None, attempt(x.sum().backward)  # noqa: E711
 
 

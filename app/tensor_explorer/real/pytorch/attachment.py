@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial, wraps
 from types import SimpleNamespace
 from typing import Any
@@ -27,9 +28,10 @@ _CAPTURING = {
     "torch.fx.experimental.proxy_tensor": ("_MakefxTracer.trace",),
     "torch.jit._trace": ("_trace_impl", "trace_module"),
     "torch.jit": ("trace_module",),
-    "torch._higher_order_ops.utils": ("_hop_compile_and_call",),
 }
 """The functions that turn code into a graph, by module. They would capture the recorders too."""
+_NEED_COMPILER = ("torch._higher_order_ops.", "torch.nn.attention.")
+"""Operations such as `cond` compile their functions, to find the tensors that those refer to."""
 
 
 class Attachment:
@@ -82,11 +84,10 @@ class Attachment:
                     f"{torch.__version__}. Upgrade it with `pip install --upgrade torch`."
                 )
             self._is_attached, stack = True, self._recorders
-            modes = Modes(observer, stack.enter_context(watching_training(observer)))
+            self._modes = modes = Modes(observer, stack.enter_context(watching_training(observer)))
             modes.push()
             # The program may leave a mode of its own on, as `set_default_device` does.
             stack.callback(FUNCTION_MODES.take_own)
-            stack.callback(DISPATCH_MODES.take_own)
             stack.enter_context(hook_layers(observer, modes))
         for each in self._all_patches(torch):
             self._patches.enter_context(each)
@@ -98,12 +99,19 @@ class Attachment:
         # `swap_tensors` refuses a tensor with weak references.
         yield patched(torch.utils, "weakref", SimpleNamespace(getweakrefs=_others_references))
         yield patched(torch.Tensor, "set_", watched_set(self._observer, torch.Tensor.set_))
+        for owner, name in (
+            (torch.ScriptFunction, "__call__"),
+            (torch.ScriptMethod, "__call__"),
+            (sys.modules["torch._functorch.vmap"], "_flat_vmap"),
+        ):
+            yield patched(owner, name, self._modes.by_operations(getattr(owner, name)))
         for name, paths in _CAPTURING.items():
             for *inner, last in (path.split(".") for path in paths):
                 owner = sys.modules.get(name)
                 owner = getattr(owner, inner[0], None) if inner else owner
                 if function := getattr(owner, last, None):
                     yield patched(owner, last, self._unwatched(function))
+        yield patched(torch, "compile", self._sparing_operations(torch.compile))
         if compiler := sys.modules.get("torch._dynamo.eval_frame"):
             # Compiled code runs as plain Python, so that its operations can be seen.
             set_compiler = compiler._maybe_set_eval_frame
@@ -122,13 +130,32 @@ class Attachment:
 
         return unwatched
 
+    def _sparing_operations(self, plain: Callable[..., Any]) -> Callable[..., Any]:
+        """Make a `torch.compile` that still compiles for PyTorch's operations, each as one step."""
+
+        @wraps(plain)
+        def compile(*args: Any, **kwargs: Any) -> Any:
+            compiled = plain(*args, **kwargs)
+            if not sys._getframe(1).f_globals.get("__name__", "").startswith(_NEED_COMPILER):
+                return compiled
+            run = self._unwatched(compiled)
+            if self._observer.is_busy:
+                return run
+            name = re.sub(r"^_|_h?op_wrapper$", "", getattr(compiled, "__name__", "operation"))
+            # As a function of ours, it is never made again.
+            step = self._modes.recorder(lambda *given, **named: run(*given, **named), name)
+            return lambda *given, **named: step.run(given, named)
+
+        return compile
+
 
 def _others_references(value: object) -> list[object]:
     return [each for each in weakref.getweakrefs(value) if type(each) is not OwnReference]
 
 
 def _ignoring_own_mode(arguments: Any) -> Any:
-    with FUNCTION_MODES.without_own():
+    is_operator = sys._getframe(1).f_globals.get("__name__") == "torch._ops"  # Such as `cond`.
+    with nullcontext() if is_operator else FUNCTION_MODES.without_own():
         return sys.modules["torch"]._C._has_torch_function(arguments)
 
 

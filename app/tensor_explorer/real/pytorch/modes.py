@@ -1,8 +1,8 @@
 """The two modes by which PyTorch reports its calls.
 
 The function mode sees calls as the code wrote them. The dispatch mode sees what that one cannot:
-the ATen operations within `vmap` and TorchScript. It stands aside for every other call, since under
-it PyTorch chooses other formulas, which round in other ways.
+the ATen operations within `vmap` and TorchScript. It is on only there, since under it PyTorch
+chooses other formulas, which round in other ways, and cannot construct a subclass of Tensor.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from . import unseen
 from .aten import Origins, dispatch_mode, tensors_in
 from .calls import CallRecorder
 from .counterparts import name_of
+from .mode_stacks import DISPATCH_MODES
 from .training import TrainingRecorder
 
 _VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}
@@ -32,14 +33,34 @@ class Modes:
 
     def __init__(self, observer: Observer, training: TrainingRecorder) -> None:
         self._torch, self._observer, self._training = sys.modules["torch"], observer, training
-        self._origins = Origins()
+        self._origins, self._last_message = Origins(), ""
         self._function_mode = self._new_function_mode()
         self._dispatch_mode = dispatch_mode(self._on_operation)
 
     def push(self) -> None:
-        """Turn both modes on. Entering a dispatch mode would set flags that libraries act on."""
         self._torch.overrides._push_mode(self._function_mode)
-        self._torch._C._push_on_torch_dispatch_stack(self._dispatch_mode)
+
+    def by_operations(self, function: Any) -> Any:
+        """Wrap a function so that the dispatch mode records what it does."""
+
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            if self._observer.is_busy:
+                return function(*args, **kwargs)
+            # Entering a dispatch mode would set flags that libraries act on.
+            with DISPATCH_MODES.without_own():
+                DISPATCH_MODES.put_back([self._dispatch_mode])
+                try:
+                    return function(*args, **kwargs)
+                except RuntimeError as error:
+                    # TorchScript drops the message of an error that has passed through Python.
+                    if str(error).endswith("\nRuntimeError: \n"):
+                        error.args = (f"{str(error)[:-1]}{self._last_message}\n",)
+                    raise
+                finally:
+                    DISPATCH_MODES.take_own()
+
+        return watched
 
     def recorder(self, function: Any, name: str) -> CallRecorder:
         return CallRecorder(self._observer, self._origins, function, name)
@@ -57,7 +78,7 @@ class Modes:
             __tracebackhide__ = True
             # Within vmap, a tensor is a wrapper that hides an axis.
             if native._functorch.peek_interpreter_stack() is not None:
-                return function(*args, **kwargs or {})
+                return self.by_operations(function)(*args, **kwargs or {})
             was_on = self._pop_dispatch_mode()
             try:
                 return self._on_function(function, args, kwargs or {})
@@ -104,6 +125,10 @@ class Modes:
             # Work on tensors that no step has met is PyTorch's own, as in loading a file.
             is_known = any(map(observer.registry.known, tensors_in([args, kwargs])))
             is_mapped = self._torch._C._functorch.maybe_current_level() is not None
-            if observer.is_busy or name in _NO_ATEN_STEPS or not (is_known or is_mapped):
-                return operation(*args, **kwargs)
-            return self.recorder(operation, name).run(args, kwargs)
+            try:
+                if observer.is_busy or name in _NO_ATEN_STEPS or not (is_known or is_mapped):
+                    return operation(*args, **kwargs)
+                return self.recorder(operation, name).run(args, kwargs)
+            except Exception as error:
+                self._last_message = str(error)
+                raise
