@@ -172,6 +172,7 @@ def test_the_model_and_the_random_state_stay_as_they_were():
         (lambda x: x.sum(0), (5, 4), "does not have this axis"),
         (lambda x: x / x.max().item(), (5, 4), "takes values out"),
         (lambda x: x + torch.from_numpy(x.numpy().mean(0)), (5, 4), "takes values out"),
+        (lambda x: x + torch.tensor(x.tolist()).mean(0), (5, 4), "takes values out"),
         (lambda x: x + 0 * x[x > 0].sum(), (5, 4), "depends on values"),
         (lambda x: x + 0 * x.mean(0), (5, 4), "let no change through"),
         (lambda x: 3, (5, 4), "no recorded step"),
@@ -182,6 +183,24 @@ def test_what_cannot_be_checked_fails_with_the_reason(model, shape, reason):
     assert "axis 0 independent" not in str(found)
     with pytest.raises(AssertionError, match=f"could not be checked.*{reason}"):
         found.assert_independent(0)
+
+
+def test_a_wrong_reshape_is_a_leak_though_it_only_moves_elements():
+    def model(x):
+        y = x.transpose(0, 1).reshape(x.shape)  # scramble
+        return y * 2
+
+    with blames("scramble"):
+        dependence(model, torch.randn(3, 6, 2)).assert_independent(0)
+    dependence(lambda x: x.transpose(0, 1).flatten(0, 1), torch.randn(3, 6)).assert_independent(0)
+
+
+@pytest.mark.parametrize("part", [slice(-1), slice(2, None)])
+def test_a_sliced_result_keeps_its_positions(part):
+    right, wrong = Decoder(), Decoder(ahead=1)
+    dependence(lambda x: right(x)[:, part], ids(2, 7)).assert_causal(1)
+    with blames("triangle"):
+        dependence(lambda x: wrong(x)[:, part], ids(2, 7)).assert_causal(1)
 
 
 def test_bad_arguments_are_named():

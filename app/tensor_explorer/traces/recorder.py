@@ -21,7 +21,7 @@ from .watching.non_finite import CHECK_EVERY
 from .watching.training import TrainingLog
 
 _MAX_STAND_INS = 1000
-_MAX_READS = 2000
+MAX_READS = 2000
 
 _recording: Recording | None = None
 
@@ -248,7 +248,7 @@ def report_read(traced: Traced) -> None:
         return
     trace, count = current.trace, current.trace.step_count
     is_taped = count in current.tape.steps or (trace.steps and trace.steps[-1].number == count)
-    if is_taped and len(trace.reads) < _MAX_READS:
+    if (is_taped or not count) and len(trace.reads) < MAX_READS:
         trace.reads.append((count, operand := current.taped_input(traced)))
         if operand.requires_grad:
             current.report(Taken(current.training.now().place, count, operand), operand)

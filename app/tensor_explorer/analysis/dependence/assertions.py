@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...traces.model import NotReplayable, Step
+from ...traces.model import Kind, NotReplayable, Step
 from . import by_links
 from .filling import CLOSED
 from .grids import ESCAPES, ROUNDING, STILL, changed_values, last_own_position, telling_first
@@ -53,7 +53,7 @@ def find_breach(subject: Subject, grid: Grid, wanted: Wanted) -> Breach | None:
         raise NotReplayable(subject.obstacle)
     if grid.rows is None:
         raise NotReplayable("the result does not have this axis")
-    if wanted == "independent" and grid.rows.size != size:
+    if grid.rows.size != size if wanted == "independent" else max(grid.rows.size, size) % size:
         raise NotReplayable(f"the result has {grid.rows.size} positions for the input's {size}")
     if grid.pattern in ("independent", "causal") and not grid.columns:
         proof = Proof(grid.pattern)
@@ -130,8 +130,29 @@ class _Search:
 
     def _forbidden(self, group: Cells, positions: Array, count: int) -> Cells:
         if self._wanted == "causal":
-            return np.asarray(last_own_position(positions, count, self._size) < group.argmax())
+            return np.asarray(self._last_allowed(positions, count) < group.argmax())
         return np.asarray(~group[positions * self._size // count])
+
+    def _last_allowed(self, positions: Array, count: int) -> Array:
+        """The input's position that each stands for, in a tensor that may have more or fewer."""
+        if count > self._size and not count % self._size:
+            return positions * self._size // count
+        for step in self._replay.main_steps if count < self._size else ():
+            if (start := self._start_of_slice(step, count)) is not None:
+                return positions + start
+        return last_own_position(positions, count, self._size)
+
+    def _start_of_slice(self, step: Step, count: int) -> int | None:
+        """The first position, if a step takes `count` of them in a row from the whole axis."""
+        if step.kind is not Kind.VIEW:
+            return None
+        axis = self._subject.input.axes[self._axis]
+        before, after = (positions_in(each, axis) for each in (step.inputs[0], step.output))
+        if not (before and after and (before.size, after.size) == (self._size, count)):
+            return None
+        pairs = by_links.joined_elements(step, step.inputs[0])
+        starts = {int(before.of(x) - after.of(y)) for x, y in pairs}
+        return starts.pop() if len(starts) == 1 else None
 
     def _leaking_rows(self, group: Cells) -> Cells:
         replay, output, rows = self._replay, self._subject.output, self._rows

@@ -43,6 +43,10 @@ def empty_grids(replay: Replay, output: Operand) -> list[Grid]:
         if rows is None and len(places) == 1 and not pools(step_that_drops(replay, factors)):
             rows = Positions.along(output, places[0])
             free.remove(places[0])
+        # After a wrong reshape, the axis is scattered, but the code takes it to be in its place.
+        is_scattered = rows and rows != Positions.along(output, rows.axis)
+        if is_scattered and new[axis : axis + 1] == old[axis : axis + 1]:
+            rows = Positions.along(output, axis)
         name = axis_name(factors)
         # A layer that takes the wrong axis for its batch does not make it one.
         is_misnamed = name == "batch" and axis > 0 and not factors[0].code_names and has_own_batch

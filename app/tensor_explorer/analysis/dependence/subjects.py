@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ...traces.model import Kind, Operand, Step, Trace
 from ...traces.properties import Scores
+from ...traces.recorder import MAX_READS
 from ...traces.syntax import is_printed
 from ..traps.formatting import line_of
 from ..traps.history import is_gradient, upstream
@@ -68,6 +69,9 @@ class Subject:
         taken = {each.storage_number for step in self.replay.steps for each in step.operands}
         if any(is_gradient(x) and x.output.storage_number in taken for x in self.trace.tape):
             return "it goes through a gradient"
+        reads = self.trace.reads
+        if len(reads) >= MAX_READS and reads[-1][0] < self.steps[-1].number:
+            return "the code takes out more values than are recorded"
         for step in upstream(self.steps, self.output) if self.trace.is_real else ():
             if step.kind is Kind.NEW and step.call is None:
                 return f"{line_of(step)} takes an array from code that is not recorded"

@@ -47,9 +47,17 @@ class Probe:
         return leak
 
     def positions(self, operand: Operand) -> Positions | None:
-        if operand is self.output:
+        if operand is self.output or (self._is_scattered and operand.axes == self.output.axes):
             return self.rows
         return positions_in(operand, self.replay.source.axes[self.axis])
+
+    @cached_property
+    def _is_scattered(self) -> bool:
+        """Whether a reshape has put the axis elsewhere than the result's rows are."""
+        return positions_in(self.output, self.replay.source.axes[self.axis]) not in (
+            None,
+            self.rows,
+        )
 
     def forbidden_in(self, operand: Operand) -> Cells | None:
         positions = self.positions(operand)

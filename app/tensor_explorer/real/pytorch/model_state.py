@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import sys
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
@@ -45,7 +46,10 @@ class SavedModules:
             tensors = (*own.values(), *module._buffers.values(), *module._parameters.values())
             # A lazy layer cannot go back to having no sizes.
             if self._is_new(module) and not any(map(torch.nn.parameter.is_lazy, tensors)):
-                for table in (own, *(x for x in own.values() if isinstance(x, dict | list))):
+                for table in (
+                    own,
+                    *(x for x in own.values() if type(x) in (dict, OrderedDict, list)),
+                ):
                     self._undo.callback(_refill, table, copy(table))
                 for tensor in filter(is_tensor, tensors):
                     self._add_tensor(tensor)
