@@ -18,7 +18,7 @@ const NOTICES = {
   silent:
     "The kernel is not answering, so this is a still picture. Unless the kernel is busy, run this cell again.",
   unreachable:
-    "This is a still picture, since this page cannot reach a kernel. In JupyterLab, install pyviz_comms where the server runs, and restart the server. In VS Code, install jupyter_bokeh, and run panel.extension() first.",
+    "This is a still picture, since this page cannot reach a kernel. In JupyterLab, install pyviz_comms where the server runs, and restart the server. In VS Code, install jupyter_bokeh, and run pn.extension() first.",
 };
 
 const host = /** @type {any} */ (window);

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tomllib
 
 from packaging.requirements import Requirement
@@ -54,7 +53,6 @@ def test_it_builds_checks_explains_and_passes_its_tests(tmp_path):
 
 
 def test_the_notebook_extra_passes_its_tests(tmp_path):
-    assert sys.version_info >= (3, 12), "Panel needs Python 3.12."
     pins = lowest(PYPROJECT["project"]["optional-dependencies"]["notebook"])
-    commands = make_venv(sys.executable, tmp_path, *pins, *TEST_TOOLS, "--editable", PROJECT)
+    commands = make_venv(python_3_11(), tmp_path, *pins, *TEST_TOOLS, "--editable", PROJECT)
     run_tests(commands, "tests/notebook")

@@ -60,20 +60,30 @@ def test_the_example_notebook_runs_in_jupyterlab_and_reads_without_a_kernel(brow
         click_cell(traced, "T2")
         expect(selection(traced)).to_contain_text("[0, 2, 0]")
 
-        click_cell(cell := lab.output(9), "104")
+        expect(lab.output(8)).to_contain_text("[(9, 'reshape-scramble')]")
+
+        click_cell(inside := lab.output(10), "104")
+        expect(selection(inside)).to_contain_text("= 104")
+        expect(inside).to_contain_text("einops/_backends.py")
+
+        grids = lab.output(12)
+        grids.get_by_role("button", name="Next element").click()
+        expect(grids).to_contain_text("causal")
+
+        click_cell(cell := lab.output(15), "104")
         expect(selection(cell)).to_contain_text("= 104")
 
-        click_cell(batch := lab.output(11), "23")
+        click_cell(batch := lab.output(17), "23")
         expect(selection(batch)).to_contain_text("Y[1, 2, 0, 1] = 23")
-        expect(lab.run(12)).to_contain_text("('NCHW', (1, 2, 0, 1))")
+        expect(lab.run(18)).to_contain_text("('NCHW', (1, 2, 0, 1))")
         lab.do("docmanager:save")
 
     cells = json.loads((folder / "example.ipynb").read_text("utf-8"))["cells"]
-    saved = ["".join(cells[n]["outputs"][-1]["data"]["text/html"]) for n in (3, 6, 9, 11)]
+    saved = ["".join(cells[n]["outputs"][-1]["data"]["text/html"]) for n in (3, 6, 10, 12, 15, 17)]
     with browser.new_context(java_script_enabled=False) as context:
         page = context.new_page()
         page.set_content("".join(saved))
-        expect(page.get_by_role("img").filter(visible=True)).to_have_count(4)
+        expect(page.get_by_role("img").filter(visible=True)).to_have_count(6)
         expect(page.get_by_text("Trap on line 9 of an earlier cell")).to_be_visible()
 
 

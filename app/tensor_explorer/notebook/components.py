@@ -26,7 +26,7 @@ _Kind = TypeVar("_Kind", bound=Explorer)
 
 
 def has_panel() -> bool:
-    return sys.version_info >= (3, 12) and find_spec("panel") is not None
+    return find_spec("panel") is not None
 
 
 def _kernel_shell() -> Any:

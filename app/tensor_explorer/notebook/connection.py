@@ -50,7 +50,7 @@ def _display(shown: Any) -> Any:
         return shown._repr_mimebundle_()  # type: ignore[attr-defined]
     layout: Any = pn.panel(shown)
     if pn.extension._loaded and not layout.select(PicturePane):
-        return layout._repr_mimebundle_()
+        return shown._repr_mimebundle_()
     return live_output(layout)
 
 

@@ -1,7 +1,6 @@
 """Renders an explorer as a static (still) view: plain text, or HTML without kernel or script."""
 
 import re
-import sys
 from base64 import b64encode
 from html import unescape
 
@@ -13,11 +12,9 @@ from ..scene.text import plain_text
 from .base import NotebookExplorer, retry_with_fresh_colours
 from .theme import palette, render, resolve_colours
 
-_INSTALL = 'pip install "tensor-explorer[notebook]"'
 HOW_TO_GET_LIVE = (
-    f"This is a still picture. For one that you can click and step, run {_INSTALL}."
-    if sys.version_info >= (3, 12)
-    else f"This is a still picture. The live one needs Python 3.12 or later, and {_INSTALL}."
+    "This is a still picture. For one that you can click and step, run "
+    'pip install "tensor-explorer[notebook]".'
 )
 
 
