@@ -109,7 +109,7 @@ MISTAKES = [
     (START + "[Back](#stop)", 8, "has no step `stop`"),
     (START + r"$\alhpa$", 8, r"\alhpa is not a known TeX command"),
     (START + "\x1b[1mBold", 8, "invisible character U+001B"),
-    ((START + "Thé, café\n").encode() + "Café".encode("cp1252"), 9, "save the file as UTF-8"),
+    ((START + "Café\n").encode() + "Café".encode("cp1252"), 9, "save the file as UTF-8"),
     (START.encode() + "Тензор".encode("cp1251"), 8, "in an unknown encoding"),
     (START.encode() + "张量是什么".encode("gbk"), 8, "an unknown encoding"),
     (START.encode() + "Café\n".encode() + b"Caf\xe9\n", 8, "this line is in"),

@@ -32,16 +32,17 @@ CELLS = [
 ]
 
 
-def test_installing_replaces_nothing_and_each_frame_works_alone(browser, tmp_path):
+def test_installing_replaces_only_chardet_and_each_frame_works_alone(browser, tmp_path):
     colab = "--requirement", HERE / "colab-requirements.txt"
     # Colab has PyTorch 2.11, which conda-forge lacks.
     pip = make_pytorch_venv("3.13", "2.10.0", tmp_path, *colab) / "pip"
     before = set(run(pip, "list", "--format=freeze").split())
     run(pip, "install", "--no-compile", f"{build_wheel(tmp_path)}[notebook]")
     after = set(run(pip, "list", "--format=freeze").split())
-    assert not before - after
+    assert before - after == {"chardet==5.2.0"}
     added = {each.partition("==")[0].replace("_", "-") for each in after - before}
-    assert added == {"math-core", "tensor-explorer"}, "Add any that Colab has to the requirements."
+    # A new dependency belongs in the requirements, if Colab has it.
+    assert added == {"chardet", "math-core", "tensor-explorer"}
 
     with (
         serving(tmp_path, "jupyter-server", *SERVER_OPTIONS) as address,

@@ -1,8 +1,10 @@
 """Turns the bytes of a file into text, for lessons and for the `explain` command."""
 
-import json
+import chardet
 
 WINDOWS_1252 = "cp1252"
+# With a second 8-bit encoding to choose from, a short file's accents would be guessed wrongly.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252"
 
 
 def decode_text(data: bytes, errors: str, declared: str = "") -> tuple[str, str]:
@@ -10,14 +12,9 @@ def decode_text(data: bytes, errors: str, declared: str = "") -> tuple[str, str]
 
     `errors` is as for `bytes.decode`.
     """
-    encoding = declared or json.detect_encoding(data)  # It tells UTF-8, UTF-16 and UTF-32 apart.
-    if not declared and encoding == "utf-8" and b"\0" not in data and not _is_mostly_utf_8(data):
-        encoding = WINDOWS_1252
+    found = chardet.detect(
+        data, include_encodings=_ENCODINGS.split(), max_bytes=len(data) + 1, compat_names=False
+    )
+    # chardet names none for binary data, nor for a short text with a terminal's colour codes.
+    encoding = declared or found["encoding"] or "utf-8"
     return data.decode(encoding, errors), encoding
-
-
-def _is_mostly_utf_8(data: bytes) -> bool:
-    """Whether no byte is invalid in UTF-8, or fewer are than there are letters beyond ASCII."""
-    text = data.decode("utf-8", "ignore")
-    invalid = len(data) - len(text.encode())
-    return not invalid or invalid < len(text) - len(text.encode("ascii", "ignore"))
