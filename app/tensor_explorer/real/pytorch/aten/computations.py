@@ -107,6 +107,15 @@ def _product(given: Any, made: Node) -> Sources:
     yield from zip((left, right), both, strict=True)
 
 
+@rule("_grouped_mm")
+def _grouped_product(given: Any, made: Node) -> Sources:
+    """A product for each group of rows, columns or terms, as in a mixture of experts."""
+    goals = "grc"[-made.ndim :]
+    yield from by_labels(given.input, "grs"[-given.input.ndim :], made, goals)
+    yield from by_labels(given.mat2, "gsc"[-given.mat2.ndim :], made, goals)
+    yield from in_full(made, given.offs, given.bias)
+
+
 @rule("linear")
 def _linear(given: Any, made: Node) -> Sources:
     batch, outputs = range(1 - given.input.ndim, 0), ["out"][: given.weight.ndim - 1]
