@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ..core import Shape
 from ..traces import recorder
 from ..traces.model import Kind, Step
-from ..traces.operation_names import FLATTENS, RESHAPES
 from ..traces.properties import Recurs
+from .operation_names import FLATTENS, RESHAPES
 
 _MAX_FIGURE_ROWS = 8
 _SAMPLES = re.compile(r"b|bs|bsz|batch(_?size)?|n(um)?_?(samples|examples|points)", re.IGNORECASE)

@@ -18,12 +18,12 @@ from ..core import Layout, Storage, Tensor
 from ..errors import clashes
 from ..errors.flattens import failed_flatten, resized_batch
 from ..errors.notes import Advice, MadeLayer, error_note
+from ..errors.operation_names import RESHAPES
 from ..errors.shape_mismatches import UNMERGEABLE
 from ..libraries.limits import NotSimulated
 from ..traces import recorder
 from ..traces.model import IterationCounts, Kind, Note, Operand, Place, Step
 from ..traces.naming.values import integers_in
-from ..traces.operation_names import RESHAPES
 from ..traces.recording import Recording
 from ..traces.traced import Traced, name_of
 from .made_layers import MadeLayers

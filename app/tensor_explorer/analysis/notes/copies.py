@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ...core.reshaping import Unmergeable, view_layout
+from ...errors.operation_names import FLATTENS, RESHAPES
 from ...traces.model import Kind, Note, Step
 from ...traces.note_tables import stride_table
-from ...traces.operation_names import FLATTENS, RESHAPES
 
 
 def reshape_copied(step: Step) -> Iterator[Note]:
