@@ -375,6 +375,29 @@ def threads():
     return found, wave(batch())
 
 
+@program
+def draws_in_another_thread():
+    drawn, turns = [], threading.Semaphore(0)
+    thread = threading.Thread(
+        target=lambda: [turns.acquire() and drawn.append(torch.rand(1)) for _ in range(20)]
+    )
+
+    class Two:
+        def __index__(self):  # PyTorch calls this in the middle of an operation.
+            count = len(drawn)
+            turns.release()
+            while len(drawn) == count and thread.is_alive():
+                thread.join(0.001)
+            return 2
+
+    thread.start()
+    for size in range(3):
+        torch.ones(size + 1).repeat(Two())
+    turns.release(20)
+    thread.join()
+    return drawn
+
+
 # The program's own modes and subclasses see just what they would see without watching.
 
 

@@ -138,3 +138,15 @@ def test_an_older_pytorch_is_refused_by_name(monkeypatch):
     assert said in run_file("torch.ones(2)").error.message and sys.meta_path == finders
     monkeypatch.undo()
     assert loop()._trace.steps
+
+
+def test_a_function_for_numba_keeps_its_bytecode():
+    code = """
+def njit(function):
+    print(function.__code__.co_consts, function.__code__.co_names)
+
+@njit
+def double(x):
+    return x * 2
+"""
+    assert run_file(code).stdout == "(None, 2) ()\n"

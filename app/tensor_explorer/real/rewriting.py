@@ -42,6 +42,12 @@ class _Rewriter(ast.NodeTransformer):
         vars(super().generic_visit(node)).update(kept)
         return node
 
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        """Leave a function to a compiler such as Numba, which reads its bytecode."""
+        names = map(last_name, node.decorator_list)
+        is_compiled = any(name.endswith(("jit", "vectorize")) for name in names)
+        return node if is_compiled else self.generic_visit(node)
+
     def _operation(self, node: ast.expr, op: ast.AST, *operands: ast.expr) -> ast.expr:
         if type(op) not in _OPERATORS or all(isinstance(each, ast.Constant) for each in operands):
             return node

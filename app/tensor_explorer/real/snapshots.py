@@ -1,4 +1,4 @@
-"""Saves real tensors' values as each operation saw them, within docs/notebook.md's budget."""
+"""Saves real tensors' values as each operation saw them, within docs/watching.md's budget."""
 
 from __future__ import annotations
 

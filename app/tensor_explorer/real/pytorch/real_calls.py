@@ -123,12 +123,8 @@ def _is_users_code(value: object) -> bool:
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """Run PyTorch apart from the program: without its modes, its autocast or its warnings.
-
-    The random numbers start from one seed, and the program's are left as they were.
-    """
+    """Run PyTorch apart from the program: without its modes, its autocast or its warnings."""
     torch = sys.modules["torch"]
-    generator = torch.default_generator
     # `catch_warnings` would make Python forget which warnings it has shown.
     filters: Any = warnings.filters
     with (
@@ -136,14 +132,26 @@ def isolated() -> Iterator[None]:
         torch.utils._python_dispatch._disable_current_modes(),
         torch._C._ForceDispatchKeyGuard(*_first_dispatch_keys()),
     ):
-        state = generator.get_state()
-        generator.manual_seed(0)
         filters.insert(0, ("ignore", None, Warning, None, 0))
         try:
             yield
         finally:
             filters.remove(("ignore", None, Warning, None, 0))
-            generator.set_state(state)
+
+
+@contextmanager
+def own_draws() -> Iterator[None]:
+    """Start the random numbers from one seed, and leave the program's as they were.
+
+    All threads share them, so use this only around what may draw.
+    """
+    generator = sys.modules["torch"].default_generator
+    state = generator.get_state()
+    generator.manual_seed(0)
+    try:
+        yield
+    finally:
+        generator.set_state(state)
 
 
 @cache

@@ -20,7 +20,7 @@ from ...traces.traced import Traced, requires_grad
 from ..memory import TrackedTensor, is_tensor
 from .aten import tensors_in
 from .counterparts import counterpart
-from .real_calls import RealCall, isolated
+from .real_calls import RealCall, isolated, own_draws
 
 
 class RecordedCall:
@@ -73,6 +73,7 @@ class RecordedCall:
 
         with (
             isolated(),
+            own_draws(),
             torch.inference_mode(False),
             torch.set_grad_enabled(self._has_gradients),
             torch.autocast("cpu", self._autocast or None, bool(self._autocast), False),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
@@ -21,6 +21,7 @@ from ....libraries.arguments import mapped
 from ....traces import links
 from ....traces.model import Kind
 from ...memory import is_array, is_tensor
+from ..real_calls import own_draws
 from . import copies, sequences, windows  # noqa: F401 (they enter their rules)
 from .computations import pointwise
 from .table import RULES, Node, Rule
@@ -162,7 +163,8 @@ class DryRun:
             args, kwargs = _on_meta(operation, args, kwargs)
         elif "device" in kwargs:
             kwargs = kwargs | {"device": "cpu"}
-        return operation(*args, **kwargs)
+        with own_draws() if tags.nondeterministic_seeded in operation.tags else nullcontext():
+            return operation(*args, **kwargs)
 
 
 def _storage(tensor: Any) -> object:

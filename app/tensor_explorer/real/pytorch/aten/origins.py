@@ -65,17 +65,14 @@ def _origins(
     targets: Sequence[int],
 ) -> Found:
     torch = sys.modules["torch"]
-    was_fused = torch.backends.mha.get_fastpath_enabled()
     # In inference mode, an operation such as linear reaches the dispatch mode whole.
     with isolated(), torch.inference_mode():
         stand_ins = [*map(_stand_in, tensors)]
         given = [*map(run.add, stand_ins)]
-        torch.backends.mha.set_fastpath_enabled(False)
-        try:
-            with run.mode:
-                result = call.make(stand_ins)
-        finally:
-            torch.backends.mha.set_fastpath_enabled(was_fused)
+        # Attention then takes no fused path. It acts only on GPUs, and only in this thread.
+        torch.set_autocast_enabled("cuda", True)
+        with run.mode:
+            result = call.make(stand_ins)
         made = [*map(run.node, [stand_ins[place] for place in targets] or tensors_in(result))]
         del made[len(shapes) :]
         if [each.shape for each in made] != [*shapes]:
