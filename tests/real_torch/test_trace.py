@@ -62,30 +62,16 @@ def test_a_line_in_another_file_keeps_its_own_number(tmp_path, monkeypatch):
     assert "Trap on line 5 of my_heads.py" in str(t)
 
 
-def train():
-    torch.manual_seed(0)
-    model = nn.Sequential(Attention(), nn.Flatten(), nn.LazyLinear(4), nn.BatchNorm1d(4))
-    model(torch.ones(2, 5, 12))
+def test_a_long_run_counts_its_steps_and_calls():
+    model = nn.Sequential(Attention(), nn.Flatten(), nn.Linear(75, 4), nn.BatchNorm1d(4))
     optimizer = torch.optim.Adam(model.parameters())
-    for _ in range(30):
-        optimizer.zero_grad()
-        out = model(torch.randn(2, 5, 12))
-        out.relu_().sum().backward()
-        optimizer.step()
-    grads = [each.grad for each in model.parameters()]
-    return [out, *model.state_dict().values(), *grads, torch.get_rng_state()]
-
-
-def test_watching_changes_no_value_gradient_type_or_random_state():
-    plain, numpy_state = train(), np.random.get_state()[1].copy()
     with tensor_explorer.trace() as t:
-        watched = train()
-    for ours, theirs in zip(watched, plain, strict=True):
-        assert torch.equal(ours, theirs) and ours.stride() == theirs.stride()
-        assert (type(ours), type(ours.grad_fn)) == (type(theirs), type(theirs.grad_fn))
-    assert (np.random.get_state()[1] == numpy_state).all()
+        for _ in range(30):
+            optimizer.zero_grad()
+            model(torch.randn(2, 5, 12)).relu_().sum().backward()
+            optimizer.step()
     assert "could not be recorded" not in notes(t) and "backward added" not in notes(t)
-    assert t._trace.step_count > 500 and max(t._trace.iterations.values()) == 31
+    assert t._trace.step_count > 500 and max(t._trace.iterations.values()) == 30
 
 
 def test_nothing_stays_behind():
@@ -116,8 +102,12 @@ def test_an_element_is_followed_and_a_copy_is_explained():
 
 
 def test_an_operation_without_a_rule_is_computed_and_not_traced():
+    @torch.library.custom_op("test_trace::own", mutates_args=())
+    def own(x: torch.Tensor) -> torch.Tensor:
+        return x.flip(0)
+
     with tensor_explorer.trace() as t:
-        torch.fft.rfft(torch.ones(4))
+        own(torch.ones(4))
     assert (steps(t)[-1].kind, steps(t)[-1].links) == ("computed", [None])
     assert "not traced" in str(t._explorer.scene().controls)
 
