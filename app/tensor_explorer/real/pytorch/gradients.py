@@ -241,10 +241,10 @@ class _Pass:
         filled = mark.tensor and self._owner.filled.get(mark.tensor)
         if not (filled and version):
             return False
+        if filled == (id(version[0]), version[1]):
+            return True
         gradient = version[0].real()
-        return filled == (id(version[0]), version[1]) or (
-            not gradient.is_meta and bool(gradient.count_nonzero())
-        )
+        return not (version[0].core.form or gradient.is_meta) and bool(gradient.count_nonzero())
 
     def hook(self, hooks: ExitStack) -> None:
         for node in self._within:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from ..events import LayerState, Leaf
+from ..events import LayerMade, LayerState, Leaf
 from ..model import RecordedLayer, Trace
 from ..naming.values import _own_attributes as own_attributes
 from ..traced import is_traced, requires_grad
@@ -23,8 +23,12 @@ class LayerPaths:
     def __init__(self, trace: Trace) -> None:
         self._calls, self.call_count = trace.layer_calls, len(trace.layer_calls)
         self.states = {state.layer: state for state in trace.events_of(LayerState)}
+        # A slice of a Sequential is made during a call, from layers that belong to the model.
+        made = {event.layer for event in trace.events_of(LayerMade)}
         self._parents = {
-            child: (layer, name) for layer in self.states for name, child in layer.children.items()
+            child: (layer, name)
+            for layer in sorted(self.states, key=lambda each: each not in made)
+            for name, child in layer.children.items()
         }
         self.owners = {
             leaf: (layer, name)

@@ -281,6 +281,8 @@ class _Rules:
         state = self._models.states.get(made.layer)
         if not leaves or state is None or any(leaf.optimizers for leaf in leaves):
             return []
+        if self._models.model_of(leaves[0]) is not self._models.root(made.layer):
+            return []  # It only gathers layers of the model.
         # Under an `if` it may be made only once, and with weights that are set it is a filter.
         sites = (*made.place.callers, site)
         is_lazy = any(isinstance(x, ast.If | ast.IfExp) for y in sites for x in within_function(y))
