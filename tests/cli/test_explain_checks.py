@@ -47,5 +47,5 @@ def test_a_fix_is_given_only_where_it_was_tried(explain):
     assert explain(HEADS, Options(json=True))["traps"][0]["fix"] == fix
     assert f"Probably meant: {fix}" in explain(HEADS)
     real = explain("import numpy as np\n" + HEADS, as_json=True, real=True)
-    assert real["traps"][0]["fix"] is None and real["dependence"] is None
+    assert real["traps"][0]["fix"] is None and real["dependence"] == []
     assert "not tried" in explain("import numpy as np\n" + HEADS, real=True)

@@ -116,9 +116,9 @@ def test_a_leak_is_marked_by_more_than_colour_and_can_be_hit_at_any_length(lengt
 
 
 def test_what_was_not_checked_says_why_and_has_no_cells():
-    playground = checked(DECODER.replace("3, 6, 4", "8, 2048, 768"), dependence=1, grid=2)
-    assert "Not checked along T" in words(playground)
-    assert "grid2" not in compose(playground.scene(), WIDE).targets
+    playground = checked(DECODER.replace("3, 6, 4", "8, 2048, 768"), dependence=1, grid=3)
+    assert "Not checked along C" in words(playground) and "“T causal” follows" in words(playground)
+    assert "grid3" not in compose(playground.scene(), WIDE).targets
     playground.step(1)
     assert playground.cell == ()
 

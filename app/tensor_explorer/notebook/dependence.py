@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from types import FrameType
 from typing import Any
 
@@ -155,7 +156,10 @@ class ModelDependence:
             yield f"    called from {files.at(span.line).path}:{files.own_line(span.line)}"
 
     def __repr__(self) -> str:
-        text = "\n".join(dependence_lines(self._shown))
+        lines = [*dependence_lines(self._shown)]
+        for step, trap in filter(None, (x.trap for each in self._shown for x in each.grids)):
+            lines += [f"{trap.title}:", *islice(self._location(step), 1)]
+        text = "\n".join(lines)
         reason = "the result shares no axis with the input" if self._subjects else _UNCONNECTED
         nothing = f"Who sees whom in {self._title}: not checked, since {reason}."
         return self._trace.files.renumber(text) or nothing
@@ -165,6 +169,9 @@ class ModelDependence:
         from .components import component_class
         from .tracing import RecordedPlayground
 
+        # The picture has the grids, so the text keeps only its headings and the lines of leaks.
+        summary = "\n".join(x for x in repr(self).split("\n") if not x.startswith("   "))
+
         class Grids(RecordedPlayground):
             """The playground, opened on the grids and without the code's listing."""
 
@@ -172,7 +179,7 @@ class ModelDependence:
                 return ()
 
             def report(self) -> str:
-                return ""
+                return summary
 
         code = "\n".join(line for file in self._trace.files for line in file.lines)
         checks = Checks.with_dependences(self._trace, self._shown)

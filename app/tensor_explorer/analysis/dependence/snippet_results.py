@@ -68,8 +68,20 @@ def _last_steps(trace: Trace, tape: Sequence[Step]) -> list[Step]:
     # Of a call with several results, the first counts, and only if none goes on.
     by_place: dict[object, Step] = {}
     for step in (step for call, step in found.items() if call not in followed):
-        by_place.setdefault(step.place, step)
-    return [_last_named_view(tape, step) for step in [*by_place.values()][:_MAX_RESULTS]]
+        if (
+            len(by_place) < _MAX_RESULTS
+            and step.place not in by_place
+            and not _stays_in_model(trace, step)
+        ):
+            by_place[step.place] = step
+    return [_last_named_view(tape, step) for step in by_place.values()]
+
+
+def _stays_in_model(trace: Trace, step: Step) -> bool:
+    """Whether a model made a result that it did not return, as it does for its cache."""
+    calls = (x for x in trace.layer_calls if not x.parent and step.number in x.steps)
+    returned = [each.storage_number for call in calls for each in call.outputs]
+    return bool(returned) and step.output.storage_number not in returned
 
 
 def _last_named_view(tape: Sequence[Step], step: Step) -> Step:

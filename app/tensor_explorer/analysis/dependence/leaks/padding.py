@@ -36,7 +36,9 @@ def padding_leak(subject: Subject, grids: Sequence[Grid]) -> Work[Finding | None
         rows = None  # These are another sequence's positions, as a decoder's are.
     # Masks and lengths stay as they are, and so do the statistics of a batch.
     steps, probe = subject.replay.steps, sample.probe(rows)
-    frozen = [step for step in steps if is_batch_norm(step) or _makes_mask(step, subject)]
+    routed = _after_routing(steps)
+    masks = (step for step in steps if step not in routed and _makes_mask(step, subject))
+    frozen = [*filter(is_batch_norm, steps), *masks]
     leak = yield from first_fault(probe, sample.is_allowed, frozen)
     # Zeros still count in a mean or in attention, so let the change pass the steps that make them.
     if leak is None and (zeroing := [*filter(sample.zeroes, steps)]):
@@ -167,6 +169,13 @@ class _PaddedSample:
             time.of_all(values.shape)
         ]
         return values.dtype.kind == "f" and bool(values.any()) and not values[cells].any()
+
+
+def _after_routing(steps: Sequence[Step]) -> set[Step]:
+    """The steps after a choice by scores, as of experts. Their integers must change together."""
+    choices = (x for x in steps if x.fact(facts.Chooses) and x.inputs[0].tensor.dtype.kind == "f")
+    first = next(choices, None)
+    return {*downstream(steps, first.inputs[0])} if first else set()
 
 
 def _makes_mask(step: Step, subject: Subject) -> bool:

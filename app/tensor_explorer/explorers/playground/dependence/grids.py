@@ -151,6 +151,8 @@ def _matrix(key: str, dependence: Dependence, grid: Grid, axis: Axis) -> Matrix:
         states = grid.sees.astype(np.int8)
     elif grid.pattern == "independent" and size <= _MAX_DIAGONAL:
         columns, states = range(size), np.eye(size, dtype=np.int8)
+    elif grid.pattern == "causal" and size <= _MAX_DIAGONAL:
+        columns, states = range(size), np.tri(size, dtype=np.int8)
 
     def look(index: Index) -> CellLook:
         state = int(states[index])
