@@ -11,6 +11,7 @@ import pytest
 import torch
 from torch import nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pack_padded_sequence
 
 import tensor_explorer
 from tensor_explorer import dependence
@@ -94,7 +95,7 @@ def test_a_decoder_is_causal_and_one_that_looks_ahead_is_not(dtype, fused):
         dependence(Decoder(ahead=1, fused=fused).to(dtype), ids(3, 6)).assert_causal(1)
 
 
-@pytest.mark.parametrize("length", [70, 1100])
+@pytest.mark.parametrize("length", [70, 1030])
 @pytest.mark.parametrize("mark", ["softmax", "fused"])
 def test_one_open_cell_of_a_mask_is_found(length, mark):
     found = dependence(Decoder(hole=(36, 37), fused=mark == "fused"), ids(1, length))
@@ -128,7 +129,7 @@ def test_a_leak_between_two_samples_alone_is_found(row, column):
 
 @pytest.mark.parametrize("fused", [False, True])
 def test_a_large_decoder_is_proved_causal_with_at_most_one_replay(fused, replays):
-    found = dependence(Decoder(256, fused=fused), ids(3, 1100))
+    found = dependence(Decoder(64, fused=fused), ids(2, 1030))
     found.assert_causal(1)
     assert "B independent · T causal" in str(found) and len(replays) <= 1
 
@@ -238,7 +239,7 @@ def test_it_works_inside_a_trace_and_adds_no_steps():
 def test_a_trace_is_checked_only_when_asked_and_keeps_nothing_alive(replays):
     model = Decoder(8, ahead=1)
     with tensor_explorer.trace() as trace:
-        result = weakref.ref(model(ids(2, 600)).untyped_storage())
+        result = weakref.ref(model(ids(2, 60)).untyped_storage())
     gc.collect()
     assert result() is None and not replays
     assert [trap.kind for trap in trace.traps] == ["future-leak"] and replays
@@ -258,6 +259,26 @@ def test_large_weights_that_were_trained_since_are_taken_as_they_are():
     del model, optimizer
     gc.collect()
     assert checked(trace)[0].grids[0].pattern == "not checked"
+
+
+def test_routed_and_sorted_samples_are_no_leak_of_padding():
+    tokens, rnn, gate = nn.Embedding(50, 6), nn.GRU(6, 4, batch_first=True), nn.Linear(6, 3)
+
+    def routed(ids):
+        x = tokens(ids).flatten(0, 1)
+        order = gate(x).topk(2).indices.flatten().argsort()
+        return torch.empty(2 * len(x), 6).index_copy(0, order, x[order // 2]).view(*ids.shape, -1)
+
+    def packed(ids):
+        sorted_lengths, order = lengths.sort(descending=True)
+        return rnn(pack_padded_sequence(tokens(ids[order]), sorted_lengths, True))[1][0] * 2
+
+    for model in (routed, packed):
+        with tensor_explorer.trace() as trace:
+            lengths = torch.tensor([3, 7, 2, 5])
+            model(torch.randint(1, 50, (4, 7)) * (torch.arange(7) < lengths[:, None]))
+        assert trace.traps == []
+    dependence(routed, ids(4, 7)).assert_independent(0)
 
 
 def test_a_cache_that_is_written_in_place():

@@ -136,7 +136,7 @@ class _Search:
     def _last_allowed(self, positions: Array, count: int) -> Array:
         """The input's position that each stands for, in a tensor that may have more or fewer."""
         if count > self._size and not count % self._size:
-            return positions * self._size // count
+            return np.asarray(positions * self._size // count)
         for step in self._replay.main_steps if count < self._size else ():
             if (start := self._start_of_slice(step, count)) is not None:
                 return positions + start

@@ -13,6 +13,7 @@ from ...traces.recorder import MAX_READS
 from ...traces.syntax import is_printed
 from ..traps.formatting import line_of
 from ..traps.history import is_gradient, upstream
+from ..traps.scores.tensors import step_height
 from .positions import positions_in
 from .replay import MAX_MASK, Replay, path_between
 
@@ -86,22 +87,17 @@ def _leaves_torch(step: Step) -> bool:
     return step.output.library == "numpy" and any(x.library == "torch" for x in step.inputs)
 
 
-def is_mask(operand: Operand) -> bool:
-    """Whether a tensor only says yes or no: it is boolean, or holds 0 and one other value."""
-    tensor = operand.tensor
-    if tensor.dtype.kind not in "fiu":
-        return tensor.dtype.kind == "b"
-    if tensor.storage.held is None or not 1 < tensor.layout.size < MAX_MASK:
-        return False
-    values = tensor.array()
-    low, high = values.min(), values.max()
-    is_plain = high == 0 > low or low == 0 < high <= 1
-    return bool(is_plain and ((values == low) | (values == high)).all())
+def is_yes_or_no(operand: Operand) -> bool:
+    """Whether a tensor may be a mask of any sort: it is boolean, or holds 0 and one other value."""
+    if operand.tensor.dtype.kind == "b":
+        return True
+    height = step_height(operand, MAX_MASK)
+    return height is not None and height <= 1
 
 
 def is_data(operand: Operand) -> bool:
     tensor = operand.tensor
-    return tensor.dtype.kind in "fciu" and tensor.layout.size > 1 and not is_mask(operand)
+    return tensor.dtype.kind in "fciu" and tensor.layout.size > 1 and not is_yes_or_no(operand)
 
 
 def stretch(tape: Sequence[Step], numbers: range) -> Sequence[Step]:

@@ -9,7 +9,7 @@ from ...traces import properties as facts
 from ...traces.model import Operand, Step, Trap
 from .arguments import rewrite_input
 from .history import Found, History, only_moves
-from .scores.tensors import values_of
+from .scores.tensors import compact_values
 
 _EXACT: dict[str, Any] = {
     "add": np.add,
@@ -35,7 +35,9 @@ def integer_traps(history: History) -> Iterator[Found]:
 
 def _truncated(step: Step, history: History) -> Trap | None:
     keeps = step.fact(facts.Keeps)
-    values = values_of(keeps.source) if keeps and keeps.source.tensor.dtype.kind == "f" else None
+    values = (
+        compact_values(keeps.source) if keeps and keeps.source.tensor.dtype.kind == "f" else None
+    )
     if values is None or not np.abs(values).max() <= 1:
         return None
     if np.count_nonzero(values % 1) < max(_FEWEST_FRACTIONS, values.size / 2):
@@ -59,7 +61,7 @@ def _wrapped(step: Step, history: History) -> Trap | None:
             function, terms = np.square, [*step.inputs]
         case _:
             return None
-    values = [values_of(x, _MOST_READ) if isinstance(x, Operand) else x for x in terms]
+    values = [compact_values(x, _MOST_READ) if isinstance(x, Operand) else x for x in terms]
     if any(each is None for each in values) or _is_modular(step, history):
         return None
     limits, name = np.iinfo(step.output.tensor.dtype), step.output.tensor.dtype_name

@@ -14,7 +14,7 @@ from ....traces.model import Operand
 from ...traps.history import downstream, upstream
 from ..positions import is_along
 from ..replay import Cells
-from ..subjects import Subject, is_mask
+from ..subjects import Subject, is_yes_or_no
 from .intent import words_in
 
 _LENGTHS = {"len", "lens", "length", "lengths"}
@@ -118,6 +118,10 @@ def _from_lengths(subject: Subject, operand: Operand) -> Iterator[Padding]:
         and _LENGTHS & words_in(operand.name)
     ):
         lengths = tensor.array().reshape(-1, 1)
+        # Samples that were sorted by these lengths are no longer in their order.
+        sorts = (x for x in upstream(subject.trace.tape, subject.input) if x.fact(facts.Chooses))
+        if any(step.inputs[0].key == operand.key for step in sorts):
+            return
         if lengths.max() in subject.input.tensor.shape and _is_for(subject, operand):
             cells = np.arange(lengths.max()) >= lengths
             yield from _placed(subject, cells, f"{operand.name} gives the real lengths")
@@ -125,7 +129,7 @@ def _from_lengths(subject: Subject, operand: Operand) -> Iterator[Padding]:
 
 def _from_mask(subject: Subject, mask: Operand) -> Iterator[Padding]:
     shape = [size for size in mask.tensor.shape if size > 1]
-    if len(shape) != 2 or not {*shape} <= {*subject.input.tensor.shape} or not is_mask(mask):
+    if len(shape) != 2 or not {*shape} <= {*subject.input.tensor.shape} or not is_yes_or_no(mask):
         return
     for found in _readings(subject, mask, f"{mask.name or 'a mask'} marks the padding"):
         if _is_filler(subject, found) or (
@@ -151,7 +155,7 @@ def _is_for(subject: Subject, operand: Operand) -> bool:
         return True
     alike = [x for x in subject.inputs if x.tensor.shape == subject.input.tensor.shape]
     is_used = any(step.fact(facts.Attends) or step.fact(facts.Normalises) for step in later)
-    return sum(not is_mask(each) for each in alike) == 1 and not is_used
+    return sum(not is_yes_or_no(each) for each in alike) == 1 and not is_used
 
 
 def _readings(subject: Subject, mask: Operand, evidence: str) -> Iterator[Padding]:
@@ -185,6 +189,8 @@ def _placed(
             fitting = [
                 x for x in fitting if mask and is_along(mask, range(len(mask.axes)), axes[x[1]])
             ]
+            if not fitting:
+                return
         yield from (Padding(*each, table, evidence) for each in fitting[:1])
 
 

@@ -13,7 +13,7 @@ from ..grids import changed_values, fill, pools, step_that_drops
 from ..model import Grid
 from ..positions import Positions, positions_in
 from ..replay import Array, Work
-from ..subjects import Subject, is_mask
+from ..subjects import Subject, is_yes_or_no
 from ..trails import Leak, Probe, weighs
 from .intent import Finding, first_fault
 from .padded_cells import Padding, paddings
@@ -98,7 +98,7 @@ class _PaddedSample:
             and not all(
                 self.is_zeroed(each)
                 for each in step.inputs
-                if each.tensor.shape == step.output.tensor.shape and not is_mask(each)
+                if each.tensor.shape == step.output.tensor.shape and not is_yes_or_no(each)
             )
         )
 
@@ -145,7 +145,7 @@ class _PaddedSample:
         means = (
             x for x in self._subject.steps if (by := x.fact(facts.Reduces)) and by.to == "mean"
         )
-        return any(is_mask(step.inputs[0]) for step in means)
+        return any(is_yes_or_no(step.inputs[0]) for step in means)
 
     def is_pooled(self, leak: Leak) -> bool:
         """Whether the result has no positions. It may have, with a class token joined on."""
@@ -183,7 +183,7 @@ def _makes_mask(step: Step, subject: Subject) -> bool:
     if step.kind is not Kind.COMPUTED or made is subject.output:
         return False
     is_small = made.tensor.layout.size <= subject.input.tensor.layout.size
-    return made.tensor.dtype.kind in "biu" or (is_small and is_mask(made))
+    return made.tensor.dtype.kind in "biu" or (is_small and is_yes_or_no(made))
 
 
 def _loss_that_counts_padding(subject: Subject, padding: Padding) -> Step | None:

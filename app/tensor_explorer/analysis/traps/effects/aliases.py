@@ -13,8 +13,9 @@ from itertools import takewhile
 from ....traces.model import Kind, Site, Step, Trap
 from ....traces.properties import Assigns, Constant
 from ....traces.syntax import ancestors, around, last_name, root_of, scope_of, statement_at
+from ..formatting import line_of
 from ..history import History, is_changed_by
-from .wording import copied, line_of
+from .wording import copied
 
 _IN_PLACE = re.compile(
     r"_$|in_?place|update|step|advance|cache|buf|state|running|moving|moment|^(out$|dst$|acc|ema)"

@@ -10,9 +10,9 @@ from ....traces.events import BackwardPass, Leaf, Optimizer, Taken
 from ....traces.model import Edit, Kind, Operand, Step, Trap
 from ....traces.properties import Combines, Detaches, Joins, Keeps, Reduces
 from ....traces.syntax import assigned_by, statement_at, text_of
+from ..formatting import line_of
 from ..history import Found, History, is_gradient, values_of
 from .models import Models
-from .wording import line_of
 
 _MAX_PASSES = 12
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ....traces.events import BackwardPass, Clip, GradientUse, Leaf, Optimizer
 from ....traces.model import Event, Kind, Place, Trap
+from ..formatting import line_of
 from ..history import Found, History, values_of
 from .models import Models
-from .wording import line_of
 
 Life = Sequence[GradientUse]
 """What happened to one `.grad`, from the pass that filled it until it was emptied."""

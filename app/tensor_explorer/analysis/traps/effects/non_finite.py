@@ -14,10 +14,9 @@ from ....traces.model import Kind, Operand, Step, Trap
 from ....traces.properties import Scores
 from ....traces.syntax import around
 from ....traces.watching.non_finite import is_float, non_finite_in
-from ..formatting import index_text
+from ..formatting import index_text, line_of
 from ..history import Found, History, is_gradient, values_of
 from .reasons import Fault, fault_at, slope_reason
-from .wording import line_of
 
 
 def non_finite_traps(history: History) -> Iterator[Found]:

@@ -20,9 +20,9 @@ from ....traces.syntax import (
     statement_at,
     within_function,
 )
+from ..formatting import line_of
 from ..history import Found, History
 from .models import Models, is_named_as_fixed
-from .wording import line_of
 
 _UNSEEN = "so parameters(), state_dict() and to() leave it out, and no optimizer trains it."
 _TRANSIENT = re.compile(r"hidden|state|cache|^_?[hc]x?0?$|last|prev|count|mask")

@@ -9,9 +9,10 @@ from ....traces.events import KeptTwice, Optimizer, Printed
 from ....traces.model import Event, Kind, Operand, Outdated, Place, Step, Trap
 from ....traces.properties import Combines
 from ....traces.syntax import around, is_in_loop, rewritten
+from ..formatting import line_of
 from ..history import Found, History, is_changed_by, is_gradient
 from .aliases import second_name
-from .wording import copied, line_of
+from .wording import copied
 
 _KIND = "saved-tensor-changed"
 

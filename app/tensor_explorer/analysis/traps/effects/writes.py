@@ -20,10 +20,10 @@ from ....traces.syntax import (
     statement_at,
     text_of,
 )
-from ..formatting import index_text
+from ..formatting import index_text, line_of
 from ..history import Found, History, is_changed_by, is_gradient, values_of
 from .aliases import changed_argument, second_name, written_root, written_target
-from .wording import copied, line_of
+from .wording import copied
 
 _MAX_AT_A_PLACE = 8
 _MAX_INDEXED = 1_000_000

@@ -10,7 +10,7 @@ from ..arguments import rewrite_input
 from ..fixes import Rewrite
 from ..formatting import axis_of, shape_of
 from ..history import Found, History, is_elementwise, main_input, only_moves
-from .tensors import HIDING, Cells, cells_of, hides_zeros, is_mask, values_of, varies
+from .tensors import HIDING, Cells, cells_of, compact_values, hides_zeros, is_mask, varies
 
 
 def weak_mask_trap(text: str, rewrite: Rewrite) -> Trap:
@@ -83,7 +83,7 @@ def _empty_triangle(mask: Operand, history: History) -> Trap | None:
 
 def _unseen_keys(queries: int, keys: int, given: Operand, time: int) -> Trap | None:
     """Flag a causal mask that hides the last keys from all, unless these are still empty."""
-    values = values_of(given)
+    values = compact_values(given)
     if queries >= keys or values is None or not values.take(-1, time).any():
         return None
     text = (
@@ -136,7 +136,7 @@ def _shows_one_id(mask: Operand, hidden: Cells, history: History) -> bool:
         source = main_input(step)
         if source is None or not (only_moves(step) or is_elementwise(step)):
             break
-        ids = values_of(source) if step.fact(facts.Compares) else None
+        ids = compact_values(source) if step.fact(facts.Compares) else None
         if ids is not None and ids.dtype.kind in "iu" and ids.size == hidden.size:
             ids = ids.reshape(hidden.shape)
             if len(np.unique(ids[~hidden])) == 1 < len(np.unique(ids[hidden])):
@@ -177,7 +177,7 @@ def _given_mask_trap(
         template = "{} == 0" if zeros_hide == attends.true_hides else "{}.bool()"
         return weak_mask_trap(text, rewrite_input(step, mask, template))
     else:
-        hidden = None if (values := values_of(mask)) is None else values <= HIDING
+        hidden = None if (values := compact_values(mask)) is None else values <= HIDING
     if hidden is None or not hidden.ndim:
         return None
     return misdirected_mask_trap(step, mask, hidden, -1, [None] if attends.padding else [], history)

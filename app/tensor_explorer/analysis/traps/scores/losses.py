@@ -20,7 +20,7 @@ from ..fixes import Rewrite, call_of, parenthesised, replace_node
 from ..formatting import axis_of, line_of, shape_of
 from ..history import Found, History, is_elementwise, only_moves
 from .distributions import Distributions, Held
-from .tensors import is_mask, layer_behind, values_of
+from .tensors import compact_values, is_mask, layer_behind
 
 _MOST_SCALE = 10
 """Probabilities that are scaled by more than this can serve as logits."""
@@ -118,7 +118,7 @@ def _swapped(step: Step, loss: facts.Scores[Operand], history: History) -> Itera
 
 def _holds_logits(operand: Operand, wanted: str, history: History) -> bool:
     """Whether a tensor is a layer's plain output, or stands in for one, and is out of range."""
-    layer, values = layer_behind(operand, history), values_of(operand)
+    layer, values = layer_behind(operand, history), compact_values(operand)
     if values is None:
         return bool(layer and layer.is_raw)
     made = history.behind(operand, lambda x: only_moves(x) or x.fact(facts.Keeps))

@@ -21,11 +21,11 @@ from .tensors import (
     HIDING,
     Cells,
     cells_of,
+    compact_values,
     hides_zeros,
     is_mask,
     layer_behind,
     step_height,
-    values_of,
     varies,
 )
 
@@ -109,7 +109,7 @@ def _masking(step: Step, history: History) -> tuple[_Masking | None, Operand | N
 
 
 def _added(step: Step, mask: Operand, sign: int, history: History) -> _Masking | None:
-    values = values_of(mask)
+    values = compact_values(mask)
     if values is None:  # What cannot be read may well hide.
         value = float(sign) if is_mask(mask, history) else float("nan")
         is_smaller = mask.tensor.shape != step.output.tensor.shape
@@ -124,7 +124,7 @@ def _number(term: Operand | float) -> float | None:
     """The one number that a fill is, even if it is given as a tensor."""
     if not isinstance(term, Operand):
         return term
-    values = values_of(term)
+    values = compact_values(term)
     is_constant = values is not None and (values == values.flat[0]).all()
     return float(values.flat[0]) if is_constant and values is not None else None
 
@@ -146,7 +146,7 @@ def _is_made_good(
     made, scores = history.source(masking.mask), main_input(step)
     if made and scores and any(each.key == scores.key for each in made.inputs):
         return True  # The scores choose the cells themselves, as when NaN is replaced.
-    final = values_of(softmax.scores)
+    final = compact_values(softmax.scores)
     if not has_hiding or final is None or cells is None:
         return has_hiding
     cells, low = np.broadcast_arrays(cells, final <= HIDING)

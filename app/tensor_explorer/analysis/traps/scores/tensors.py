@@ -1,5 +1,6 @@
 """What can be told about one tensor from its values and from the steps just behind it."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from ....traces import properties as facts
 from ....traces.model import Kind, Operand, Step
-from ..history import History, input_axes, is_elementwise, main_input, only_moves
+from ..history import History, input_axes, is_elementwise, main_input, only_moves, values_of
 
 Cells = NDArray[np.bool]
 HIDING = -20.0
@@ -17,18 +18,15 @@ _MOST_COMPUTED = 20_000
 _SMALL = 1e-3
 
 
-def values_of(operand: Operand, most_read: int = _MOST_READ) -> NDArray[Any] | None:
+def compact_values(operand: Operand, most_read: int = _MOST_READ) -> NDArray[Any] | None:
     """A tensor's real values, if they are quick to read. Axes of stride 0 are cut to size 1."""
     tensor = operand.tensor
-    most = _MOST_COMPUTED * tensor.dtype.itemsize
-    is_ready = tensor.storage.held is not None or tensor.storage.nbytes <= most
-    if not (tensor.has_values and is_ready and tensor.layout.size):
+    is_slow = tensor.storage.source and tensor.storage_size > _MOST_COMPUTED
+    if is_slow or not tensor.layout.size:
         return None
     tensor = tensor[tuple(slice(None if by else 1) for by in tensor.layout.strides)]
-    if tensor.layout.size > most_read:
-        return None
-    values = tensor.array()
-    return values if values.dtype.kind in "biuf" else None
+    values = values_of(replace(operand, tensor=tensor), most_read)
+    return values if values is not None and values.dtype.kind in "biuf" else None
 
 
 def is_mask(operand: Operand, history: History) -> bool:
@@ -51,9 +49,9 @@ def is_mask(operand: Operand, history: History) -> bool:
     return step_height(operand) == 1
 
 
-def step_height(operand: Operand) -> float | None:
+def step_height(operand: Operand, most_read: int = _MOST_READ) -> float | None:
     """The one value besides 0, in a tensor that holds just these two."""
-    values = values_of(operand)
+    values = compact_values(operand, most_read)
     # Most tensors give themselves away at once.
     if values is None or len({*values.flat[:8].tolist()}) > 2:
         return None
@@ -64,7 +62,7 @@ def step_height(operand: Operand) -> float | None:
 
 def cells_of(mask: Operand, value: float) -> Cells | None:
     """Where a mask has this value, if its values can be read."""
-    values = values_of(mask)
+    values = compact_values(mask)
     return None if values is None else np.asarray(values == value)
 
 
