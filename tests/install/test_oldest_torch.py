@@ -10,7 +10,7 @@ SUBJECTS += ["projects", "plugin"]
 
 
 def test_pytorch_2_5_passes_the_tests_of_watching(tmp_path):
-    tools = "coverage", "ipython", "pytest"
+    tools = "coverage", "ipython", "jaxtyping", "pytest"
     commands = make_pytorch_venv("3.11", "2.5.1", tmp_path, *tools, "--editable", PROJECT)
     assert run(commands / "python", "-c", "import torch; print(torch.__version__)")[:5] == "2.5.1"
     files = [f"tests/real_torch/test_{subject}.py" for subject in SUBJECTS]

@@ -99,6 +99,8 @@ class Attachment:
         # `swap_tensors` refuses a tensor with weak references.
         yield patched(torch.utils, "weakref", SimpleNamespace(getweakrefs=_others_references))
         yield patched(torch.Tensor, "set_", watched_set(self._observer, torch.Tensor.set_))
+        backward = self._modes.reporting_backward(torch.autograd.backward)
+        yield patched(torch.autograd, "backward", backward)
         for owner, name in (
             (torch.ScriptFunction, "__call__"),
             (torch.ScriptMethod, "__call__"),

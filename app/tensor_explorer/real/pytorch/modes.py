@@ -16,7 +16,7 @@ from . import unseen
 from .aten import Origins, dispatch_mode, tensors_in
 from .calls import CallRecorder
 from .counterparts import name_of
-from .mode_stacks import DISPATCH_MODES
+from .mode_stacks import DISPATCH_MODES, FUNCTION_MODES
 from .training import TrainingRecorder
 
 _VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}
@@ -61,6 +61,18 @@ class Modes:
                     DISPATCH_MODES.take_own()
 
         return watched
+
+    def reporting_backward(self, plain: Any) -> Any:
+        """Wrap an `autograd.backward` that tells no function mode, as PyTorch 2.5's does not."""
+
+        def backward(tensors: Any, grad_tensors: Any = None, *args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            others = ("retain_graph", "create_graph", "grad_variables", "inputs")
+            kwargs |= dict(zip(others, args, strict=False), grad_tensors=grad_tensors)
+            with FUNCTION_MODES.without_own():
+                return self._on_function(plain, (tensors,), kwargs)
+
+        return plain if "has_torch_function" in plain.__code__.co_names else backward
 
     def recorder(self, function: Any, name: str) -> CallRecorder:
         return CallRecorder(self._observer, self._origins, function, name)
