@@ -8,6 +8,7 @@ from tensor_explorer.analysis.labels import (
     terms_of,
     written_as,
 )
+from tensor_explorer.analysis.operand_names import short_name
 from tensor_explorer.running.runner import run
 from tests.analysis.probes import last_label
 
@@ -101,3 +102,15 @@ def test_the_last_steps_of_a_long_loop_are_labelled_too():
         "*",
         [Term("q.view(2, 3)", 0), Term("scale", None)],
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("blocks.0.attn.c_proj.weight.grad", "…attn.c_proj.weight.grad"),
+        ("gradient of transformer.h.0.attn's output", "gradient of …h.0.attn's output"),
+        ("a_very_long_name_of_a_variable", "a_very_long_name_of_a_v…"),
+    ],
+)
+def test_a_long_name_keeps_its_innermost_layers(name, title):
+    assert short_name(name) == title

@@ -11,6 +11,7 @@ from .labels import operand_texts
 
 MAX_TITLE = 24
 _CHAIN = re.compile(r"…?[\w.]+((\((?:[^()]|\([^()]*\))*\)|\[[^][]*\])[\w.]*)*")
+_OUTER_LAYER = re.compile(r"…?\w+\.(?!grad$)")
 _PARAMETERS = {"x": 0, "ids": 0, "scores": 0, "target": 1, "mask": 3}
 """The placeholders in the code of an error's note, each with the input that it stands for."""
 _PARAMETER = re.compile(rf"(?<![\w.])({'|'.join(_PARAMETERS)})(?=\.\w|\[| == | as it was)")
@@ -18,6 +19,14 @@ _PARAMETER = re.compile(rf"(?<![\w.])({'|'.join(_PARAMETERS)})(?=\.\w|\[| == | a
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def short_name(name: str) -> str:
+    """A tensor's name as a title. A path loses its outer layers first, so that `.grad` stays."""
+    most = MAX_TITLE + 8 * (" " in name)  # Words can wrap.
+    while len(name) > most and (outer := _OUTER_LAYER.search(name)):
+        name = f"{name[: outer.start()]}…{name[outer.end() :]}"
+    return shortened(name, most)
 
 
 def input_title(step: Step, number: int, otherwise: str = "") -> str:
@@ -33,12 +42,12 @@ def input_title(step: Step, number: int, otherwise: str = "") -> str:
     if text and text != operand.name and len(text) <= MAX_TITLE:
         return text if _CHAIN.fullmatch(text) else f"({text})"
     otherwise = otherwise or (f"input{number + 1}" if number else "input")
-    return shortened(operand.name, MAX_TITLE) or unused_name(otherwise, step)
+    return short_name(operand.name) or unused_name(otherwise, step)
 
 
 def output_title(step: Step) -> str:
     otherwise = "picture" if step.paint else "result"
-    return shortened(step.output.name, MAX_TITLE) or unused_name(otherwise, step)
+    return short_name(step.output.name) or unused_name(otherwise, step)
 
 
 def with_input_names(note: Note, failed: Step) -> Note:

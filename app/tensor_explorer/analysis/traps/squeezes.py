@@ -3,6 +3,7 @@
 from ...traces.links import same_order
 from ...traces.model import MisplacedElements, Step, Trap
 from ...traces.properties import Squeezes
+from ...traces.syntax import ancestors, last_name
 from .fixes import Rewrite, call_of, method_call, replace_call
 from .formatting import shape_of, table
 from .history import History, is_elementwise, only_moves
@@ -54,4 +55,11 @@ def _is_one_on_purpose(step: Step, history: History) -> bool:
             return True
     ends = [end for end, _ in history.ahead(step, lambda x: only_moves(x) or is_elementwise(x))]
     is_read = not step.output.tensor.shape and not step.place.site.assigned_name
-    return all(end.paint for end in ends) if ends else is_read
+    return all(map(_is_drawn, ends)) if ends else is_read or _is_drawn(step)
+
+
+def _is_drawn(step: Step) -> bool:
+    """Whether a result goes into a picture. Real matplotlib makes no step, so its call tells."""
+    site = step.place.site
+    calls = map(last_name, (site.node, *ancestors(site.node, site.syntax)))
+    return bool(step.paint) or any(name in ("imshow", "matshow") for name in calls)

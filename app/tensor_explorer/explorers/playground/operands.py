@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...analysis.operand_names import MAX_TITLE, input_title, output_title, shortened
+from ...analysis.operand_names import input_title, output_title, short_name
 from ...core import Index
 from ...traces.model import Kind, Operand, Step
 
@@ -47,4 +47,4 @@ def title_of(step: Step, key: str) -> str:
         return input_title(step, int(key.removeprefix("input")) - 1)
     if key == "output":
         return output_title(step)
-    return shortened(operands_of(step)[key].name, MAX_TITLE)
+    return short_name(operands_of(step)[key].name)

@@ -214,6 +214,8 @@ def _cut_term(total: Step, why: str, fix: Edit | None) -> Trap:
 
 def _why(cut: Step) -> str:
     source = cut.source or cut.operation
+    if cut.output.requires_grad and cut.kind is Kind.COMPUTED:  # A real `Variable` has no step.
+        return f"the result of {source} is then made a new leaf"
     if cut.fact(Detaches) or cut.kind in (Kind.NEW, Kind.VIEW) or cut.output.requires_grad:
         return f"{source} gives the values without their history"
     if cut.output.tensor.dtype.kind in "biu" and not cut.output.tensor.coding:
