@@ -114,12 +114,17 @@ class Heads:
             return True
         whole = self._readings.wholes.get(heads[0].origin)
         if whole is None:
-            return has_code_name(tokens, TIME) and "H" in heads[0].code_names
+            is_named = has_code_name(tokens, TIME) and "H" in heads[0].code_names
+            return is_named and not self._is_split_with(tokens, width)
         if has_code_name(heads, TIME) or tokens[0].origin in whole.origins:
             return False
-        return whole.origins[-1] != heads[0].origin and any(
-            x.origin == whole.origins[-1] for x in self._with_wholes(width)
-        )
+        return self._is_split_with(heads, width)
+
+    def _is_split_with(self, axis: Factors, width: Factors) -> bool:
+        """Whether both were split from one axis, with `width` innermost, as heads are."""
+        whole = self._readings.wholes.get(axis[0].origin)
+        last = whole.origins[-1] if whole else axis[0].origin
+        return last != axis[0].origin and any(x.origin == last for x in self._with_wholes(width))
 
     def _with_wholes(self, axis: Factors) -> Iterator[Factor]:
         """An axis's factors, and those that they were split from, as by a rotary embedding."""
