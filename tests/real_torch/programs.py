@@ -206,6 +206,7 @@ def transforms():
 
     return (
         torch.vmap(torch.func.grad(loss), (None, 0))(weights, x),
+        torch.vmap(lambda row: row * type("Own", (torch.Tensor,), {})([2.0]).item())(x),
         torch.func.jacfwd(wave)(x[0, 0]),
         torch.func.functionalize(lambda x: x.clone().add_(1))(x),
         torch.vmap(lambda row: row + torch.rand(()), randomness="different")(x),

@@ -85,6 +85,19 @@ def test_loading_and_workers_print_their_true_shapes():
     assert [line[-6:] for line in lines[:4]] == ["(2, 3)", "(2, 3)", "(2, 3)", "(3, 2)"]
 
 
+def test_a_function_whose_result_changed_unseen_prints_its_true_shape():
+    def swapped():
+        made = SIX * 2
+        torch.utils.swap_tensors(made, other)
+        return made
+
+    other = torch.ones(9)
+    with tensor_explorer.trace() as t:
+        swapped()
+    [line] = [each for each in str(t).splitlines() if each.split()[1:2] == ["swapped()"]]
+    assert line.endswith("(9,)")
+
+
 def test_a_tensor_whose_storage_is_gone_keeps_its_strides_and_has_no_values():
     trace, _, _ = run("x = torch.ones(2, 3)\nx.untyped_storage().resize_(0)\ny = x.detach()")
     tensor = trace.steps[-1].output.tensor

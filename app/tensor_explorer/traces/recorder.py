@@ -111,7 +111,7 @@ def record(
         calls.summaries.add(summary)
         if is_new or trace.steps[-1].number == number - 1:
             current.skip_step(place)
-    current.latest, trace.step_count = output, number
+    current.latest, current.latest_shape, trace.step_count = output, shape, number
     if overwritten := snapshots.overwritten or None:
         snapshots.overwritten = {}
     if unrecorded := snapshots.unrecorded or None:

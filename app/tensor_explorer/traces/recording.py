@@ -95,6 +95,7 @@ class Recording:
         self.writer: Place | None = None
         """The place of the latest write, which a step at another place cannot have made."""
         self.latest: Traced | None = None
+        self.latest_shape: Shape = ()
         self.stand_ins: dict[int, tuple[object, Traced]] = {}
         self._unnamed: dict[int, list[tuple[Step, weakref.ref[Traced]]]] = {}
         self._labelled: weakref.WeakValueDictionary[str, Traced] = weakref.WeakValueDictionary()
@@ -138,7 +139,9 @@ class Recording:
         tensor, count = traced._traced()[0], self.trace.step_count
         # A model's input may be older than the trace, so that no step has met it yet.
         number = self.snapshots.give_number(tensor)
-        return PassedTensor(tensor.layout, number, count, traced is self.latest)
+        # A real tensor may have been given another shape since, without a step.
+        is_latest = traced is self.latest and tensor.shape == self.latest_shape
+        return PassedTensor(tensor.layout, number, count, is_latest)
 
     def name_outputs(self, variables: dict[str, Traced]) -> None:
         """Name the earlier outputs that variables now hold. An assignment comes after its step."""

@@ -104,7 +104,7 @@ class Attachment:
         for owner, name in (
             (torch.ScriptFunction, "__call__"),
             (torch.ScriptMethod, "__call__"),
-            (sys.modules["torch._functorch.vmap"], "_flat_vmap"),
+            (sys.modules["torch._functorch.vmap"], "_unwrap_batched"),  # It moves the mapped axis.
         ):
             yield patched(owner, name, self._modes.by_operations(getattr(owner, name)))
         for name, paths in _CAPTURING.items():
