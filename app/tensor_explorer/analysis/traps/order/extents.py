@@ -1,6 +1,7 @@
 """Matches the axes that go into a reshape with those that come out, by their names and sizes."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -20,6 +21,8 @@ from .reshape_plans import (
     cuts,
     matches,
 )
+
+_TOKENS = re.compile(r"(n_|num_)?(patches|tokens)|seq(uence)?_?(len|length)?", re.I)
 
 
 class MatchedReshape:
@@ -144,6 +147,11 @@ class MatchedReshape:
             return bool(self.crossing) or not _divides(self.written[new.axis])
         if "batch" in match.old.names and new.end not in ends:
             return True
+        sides = [has_name(each, SIDE) for each in self.source.axes[match.old.axis + 1 :]]
+        if sides == [True, True] and any(
+            x.overlaps(match.old) and any(map(_TOKENS.fullmatch, x.words)) for x in self.new_extents
+        ):
+            return True  # Tokens are cut from the pixels, and groups from the channels.
         if any(x.words and x.holds(match.old) and x.end not in ends for x in self.new_extents[1:]):
             return not isinstance(self.written[new.axis - 1], ast.BinOp)  # Unlike `T * heads`.
         straddling = (x for x in self.new_extents if x.start not in ends or x is new)
