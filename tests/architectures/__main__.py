@@ -17,11 +17,7 @@ TRUE_TRAPS = {
     # Its convolution along time reads the padded positions, which no mask has cleared.
     ("ConvBertModel", "padding-leak"),
 }
-FALSE_TRAPS = {
-    # The comment has the heads before the tokens, as other callers do. The code is right.
-    ("FluxTransformer2DModel", "shape-comment"),
-}
-"""Traps on code that has no bug. At most one architecture may have one."""
+"""The traps that are right about an architecture. Any other is a fault."""
 ROW = "{:<48} {:>6}  {:<8} {:<9} {:<6} {:<19} {}"
 
 
@@ -29,7 +25,7 @@ def faults_of(case):
     """Print a case's row and its traps, and return what is wrong."""
     outcome, name = check(case), case.architecture.name
     kinds = {trap["kind"] for trap in outcome.traps}
-    known = {kind for own, kind in TRUE_TRAPS | FALSE_TRAPS if own == name}
+    known = {kind for own, kind in TRUE_TRAPS if own == name}
     verdict = "independent" + ", causal" * case.architecture.is_causal
     columns = [
         "NO" if outcome.unrecorded else "all",

@@ -49,6 +49,12 @@ def test_real_pytorch_gets_the_traps_of_the_simulation():
     run_module(TORCH_PYTHON, "tests.reported.real")
 
 
+@pytest.mark.in_every_sample
+@pytest.mark.parametrize("module", ["tests.architectures", "tests.architectures.planted"])
+def test_models_that_we_did_not_write(module):
+    run_module(TORCH_PYTHON, module)
+
+
 @pytest.mark.parametrize(
     "module",
     [
