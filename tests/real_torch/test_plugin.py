@@ -33,7 +33,7 @@ def run(tmp_path):
 
 def test_only_the_tests_that_commit_a_trap_fail(run):
     status, out = run("--tensor-traps")
-    outcomes = re.findall(r"^checks/check_(\w+)\.py::(\S+) ([A-Z]+)", out, re.M)
+    outcomes = re.findall(r"^checks/check_(\w+)\.py::(\S+) ([A-Z]{2,})", out, re.M)
     assert (status, len(outcomes)) == (1, 30), out
     for file, test, outcome in outcomes:
         wanted = "passed" if file == "idioms" else test.partition("test_")[2]

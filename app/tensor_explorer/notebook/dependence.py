@@ -20,7 +20,7 @@ from ..analysis.dependence.subjects import Subject
 from ..analysis.traps.formatting import shape_of
 from ..analysis.traps.roles import BATCH, TIME
 from ..real.memory import is_tensor
-from ..real.pytorch.one_call import record_call
+from ..real.one_call import record_call
 from ..real.snapshots import forget_checksums
 from ..real.watching import unwatched
 from ..reports.dependence import dependence_lines

@@ -18,7 +18,7 @@ from ..core.layout import contiguous_strides
 from ..core.tensor import Bytes
 from ..libraries.numpy import memory
 from ..traces.model import Library
-from .pytorch.forms import dtype_of, form_of, shape_of
+from .forms import dtype_of, form_of, shape_of
 
 
 def is_tensor(value: object) -> bool:

@@ -15,7 +15,7 @@ from ..traces.naming.values import _own_attributes as own_attributes
 from ..traces.naming.values import integer
 from ..traces.recording import Recording
 from .memory import Registry, TrackedTensor, is_array
-from .pytorch.mode_stacks import DISPATCH_MODES
+from .mode_stacks import DISPATCH_MODES
 from .sources import PACKAGE, Sources
 
 _MAX_ITEMS = 10_000

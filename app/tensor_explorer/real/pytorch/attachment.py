@@ -12,11 +12,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..memory import OwnReference
+from ..mode_stacks import DISPATCH_MODES, FUNCTION_MODES, is_own
 from ..observer import Observer
 from ..patching import AroundImports, patched
 from ..rewriting import plain_code
 from .layers import hook_layers
-from .mode_stacks import DISPATCH_MODES, FUNCTION_MODES, is_own
 from .modes import Modes
 from .training import watching_training
 from .unseen import watched_set

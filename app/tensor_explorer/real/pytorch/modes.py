@@ -11,12 +11,12 @@ import sys
 from typing import Any
 
 from ...traces import recorder
+from ..mode_stacks import DISPATCH_MODES, FUNCTION_MODES
 from ..observer import Observer
 from . import unseen
 from .aten import Origins, dispatch_mode, tensors_in
 from .calls import CallRecorder
 from .counterparts import name_of
-from .mode_stacks import DISPATCH_MODES, FUNCTION_MODES
 from .training import TrainingRecorder
 
 _VIEWS = {"T", "mT", "H", "mH", "real", "imag", "data"}

@@ -9,13 +9,13 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ...libraries.arguments import mapped
-from ...traces.model import PassedTensor, Trace
-from ..memory import is_tensor
-from ..ownership import package_paths
-from ..sources import Sources
-from ..watching import watching
-from .model_state import restoring
+from ..libraries.arguments import mapped
+from ..traces.model import PassedTensor, Trace
+from .memory import is_tensor
+from .ownership import package_paths
+from .pytorch.model_state import restoring
+from .sources import Sources
+from .watching import watching
 
 
 class ModelCall(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core import Shape, codings
-from ...core.layout import VaryingSize
+from ..core import Shape, codings
+from ..core.layout import VaryingSize
 
 _DECODED = ("float8", "complex32")
 """The types that NumPy lacks, and that PyTorch can convert to one that it has."""
