@@ -45,6 +45,8 @@ class _AxisFollower:
         self.found: dict[Operand, RawAxes] = {}
         self._tensors: dict[TensorKey, RawAxes] = {}
         self._owners: dict[int, Operand] = {}
+        self._uncut: dict[TensorKey, Operand] = {}
+        """For each view that has cut across axes, the last tensor before it that had not."""
         self._seen_at: dict[Hashable, RawAxes] = {}
         self._table = FactorTable()
         self._picks = Picks(self.found)
@@ -138,7 +140,7 @@ class _AxisFollower:
     def _result(self, step: Step) -> RawAxes:
         output, shape = step.output, step.output.tensor.shape
         if step.kind is Kind.VIEW and step.inputs:
-            carried = [self._view_axes(step.inputs[0], output)]
+            carried = [self._viewed(step.inputs[0], output)]
         else:
             carried = self._mapped_inputs(step)
         for borrowed in step.borrowed_axes:
@@ -225,6 +227,16 @@ class _AxisFollower:
                 self._unite_written_axis(step, carried[-1][1])
             return [target, *(axes for _, axes in carried)]
         return [axes for _, axes in sorted(carried, key=lambda pair: -pair[0])]
+
+    def _viewed(self, source: Operand, view: Operand) -> RawAxes:
+        """A view's axes. Those that an earlier view cut across come back if it is undone."""
+        uncut = self._uncut.get(source.key, source)
+        axes, layout = self._view_axes(uncut, view), view.tensor.layout
+        walks = zip(axes, layout.shape, layout.strides, strict=True)
+        if all(axis or size < 2 or not stride for axis, size, stride in walks):
+            return axes
+        self._uncut[view.key] = uncut
+        return axes if uncut is source else self._view_axes(source, view)
 
     def _view_axes(self, base: Operand, view: Operand) -> RawAxes:
         shape = view.tensor.shape

@@ -13,6 +13,7 @@ from ....traces.syntax import text_of
 from ..fixes import Rewrite, call_of, method_call, parenthesised, permute_call, replace_call
 from ..formatting import axis_of, index_along, shape_of, table
 from ..history import History
+from ..pairs import counts
 from ..roles import BATCH, CHANNELS, SIDE, has_name
 from .extents import MatchedReshape
 from .readings import Readings
@@ -102,6 +103,8 @@ class _Reshape(MatchedReshape):
             return None
         is_named = any(extent.words for extent in self.old_extents)
         is_toy = not is_named and self.history.is_arange(self.source)
+        if self._is_undone():
+            return None
         if self.has_old_sizes() and self.moves:
             return self._moved_axis_trap(is_certain=not self.is_ambiguous())
         is_merged = any(extent.size < self.old[extent.axis] for extent in self.old_extents)
@@ -119,6 +122,18 @@ class _Reshape(MatchedReshape):
             inside = next(n for n, x in enumerate(cuts(self.new)[1:]) if x > cuts(self.old)[-3])
             self.crossing = len(self.old) - 3, inside
         return self._crossing_trap() if self.crossing else None
+
+    def _is_undone(self) -> bool:
+        """Whether a grid of positions is read only once later views have merged the new axes.
+
+        For other data, a permute may have been meant to come before the merge.
+        """
+        step, history, old = self.step, self.history, {*self.source.tensor.layout.strides}
+        if step.kind is not Kind.VIEW or not self.crossing or not counts(self.source, history):
+            return False
+        ends = [x.tensor.layout for _, x in history.ahead(step, lambda x: x.kind is Kind.VIEW)]
+        strides = {y for x in ends for size, y in zip(x.shape, x.strides, strict=True) if size > 1}
+        return bool(ends) and strides <= old and not history.is_shown(step)
 
     def _cuts_picture(self) -> bool:
         """Whether new axes run from the channels of a picture into the middle of its rows."""
