@@ -3,7 +3,7 @@
 // A notebook stores only a still picture. The live view, and Panel's scripts if the page lacks
 // them, come from the kernel (notebook/connection.py), and count as live only while that answers.
 
-/** @typedef {{ send: (data: object) => void, isLost?: () => boolean }} Channel */
+/** @typedef {{ send: (data: object) => void }} Channel */
 /** @typedef {{ "text/html"?: string, "application/javascript"?: string }} Bundle */
 
 const TARGET = "tensor_explorer";
@@ -39,7 +39,7 @@ function openChannel(key, receive) {
     if (!comm.active) return;
     comm.onMsg = onMessage;
     comm.open(first);
-    return { send: comm.send, isLost: () => !host.PyViz.kernels[key] };
+    return { send: comm.send };
   }
   if (host.google?.colab?.kernel) {
     const opened = host.google.colab.kernel.comms.open(TARGET, first);
@@ -77,6 +77,9 @@ class Output {
   channel;
   /** @type {{ since: number, resolve: (answer: any) => void } | undefined} */
   question;
+  /** @type {unknown} */
+  lastLent;
+  canReachKernels = false;
   viewId = "";
   started = Date.now();
   lastInput = Date.now();
@@ -122,7 +125,7 @@ class Output {
     }
     const { id, bundle } = await this.ask("view");
     await until(() => hasPanel() && this.root.isConnected);
-    host.PyViz.kernels[id] = host.PyViz.kernels[this.key]; // Panel finds its kernel there.
+    host.PyViz.kernels[id] = this.lentKernel; // Panel finds its kernel there.
     this.viewId = id;
     insert(this.view, bundle);
     await until(() => this.view.querySelector("[data-root-id] > *"));
@@ -138,7 +141,7 @@ class Output {
     // A click elsewhere may be the one that stops the kernel.
     document.addEventListener("pointerup", noteInput, true);
     await sleep(0); // JupyterLab lends its kernel after it has run this script.
-    while (this.root.isConnected || host.PyViz?.kernels?.[this.key]) {
+    while (this.root.isConnected || this.lentKernel) {
       this.check();
       await sleep(1000);
     }
@@ -153,11 +156,19 @@ class Output {
       if (isInUse || Date.now() - this.started < CONNECTING_MS) {
         this.channel = openChannel(this.key, (data) => this.receive(data));
       }
-    } else if (isInUse && this.isDrawn && !this.question) {
+    } else if (this.isDrawn && !this.question) {
       const { top, bottom } = this.root.getBoundingClientRect();
-      if (bottom > 0 && top < innerHeight) this.ask("version");
+      const isOnScreen = bottom > 0 && top < innerHeight;
+      if ((isInUse && isOnScreen) || this.lentKernel !== this.lastLent) this.ask("version");
     }
+    this.lastLent = this.lentKernel;
+    this.canReachKernels ||= Boolean(this.channel || this.lentKernel);
     this.showState();
+  }
+
+  /** JupyterLab withdraws this on a restart, but also when a copy of the output is removed. */
+  get lentKernel() {
+    return host.PyViz?.kernels?.[this.key];
   }
 
   get isDrawn() {
@@ -166,8 +177,8 @@ class Output {
 
   get state() {
     const isLate = this.question && Date.now() - this.question.since > PATIENCE_MS;
-    if (!isLate && !this.channel?.isLost?.()) return this.isDrawn ? "live" : "loading";
-    return this.channel || host.PyViz?.kernels?.[this.key] ? "silent" : "unreachable";
+    if (!isLate) return this.isDrawn ? "live" : "loading";
+    return this.canReachKernels ? "silent" : "unreachable";
   }
 
   showState() {

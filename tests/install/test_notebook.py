@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.install.environments import PROJECT, build_wheel, make_pytorch_venv
 from tests.install.notebooks import (
+    SERVER_OPTIONS,
     assert_steps_to,
     assert_still,
     click_cell,
@@ -39,7 +40,8 @@ pn.panel(bound).servable()
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebook")
-    make_pytorch_venv("3.12", "2.13.0", folder, f"{build_wheel(folder)}[notebook]", "jupyterlab")
+    requirements = f"{build_wheel(folder)}[notebook]", "jupyterlab", "nbclassic"
+    make_pytorch_venv("3.12", "2.13.0", folder, *requirements)
     return folder
 
 
@@ -67,8 +69,10 @@ def test_the_example_notebook_runs_in_jupyterlab_and_reads_without_a_kernel(brow
         expect(inside).to_contain_text("einops/_backends.py")
 
         grids = lab.output(12)
+        expect(grids.get_by_role("button", name="causal")).to_be_visible()
+        before = selection(grids).inner_text()
         grids.get_by_role("button", name="Next element").click()
-        expect(grids).to_contain_text("causal")
+        expect(selection(grids)).not_to_have_text(before, use_inner_text=True)
 
         click_cell(cell := lab.output(15), "104")
         expect(selection(cell)).to_contain_text("= 104")
@@ -93,6 +97,12 @@ def test_an_output_lives_as_long_as_its_kernel_and_then_says_what_to_do(browser,
         lab.open("lives.ipynb")
         assert_steps_to(lab.run(0), "x[1] = 101")
         assert_steps_to(lab.run(0), "x[1] = 101")
+        lab.do("notebook:duplicate-below")
+        assert_steps_to(lab.output(1), "x[2] = 102")
+        lab.do("notebook:delete-cell", 1)
+        assert_steps_to(lab.output(0), "x[3] = 103")
+        lab.do("notebook:move-cell-down")
+        assert_steps_to(lab.output(1), "x[4] = 104")
         lab.do("notebook:run-all-cells")
         assert_steps_to(lab.output(2), "X[1, 1]")
 
@@ -160,12 +170,25 @@ def test_the_manuals_panel_example_works_as_a_first_output(browser, folder, befo
     with jupyterlab(browser, folder) as lab:
         lab.open("panel.ipynb")
         lab.do("notebook:run-all-cells")
-        for text, index in [("23", "(1, 2, 0, 1)"), ("0", "(0, 0, 0, 0)")]:
-            click_cell(lab.output(1), text)
-            expect(lab.output(1)).to_contain_text(f"You chose {index}")
-            expect(lab.output(2).get_by_role("button", name="Plain")).to_be_visible()
-            lab.do("docmanager:save")
-            lab.open("panel.ipynb")
+        click_cell(app := lab.output(1), "23")
+        expect(app).to_contain_text("You chose (1, 2, 0, 1)")
+        expect(lab.output(2).get_by_role("button", name="Plain")).to_be_visible()
+        lab.do("docmanager:save")
+        lab.open("panel.ipynb")
+        click_cell(app, "12")
+        expect(app).to_contain_text("You chose (0, 0, 1, 1)")
+
+
+def test_an_output_is_live_in_the_classic_notebook(browser, folder):
+    write_notebook(folder / "classic.ipynb", SHOW)
+    with (
+        serving(folder, "jupyter-nbclassic", *SERVER_OPTIONS) as address,
+        offline_page(browser, address) as page,
+    ):
+        page.goto(f"{address}/notebooks/classic.ipynb?token=t")
+        page.wait_for_function("window.Jupyter?.notebook?.kernel?.is_connected()")
+        page.evaluate("Jupyter.notebook.execute_cells([0])")
+        assert_steps_to(page.locator(".output").first, "x[1] = 101")
 
 
 def test_all_three_work_under_panel_serve(browser, folder):
