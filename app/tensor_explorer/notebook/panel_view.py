@@ -17,7 +17,7 @@ from .widgets import Action, WidgetRow, WidgetSpec, button, specs_for
 
 BOX = Box(720, 400)
 FRAME_WIDTH = 18
-"""The padding and the border of notebook.css, in pixels."""
+"""The padding and the border of css/notebook/component.css, in pixels."""
 MAX_LISTING_ROWS = 14
 
 

@@ -37,7 +37,7 @@ def resolve_colours(markup: str) -> str:
 
 @cache
 def styles() -> str:
-    return _fill_in_variables(_read("css/readout.css") + _read("css/notebook.css"))
+    return _fill_in_variables(_read("css/readout.css") + _read("css/notebook/component.css"))
 
 
 def render(template: str, **values: object) -> str:
