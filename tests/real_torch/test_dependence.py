@@ -281,6 +281,29 @@ def test_routed_and_sorted_samples_are_no_leak_of_padding():
     dependence(routed, ids(4, 7)).assert_independent(0)
 
 
+def test_a_look_at_another_sequence_mixes_no_queries_unless_they_are_its_values():
+    attend, memory = F.scaled_dot_product_attention, torch.randn(2, 5, 4)
+    x = torch.randn(2, 5, 4)
+    dependence(lambda x: attend(x, memory, memory), x).assert_independent(1)
+    dependence(lambda x: attend(attend(x, x, x, is_causal=True), memory, memory), x).assert_causal(
+        1
+    )
+    with pytest.raises(AssertionError, match="is not causal"):
+        dependence(lambda x: attend(x, memory, x), x).assert_causal(1)
+
+
+def test_padding_may_reach_a_last_state_that_is_returned_beside_the_result():
+    class Running(nn.Sequential):
+        def forward(self, ids):
+            x = super().forward(ids)
+            return x.cumsum(1), x.exp().sum(1)
+
+    model = Running(nn.Embedding(50, 6, padding_idx=0))
+    with tensor_explorer.trace() as trace:
+        model(torch.randint(1, 50, (3, 7)) * (torch.arange(7) < torch.tensor([[3], [7], [5]])))
+    assert trace.traps == []
+
+
 def test_a_cache_that_is_written_in_place():
     cache = torch.zeros(2, 8, 4)
 

@@ -146,6 +146,11 @@ class _Prover:
         time = sequence.time if sequence else running.axis if running else None
         if not is_along(operand, [time], self._axis):
             return False
+        # Queries that look at another sequence stay apart, which the links show.
+        if layers and all(
+            x.query is operand and x.key.storage_number not in self.reached for x in layers
+        ):
+            return False
         if time is None or not all(self._is_whole_axis(x, time) for x in (operand, step.output)):
             raise _Unproven
         if recurs and (operand is not step.inputs[0] or not recurs.is_one_way):

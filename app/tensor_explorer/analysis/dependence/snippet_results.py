@@ -78,9 +78,9 @@ def _last_steps(trace: Trace, tape: Sequence[Step]) -> list[Step]:
 
 
 def _stays_in_model(trace: Trace, step: Step) -> bool:
-    """Whether a model made a result that it did not return, as it does for its cache."""
+    """Whether a model made a result that is not its main one, such as a cache or a last state."""
     calls = (x for x in trace.layer_calls if not x.parent and step.number in x.steps)
-    returned = [each.storage_number for call in calls for each in call.outputs]
+    returned = [each.storage_number for call in calls for each in call.outputs[:1]]
     return bool(returned) and step.output.storage_number not in returned
 
 

@@ -52,7 +52,10 @@ class _Loss:
                 and operand.requires_grad
                 and (leaf := models.by_storage.get(operand.storage_number))
             ):
-                self._cut_before.setdefault(leaf, (cut, step))
+                # A router's indices never have a gradient, so it is its weights' detach that counts.
+                known = self._cut_before.setdefault(leaf, (cut, step))[0]
+                if _gives_integers(known) and cut.fact(Detaches):
+                    self._cut_before[leaf] = cut, step
 
     def _start(self, start: Operand) -> Step | None:
         start.requires_grad = True
@@ -90,15 +93,15 @@ class _Loss:
     def _walk(self, steps: list[Step]) -> Iterator[tuple[Operand, Step, Step | None]]:
         """Each operand behind these steps, with its step and the nearest cut after it."""
         waiting: list[tuple[Step, Step | None]] = [(step, None) for step in steps]
-        seen = {(step, False) for step in steps}
+        seen: set[tuple[Step, bool | None]] = {(step, None) for step in steps}
         for step, later in waiting:
             for operand in (*step.operands, *self._numbers_in(step)):
                 is_cut = self._is_cut(step, operand) or operand not in step.operands
                 cut = step if is_cut else later
                 yield operand, step, cut
                 maker = self._maker(operand, step.number)
-                if maker and (maker, bool(cut)) not in seen:
-                    seen.add((maker, bool(cut)))
+                if maker and (way := (maker, _gives_integers(cut) if cut else None)) not in seen:
+                    seen.add(way)
                     waiting.append((maker, cut))
 
     def _numbers_in(self, step: Step) -> list[Operand]:
@@ -134,10 +137,11 @@ class _Loss:
             if is_meant_to_train and not is_frozen and not is_updated:
                 groups[cut].append(leaf)
         for cut, leaves in groups.items():
+            verb, them = ("Were", "them") if leaves[1:] else ("Was", "it")
             text = (
-                f"Was {models.listed(leaves)} meant to be trained? The loss on "
-                f"{line_of(self._backward.place)} depends on {'them' if leaves[1:] else 'it'}, but "
-                f"no gradient comes back, since {_why(cut)}."
+                f"{verb} {models.listed(leaves)} meant to be trained? The loss on "
+                f"{line_of(self._backward.place)} depends on {them}, but no gradient comes back, "
+                f"since {_why(cut)}."
             )
             title = "No gradient passes this step"
             fix = None if self._is_straight_through(cut) else _without(cut)
@@ -212,13 +216,17 @@ def _cut_term(total: Step, why: str, fix: Edit | None) -> Trap:
     return Trap(text, kind="loss-term-cut", title="A term of the loss has no gradient", fix=fix)
 
 
+def _gives_integers(step: Step) -> bool:
+    return step.output.tensor.dtype.kind in "biu" and not step.output.tensor.coding
+
+
 def _why(cut: Step) -> str:
     source = cut.source or cut.operation
     if cut.output.requires_grad and cut.kind is Kind.COMPUTED:  # A real `Variable` has no step.
         return f"the result of {source} is then made a new leaf"
     if cut.fact(Detaches) or cut.kind in (Kind.NEW, Kind.VIEW) or cut.output.requires_grad:
         return f"{source} gives the values without their history"
-    if cut.output.tensor.dtype.kind in "biu" and not cut.output.tensor.coding:
+    if _gives_integers(cut):
         return f"{source} gives whole numbers, which have no slope"
     return f"{source} runs under no_grad"
 
