@@ -10,7 +10,9 @@ counts the operations whose steps all have links, and exits with 1 if anything i
 import sys
 import warnings
 from collections import Counter
+from contextlib import nullcontext
 from itertools import islice
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -18,6 +20,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 import tensor_explorer
 from tensor_explorer.core import Storage, Tensor
+from tensor_explorer.real.pytorch import real_calls
 from tensor_explorer.real.pytorch.aten import tensors_in
 from tensor_explorer.traces.links import LinkSearchLimit
 from tensor_explorer.traces.model import Kind, NotReplayable
@@ -102,7 +105,11 @@ def main():
         if not dtype or any(word in op.name for word in LEFT_OUT):
             continue
         samples = [x for x in op.sample_inputs("cpu", dtype) if _has_elements(x)]
-        results = [check(op, x, random) for x in samples[:: len(samples) // SAMPLES + 1]]
+        results = []
+        for number, sample in enumerate(samples[:: len(samples) // SAMPLES + 1]):
+            # Every other sample takes the way of large tensors, whose stand-ins have no values.
+            with patch.object(real_calls, "_MOST_FLOATS", 0) if number % 2 else nullcontext():
+                results.append(check(op, sample, random))
         count += 1
         if not all(is_linked for is_linked, _ in results):
             lacking.append(op.full_name)

@@ -7,17 +7,19 @@ operations that PyTorch decomposes it into. A view needs none, since its layout 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache, partial
+from math import prod
 from types import SimpleNamespace
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ....core import Layout
+from ....core import Layout, Shape
 from ....libraries.arguments import mapped
+from ....libraries.torch.machinery.budget import LARGE
 from ....traces import links
 from ....traces.model import Kind
 from ...memory import is_array, is_tensor
@@ -62,13 +64,16 @@ def _mode_class() -> type:
 
 
 class DryRun:
-    """The graph of one dry run. If it `is_large`, operations give meta tensors, which cost nothing.
+    """The graph of one dry run, of a call whose real results have these `shapes`.
 
+    Large tensors are meta tensors, whose kernels are slow to load and at times refuse. So if it
+    `may_skip`, the first such kernel is taken to give the call's results. More after it fails.
     It `has_read_values` if its links would not serve a call with other values.
     """
 
-    def __init__(self, is_large: bool) -> None:
-        self._is_large, self.has_read_values = is_large, False
+    def __init__(self, shapes: Sequence[Shape], may_skip: bool) -> None:
+        self._shapes, self._may_skip, self.has_skipped = shapes, may_skip, False
+        self._is_large, self.has_read_values = any(prod(x) >= LARGE for x in shapes), False
         self._latest: dict[object, Node] = {}
         """The latest state of each storage."""
         self._alive: list[Any] = []
@@ -105,6 +110,8 @@ class DryRun:
         return values.copy()
 
     def _handle(self, operation: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if self.has_skipped:
+            raise NotImplementedError("The skipped kernel's results were not the call's.")
         name, rule, kind = _rule_of(operation)
         if not rule and (result := self._decompose(operation, args, kwargs)) is not NotImplemented:
             return result
@@ -112,7 +119,7 @@ class DryRun:
         targets = tensors_in([given[x.name] for x in operation._schema.arguments if _is_written(x)])
         nodes = mapped(lambda x: self.node(x) if is_tensor(x) else x, given)
         inputs = [x for key, each in nodes.items() if key != "out" for x in _nodes_in(each)]
-        result = self._run(operation, args, kwargs)
+        result = self._run(operation, args, kwargs, targets)
         outputs = tensors_in(result) or targets
         made = [replace(self._describe(x), kind=kind, number=n) for n, x in enumerate(outputs)]
         facts = {"input": next(iter(nodes.values()), None), **nodes, "name": name}
@@ -153,13 +160,18 @@ class DryRun:
         finally:
             self._decomposing.pop()
 
-    def _run(self, operation: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        tags = sys.modules["torch"].Tag
-        given = tensors_in([args, kwargs])
+    def _run(self, operation: Any, args: Any, kwargs: dict[str, Any], targets: list[Any]) -> Any:
+        torch, given = sys.modules["torch"], tensors_in([args, kwargs])
+        tags = torch.Tag
         needs_values = {tags.dynamic_output_shape, tags.data_dependent_output} & {*operation.tags}
         self.has_read_values |= bool(needs_values)
         is_large = self._is_large and not (needs_values or operation.is_view)
         if is_large or any(each.is_meta for each in given):
+            fits = len(operation._schema.returns) == len(self._shapes) and not operation.is_view
+            if self._may_skip and fits and _rule_of(operation)[1]:
+                self.has_skipped = True
+                made = targets or [torch.empty(shape, device="meta") for shape in self._shapes]
+                return tuple(made) if len(made) > 1 else made[0]
             args, kwargs = _on_meta(operation, args, kwargs)
         elif "device" in kwargs:
             kwargs = kwargs | {"device": "cpu"}

@@ -5,12 +5,10 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from math import prod
 from typing import Any, NamedTuple
 
 from .... import core
 from ....core import Layout, Shape
-from ....libraries.torch.machinery.budget import LARGE
 from ....traces import links
 from ....traces.links import Link
 from ....traces.links.related import Either
@@ -37,9 +35,9 @@ def dry_run(
     call: RealCall, tensors: list[core.Tensor], shapes: Sequence[Shape], targets: Sequence[int]
 ) -> tuple[Found, bool]:
     """The origins of a call's results, and whether they depend on its tensors' values."""
-    run = DryRun(is_large=any(prod(shape) >= LARGE for shape in shapes))
-    with suppress(Exception):  # Whatever stops a dry run, the real call has its result.
-        if not call.obstacle:
+    for may_skip in () if call.obstacle else (True, False):
+        run = DryRun(shapes, may_skip)
+        with suppress(Exception):  # Whatever stops a dry run, the real call has its result.
             return _origins(call, run, tensors, shapes, targets), run.has_read_values
     return [None] * len(shapes), False
 
