@@ -88,7 +88,9 @@ class Output {
   constructor(root) {
     this.root = root;
     this.key = root.dataset.output ?? "";
-    [this.notice, this.view] = /** @type {HTMLElement[]} */ ([...root.children]);
+    const [notice, view] = /** @type {HTMLElement[]} */ ([...root.children]);
+    this.notice = notice;
+    this.view = view;
     this.load();
     this.showState();
     this.watch();

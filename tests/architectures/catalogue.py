@@ -329,5 +329,3 @@ ARCHITECTURES = [
         masks={"encoder_hidden_states": "encoder_attention_mask"},
     ),
 ]
-SET_ASIDE = ARCHITECTURES[2::3]
-"""The third on which nothing was tuned until its results had been written down."""

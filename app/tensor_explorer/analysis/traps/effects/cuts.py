@@ -52,7 +52,7 @@ class _Loss:
                 and operand.requires_grad
                 and (leaf := models.by_storage.get(operand.storage_number))
             ):
-                # A router's indices never have a gradient, so it is its weights' detach that counts.
+                # A router's indices never have a gradient, so its weights' detach counts.
                 known = self._cut_before.setdefault(leaf, (cut, step))[0]
                 if _gives_integers(known) and cut.fact(Detaches):
                     self._cut_before[leaf] = cut, step
