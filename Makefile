@@ -1,6 +1,6 @@
 # Every target sets up what it needs. PYTHON=... picks the interpreter for .venv.
 
-# Panel needs Python 3.12, and only the type checker needs Panel outside the browser.
+# The browser's version of Panel needs Python 3.12, and only the type checker needs it here.
 # So prefer a newer Python, wherever it is, and make do with 3.11.
 CANDIDATES = python3.14 python3.13 python3.12 python3 \
 	$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[2-9]*/bin/python)
