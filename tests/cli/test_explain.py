@@ -127,6 +127,25 @@ def test_flags_give_more_time_and_unfold_repeats(tmp_path, capsys):
         main(["explain", "--seconds", "0", str(path)])
 
 
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("category", ["ResourceWarning", "ImportWarning", "FutureWarning"])
+def test_a_warning_that_is_not_about_results_passes_the_gate(tmp_path, category, real):
+    (path := tmp_path / "a.py").write_text(
+        f"import warnings\nwarnings.warn('x', {category})\nnp.ones(2)"
+    )
+    assert explain_files([str(path)], Options(traps=True, real=real)) == 0
+
+
+def test_a_real_script_may_hand_its_output_to_a_child_and_close_it(tmp_path, capfd):
+    (path := tmp_path / "a.py").write_text(
+        "import subprocess, sys\nprint('one')\n"
+        "subprocess.run([sys.executable, '-c', 'print(2)'], stdout=sys.stdout)\n"
+        "print('three')\nsys.stdout.close()"
+    )
+    assert explain_files([str(path)], Options(json=True, real=True)) == 0
+    assert json.loads(capfd.readouterr().out)["stdout"].split() == ["one", "2", "three"]
+
+
 def test_a_librarys_warnings_are_among_the_runs_notes():
     notes = answer("a = np.ones(2, int) // 0\nb = np.nan_to_num(np.log(np.zeros(2)))")["notes"]
     assert [(note["topic"], note["text"].split()[-1]) for note in notes] == [

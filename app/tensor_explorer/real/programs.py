@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryFile
 from types import ModuleType
 from typing import Any
 
@@ -71,16 +72,14 @@ def run_tree(
 
 def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Trace:
     """Run a script like `running.runner.run`, but with the real libraries and no limits."""
-    trace, sources, written = Trace(), Sources(included), _Bytes()
-    printed = io.TextIOWrapper(written, "utf-8", "backslashreplace", "\n", write_through=True)
+    trace, sources = Trace(), Sources(included)
     filename = FILENAME if path == "-" else str(Path(path).absolute())
 
     def execute(filename: str, text: str, namespace: dict[str, object]) -> None:
         exec(HookedCode(ast.parse(text, filename), filename, "exec", _SCRIPT_HOOK).code, namespace)
 
     with (
-        redirect_stdout(printed),
-        redirect_stderr(printed),
+        _capturing_output(trace),
         warnings.catch_warnings(action="default"),
         OwnModules(execute, included),
         _main_module() as namespace,
@@ -98,15 +97,19 @@ def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Tra
             trace.error = trace.error if request.code else None
         except Exception as error:
             trace.error = trace.error or failure_of(error, None)
-    trace.stdout = written.getvalue().decode(errors="replace")
     return trace
 
 
-class _Bytes(io.BytesIO):
-    """Holds what a script prints, even if it closes its output."""
-
-    def close(self) -> None:
-        pass
+@contextmanager
+def _capturing_output(trace: Trace) -> Iterator[None]:
+    """Keep what a script prints. It may close its streams, or hand on their descriptor."""
+    with TemporaryFile(buffering=0) as file:
+        written = io.FileIO(file.fileno(), "w", closefd=False)
+        printed = io.TextIOWrapper(written, "utf-8", "backslashreplace", "\n", write_through=True)
+        with printed, redirect_stdout(printed), redirect_stderr(printed):
+            yield
+        file.seek(0)
+        trace.stdout = file.read().decode(errors="replace")
 
 
 @contextmanager

@@ -40,8 +40,8 @@ def set_result(recording: Recording, variables: dict[str, recorder.Traced]) -> N
 def note_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
     """Turn a warning into a trap on its line. It has the signature of `warnings.showwarning`."""
     text = f"{category.__name__}: {message}"[:_MAX_MESSAGE]
-    # A deprecation does not mean that the result is wrong.
-    if issubclass(category, DeprecationWarning | PendingDeprecationWarning | FutureWarning):
+    # The others, such as a deprecation or a file left open, do not mean that a result is wrong.
+    if not issubclass(category, RuntimeWarning | UserWarning):
         recorder.add_run_note(Note("simulation", text))
         return
     title = re.split(r"(?<=\.)\s|\n", text)[0].removesuffix(".")
