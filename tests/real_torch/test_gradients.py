@@ -57,6 +57,13 @@ def test_gradients_are_named_after_their_layers():
     }
 
 
+@pytest.mark.parametrize("engine", [really_checked, run])
+def test_the_gradients_of_several_models_begin_with_their_variables(engine):
+    code = "from torch import nn\nG, D = nn.Sequential(nn.Linear(3, 4)), nn.Linear(4, 1)\n"
+    names = by_name(engine(code + "D(G(torch.randn(5, 3))).sum().backward()")).keys()
+    assert names >= {"G.0.weight.grad", "D.weight.grad", "gradient of G's output"}
+
+
 def test_names_axes_values_and_links_are_those_of_the_simulation():
     real, simulated = by_name(really_checked(MODEL)), by_name(run(MODEL))
     assert real.keys() == simulated.keys()

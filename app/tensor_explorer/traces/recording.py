@@ -106,9 +106,7 @@ class Recording:
     def layer_paths(self) -> LayerPaths:
         if self._paths is None or self._paths.call_count != len(self.trace.layer_calls):
             self._paths = LayerPaths(self.trace)
-            self._paths.add_models(
-                self.locator.current_site().variables.values(), self.calls.layer_of
-            )
+            self._paths.add_models(self.locator.current_site().variables, self.calls.layer_of)
         return self._paths
 
     def traced_for(self, value: object) -> Traced | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -35,12 +35,16 @@ class LayerPaths:
             for layer, state in self.states.items()
             for name, leaf in state.leaves.items()
         }
+        self._variables: dict[RecordedLayer, str] = {}
 
     def add_models(
-        self, values: Iterable[object], layer_of: Callable[[object], RecordedLayer]
+        self, variables: Mapping[str, object], layer_of: Callable[[object], RecordedLayer]
     ) -> None:
-        """Take in the models among these values, of which the code may call only some parts."""
-        waiting, seen = [*values], set()
+        """Take in the models among these variables, of which the code may call only some parts.
+
+        If the run has several models, each one's variable begins its paths.
+        """
+        waiting, seen = [*variables.values()], set()
         for each in waiting:
             children = own_attributes(each).get("_modules")
             if isinstance(children, dict) and id(each) not in seen:
@@ -49,6 +53,10 @@ class LayerPaths:
                     if child is not None:
                         self._parents.setdefault(layer_of(child), (layer_of(each), name))
                         waiting.append(child)
+        if len({self.root(layer) for layer, _ in self.owners.values()}) > 1:
+            for name, each in variables.items():
+                if id(each) in seen:
+                    self._variables.setdefault(layer_of(each), name)
 
     def root(self, layer: RecordedLayer) -> RecordedLayer:
         return self._path(layer)[0]
@@ -60,7 +68,7 @@ class LayerPaths:
             seen.add(layer)
             layer, name = self._parents[layer]
             names.insert(0, name)
-        return layer, names
+        return layer, [self._variables[layer], *names] if layer in self._variables else names
 
     def of_leaf(self, leaf: Leaf) -> str:
         """A parameter's name as `named_parameters` gives it, or "" if it is in no layer."""
