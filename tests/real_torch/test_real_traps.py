@@ -96,3 +96,17 @@ def test_an_optimizer_from_before_the_watch_still_shows_its_mistakes():
             model(torch.randn(3, 4)).sum().backward()
             optimizer.step()
     assert [trap.kind for _, trap in traps_of(t._trace)] == ["gradient-not-cleared"]
+
+
+def test_an_update_leaves_no_order_of_heads_in_the_weights():
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+    sizes = {"vocab_size": 40, "hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 1}
+    model, ids = LlamaForCausalLM(LlamaConfig(**sizes, **heads)), torch.randint(40, (3, 7))
+    with tensor_explorer.trace() as traced:
+        optimizer = torch.optim.SGD(model.parameters())
+        model(ids, labels=ids).loss.backward()
+        optimizer.step()
+        model.eval().generate(ids, max_new_tokens=2)
+    assert traced.traps == []

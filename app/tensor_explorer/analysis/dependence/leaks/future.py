@@ -51,7 +51,8 @@ def future_leak(subject: Subject, grids: Sequence[Grid]) -> Work[Finding | None]
         place, row = map(int, np.argwhere(leaks.T)[-1])
         column = grid.columns[place]
         probe = intent.probe_of(subject, grid, row, column, earlier(column))
-        if leak := (yield from intent.first_fault(probe, partial(_is_allowed, evidence))):
+        is_allowed = partial(_is_allowed, subject.trace, evidence)
+        if leak := (yield from intent.first_fault(probe, is_allowed)):
             step, how, fix = cause_of(subject, leak)
             row, place = np.argwhere(leaks)[0]  # The cell that the grid opens on.
             text = (
@@ -179,13 +180,13 @@ def _causal_name(trace: Trace, step: Step) -> str:
     return ""
 
 
-def _is_allowed(evidence: _Evidence, leak: Leak) -> bool:
+def _is_allowed(trace: Trace, evidence: _Evidence, leak: Leak) -> bool:
     way = [step for step, _ in leak.way]
     for step in way:  # A decoder's look at an encoder that has read the same tensor.
         crosses = [fact for fact in step.properties if isinstance(fact, facts.Attends)][1:]
         if any(leak.moved(fact.key).any() for fact in crosses):
             return True
-    if _has_only_empty_rows(leak) or _is_generating(leak.crossing[0]):
+    if _has_only_empty_rows(leak) or _is_cached(leak) or _is_generating(trace, leak.crossing[0]):
         return True
     if evidence.recurrence is None:
         return False
@@ -194,12 +195,33 @@ def _is_allowed(evidence: _Evidence, leak: Leak) -> bool:
     return evidence.recurrence not in way[:start] or has_decoder or is_batch_norm(leak.cause)
 
 
-def _is_generating(step: Step) -> bool:
+def _is_cached(leak: Leak) -> bool:
+    """Whether the change is in keys that later ones were joined to, for those later queries."""
+    if (attention := leak.attention) is None:
+        return False
+    if attends := attention.fact(facts.Attends):
+        queries, keys = (x.tensor.shape[attends.time] for x in (attends.query, attends.key))
+    else:
+        queries, keys = (1, *attention.output.tensor.shape)[-2:]
+    return queries < keys and any(
+        step.output.tensor.shape[joins.axis] == keys
+        and step.inputs[-1].tensor.shape[joins.axis] == queries
+        and not leak.cells(step.inputs[-1]).any()
+        for step, _ in leak.way
+        if (joins := step.fact(facts.Joins)) and not joins.is_new
+    )
+
+
+def _is_generating(trace: Trace, step: Step) -> bool:
     """Whether code outside a model picks one position, or joins more on, as decoding does."""
     picks = step.kind is Kind.VIEW and len(step.output.axes) < len(step.inputs[0].axes)
-    return not step.place.callers and bool(
-        step.fact(facts.Joins) or (picks and not step.fact(facts.Reshapes))
+    models = [call.steps for call in trace.layer_calls if not call.parent and call.layer.children]
+    is_outside = not step.place.callers or (
+        any(steps.start < step.number for steps in models)
+        and not any(step.number in steps for steps in models)
+        and not any(scope.name.endswith(".forward") for scope in step.place.scopes)
     )
+    return is_outside and bool(step.fact(facts.Joins) or (picks and not step.fact(facts.Reshapes)))
 
 
 def _has_only_empty_rows(leak: Leak) -> bool:

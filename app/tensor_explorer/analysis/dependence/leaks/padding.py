@@ -182,8 +182,12 @@ def _makes_mask(step: Step, subject: Subject) -> bool:
     made = step.output
     if step.kind is not Kind.COMPUTED or made is subject.output:
         return False
+    if made.tensor.dtype.kind in "biu":
+        return True
+    # Data that is masked may have just one value left, and is still no mask.
+    is_masked = step.fact(facts.Combines) or step.fact(facts.Fills)
     is_small = made.tensor.layout.size <= subject.input.tensor.layout.size
-    return made.tensor.dtype.kind in "biu" or (is_small and is_yes_or_no(made))
+    return is_small and not is_masked and is_yes_or_no(made)
 
 
 def _loss_that_counts_padding(subject: Subject, padding: Padding) -> Step | None:

@@ -1,9 +1,10 @@
 """Finds traps in the order of elements: in reshapes, in merged axes that meet, and in attention."""
 
 from collections.abc import Hashable
+from itertools import filterfalse
 
 from ....traces.model import Step, Trap
-from ..history import History
+from ..history import History, is_training
 from .directions import embedding_slide_trap, flat_roll_trap
 from .flat_axes import buffer_trap, layer_pattern_trap
 from .heads import Heads
@@ -18,7 +19,8 @@ def order_traps(history: History) -> dict[Step, Trap]:
     meetings, pieces, heads = Meetings(readings), Pieces(readings), Heads(history, readings)
     found: dict[Step, Trap] = {}
     judged: set[Hashable] = set()
-    for step in history.steps:
+    # An update would hand the digits of the gradients on to the weights, which nothing has merged.
+    for step in filterfalse(is_training, history.steps):
         trap = pieces.trap(step)
         # A repeat that was taped without its names would be judged on less than the first was.
         is_repeat = step.lacks_variables and step.repeat_key in judged
