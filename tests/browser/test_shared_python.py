@@ -111,7 +111,8 @@ def test_a_long_run_ends_with_its_embed_and_the_others_keep_their_work(visitor):
         slicing.get_by_role("button", name="Next element").click()
         expect(slicing.locator("#status")).to_contain_text("Waiting for another embed")
         page.evaluate("c.remove()")
-        expect(slicing.get_by_test_id("selection")).to_contain_text("= 4")
+        # While Panel's view arrives, its unseen readout stands beside the one on show.
+        expect(slicing.get_by_test_id("selection").first).to_contain_text("= 4")
         expect(field).to_have_value("X[2]")
         expect(slicing.locator("#mistake")).to_contain_text("size 2")
         steps_on(finished, "= 6", "= 7", None)
