@@ -146,6 +146,17 @@ def test_a_real_script_may_hand_its_output_to_a_child_and_close_it(tmp_path, cap
     assert json.loads(capfd.readouterr().out)["stdout"].split() == ["one", "2", "three"]
 
 
+def test_a_real_script_may_wrap_its_output_anew_and_keep_it(tmp_path, capfd, monkeypatch):
+    monkeypatch.setattr(io, "kept", [], raising=False)
+    (path := tmp_path / "a.py").write_text(
+        "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.detach(), 'utf-8')\n"
+        "io.kept.append(sys.stdout)\nfor each in io.kept: print('hi', file=each, flush=True)"
+    )
+    assert explain_files([str(path)] * 2, Options(json=True, real=True)) == 0
+    answers = map(json.loads, capfd.readouterr().out.splitlines())
+    assert [each["stdout"] for each in answers] == ["hi\n"] * 2
+
+
 def test_a_librarys_warnings_are_among_the_runs_notes():
     notes = answer("a = np.ones(2, int) // 0\nb = np.nan_to_num(np.log(np.zeros(2)))")["notes"]
     assert [(note["topic"], note["text"].split()[-1]) for note in notes] == [

@@ -7,6 +7,7 @@ import builtins
 import io
 import sys
 import warnings
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
@@ -103,13 +104,14 @@ def run_file(source: str, path: str = "-", included: Sequence[Path] = ()) -> Tra
 @contextmanager
 def _capturing_output(trace: Trace) -> Iterator[None]:
     """Keep what a script prints. It may close its streams, or hand on their descriptor."""
-    with TemporaryFile(buffering=0) as file:
-        written = io.FileIO(file.fileno(), "w", closefd=False)
-        printed = io.TextIOWrapper(written, "utf-8", "backslashreplace", "\n", write_through=True)
-        with printed, redirect_stdout(printed), redirect_stderr(printed):
-            yield
-        file.seek(0)
-        trace.stdout = file.read().decode(errors="replace")
+    file = TemporaryFile(buffering=0)  # noqa: SIM115
+    written = io.FileIO(file.fileno(), "w", closefd=False)
+    weakref.finalize(written, file.close)  # A logger may write to it long after the run.
+    printed = io.TextIOWrapper(written, "utf-8", "backslashreplace", "\n", write_through=True)
+    with redirect_stdout(printed), redirect_stderr(printed):
+        yield
+    file.seek(0)
+    trace.stdout = file.read().decode(errors="replace")
 
 
 @contextmanager
