@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .arranging import Arrangement, best_arrangement
 from .arranging.flow import BlockLine
 from .blocks.regions import draw_regions
-from .blocks.signs import bracket_room, bracket_text_width, draw_brackets, draw_sign, sign_room
+from .blocks.signs import bracket_room, bracket_text_length, draw_brackets, draw_sign, sign_room
 from .blocks.tags import draw_tags
 from .model import Grid, Scene
 from .picture import ClickTarget, Curve, Picture, PixelAnimation, Ring
@@ -48,7 +48,7 @@ def _draw_line(picture: Picture, line: BlockLine, y: float) -> None:
     # Centre what is drawn, so the last heading counts only as far as its text goes.
     last = line.slots[-1]
     unused = last.width - max(
-        last.item.body.width, text_width(last.heading), bracket_text_width(last.item.block)
+        last.item.body.width, text_width(last.heading), bracket_text_length(last.item.block)
     )
     x = (picture.width - line.width + unused) // 2
     middle = y + line.heading_height + min(s.item.body.height for s in line.slots) / 2 + 8

@@ -10,7 +10,7 @@ from ..blocks.grids import MeasuredGrid
 from ..blocks.heat_maps import MeasuredHeatMap
 from ..blocks.matrices import MeasuredMatrix
 from ..blocks.photos import MeasuredPhoto
-from ..blocks.signs import bracket_room, bracket_text_width, sign_room
+from ..blocks.signs import bracket_room, bracket_text_length, sign_room
 from ..blocks.strips import MeasuredStrip, min_cell_width
 from ..model import AxisPicker, Block, Diagram, Grid, Matrix, Photo, Scene, Strip
 from ..picture import LINE_HEIGHT, Label
@@ -48,7 +48,13 @@ class BlockLine(NamedTuple):
 
     @property
     def body_height(self) -> float:
-        return max(s.item.body.height + bracket_room(s.item.block).height for s in self.slots)
+        return max(
+            max(
+                x.body.height + bracket_room(x.block).height,
+                bracket_text_length(x.block, is_down=True),
+            )
+            for x, *_ in self.slots
+        )
 
 
 @dataclass
@@ -133,7 +139,7 @@ def _measure_strips(scene: Scene, strips: Sequence[Strip], style: Style) -> list
 def _wrap(items: Sequence[MeasuredBlock], room: float, gutter: float) -> Iterator[BlockLine]:
     """Break blocks into lines, keeping a `paired` block with the next where both fit."""
     widths = {
-        item: [max(each, bracket_text_width(item.block)) for each in item.widths()]
+        item: [max(each, bracket_text_length(item.block)) for each in item.widths()]
         for item in items
     }
 

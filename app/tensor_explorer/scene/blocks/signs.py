@@ -69,8 +69,9 @@ def bracket_room(block: Block) -> Box:
     return Box(BRACKET_ROOM * down, BRACKET_ROOM * (len(block.brackets) - down))
 
 
-def bracket_text_width(block: Block) -> float:
-    texts = [bracket.text for bracket in block.brackets if not _is_vertical(block, bracket)]
+def bracket_text_length(block: Block, is_down: bool = False) -> float:
+    """The pixels that the longest text takes, of the brackets that run across or down."""
+    texts = [bracket.text for bracket in block.brackets if _is_vertical(block, bracket) == is_down]
     return ceil(max(map(len, texts), default=0) * MIN_FONT * CHAR_WIDTH)
 
 
@@ -90,9 +91,9 @@ def draw_brackets(picture: Picture, item: MeasuredBlock, x: float, y: float) -> 
         corners = [(start, place - _TICK), (start, place), (end, place), (end, place - _TICK)]
         for (x0, y0), (x1, y1) in pairwise(corner[::way] for corner in corners):
             picture.curves.append(Curve(x0, y0, x1, y1, x0, y0, bracket.colour, 2))
-        # Words that are longer than the bracket must not run out of the picture.
+        # Words that are longer than the bracket must not run into the heading, or off the picture.
         half = len(bracket.text) * MIN_FONT * CHAR_WIDTH / 2
-        first, last = (0, picture.height) if is_down else (x, picture.width)
+        first, last = (y, picture.height) if is_down else (x, picture.width)
         at_x, at_y = (max(min((start + end) / 2, last - half), first + half), place + 10)[::way]
         label = Label(at_x, at_y, bracket.text, bracket.colour, weight="bold")
         picture.labels.append(label._replace(angle=pi / 2) if is_down else label)
