@@ -38,7 +38,8 @@ def subjects_of_call(
         results = [each for each in outputs if each.tensor.layout.size > 1]
         # A model that returns only its loss is judged by what the loss was taken of.
         if outputs and not results and (step := last_whole(steps, input, outputs[0])):
-            results = [step.output] * (step.output.storage_number != input.storage_number)
+            is_view_of_input = step.output.storage_number == input.storage_number
+            results = [] if is_view_of_input else [step.output]
         for number, output in enumerate(results[:_MAX_OUTPUTS]):
             is_first = number == 0
             yield Subject(trace, title, input, output, steps, inputs, True, is_first, is_first)

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from ...traces import properties as facts
 from ...traces.model import Kind, Operand, Step, Trace
+from ...traces.syntax import is_in_method
 from ..traps.history import is_gradient, is_training, makes_weight
 from .replay import path_between
 from .subjects import MAX_INPUTS, Subject, is_data, last_whole, stretch
@@ -43,8 +44,8 @@ def snippet_subjects(trace: Trace, models: Sequence[Subject]) -> Iterator[Subjec
                 is_computed = any(step.kind is not Kind.VIEW for step in subject.replay.steps)
                 is_shown = bool(follows and number == 0 and is_result and is_computed)
                 # A direct call of forward leaves no call of a layer.
-                scopes = (scope for step in subject.replay.steps[:1] for scope in step.place.scopes)
-                is_model = not models and any(each.name.endswith(".forward") for each in scopes)
+                first = subject.replay.steps[:1]
+                is_model = not models and any(is_in_method(x.place, "forward") for x in first)
                 yield replace(subject, is_shown=is_shown, is_model=is_model)
 
 

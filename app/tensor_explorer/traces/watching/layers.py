@@ -62,7 +62,7 @@ class LayerPaths:
         return self._path(layer)[0]
 
     def _path(self, layer: RecordedLayer) -> tuple[RecordedLayer, list[str]]:
-        """A layer's model, and the names that lead from there to the layer."""
+        """A layer's model, and the layer's path, which may begin with the model's variable."""
         names, seen = list[str](), set()
         while layer in self._parents and layer not in seen:
             seen.add(layer)
@@ -71,7 +71,7 @@ class LayerPaths:
         return layer, [self._variables[layer], *names] if layer in self._variables else names
 
     def of_leaf(self, leaf: Leaf) -> str:
-        """A parameter's name as `named_parameters` gives it, or "" if it is in no layer."""
+        """A parameter's path, such as "blocks.0.weight", or "" if it is in no layer."""
         if leaf not in self.owners:
             return ""
         layer, name = self.owners[leaf]

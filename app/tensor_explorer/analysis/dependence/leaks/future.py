@@ -13,6 +13,7 @@ import numpy as np
 from ....traces import properties as facts
 from ....traces.factors import Factors
 from ....traces.model import Kind, Operand, Proposal, Step, Trace, Trap
+from ....traces.syntax import is_in_method
 from ...traps.arguments import along_axis
 from ...traps.formatting import index_along, line_of
 from ...traps.history import downstream, upstream
@@ -196,7 +197,7 @@ def _is_allowed(trace: Trace, evidence: _Evidence, leak: Leak) -> bool:
 
 
 def _is_cached(leak: Leak) -> bool:
-    """Whether the change is in keys that later ones were joined to, for those later queries."""
+    """Whether the change is in a cache of earlier keys, all of which the new queries may see."""
     if (attention := leak.attention) is None:
         return False
     if attends := attention.fact(facts.Attends):
@@ -215,13 +216,16 @@ def _is_cached(leak: Leak) -> bool:
 def _is_generating(trace: Trace, step: Step) -> bool:
     """Whether code outside a model picks one position, or joins more on, as decoding does."""
     picks = step.kind is Kind.VIEW and len(step.output.axes) < len(step.inputs[0].axes)
+    decodes = step.fact(facts.Joins) or (picks and not step.fact(facts.Reshapes))
+    return bool(decodes) and (not step.place.callers or _follows_a_model(trace, step))
+
+
+def _follows_a_model(trace: Trace, step: Step) -> bool:
+    """Whether a step comes after some model's call, and is itself part of none."""
     models = [call.steps for call in trace.layer_calls if not call.parent and call.layer.children]
-    is_outside = not step.place.callers or (
-        any(steps.start < step.number for steps in models)
-        and not any(step.number in steps for steps in models)
-        and not any(scope.name.endswith(".forward") for scope in step.place.scopes)
-    )
-    return is_outside and bool(step.fact(facts.Joins) or (picks and not step.fact(facts.Reshapes)))
+    if is_in_method(step.place, "forward") or any(step.number in steps for steps in models):
+        return False
+    return any(steps.start < step.number for steps in models)
 
 
 def _has_only_empty_rows(leak: Leak) -> bool:

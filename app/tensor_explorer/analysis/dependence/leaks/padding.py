@@ -91,9 +91,8 @@ class _PaddedSample:
         )
 
     def zeroes(self, step: Step) -> bool:
-        is_masking = step.fact(facts.Combines) or step.fact(facts.Fills)
         return (
-            bool(is_masking)
+            _may_mask(step)
             and self.is_zeroed(step.output)
             and not all(
                 self.is_zeroed(each)
@@ -178,16 +177,20 @@ def _after_routing(steps: Sequence[Step]) -> set[Step]:
     return {*downstream(steps, first.inputs[0])} if first else set()
 
 
+def _may_mask(step: Step) -> bool:
+    """Whether a step is of a sort that applies a mask, as a product or a fill does."""
+    return bool(step.fact(facts.Combines) or step.fact(facts.Fills))
+
+
 def _makes_mask(step: Step, subject: Subject) -> bool:
     made = step.output
     if step.kind is not Kind.COMPUTED or made is subject.output:
         return False
     if made.tensor.dtype.kind in "biu":
         return True
-    # Data that is masked may have just one value left, and is still no mask.
-    is_masked = step.fact(facts.Combines) or step.fact(facts.Fills)
     is_small = made.tensor.layout.size <= subject.input.tensor.layout.size
-    return is_small and not is_masked and is_yes_or_no(made)
+    # Data that is masked may have just one value left, and is still no mask.
+    return is_small and not _may_mask(step) and is_yes_or_no(made)
 
 
 def _loss_that_counts_padding(subject: Subject, padding: Padding) -> Step | None:
