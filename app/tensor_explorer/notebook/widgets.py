@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 import panel as pn
 
-from ..scene.model import AxisPicker, Buttons, Choice, Control, Field, SummaryLine, TrapList
+from ..scene.model import (
+    AxisPicker,
+    Breadcrumb,
+    Buttons,
+    Choice,
+    Control,
+    Field,
+    SummaryLine,
+    TrapList,
+)
 from ..scene.text import plain_text
 from .theme import styles
 
@@ -60,6 +69,9 @@ def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterato
             for each in summaries:
                 action = {"do": "set", "settings": each.settings}
                 yield button(f"{each.name}: {plain_text(each.text)}", action, each.is_open)
+        case Breadcrumb(places):
+            for label, settings in places:
+                yield button(f"{label} ›", {"do": "set", "settings": settings})
         case AxisPicker(block, axis) if block.shape[axis] > 1:
             values = {"label": block.axes[axis].name, "start": 0, "end": block.shape[axis] - 1}
             values |= {"value": block.cursor[axis], "width": 110, "margin": (3, 12)}

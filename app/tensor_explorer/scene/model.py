@@ -285,7 +285,15 @@ class SummaryLine:
     status: str = ""
 
 
-Control = Field | Choice | Buttons | AxisPicker | TrapList | SummaryLine
+@dataclass(frozen=True)
+class Breadcrumb:
+    """The way from a whole to the part on show, as the label and the settings of each place."""
+
+    places: Sequence[tuple[str, Mapping[str, str]]]
+    here: str
+
+
+Control = Field | Choice | Buttons | AxisPicker | TrapList | SummaryLine | Breadcrumb
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,7 @@ class Playground(Explorer):
     cell = numbers_setting(())
     hop = IntSetting(0, 0, MAX_STEP)
     seen = ChoiceSetting("auto", "yes", "no")
+    words = ParsedSetting("", str.strip)
     panels = OpenEndedPanelsSetting(
         "steps", "traps", "shapes", "layers", "inputs", "storage", "notes", "menus", "dependence"
     )
@@ -303,7 +304,7 @@ class Playground(Explorer):
     def _grids(self) -> DependenceGrids | None:
         if not 0 < self.dependence <= len(self.checks.dependences):
             return None
-        return grids_of(self.checks, self.dependence, self.grid, self.cell)
+        return grids_of(self.checks, self.dependence, self.grid, self.cell, self.words)
 
     def _selected_result(self) -> Dependence | None:
         """The dependence whose result has the selected element, if what that sees is wanted."""

@@ -6,6 +6,7 @@ from html import escape
 
 from ..model import (
     AxisPicker,
+    Breadcrumb,
     Buttons,
     Choice,
     Control,
@@ -53,6 +54,8 @@ def _control(control: Control) -> str:
             return _trap_list(control)
         case SummaryLine():
             return _summary_line(control)
+        case Breadcrumb():
+            return _breadcrumb(control)
 
 
 def _field(field: Field) -> str:
@@ -112,6 +115,18 @@ def _buttons(buttons: Buttons) -> str:
     )
     kind = "chips pinned" if buttons.pinned else "chips"
     return f'<span class="{kind}" role="group" aria-label="{escape(buttons.label)}">{chips}</span>'
+
+
+def _breadcrumb(way: Breadcrumb) -> str:
+    places = "".join(
+        f'<button type="button" data-settings="{escape(json.dumps(dict(settings)))}">'
+        f"{escape(label)}</button>"
+        for label, settings in way.places
+    )
+    return (
+        '<nav class="breadcrumb pinned" id="breadcrumb" aria-label="Place in the model">'
+        f'<span>{places}<b aria-current="location">{escape(way.here)}</b></span></nav>'
+    )
 
 
 def _summary_line(line: SummaryLine) -> str:

@@ -27,7 +27,7 @@ class DependenceGrids:
     the result and one of the input, or () for the first that is marked or else a middle one.
     """
 
-    def __init__(self, checks: Checks, number: int, grid: int, cell: Index) -> None:
+    def __init__(self, checks: Checks, number: int, grid: int, cell: Index, words: str) -> None:
         self.dependence = dependence = checks.dependences[number - 1]
         grids = dependence.grids
         if grid > len(grids):
