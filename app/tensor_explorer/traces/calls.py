@@ -40,7 +40,8 @@ _CONTAINERS: tuple[tuple[type, Callable[[Any], Iterable[object]]], ...] = (
 _MAX_LAYER_CALLS = 5000
 _MAX_OUTERMOST_OF_A_CLASS = 200
 _ALWAYS_NOTED = 4
-"""A nested layer's first calls are recorded up to this many, even if their shapes repeat."""
+"""So many calls of a nested layer are recorded though their shapes repeat, or in a model's first
+call as many as there is room for."""
 _MAX_SHAPES_INSIDE, _MAX_SHAPES_OUTSIDE = 32, 6
 """Limits on the distinct input shapes recorded for a nested layer and for an outermost one."""
 
@@ -88,6 +89,10 @@ class CallLog:
         self._outermost: Counter[str] = Counter()
         self.outermost_ended = 0
         """How many calls of outermost layers have ended."""
+        self.new_call = -1
+        """The latest outermost call that is a layer's first or makes a new sort of step."""
+        self.first_calls: list[LayerCall] = []
+        """The first call of each outermost layer."""
 
     @property
     def innermost(self) -> object:
@@ -186,8 +191,11 @@ class CallLog:
             trace.misses_layer_calls = True
             return None
         first = trace.step_count + 1
-        call = LayerCall(layer, parent, range(first, first), inputs)
+        call = LayerCall(layer, parent, range(first, first), inputs, self._training.now().place)
         trace.layer_calls.append(call)
+        if counts is None and parent is None:
+            self.first_calls.append(call)
+            self.new_call = self.outermost_ended
         counts = self._counts.setdefault((parent, layer), _CallCounts())
         counts.count += 1
         counts.shapes[shapes] = call
@@ -201,7 +209,8 @@ class CallLog:
             return True
         if is_outermost:
             return max(self._trace.step_count, counts.count) < self._early_steps
-        return counts.count < _ALWAYS_NOTED
+        has_room = len(self._trace.layer_calls) < _MAX_LAYER_CALLS // 2
+        return counts.count < _ALWAYS_NOTED or (has_room and self._open[0] is self.first_calls[-1])
 
     def layer_of(self, module: object) -> RecordedLayer:
         known = self._layers.get(id(module))

@@ -508,12 +508,13 @@ class RecordedLayer:
 
 @dataclass(eq=False)
 class LayerCall:
-    """One call of a layer, which made these `steps`. `times` also counts unrecorded repeats."""
+    """One call of a layer at a `place`, with its `steps`. `times` counts unrecorded repeats too."""
 
     layer: RecordedLayer
     parent: LayerCall | None
     steps: range
     inputs: list[PassedTensor]
+    place: Place
     outputs: list[PassedTensor] = field(default_factory=list)
     has_failed: bool = False
     times: int = 1

@@ -101,7 +101,7 @@ def record(
     shape = made[0].layout.shape
     is_new = current.first_seen.get((place, operation, shape), iterations) is iterations
     tape, calls, step = current.tape, current.calls, None
-    if is_new or number <= tape.until or tape.new_call == calls.outermost_ended:
+    if is_new or number <= tape.until or calls.new_call == calls.outermost_ended:
         step = current.add_step(operation, kind, inputs, output, links, is_new, call)
         if step:
             step.notes, step.written, step.paint = [*notes], written, paint

@@ -1,14 +1,15 @@
 """Chooses which steps of a run are kept for showing or taped for the checks, and builds them.
 
 A long run drops some steps. The first ones are all kept, and then a step is kept if it is the first
-of its sort at its place in the code, or comes just before such a step, or is one of the last.
+of its sort at its place in the code, comes just before such a step, is in a model's first call, or
+is one of the last.
 """
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ FIRST_STEPS = 200
 _MAX_LATER_STEPS = 600
 _MAX_AT_KNOWN_PLACES = 300
 """How many of the later steps may be at places already seen, so that a loop leaves room."""
+_MAX_OF_FIRST_CALLS = 3000
 _MAX_NOTES = 20
 _MAX_REPORTS_AT_A_PLACE = 16
 _Builder = Callable[[Site, list[Operand], Operand], Step]
@@ -161,15 +163,15 @@ class Recording:
         make_call: CallMaker | None,
     ) -> Step | None:
         """Keep or tape the next step, if there is room. It `is_new` if it is of a new sort."""
-        (place, iterations), tape = self.locator.place_and_counts(), self.tape
-        number, ended = self.trace.step_count + 1, self.calls.outermost_ended
+        (place, iterations), tape, calls = self.locator.place_and_counts(), self.tape, self.calls
+        number, ended = self.trace.step_count + 1, calls.outermost_ended
         if is_new and tape.is_news(place, iterations, output._traced()[0].shape):
             tape.stay_open(number)
-            if self.calls.innermost is not None:
-                tape.new_call = ended
+            if calls.innermost is not None:
+                calls.new_call = ended
         if number <= FIRST_STEPS or (is_new and self._has_room_at(place)):
             add = self._keep
-        elif (number <= tape.until or tape.new_call == ended) and tape.has_room_at(place):
+        elif (number <= tape.until or calls.new_call == ended) and tape.has_room_at(place):
             add = self._tape_step
         else:
             return None
@@ -341,6 +343,7 @@ class Recording:
         self._keep_without_variables(
             [n + 1 for n in range(count)[-MAX_LAST_STEPS:] if n + 1 not in kept]
         )
+        self._keep_first_calls()
         self.trace.steps.sort(key=lambda step: step.number)
         taped = self.tape.steps | {step.number: step for step in self.trace.steps}
         self.trace.tape = [taped[number] for number in sorted(taped)]
@@ -352,6 +355,13 @@ class Recording:
                 step.output.name = name_of(self.latest, variables, {step.output.name})
         if not self.snapshots.copies_at_once:
             self.trace.final = self._final_tensors(variables)
+
+    def _keep_first_calls(self) -> None:
+        """Keep the taped steps of each model's first call, such as all twelve blocks of a GPT."""
+        taped, kept = self.tape.steps, {step.number for step in self.trace.steps}
+        numbers = (number for call in self.calls.first_calls for number in call.steps)
+        steps = (taped[number] for number in numbers if number in taped and number not in kept)
+        self.trace.steps += islice(steps, _MAX_OF_FIRST_CALLS)
 
     def _final_tensors(self, variables: dict[str, Traced]) -> dict[str, Operand | None]:
         # A gradient that has been cleared keeps its label, so it is reached through its owner.

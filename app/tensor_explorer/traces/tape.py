@@ -1,8 +1,8 @@
 """The tape: the steps that the checks read, which are more than a long run keeps for showing.
 
 Besides the kept steps, it has a run's first ones, the first of each sort at each place in the code,
-those that follow it closely, and every step of a model's call that brings something new, such as
-all twelve blocks of a GPT. These are made without a look at the variables, so they cost little.
+those that follow it closely, and every step of a model's call that is its first or brings something
+new. These are made without a look at the variables, so they cost little.
 """
 
 from __future__ import annotations
@@ -33,8 +33,6 @@ class Tape:
 
     def __init__(self, snapshots: Snapshots) -> None:
         self.steps: dict[int, Step] = {}
-        self.new_call = -1
-        """The latest model's call to make a step of a new sort, as `CallLog.outermost_ended`."""
         self.until = FIRST_TAPED
         """Every step up to this number is taped."""
         self._turns: dict[object, list[IterationCounts]] = {}
