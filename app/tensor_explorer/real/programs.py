@@ -30,7 +30,7 @@ from .rewriting import HookedCode
 from .sources import Sources
 from .watching import watching
 
-_IMPLICIT_IMPORTS = {"np": "numpy", "F": "torch.nn.functional"}
+_IMPLICIT_IMPORTS = {"np": "numpy", "nn": "torch.nn", "F": "torch.nn.functional"}
 _IMPLICIT_IMPORTS |= {name: name for name in ("numpy", "torch", "einops")}
 _SCRIPT_HOOK = NumpyHook()
 """One hook serves every script, since an included package is compiled with it only once."""

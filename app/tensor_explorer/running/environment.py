@@ -23,6 +23,8 @@ from .imports import Importer
 from .process_state import SavedAttributes, settings_restored
 
 EINOPS_FUNCTIONS = ("rearrange", "reduce", "repeat", "einsum", "pack", "unpack", "parse_shape")
+IMPLICIT_NAMES = ("np", "numpy", "torch", "nn", "F", "einops", *EINOPS_FUNCTIONS)
+"""The names that need no import."""
 
 
 class _ProxyBackend(_backends.NumpyBackend):
@@ -61,6 +63,7 @@ class Environment:
             **{name: getattr(einops, name) for name in EINOPS_FUNCTIONS},
             **libraries,
             "np": libraries["numpy"],
+            "nn": NN,
             "F": F,
             "setattr": lambda owner, name, value: setattr(remember(owner), name, value),
             "delattr": lambda owner, name: delattr(remember(owner), name),

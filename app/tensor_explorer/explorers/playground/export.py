@@ -18,6 +18,7 @@ _IMPORT_LINES = {
     "numpy": "import numpy",
     "np": "import numpy as np",
     "torch": "import torch",
+    "nn": "from torch import nn",
     "F": "import torch.nn.functional as F",
     "einops": "import einops",
     **{name: f"from einops import {name}" for name in EINOPS_FUNCTIONS},

@@ -1,6 +1,6 @@
 """The names that untrusted code may use. Add one only if it is harmless on every object."""
 
-from ..environment import EINOPS_FUNCTIONS
+from ..environment import EINOPS_FUNCTIONS, IMPLICIT_NAMES
 
 
 def _words(text: str) -> frozenset[str]:
@@ -8,14 +8,14 @@ def _words(text: str) -> frozenset[str]:
 
 
 BUILT_INS = _words("""
-    np numpy torch F einops _ abs all any bool divmod enumerate float int len list max min print
+    _ abs all any bool divmod enumerate float int len list max min print
     range repr reversed round slice sorted str sum tuple zip Ellipsis display
     callable chr complex dict filter format frozenset id iter map next object ord pow set
     classmethod isinstance issubclass property staticmethod super NotImplemented __name__
     getattr hasattr setattr type
     AssertionError AttributeError Exception IndexError KeyError NotImplementedError RuntimeError
     StopIteration TypeError ValueError ZeroDivisionError
-""") | {*EINOPS_FUNCTIONS}
+""") | {*IMPLICIT_NAMES}
 
 LIBRARY_MODULES = _words("""
     numpy numpy.lib numpy.lib.stride_tricks numpy.linalg numpy.random
