@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from ..core import TensorError
 from ..explorers.shared.base import Explorer
-from ..scene.model import Field, Scene
+from ..scene.model import Field, Form, Scene
 
 
 class Shown(Protocol):
@@ -66,6 +66,28 @@ class TypedFields:
             name: each for name, each in self._refused.items() if values.get(name) == each.value
         }
         return self._refused
+
+
+class FormAnswers:
+    """What was typed into a form. It comes back with the form, as after an undo or a small edit."""
+
+    def __init__(self) -> None:
+        self._lines: set[str] = set()
+        self._answers: Mapping[str, str] = {}
+
+    def add(self, explorer: Explorer, answers: Mapping[str, str]) -> None:
+        self._lines = {*explorer.settings()["code"].splitlines()}
+        self._answers = {**explorer.state()["answers"], **answers}
+        explorer.change({"answers": self._answers})
+
+    def restore(self, explorer: Explorer) -> None:
+        lines = {*explorer.settings().get("code", "").splitlines()} if self._answers else set()
+        if len(lines & self._lines) > 2 * len(lines ^ self._lines):
+            explorer.restore({"answers": self._answers})
+
+
+def form_in(scene: Scene) -> Form | None:
+    return next((each for row in scene.controls for each in row if isinstance(each, Form)), None)
 
 
 def _field_values(scene: Scene) -> dict[str, str]:

@@ -20,7 +20,7 @@ from ..scene.picture import Picture
 from ..scene.style import Box
 from ..scene.svg import render_svg
 from ..scene.text import plain_text
-from .fields import TypedFields
+from .fields import FormAnswers, TypedFields, form_in
 from .viewport import Viewport
 
 Json = dict[str, Any]
@@ -40,6 +40,7 @@ class Session:
         self.name, self.explorer = name, open_explorer(name, settings or {})
         self.viewport = Viewport()
         self.fields = TypedFields()
+        self._answers = FormAnswers()
         self._latest: tuple[object, Scene] | None = None
         self._drawn: Picture | None = None
         self.variables: dict[str, Any] = {}
@@ -87,8 +88,32 @@ class Session:
 
     def do_fill(self, name: str, text: str) -> None:
         """Handle a change of one field, menu or switch."""
-        if message := self.fields.fill(self, name, text):
+        if (form := form_in(self.scene())) and form.question(name):
+            self._answers.add(self.explorer, {name: text})
+            question = (form_in(self.scene()) or form).question(name)
+            message = question.mistake if question else ""
+        else:
+            message = self.fields.fill(self, name, text)
+        if message:
             raise TensorError(message)
+
+    def do_submit(self) -> Json:
+        """Return the edit of the code that the form's answers give, or the field that is wrong."""
+        form = form_in(self.scene())
+        if form and not form.edit:
+            missing = {each.name: "" for each in form.questions if not each.value}
+            self._answers.add(self.explorer, missing)
+            form = form_in(self.scene())
+        if not form:
+            return {}
+        for each in form.questions:
+            if each.mistake:
+                return {"error": each.mistake, "field": each.name}
+        return {
+            "edit": form.edit,
+            "code": self.explorer.settings()["code"],
+            "untrusted": self.explorer.details()["untrusted"],
+        }
 
     def do_lesson_button(
         self, explorer: str, settings: Mapping[str, str], trusted: bool, changes: Mapping[str, str]
@@ -260,6 +285,7 @@ class Session:
     def show(self, name: str, explorer: Explorer) -> None:
         self.name, self.explorer, self.picked = name, explorer, None
         self.fields = TypedFields()
+        self._answers.restore(explorer)
 
     def scene(self) -> Scene:
         """The explorer's scene. It is cached for each state, so a click reuses the one on show."""

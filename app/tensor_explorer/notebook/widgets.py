@@ -13,6 +13,7 @@ from ..scene.model import (
     Choice,
     Control,
     Field,
+    Form,
     SummaryLine,
     TrapList,
 )
@@ -33,6 +34,10 @@ class WidgetSpec(NamedTuple):
 
 def _setting(name: str, value: object) -> Action:
     return {"do": "set", "settings": {name: str(value)}}
+
+
+def _answer(name: str, text: str) -> Action:
+    return {"do": "fill", "name": name, "text": text}
 
 
 def button(label: str, action: Action, is_on: bool = False, colour: str = "primary") -> WidgetSpec:
@@ -72,6 +77,13 @@ def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterato
         case Breadcrumb(places):
             for label, settings in places:
                 yield button(f"{label} ›", {"do": "set", "settings": settings})
+        case Form(_, questions):  # There is no editor, so the readout's lines are for copying.
+            for asked in (x for one in questions for x in (one, one.beside) if x):
+                values = {"label": asked.label, "value": asked.value, "width": 140}
+                if asked.options:
+                    values["options"] = {text: key for key, text in asked.options.items()}
+                kind = widgets.Select if asked.options else widgets.TextInput
+                yield WidgetSpec(asked.name, kind, values, partial(_answer, asked.name))
         case AxisPicker(block, axis) if block.shape[axis] > 1:
             values = {"label": block.axes[axis].name, "start": 0, "end": block.shape[axis] - 1}
             values |= {"value": block.cursor[axis], "width": 110, "margin": (3, 12)}

@@ -8,7 +8,7 @@ import io
 import sys
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
@@ -38,6 +38,8 @@ from .paste import MAX_CHARACTERS, Paste
 from .session import final_text, pop_last_expression, provide_session, show_cell_values
 from .source_map import FILENAME, SourceMap, raising_line
 
+_Then = Callable[[Any], None] | None
+
 
 def run(
     source: str,
@@ -60,15 +62,17 @@ def run(
     is_repeatable = all(type(each) is np.ndarray for each in variables.values())
     is_repeatable &= not files.reaches_outside
 
-    def rerun(edited: str, limit: float) -> Trace | None:
+    def rerun(edited: str, limit: float, then: _Then = None) -> Trace | None:
         if not is_repeatable:
             return None
         watchdog = Watchdog(seconds)  # With the same budget for values.
         watchdog.seconds = min(watchdog.seconds, limit)
+        if then:
+            watchdog.budget_scale = 0  # It is after shapes alone.
         snippet, others = modules.for_trial(edited, imported) if modules else (edited, None)
         with leaving_no_mark(made) as folder:
             files = FileGuard(watchdog, folder)
-            return _checked_run(snippet, variables, is_confined, watchdog, files, others)
+            return _checked_run(snippet, variables, is_confined, watchdog, files, others, then)
 
     trace.rerun = rerun
     return trace
@@ -81,6 +85,7 @@ def _checked_run(
     watchdog: Watchdog,
     files: FileGuard,
     modules: Modules | None,
+    then: _Then = None,
 ) -> Trace:
     trace = Trace()
     try:
@@ -98,8 +103,10 @@ def _checked_run(
     given = {name: _as_given(value) for name, value in variables.items()}
     started = time.monotonic()
     # NumPy keeps its print options and error settings in the context, so each run gets a new one.
-    contextvars.Context().run(_run, source, given, trace, watchdog, files, is_confined, modules)
-    analyse(trace)
+    context = contextvars.Context()
+    context.run(_run, source, given, trace, watchdog, files, is_confined, modules, then)
+    if not then:
+        analyse(trace)
     trace.seconds = time.monotonic() - started
     return trace
 
@@ -137,6 +144,7 @@ def _run(
     files: FileGuard,
     is_confined: bool,
     modules: Modules | None,
+    then: _Then,
 ) -> None:
     environment = Environment(given)
     namespace = {"__name__": "__main__", "__builtins__": environment.builtins, **given}
@@ -162,6 +170,9 @@ def _run(
                 _execute(
                     show_cell_values(tree, paste.cells), source_map, namespace, trace, watchdog
                 )
+                if then:
+                    with watchdog.limiting_memory(namespace):
+                        then(trace.last_value)
         except BaseException as error:
             trace.error = watchdog.stopped or failure_of(error, raising_line(error))
             trace.needs_more_time |= trace.error.type == "TimeoutError"

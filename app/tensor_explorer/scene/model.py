@@ -293,7 +293,42 @@ class Breadcrumb:
     here: str
 
 
-Control = Field | Choice | Buttons | AxisPicker | TrapList | SummaryLine | Breadcrumb
+@dataclass(frozen=True)
+class Question:
+    """A text box of a `Form`, or with `options` a menu, which may have another `beside` it.
+
+    `note` says where the value came from, and `mistake` why it cannot be used.
+    """
+
+    name: str
+    label: str
+    value: str
+    note: str = ""
+    is_guess: bool = False
+    is_optional: bool = False
+    mistake: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+    beside: "Question | None" = None
+
+
+@dataclass(frozen=True)
+class Form:
+    """Questions whose answers become code, and the `button` that writes and runs it.
+
+    `edit` is as in a `Fix`, or None while an answer is missing or has a mistake.
+    """
+
+    title: str
+    questions: Sequence[Question]
+    button: str
+    edit: tuple[int, int, str] | None = None
+
+    def question(self, name: str) -> Question | None:
+        both = (x for each in self.questions for x in (each, each.beside))
+        return next((each for each in both if each and each.name == name), None)
+
+
+Control = Field | Choice | Buttons | AxisPicker | TrapList | SummaryLine | Breadcrumb | Form
 
 
 @dataclass(frozen=True)

@@ -542,7 +542,12 @@ class Skipped:
     reason: str
 
 
-Rerun = Callable[[str, float], "Trace | None"]
+class Rerun(Protocol):
+    """Runs an edited program. `then` gets its last value, within the run's limits, unrecorded."""
+
+    def __call__(
+        self, edited: str, limit: float, then: Callable[[Any], None] | None = None, /
+    ) -> Trace | None: ...
 
 
 @dataclass(eq=False)

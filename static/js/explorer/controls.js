@@ -62,6 +62,7 @@ export class Controls {
         if (this.#edited.has(old)) fresh.value = /** @type {HTMLInputElement} */ (old).value;
         else if (refused) fresh.value = refused.text;
       }
+      if (old.matches("details[open]")) fresh.toggleAttribute("open", true);
       return true;
     });
     this.#showMistake();

@@ -1,7 +1,7 @@
 """Renders an explorer's controls as HTML form elements, whose data attributes say what they set."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from ..model import (
@@ -12,6 +12,8 @@ from ..model import (
     Control,
     Field,
     Fix,
+    Form,
+    Question,
     SummaryLine,
     TrapButton,
     TrapList,
@@ -22,6 +24,7 @@ from .readout import rich_html
 MAX_SWITCH = 4
 MAX_FIELD = 24
 """A text box grows with its value, up to this many characters."""
+_TEXT_BOX = 'type="text" autocomplete="off" autocapitalize="off" spellcheck="false"'
 
 
 def controls_html(rows: Sequence[Sequence[Control]]) -> str:
@@ -56,11 +59,12 @@ def _control(control: Control) -> str:
             return _summary_line(control)
         case Breadcrumb():
             return _breadcrumb(control)
+        case Form():
+            return _form(control)
 
 
 def _field(field: Field) -> str:
-    kind = 'type="text" autocomplete="off" autocapitalize="off" spellcheck="false"'
-    arrows = ""
+    kind, arrows = _TEXT_BOX, ""
     if field.limits:  # Not type="number", which drops the x of 3x3 as it is typed.
         kind += (
             f' inputmode="numeric" role="spinbutton" aria-valuemin="{field.limits[0]}"'
@@ -75,15 +79,19 @@ def _field(field: Field) -> str:
     )
 
 
+def _options(labels: Mapping[str, str], chosen: str) -> str:
+    return "".join(
+        f'<option value="{escape(value)}"{_flag("selected", value == chosen)}>'
+        f"{escape(label)}</option>"
+        for value, label in labels.items()
+    )
+
+
 def _choice(choice: Choice, action: str, colour: str = "muted") -> str:
     """A menu or a group of radio buttons. `action` holds the data attributes for the page."""
     name = escape(choice.label)
     if choice.appearance == "menu":
-        options = "".join(
-            f'<option value="{escape(value)}"{_flag("selected", value == choice.value)}>'
-            f"{escape(label)}</option>"
-            for value, label in choice.options.items()
-        )
+        options = _options(choice.options, choice.value)
         return (
             f'<span class="field"><label for="set-{choice.setting}">{name}</label>'
             f'<select id="set-{choice.setting}" {action}>{options}</select></span>'
@@ -172,6 +180,47 @@ def _fix(fix: Fix, number: int) -> str:
         f'<p class="fix">{"or " * number}<code id="change-{number}">{old}{new}</code> '
         f'<button type="button" class="tinted" data-edit="{escape(json.dumps(fix.edit))}" '
         f'aria-describedby="change-{number}">Fix and run</button></p>'
+    )
+
+
+def _form(form: Form) -> str:
+    optional = [each for each in form.questions if each.is_optional]
+    rows = "".join(_question(each) for each in form.questions if not each.is_optional)
+    if optional:
+        rows += (
+            f'<details id="optional"{_flag("open", any(each.mistake for each in optional))}>'
+            f"<summary>Arguments with defaults ({len(optional)})</summary>"
+            f"{''.join(map(_question, optional))}</details>"
+        )
+    return (
+        '<form class="questions pinned" id="questions" aria-labelledby="questions-title">'
+        f'<p id="questions-title">{escape(form.title)}</p>{rows}<p class="submit" id="submit">'
+        f'<button class="primary">{escape(form.button)}</button>'
+        "<small>The code has changed, so run it first.</small></p></form>"
+    )
+
+
+def _question(question: Question) -> str:
+    name = escape(question.name)
+    note = escape(question.mistake or question.note or "A guess" * question.is_guess)
+    kind = "mistake" if question.mistake else "guess" if question.is_guess else "told"
+    answers = _answer(question, f'aria-describedby="note-{name}"')
+    if question.beside:
+        answers += _answer(question.beside, f'aria-label="{escape(question.beside.label)}"')
+    return (
+        f'<div class="question {kind}" id="row-{name}">'
+        f'<label for="set-{name}">{escape(question.label)}</label>'
+        f'<span>{answers}</span><small id="note-{name}">{note}</small></div>'
+    )
+
+
+def _answer(question: Question, aria: str) -> str:
+    shared = f'id="set-{escape(question.name)}" data-setting="{escape(question.name)}" {aria}'
+    if question.options:
+        return f"<select {shared}>{_options(question.options, question.value)}</select>"
+    return (
+        f'<input {shared} {_TEXT_BOX} enterkeyhint="go" value="{escape(question.value)}"'
+        f"{_flag('aria-invalid=true', bool(question.mistake))}>"
     )
 
 

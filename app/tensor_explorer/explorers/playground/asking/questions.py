@@ -1,0 +1,103 @@
+"""Questions for a Python value or a stand-in tensor, and the source text that answers give."""
+
+import ast
+import builtins
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+from ....core import TensorError
+from ....running.calling.inputs import Input
+from ....running.environment import IMPLICIT_NAMES
+from ....running.forms.syntax import parsed, unbound_names
+from ....scene.model import Question
+from ...shared.parsing import check_length, normalise_text, parse_numbers, quote_text
+
+Answers = Mapping[str, str]
+"""What the user has typed or chosen, by the name of each question."""
+DTYPES = {"float32": "floats", "int64": "integers", "bool": "booleans"}
+_MAX_VALUE = 500
+_MAX_ELEMENTS = 10**12
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def value_source(text: str, label: str, names: Collection[str]) -> str:
+    """Check a typed Python expression, which may use `names`, and give it as one argument."""
+    text = normalise_text(check_length(text, _MAX_VALUE)).translate(_STRAIGHT_QUOTES)
+    text = re.sub(rf"^{re.escape(label)}\s*=(?!=)\s*", "", text).removesuffix(",")
+    if not text:
+        raise TensorError(f"{label} has no default, so it needs a value.")
+    tree = parsed(text)
+    match tree and tree.body:
+        case [ast.Expr(value)] if not isinstance(value, ast.Starred | ast.Yield | ast.YieldFrom):
+            pass
+        case _:
+            raise TensorError(
+                f"{quote_text(text)} is not a Python value: write something like 32, [2, 3] or "
+                '"relu".'
+            )
+    passing = {
+        x.id for x in ast.walk(value) if isinstance(x, ast.Name) and type(x.ctx) is ast.Store
+    }
+    unknown = unbound_names(value) - {*names, *passing, *IMPLICIT_NAMES, *vars(builtins)}
+    for name in sorted(unknown):
+        raise TensorError(f"The code does not define {name}. If it is text, put it in quotes.")
+    return ast.unparse(value)
+
+
+def _typed_shape(text: str) -> tuple[int, ...] | None:
+    if normalise_text(text).lower() == "none":
+        return None
+    shape = parse_numbers(text)
+    for size in (each for each in shape if each < 1):
+        raise TensorError(f"A size must be 1 or more, so {size} cannot be one.")
+    if prod(shape) > _MAX_ELEMENTS:
+        raise TensorError(f"That is over {_MAX_ELEMENTS:,} elements: use smaller sizes.")
+    return shape
+
+
+def given_for(name: str, answers: Answers) -> dict[str, Any]:
+    """What the answers say of a tensor, as fields of `Input`. A mistake says nothing."""
+    given: dict[str, Any] = {}
+    if (dtype := answers.get(f"{name}-dtype")) in DTYPES:
+        given["dtype"] = dtype
+    if name in answers:
+        with suppress(TensorError):
+            given["shape"] = _typed_shape(answers[name])
+    return given
+
+
+def tensor_question(name: str, label: str, tensor: Input, answers: Answers) -> Question:
+    """Ask for a tensor's shape and type. `tensor` is what to show until there is an answer."""
+    dtype = Question(f"{name}-dtype", f"Type of {label}", tensor.dtype, options=DTYPES)
+    text = "None" if tensor.shape is None else ", ".join(map(str, tensor.shape))
+    question = Question(name, f"Shape of {label}", answers.get(name, text), beside=dtype)
+    try:
+        _typed_shape(question.value)
+    except TensorError as error:
+        return replace(question, mistake=str(error))
+    return question
+
+
+def stand_in_source(tensor: Input, ids: int) -> str:
+    """An expression for a random tensor. Its integers are below `ids`."""
+    if tensor.shape is None:
+        return "None"
+    if tensor.dtype == "int64":
+        return f"torch.randint(0, {ids}, {tensor.shape})"
+    sizes = ", ".join(map(str, tensor.shape)) or "()"
+    return f"torch.rand({sizes}) > 0.5" if tensor.dtype == "bool" else f"torch.randn({sizes})"
+
+
+def unused_name(wanted: str, taken: Collection[str]) -> str:
+    names = (wanted, *(f"{wanted}_{number}" for number in range(2, len(taken) + 3)))
+    return next(name for name in names if name not in taken)
+
+
+def appended(code: str, lines: list[str]) -> str:
+    """The text to put at the end of some code, so that these lines follow after an empty one."""
+    ending = len(code) - len(code.rstrip("\n"))
+    return "\n" * max(2 - ending, 0) + "\n".join(lines) + "\n"
