@@ -15,6 +15,7 @@ from ...analysis.lines import lines_of
 from ...core import Index, Layout, Shape, TensorError
 from ...core.broadcasting import operand_index
 from ...core.errors import counted
+from ...running.calling.models import uncalled_models
 from ...running.checks import Checks
 from ...running.confinement import NOT_PLAIN
 from ...running.fixing import PAGE_SECONDS
@@ -32,6 +33,7 @@ from ..shared.settings import (
     numbers_setting,
 )
 from ..shared.transactions import transactional
+from .asking.model_call import back_to_form, call_scene
 from .code_annotations import annotations_of
 from .controls.cards import step_controls
 from .controls.menus import colour_menu, reading_menu, resolve_menus
@@ -65,6 +67,7 @@ _OF_ONE_RUN = {
     "cell",
     "hop",
     "seen",
+    "ask",
 }
 """The settings that mean nothing for other code."""
 DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
@@ -83,6 +86,8 @@ class Playground(Explorer):
     `dependence` is the number of the model or result whose grids of who sees whom are shown, or 0.
     A `cell` of its `grid` is followed through the steps, of which number `hop` is then on screen,
     or with 0 the grids. With `seen`, a selected result is drawn beside the model's input.
+
+    With `ask`, code that never calls its model gets a form for that, in place of its steps.
     """
 
     title = "Playground"
@@ -108,6 +113,7 @@ class Playground(Explorer):
     cell = numbers_setting(())
     hop = IntSetting(0, 0, MAX_STEP)
     seen = ChoiceSetting("auto", "yes", "no")
+    ask = ChoiceSetting("yes", "no")
     words = ParsedSetting("", str.strip)
     panels = OpenEndedPanelsSetting(
         "steps", "traps", "shapes", "layers", "inputs", "storage", "notes", "menus", "dependence"
@@ -117,6 +123,8 @@ class Playground(Explorer):
     checks = param.ClassSelector(class_=Checks, default=Checks(Trace(), ""), instantiate=False)
     # How far the checks have come. It is a parameter so that watchers and caches see it change.
     progress = param.Parameter(())
+    # What was typed into a form. It is code that gets run, so no link may set it.
+    answers = param.Parameter(MappingProxyType({}))
     variables: Variables = MappingProxyType({})
     # Sent to the page, so that it never reruns a link's code with more trust than it first had.
     is_trusted = True
@@ -391,11 +399,18 @@ class Playground(Explorer):
     def _go_to(self, step: Step) -> None:
         # Without the cards, there would be no way back to the tensors that were chosen.
         leaves = self._side_by_side() and "steps" in self.panels
-        self.change({"operation": step.number, "view": "steps" if leaves else self.view})
+        view, ask = "steps" if leaves else self.view, "no" if self._is_asking() else self.ask
+        self.change({"operation": step.number, "view": view, "ask": ask})
+
+    def _may_ask(self) -> bool:
+        return "menus" in self.panels and not self.tensors and bool(uncalled_models(self.trace))
+
+    def _is_asking(self) -> bool:
+        return self.ask == "yes" and self._may_ask()
 
     def details(self) -> dict[str, Any]:
         trace = self.trace
-        step = None if self._side_by_side() else trace.step(self.operation)
+        step = None if self._side_by_side() or self._is_asking() else trace.step(self.operation)
         span, trap_span = step and step.span, None
         if step and "traps" in self.panels:
             traps = [self._current_trap(), *(x for x in step.notes if x.topic == "trap")]
@@ -428,6 +443,8 @@ class Playground(Explorer):
         trace, requested = self.trace, self._requested()
         if requested.absences and not requested.found:
             return Scene([self._view_switch()], [], [["No tensor to show"]], requested.remarks())
+        if self._is_asking():
+            return call_scene(trace, self.code, self.answers)
         if not trace.steps:
             return self._empty_scene(failure_remarks(trace, leads=True))
         step = self._step(self.operation)
@@ -492,6 +509,8 @@ class Playground(Explorer):
         return [row for row in (self._view_switch(), steps, menus) if row]
 
     def _view_switch(self) -> list[Control]:
+        if self._may_ask():
+            return [back_to_form()]
         if self.trace.error or "steps" not in self.panels or not self.tensors:
             return []
         presets = {label: {"view": view} for view, label in VIEWS.items()}
