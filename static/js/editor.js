@@ -11,7 +11,6 @@ import { StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
-import { LayerTree } from "./editor/layer-tree.js";
 import { lineResults, setResults } from "./editor/line-results.js";
 import { CallPicker } from "./editor/call-picker.js";
 import { wrapping } from "./editor/wrapping.js";
@@ -70,7 +69,7 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
 
   const choose = (/** @type {number} */ step) =>
     onChoose({ do: "set", settings: { operation: `${step}` } }, true);
-  const [callPicker, layers] = [new CallPicker(choose), new LayerTree(choose)];
+  const callPicker = new CallPicker(choose);
 
   /**
    * The editor position of a line and column. Python counts code points, and JavaScript UTF-16.
@@ -84,7 +83,6 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
 
   return {
     callPicker: callPicker.element,
-    layers: layers.element,
     setText: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     replace(start, end, insert) {
       const characters = [...`${view.state.doc}`];
@@ -131,7 +129,6 @@ const createEditor = (parent, { text, label, onRun, onEdit, onChoose }) => {
         effects: [setMarks.of(Decoration.set(ranges, true)), setResults.of(details)],
       });
       callPicker.show(details);
-      layers.show(details);
     },
   };
 };

@@ -22,7 +22,7 @@ import { watchSaving } from "./course/saving/unsaved-work.js";
 import { embedded, scormCodes } from "./page/site.js";
 
 function start() {
-  document.head.append(make("style", {}, STYLES.traps));
+  document.head.append(make("style", {}, STYLES.playground));
   enablePanes();
   enableSpinButtons();
   const explorer = new Explorer();

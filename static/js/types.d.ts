@@ -16,6 +16,7 @@ interface Frame extends State {
   pickers: string;
   /** Invisible grids that give keyboards and screen readers access to the picture's cells. */
   ariaGrids: string;
+  mapButtons: string;
   selection: string;
   details: Record<string, any>;
   /** The picture's preferred height in each form, or size class: see scene/form_factors.py. */
@@ -148,7 +149,6 @@ interface RunDetails {
   step?: number | null;
   lines?: LineResult[];
   occurrences?: [step: number, label: string][];
-  layers?: LayerRow[];
 }
 
 /** Text in parts, some of which have a theme colour. */
@@ -162,23 +162,9 @@ interface LineResult {
   flags: Record<string, number | null>;
 }
 
-/** One layer in a model's tree of layers. */
-interface LayerRow {
-  name: string;
-  kind: string;
-  input: Rich;
-  output: Rich;
-  parameters: number;
-  remark: string;
-  step: number | null;
-  steps: [first: number, stop: number];
-  rows: LayerRow[];
-}
-
 interface Editor {
-  /** The menu of calls or turns, and the tree of layers. The page puts them in place. */
+  /** The menu of calls or turns, which the page puts in place. */
   callPicker: HTMLElement;
-  layers: HTMLElement;
   setText(text: string): void;
   /** Replace a range as one undoable edit, and take the focus. Positions count code points. */
   replace(start: number, end: number, text: string): void;
@@ -218,7 +204,7 @@ interface ScormApi {
 
 declare var WORKER_SOURCES: { worker: string; unpacker: string };
 declare var SITE_FILES: { url: string; revision: string | null; integrity?: string }[];
-declare var STYLES: { editor: string; presenting: string; traps: string };
+declare var STYLES: { editor: string; presenting: string; playground: string };
 declare var Bokeh: any;
 declare var createTensorEditor: (parent: Element, options: EditorOptions) => Editor;
 

@@ -11,7 +11,7 @@ from ..traces.caching import cached_for_trace
 from ..traces.model import FunctionReturn, Kind, Scope, Site, Span, Step, Trace
 from ..traces.syntax import ancestors
 from .executions import Event, Execution, ExecutionTree
-from .layer_tree import layer_paths
+from .layer_calls import layer_paths
 from .results import Events, Result, kept, library_results, results_of, results_text
 
 _REMARKS = {"backward": "gradients", "step": "updates the parameters"}

@@ -46,7 +46,7 @@ class Bridge:
                 "width": width,
                 "readout": readout,
             }
-        # Leave out unchanged details, since some are large, such as a model's tree of layers.
+        # Leave out unchanged details, since some are large, such as the shapes of a long file.
         before, self._details = self._details, frame["details"]
         unchanged = [
             name for name, value in before.items() if self._details.get(name, ...) == value

@@ -6,14 +6,21 @@ from typing import Any
 import numpy as np
 from bokeh.core.property.validation import without_property_validation
 from bokeh.core.property.vectorization import field, value
-from bokeh.models import ColumnDataSource, ImageRGBA, Plot, Quadratic, Range1d, Rect, Text
+from bokeh.models import ColumnDataSource, ImageRGBA, Patches, Plot, Quadratic, Range1d, Rect, Text
 
-from ..scene.picture import CellMark, Curve, Label, Picture, Raster, Ring
+from ..scene.picture import CellMark, Curve, Label, Picture, Polygon, Raster, Ring
 from ..scene.svg import RADIUS
 
 Columns = dict[str, list[Any]]
 FONT = "JetBrains Mono, ui-monospace, Menlo, Consolas, monospace"
-_LAYERS = {"rasters": Raster, "cells": CellMark, "labels": Label, "curves": Curve, "rings": Ring}
+_LAYERS = {
+    "rasters": Raster,
+    "cells": CellMark,
+    "labels": Label,
+    "curves": Curve,
+    "rings": Ring,
+    "polygons": Polygon,
+}
 # Bokeh reads $$...$$, \[...\] and \(...\) as TeX. An invisible joiner breaks those up.
 _NOT_TEX = str.maketrans({"$": "$\u2060", "\\": "\\\u2060"})
 
@@ -52,6 +59,7 @@ class PicturePlot:
             ("rasters", ImageRGBA(image="pixels", dw="width", dh="height", origin="bottom_left")),
             ("cells", Rect(**box, fill_color="fill", fill_alpha="opacity", line_color=None)),
             ("cells", Text(text_align="center", **words)),
+            ("polygons", Patches(fill_color="fill", fill_alpha="opacity", line_color=None)),
             ("curves", Quadratic(cx="bend_x", cy="bend_y", **stroke)),
             ("rings", Rect(**box, **stroke, fill_color=None, line_dash=field("dash"))),
             ("labels", Text(angle="angle", **label)),

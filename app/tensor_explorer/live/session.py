@@ -314,7 +314,7 @@ class Session:
         return {"block": block.key}
 
     def svg(self, scene: Scene, picture: Picture) -> str:
-        shown = (f"{block.title} of shape {block.shape}" for row in scene.blocks for block in row)
+        shown = (block.summary for row in scene.blocks for block in row)
         return render_svg(picture, f"{self.explorer.title}: {', '.join(shown)}")
 
     def _frame(self, scene: Scene, picture: Picture) -> Json:
@@ -346,6 +346,7 @@ class Session:
         (scene, picture), viewport = self.lay_out(), self.viewport
         frame = self._frame(scene, picture) | {
             "ariaGrids": markup.aria_grids_html(scene, picture),
+            "mapButtons": markup.map_buttons_html(picture, viewport.scale(picture)),
             "heights": {viewport.form: viewport.wanted_height},
             "refused": {name: each._asdict() for name, each in self.fields.refused(scene).items()},
             "focus": picture.focus(self.picked or scene.focus),
@@ -362,6 +363,7 @@ class Session:
             **{form: self.svg(scene, picture) for form, picture in pictures.items()},
             # Only the cells at the cursors, which keeps a page's many stills small.
             "ariaGrids": markup.aria_grids_html(scene, pictures["wide"], most=0),
+            "mapButtons": markup.map_buttons_html(pictures["wide"]),
             "heights": {form: form_factors.wanted_height(scene, form) for form in pictures},
             "readout": markup.readout_html(scene),
         }

@@ -6,7 +6,6 @@ import panel as pn
 from panel.viewable import Viewer as Viewer
 
 from ..explorers.playground import Playground
-from ..reports.shapes import layer_lines
 from ..scene.markup import readout_html
 from ..scene.model import Fix, TrapList
 from ..scene.style import Box
@@ -73,7 +72,7 @@ class View:
             steppers.append(button("Next step", {"do": "advance", "by": 1}))
         steppers.append(button("Reset example", {"do": "reset"}))
         fixes = (fix for each in controls if isinstance(each, TrapList) for fix in each.fixes)
-        words = [self._mistake_html(), readout_html(scene), *map(_fix_html, fixes), self._layers()]
+        words = [self._mistake_html(), readout_html(scene), *map(_fix_html, fixes)]
         with pn.io.hold():
             self._code.show(self._listing())
             self._controls.show(
@@ -110,15 +109,6 @@ class View:
         return [
             WidgetSpec("listing", pn.widgets.Select, values, lambda line: choose | {"line": line})
         ]
-
-    def _layers(self) -> str:
-        explorer = self._explorer
-        lines = [*layer_lines(explorer.trace, False)] if isinstance(explorer, Playground) else []
-        table = escape("\n".join(lines))
-        return (
-            table
-            and f'<details class="layers"><summary>Layers</summary><pre>{table}</pre></details>'
-        )
 
 
 def _fix_html(fix: Fix) -> str:

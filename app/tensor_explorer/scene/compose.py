@@ -15,8 +15,6 @@ from .style import Box
 from .typesetting import text_width
 
 BRACE_HEIGHT = 9
-MAX_ZOOM = 1.15
-"""The page scales a picture to its box. A small one is padded, so that it grows only this much."""
 
 
 def compose(scene: Scene, box: Box) -> Picture:
@@ -26,7 +24,8 @@ def compose(scene: Scene, box: Box) -> Picture:
 
 def padded_size(arrangement: Arrangement) -> Box:
     width, height = arrangement.size
-    return Box(ceil(max(width, arrangement.style.room.width / MAX_ZOOM) - 0.01), ceil(height))
+    least = arrangement.style.room.width / arrangement.max_zoom
+    return Box(ceil(max(width, least) - 0.01), ceil(height))
 
 
 def draw(scene: Scene, arrangement: Arrangement) -> Picture:

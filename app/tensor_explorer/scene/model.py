@@ -87,6 +87,15 @@ class Block:
         """Convert another kind of block to this kind, with `more` for the extra fields."""
         return cls(**{each.name: getattr(block, each.name) for each in fields(Block)}, **more)
 
+    def with_inner(self) -> Sequence["Block"]:
+        """Itself, and any blocks that are drawn as part of it."""
+        return [self]
+
+    @property
+    def summary(self) -> str:
+        """A few words that stand for the block where it cannot be seen."""
+        return f"{self.title} of shape {self.shape}"
+
     @cached_property
     def text_length(self) -> int:
         """The number of characters that cells need room for, estimated from a fixed sample."""
@@ -379,4 +388,5 @@ class Scene:
         return replace(self, remarks=[r for n, r in enumerate(remarks) if r not in remarks[:n]])
 
     def block(self, key: str) -> Block | None:
-        return next((block for row in self.blocks for block in row if block.key == key), None)
+        blocks = (each for row in self.blocks for block in row for each in block.with_inner())
+        return next((block for block in blocks if block.key == key), None)

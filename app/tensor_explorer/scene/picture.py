@@ -76,6 +76,15 @@ class Curve(NamedTuple):
     thickness: float
 
 
+class Polygon(NamedTuple):
+    """A filled area with straight edges, between the corners `xs` and `ys`."""
+
+    xs: tuple[float, ...]
+    ys: tuple[float, ...]
+    fill: str
+    opacity: float
+
+
 class Raster(NamedTuple):
     """A bitmap with its top left corner at `x` and `y`. `pixels` is RGBA, top row first."""
 
@@ -145,6 +154,7 @@ class Picture:
     labels: list[Label] = field(default_factory=list)
     rings: list[Ring] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
+    polygons: list[Polygon] = field(default_factory=list)
     rasters: list[Raster] = field(default_factory=list)
     animations: list[PixelAnimation] = field(default_factory=list)
     targets: dict[str, dict[Index, ClickTarget]] = field(default_factory=dict)

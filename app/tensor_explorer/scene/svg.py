@@ -9,7 +9,17 @@ from itertools import groupby
 from math import degrees
 from typing import TypeVar
 
-from .picture import MIN_FONT, CellMark, Curve, Label, Picture, PixelAnimation, Raster, Ring
+from .picture import (
+    MIN_FONT,
+    CellMark,
+    Curve,
+    Label,
+    Picture,
+    PixelAnimation,
+    Polygon,
+    Raster,
+    Ring,
+)
 
 T = TypeVar("T")
 RADIUS = 4
@@ -25,10 +35,11 @@ def render_svg(picture: Picture, description: str) -> str:
             '<svg xmlns="http://www.w3.org/2000/svg" role="img"',
             f'aria-label="{escape(description)}"',
             f'viewBox="0 0 {picture.width:g} {picture.height:g}" text-anchor="middle" '
-            f'font-size="{MIN_FONT}" '
+            f'font-size="{MIN_FONT}" text-rendering="geometricPrecision" '
             'font-family="JetBrains Mono,ui-monospace,Menlo,Consolas,monospace">',
             *map(_raster, picture.rasters),
             *_group(picture.cells, _cell_attributes, _cell),
+            *map(_polygon, picture.polygons),
             *map(_curve, picture.curves),
             *map(_ring, picture.rings),
             *_group(sorted(picture.labels, key=_label_attributes), _label_attributes, _label),
@@ -68,7 +79,7 @@ def _cell(cell: CellMark) -> str:
     opacity = f' opacity="{cell.opacity:g}"' if cell.opacity < 1 else ""
     # With the place given once, the rest repeats from cell to cell and compresses away.
     box = f'<rect {_box(cell._replace(x=0, y=0))} fill="{_colour(cell.fill)}"{opacity}/>'
-    digits = f'<text dy="{BASELINE}em">{escape(cell.text)}</text>'
+    digits = cell.text and f'<text dy="{BASELINE}em">{escape(cell.text)}</text>'
     return f'<g transform="translate({cell.x:g} {cell.y:g})">{box}{digits}</g>'
 
 
@@ -107,6 +118,12 @@ def _animation(animation: PixelAnimation) -> str:
 def _curve(curve: Curve) -> str:
     path = f"M{curve.x0:g} {curve.y0:g}Q{curve.bend_x:g} {curve.bend_y:g} {curve.x1:g} {curve.y1:g}"
     return f'<path d="{path}" {_stroke(curve)}/>'
+
+
+def _polygon(polygon: Polygon) -> str:
+    points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(polygon.xs, polygon.ys, strict=True))
+    look = f'fill="{_colour(polygon.fill)}" opacity="{polygon.opacity:g}"'
+    return f'<polygon points="{points}" {look}/>'
 
 
 def _raster(raster: Raster) -> str:

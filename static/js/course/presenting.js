@@ -16,7 +16,7 @@ const ARROWS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 /** The keys that reveal an answer. The third button of many clickers sends a full stop. */
 const REVEALS = ["r", "."];
 const FIELDS = "input:not([type=radio], [type=range]), textarea, select, [contenteditable]";
-const USE_ARROWS = "input, [role=grid], [role=separator], [role=tree]";
+const USE_ARROWS = "input, [role=grid], [role=separator]";
 const USE_SPACE = "input, button, summary";
 const EXPLORER_BOXES = ".explorer :is(.controls, .picture, .words)";
 

@@ -1,6 +1,7 @@
 // The interactive picture and its controls. It sends input to Python, and shows the replies.
 import { Controls, morph } from "./controls.js";
 import { emit, find, listen, notify, on, clearNotices } from "../page/dom.js";
+import { MapButtons } from "./map-buttons.js";
 import { Python } from "../runtime/python.js";
 import { Stage, palette } from "./stage.js";
 import { Preview, still } from "./stills.js";
@@ -14,6 +15,7 @@ const KEYS = /^(Arrow(Up|Down|Left|Right)|(Control\+)?(Home|End))$/;
 export class Explorer {
   stage = new Stage();
   controls = new Controls((action) => this.act(action));
+  mapButtons = new MapButtons((action) => this.#open(action));
   python = new Python(
     (wasStopped) => this.#restore(wasStopped),
     (reply, idle) => this.#receive(reply, idle),
@@ -188,6 +190,12 @@ export class Explorer {
     this.#showFrame(frame);
   }
 
+  /** @param {Action} action It opens a box of a model's map. */
+  async #open(action) {
+    this.#pause();
+    this.controls.showError((await this.act(action)).error);
+  }
+
   /** @param {MouseEvent} event */
   async #tap(event) {
     const place = this.stage.clickPosition(event);
@@ -252,6 +260,7 @@ export class Explorer {
     this.state = { explorer, settings };
     morph(find(".pickers"), frame.pickers, () => true);
     morph(find(".aria-grids"), frame.ariaGrids);
+    this.mapButtons.show(frame.mapButtons);
     clearTimeout(this.#announcing);
     this.#announcing = setTimeout(() => {
       const announced = find("#announcement");

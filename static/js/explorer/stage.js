@@ -7,7 +7,7 @@ import { SyncedDocument } from "./synced-document.js";
 
 const page = document.documentElement;
 const FORMS = /** @type {const} */ (["narrow", "medium", "wide"]);
-const COLOURS = ["paper", "well", "ink", "muted", "accent", "on-cell", "flag", "wrong"];
+const COLOURS = ["paper", "well", "edge", "ink", "muted", "accent", "on-cell", "flag", "wrong"];
 const AXIS_COLOURS = [0, 1, 2, 3, 4, 5].map((number) => `axis-${number}`);
 
 /** @type {Record<string, Record<string, string>>} A cache of each theme, by its text colour. */

@@ -1,10 +1,9 @@
-"""Builds the JSON shown beside the user's code: each line's shapes, and a model's layers."""
+"""Builds the JSON shown beside the user's code: each line's shapes and flags."""
 
 from collections.abc import Collection, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
-from ...analysis.layer_tree import LayerRow, layer_tree
 from ...analysis.lines import LineResult, lines_of
 from ...analysis.results import Result
 from ...scene.text import RichText, TextRun, as_tuple
@@ -40,7 +39,6 @@ class CodeAnnotations:
                 ]
                 for each in occurrences
             ],
-            "layers": self._layers if "layers" in panels else [],
         }
 
     def _line(self, line: LineResult, panels: Collection[str]) -> Json:
@@ -79,25 +77,6 @@ class CodeAnnotations:
             return [*count, *self.shape(results[0])]
         named = ([", ", f"{each.name} ".lstrip(), *self.shape(each)] for each in results)
         return [part for parts in named for part in parts][1:]
-
-    @cached_property
-    def _layers(self) -> list[Json]:
-        return [*map(self._layer, layer_tree(self._trace))]
-
-    def _layer(self, row: LayerRow) -> Json:
-        shared = "shared" if row.shared == row.parameters else f"{row.shared:,} shared"
-        remarks = {shared: row.shared, f"{row.times:,} calls": row.times > 1}
-        return {
-            "name": row.name,
-            "kind": row.kind,
-            "input": self._shapes(row.inputs),
-            "output": ["failed"] if row.has_failed else self._shapes(row.outputs),
-            "parameters": row.parameters,
-            "remark": ", ".join(remark for remark, holds in remarks.items() if holds),
-            "step": row.step and row.step.number,
-            "steps": [row.steps.start, row.steps.stop],
-            "rows": [*map(self._layer, row.members or row.children)],
-        }
 
 
 annotations_of = cached_for_trace(CodeAnnotations)

@@ -42,10 +42,13 @@ from .defaults import default_index, default_step
 from .dependence import fields
 from .dependence.grids import DependenceGrids, grid_of_trap, grids_of
 from .dependence.summary import summary_line
+from .dependence.thumbnails import dependence_within, grids_above
 from .drawing.side_by_side import SideBySide, TensorSpec, parse_tensor_specs, tensor_specs_text
 from .drawing.step_blocks import DrawOptions, StepBlocks
 from .drawing.trap_comparison import TrapComparison, comparison_of
 from .export import standalone_program
+from .map import view as maps
+from .map.boxes import parts_of
 from .operands import Selection, operands_of
 from .readout import selection_readout
 from .remarks import failure_remarks, step_remarks
@@ -68,8 +71,12 @@ _OF_ONE_RUN = {
     "hop",
     "seen",
     "ask",
+    "map",
+    "box",
 }
 """The settings that mean nothing for other code."""
+_OF_A_STEP = {"operation", "anchor", "operand", "index", "trap", "view", "tensors"}
+"""The settings that lead from the map to a step."""
 DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
 
 
@@ -86,6 +93,9 @@ class Playground(Explorer):
     `dependence` is the number of the model or result whose grids of who sees whom are shown, or 0.
     A `cell` of its `grid` is followed through the steps, of which number `hop` is then on screen,
     or with 0 the grids. With `seen`, a selected result is drawn beside the model's input.
+
+    `map` is the address of the part of a model whose map is on show in place of a step, or "none".
+    The part with the address `box` is selected in it.
 
     With `ask`, code that never calls its model gets a form for that, in place of its steps.
     """
@@ -113,6 +123,8 @@ class Playground(Explorer):
     cell = numbers_setting(())
     hop = IntSetting(0, 0, MAX_STEP)
     seen = ChoiceSetting("auto", "yes", "no")
+    map = ParsedSetting("auto", str.strip)
+    box = ParsedSetting("", str.strip)
     ask = ChoiceSetting("yes", "no")
     words = ParsedSetting("", str.strip)
     panels = OpenEndedPanelsSetting(
@@ -210,6 +222,7 @@ class Playground(Explorer):
         if "trace" in given:
             for name in _OF_ONE_RUN - {*given}:
                 setattr(self, name, self.param[name].default)
+        self._adapt_map(given)
         self._wait_for_checks()
         # A link's later steps may not be reached, as when its file is missing or time runs out.
         if not self.operation or (self.trace.error and not self.trace.step(self.operation)):
@@ -225,11 +238,47 @@ class Playground(Explorer):
             self.operand, self.index = "input1", default_index(self._step(self.anchor))
         if self.operand not in (names := operands_of(self._step(self.anchor))):
             raise TensorError(f"The tensors of step {self.anchor} are {', '.join(names)}.")
-        if "index" not in given and "trace" in given and not side_by_side:
+        is_new = "trace" in given or {"map", "anchor"} <= {*given}
+        if "index" not in given and is_new and not side_by_side:
             at_trap = "traps" in self.panels and self.operand == "output"
             self.index = default_index(self._step(self.anchor), at_trap)
         self._adapt_trap(given, before)
         self._adapt_dependence(given, before)
+
+    def _adapt_map(self, given: Collection[str]) -> None:
+        """Open a run on its map unless a step is asked for, and close one view for the other."""
+        trace = self.trace
+        if not parts_of(trace).root:
+            self.map, self.box = "auto", ""
+            return
+        if self.map == "auto":
+            has_step = self.operation or self.anchor or self.trap or self.seen == "yes"
+            is_asked = "trace" in given and (has_step or self.tensors or "index" in given)
+            if is_asked or "layers" not in self.panels:
+                self.map = "none"
+            else:
+                self.map, self.box = maps.opening_place(trace, self.panels)
+        elif "map" not in given and not _OF_A_STEP.isdisjoint(given):
+            self.map = "none"
+        elif "map" in given and "trace" not in given:
+            closed = {"trap": 0, "dependence": 0, "view": "steps"}
+            for name in closed.keys() - {*given} - ({"dependence"} if "trap" in given else {*()}):
+                setattr(self, name, closed[name])
+        # A link's part may not be reached, as when time runs out.
+        if trace.error and self.map != "none" and self.map not in parts_of(trace).by_address:
+            self.map, self.box = maps.opening_place(trace, self.panels)
+        maps.keep_steps(trace, {self.operation, self.anchor}, self.map)
+        if self.map == "none":
+            self.box = ""
+        else:
+            view = maps.MapView(trace, self.map, self.box, self.panels)
+            self.map, self.box = view.scope.address, view.selected.address if view.selected else ""
+
+    def _map(self) -> maps.MapView | None:
+        """The map, if it is on show."""
+        if self.map in ("auto", "none") or self.dependence or not self.trace.steps:
+            return None
+        return maps.MapView(self.trace, self.map, self.box, self.panels)
 
     def _wait_for_checks(self) -> None:
         """Run the checks now, if the settings name what only they find or keep."""
@@ -333,6 +382,13 @@ class Playground(Explorer):
 
     @transactional
     def pick(self, block: str, index: Index) -> None:
+        if view := self._map():
+            if block == maps.KEY:
+                self.change(view.opening(index[0]))
+            else:
+                number = dependence_within(self.checks, view.scope.steps)
+                self.change({"dependence": number, "grid": int(block.removeprefix("grid"))})
+            return
         if (grids := self._grids()) and not self.hop:
             self.change(grids.settings_for(block, index))
             return
@@ -360,7 +416,9 @@ class Playground(Explorer):
 
     @transactional
     def step(self, by: int) -> None:
-        if not (grids := self._grids()) or self.hop:
+        if view := self._map():
+            self.change(view.moved(by))
+        elif not (grids := self._grids()) or self.hop:
             super().step(by)
             self._show_what_is_seen()
         elif (index := grids.matrix.selected) is not None:
@@ -379,6 +437,8 @@ class Playground(Explorer):
         """Select an element. With tensors side by side, the expression's name picks the tensor."""
         name, bracket, rest = normalise_text(expression).partition("[")
         side_by_side = self._side_by_side()
+        if self._map():
+            self.change({"map": "none"})
         for key, found in side_by_side.found.items() if side_by_side else ():
             if found.spec.name == name.strip():
                 self.pick(key, self.index)
@@ -386,13 +446,20 @@ class Playground(Explorer):
         super().show(expression)
 
     def show_code_at(self, line: int, column: int) -> None:
-        """Go to the step at a place in the code, within the current call or loop iteration."""
-        if step := lines_of(self.trace).step_at(line, column, self.trace.step(self.operation)):
+        """Go to the box or the step at a place in the code, within the current call or turn."""
+        view = self._map()
+        chosen = view.step if view else self.trace.step(self.operation)
+        step = lines_of(self.trace).step_at(line, column, chosen)
+        if view and (settings := view.at_line(line, step)) is not None:
+            self.change(settings)
+        elif step:
             self._go_to(step)
 
     def advance(self, by: int) -> None:
-        """Go to the next recorded step, or with -1 to the one before."""
-        if step := self.trace.step(self.operation):
+        """Go to the next box or recorded step, or with -1 to the one before."""
+        if self._map():
+            self.step(by)
+        elif step := self.trace.step(self.operation):
             place = self.trace.steps.index(step) + by
             self._go_to(self.trace.steps[min(max(place, 0), len(self.trace.steps) - 1)])
 
@@ -421,8 +488,11 @@ class Playground(Explorer):
             span = trap_span
         elif grids and not is_following:
             span = None
+        if view := self._map():
+            step, span = view.step, view.span
         return {
             **annotations_of(trace).details(step, self.panels),
+            **({"step": None, "occurrences": []} if view else {}),
             "output": "\n".join(filter(None, [output_text(trace), trace.last_text])),
             "failed": trace.error is not None,
             "needsMoreTime": trace.needs_more_time,
@@ -448,13 +518,17 @@ class Playground(Explorer):
         if not trace.steps:
             return self._empty_scene(failure_remarks(trace, leads=True))
         step = self._step(self.operation)
-        scene = self._step_scene(step, requested)
+        if view := self._map():
+            has_grids = view.is_whole and "dependence" in self.panels
+            scene = view.scene(grids_above(self.checks, view.scope.steps) if has_grids else None)
+        else:
+            scene = self._step_scene(step, requested)
         if grids := self._grids():
             scene = grids.scene(scene, self.hop, bool(self.trap))
         elif self._side_by_side():
             return scene
         is_at_result = self._selected_result() and self._selection().operand is step.output
-        more = [fields.seen_button(self.seen == "yes")] if is_at_result else []
+        more = [fields.seen_button(self.seen == "yes")] if is_at_result and not view else []
         line = summary_line(self.checks, self.dependence, more)
         if "dependence" in self.panels and line:
             without = scene.spoiler_free or scene
@@ -506,7 +580,8 @@ class Playground(Explorer):
         has_fix = step.kind is Kind.FAILED and self.trace.error and self.trace.error.offers
         if "menus" in self.panels and not (self._comparison() or has_fix):
             menus += [*colour_menu(step, self.colour), *reading_menu(step, self.reading)]
-        return [row for row in (self._view_switch(), steps, menus) if row]
+        way = maps.step_breadcrumb(self.trace, step) if "layers" in self.panels else []
+        return [row for row in ([*way, *self._view_switch()], steps, menus) if row]
 
     def _view_switch(self) -> list[Control]:
         if self._may_ask():

@@ -12,6 +12,8 @@ from ..blocks.matrices import MeasuredMatrix
 from ..blocks.photos import MeasuredPhoto
 from ..blocks.signs import bracket_room, bracket_text_length, sign_room
 from ..blocks.strips import MeasuredStrip, min_cell_width
+from ..maps.drawing import MeasuredMap
+from ..maps.model import ModelMap
 from ..model import AxisPicker, Block, Diagram, Grid, Matrix, Photo, Scene, Strip
 from ..picture import LINE_HEIGHT, Label
 from ..style import SQUEEZED_SIZE, Box, Style
@@ -81,6 +83,10 @@ class Arrangement:
         return min((slot.item.shown for line in self.lines for slot in line.slots), default=1)
 
     @property
+    def max_zoom(self) -> float:
+        return min((slot.item.max_zoom for line in self.lines for slot in line.slots), default=1)
+
+    @property
     def cell_area(self) -> float:
         return min((slot.item.cell_area for line in self.lines for slot in line.slots), default=0)
 
@@ -112,6 +118,8 @@ def _measure(block: Block, style: Style) -> MeasuredBlock:
         return MeasuredDiagram(block, style)
     if isinstance(block, Matrix):
         return MeasuredMatrix(block, style)
+    if isinstance(block, ModelMap):
+        return MeasuredMap(block, style)
     assert isinstance(block, Grid)
     grid = MeasuredGrid(block, style)
     return (

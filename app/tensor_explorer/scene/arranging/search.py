@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..blocks.grids import MeasuredGrid
 from ..blocks.signs import bracket_room, sign_room
+from ..maps.model import ModelMap
 from ..model import Grid, Matrix, Photo, Scene, Strip
 from ..style import SQUEEZED_SIZE, Box, Style
 from ..text import plain_text
@@ -34,6 +35,8 @@ def best_arrangement(
     If cells are dropped, the sliders that reach them (pickers) take `picker_height` from the box.
     Unless it `may_scroll`, the picture is higher than the box only if nothing fits.
     """
+    if any(isinstance(block, ModelMap) for row in scene.blocks for block in row):
+        return arrange(scene, Style(box, CELL_SIZES[-1]))  # It has no cells, and fits itself.
     overflow = PHONE_OVERFLOW if may_scroll and box.width < PHONE_WIDTH else 0
     key = (arrangement_key(scene), _text_key(scene), box, picker_height, overflow)
     if key not in _style_cache:

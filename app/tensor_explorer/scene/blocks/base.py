@@ -27,6 +27,8 @@ class MeasuredBlock:
     cell_area = inf
     """The area of one cell of a heat map, by which the search compares heat maps."""
     heading_below = False
+    max_zoom = 1.15
+    """The page scales a picture to its box. A small one is padded, so it grows only this much."""
 
     def __init__(self, block: Block, style: Style, legend: Sequence[RichText] = ()) -> None:
         title: list[RichText] = [[TextRun(block.title, bold=True)]]

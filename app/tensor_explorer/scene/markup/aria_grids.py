@@ -6,6 +6,7 @@ from itertools import groupby
 
 from ...core import Index
 from .. import facets
+from ..maps.model import ModelMap
 from ..model import (
     Block,
     CellLook,
@@ -21,7 +22,7 @@ MAX_ARIA_CELLS = 40
 
 def aria_grids_html(scene: Scene, picture: Picture, most: int = MAX_ARIA_CELLS) -> str:
     blocks = (block for row in scene.blocks for block in row if block.key in picture.targets)
-    return "\n".join(_aria_grid(block, picture, most) for block in blocks)
+    return "\n".join(_aria_grid(x, picture, most) for x in blocks if not isinstance(x, ModelMap))
 
 
 def _aria_grid(block: Block, picture: Picture, most: int) -> str:

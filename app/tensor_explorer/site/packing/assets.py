@@ -25,7 +25,7 @@ _INLINED = (
     "embed.css",
     "contents.css",
     "prose.css",
-    "traps.css",
+    "playground.css",
     "reload.js",
     "service-worker.js",
 )

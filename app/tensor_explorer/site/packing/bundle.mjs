@@ -26,7 +26,7 @@ for (const name of ["worker", "unpacker"]) {
 // These styles are put into the scripts that use them, so that pages do not carry them unused.
 /** @type {Record<string, string>} */
 const late = {};
-for (const name of ["editor", "presenting", "traps"]) {
+for (const name of ["editor", "presenting", "playground"]) {
   const entryPoints = [`${source}/css/${name}.css`];
   late[`STYLES.${name}`] = JSON.stringify(
     (await build({ ...options, entryPoints, write: false })).outputFiles[0].text,
@@ -34,7 +34,7 @@ for (const name of ["editor", "presenting", "traps"]) {
 }
 
 const scripts = ["main", "editor", "element", "reload", "service-worker"].map(script);
-const styles = ["site", "readout", "embed", "contents", "prose", "traps"].map(
+const styles = ["site", "readout", "embed", "contents", "prose", "playground"].map(
   (name) => `${source}/css/${name}.css`,
 );
 await build({

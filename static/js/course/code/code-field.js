@@ -1,7 +1,6 @@
 // CodeField turns a piece of code on the page into an editor, saves what is typed into it, and
 // tracks whether the explorer's picture shows a run of that text.
 import { find, listen, messageOf, notify, clearNotices } from "../../page/dom.js";
-import { scrollTextTo } from "../../page/panes.js";
 import { loadEditor } from "../../runtime/scripts.js";
 import { listButton } from "./draft-list.js";
 import { PLAYGROUND, addDraft, placeOf, reviseDraft } from "../saving/drafts.js";
@@ -44,8 +43,10 @@ export class CodeField {
       if (frame.settings.code === this.text) this.#ran = this.text;
       this.#mark();
       // An open trap and a followed cell point at a line, even if their step was on show already.
-      const isNew = ["trap", "operation", "cell"].some((x) => before?.[x] !== frame.settings[x]);
-      if (isNew && (Number(frame.settings.trap) || this.#details?.isFollowing)) this.revealLine();
+      const isNew = (/** @type {string} */ name) => before?.[name] !== frame.settings[name];
+      const isAtLine = Number(frame.settings.trap) || this.#details?.isFollowing;
+      const isOnMap = !isNew("code") && !this.#asked && ["map", "box"].some(isNew);
+      if (isOnMap || (isAtLine && ["trap", "operation", "cell"].some(isNew))) this.revealLine();
     };
     listen("frame", follow, signal);
   }
@@ -83,15 +84,12 @@ export class CodeField {
       onEdit: (text, removed) => text !== this.text && this.#edited(text, removed),
       onChoose: (action, scrollToCode) => this.#choose(action, scrollToCode),
     });
-    const { callPicker, layers } = this.#editor;
     const buttons = find(".code + .buttons", this.element.parentElement ?? document);
     const restore = this.element.parentElement?.querySelector(".restore");
     if (restore) restore.after(this.#list.button);
     else buttons.append(this.#list.button);
     this.#list.update();
-    buttons.append(callPicker);
-    buttons.after(layers);
-    layers.addEventListener("toggle", () => scrollTextTo(layers));
+    buttons.append(this.#editor.callPicker);
     this.#mark();
   }
 

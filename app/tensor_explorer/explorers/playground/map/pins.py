@@ -1,0 +1,59 @@
+"""Finds the parts of a model in which a run's traps, its first NaN and its error happen."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ....analysis.model_parts.building import ModelParts
+from ....analysis.model_parts.parts import Part
+from ....traces.model import Step, Trace, Trap
+from ..controls.trap_list import traps_at
+
+
+class Pin(NamedTuple):
+    """A `word` on a part, which leads to a step and to that step's trap of number `trap`, or 0."""
+
+    word: str
+    part: Part
+    step: Step
+    trap: int = 0
+
+
+def pins_of(trace: Trace, model: ModelParts, with_traps: bool) -> list[Pin]:
+    marked = [("error", trace.failed_step, 0)] if trace.failed_step else []
+    for step in (each for each in trace.steps if with_traps and each.has_trap):
+        for number, trap in enumerate(traps_at(trace, step), 1):
+            if isinstance(trap, Trap) and trap in step.notes:
+                marked.append((_word_for(trap), step, number))
+    parts = (_part_of(step, trace, model) for _, step, _ in marked)
+    return [Pin(word, x, *rest) for (word, *rest), x in zip(marked, parts, strict=True) if x]
+
+
+def _word_for(trap: Trap) -> str:
+    if trap.kind != "first-nan":
+        return "trap"
+    return "NaN" if "NaN" in trap.title else "inf"
+
+
+def _part_of(step: Step, trace: Trace, model: ModelParts) -> Part | None:
+    """The part of a step. One in a later call gets the smallest part with all that ran there."""
+    if step in model.at_step:
+        return model.at_step[step]
+    if any(scope.name == "__init__" for scope in step.place.scopes):
+        return next((model.at_step[x] for x in _readers(step, trace) if x in model.at_step), None)
+    alike = (x for x in model.at_step if (x.place, x.operation) == (step.place, step.operation))
+    parts = [model.at_step[each] for each in sorted(alike, key=lambda each: each.number)]
+    return _around(parts) if parts else None
+
+
+def _readers(step: Step, trace: Trace) -> Iterator[Step]:
+    """The steps that read what a constructor made, such as a mask, or what came of that."""
+    storages = {step.output.storage_number}
+    for later in trace.tape:
+        if later.number > step.number and any(x.storage_number in storages for x in later.operands):
+            storages.add(later.output.storage_number)
+            yield later
+
+
+def _around(parts: Sequence[Part]) -> Part:
+    first, last = parts[0].outwards(), parts[-1].outwards()
+    return next(part for part in first if part in last)

@@ -1,0 +1,224 @@
+"""The map of one part of a model: its scene, its line of code, and where each click leads."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ....analysis.model_parts.parts import Part
+from ....core import TensorError
+from ....scene.maps.model import ModelMap
+from ....scene.model import Breadcrumb, Buttons, CellLook, Choice, Control, Matrix, Remark, Scene
+from ....scene.text import Axis, plain_text
+from ....traces.model import NOWHERE, Caveat, Span, Step, Trace
+from ...shared.parsing import quote_text
+from ..remarks import failure_remarks
+from .boxes import boxes_of, name_of, parts_of
+
+KEY = "map"
+Settings = dict[str, object]
+
+
+class MapView:
+    """The part with the `address`, opened, in which the part at the address `box` is selected."""
+
+    def __init__(self, trace: Trace, address: str, box: str, panels: Collection[str]) -> None:
+        self._trace, self._panels = trace, panels
+        self._boxes = boxes_of(trace, "traps" in panels)
+        self.scope = self._boxes.member(_part_at(trace, address))
+        selected = _part_at(trace, box) if box else None
+        self.selected = selected if selected and self.scope in selected.outwards()[1:] else None
+
+    @property
+    def is_whole(self) -> bool:
+        return not _scopes_around(self.scope)
+
+    @property
+    def step(self) -> Step | None:
+        """The step whose call of a function the editor shows."""
+        part = self._boxes.member(self.selected or self.scope)
+        steps = [step for step in part.steps if step.place is part.steps[-1].place]
+        return next(iter(steps if self.selected else part.steps), None)
+
+    @property
+    def span(self) -> Span | None:
+        """The code of the selected part, or else that of the first within an opened box."""
+        if self.selected or not self.is_whole:
+            return _span_of(self.selected or next(iter(self.scope.parts), self.scope))
+        return None
+
+    def opening(self, number: int) -> Settings:
+        """The settings that open a box: on its parts, or on its step if it has no more."""
+        part = self._boxes.parts[number]
+        member = self._boxes.member(part)
+        for pin in self._boxes.pins.get(part, ()) if part.is_leaf else ():
+            return _at_step(pin.step) | ({"trap": pin.trap} if pin.trap else {})
+        if not part.is_leaf:
+            return {"map": member.address, "box": ""}
+        return _at_step(part.steps[0]) if part.steps else {"box": part.address}
+
+    def moved(self, by: int) -> Settings:
+        """The settings that select the next box, or with -1 the one before."""
+        parts, around = self.scope.parts, self.selected.outwards() if self.selected else []
+        place = next((n for n, part in enumerate(parts) if part in around), -1 if by > 0 else 0)
+        return {"box": parts[(place + by) % len(parts)].address} if parts else {}
+
+    def at_line(self, line: int, step: Step | None) -> Settings | None:
+        """The settings that select what a line makes or calls, or None for a line outside."""
+        near = self._boxes.model.at_step.get(step) if step else None
+        if near:
+            written = (part for part in reversed(near.outwards()) if _is_on(_call_span(part), line))
+            return _selecting(next(written, near))
+        around = self.scope.outwards()
+        for part in (each for scope in around for each in scope.walk()):
+            if part.call and _is_on(part.call.layer.made_at.site.span, line):
+                return _selecting(part)
+        # A constructor's weights are no reason to leave the map.
+        return None if step and not step.place.callers else {}
+
+    def scene(self, grids: Sequence[Matrix] | None) -> Scene:
+        boxes, trace = self._boxes, self._trace
+        around = [(boxes.numbers[x],) for x in (self.selected.outwards() if self.selected else ())]
+        block = ModelMap(
+            KEY,
+            plain_text(boxes.facts(self.scope)[0]),
+            (len(boxes.parts),),
+            [Axis("box", "muted")],
+            lambda index: CellLook("", ""),
+            related=around,
+            boxes=boxes.within(self.scope),
+            grids=grids,
+        )
+        readout = boxes.facts(self.selected or self.scope)
+        remarks = [replace(each, is_first=True) for each in failure_remarks(trace, False)]
+        caveats = (note for note in trace.notes if isinstance(note, Caveat))
+        remarks += [Remark([note.text]) for note in caveats if "notes" in self._panels]
+        lines = readout if self.selected else readout[:2]
+        return Scene([self._controls()], [[block]], lines, remarks, focus=KEY)
+
+    def _controls(self) -> list[Control]:
+        controls: list[Control] = [_breadcrumb(self.scope), *_repeat_menu(self.scope)]
+        if "steps" in self._panels:
+            step = self.step if self.selected or not self.is_whole else None
+            settings = _as_text(_at_step(step) if step else {"map": "none"})
+            controls.append(Buttons("View", {"Steps": settings}, pinned=True))
+        return controls
+
+
+def opening_place(trace: Trace, panels: Collection[str]) -> tuple[str, str]:
+    """The `map` and `box` of a new run: its whole model with any error, unless that is outside."""
+    boxes = boxes_of(trace, "traps" in panels)
+    root = boxes.parts[0]
+    errors = [pin.part for pin in boxes.pins.get(root, ()) if pin.word == "error"]
+    if trace.failed_step and not errors:
+        return "none", ""
+    scope = next((x for part in errors for x in _scopes_around(part)[:1]), boxes.member(root))
+    return scope.address, errors[0].address if errors else ""
+
+
+def keep_steps(trace: Trace, numbers: Collection[int], address: str) -> None:
+    """Keep the steps of each model's call that has one of these steps, or this part.
+
+    Those of a later call may be only on the tape.
+    """
+    model = parts_of(trace)
+    missing = [number for number in numbers if number and not trace.step(number)]
+    parts = [x for step, x in model.at_step.items() if step.number in missing] if missing else []
+    for part in filter(None, [*parts, model.by_address.get(address)]):
+        for step in {*(*_scopes_around(part), part)[0].steps}.difference(trace.steps):
+            trace.keep(step)
+
+
+def step_breadcrumb(trace: Trace, step: Step) -> list[Control]:
+    """The way back from a step to the map, if the run has one."""
+    model = parts_of(trace)
+    if step in model.at_step:
+        return [_breadcrumb(model.at_step[step])]
+    if not model.root:
+        return []
+    whole = {"map": model.root.address, "box": ""}
+    return [Breadcrumb([(f"Map of {model.root.name}", whole)], "outside it")]
+
+
+def _part_at(trace: Trace, address: str) -> Part:
+    parts = parts_of(trace).by_address
+    if address not in parts:
+        known = next((x for x in reversed(parts) if address.startswith(f"{x}.")), "")
+        inside = [x for x in parts if x.startswith(known) and x != known and parts[x].call]
+        advice = f", only such parts as {', '.join(inside[:3])}" if inside else ""
+        raise TensorError(f"The map of this code has no part {quote_text(address)}{advice}.")
+    return parts[address]
+
+
+def _scopes_around(part: Part) -> list[Part]:
+    """The parts around one that can be on show, the outermost first."""
+    return [each for each in part.outwards()[:0:-1] if each.sort != "fold"]
+
+
+def _selecting(part: Part) -> Settings:
+    scopes = _scopes_around(part)
+    return {"map": (scopes or [part])[-1].address, "box": part.address if scopes else ""}
+
+
+def _at_step(step: Step) -> Settings:
+    return {"map": "none", "operation": step.number, "anchor": step.number, "operand": "output"}
+
+
+def _as_text(settings: Settings) -> dict[str, str]:
+    return {name: str(value) for name, value in settings.items()}
+
+
+def _breadcrumb(part: Part) -> Breadcrumb:
+    scopes = _scopes_around(part)
+    places = [
+        (scope.name, {"map": scope.address, "box": inner.address})
+        for scope, inner in zip(scopes, [*scopes[1:], part], strict=False)
+    ]
+    return Breadcrumb(places, name_of(part))
+
+
+def _repeat_menu(scope: Part) -> list[Choice]:
+    """A menu of the repeats that a part is among, each of which leads to the same part of it."""
+    way: list[int] = []
+    for part in scope.outwards():
+        if not (fold := part.parent):
+            break
+        if fold.sort == "fold":
+            options = {
+                (_follow(each, way) if fold.parent else each).address: _repeat_label(number, each)
+                for number, each in enumerate(fold.parts, 1)
+            }
+            value = (scope if fold.parent else part).address
+            return [Choice("map", "Repeat" if fold.parent else "Call", value, options, "menu")]
+        way.insert(0, fold.parts.index(part))
+    return []
+
+
+def _follow(part: Part, way: Sequence[int]) -> Part:
+    return _follow(part.parts[way[0]], way[1:]) if way and part.parts[way[0] :] else part
+
+
+def _repeat_label(number: int, part: Part) -> str:
+    assert part.parent
+    if part.call and not part.parent.parent:
+        shapes = ", ".join(str(each.layout.shape) for each in part.call.inputs[:2])
+        return f"{part.name} on {shapes}"
+    is_alike = part.parent.parts[0].name == part.parent.parts[1].name
+    return f"{number} of {len(part.parent.parts)}" if is_alike else part.name
+
+
+def _call_span(part: Part) -> Span | None:
+    if part.call:
+        return part.call.place.site.span
+    return _call_span(part.parts[0]) if part.parts else part.steps[0].span
+
+
+def _span_of(part: Part) -> Span | None:
+    """Where a part is called, or where it is made if a library's layer calls it."""
+    if not part.call:
+        return _span_of(part.parts[0]) if part.parts else part.steps[0].span
+    call, made_at = part.call, part.call.layer.made_at
+    is_by_library = call.parent and call.parent.place is call.place and made_at is not NOWHERE
+    return (made_at if is_by_library else call.place).site.span
+
+
+def _is_on(span: Span | None, line: int) -> bool:
+    return span is not None and span.line <= line <= span.end_line
