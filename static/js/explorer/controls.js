@@ -56,6 +56,10 @@ export class Controls {
   show(frame) {
     this.#frame = frame;
     const wasInCards = document.activeElement?.closest(".cards");
+    // Tab selects the next field's text, which the answer to the last field may then change.
+    const { activeElement: box } = document;
+    const isSelected =
+      box instanceof HTMLInputElement && !box.selectionStart && box.selectionEnd === box.value.length;
     morph(find(".controls"), frame.controls, (old, fresh) => {
       if (fresh instanceof HTMLInputElement && fresh.matches(TEXT_FIELD)) {
         const refused = frame.refused?.[String(fresh.dataset.setting)];
@@ -65,6 +69,7 @@ export class Controls {
       if (old.matches("details[open]")) fresh.toggleAttribute("open", true);
       return true;
     });
+    if (isSelected && box.closest(".questions")) box.select();
     this.#showMistake();
     this.#scrollToCard();
     // The row may now hold other cards, and the arrow keys go on from the chosen one.

@@ -1,5 +1,6 @@
 """Suggests a value for a required argument: a variable or config class of the code, or a guess."""
 
+import ast
 import re
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -21,7 +22,7 @@ _BY_NAME = {
     r"(pad|padding)_?(idx|index|id)$|^seed$": "0",
     r"^batch|^bs$": str(BATCH),
     r"(^|_)(n|num)?_?heads?$|^h$": "4",
-    r"(^|_)(n|num)_?(\w+_)?(layers?|blocks?)$|^depth$": "2",
+    r"(^|_)(n|num)_?(\w+_)?(layers?|blocks?)$|^(depth|layers)$": "2",
     r"vocab|tokens?$|words$|num_embeddings": "100",
     r"class|labels$|tags|^(out|output)s?(_?(size|dim|features))?$|^(n|num)_?out": "10",
     r"^(in|input|img|image|n|num)_?(ch|chans?|channels?)$|^nc$": "3",
@@ -31,7 +32,7 @@ _BY_NAME = {
     r"(img|image)_?size|^(height|width)$": "32",
     r"len(gth)?$|^block_size$|context|positions?": "64",
     r"(sizes|dims)$": "[16, 32]",
-    r"hid|ff|mlp|inner": "48",
+    r"hid|(^|_)d?ff|feedforward|mlp_dim|d_inner": "48",
     r"^(n_|num_)?in(put)?s?(_|$)|^d_in$|state|obs|latent|^n?z(_|$)": "16",
     r"dim|size|^d_|emb|feat|chan|planes|units|filters|width|^n_|^num_": "32",
 }
@@ -49,6 +50,10 @@ def suggest(parameter: Parameter, trace: Trace) -> Suggestion:
     for name, value in trace.namespace.items():
         if name.lower() == parameter.name.lower() and type(value) in _PLAIN:
             return Suggestion(name, name != parameter.name)
+    if parameter.name == "block":
+        classes = (name for name, x in definitions_in(trace).items() if isinstance(x, ast.ClassDef))
+        block = next((name for name in classes if "Block" in name), "")
+        return Suggestion(block, bool(block))
     return _config(parameter, trace) or _guess(parameter)
 
 

@@ -29,7 +29,8 @@ LENGTH = 7
 _MAX_ATTEMPTS = 250
 _SECONDS = 0.8
 _COMMON_SIZES = (32, 28, 64, 224, 128, 84, 96, 256, 48, 16, 100, 150, 227, 299)
-_OFTEN_NONE = ("mask", "hidden", "cache", "past", "h0", "hx")
+_OFTEN_NONE = ("mask", "pad", "hidden", "cache", "past", "h0", "hx")
+_ONE_FOR_EACH_SAMPLE = ("t", "time", "timestep", "timesteps", "y", "label", "labels")
 _WIDTHS = {
     "num_embeddings": "ids",
     "in_channels": "channel",
@@ -95,7 +96,7 @@ class InputSearch:
         numbers: Sequence[int],
     ) -> None:
         self._given, self._sizes = given, sizes
-        self._numbers = [*dict.fromkeys([*sizes.values(), *_COMMON_SIZES, *numbers])]
+        self._numbers = [*dict.fromkeys([*_COMMON_SIZES, *sizes.values(), *numbers])]
         self._demands: list[Demand] = []
         self.best = self._current = Attempt(self._start())
         self.told: dict[str, Demand] = {}
@@ -111,14 +112,17 @@ class InputSearch:
                 layer.register_forward_hook(self._leave)
         self.best = Attempt(self._start())
         self.best, self.has_tried = self._attempt(call, self.best.inputs), True
-        tried, changes = {self.best.inputs}, self._changes(self.best)
-        while (self.best.error or self.best.flaws) and (change := next(changes, None)):
+        ahead, tried, changes = self.best, {self.best.inputs}, self._changes(self.best)
+        while (ahead.error or ahead.flaws) and (change := next(changes, None)):
             if len(tried) > _MAX_ATTEMPTS or time.monotonic() > deadline:
                 break
             if (inputs := self._as_given(change)) not in tried:
                 tried.add(inputs)
-                if (attempt := self._attempt(call, inputs)).score > self.best.score:
-                    self.best, changes = attempt, self._changes(attempt)
+                if (attempt := self._attempt(call, inputs)).score > ahead.score:
+                    ahead, changes = attempt, self._changes(attempt)
+                    # Failing on a later line leads the search on, but is no reason to offer it.
+                    if attempt.score[:3] > self.best.score[:3]:
+                        self.best = attempt
         for number, name in enumerate(self._given):
             if demand := self._demand_on(call, number):
                 self.told[name] = demand
@@ -135,6 +139,8 @@ class InputSearch:
             sizes = [size for key, size in self._sizes.items() if key.startswith(f"{name}_")]
             if sizes and len(self._given) > 1 and usual.shape and usual.dtype == "float32":
                 inputs.append(Input((*usual.shape[:-1], sizes[0])))
+            elif number and name in _ONE_FOR_EACH_SAMPLE:
+                inputs.append(Input((BATCH,)))
             else:
                 is_none = number and any(word in name for word in _OFTEN_NONE)
                 inputs.append(Input(None) if is_none else usual)
@@ -157,6 +163,9 @@ class InputSearch:
 
         nearest = [attempt.inside] if attempt.inside else [*attempt.reached][:1]
         nearest = nearest or self._demands[:1]
+        for number, each in enumerate(inputs):
+            if attempt.inside and attempt.inside.unit == "ids" and each.shape == (BATCH,):
+                yield (*inputs[:number], Input(each.shape, "int64"), *inputs[number + 1 :])
         yield from with_each([each.input for each in nearest])
         if not attempt.error:
             yield [_swapped(each) for each in inputs]
@@ -241,7 +250,10 @@ def _demand_of(name: str, layer: Module) -> Demand | None:
         shape = (LENGTH, BATCH, size) if batch_axis else (BATCH, LENGTH, size)
     elif unit == "channel":
         rank = type(layer).__name__[-2:-1]
-        sides = [28 if size == 1 else 32] * (int(rank) if rank.isdigit() else 2)
+        side = 28 if size == 1 else 32
+        if "Transpose" in type(layer).__name__:  # A generator starts from a single position.
+            side = 1 if max(settings["stride"]) == 1 and not any(settings["padding"]) else 8
+        sides = [side] * (int(rank) if rank.isdigit() else 2)
         shape, batch_axis = (BATCH, size, *sides), 0 if "kernel_size" in settings else None
     if not name.partition(".")[0].isidentifier():
         name = f"{type(layer).__name__} {name}".strip()
@@ -251,9 +263,9 @@ def _demand_of(name: str, layer: Module) -> Demand | None:
 def _layouts(size: int, unit: str = "") -> list[Input]:
     """The usual inputs with that many features or channels, or else those of ids."""
     if unit == "ids":
-        return [Input(shape, "int64") for shape in ((BATCH, LENGTH), (BATCH,))]
+        return [Input(shape, "int64") for shape in ((BATCH, LENGTH), (BATCH,), (1,))]
     last = [(BATCH, size), (BATCH, LENGTH, size), (BATCH, 8, 8, size)]
-    return [*map(Input, [*last, (BATCH, size, 32, 32), (BATCH, size, 32), (BATCH, size, 1, 1)])]
+    return [*map(Input, [*last, (BATCH, size, 32, 32), (BATCH, size, 32)])]
 
 
 def _resized(tensor: Input, old: int, new: int) -> Input:

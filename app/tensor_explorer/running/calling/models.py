@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ...libraries.torch.nn.containers import ModuleDict, ModuleList
 from ...libraries.torch.nn.module import Module
 from ...traces.caching import cached_for_trace
 from ...traces.model import Kind, Trace
@@ -78,6 +79,7 @@ def uncalled_models(trace: Trace) -> list[Model]:
         return own in parts and name not in built, name not in built, -len(reach.get(own, ()))
 
     kinds = {name: x for name, x in kinds.items() if name in classes or name[0] != "_"}
+    kinds = {name: x for name, x in kinds.items() if x not in map(type, built.values())}
     kinds |= {name: type(x) for name, x in built.items() if _is_model(type(x))}
     # Of equals, the last class builds on the others, and the first function is the smallest.
     names = [*reversed([x for x in kinds if x in classes or x in built]), *kinds]
@@ -93,7 +95,9 @@ def uncalled_models(trace: Trace) -> list[Model]:
 
 def _only_initialises(trace: Trace) -> bool:
     """Whether every step is in a constructor or goes into a layer's weights, and has no trap."""
-    if is_traced(trace.last_value) or any(note.topic == "trap" for note in trace.notes):
+    ends_in_write = any(step.kind is Kind.WRITE for step in trace.steps[-1:])
+    asks_for_tensor = is_traced(trace.last_value) and not ends_in_write
+    if asks_for_tensor or any(note.topic == "trap" for note in trace.notes):
         return False
     made = {x.output.storage_number for x in trace.steps if x.kind not in (Kind.VIEW, Kind.WRITE)}
     final = (trace.final or {}).items()
@@ -111,7 +115,8 @@ def _only_initialises(trace: Trace) -> bool:
 
 def _is_model(kind: Any) -> bool:
     owners = (each for each in kind.__mro__ if "forward" in vars(each))
-    return issubclass(kind, Module) and next(owners) is not Module
+    is_layer = issubclass(kind, Module) and not issubclass(kind, ModuleList | ModuleDict)
+    return is_layer and next(owners) is not Module
 
 
 def _layers_within(layer: Module) -> list[Module]:

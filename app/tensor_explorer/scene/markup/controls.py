@@ -202,7 +202,7 @@ def _form(form: Form) -> str:
 
 def _question(question: Question) -> str:
     name = escape(question.name)
-    note = escape(question.mistake or question.note or "A guess" * question.is_guess)
+    note = escape(question.mistake or question.note or "guessed" * question.is_guess)
     kind = "mistake" if question.mistake else "guess" if question.is_guess else "told"
     answers = _answer(question, f'aria-describedby="note-{name}"')
     if question.beside:

@@ -89,7 +89,7 @@ class _Call:
             tuple((name, tuple(each.items())) for name, each in given.items()),
             tuple(self._sizes.items()),
         )
-        self._ask_for_tensors(search, names, given)
+        self._ask_for_tensors(search, names, given, is_complete)
         guessed = self._guessed("forward", [x for x in model.inputs if x.name not in tensors])
         self.lines.append(f"{self._variable('out')} = {call}{guessed}")
         self._warn(search, error, len(Paste(code).source.rstrip().split("\n")))
@@ -114,7 +114,7 @@ class _Call:
         if len(line := f"{start}{', '.join(arguments)}){comment}") <= _MAX_LINE:
             return [line]
         guesses = self._guesses("init", parameters)
-        marks = ("  # a guess" * (each.partition("=")[0] in guesses) for each in arguments)
+        marks = ("  # guessed" * (each.partition("=")[0] in guesses) for each in arguments)
         return [start, *(f"    {x},{mark}" for x, mark in zip(arguments, marks, strict=True)), ")"]
 
     def _guesses(self, method: str, parameters: Sequence[Parameter]) -> list[str]:
@@ -135,7 +135,7 @@ class _Call:
             return default
         if typed is None:
             value, is_guess = suggest(parameter, self._trace)
-            note = "" if is_guess else "From the code" if value else "Needs a value"
+            note = "" if is_guess else "from the code" if value else "needs a value"
             question = replace(question, value=value, note=note, is_guess=is_guess)
         else:
             question, value = replace(question, value=typed), ""
@@ -147,7 +147,11 @@ class _Call:
         return value
 
     def _ask_for_tensors(
-        self, search: InputSearch, names: Mapping[str, str], given: Mapping[str, Mapping[str, Any]]
+        self,
+        search: InputSearch,
+        names: Mapping[str, str],
+        given: Mapping[str, Mapping[str, Any]],
+        is_complete: bool,
     ) -> None:
         for (label, variable), tensor in zip(names.items(), search.best.inputs, strict=True):
             demand, is_guess = search.told.get(label), "shape" not in given[label]
@@ -158,10 +162,14 @@ class _Call:
                 told = f"{demand.layer} takes {what}"
             if is_guess:
                 guessed = "other sizes" if demand and not has_ids else "shape"
+            if is_guess and tensor.shape is None:
+                guessed = "value"
             if has_ids and not demand:
                 guessed = "shape and range" if is_guess else "range"
             question = tensor_question(self._name(label, "forward"), label, tensor, self._answers)
             note = "; ".join(filter(None, [told, guessed and f"{guessed} guessed"]))
+            if is_guess and not is_complete:
+                note = "guessed until the arguments are filled in"
             self.questions.append(replace(question, note=note, is_guess=bool(guessed)))
             source = stand_in_source(tensor, demand.size if demand else _GUESSED_IDS)
             self.lines.append(f"{variable} = {source}{f'  # {note}' if guessed else ''}")

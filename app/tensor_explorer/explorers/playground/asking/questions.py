@@ -13,6 +13,7 @@ from ....core import TensorError
 from ....running.calling.inputs import Input
 from ....running.environment import IMPLICIT_NAMES
 from ....running.forms.syntax import parsed, unbound_names
+from ....running.paste import Paste
 from ....scene.model import Question
 from ...shared.parsing import check_length, normalise_text, parse_numbers, quote_text
 
@@ -98,6 +99,11 @@ def unused_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def appended(code: str, lines: list[str]) -> str:
-    """The text to put at the end of some code, so that these lines follow after an empty one."""
-    ending = len(code) - len(code.rstrip("\n"))
-    return "\n" * max(2 - ending, 0) + "\n".join(lines) + "\n"
+    """The text to put at the end of a paste, so that these lines are run after it."""
+    gap = "\n" * max(2 - len(code) + len(code.rstrip("\n")), 0)
+    pasted = [line for line in code.split("\n") if line.strip()]
+    indent = min((line[: -len(line.lstrip())] for line in pasted), key=len, default="")
+    text = "".join(f"{indent}{line}\n" for line in lines)
+    # After a cell that is not run, such as one of %%bash, they need a cell of their own.
+    is_run = Paste(code + gap + text).source.rstrip().endswith(lines[-1])
+    return gap + text if is_run else f"{gap}{indent}# %%\n{text}"
