@@ -16,8 +16,11 @@ def field(learner, label):
 def test_a_press_uses_what_was_just_typed_and_can_be_undone(learner):
     learner.go("playground.html").run(MLP)
     page = learner.page
+    page.get_by_text("Arguments with defaults").click()
+    field(learner, "act").fill("'tanh'")
     field(learner, "in_dim").fill("5")
     learner.press("Build and call it")
+    expect(page.locator(".cm-content")).to_contain_text("Net(in_dim=5, act='tanh')")
     expect(page.locator(".cm-content")).to_contain_text("x = torch.randn(2, 5)")
     expect(learner.selection).to_contain_text("out[")
     page.locator(".cm-content").press("Control+z")
@@ -31,6 +34,7 @@ def test_enter_on_a_phone_leads_to_a_mistake_and_then_runs(learner):
     page.set_viewport_size({"width": 390, "height": 720})
     learner.go("playground.html").run(MLP)
     shape = field(learner, "Shape of x")
+    field(learner, "in_dim").fill("16")
     shape.fill("2, B")
     field(learner, "in_dim").press("Enter")
     expect(shape).to_be_focused()

@@ -204,7 +204,7 @@ def test_the_codes_variables_are_used_and_not_overwritten():
     [
         "net = nn.Sequential(nn.Linear(5, 3))\nloss = nn.MSELoss()",
         f"{MLP}net = Net(5)\nprint(net)",
-        f"{MLP}net = Net(5)\nnn.init.eye_(net.fc.weight)\nnet.fc.bias.data.copy_(torch.ones(3) * 2)",
+        f"{MLP}net = Net(5)\nnn.init.eye_(net.fc.weight)\nnet.fc.bias.data.copy_(-torch.ones(3))",
         model("fc = nn.Linear(5, 3); mask = torch.ones(3, 3).tril()", "self.fc(x)") + "net = Net()",
     ],
 )
@@ -331,6 +331,18 @@ def test_confined_code_stays_confined_while_it_is_tried(monkeypatch):
     assert page.session.do_submit()["untrusted"] and not calls
     page.run(MLP)
     assert not page.session.do_submit()["untrusted"] and calls
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        "add_module('a\\nprint(1)#', nn.Embedding(9, 3))",
+        "a = nn.Embedding(9, 3); a.num_embeddings = 'print(1)'",
+    ],
+)
+def test_a_layers_own_text_is_never_written_as_code(layers):
+    lines = Page(model(layers, "next(self.children())(x)")).form.edit[2].split("\n")
+    assert not any("print" in line.partition("#")[0] for line in lines)
 
 
 def test_answers_are_no_settings_and_no_markup():

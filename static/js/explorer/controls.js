@@ -59,7 +59,9 @@ export class Controls {
     // Tab selects the next field's text, which the answer to the last field may then change.
     const { activeElement: box } = document;
     const isSelected =
-      box instanceof HTMLInputElement && !box.selectionStart && box.selectionEnd === box.value.length;
+      box instanceof HTMLInputElement &&
+      !box.selectionStart &&
+      box.selectionEnd === box.value.length;
     morph(find(".controls"), frame.controls, (old, fresh) => {
       if (fresh instanceof HTMLInputElement && fresh.matches(TEXT_FIELD)) {
         const refused = frame.refused?.[String(fresh.dataset.setting)];

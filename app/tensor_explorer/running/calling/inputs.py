@@ -108,8 +108,8 @@ class InputSearch:
         for name, layer in model.named_modules():
             if demand := _demand_of(name, layer):
                 self._demands.append(demand)
-                layer.register_forward_pre_hook(partial(self._enter, demand))
-                layer.register_forward_hook(self._leave)
+                Module.register_forward_pre_hook(layer, partial(self._enter, demand))
+                Module.register_forward_hook(layer, self._leave)
         self.best = Attempt(self._start())
         self.best, self.has_tried = self._attempt(call, self.best.inputs), True
         ahead, tried, changes = self.best, {self.best.inputs}, self._changes(self.best)
@@ -255,8 +255,11 @@ def _demand_of(name: str, layer: Module) -> Demand | None:
             side = 1 if max(settings["stride"]) == 1 and not any(settings["padding"]) else 8
         sides = [side] * (int(rank) if rank.isdigit() else 2)
         shape, batch_axis = (BATCH, size, *sides), 0 if "kernel_size" in settings else None
+    if not all(type(each) is int for each in (size, *(shape or ()))):
+        return None
     if not name.partition(".")[0].isidentifier():
-        name = f"{type(layer).__name__} {name}".strip()
+        name = f"{type(layer).__name__} {name}"
+    name = " ".join(name.split())  # It goes into a comment, which a line break would end.
     return Demand(name, size, unit, Input(shape, _layouts(size, unit)[0].dtype), batch_axis)
 
 

@@ -31,9 +31,11 @@ def value_source(text: str, label: str, names: Collection[str]) -> str:
     text = re.sub(rf"^{re.escape(label)}\s*=(?!=)\s*", "", text).removesuffix(",")
     if not text:
         raise TensorError(f"{label} has no default, so it needs a value.")
-    tree = parsed(text)
+    tree = parsed(f"_ = {text}")  # Alone, a string would be a docstring, which a browser drops.
     match tree and tree.body:
-        case [ast.Expr(value)] if not isinstance(value, ast.Starred | ast.Yield | ast.YieldFrom):
+        case [ast.Assign([_], value)] if not isinstance(
+            value, ast.Starred | ast.Yield | ast.YieldFrom
+        ):
             pass
         case _:
             raise TensorError(
