@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from tensor_explorer.locations import LESSONS
 from tensor_explorer.site.build import site_files
 from tensor_explorer.site.output.folder import write_site
-from tests.bench import arriving, checking, measures, naming, simulation
+from tests.bench import arriving, checking, maps, measures, naming, simulation
 from tests.bench.stock import build_baseline
 from tests.browser.chromium import find_chromium
 
@@ -146,6 +146,15 @@ def checking_figures(browser, site):
         report("Longest click meanwhile, against later", own["during"], own["after"])
 
 
+def map_figures(browser, site, stock):
+    with measures.visit(browser, stock) as (baseline, _):
+        click = measures.next_element_time(baseline.page)
+    for name, model in maps.MODELS.items():
+        took, opening = maps.map_times(browser, site, model)
+        report(f"The map of {name}", took, target="< 3,000")
+        report("Opening one of its boxes", opening, click, "< 6")
+
+
 def watching_figures():
     command = [simulation.REAL_PYTHON, "-m", "tests.bench.watching", "--json"]
     for title, own, other, most, unit in json.loads(subprocess.check_output(command)):
@@ -158,10 +167,13 @@ def main():
         write_site(site_files(LESSONS), site)
         browser = playwright.chromium.launch(executable_path=find_chromium(playwright))
         print(f"Chromium {browser.version}. Columns: figure, ours, ratio, target.")
-        checking_figures(browser, site)
         if sys.argv[1:] == ["checks"]:
-            return
+            return checking_figures(browser, site)
         stock = build_baseline(Path(scratch, "stock"))
+        map_figures(browser, site, stock)
+        if sys.argv[1:] == ["maps"]:
+            return
+        checking_figures(browser, site)
         start_up_figures(browser, site, stock)
         arrival_figures(playwright, site, stock)
         click_figures(browser, site, stock)

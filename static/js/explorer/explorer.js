@@ -192,8 +192,9 @@ export class Explorer {
 
   /** @param {Action} action It opens a box of a model's map. */
   async #open(action) {
-    this.#pause();
-    this.controls.showError((await this.act(action)).error);
+    const opening = this.act(action);
+    this.prepareForNewPicture();
+    this.controls.showError((await opening).error);
   }
 
   /** @param {MouseEvent} event */

@@ -120,8 +120,9 @@ class ModelParts:
         return [key for key in part.reads if key in passed or key in self._computed]
 
     def shared(self, part: Part) -> int:
-        """How many of a part's parameters are also another layer's, as tied weights are."""
-        return sum(size for key, size in part.parameters.items() if key in self._tied)
+        """How many of a layer's own parameters are also another's, as tied weights are."""
+        own = part.call.layer.parameters if part.call else {}
+        return sum(size for key, size in own.items() if key in self._tied)
 
     @cached_property
     def _tied(self) -> set[int]:
@@ -157,7 +158,7 @@ def _calls_in(root: Part) -> Sequence[Part]:
 
 def _of_same_forward(steps: Sequence[Step], first: Step) -> Iterator[Step]:
     """The steps of the call of `forward` that a step is in, if it is in one."""
-    for scope in [each for each in first.place.scopes if each.name == "forward"][:1]:
+    for scope in [each for each in first.place.scopes if each.name.endswith("forward")][:1]:
         count = first.iterations.get(scope.start)
         for step in steps:
             if scope in step.place.scopes and step.iterations.get(scope.start) == count:
@@ -207,9 +208,10 @@ def _folded(parts: list[Part]) -> list[Part]:
 def _is_worth_folding(alike: Sequence[Part], period: int) -> bool:
     if len(alike) >= _MIN_FOLDED:
         return True
-    if not any(part.call for part in alike):
+    if not (alike[1:] and any(part.call for part in alike)):
         return False
-    return len(alike) // period >= (3 if all(part.is_leaf for part in alike) else 2)
+    is_plain = all(part.is_leaf for part in alike) or alike[0].name == alike[period].name
+    return len(alike) // period >= (3 if is_plain else 2)
 
 
 def _in_groups(parts: Sequence[Part], size: int) -> list[Part]:

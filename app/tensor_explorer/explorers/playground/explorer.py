@@ -519,7 +519,7 @@ class Playground(Explorer):
             return self._empty_scene(failure_remarks(trace, leads=True))
         step = self._step(self.operation)
         if view := self._map():
-            has_grids = view.is_whole and "dependence" in self.panels
+            has_grids = view.is_whole and view.scope.sort == "layer" and "dependence" in self.panels
             scene = view.scene(grids_above(self.checks, view.scope.steps) if has_grids else None)
         else:
             scene = self._step_scene(step, requested)

@@ -56,7 +56,9 @@ def best_layout(boxes: Boxes, room: Box) -> Layout:
     is_u = bool(_nested_skips(rows_and_wires(boxes, 1, False)[1])) and room.width >= 280
 
     def laid_out(opened: frozenset[MapBox], tensors: Tensors, growth: float = 1) -> Layout:
-        face = Box(46, 20) if tensors == "few" or room.width < 400 else Box(68 * growth, 30 * growth)
+        face = (
+            Box(46, 20) if tensors == "few" or room.width < 400 else Box(68 * growth, 30 * growth)
+        )
         drawn = [x for box in boxes_drawn(boxes, opened) for x in box.outputs[:1]]
         scale = Scale(drawn, face)
         widest = max((scale.cuboid(tensor).size.width for tensor in drawn), default=0)
@@ -64,7 +66,7 @@ def best_layout(boxes: Boxes, room: Box) -> Layout:
         return _as_u(boxes, detail, room) if is_u else _in_columns(boxes, detail, room)
 
     def fits(layout: Layout) -> bool:
-        return layout.zoom_in(room) >= 0.999
+        return layout.zoom_in(room) >= 0.999 and not any(x.is_cramped for x in layout.columns)
 
     def fitting(opened: frozenset[MapBox]) -> Layout | None:
         return next(filter(fits, (laid_out(opened, each) for each in ("changes", "few"))), None)

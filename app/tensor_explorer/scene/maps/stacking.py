@@ -20,6 +20,7 @@ INSET = 7
 """The room between a frame and what is in it."""
 _MAX_TENSORS = 3
 _LEAST_REACH = 24
+_MIN_FRAME = 125
 
 
 class Detail(NamedTuple):
@@ -108,6 +109,12 @@ class Stack(NamedTuple):
         return sum(band.height + band.gap for band in self.bands) - self.bands[-1].gap
 
     @property
+    def is_cramped(self) -> bool:
+        """Whether a frame is too narrow for the words of its boxes."""
+        items = (item for band in self.bands for each in band.strands for item in each.items)
+        return any(x.inner.width < _MIN_FRAME or x.inner.is_cramped for x in items if x.inner)
+
+    @property
     def full_width(self) -> float:
         return self.width + sum(self.sides)
 
@@ -175,6 +182,7 @@ class Stacker:
 
     def _with_tensors(self, boxes: Boxes) -> set[MapBox]:
         shown, mode, latest = set[MapBox](), self.detail.tensors, self._latest
+        feeding = {source for box in boxes if box.pins for source in box.sources}
         for box in boxes:
             before = {shape for source in box.sources for shape in latest[source]}
             before = {*self._inner[box].last_shapes} if box in self._inner else before
@@ -184,6 +192,7 @@ class Stacker:
             else:
                 is_new = not before.issuperset(shapes)
                 is_shown = mode == "all" or (is_new and (mode != "few" or _is_weighty(box, boxes)))
+            is_shown |= box in feeding and box.look != "input"
             latest[box] = shapes if is_shown or box.look == "input" else before
             if is_shown and shapes:
                 shown.add(box)
@@ -237,10 +246,10 @@ class Stacker:
     @cached_property
     def _tracks(self) -> list[int]:
         """For each row, how many levels of wires run across below it."""
-        tracks: list[set[str]] = [set() for _ in self.rows]
+        tracks: list[set[object]] = [set() for _ in self.rows]
         for wire in self.wires:
             if wire.is_skip:
-                tracks[wire.start].add("out")
+                tracks[wire.start].add(wire.source)
                 if self.rows[wire.stop][1:] or wire.target.look == "end":
                     tracks[wire.stop - 1].add("in")
             elif wire.is_inner:

@@ -82,7 +82,11 @@ def draw_wires(
                 others += {wire.source}.difference(others)
                 edge = max(origins[row].x for row in column) + stack.width + stack.sides[1]
                 lane = edge + 8 + 6 * (others.index(wire.source) % 2)
-            middle = [origin.at(0, band.height + LANE / 2).y, lane]
+            leaving = [
+                *dict.fromkeys(x.source for x in wires if x.start == wire.start and x.is_skip)
+            ]
+            level = leaving.index(wire.source) if wire.is_skip else len(leaving)
+            middle = [origin.at(0, band.height + LANE / 2 + 5 * level).y, lane]
             middle += _arrival(wire, bands[wire.stop], origins[wire.stop], goal, lane)
         points = _corners(start, middle, goal)
         ink = "accent" if wire.is_skip else "muted"
