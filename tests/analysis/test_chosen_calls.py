@@ -9,6 +9,7 @@ import pytest
 
 from tensor_explorer.analysis.layer_tree import layer_tree
 from tensor_explorer.analysis.lines import lines_of
+from tensor_explorer.analysis.model_parts.building import ModelParts
 from tensor_explorer.explorers.playground.code_annotations import annotations_of
 from tensor_explorer.reports.shapes import code_lines, to_shapes
 from tensor_explorer.running.runner import run
@@ -168,11 +169,11 @@ for path, layer in model.named_modules():
 
 def test_a_late_block_shows_its_own_shapes_and_no_shortcut():
     trace = traced("stages")
-    [block] = [row for row in rows_of(layer_tree(trace)) if row.path == "1.3"]
-    shown = {number: sizes(text) for number, text in margin(trace, block.step).items()}
+    step = ModelParts(trace).by_address["model.1.3"].steps[-1]
+    shown = {number: sizes(text) for number, text in margin(trace, step).items()}
     assert shown[16] == shown[17] == (2, 64, 28, 28)
     assert shown.keys().isdisjoint({5, 9, 20})
-    assert lines_of(trace).step_at(20, None, block.step).operation == "conv2d"
+    assert lines_of(trace).step_at(20, None, step).operation == "conv2d"
 
 
 def test_the_last_turn_of_a_long_run_has_all_its_lines():

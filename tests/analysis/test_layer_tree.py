@@ -33,16 +33,14 @@ def titles(code):
     return ["  " * depth + row.title for root in rows for depth, row in root.walk()]
 
 
-def test_alike_layers_fold_though_their_steps_were_not_kept():
+def test_alike_layers_fold():
     trace = run(START + MODEL + "model(ids)\nprint(sum(p.numel() for p in model.parameters()))")
     [model] = layer_tree(trace)
-    embed, fold, head = model.children
+    _, fold, head = model.children
     assert (model.title, fold.title) == ("model: Net", "h.0 to h.39: 40 × Block")
     assert [row.path for row in fold.children] == ["h.0.fc"]
-    assert fold.members[25].step is None
     assert fold.members[25].outputs[0].shape == (2, 5, 4)
     assert (head.inputs[0].shape, head.outputs[0].shape) == ((2, 5, 4), (2, 5, 7))
-    assert (embed.step.operation, head.step) == ("embedding", trace.steps[-1])
     assert (fold.parameters, head.parameters, head.shared) == (40 * 20, 28, 28)
     assert model.parameters == int(trace.stdout) == 28 + 40 * 20 + 2
 
@@ -89,11 +87,10 @@ def test_a_long_loop_is_counted_and_not_kept():
     assert (last.times, last.inputs[0].shape, last.is_repeat) == (1, (2, 3), True)
 
 
-def test_the_failing_layer_leads_to_the_failing_step():
+def test_the_failing_layer_is_marked():
     trace = run(START + "nn.Sequential(nn.Linear(2, 3), nn.Linear(2, 3))(torch.ones(2))")
     [model] = layer_tree(trace)
     assert [row.has_failed for row in model.children] == [False, True]
-    assert model.step is model.children[1].step is trace.failed_step
 
 
 def test_counting_runs_none_of_the_snippets_code_and_draws_no_values():

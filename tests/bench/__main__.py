@@ -168,7 +168,8 @@ def main():
         browser = playwright.chromium.launch(executable_path=find_chromium(playwright))
         print(f"Chromium {browser.version}. Columns: figure, ours, ratio, target.")
         if sys.argv[1:] == ["checks"]:
-            return checking_figures(browser, site)
+            checking_figures(browser, site)
+            return
         stock = build_baseline(Path(scratch, "stock"))
         map_figures(browser, site, stock)
         if sys.argv[1:] == ["maps"]:

@@ -21,8 +21,7 @@ def map_times(browser, site, model):
         took = page.evaluate("timeRun()")["picture"]
         for _ in range(RUNS):
             learner.settle()
-            assert (count := page.locator(BOXES).count())
-            for number in range(count):
+            for number in range(page.locator(BOXES).count()):
                 page.wait_for_timeout(next(pauses))
                 clicks.append(page.locator(BOXES).nth(number).evaluate("x => clickToRepaint(x)"))
                 learner.settle().page.locator("#breadcrumb button").first.click()

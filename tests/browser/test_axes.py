@@ -75,19 +75,6 @@ def test_the_shapes_follow_the_chosen_turn(playground):
     assert marks(playground.settle()) == ["(n=3,)"]
 
 
-def test_a_model_is_a_tree_of_layers_that_lead_to_their_steps(playground):
-    playground.run(GPT)
-    layers = playground.page.locator(".layers")
-    expect(layers.locator("summary")).to_have_text("Layers GPT, 124,439,808 parameters")
-    layers.locator("summary").click()
-    head = layers.get_by_role("button", name="head Linear")
-    expect(head).to_contain_text("38,597,376")
-    head.click()
-    assert source_on_screen(playground) == "self.head(self.norm(x))"
-    expect(head).to_have_attribute("aria-current", "true")
-    assert violations(playground.page) == []
-
-
 @swept("size", [(390, 720), (900, 700), (1280, 720)])
 def test_a_trap_is_opened_fixed_and_undone_by_keyboard(playground, size):
     page = playground.page

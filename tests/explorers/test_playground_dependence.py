@@ -124,7 +124,7 @@ def test_what_was_not_checked_says_why_and_has_no_cells():
 
 
 def test_an_element_of_a_result_outlines_its_receptive_field():
-    playground = checked(CONVOLUTIONS)
+    playground = checked(CONVOLUTIONS, map="none")
     assert playground.scene().block("seen") is None
     playground.pick("output", (0, 0, 1, 6))
     assert "sees x[0, 0, 0:5, 3:10]" in words(playground)

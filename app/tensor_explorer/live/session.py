@@ -15,6 +15,7 @@ from ..explorers import explorer_class, open_explorer
 from ..explorers.shared.base import Explorer
 from ..scene import facets, form_factors, markup
 from ..scene.compose import compose
+from ..scene.maps.model import ModelMap
 from ..scene.model import Block, Scene
 from ..scene.picture import Picture
 from ..scene.style import Box
@@ -26,9 +27,16 @@ from .viewport import Viewport
 Json = dict[str, Any]
 EXPORT_BOX = Box(760, 480)
 """The size of a picture that is exported, or saved in a notebook."""
+MAP_HEIGHT = 720
 CHECK_SECONDS = 0.015
 """How long a run's checks go on at a time, which is what a click may have to wait."""
 STILL_CHECK_SECONDS = 1
+
+
+def exported(scene: Scene) -> Picture:
+    """The picture to save in a file or a notebook. A model's map may take a page's height."""
+    is_map = any(isinstance(block, ModelMap) for row in scene.blocks for block in row)
+    return compose(scene, EXPORT_BOX._replace(height=MAP_HEIGHT) if is_map else EXPORT_BOX)
 
 
 class Session:
@@ -65,10 +73,11 @@ class Session:
         form: str,
         still: str,
         palette: Mapping[str, str],
+        embedded: bool = False,
     ) -> None:
         viewport = self.viewport
         viewport.box, viewport.picker_height, viewport.palette = Box(*size), pickers, palette
-        viewport.form, viewport.still = form, still
+        viewport.form, viewport.still, viewport.is_embedded = form, still, embedded
 
     def do_open(self, explorer: str, settings: Mapping[str, str], trusted: bool = True) -> None:
         self.show(
@@ -269,7 +278,7 @@ class Session:
             return {"text": standalone_program(code, self.variables)}
         if format == "svg":
             scene = self.scene()
-            return {"text": self.svg(scene, compose(scene, EXPORT_BOX))}
+            return {"text": self.svg(scene, exported(scene))}
         return {"text": self.explorer.program("numpy" if format == "numpy" else "torch")}
 
     def do_export_values(self, format: str) -> Json:

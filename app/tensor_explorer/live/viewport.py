@@ -26,7 +26,9 @@ class Viewport:
     form: str = "wide"
     still: str = ""
     palette: Mapping[str, str] = field(default_factory=dict)
+    is_embedded: bool = False
     wanted_height: int = 0
+    """The height that an embed asks of its host page."""
     _chosen: tuple[object, Style] | None = None
 
     def picture(self, scene: Scene) -> Picture:
@@ -40,7 +42,8 @@ class Viewport:
             if self._is_legible(still) and (still.shown == 1 or arrangement.shown < 1):
                 arrangement = still
         self._chosen, self.still = (key, arrangement.style), ""
-        self.wanted_height = form_factors.wanted_height(scene, self.form)
+        if self.is_embedded:
+            self.wanted_height = form_factors.wanted_height(scene, self.form)
         return draw(scene, arrangement)
 
     def scale(self, picture: Picture) -> float:

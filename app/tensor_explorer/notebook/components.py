@@ -77,8 +77,7 @@ class PlaygroundComponent(Playground, Component):
 
     def listing(self) -> Sequence[tuple[int, str]]:
         code = dict(enumerate(self.code.rstrip().split("\n"), 1))
-        step = self.trace.step(self.operation)
-        return [*code_lines(self.trace, code, LISTING_WIDTH, at=step).items()]
+        return [*code_lines(self.trace, code, LISTING_WIDTH, at=self.current_step).items()]
 
 
 @cache

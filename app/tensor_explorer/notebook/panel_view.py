@@ -12,7 +12,7 @@ from ..scene.style import Box
 from .base import NotebookExplorer, retry_with_fresh_colours
 from .pane import PicturePane
 from .theme import palette, resolve_colours, styles
-from .widgets import Action, WidgetRow, WidgetSpec, button, specs_for
+from .widgets import Action, WidgetRow, WidgetSpec, box_menu, button, specs_for
 
 BOX = Box(720, 400)
 FRAME_WIDTH = 18
@@ -80,7 +80,7 @@ class View:
             )
             self._picture.object = (picture, self._session.viewport.scale(picture))
             pickers = [x for each in picture.pickers for x in specs_for(each, str)]
-            self._steppers.show([*steppers, *pickers])
+            self._steppers.show([*steppers, *pickers, *box_menu(picture)])
             self._readout.object = explorer.renumber_lines(resolve_colours("".join(words)))
 
     def _mistake_html(self) -> str:
@@ -96,8 +96,7 @@ class View:
             text.replace(" ", "\xa0") + "\u200b" * place: number or -place
             for place, (number, text) in enumerate(rows)
         }
-        step = explorer.trace.step(explorer.operation)
-        line = step and step.span and step.span.line
+        line = (explorer.details()["span"] or {}).get("line")
         values = {
             "options": options,
             "value": line if line in options.values() else next(iter(options.values())),

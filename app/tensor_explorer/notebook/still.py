@@ -4,8 +4,8 @@ import re
 from base64 import b64encode
 from html import unescape
 
-from ..live.session import EXPORT_BOX
-from ..scene.compose import compose
+from ..live.session import exported
+from ..scene.maps.model import ModelMap
 from ..scene.markup import readout_html
 from ..scene.model import Scene
 from ..scene.text import plain_text
@@ -23,6 +23,7 @@ def still_text(scene: Scene) -> str:
         ", ".join([f"{block.title} {block.shape}", *filter(None, map(plain_text, block.caption))])
         for row in scene.blocks[:1]
         for block in row
+        if not isinstance(block, ModelMap)
     ]
     return "\n".join(
         [*blocks, *map(plain_text, scene.readout), *(plain_text(x.text) for x in scene.remarks)]
@@ -36,7 +37,7 @@ def still_html(explorer: NotebookExplorer, advice: str = "") -> str:
 def _still_html(explorer: NotebookExplorer, advice: str) -> str:
     session = explorer.session()
     scene = session.scene()
-    picture = compose(scene, EXPORT_BOX)
+    picture = exported(scene)
     svg = resolve_colours(session.svg(scene, picture))
     size = f'<svg width="{picture.width:g}" height="{picture.height:g}" '
     sized = svg.replace("<svg ", size + f'style="background:{palette()["paper"]}" ', 1)

@@ -51,7 +51,7 @@ class RecordedPlayground(Playground, Component):
 
     def listing(self) -> Sequence[tuple[int, str]]:
         lines = excerpts(self.trace, self.with_line)
-        return listing(self.trace, lines, LISTING_WIDTH, self.trace.step(self.operation))
+        return listing(self.trace, lines, LISTING_WIDTH, self.current_step)
 
     def report(self) -> str:
         return _report(self.checks, self.with_line)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import panel as pn
 
+from ..scene.markup.map_buttons import drawn_boxes
 from ..scene.model import (
     AxisPicker,
     Breadcrumb,
@@ -17,6 +18,7 @@ from ..scene.model import (
     SummaryLine,
     TrapList,
 )
+from ..scene.picture import Picture
 from ..scene.text import plain_text
 from .theme import styles
 
@@ -91,6 +93,20 @@ def specs_for(control: Control, renumber_lines: Callable[[str], str]) -> Iterato
             yield WidgetSpec(
                 (block.key, axis), widgets.IntSlider, values, lambda to: slide | {"to": to}
             )
+
+
+def box_menu(picture: Picture) -> list[WidgetSpec]:
+    """A menu of the boxes of a model's map, if one is drawn, which opens them by keyboard."""
+    boxes = drawn_boxes(picture)
+    # A menu needs unique labels, although boxes may repeat.
+    options = {x.look.description + "\u200b" * n: n for n, x in enumerate(boxes) if x.look}
+    values = {"label": "Open a box", "options": {"": None, **options}, "value": None, "width": 200}
+
+    def opening(number: int) -> Action:
+        box = boxes[number]
+        return {"do": "slide", "block": box.block.key, "axis": 0, "to": box.element[0]}
+
+    return [WidgetSpec("boxes", pn.widgets.Select, values, opening)] if boxes else []
 
 
 def _option(choice: Choice, value: str) -> str:

@@ -1,6 +1,7 @@
 // The interactive picture and its controls. It sends input to Python, and shows the replies.
 import { Controls, morph } from "./controls.js";
 import { emit, find, listen, notify, on, clearNotices } from "../page/dom.js";
+import { embedded } from "../page/site.js";
 import { MapButtons } from "./map-buttons.js";
 import { Python } from "../runtime/python.js";
 import { Stage, palette } from "./stage.js";
@@ -92,6 +93,7 @@ export class Explorer {
     return {
       do: "viewport",
       ...this.#viewport,
+      embedded,
       // Read as the action leaves the queue, since a still may come or go while it waits.
       get still() {
         return stage.stillOnShow();

@@ -42,13 +42,12 @@ from .defaults import default_index, default_step
 from .dependence import fields
 from .dependence.grids import DependenceGrids, grid_of_trap, grids_of
 from .dependence.summary import summary_line
-from .dependence.thumbnails import dependence_within, grids_above
 from .drawing.side_by_side import SideBySide, TensorSpec, parse_tensor_specs, tensor_specs_text
 from .drawing.step_blocks import DrawOptions, StepBlocks
 from .drawing.trap_comparison import TrapComparison, comparison_of
 from .export import standalone_program
-from .map import view as maps
-from .map.boxes import parts_of
+from .map.settings import adapted_to_map
+from .map.view import MapView, step_breadcrumb
 from .operands import Selection, operands_of
 from .readout import selection_readout
 from .remarks import failure_remarks, step_remarks
@@ -75,8 +74,6 @@ _OF_ONE_RUN = {
     "box",
 }
 """The settings that mean nothing for other code."""
-_OF_A_STEP = {"operation", "anchor", "operand", "index", "trap", "view", "tensors"}
-"""The settings that lead from the map to a step."""
 DEFAULT_CODE = "x = torch.arange(6).reshape(2, 3)\nx.t().reshape(6)\n"
 
 
@@ -222,7 +219,8 @@ class Playground(Explorer):
         if "trace" in given:
             for name in _OF_ONE_RUN - {*given}:
                 setattr(self, name, self.param[name].default)
-        self._adapt_map(given)
+        for name, value in adapted_to_map(self.checks, self.state(), given).items():
+            setattr(self, name, value)
         self._wait_for_checks()
         # A link's later steps may not be reached, as when its file is missing or time runs out.
         if not self.operation or (self.trace.error and not self.trace.step(self.operation)):
@@ -245,40 +243,11 @@ class Playground(Explorer):
         self._adapt_trap(given, before)
         self._adapt_dependence(given, before)
 
-    def _adapt_map(self, given: Collection[str]) -> None:
-        """Open a run on its map unless a step is asked for, and close one view for the other."""
-        trace = self.trace
-        if not parts_of(trace).root:
-            self.map, self.box = "auto", ""
-            return
-        if self.map == "auto":
-            has_step = self.operation or self.anchor or self.trap or self.seen == "yes"
-            is_asked = "trace" in given and (has_step or self.tensors or "index" in given)
-            if is_asked or "layers" not in self.panels:
-                self.map = "none"
-            else:
-                self.map, self.box = maps.opening_place(trace, self.panels)
-        elif "map" not in given and not _OF_A_STEP.isdisjoint(given):
-            self.map = "none"
-        elif "map" in given and "trace" not in given:
-            closed = {"trap": 0, "dependence": 0, "view": "steps"}
-            for name in closed.keys() - {*given} - ({"dependence"} if "trap" in given else {*()}):
-                setattr(self, name, closed[name])
-        # A link's part may not be reached, as when time runs out.
-        if trace.error and self.map != "none" and self.map not in parts_of(trace).by_address:
-            self.map, self.box = maps.opening_place(trace, self.panels)
-        maps.keep_steps(trace, {self.operation, self.anchor}, self.map)
-        if self.map == "none":
-            self.box = ""
-        else:
-            view = maps.MapView(trace, self.map, self.box, self.panels)
-            self.map, self.box = view.scope.address, view.selected.address if view.selected else ""
-
-    def _map(self) -> maps.MapView | None:
+    def _map(self) -> MapView | None:
         """The map, if it is on show."""
         if self.map in ("auto", "none") or self.dependence or not self.trace.steps:
             return None
-        return maps.MapView(self.trace, self.map, self.box, self.panels)
+        return MapView(self.checks, self.map, self.box, self.panels)
 
     def _wait_for_checks(self) -> None:
         """Run the checks now, if the settings name what only they find or keep."""
@@ -383,11 +352,7 @@ class Playground(Explorer):
     @transactional
     def pick(self, block: str, index: Index) -> None:
         if view := self._map():
-            if block == maps.KEY:
-                self.change(view.opening(index[0]))
-            else:
-                number = dependence_within(self.checks, view.scope.steps)
-                self.change({"dependence": number, "grid": int(block.removeprefix("grid"))})
+            self.change(view.settings_for(block, index))
             return
         if (grids := self._grids()) and not self.hop:
             self.change(grids.settings_for(block, index))
@@ -447,10 +412,9 @@ class Playground(Explorer):
 
     def show_code_at(self, line: int, column: int) -> None:
         """Go to the box or the step at a place in the code, within the current call or turn."""
-        view = self._map()
-        chosen = view.step if view else self.trace.step(self.operation)
+        chosen = self.current_step or self.trace.step(self.operation)
         step = lines_of(self.trace).step_at(line, column, chosen)
-        if view and (settings := view.at_line(line, step)) is not None:
+        if (view := self._map()) and (settings := view.at_line(line, step)) is not None:
             self.change(settings)
         elif step:
             self._go_to(step)
@@ -475,13 +439,21 @@ class Playground(Explorer):
     def _is_asking(self) -> bool:
         return self.ask == "yes" and self._may_ask()
 
+    @property
+    def current_step(self) -> Step | None:
+        """The step on screen, or one of the part that a map shows. The code's shapes follow it."""
+        if view := self._map():
+            return view.step
+        return (
+            None if self._side_by_side() or self._is_asking() else self.trace.step(self.operation)
+        )
+
     def details(self) -> dict[str, Any]:
-        trace = self.trace
-        step = None if self._side_by_side() or self._is_asking() else trace.step(self.operation)
+        trace, step = self.trace, self.current_step
         span, trap_span = step and step.span, None
-        if step and "traps" in self.panels:
-            traps = [self._current_trap(), *(x for x in step.notes if x.topic == "trap")]
-            trap_span = next((step.span_of(each) for each in traps if each), None)
+        if step and "traps" in self.panels and (at := trace.step(self.operation)):
+            traps = [self._current_trap(), *(x for x in at.notes if x.topic == "trap")]
+            trap_span = next((at.span_of(each) for each in traps if each), None)
         grids = self._grids()
         is_following = bool(grids and grids.trail)
         if self.trap:
@@ -489,7 +461,7 @@ class Playground(Explorer):
         elif grids and not is_following:
             span = None
         if view := self._map():
-            step, span = view.step, view.span
+            span = view.span
         return {
             **annotations_of(trace).details(step, self.panels),
             **({"step": None, "occurrences": []} if view else {}),
@@ -518,11 +490,8 @@ class Playground(Explorer):
         if not trace.steps:
             return self._empty_scene(failure_remarks(trace, leads=True))
         step = self._step(self.operation)
-        if view := self._map():
-            has_grids = view.is_whole and view.scope.sort == "layer" and "dependence" in self.panels
-            scene = view.scene(grids_above(self.checks, view.scope.steps) if has_grids else None)
-        else:
-            scene = self._step_scene(step, requested)
+        view = self._map()
+        scene = view.scene() if view else self._step_scene(step, requested)
         if grids := self._grids():
             scene = grids.scene(scene, self.hop, bool(self.trap))
         elif self._side_by_side():
@@ -580,7 +549,7 @@ class Playground(Explorer):
         has_fix = step.kind is Kind.FAILED and self.trace.error and self.trace.error.offers
         if "menus" in self.panels and not (self._comparison() or has_fix):
             menus += [*colour_menu(step, self.colour), *reading_menu(step, self.reading)]
-        way = maps.step_breadcrumb(self.trace, step) if "layers" in self.panels else []
+        way = step_breadcrumb(self.trace, step) if "layers" in self.panels else []
         return [row for row in ([*way, *self._view_switch()], steps, menus) if row]
 
     def _view_switch(self) -> list[Control]:

@@ -65,6 +65,7 @@ def arrangement_key(scene: Scene) -> object:
             isinstance(block, Grid) and bool(block.heat_map),
             isinstance(block, Photo) and block.show_shape,
             isinstance(block, Matrix) and block.is_main,
+            isinstance(block, ModelMap) and (block.boxes, block.grids is None),
         )
         for number, row in enumerate(scene.blocks)
         for block in row

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import cached_property, wraps
+from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 
 from ...core import Shape
 from ..model import Block, Matrix
 from ..text import Axis
+
+_Others = ParamSpec("_Others")
+_Result = TypeVar("_Result")
+_MAX_RESULTS = 16
 
 
 class MapTensor(NamedTuple):
@@ -44,8 +49,29 @@ class MapBox:
     is_main: bool = False
 
 
-Boxes = tuple[MapBox, ...]
-"""Boxes in the order that they ran. The inputs come first, and the end last."""
+class Boxes(tuple[MapBox, ...]):
+    """Boxes in the order that they ran. The inputs come first, and the end last."""
+
+    @cached_property
+    def results(self) -> dict[object, Any]:
+        return {}
+
+
+def cached_on_boxes(
+    function: Callable[Concatenate[Boxes, _Others], _Result],
+) -> Callable[Concatenate[Boxes, _Others], _Result]:
+    """Keep a function's last few results with its boxes, so that no cache keeps a run alive."""
+
+    @wraps(function)
+    def cached(boxes: Boxes, /, *others: _Others.args, **named: _Others.kwargs) -> _Result:
+        if (key := (function, others)) not in boxes.results:
+            if len(boxes.results) >= _MAX_RESULTS:
+                boxes.results.clear()
+            boxes.results[key] = function(boxes, *others, **named)
+        result: _Result = boxes.results[key]
+        return result
+
+    return cached
 
 
 def boxes_drawn(boxes: Boxes, opened: Collection[MapBox]) -> Iterator[MapBox]:

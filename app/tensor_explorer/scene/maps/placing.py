@@ -1,14 +1,13 @@
 """Fits a map into its room: chooses how much to show, and bends it into columns or into a U."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate, pairwise
 from math import inf
 from typing import Literal, NamedTuple
 
 from ..style import Box
 from .cuboids import Scale
-from .model import Boxes, MapBox, boxes_drawn
+from .model import Boxes, MapBox, boxes_drawn, cached_on_boxes
 from .routes import Wire, rows_and_wires
 from .stacking import LANE, Band, Detail, Stack, Stacker
 
@@ -47,7 +46,7 @@ class Layout(NamedTuple):
         return min(room.width / self.size.width, room.height / self.size.height, MAX_ZOOM)
 
 
-@lru_cache(maxsize=16)
+@cached_on_boxes
 def best_layout(boxes: Boxes, room: Box) -> Layout:
     """The most detailed layout that fits. If none does, it is too high, and scrolls."""
     # A projector's room goes to larger words before it goes to more boxes.
@@ -167,7 +166,7 @@ def _cuts(stack: Stack, wires: Sequence[Wire], count: int) -> list[int]:
 
 
 def _nested_skips(wires: Sequence[Wire]) -> list[Wire]:
-    """The skips of a U, from the outermost: each lies within the last, and has a smaller picture."""
+    """The skips of a U, from the outermost: each is within the last, on a smaller picture."""
     best: dict[Wire, list[Wire]] = {}
     skips = [wire for wire in wires if wire.is_skip and _columns_of(wire.source)]
     for wire in sorted(skips, key=lambda each: each.stop - each.start):

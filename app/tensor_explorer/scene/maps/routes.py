@@ -1,10 +1,9 @@
 """Sorts a map's boxes into rows, and gives each wire that passes a row a lane beside them."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .model import Boxes, MapBox
+from .model import Boxes, MapBox, cached_on_boxes
 
 Chain = list[MapBox]
 """Boxes that each feed the next and nothing else."""
@@ -27,7 +26,7 @@ class Wire(NamedTuple):
         return self.stop - self.start > 1
 
 
-@lru_cache(maxsize=128)
+@cached_on_boxes
 def rows_and_wires(boxes: Boxes, most_across: int, with_end: bool) -> tuple[list[Row], list[Wire]]:
     """The rows, and the wires that join their chains. A chain alone has a row for each box."""
     chains = _chains(boxes if with_end else boxes[:-1])
@@ -70,7 +69,7 @@ def _first_step(boxes: Boxes, chain: Chain) -> int:
     return boxes.index(next((box for box in chain if box.look != "input"), chain[0]))
 
 
-def _chains(boxes: Boxes) -> list[Chain]:
+def _chains(boxes: Sequence[MapBox]) -> list[Chain]:
     """The chains in the order that they ended, with each input just before its first use."""
     targets: dict[MapBox, list[MapBox]] = {box: [] for box in boxes}
     for box in boxes:

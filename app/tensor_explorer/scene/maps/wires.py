@@ -26,9 +26,7 @@ class Ports(NamedTuple):
 
 
 def draw_line(picture: Picture, points: Sequence[Point], ink: str, has_arrow: bool) -> None:
-    corners = [
-        point for point, last in pairwise([*points, None]) if not last or dist(point, last) > 0.5
-    ]
+    corners = [*(x for x, after in pairwise(points) if dist(x, after) > 0.5), points[-1]]
     if len(corners) < 2:
         return
     end = corners[-1]
@@ -110,7 +108,7 @@ def _arrival(wire: Wire, band: Band, origin: Origin, goal: Ports, lane: float) -
 
 
 def _corners(start: Origin, turns: Sequence[float], goal: Ports) -> list[Point]:
-    """A way that goes to each of the `turns`, which are a y and an x by turns, and on to the box."""
+    """A way to each of the `turns`, which are a y and an x by turns, and on to the box."""
     points = [(start.x, start.y)]
     if len(turns) == 1 and abs(start.x - goal.entry.x) < 0.5:
         return [*points, (start.x, goal.entry.y)]

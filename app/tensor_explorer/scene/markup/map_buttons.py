@@ -6,11 +6,15 @@ from ..maps.model import ModelMap
 from ..picture import ClickTarget, Picture
 
 
-def map_buttons_html(picture: Picture, scale: float = 0) -> str:
-    """The buttons in the order that the boxes ran. Without a `scale`, they are not laid over."""
+def drawn_boxes(picture: Picture) -> list[ClickTarget]:
+    """The boxes of a picture's map, in the order that they ran."""
     targets = (target for each in picture.targets.values() for target in each.values())
-    boxes = sorted((x for x in targets if isinstance(x.block, ModelMap)), key=lambda x: x.element)
-    if not boxes:
+    return sorted((x for x in targets if isinstance(x.block, ModelMap)), key=lambda x: x.element)
+
+
+def map_buttons_html(picture: Picture, scale: float = 0) -> str:
+    """A button for each box. Without the picture's `scale`, they serve only a screen reader."""
+    if not (boxes := drawn_boxes(picture)):
         return ""
     block = boxes[0].block
     stop = next((each for each in boxes if each.element == block.selected), boxes[0])

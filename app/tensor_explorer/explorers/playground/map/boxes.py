@@ -20,8 +20,8 @@ parts_of = lru_cache(maxsize=1)(ModelParts)
 class MapBoxes:
     """The boxes of one trace. `boxes_of` gives a cached one."""
 
-    def __init__(self, trace: Trace, with_traps: bool, _revision: int) -> None:
-        self.model, self._colours = parts_of(trace), colours_of(tuple(trace.steps))
+    def __init__(self, trace: Trace, model: ModelParts, with_traps: bool, _revision: int) -> None:
+        self.model, self._colours = model, colours_of(tuple(trace.steps))
         self.parts = [*self.model.by_address.values()]
         self.numbers = {part: number for number, part in enumerate(self.parts)}
         self.pins: dict[Part, list[Pin]] = {}
@@ -57,7 +57,7 @@ class MapBoxes:
             sources += [box] if box not in sources else []
         for box in (each for each in boxes.values() if each not in end.sources):
             box.outputs = [tensor._replace(name="") for tensor in box.outputs]
-        return *inputs.values(), *boxes.values(), end
+        return Boxes([*inputs.values(), *boxes.values(), end])
 
     def _box(self, part: Part, wanted: Sequence[TensorKey]) -> MapBox:
         """A part's box. The first tensor that is `wanted` of it is the one on its wire."""
@@ -108,7 +108,7 @@ class MapBoxes:
         return sum(sizes) if len(sizes) == len(operands) else 0
 
     def facts(self, part: Part) -> list[RichText]:
-        """Lines on a part: its path and class, its sizes, and the shapes that go in and come out."""
+        """Lines on a part: its path and class, its sizes, and its shapes in and out."""
         count, size = sum(part.parameters.values()), self._bytes(part)
         repeats = f" × {len(part.parts):,}" * (part.sort == "fold")
         sizes = [counted(count, "parameter")] * (part.sort != "operation")
@@ -138,7 +138,7 @@ _cached_boxes = lru_cache(maxsize=1)(MapBoxes)
 
 
 def boxes_of(trace: Trace, with_traps: bool) -> MapBoxes:
-    return _cached_boxes(trace, with_traps, trace.revision)
+    return _cached_boxes(trace, parts_of(trace), with_traps, trace.revision)
 
 
 def name_of(part: Part) -> str:

@@ -25,7 +25,8 @@ def pins_of(trace: Trace, model: ModelParts, with_traps: bool) -> list[Pin]:
             if isinstance(trap, Trap) and trap in step.notes:
                 marked.append((_word_for(trap), step, number))
     parts = (_part_of(step, trace, model) for _, step, _ in marked)
-    return [Pin(word, x, *rest) for (word, *rest), x in zip(marked, parts, strict=True) if x]
+    pairs = zip(marked, parts, strict=True)
+    return [Pin(word, part, step, trap) for (word, step, trap), part in pairs if part]
 
 
 def _word_for(trap: Trap) -> str:

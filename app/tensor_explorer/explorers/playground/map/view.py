@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ....analysis.model_parts.parts import Part
-from ....core import TensorError
+from ....core import Index, TensorError
+from ....running.checks import Checks
 from ....scene.maps.model import ModelMap
-from ....scene.model import Breadcrumb, Buttons, CellLook, Choice, Control, Matrix, Remark, Scene
+from ....scene.model import Breadcrumb, Buttons, CellLook, Choice, Control, Remark, Scene
 from ....scene.text import Axis, plain_text
 from ....traces.model import NOWHERE, Caveat, Span, Step, Trace
 from ...shared.parsing import quote_text
+from ..dependence.thumbnails import dependence_within, grids_above
 from ..remarks import failure_remarks
 from .boxes import boxes_of, name_of, parts_of
 
@@ -20,8 +22,8 @@ Settings = dict[str, object]
 class MapView:
     """The part with the `address`, opened, in which the part at the address `box` is selected."""
 
-    def __init__(self, trace: Trace, address: str, box: str, panels: Collection[str]) -> None:
-        self._trace, self._panels = trace, panels
+    def __init__(self, checks: Checks, address: str, box: str, panels: Collection[str]) -> None:
+        self._checks, self._panels, trace = checks, panels, checks.trace
         self._boxes = boxes_of(trace, "traps" in panels)
         self.scope = self._boxes.member(_part_at(trace, address))
         selected = _part_at(trace, box) if box else None
@@ -29,7 +31,7 @@ class MapView:
 
     @property
     def is_whole(self) -> bool:
-        return not _scopes_around(self.scope)
+        return not scopes_around(self.scope)
 
     @property
     def step(self) -> Step | None:
@@ -45,9 +47,12 @@ class MapView:
             return _span_of(self.selected or next(iter(self.scope.parts), self.scope))
         return None
 
-    def opening(self, number: int) -> Settings:
-        """The settings that open a box: on its parts, or on its step if it has no more."""
-        part = self._boxes.parts[number]
+    def settings_for(self, key: str, index: Index) -> Settings:
+        """The settings that open a grid, or a box: on its parts, or on its step if it has none."""
+        if key != KEY:
+            number = dependence_within(self._checks, self.scope.steps)
+            return {"dependence": number, "grid": int(key.removeprefix("grid"))}
+        part = self._boxes.parts[index[0]]
         member = self._boxes.member(part)
         for pin in self._boxes.pins.get(part, ()) if part.is_leaf else ():
             return _at_step(pin.step) | ({"trap": pin.trap} if pin.trap else {})
@@ -74,8 +79,9 @@ class MapView:
         # A constructor's weights are no reason to leave the map.
         return None if step and not step.place.callers else {}
 
-    def scene(self, grids: Sequence[Matrix] | None) -> Scene:
-        boxes, trace = self._boxes, self._trace
+    def scene(self) -> Scene:
+        boxes, trace = self._boxes, self._checks.trace
+        has_grids = self.is_whole and self.scope.sort == "layer" and "dependence" in self._panels
         around = [(boxes.numbers[x],) for x in (self.selected.outwards() if self.selected else ())]
         block = ModelMap(
             KEY,
@@ -85,7 +91,7 @@ class MapView:
             lambda index: CellLook("", ""),
             related=around,
             boxes=boxes.within(self.scope),
-            grids=grids,
+            grids=grids_above(self._checks, self.scope.steps) if has_grids else None,
         )
         readout = boxes.facts(self.selected or self.scope)
         remarks = [replace(each, is_first=True) for each in failure_remarks(trace, False)]
@@ -101,30 +107,6 @@ class MapView:
             settings = _as_text(_at_step(step) if step else {"map": "none"})
             controls.append(Buttons("View", {"Steps": settings}, pinned=True))
         return controls
-
-
-def opening_place(trace: Trace, panels: Collection[str]) -> tuple[str, str]:
-    """The `map` and `box` of a new run: its whole model with any error, unless that is outside."""
-    boxes = boxes_of(trace, "traps" in panels)
-    root = boxes.parts[0]
-    errors = [pin.part for pin in boxes.pins.get(root, ()) if pin.word == "error"]
-    if trace.failed_step and not errors:
-        return "none", ""
-    scope = next((x for part in errors for x in _scopes_around(part)[:1]), boxes.member(root))
-    return scope.address, errors[0].address if errors else ""
-
-
-def keep_steps(trace: Trace, numbers: Collection[int], address: str) -> None:
-    """Keep the steps of each model's call that has one of these steps, or this part.
-
-    Those of a later call may be only on the tape.
-    """
-    model = parts_of(trace)
-    missing = [number for number in numbers if number and not trace.step(number)]
-    parts = [x for step, x in model.at_step.items() if step.number in missing] if missing else []
-    for part in filter(None, [*parts, model.by_address.get(address)]):
-        for step in {*(*_scopes_around(part), part)[0].steps}.difference(trace.steps):
-            trace.keep(step)
 
 
 def step_breadcrumb(trace: Trace, step: Step) -> list[Control]:
@@ -148,13 +130,13 @@ def _part_at(trace: Trace, address: str) -> Part:
     return parts[address]
 
 
-def _scopes_around(part: Part) -> list[Part]:
+def scopes_around(part: Part) -> list[Part]:
     """The parts around one that can be on show, the outermost first."""
     return [each for each in part.outwards()[:0:-1] if each.sort != "fold"]
 
 
 def _selecting(part: Part) -> Settings:
-    scopes = _scopes_around(part)
+    scopes = scopes_around(part)
     return {"map": (scopes or [part])[-1].address, "box": part.address if scopes else ""}
 
 
@@ -167,7 +149,7 @@ def _as_text(settings: Settings) -> dict[str, str]:
 
 
 def _breadcrumb(part: Part) -> Breadcrumb:
-    scopes = _scopes_around(part)
+    scopes = scopes_around(part)
     places = [
         (scope.name, {"map": scope.address, "box": inner.address})
         for scope, inner in zip(scopes, [*scopes[1:], part], strict=False)
