@@ -105,6 +105,12 @@ y = net(torch.randn(1, 1, 16, 16))""")
     assert dependence.text == "height local (8) · width local (8)"
 
 
+def test_one_sample_of_one_channel_has_its_grid():
+    code = f"{NN}net = nn.Sequential(nn.Conv1d(1, 1, 3, padding=1), nn.Tanh())\n"
+    code += "B, C, T = 1, 1, 9\ny = net(torch.randn(B, C, T))"
+    assert only_dependence(code).text == "T local (3)"
+
+
 def test_a_fading_recurrence_is_not_local():
     rnn = "nn.LSTM(4, 8, batch_first=True, bidirectional=True)"
     assert "time mixed" in only_dependence(f"{NN}y = {rnn}(torch.randn(2, 100, 4))[0]").text

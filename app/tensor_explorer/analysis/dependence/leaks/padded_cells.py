@@ -177,7 +177,7 @@ def _placed(
     for table, pairs in ((cells, [(0, 1), (1, 0), (0, 2)]), (cells.T, [(1, 0), (0, 1)])):
         changes = np.diff(table.astype(int), axis=1)
         is_at_one_end = (changes >= 0).all() or (changes <= 0).all()
-        is_triangle = table.shape[0] == table.shape[1] and np.ptp(np.diff(table.sum(1))) == 0
+        is_triangle = table.shape[0] == table.shape[1] > 1 and np.ptp(np.diff(table.sum(1))) == 0
         if not is_at_one_end or not table.any() or table.all(1).any() or is_triangle:
             continue
         fitting = [
