@@ -23,6 +23,7 @@ from ..picture import (
     Ring,
 )
 from ..style import Box, Style
+from ..text import Axis
 from ..typesetting import label_width
 from .base import LABEL_ROOM, MeasuredBlock
 
@@ -36,6 +37,11 @@ MIN_CELL = 3
 MAX_CELLS = 32
 SEPARATE_CELL = 11
 """Cells of this size are drawn one by one, and smaller ones as a bitmap."""
+WORD_PITCH = 13
+"""The room that a line of text needs, across its direction."""
+MAX_WORDS, MAX_LETTERS = 16, 9
+"""A longer axis has numbers in place of its words, and a longer word is cut."""
+MAX_WORD_FONT = 16
 
 
 class MeasuredMatrix(MeasuredBlock):
@@ -44,12 +50,13 @@ class MeasuredMatrix(MeasuredBlock):
         self.matrix = matrix
         self.paragraphs[0] = ([matrix.heading], self.paragraphs[0][1])
         rows, columns = matrix.shape
+        self.row_words, self.column_words = (_words(matrix, axis) for axis in matrix.axes)
         self.left = LABEL_ROOM + label_width(str(max(rows - 1, 0))) + 7
-        self.top = 2 * LABEL_ROOM + 4
-        room = style.grid_limit or style.room
-        side = CELLS_A_SIDE[matrix.is_main] * style.cell_height
-        above = self.top + LINE_HEIGHT * (1 + len(matrix.caption))
-        side = max(min(side, room.width - self.left - 3, room.height - above - 8), 48)
+        self.top: float = 2 * LABEL_ROOM + 4
+        self.font, self.has_upright_words = MIN_FONT, False
+        if self.column_words:
+            self._make_room_for_words()
+        side = self._side()
         most = min(side // MIN_CELL, MAX_CELLS)
         # A few columns of a long axis are drawn wider than their share, to be seen and hit.
         self.shares = (ceil(rows / most) or 1, ceil(matrix.length / min(most, 4 * columns or 1)))
@@ -58,6 +65,26 @@ class MeasuredMatrix(MeasuredBlock):
         self.cell = Box(side / counts[1], side / (counts[0] if rows != 1 else max(counts[1], 3)))
         self.size = Box(side, self.cell.height * counts[0] if columns else side)
         self.body = Box(self.left + side + 3, self.top + self.size.height + 3)
+
+    def _make_room_for_words(self) -> None:
+        """Words are as large as fit over their columns. If the smallest do not, they stand up."""
+        longest, left = max(map(label_width, self.column_words)), self.left
+        for font in range(MAX_WORD_FONT, MIN_FONT - 1, -1):
+            width = longest * font / MIN_FONT
+            self.font, self.left = font, LABEL_ROOM + width + 7 if self.row_words else left
+            self.top = 2 * LABEL_ROOM + 4 + 2 * (font - MIN_FONT)
+            # Each step up in size also asks for more space between the words.
+            if max(width, font) + 2 * (1 + font - MIN_FONT) <= self._side() / self.matrix.length:
+                return
+        self.top, self.has_upright_words = LABEL_ROOM + longest + 8, True
+
+    def _side(self) -> float:
+        """The width of the cells together, in the room that the labels leave."""
+        matrix, room = self.matrix, self.style.grid_limit or self.style.room
+        wanted = CELLS_A_SIDE[matrix.is_main] * self.style.cell_height
+        above = self.top + LINE_HEIGHT * (1 + len(matrix.caption))
+        fitting = min(wanted, room.width - self.left - 3, room.height - above - 8)
+        return max(fitting, 48, WORD_PITCH * len(self.column_words))
 
     def draw(self, picture: Picture, x: float, y: float) -> None:
         matrix, (width, height) = self.matrix, self.size
@@ -118,17 +145,32 @@ class MeasuredMatrix(MeasuredBlock):
             _outline(picture, states == LEAK, x, y, self.cell)
 
     def _add_ticks(self, picture: Picture, x: float, y: float) -> None:
-        """Number as many rows and columns as fit, the ends first."""
+        """Give every row and column its word, or else number as many as fit, the ends first."""
         rows, length, colour = self.matrix.shape[0], self.matrix.length, self.matrix.axes[0].colour
         pitch = self.cell.width / self.shares[1]
-        for column in _spaced(length, (label_width(str(length - 1)) + 4) / pitch):
+        for column, word in enumerate(self.column_words):
+            label = Label(x + (column + 0.5) * pitch, y + 2 - self.font, word, colour, self.font)
+            upright = label._replace(y=y - 4, align="left", angle=pi / 2)
+            picture.labels.append(upright if self.has_upright_words else label)
+        least = (label_width(str(length - 1)) + 4) / pitch
+        for column in () if self.column_words else _spaced(length, least):
             last = self.size.width + 3 - label_width(str(column)) / 2
             at = x + min((column + 0.5) * pitch, last)
             picture.labels.append(Label(at, y - 9, str(column), colour))
         pitch = self.cell.height / self.shares[0]
-        for row in _spaced(rows, 13 / pitch) if rows > 1 else ():
-            at = y + (row + 0.5) * pitch
-            picture.labels.append(Label(x - 5, at, str(row), colour, align="right"))
+        font = self.font if self.row_words else MIN_FONT
+        numbers = {row: str(row) for row in _spaced(rows, WORD_PITCH / pitch) if rows > 1}
+        for row, text in (dict(enumerate(self.row_words)) or numbers).items():
+            picture.labels.append(
+                Label(x - 5, y + (row + 0.5) * pitch, text, colour, font, "right")
+            )
+
+
+def _words(matrix: Matrix, axis: Axis) -> list[str]:
+    """The words to draw along one side. There are none unless each position has its own cells."""
+    if not matrix.length == len(matrix.positions) <= MAX_WORDS or not matrix.states.size:
+        return []
+    return [x if len(x) <= MAX_LETTERS else f"{x[: MAX_LETTERS - 1]}…" for x in axis.entry_names]
 
 
 def _spaced(count: int, least: float) -> list[int]:

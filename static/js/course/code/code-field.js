@@ -168,7 +168,7 @@ export class CodeField {
   drawIn(explorer, state, still) {
     this.#opened = this.text;
     // Stored code may be an endless loop, or have come from a link, so it is not trusted.
-    if (this.isEdited) explorer.open(playgroundState(this.takeForRun(), state), { trusted: false });
+    if (this.isEdited) explorer.open(editedState(this.takeForRun(), state), { trusted: false });
     else
       explorer.open(
         { ...state, settings: { ...state.settings, code: this.takeForRun() } },
@@ -192,7 +192,7 @@ export class CodeField {
     const { settings: drawn, details } = this.#frame ?? {};
     const hasRun = drawn?.code === this.text && drawn.run !== "no" && !details?.untrusted;
     const trusted = !this.isEdited || hasRun;
-    const { settings } = playgroundState(this.takeForRun(), explorer.example);
+    const { settings } = editedState(this.takeForRun(), explorer.example);
     const isExample = !this.isEdited && isSameCode(explorer.example.settings.code, this.text);
     return explorer.press(changes, isExample ? undefined : { settings, trusted });
   }
@@ -250,10 +250,22 @@ const withUnixLines = (text) => text.replace(/\r\n?/g, "\n");
  */
 export function playgroundState(code, earlier) {
   const settings = earlier.explorer === "playground" ? earlier.settings : {};
-  const kept = Object.entries({ panels: "all", colour: "auto", tensors: "none" })
+  const kept = Object.entries({ panels: "all", colour: "auto", tensors: "none", words: "" })
     .filter(([name, usual]) => (settings[name] ?? usual) !== usual)
     .map(([name]) => [name, settings[name]]);
   return { explorer: "playground", settings: { code, ...Object.fromEntries(kept) } };
+}
+
+/**
+ * The state for a learner's version of a lesson's `example`. If that shows grids, so does this.
+ * @param {string} code
+ * @param {State} example
+ * @returns {State}
+ */
+export function editedState(code, example) {
+  const { explorer, settings } = playgroundState(code, example);
+  const { dependence } = example.settings;
+  return { explorer, settings: dependence ? { ...settings, dependence } : settings };
 }
 
 /**

@@ -1,7 +1,7 @@
 // A code block in a lesson, which the learner can edit and run.
 import { find, findAll, listen, on } from "../../page/dom.js";
 import { scrollTextTo, closeKeyboard } from "../../page/panes.js";
-import { CodeField, showBusy, isSameCode, playgroundState } from "../code/code-field.js";
+import { CodeField, showBusy, isSameCode, editedState } from "../code/code-field.js";
 import { keyFor, loadSaved } from "../saving/republished.js";
 
 export class CodeBlock {
@@ -66,7 +66,7 @@ export class CodeBlock {
     explorer.prepareForNewPicture();
     // The lesson's text speaks of the step and the element that its own settings choose.
     const { settings } =
-      this.isStepsCode && !code.isEdited ? this.step : playgroundState("", this.step);
+      this.isStepsCode && !code.isEdited ? this.step : editedState("", this.step);
     this.#printed = code.text;
     const running = explorer.python.send({
       do: "run",

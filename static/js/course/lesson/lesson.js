@@ -1,7 +1,7 @@
 // A lesson's page. It shows one step (section) at a time, each with its own URL and picture.
 import { emit, find, findAll, listen, notify, on } from "../../page/dom.js";
 import { isPresenting, scrollTextTo, scrollTextToStart } from "../../page/panes.js";
-import { isSameCode, playgroundState } from "../code/code-field.js";
+import { isSameCode, editedState } from "../code/code-field.js";
 import { Exercise, exerciseNamed } from "./exercise.js";
 import { migrateSavedKeys, currentKeys } from "../saving/republished.js";
 import { CodeBlock } from "./code-block.js";
@@ -209,7 +209,7 @@ export class Lesson {
     }
     const block = this.#currentBlocks.find(({ code }) => code.isDrawn)?.code;
     const isCurrent = !block || block.text === state.settings.code;
-    return [{ ...place, ...(isCurrent ? state : playgroundState(block.text, state)) }, isCurrent];
+    return [{ ...place, ...(isCurrent ? state : editedState(block.text, state)) }, isCurrent];
   }
 
   /**

@@ -1,5 +1,6 @@
 """Draws the grids of one dependence, and says what the selected cell means."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -15,6 +16,7 @@ from ....scene.text import Axis, RichText, TextRun, plain_text
 from ....traces.model import Note, Step
 from .summary import axis_of, grid_title
 from .trails import cause_remark, hop_remark, trail_cards, with_cause
+from .words import Words, parse_words, with_words
 
 _MAX_DIAGONAL = 1024
 _SHOULD_NOT = TextRun("but should not", "wrong", True)
@@ -25,6 +27,7 @@ class DependenceGrids:
 
     Both numbers count from 1, and a `grid` of 0 is the most telling one. `cell` is a position of
     the result and one of the input, or () for the first that is marked or else a middle one.
+    `words` is the text of that setting.
     """
 
     def __init__(self, checks: Checks, number: int, grid: int, cell: Index, words: str) -> None:
@@ -34,9 +37,10 @@ class DependenceGrids:
             raise TensorError(f"The grids of {dependence.title} are 1 to {len(grids)}.")
         self.grid = grids[grid - 1] if grid else max(grids, key=_interest)
         self._is_chosen = bool(cell)
+        parsed = parse_words(words)
         self.matrices = {
-            each: _matrix(f"grid{place}", dependence, each, axis_of(checks, dependence, each))
-            for place, each in enumerate(grids, 1)
+            each: _matrix(f"grid{n}", dependence, each, axis_of(checks, dependence, each), parsed)
+            for n, each in enumerate(grids, 1)
         }
         self.matrix = self.matrices[self.grid]
         self.matrix.selected = self._index_of(cell) if cell else _first_cell(self.matrix)
@@ -76,7 +80,7 @@ class DependenceGrids:
         if index is None:
             return self.matrix.heading
         column, state = self.matrix.positions[index[1]], int(self.matrix.states[index])
-        return _cell_text(grid, self.matrix.axes[1], index[0], column, state)
+        return cell_text(grid, self.matrix.axes, index[0], column, state)
 
     def scene(self, step_scene: Scene, hop: int, is_of_trap: bool) -> Scene:
         """The grids, or `step_scene` at a `hop` of the trail. An exercise hides a trap's grids."""
@@ -139,11 +143,14 @@ def _first_cell(matrix: Matrix) -> Index | None:
     column = states.shape[1] // 2
     rows = np.flatnonzero(states[:, column]).tolist() or [0]
     own = matrix.positions[column]
+    if matrix.axes[0].entry_names and column and own in rows and states[own, column - 1]:
+        return own, column - 1  # Two words show which way a cell is read, and one twice does not.
     return own if own in rows else rows[len(rows) // 2], column
 
 
-def _matrix(key: str, dependence: Dependence, grid: Grid, axis: Axis) -> Matrix:
+def _matrix(key: str, dependence: Dependence, grid: Grid, axis: Axis, words: Words) -> Matrix:
     size = dependence.input.tensor.shape[grid.input_axis]
+    axes = row_and_column_axes(dependence, grid, axis, words)
     columns, states = grid.columns, np.zeros((0, 0), np.int8)
     if grid.leaks.any():
         states = np.where(grid.leaks, np.int8(LEAK), grid.sees)
@@ -156,27 +163,42 @@ def _matrix(key: str, dependence: Dependence, grid: Grid, axis: Axis) -> Matrix:
 
     def look(index: Index) -> CellLook:
         state = int(states[index])
-        words = plain_text(_cell_text(grid, axis, index[0], columns[index[1]], state))
-        words += f", {_SHOULD_NOT.text}" if state == LEAK else ""
-        return CellLook("", MATRIX_FILLS[state], description=words)
+        said = plain_text(cell_text(grid, axes, index[0], columns[index[1]], state))
+        said += f", {_SHOULD_NOT.text}" if state == LEAK else ""
+        return CellLook("", MATRIX_FILLS[state], description=said)
 
     is_partial = states.size and len(columns) < size
     caption = [[f"{len(columns)} of {size:,} tried"]] if is_partial else []
     return Matrix(
-        *(key, grid.text, states.shape, (axis, axis), look),
+        *(key, grid.text, states.shape, axes, look),
         caption=caption,
         heading=grid_title(grid, axis),
         states=states,
         positions=columns,
         length=size,
-        is_main=bool(grid.leaks.any()),
+        is_main=bool(grid.leaks.any() or axes[1].entry_names or len(dependence.grids) == 1),
     )
 
 
-def _cell_text(grid: Grid, axis: Axis, row: int, column: int, state: int) -> RichText:
-    def at(position: object) -> RichText:
-        return [" at ", axis.highlight(f"{grid.name}={position}")]
+def row_and_column_axes(
+    dependence: Dependence, grid: Grid, axis: Axis, words: Words
+) -> tuple[Axis, Axis]:
+    """A grid's axis in the result and in the input. After a stride, only the input has words."""
+    size = dependence.input.tensor.shape[grid.input_axis]
+    across = with_words(axis, size, words)
+    return across if grid.rows and grid.rows.size == size else axis, across
 
-    where = [] if grid.output_axis is None else at(row)
-    verb = " sees" if state >= SEEN else " does not see"
-    return ["result", *where, verb, " input", *at(column)]
+
+def cell_text(grid: Grid, axes: Sequence[Axis], row: int, column: int, state: int) -> RichText:
+    """What a cell says, such as "result at T=2 sees input at T=1" or "“sat” sees “cat”"."""
+    seer = ["result"] if grid.output_axis is None else _position_text("result", axes[0], row)
+    verb = " sees " if state >= SEEN else " does not see "
+    return [*seer, verb, *_position_text("input", axes[1], column)]
+
+
+def _position_text(tensor: str, axis: Axis, position: int) -> RichText:
+    place: RichText = [" at ", axis.highlight(f"{axis.name}={position}")]
+    if not axis.entry_names:
+        return [tensor, *place]
+    word = axis.entry_names[position]
+    return [axis.highlight(f"“{word}”"), *(place if axis.entry_names.count(word) > 1 else ())]

@@ -3,7 +3,7 @@
 from ....analysis.dependence.model import Trail
 from ....core.errors import counted
 from ....scene.model import Choice, Remark
-from ....scene.text import RichText, TextRun
+from ....scene.text import RichText, TextRun, plain_text
 from ....traces.model import Step
 from ..controls.cards import PAGE, card_label
 from ..defaults import default_index
@@ -52,7 +52,8 @@ def hop_remark(trail: Trail, hop: int, cell: RichText) -> Remark:
         )
     else:
         state = f"The change has reached the selected element. The cause was{_place(cause)}."
-    return Remark(["The ", *cell, f". {state}"], "note", is_first=True)
+    article = "The " if plain_text(cell).startswith("result") else ""
+    return Remark([article, *cell, f". {state}"], "note", is_first=True)
 
 
 def _place(step: Step) -> str:
