@@ -16,9 +16,9 @@ def examples(page):
 
 
 def test_the_examples_make_a_lesson_without_mistakes(tmp_path, capsys):
-    lesson, exercise, front_matter, boxes = examples("authoring.md")
+    lesson, exercise, grids, front_matter, boxes = examples("authoring.md")
     [formulas] = examples("formulas.md")
     path = tmp_path / "rows.md"
-    path.write_text("\n".join([front_matter, lesson, formulas, exercise, boxes]), "utf-8")
+    path.write_text("\n".join([front_matter, lesson, formulas, exercise, boxes, grids]), "utf-8")
     assert main(["check", str(tmp_path)]) == 0
     assert capsys.readouterr().out == f"{path}: ok\n"

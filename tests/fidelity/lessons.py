@@ -137,7 +137,8 @@ def exercise_checks(asked):
     if asked.kind == "outcome":
         yield real_outcome(asked) == verdicts.expected_answer(asked)
     elif asked.starter:
-        calls = asked.check.splitlines() if asked.kind == "function" else asked.check.split(",")
+        names = [name for _, name in asked.checked_variables]
+        calls = asked.check.splitlines() if asked.kind == "function" else names
         for code in (asked.solution, asked.starter):
             yield from (same_value(f"{code}\n{call.strip()}") for call in calls)
     elif asked.kind != "choice":

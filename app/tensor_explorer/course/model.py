@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -98,6 +99,12 @@ class Exercise:
     forbid: list[str] = field(default_factory=list)
     written_id: str = ""
     lines: dict[str, int] = field(default_factory=dict, compare=False)
+
+    @property
+    def checked_variables(self) -> list[tuple[str, str]]:
+        """A repair's `check`: ("", "y") for the values of `y`, and ("x", "y") for `x -> y`."""
+        entries = re.sub(r"\s*(->|→)\s*", "→", self.check).replace(",", " ").split()
+        return [entry.rpartition("→")[::2] for entry in entries if self.kind == "repair"]
 
 
 @dataclass

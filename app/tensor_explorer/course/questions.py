@@ -110,6 +110,8 @@ def fill_in(exercise: Exercise, variant: Variant) -> Exercise:
     settings = {name: fill_code(value) for name, value in exercise.settings.items()}
     if exercise.explorer == "playground" and exercise.starter:
         settings.setdefault("code", filled["starter"])
+        if any(source for source, _ in exercise.checked_variables):
+            settings.setdefault("dependence", "1")
     return replace(
         exercise,
         **filled,

@@ -10,11 +10,13 @@ from html import unescape
 
 from ..core import Layout, TensorError
 from ..explorers import open_explorer
+from ..explorers.playground.dependence.words import parse_words
 from ..explorers.playground.drawing.side_by_side import SideBySide
 from ..explorers.playground.explorer import Playground
 from ..explorers.playground.runs import failure_text, output_text, run_code
 from ..scene.compose import compose
 from ..scene.form_factors import FORM_FACTORS
+from ..scene.model import Matrix
 from .judging import answers, verdicts
 from .judging.forbidden import named_in, unknown_names
 from .model import Code, Exercise, ExplorerSetup, Lesson, LessonError, LessonWarning
@@ -104,8 +106,23 @@ def _drawing_problem(setup: ExplorerSetup, settings: dict[str, str]) -> str:
     if trace and trace.error and trace.error.type in (*verdicts.AUTHOR_ERRORS, "AttributeError"):
         return f"the explorer's code fails. {failure_text(trace)}"
     if isinstance(explorer, Playground) and explorer.run == "yes":
-        return " ".join(SideBySide(explorer.trace, explorer.tensors).problems())
+        # The playground itself lets this pass, since it may be running a learner's edit.
+        wanted = ({} if "code" in settings else setup.settings) | settings
+        has_picture = explorer.checks.dependences or explorer.trace.error
+        if wanted.get("dependence", "0") != "0" and not has_picture:
+            return "this code has no grids of who sees whom to show"
+        problems = SideBySide(explorer.trace, explorer.tensors).problems()
+        return " ".join([*problems, *_unused_words(explorer)])
     return ""
+
+
+def _unused_words(playground: Playground) -> Iterator[str]:
+    """A sentence for each axis in `words` that labels none of the grids on show."""
+    blocks = (block for row in playground.scene().blocks for block in row)
+    axes = [block.axes[1] for block in blocks if isinstance(block, Matrix)]
+    for name, words in parse_words(playground.words).items():
+        if axes and not any(axis.name == name and axis.entry_names for axis in axes):
+            yield f"No grid has an axis {name} of length {len(words)}, to take these words."
 
 
 def _code_problem(code: Code) -> str:

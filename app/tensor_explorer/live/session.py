@@ -193,7 +193,7 @@ class Session:
 
     def do_check(self, exercise: Json, seed: int, answer: str) -> Json:
         """Judge an answer. Repaired code is drawn as well."""
-        from ..course.judging import verdicts
+        from ..course.judging import grids, verdicts
         from ..explorers.playground import Playground
 
         asked = make_question(Exercise(**exercise), seed)
@@ -204,7 +204,7 @@ class Session:
                 name: self.explorer.settings()[name] for name in ("panels", "colour", "tensors")
             }
             ran = Playground.from_settings({**kept, "code": answer}, self.variables)
-            self.show("playground", ran)
+            self.show("playground", grids.with_grids_open(ran, asked))
             return verdicts.judge_repair(asked, answer, ran.trace)._asdict()
         return verdicts.judge(asked, answer)._asdict()
 

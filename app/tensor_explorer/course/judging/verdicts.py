@@ -19,7 +19,7 @@ from ...running.runner import unwrap_tensors
 from ...traces.model import Trace
 from ...traces.recorder import is_traced
 from ..model import Exercise
-from . import answers, forbidden, results
+from . import answers, forbidden, grids, results
 from .comparing import TooLarge, describe_difference, dtype_difference
 from .diff_picture import draw_difference
 
@@ -199,18 +199,27 @@ def judge_click(asked: Exercise, index: Index) -> Verdict:
 
 
 def judge_repair(asked: Exercise, code: str, trace: Trace) -> Verdict:
-    """Judge fixed code by what its variables end up holding, so any way to get there passes."""
+    """Judge fixed code by its variables' values or grids, so any way to get there passes."""
     if trace.error:
         return _error_verdict(asked, trace, failure_text(trace) + _why_none(asked, code, "", trace))
     if violation := forbidden.find_violation(asked.forbid, code, trace):
         return _verdict(False, violation)
-    for name in asked.check.replace(",", " ").split():
-        expected = _run_or_raise(asked.solution, name, "the solution").last_value
+    for source, name in asked.checked_variables:
+        solved = _run_or_raise(asked.solution, name, "the solution")
         if name not in trace.namespace:
             return _verdict(
                 False, f"The check looks at a variable called {name}, and there is none."
             )
+        expected = solved.last_value
         given, wanted = unwrap_tensors(trace.namespace[name]), unwrap_tensors(expected)
+        if source:
+            if found := grids.find_fault(asked, source, name, trace, solved):
+                return (
+                    _wrong_verdict(asked, given, found.text)
+                    if found.is_sure
+                    else _verdict(None, found.text)
+                )
+            continue
         try:
             fault = _result_difference(asked, name, given, wanted)
         except TooLarge as error:

@@ -54,9 +54,16 @@ class ExerciseReader:
         exercise = Exercise(name, kind, line, "", written_id=values.get("id", ""), lines=lines)
         for field in fields:
             self._set_field(exercise, field)
+        self._check_arrows(exercise)
         if kind == "click" or exercise.settings:
             exercise.explorer = exercise.explorer or step.setup.explorer
         return exercise
+
+    def _check_arrows(self, exercise: Exercise) -> None:
+        pairs = [pair for pair in exercise.checked_variables if all(map(str.isidentifier, pair))]
+        if exercise.kind == "repair" and len(pairs) != len(re.findall("->|→", exercise.check)):
+            cause = "write two variables around an arrow, as in `check: x -> y`"
+            raise LessonError(self._path, exercise.lines["check"], cause)
 
     def _check_indentation(self, field: BlockField) -> None:
         if field.name in (*_PROSE, *_REPEATED) and (inner := _FIELD_LINE.search(field.value)):
