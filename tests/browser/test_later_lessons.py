@@ -71,3 +71,26 @@ def test_the_new_explorers_take_typed_settings_and_their_links_restore_them(lear
     learner.explore("einsum").type("Pattern", "ij->j")
     expect(learner.selection).to_contain_text("Y[0] = 5")
     expect(learner.go(link).selection).to_contain_text("Y[0, 1] = 18")
+
+
+@pytest.mark.sweep
+def test_an_edited_block_keeps_its_grids_and_their_words(learner):
+    learner.go("lesson/dependence.html#leak").press("“cat” sees “sat”")
+    expect(learner.readout).to_contain_text("The leak starts on line 6")
+    code = "T, C = 5, 2\nx = torch.randn(T, C)\ny = x.cumsum(0)"
+    learner.write_code(code, learner.step)
+    expect(learner.press("Run").selection).to_have_text("“sat” sees “cat”")
+    learner.write_code(code.replace("5", "7"), learner.step)
+    expect(learner.press("Run").selection).to_have_text("result at T=3 sees input at T=3")
+
+
+@pytest.mark.sweep
+def test_a_repair_is_judged_by_its_grids_which_come_back_with_it(learner):
+    [asked] = [x for lesson in COURSE for x in lesson.exercises if x.id == "window"]
+    learner.go("lesson/dependence.html#mend-window")
+    feedback = learner.answer("window", asked.starter.replace("(1, 1)", "(0, 2)"))
+    expect(feedback).to_contain_text("“The” sees “cat”, but should not.")
+    expect(learner.answer("window", asked.solution)).to_contain_text("Correct.")
+    learner.go("lesson/dependence.html#checklist").go("lesson/dependence.html#mend-window")
+    expect(learner.page.get_by_role("grid", name="T causal")).to_contain_text("“sat” sees “The”")
+    assert_accessible(learner)

@@ -28,6 +28,22 @@ def grad(function, given, *shape):
     function(leaf).backward(given)
     return leaf.grad
 
+def sees(model, axis, *shape):
+    x, columns = torch.randn(shape), []
+    for position in range(shape[axis]):
+        other = x.clone()
+        other.select(axis, position).copy_(torch.randn(shape).select(axis, 0))
+        columns.append(((model(other) - model(x)).abs() > 1e-6).movedim(axis, 0).flatten(1).any(1))
+    return torch.stack(columns, 1).long()
+
+def pattern(model, axis, *shape):
+    grid, full = sees(model, axis, *shape), torch.ones(shape[axis], shape[axis]).long()
+    named = {"independent": full.tril().triu(), "causal": full.tril(), "mixed": full}
+    return next((name for name, cells in named.items() if torch.equal(grid, cells)), None)
+
+def patterns(model, *shape):
+    return " ".join(str(pattern(model, axis, *shape)) for axis in range(len(shape)))
+
 def fails(function):
     try:
         function()
@@ -165,6 +181,43 @@ CLAIMS = {
         "is_causal=True) computes": (
             "q = T / 9; s = q @ q.mT / 2 + torch.ones(3, 3).tril().log(); "
             "torch.allclose(s.softmax(-1) @ q, F.scaled_dot_product_attention(q, q, q, is_causal=True))"
+        ),
+    },
+    "dependence": {
+        "For a linear layer, the grid of B is a diagonal": "patterns(nn.Linear(3, 3), 4, 3) == 'independent mixed'",
+        "The diagonal moves from T to B": (
+            "a, b = (nn.MultiheadAttention(4, 1, batch_first=first) for first in (False, True)); "
+            "[patterns(lambda x, f=f: f(x, x, x)[0], 2, 3, 4) for f in (a, b)] "
+            "== ['mixed independent mixed', 'independent mixed mixed']"
+        ),
+        "False is the default": (
+            "layers = nn.MultiheadAttention(2, 1), nn.LSTM(2, 2), nn.GRU(2, 2), nn.TransformerEncoderLayer(2, 1, 2).self_attn; "
+            "not any(each.batch_first for each in layers)"
+        ),
+        "“sat” sees “The”, “cat” and itself, and nothing later": (
+            "sees(lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True), 0, 5, 4)[2].tolist() == [1, 1, 1, 0, 0]"
+        ),
+        "tril(1) keeps one diagonal more": "torch.ones(3, 3).tril(1).sum(1).tolist() == [2, 3, 3]",
+        "Each <pad> still sees the words, and itself": (
+            "sees(lambda x: (x @ x.T / 4).masked_fill(torch.arange(5) > 2, -torch.inf).softmax(-1) @ x, 0, 5, 4)[3].tolist() == [1, 1, 1, 1, 0]"
+        ),
+        "BatchNorm works along B": "patterns(nn.BatchNorm1d(3), 4, 3) == 'mixed independent'",
+        "the samples come apart": "pattern(nn.BatchNorm1d(3).eval(), 0, 4, 3) == 'independent'",
+        "in (B, T, C) it keeps the words apart too": "patterns(nn.LayerNorm(4), 2, 3, 4) == 'independent independent mixed'",
+        "BatchNorm works along every axis but the channels": "patterns(nn.BatchNorm1d(3), 2, 3, 4) == 'mixed independent mixed'",
+        "it mixes the axis that you give it, and no other": "patterns(lambda x: x.softmax(1), 2, 3, 4) == 'independent mixed independent'",
+        "the field widens from 3 to 5 to 7": (
+            "[int(sees(nn.Sequential(*[nn.Conv1d(2, 2, 3, padding=1)] * n), 1, 2, 9)[4].sum()) for n in (1, 2, 3)] == [3, 5, 7]"
+        ),
+        "the middle cell sees 7 rows": (
+            "sees(nn.Sequential(nn.Conv2d(1, 1, 3, 2, 1), nn.Conv2d(1, 1, 3, 1, 1)), 1, 1, 9, 9)[2].sum() == 7"
+        ),
+        "no later word gets any weight. Yet the grid of T is full": (
+            "pattern(lambda x: ((x @ x.T / 6).softmax(-1) * torch.ones(4, 4).tril()) @ x, 0, 4, 6) == 'mixed'"
+        ),
+        "zeros still take a share of the softmax": (
+            "f = nn.MultiheadAttention(4, 1); z = F.pad(K / 9, (0, 0, 0, 2)); "
+            "not torch.allclose(f(z, z, z)[0][:3], f(z[:3], z[:3], z[:3])[0], atol=1e-3)"
         ),
     },
     "puzzles": {

@@ -30,7 +30,8 @@ def value(code):
 
 def test_the_lessons_are_in_order_and_end_with_documentation():
     first_week = ["image-batch", "shapes", "strides", "views", "broadcasting", "debugging"]
-    assert [*course()] == [*first_week, "gradients", "convolution", "attention", "puzzles"]
+    later = ["gradients", "convolution", "attention", "dependence", "puzzles"]
+    assert [*course()] == [*first_week, *later]
     for lesson in course().values():
         assert "https://numpy.org/doc/" in lesson.steps[-1].parts[-1].html
 
@@ -86,6 +87,10 @@ def test_a_claim_in_the_text_is_true(slug, said):
         "attention/causal-row": [0.5, 0.5, 0],
         "attention/score-shape": (8, 4, 10, 10),
         "attention/merge": "error",
+        "dependence/moved-words": 4,
+        "dependence/batch-mean": -4,
+        "dependence/field-width": 17,
+        "dependence/strided-field": 15,
     }.items(),
 )
 def test_an_exercise_computes_its_figure(address, figure):

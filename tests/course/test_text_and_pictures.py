@@ -201,3 +201,47 @@ def test_each_question_states_its_own_losses(seed):
     )
     assert f"should be {right}. This code makes it {wrong}." in text(posed.ask)
     assert not re.search(r"\d", text(prose("debugging#loss")))
+
+
+GRIDS = {
+    "grid": ["B independent, C mixed"],
+    "batch-first": ["B mixed, T independent"],
+    "causal": ["T causal", "T mixed", "T causal"],
+    "leak": ["T mixed", "T mixed"],
+    "padding": ["T mixed", "T mixed"],
+    "norms": [
+        "B mixed, C independent",
+        "B independent, C independent",
+        "B mixed, C independent",
+        "B independent, C mixed",
+    ],
+    "softmax": [
+        "B independent, C mixed",
+        "B mixed, C independent",
+        "B independent, C mixed",
+        "B independent, T mixed, C independent",
+    ],
+    "band": ["T local (3)", "T local (3)", "T local (5)", "T local (7)"],
+    "checklist": ["B independent, T causal, C mixed"],
+}
+
+
+@pytest.mark.parametrize("step", GRIDS)
+def test_a_step_and_its_buttons_show_the_grids_that_it_speaks_of(step):
+    address = f"dependence#{step}"
+    html = prose(address) + "".join(each.why for each in parts(address, Exercise))
+    shown = [opening(address), *(pressed(address, html, label) for label in buttons(html))]
+    assert [", ".join(block.title for block in blocks(each)) for each in shown] == GRIDS[step]
+
+
+def test_a_padding_mask_empties_the_paddings_columns():
+    address = "dependence#padding"
+    [grid] = blocks(pressed(address, asked(address).why, "See it"))
+    assert grid.states[:, :3].all()
+    assert grid.states[:, 3:].tolist() == [[0, 0], [0, 0], [0, 0], [1, 0], [0, 1]]
+
+
+def test_the_field_of_a_strided_model_is_outlined():
+    address = "dependence#field"
+    assert "sees x[0, 1:8, 1:8]" in words(opening(address))
+    assert "sees x[0, 0:4, 0:4]" in words(pressed(address, prose(address), "the corner"))
