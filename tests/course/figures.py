@@ -215,7 +215,7 @@ CLAIMS = {
         "no later word gets any weight. Yet the grid of T is full": (
             "pattern(lambda x: ((x @ x.T / 6).softmax(-1) * torch.ones(4, 4).tril()) @ x, 0, 4, 6) == 'mixed'"
         ),
-        "zeros still take a share of the softmax": (
+        "A zero gets a share of the softmax too": (
             "f = nn.MultiheadAttention(4, 1); z = F.pad(K / 9, (0, 0, 0, 2)); "
             "not torch.allclose(f(z, z, z)[0][:3], f(z[:3], z[:3], z[:3])[0], atol=1e-3)"
         ),

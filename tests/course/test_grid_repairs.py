@@ -18,7 +18,7 @@ from tests.course.test_text_and_pictures import text
 from tests.sweeps import swept
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/lesson-with-grids.md"
-ANSWERS = tomllib.loads((Path(__file__).parent / "grid_repairs.toml").read_text("utf-8"))
+ANSWERS = tomllib.loads(FIXTURE.with_name("grid-repairs.toml").read_text("utf-8"))
 REPAIRS = {each.id: each for each in course()["dependence"].exercises if each.kind == "repair"}
 
 

@@ -156,13 +156,19 @@ def _error_verdict(asked: Exercise, trace: Trace, text: str) -> Verdict:
     return _verdict(None if is_open else False, forbidden.without_advice_to_use(asked.forbid, text))
 
 
-def _wrong_verdict(asked: Exercise, given: Any, otherwise: str) -> Verdict:
-    """Reject an answer, with the author's advice for each known mistake that gives it."""
+def _advice_for(asked: Exercise, given: Any) -> list[str]:
+    """The author's advice for each known mistake that gives this answer."""
     matching = {
         advice: None
         for value, advice in known_mistakes(asked)
         if value is not None and not describe_difference(given, value, is_typed=not asked.starter)
     }
+    return [*matching]
+
+
+def _wrong_verdict(asked: Exercise, given: Any, otherwise: str) -> Verdict:
+    """Reject an answer, with the author's advice if it is a known mistake."""
+    matching = _advice_for(asked, given)
     if len(matching) > 1:
         items = "".join(f"<li>{advice}</li>" for advice in matching)
         lead = "<p>More than one mistake gives that answer. See which of these is yours:</p>"
@@ -213,12 +219,12 @@ def judge_repair(asked: Exercise, code: str, trace: Trace) -> Verdict:
         expected = solved.last_value
         given, wanted = unwrap_tensors(trace.namespace[name]), unwrap_tensors(expected)
         if source:
-            if found := grids.find_fault(asked, source, name, trace, solved):
-                return (
-                    _wrong_verdict(asked, given, found.text)
-                    if found.is_sure
-                    else _verdict(None, found.text)
-                )
+            found = grids.find_fault(asked, source, name, trace, solved)
+            if found and not found.is_sure:
+                return _verdict(None, found.text)
+            # A known mistake may have the right grids.
+            if found or _advice_for(asked, given):
+                return _wrong_verdict(asked, given, found.text if found else "")
             continue
         try:
             fault = _result_difference(asked, name, given, wanted)

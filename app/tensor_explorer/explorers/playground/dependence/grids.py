@@ -35,9 +35,10 @@ class DependenceGrids:
         grids = dependence.grids
         if grid > len(grids):
             raise TensorError(f"The grids of {dependence.title} are 1 to {len(grids)}.")
-        self.grid = grids[grid - 1] if grid else max(grids, key=_interest)
-        self._is_chosen = bool(cell)
         parsed = parse_words(words)
+        most_telling = max(grids, key=lambda each: (_interest(each), each.name in parsed))
+        self.grid = grids[grid - 1] if grid else most_telling
+        self._is_chosen = bool(cell)
         self.matrices = {
             each: _matrix(f"grid{n}", dependence, each, axis_of(checks, dependence, each), parsed)
             for n, each in enumerate(grids, 1)
