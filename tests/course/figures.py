@@ -209,8 +209,8 @@ CLAIMS = {
         "the field widens from 3 to 5 to 7": (
             "[int(sees(nn.Sequential(*[nn.Conv1d(2, 2, 3, padding=1)] * n), 1, 2, 9)[4].sum()) for n in (1, 2, 3)] == [3, 5, 7]"
         ),
-        "the middle cell sees 7 rows": (
-            "sees(nn.Sequential(nn.Conv2d(1, 1, 3, 2, 1), nn.Conv2d(1, 1, 3, 1, 1)), 1, 1, 9, 9)[2].sum() == 7"
+        "an inner cell sees 7 rows": (
+            "sees(nn.Sequential(nn.Conv2d(1, 1, 3, 2, 1), nn.Conv2d(1, 1, 3, 1, 1)), 1, 1, 8, 8)[2].sum() == 7"
         ),
         "no later word gets any weight. Yet the grid of T is full": (
             "pattern(lambda x: ((x @ x.T / 6).softmax(-1) * torch.ones(4, 4).tril()) @ x, 0, 4, 6) == 'mixed'"
