@@ -192,3 +192,16 @@ def test_a_check_that_breaks_leaves_the_run_on_show_and_says_not_checked(monkeyp
     playground = checked(DECODER)
     assert not playground.is_checking
     assert control(playground.scene(), SummaryLine).status == "not checked"
+
+
+def test_code_without_grids_opens_on_a_step_though_grids_were_asked_for():
+    playground = opened("playground", code="x = torch.ones(2, 3)", dependence=1)
+    assert playground.dependence == 0
+    assert playground.scene().block("output").title == "x"
+
+
+@pytest.mark.parametrize(("panels", "left_open"), [("none", 1), ("all", 0)])
+def test_a_click_in_the_code_closes_only_grids_that_can_be_reopened(panels, left_open):
+    playground = opened("playground", code=DECODER, dependence=1, panels=panels)
+    playground.show_code_at(DECODER.count("\n"), 4)
+    assert playground.dependence == left_open

@@ -311,7 +311,9 @@ class Playground(Explorer):
                 setattr(self, name, self.param[name].default)
             is_outdated |= getattr(self, name) != before[name]
         if self.dependence > (count := len(self.checks.dependences)):
-            if self.checks.has_dependences and not self.trace.error:
+            # A lesson asks for the grids of a learner's edit too, which may have none.
+            is_new_without = "trace" in given and not count
+            if self.checks.has_dependences and not (self.trace.error or is_new_without):
                 raise TensorError(f"This code has grids for {counted(count, 'result')}.")
             self.dependence = 0
         if not (grids := self._grids()):
@@ -412,6 +414,8 @@ class Playground(Explorer):
 
     def show_code_at(self, line: int, column: int) -> None:
         """Go to the box or the step at a place in the code, within the current call or turn."""
+        if self._grids() and "dependence" not in self.panels:
+            return  # A click to edit the code would close the grids, with no line to reopen them.
         chosen = self.current_step or self.trace.step(self.operation)
         step = lines_of(self.trace).step_at(line, column, chosen)
         if (view := self._map()) and (settings := view.at_line(line, step)) is not None:
