@@ -1,6 +1,5 @@
 """Shapes beside the code, the code as the way through a run, and traps with their fixes."""
 
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
@@ -10,7 +9,6 @@ from tests.browser.framing import violations
 from tests.browser.learner import PLOT
 from tests.sweeps import swept
 
-GPT = (Path(__file__).parents[1] / "bench/models/gpt2.py").read_text()
 HEADS = """B, T, nh, hs = 1, 4, 3, 2
 x = torch.randn(B, T, nh * hs)
 q = x.view(B, nh, T, hs)

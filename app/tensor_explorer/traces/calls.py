@@ -40,7 +40,7 @@ _CONTAINERS: tuple[tuple[type, Callable[[Any], Iterable[object]]], ...] = (
 _MAX_LAYER_CALLS = 5000
 _MAX_OUTERMOST_OF_A_CLASS = 200
 _ALWAYS_NOTED = 4
-"""So many calls of a nested layer are recorded though their shapes repeat, or in a model's first
+"""So many calls of a nested layer are recorded though their shapes repeat, or in a model's new
 call as many as there is room for."""
 _MAX_SHAPES_INSIDE, _MAX_SHAPES_OUTSIDE = 32, 6
 """Limits on the distinct input shapes recorded for a nested layer and for an outermost one."""
@@ -210,7 +210,7 @@ class CallLog:
         if is_outermost:
             return max(self._trace.step_count, counts.count) < self._early_steps
         has_room = len(self._trace.layer_calls) < _MAX_LAYER_CALLS // 2
-        return counts.count < _ALWAYS_NOTED or (has_room and self._open[0] is self.first_calls[-1])
+        return counts.count < _ALWAYS_NOTED or (has_room and self.new_call == self.outermost_ended)
 
     def layer_of(self, module: object) -> RecordedLayer:
         known = self._layers.get(id(module))

@@ -77,7 +77,7 @@ class MeasuredMap(MeasuredBlock):
         if box.look in ("operation", "input"):
             width = min(words.heading_width(box), width)
             width = max(width, item.height) if len(box.name) > 1 or box.pins else item.height
-            left = max(strand.spine - width / 2, 0)
+            left = min(max(strand.spine - width / 2, 0), strand.width - width)
         top = item.height - (item.inner.height if item.inner else 0)
         if box.look not in ("input", "end"):
             self._draw_box(picture, item, origin.at(left + width / 2, top / 2), Box(width, top))

@@ -200,7 +200,7 @@ class Stacker:
 
     def _need(self, box: MapBox) -> float:
         """The width at which nothing of a box or its tensor wraps."""
-        need = words.heading_width(box)
+        need = max(words.heading_width(box), 2 * self.detail.reach)
         for tensor in box.outputs if box in self._shown else ():
             text = words.width_of(words.shape_words(tensor, True))
             need = max(need, 2 * self.detail.reach + INSET + text)
@@ -233,7 +233,8 @@ class Stacker:
             # Side by side, each chain keeps only the room that its own cuboids need.
             widths = (item.cuboid.size.width for item in shown if item.cuboid)
             reach = max([_LEAST_REACH, *widths]) / 2 if row[1:] else detail.reach
-            spine = self._spine(items, reach) if strands else main
+            is_on_main_line = not strands and main + reach <= width
+            spine = main if is_on_main_line else self._spine(items, reach)
             for item in shown:
                 tensors = item.box.outputs[:_MAX_TENSORS]
                 most = 3 if tensors[0].name else 1 + bool(row[1:]) + (not detail.is_tight)

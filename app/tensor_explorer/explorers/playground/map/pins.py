@@ -39,7 +39,7 @@ def _part_of(step: Step, trace: Trace, model: ModelParts) -> Part | None:
     """The part of a step. One in a later call gets the smallest part with all that ran there."""
     if step in model.at_step:
         return model.at_step[step]
-    if any(scope.name == "__init__" for scope in step.place.scopes):
+    if any(scope.name.endswith(".__init__") for scope in step.place.scopes):
         return next((model.at_step[x] for x in _readers(step, trace) if x in model.at_step), None)
     alike = (x for x in model.at_step if (x.place, x.operation) == (step.place, step.operation))
     parts = [model.at_step[each] for each in sorted(alike, key=lambda each: each.number)]
