@@ -70,7 +70,7 @@ def test_a_phone_shows_the_map_at_once_and_a_tap_opens_a_box(visitor):
     for text in ("blocks", "attn", "triu"):
         box(learner, text).tap()
         learner.settle()
-    expect(learner.page.locator(".fix ins")).to_contain_text("triu(1)")
+    expect(learner.selection).to_contain_text("but should not")
     assert violations(learner.page) == [] and learner.problems == []
 
 

@@ -55,6 +55,11 @@ def test_models_that_we_did_not_write(module):
     run_module(TORCH_PYTHON, module)
 
 
+@pytest.mark.in_every_sample
+def test_the_maps_of_those_models():
+    run_module(TORCH_PYTHON, "tests.architectures.maps")
+
+
 @pytest.mark.parametrize(
     "module",
     [

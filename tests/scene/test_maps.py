@@ -1,7 +1,7 @@
 """The drawing of a model's map: nothing overlaps or is cut off, and its shapes tell the truth."""
 
 from functools import cache
-from itertools import combinations, pairwise
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -11,9 +11,9 @@ from tensor_explorer.scene.maps.cuboids import Scale
 from tensor_explorer.scene.maps.model import MapTensor
 from tensor_explorer.scene.markup.map_buttons import drawn_boxes
 from tensor_explorer.scene.style import Box
-from tensor_explorer.scene.typesetting import label_width
 from tests.explorers import map_programs as programs
 from tests.explorers.probing import opened
+from tests.scene.tidiness import assert_tidy
 from tests.sweeps import swept
 
 ROOMS = [Box(304, 200), Box(374, 300), Box(470, 440), Box(660, 640), Box(1400, 760)]
@@ -24,33 +24,6 @@ CODES = {name: getattr(programs, name) for name in NAMED} | programs.REAL_SIZE
 @cache
 def playground(name):
     return opened("playground", code=CODES[name])
-
-
-def edges(x, y, width, height):
-    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
-
-
-def overlap(one, other):
-    return all(min(one[n + 2], other[n + 2]) - max(one[n], other[n]) > 1 for n in (0, 1))
-
-
-def assert_tidy(picture, room):
-    boxes = [edges(x.x, x.y, x.width, x.height) for x in drawn_boxes(picture)]
-    labels = {}
-    for x in picture.labels:
-        width = label_width(x.text)
-        shift = {"left": width / 2, "center": 0, "right": -width / 2}[x.align]
-        labels[edges(x.x + shift, x.y, width, 10)] = x.text
-    assert boxes and picture.width <= room.width + 1
-    for left, top, right, bottom in [*boxes, *labels]:
-        assert min(left, top) >= -1 and right <= picture.width + 1 and bottom <= picture.height + 1
-    assert not [pair for pair in combinations(boxes, 2) if overlap(*pair)]
-    assert not [(labels[a], labels[b]) for a, b in combinations(labels, 2) if overlap(a, b)]
-    for curve in picture.curves:
-        line = (*sorted([curve.x0, curve.x1]), *sorted([curve.y0, curve.y1]))
-        swept_by = (line[0] - 1, line[2] - 1, line[1] + 1, line[3] + 1)
-        inner = ((a + 3, b + 3, c - 3, d - 3) for a, b, c, d in boxes)
-        assert not any(overlap(swept_by, box) for box in inner), "A wire crosses a box."
 
 
 def assert_tidy_throughout(explorer):

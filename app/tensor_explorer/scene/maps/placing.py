@@ -110,9 +110,9 @@ def _opened(boxes: Boxes, depth: int, main_depth: int) -> frozenset[MapBox]:
 
 def _in_columns(boxes: Boxes, detail: Detail, room: Box) -> Layout:
     """The fewest columns in which the map is about as large as it can be."""
-    stacker = Stacker(
-        boxes, detail, min(max(int(room.width // detail.least_chain), 1), _MAX_ACROSS)
-    )
+    stacker = Stacker(boxes, detail, _MAX_ACROSS)
+    while stacker.across > 1 and stacker.widths(range(len(stacker.rows)))[0] > room.width:
+        stacker = Stacker(boxes, detail, stacker.across - 1)
     rows = range(len(stacker.rows))
     whole = stacker.stack(rows, min(stacker.widths(rows)[1], room.width))
     best = _side_by_side([whole], stacker)

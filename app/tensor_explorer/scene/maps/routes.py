@@ -40,7 +40,7 @@ def rows_and_wires(boxes: Boxes, most_across: int, with_end: bool) -> tuple[list
             wide.append([chain])
     rows: list[Row] = []
     for row in wide:
-        row.sort(key=lambda chain: (not _is_fed(chain), _first_step(boxes, chain)))
+        row.sort(key=lambda chain: _rank(boxes, chain))
         # A side chain that only brings a mask or a target stands beside the main one's last boxes.
         beside = max(map(len, row[1:]), default=1)
         if not any(chain[0].sources for chain in row[1:]):
@@ -61,12 +61,10 @@ def rows_and_wires(boxes: Boxes, most_across: int, with_end: bool) -> tuple[list
     return rows, wires
 
 
-def _is_fed(chain: Chain) -> bool:
-    return bool(chain[0].sources) or chain[0].look == "input"
-
-
-def _first_step(boxes: Boxes, chain: Chain) -> int:
-    return boxes.index(next((box for box in chain if box.look != "input"), chain[0]))
+def _rank(boxes: Boxes, chain: Chain) -> tuple[bool, bool, int]:
+    """The main line comes first in a row, then any new inputs, and last what needs no input."""
+    first = next((box for box in chain if box.look != "input"), chain[0])
+    return not chain[0].sources, chain[0].look != "input", boxes.index(first)
 
 
 def _chains(boxes: Sequence[MapBox]) -> list[Chain]:

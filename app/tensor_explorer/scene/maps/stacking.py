@@ -110,9 +110,16 @@ class Stack(NamedTuple):
 
     @property
     def is_cramped(self) -> bool:
-        """Whether a frame is too narrow for the words of its boxes."""
-        items = (item for band in self.bands for each in band.strands for item in each.items)
-        return any(x.inner.width < _MIN_FRAME or x.inner.is_cramped for x in items if x.inner)
+        """Whether a frame is too narrow for the words of its boxes and tensors."""
+        strands = (each for band in self.bands for each in band.strands)
+        frames = [item.inner for each in strands for item in each.items if item.inner]
+        within = (each for frame in frames for band in frame.bands for each in band.strands)
+        return any(frame.width < _MIN_FRAME or frame.is_cramped for frame in frames) or any(
+            each.text + words.width_of(line) > each.width + INSET
+            for each in within
+            for item in each.items
+            for line in item.lines
+        )
 
     @property
     def full_width(self) -> float:
@@ -136,6 +143,7 @@ class Stacker:
     def __init__(self, boxes: Boxes, detail: Detail, across: int, is_framed: bool = False) -> None:
         self.detail, self._is_framed = detail, is_framed
         self.rows, self.wires = rows_and_wires(boxes, across, is_framed)
+        self.across = max(map(len, self.rows))
         self._inner = {
             box: Stacker(box.inside(), detail, min(across, 2), True)
             for box in boxes

@@ -79,7 +79,7 @@ def draw_wires(
                 others = crossing[column]
                 others += {wire.source}.difference(others)
                 edge = max(origins[row].x for row in column) + stack.width + stack.sides[1]
-                lane = edge + 8 + 6 * (others.index(wire.source) % 2)
+                lane = edge + 8 + 5 * (others.index(wire.source) % 4)
             leaving = [
                 *dict.fromkeys(x.source for x in wires if x.start == wire.start and x.is_skip)
             ]

@@ -34,8 +34,7 @@ def heading_of(box: MapBox, width: float, may_wrap: bool) -> Heading:
     room = int((width - 2 * PADDING - pins_width(box)) / CHARACTER + 0.01)
     name, *others = full = title_of(box)
     plain = [name, *others[: box.repeats > 1]]
-    if (excess := sum(len(word.text) for word in plain) - room) > 0 < len(name.text) - excess - 1:
-        plain[0] = name._replace(text=f"…{name.text[excess + 1 :]}")
+    plain[0] = name._replace(text=_ending(name.text, room - sum(len(x.text) for x in plain[1:])))
 
     def fits(line: Line, facts: str = "") -> bool:
         return sum(len(word.text) for word in line) + len(facts) + 2 * bool(facts) <= room
@@ -59,7 +58,7 @@ def heading_width(box: MapBox) -> float:
 def shape_lines(tensors: Sequence[MapTensor], width: float, most: int) -> list[Line]:
     """Each tensor's shape: with its axes' names if they fit into `most` lines, or else without."""
     lines: list[Line] = []
-    for tensor in tensors:
+    for tensor in (x._replace(name=_ending(x.name, int(width / CHARACTER))) for x in tensors):
         named = _wrapped(shape_words(tensor, True), width)
         fits = len(named) <= most and max(map(width_of, named)) <= width + CHARACTER
         lines += named if fits else _wrapped(shape_words(tensor, False), width)
@@ -80,6 +79,11 @@ def shape_words(tensor: MapTensor, with_names: bool) -> Line:
             text = f"{'(' * (not place)}{entry}{end}"
         words.append(TextRun(text, axis.colour))
     return words if tensor.shape else [*words, TextRun("()", "muted")]
+
+
+def _ending(name: str, most: int) -> str:
+    """A name without its start if it is too long, since the end of a path says the most."""
+    return name if len(name) <= max(most, 2) else f"…{name[1 - max(most, 2) :]}"
 
 
 def _wrapped(words: Line, width: float) -> list[Line]:

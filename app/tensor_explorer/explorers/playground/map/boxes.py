@@ -81,7 +81,8 @@ class MapBoxes:
         if not member.is_leaf and (has_layers or box.pins or part.sort == "fold"):
             box.inside, box.size = partial(self.within, member), len(member.parts)
             is_most = part.parent and 2 * len(part.steps) > len(part.parent.steps)
-            is_list = all(each.sort != "operation" for each in member.parts)
+            sorts = {each.sort for each in member.parts}
+            is_list = "fold" in sorts or "operation" not in sorts
             box.is_main = bool(box.pins or part.sort == "fold" or (is_most and is_list))
         return box
 
