@@ -18,7 +18,7 @@ from .thumbnails import SIDE, draw_thumbnails
 from .wires import Ports, draw_line, draw_wires
 
 _FILLS = {"weights": ("accent", 0.13), "layer": ("muted", 0.11), "operation": ("paper", 1.0)}
-_ROOM_FOR_GRIDS = 380
+_ROOM_FOR_GRIDS, _GRIDS_HEIGHT = 380, SIDE + 10
 _PILE = 3
 """The offset of the outlines behind a box that stands for several."""
 
@@ -27,9 +27,15 @@ class MeasuredMap(MeasuredBlock):
     max_zoom = MAX_ZOOM
 
     def __init__(self, model: ModelMap, style: Style) -> None:
-        (width, height), has_grids = style.room, model.grids is not None
-        self.top = 3 + (SIDE + 10) * (has_grids and min(width, height) >= _ROOM_FOR_GRIDS)
-        self.layout = best_layout(model.boxes, Box(width - 2 * _PILE, height - self.top - 8))
+        room = Box(style.room.width - 2 * _PILE, style.room.height - 11)
+        has_grids = model.grids is not None and min(style.room) >= _ROOM_FOR_GRIDS
+        if has_grids:
+            below = room._replace(height=room.height - _GRIDS_HEIGHT)
+            self.layout = best_layout(model.boxes, below)
+            has_grids = self.layout.size.height <= below.height + 1
+        if not has_grids:
+            self.layout = best_layout(model.boxes, room)
+        self.top = 3 + _GRIDS_HEIGHT * has_grids
         # The selection may lie within a box that is closed.
         drawn = {
             (box.number,)
@@ -38,16 +44,16 @@ class MeasuredMap(MeasuredBlock):
         }
         selected = next((index for index in model.related if index in drawn), None)
         super().__init__(replace(model, selected=selected), style)
-        self.paragraphs, self.grids = [], model.grids if self.top > SIDE else None
+        self.paragraphs, self.grids = [], model.grids if has_grids else None
         size = self.layout.size
-        least = min(width, _ROOM_FOR_GRIDS) * (self.top > SIDE)
+        least = _ROOM_FOR_GRIDS * has_grids
         self.body = Box(max(size.width + 2 * _PILE, least), self.top + size.height + 3)
 
     def draw(self, picture: Picture, x: float, y: float) -> None:
         layout = self.layout
         x += (self.body.width - layout.size.width) / 2 - _PILE
         origins = [each._replace(x=each.x + x, y=each.y + y + self.top) for each in layout.origins]
-        draw_thumbnails(picture, [grid for grid in self.grids or () if grid.states.size], y + 2)
+        draw_thumbnails(picture, self.grids or (), y + 2)
         picture.targets[self.block.key] = {}
         self._draw_columns(picture, layout.columns, origins, layout.wires)
 

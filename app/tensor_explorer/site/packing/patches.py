@@ -23,6 +23,9 @@ _BOKEH_INTERNALS = (
     '"ColumnsPatched"',
 )
 """What runtime/scripts.js and the scripts in explorer/ use of BokehJS, as its bundle spells it."""
+_PREPARE = b"prepare(){const{ctx:t,hidpi:e,pixel_ratio:i}=this;"
+_EXACT_TEXT = b't.textRendering="geometricPrecision";'
+"""Linux rounds each letter's width on a canvas, and words that are placed one by one then touch."""
 
 
 class PatchError(BuildError):
@@ -56,6 +59,7 @@ def view_scripts(site_packages: Path) -> dict[str, bytes]:
     original = (site_packages / BOKEH_SCRIPT).read_bytes()
     entry, tiny_entry = b'], 0, {"main":', b'], "version", {"main":'
     bokeh = replace_once(original, entry, tiny_entry, "Bokeh's entry point")
+    bokeh = replace_once(bokeh, _PREPARE, _PREPARE + _EXACT_TEXT, "the width of Bokeh's letters")
     for text in (*(f'"{name}":' for name in ("version", *_BOKEH_MODULES)), *_BOKEH_INTERNALS):
         if text.encode() not in bokeh:
             raise PatchError("Bokeh's bundle", f"{text} is not in {BOKEH_SCRIPT}.")

@@ -19,5 +19,6 @@ def dependence_within(checks: Checks, steps: Sequence[Step]) -> int:
 def grids_above(checks: Checks, steps: Sequence[Step]) -> list[Matrix] | None:
     """The grids of a model's call. They are empty while awaited, and None if it has none."""
     if number := dependence_within(checks, steps):
-        return [*grids_of(checks, number, 0, (), "").matrices.values()]
+        matrices = grids_of(checks, number, 0, (), "").matrices.values()
+        return [matrix for matrix in matrices if matrix.states.size] or None
     return None if checks.has_dependences or checks.is_done or checks.trace.error else []

@@ -54,10 +54,11 @@ class MapView:
             return {"dependence": number, "grid": int(key.removeprefix("grid"))}
         part = self._boxes.parts[index[0]]
         member = self._boxes.member(part)
-        for pin in self._boxes.pins.get(part, ()) if part.is_leaf else ():
-            return _at_step(pin.step) | ({"trap": pin.trap} if pin.trap else {})
+        pin = next(iter(self._boxes.pins.get(member) or self._boxes.pins.get(part, ())), None)
         if not part.is_leaf:
-            return {"map": member.address, "box": ""}
+            return {"map": member.address, "box": pin.part.address if pin else ""}
+        if pin:
+            return _at_step(pin.step) | ({"trap": pin.trap} if pin.trap else {})
         return _at_step(part.steps[0]) if part.steps else {"box": part.address}
 
     def moved(self, by: int) -> Settings:
