@@ -152,6 +152,26 @@ for n in range(200):
         assert "is NaN, since" in words(session.explorer)
 
 
+def test_a_late_nan_or_error_is_pinned_on_its_own_repeat():
+    start = """\
+class Root(nn.Linear):
+    def forward(self, x):
+        return (x * 0 + self.bias).sqrt().index_select(0, self.rows)
+net = nn.Sequential(*(Root(2, 2) for _ in range(4)))
+for each in net:
+    nn.init.ones_(each.bias)
+    each.rows = torch.tensor([0, 1])
+for n in range(40):
+    if n == 39:
+        {}
+    print(net(torch.ones(2)).sum())"""
+    nan = started(start.format("nn.init.constant_(net[2].bias, -1)"))
+    open_box(nan, "0–3")
+    assert way(nan) == ["net", "2"] and pinned(nan, "NaN") == ["sqrt"]
+    failed = started(start.format("net[1].rows += 5"))
+    assert way(failed) == ["net", "1", "index_select, in a later call"]
+
+
 def test_an_error_is_selected_on_the_map_and_marked_at_its_own_layer():
     session = started(FAILING)
     assert source(session) == "nn.Linear(300, 10)"
@@ -162,7 +182,7 @@ def test_an_error_is_selected_on_the_map_and_marked_at_its_own_layer():
 
 def test_an_error_outside_the_model_opens_on_its_step():
     session = started(module("return self.b(self.a(x))", "net(torch.ones(2, 4)) @ torch.ones(3)"))
-    assert way(session) == ["Map of net", "outside it"]
+    assert way(session) == ["Map of net", "step 5"]
 
 
 @pytest.mark.parametrize(
@@ -196,7 +216,7 @@ def test_next_element_goes_through_the_boxes_and_steps_leads_to_the_selected_one
 def test_a_later_call_can_be_opened_down_to_its_steps():
     session = started(RECURRENT)
     menu = control(session.scene(), Choice)
-    assert [*menu.options.values()] == ["reader on (4, 70, 6)", "reader on (3, 70, 6)"]
+    assert [*menu.options.values()] == ["1. reader on (4, 70, 6)", "2. reader on (3, 70, 6)"]
     session.apply({"do": "fill", "name": "map", "text": [*menu.options][1]})
     open_box(session, "index … out × 70")
     session.apply(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from types import FrameType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -97,11 +97,6 @@ class Observer:
         if depth and issubclass(type(value), dict) and dict.__len__(value) <= _MAX_ITEMS:
             return {key: self.track_all(x, found, depth - 1) for key, x in dict.items(value)}
         return value
-
-    def track_result(self, result: object) -> Any:
-        """Do that for a model's result, which may be a dataclass."""
-        has_fields = is_dataclass(type(result)) and not issubclass(type(result), dict)
-        return self.track_all(own_attributes(result) if has_fields else result, [])
 
     def failed(self, error: BaseException, annotated: Exception, attempt: Attempt) -> None:
         locator = self.recording.locator

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..libraries.arguments import mapped
 from ..traces.model import PassedTensor, Trace
+from ..traces.naming.values import fields_of
 from .memory import is_tensor
 from .ownership import package_paths
 from .pytorch.model_state import restoring
@@ -48,7 +49,7 @@ def record_call(
         recording = observer.recording
 
         def passed(value: object) -> list[PassedTensor]:
-            return recording.calls.tensors_passed(observer.track_result(value))
+            return recording.calls.tensors_passed(observer.track_all(fields_of(value), []))
 
         def save(module: object, _: object) -> None:
             with observer.paused():

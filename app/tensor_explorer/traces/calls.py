@@ -5,15 +5,16 @@ Both are noted cheaply during the run, and matched with its steps (tensor operat
 
 from __future__ import annotations
 
+import sys
 import weakref
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from ..core import Shape
+from .last_steps import MAX_LAST_STEPS
 from .model import (
     FunctionReturn,
     IterationCounts,
@@ -25,7 +26,7 @@ from .model import (
     Step,
     Trace,
 )
-from .naming.values import integers_in
+from .naming.values import fields_of, integers_in
 from .summaries import Summaries
 from .watching.layers import state_of
 from .watching.training import TrainingLog
@@ -58,7 +59,7 @@ class _CallCounts:
     """Counts the calls of one layer within one call of its parent, or at the top level."""
 
     count: int = 0
-    shapes: dict[tuple[Shape, ...], LayerCall] = field(default_factory=dict)
+    shapes: dict[Hashable, LayerCall] = field(default_factory=dict)
 
 
 class CallLog:
@@ -93,6 +94,8 @@ class CallLog:
         """The latest outermost call that is a layer's first or makes a new sort of step."""
         self.first_calls: list[LayerCall] = []
         """The first call of each outermost layer."""
+        self._latest: deque[tuple[RecordedLayer, range]] = deque(maxlen=2 * MAX_LAST_STEPS)
+        """The latest outermost calls, recorded or not, with their steps."""
 
     @property
     def innermost(self) -> object:
@@ -100,9 +103,10 @@ class CallLog:
         return self._called[-1]
 
     def tensors_passed(self, value: object, depth: int = 3) -> list[PassedTensor]:
-        """The tensors in a value, such as the three of `out, (h, c)`."""
+        """The tensors in a value, such as the three of `out, (h, c)`, or those of a dataclass."""
         if tensors_passed := self._describe(value):
             return [tensors_passed]
+        value = fields_of(value)
         # The snippet's own subclasses must not be asked anything, since that would run its code.
         for kind, items in _CONTAINERS:
             if depth and issubclass(type(value), kind):
@@ -138,16 +142,31 @@ class CallLog:
         """Record the start of a layer's call. `leave_layer` must follow, even if it fails."""
         is_passed_over = self._open and self._open[-1] is None
         self._read = read
+        if not self._open:
+            steps = range(self._trace.step_count + 1, sys.maxsize)
+            self._latest.append((self.layer_of(module), steps))
         self._called.append(module)
         self._open.append(None if is_passed_over else self._record_call(module, arguments))
 
     def leave_layer(self, module: object, result: object, has_failed: bool) -> None:
         self._called.pop()
-        self.outermost_ended += len(self._called) == 1
+        if len(self._called) == 1:
+            self.outermost_ended += 1
+            layer, steps = self._latest.pop()
+            self._latest.append(
+                (layer, range(steps.start, self._trace.step_count + 1 + has_failed))
+            )
         if call := self._open.pop():
             call.steps = range(call.steps.start, self._trace.step_count + 1)
             call.outputs, call.has_failed = self.tensors_passed(result), has_failed
             self._read_layers(module)  # A lazy layer has no parameters before its first call.
+
+    def locate(self, step: Step) -> None:
+        """Tell a recent step which outermost call it is within, if any."""
+        for layer, steps in reversed(self._latest):
+            if steps.start <= step.number:
+                step.within = (layer, step.number - steps.start) if step.number in steps else None
+                break
 
     def finish(self, namespace: Mapping[str, object]) -> None:
         """Match calls and returns with steps, and name the outermost layers after their variables.
@@ -157,6 +176,8 @@ class CallLog:
         trace = self._trace
         self._describe = lambda value: None  # Or a cycle with the recording would keep every array.
         self.summaries.finish(trace)
+        if trace.failed_step:
+            self.locate(trace.failed_step)
         trace.integers = integers_in(namespace)
         if trace.layer_calls:
             self._name_layers(namespace)
@@ -175,7 +196,9 @@ class CallLog:
         trace, layer = self._trace, self.layer_of(module)
         parent = self._open[-1] if self._open else None
         inputs = self.tensors_passed(arguments)
-        shapes = tuple(each.layout.shape for each in inputs)
+        # A model may take another path in evaluation mode.
+        mode = parent is None and vars(module).get("training") is False
+        shapes = (mode, *(each.layout.shape for each in inputs))
         counts = self._counts.get((parent, layer))
         if counts is None and parent is None:
             self._outermost[layer.kind] += 1
@@ -202,7 +225,7 @@ class CallLog:
         return call
 
     def _is_worth_recording(
-        self, counts: _CallCounts, shapes: tuple[Shape, ...], is_outermost: bool
+        self, counts: _CallCounts, shapes: Hashable, is_outermost: bool
     ) -> bool:
         room = _MAX_SHAPES_OUTSIDE if is_outermost else _MAX_SHAPES_INSIDE
         if shapes not in counts.shapes and len(counts.shapes) < room:
@@ -280,8 +303,7 @@ class _MakerIndex:
     def join(self, values: list[PassedTensor]) -> None:
         """Give each tensor the `step` that made it and the `operand` that shows it, if kept."""
         for value in values:
-            key = (value.storage_number, value.layout)
             value.step = self._by_number.get(value.after) if value.is_latest_result else None
-            value.step = value.step or self.latest(key, value.after)
+            value.step = value.step or self.latest(value.key, value.after)
             shown = value.step or (self._alike.get(value.after) if value.is_latest_result else None)
-            value.operand = shown.output if shown else self._inputs.get(key)
+            value.operand = shown.output if shown else self._inputs.get(value.key)

@@ -298,6 +298,8 @@ class Operand:
     outdated: Outdated | None = None
     # "nan" or "inf" if a real tensor held one, which is known even if its values were not kept.
     non_finite: str = ""
+    # The `id` of the code's own object, or 0. It tells `x` from `x.detach()`, with the same key.
+    identity: int = 0
 
     @property
     def key(self) -> TensorKey:
@@ -388,6 +390,8 @@ class Step:
     expects_non_finite: bool = False
     # Whether the layer that it is in was in evaluation mode.
     is_evaluating: bool = False
+    # The outermost layer that it is in, and how many steps that call made before it.
+    within: tuple[RecordedLayer, int] | None = None
 
     @cached_property
     def properties(self) -> Sequence[Property]:
@@ -473,9 +477,14 @@ class PassedTensor:
     storage_number: int
     after: int
     is_latest_result: bool
+    identity: int
     step: Step | None = None
     operand: Operand | None = None
     received: Operand | None = None
+
+    @property
+    def key(self) -> TensorKey:
+        return self.storage_number, self.layout
 
 
 @dataclass(eq=False, slots=True)

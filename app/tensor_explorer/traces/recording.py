@@ -141,7 +141,7 @@ class Recording:
         number = self.snapshots.give_number(tensor)
         # A real tensor may have been given another shape since, without a step.
         is_latest = traced is self.latest and tensor.shape == self.latest_shape
-        return PassedTensor(tensor.layout, number, count, is_latest)
+        return PassedTensor(tensor.layout, number, count, is_latest, id(traced))
 
     def name_outputs(self, variables: dict[str, Traced]) -> None:
         """Name the earlier outputs that variables now hold. An assignment comes after its step."""
@@ -195,9 +195,10 @@ class Recording:
             self.aliases.forget(output)
         for operand, traced in zip(step.inputs, inputs, strict=True):
             is_written = is_write and operand.storage_number == step.output.storage_number
-            operand.requires_grad = requires_grad(traced)
+            operand.requires_grad, operand.identity = requires_grad(traced), id(traced)
             operand.outdated = self.aliases.outdated(traced, passes, is_written)
-        step.output.requires_grad = requires_grad(output)
+        step.output.requires_grad, step.output.identity = requires_grad(output), id(output)
+        self.calls.locate(step)
         if (layer := self.calls.innermost) is not None:
             step.is_evaluating = vars(layer).get("training") is False
         if step.kind is Kind.VIEW and not any(each is output for each in inputs):
@@ -228,6 +229,7 @@ class Recording:
             elif step.place in self.places:
                 _borrow_names(step, self.places[step.place])
             taped[step.number] = step
+            self.calls.locate(step)
         self._keep_to_budget()
 
     def _has_room_at(self, place: Place) -> bool:
@@ -290,7 +292,7 @@ class Recording:
 
     def taped_input(self, traced: Traced) -> Operand:
         operand = self.tape.operand(*traced._traced(), traced._label, self.snapshots.overwritten)
-        operand.requires_grad = requires_grad(traced)
+        operand.requires_grad, operand.identity = requires_grad(traced), id(traced)
         return operand
 
     def _add_call(self, step: Step, inputs: Sequence[Traced], make_call: CallMaker) -> None:
@@ -383,6 +385,7 @@ class Recording:
             if step.place in self.places:
                 _borrow_names(step, self.places[step.place])
             self.trace.steps.append(step)
+            self.calls.locate(step)
 
     def _keep_to_budget(self) -> None:
         if self.snapshots.keep_to_budget():

@@ -1,23 +1,18 @@
 """Builds the tree of a run's models from their recorded calls and steps, with repeats folded."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from math import ceil
-from typing import Literal
 
-from ...traces.model import LayerCall, Operand, Step, TensorKey, Trace
+from ...traces.model import LayerCall, Operand, RecordedLayer, Step, TensorKey, Trace
 from ..labels import plain_name
-from ..layer_calls import LayerCalls, dotted, repeats, shapes_key, steps_among
-from .flow import Wire, between, wires
-from .parts import Part
+from ..layer_calls import LayerCalls, dotted, shapes_key, steps_among
+from .flow import Wire, reached, wires
+from .folding import folded, joined, unwrapped
+from .parts import Part, Tensor
 
 RESERVED = ("auto", "none")
 """No part has such an address, since a setting means something else by them."""
-_MAX_PERIOD = 40
-_MIN_FOLDED = 12
-"""Fewer parts than this are clearer unfolded if they are operations, or if they repeat once."""
-_MAX_SIDE_BY_SIDE, _GROUPS = 60, 12
 
 
 class ModelParts:
@@ -40,34 +35,29 @@ class ModelParts:
         for call in calls.made_by.get(None, []):
             # A loss or an activation on its own is no model.
             if call in calls.made_by or calls.parameters(call.layer):
-                distinct.setdefault(shapes_key(call), call)
+                distinct.setdefault((shapes_key(call), len(call.steps)), call)
         if not distinct:
             return None
         model = max((call.layer for call in distinct.values()), key=lambda x: len(calls.within(x)))
         if all(call.layer in calls.within(model) for call in distinct.values()):
             ways = sorted(distinct.values(), key=lambda call: call.layer is not model)
             parts = [*map(self._layer, ways)]
-            return _joined("fold", parts) if parts[1:] else parts[0]
+            return joined("fold", parts) if parts[1:] else parts[0]
         return self._several_models({call.layer for call in distinct.values()})
 
-    def _several_models(self, models: set[object]) -> Part:
-        """Each model's first call at each place, with the operations that join them."""
-        firsts: dict[object, LayerCall] = {}
-        for call in self._calls.made_by[None]:
-            if call.layer in models:
-                firsts.setdefault((call.layer, call.place, call.has_failed), call)
-        calls = [*firsts.values()]
+    def _several_models(self, models: Collection[RecordedLayer]) -> Part:
+        """Each model's first call at each place, and the calls and operations that go with them."""
+        calls = [call for call in self._calls.made_by[None] if call.layer in models]
         # After `model.forward(x)`, only the layers within the model have been called.
         owner, *others = {self._calls.owners.get(call.layer) for call in calls}
         steps = steps_among(self._steps, range(calls[0].steps.start, self._stop(calls[-1])))
         own = {*_of_same_forward(self._steps, steps[0])} if steps and not others else set()
         parts = self._parts(sorted({*steps, *own}, key=lambda step: step.number), calls)
-        joined = between(parts, [x for x in parts if x.call or x.steps[0] in own])
-        parts = [part for part in parts if part in joined]
+        parts = _one_pass([x for x in parts if x.call or not _is_within(x.steps[0], models)], own)
         for part in parts if others else ():
             if part.call and (its := self._calls.owners.get(part.call.layer)):
                 part.name = dotted(its.name, self._calls.path_of(part.call))
-        root = _joined("group", _folded(parts))
+        root = joined("group", folded(parts, [x for part in parts for x in part.passed], ()))
         root.name = "all layers"
         if owner and not others:
             root.sort, root.name, root.kind = "layer", owner.name, owner.kind
@@ -80,7 +70,12 @@ class ModelParts:
     def _layer(self, call: LayerCall) -> Part:
         calls = self._calls
         steps = steps_among(self._steps, range(call.steps.start, self._stop(call)))
-        parts = _folded(self._parts(steps, calls.made_by.get(call, [])))
+        inner = calls.made_by.get(call, [])
+        # A library's layer that is one step calls its own layers without any.
+        if steps and steps[0].place is call.place and not any(each.steps for each in inner):
+            inner = [] if steps[-1].place is call.place else inner
+        ends = ([*map(Tensor.of, side)] for side in (call.inputs, call.outputs))
+        parts = folded(self._parts(steps, inner), *ends)
         name, kind = calls.name_of(call), call.layer.kind
         return Part("layer", name or kind, steps, parts, kind, call, calls.parameters(call.layer))
 
@@ -89,7 +84,7 @@ class ModelParts:
         parts, start = list[Part](), 0
         for call in calls:
             parts += _operations(steps_among(steps, range(start, call.steps.start)))
-            parts.append(_unwrapped(self._layer(call)))
+            parts.append(unwrapped(self._layer(call)))
             start = self._stop(call)
         return [*parts, *_operations([step for step in steps if step.number >= start])]
 
@@ -111,13 +106,16 @@ class ModelParts:
     def _computed(self) -> set[TensorKey]:
         """The tensors that pass through the models, unlike their weights."""
         assert self.root
-        passed = (_passed(x) for x in (self.root.parts if not self.root.call else [self.root]))
+        calls = (part for part in self.by_address.values() if part.call and not part.call.parent)
+        passed = (tensor.key for part in calls for tensor in part.passed)
         made = {step.output.key for step in self.root.steps}
-        return made.difference(self.root.reads).union(*passed)
+        return made.difference(x.key for x in self.root.reads).union(passed)
 
-    def inputs(self, part: Part) -> list[TensorKey]:
-        passed = _passed(part)
-        return [key for key in part.reads if key in passed or key in self._computed]
+    def inputs(self, part: Part) -> list[Tensor]:
+        found: dict[TensorKey, Tensor] = {}
+        for tensor in (x for x in part.reads if x in part.passed or x.key in self._computed):
+            found.setdefault(tensor.key, tensor)
+        return [*found.values()]
 
     def shared(self, part: Part) -> int:
         """How many of a layer's own parameters are also another's, as tied weights are."""
@@ -147,9 +145,45 @@ class ModelParts:
         parts = reversed(self.by_address.values())
         return {step: part for part in parts if part.is_leaf for step in part.steps}
 
+    def part_of(self, step: Step) -> Part | None:
+        """A step's part. That of a later call is the one at the same point of a drawn call."""
+        if step in self.at_step or not step.within:
+            return self.at_step.get(step)
+        layer, count = step.within
+        for part in self.by_address.values():
+            if part.call and part.call.layer is layer and not part.call.parent:
+                number = part.call.steps.start + count
+                for alike in steps_among(part.steps, range(number, number + 1)):
+                    if (alike.place.site, alike.operation) == (step.place.site, step.operation):
+                        return self.at_step.get(alike)
+        return None
 
-def _passed(part: Part) -> set[TensorKey]:
-    return {(x.storage_number, x.layout) for x in part.call.inputs} if part.call else set()
+    def layers_within(self, part: Part) -> list[str]:
+        """The names of the layers that a layer of one step calls, which have no parts."""
+        inner = self._calls.made_by.get(part.call, []) if part.call and part.is_leaf else []
+        return [*dict.fromkeys(map(self._calls.name_of, inner))]
+
+
+def _is_within(step: Step, models: Collection[RecordedLayer]) -> bool:
+    return step.within is not None and step.within[0] in models
+
+
+def _one_pass(parts: Sequence[Part], own: Collection[Step]) -> list[Part]:
+    """Each model's first call at each place, the calls that those feed, and what lies between.
+
+    So a loop that carries a state on has all its turns, and a training loop only its first.
+    """
+    # The weights join every turn of a training loop to the next.
+    joins = [
+        x
+        for x in wires(parts, ())
+        if x.target and (x.tensor in x.target.passed or not x.target.call)
+    ]
+    firsts = {(x.call.layer, x.place, x.call.has_failed): x for x in reversed(parts) if x.call}
+    starts = [*firsts.values(), *(x for x in parts if not x.call and x.steps[0] in own)]
+    later, _ = reached(joins, starts)
+    after, before = reached(joins, [*starts, *(x for x in parts if x.call and x in later)])
+    return [part for part in parts if part in after and part in before]
 
 
 def _calls_in(root: Part) -> Sequence[Part]:
@@ -165,16 +199,6 @@ def _of_same_forward(steps: Sequence[Step], first: Step) -> Iterator[Step]:
                 yield step
 
 
-def _unwrapped(layer: Part) -> Part:
-    """A layer, or the fold that is all of it, as in a Sequential of twelve blocks."""
-    match layer.parts:
-        case [Part(sort="fold", parts=[Part(sort="layer"), *_]) as fold]:
-            for part in (fold, *fold.parts):
-                part.name = dotted(layer.name, part.name)
-            return fold
-    return layer
-
-
 def _operations(steps: Sequence[Step]) -> list[Part]:
     def call_of(step: Step) -> object:
         return step.place, step.operation, step.iterations, [x.key for x in step.inputs]
@@ -187,51 +211,3 @@ def _operations(steps: Sequence[Step]) -> list[Part]:
         else:
             groups.append([step])
     return [Part("operation", plain_name(group[0]), group) for group in groups]
-
-
-def _folded(parts: list[Part]) -> list[Part]:
-    """Fold the parts that repeat. If very many are left, put them into groups."""
-    folded = []
-    for stretch, period in repeats(
-        [part.repeat_key for part in parts], min(_MAX_PERIOD, len(parts))
-    ):
-        alike = parts[stretch]
-        if _is_worth_folding(alike, period):
-            folded.append(_joined("fold", _in_groups(alike, period)))
-        else:
-            folded += alike
-    while len(folded) > _MAX_SIDE_BY_SIDE:
-        folded = _in_groups(folded, min(ceil(len(folded) / _GROUPS), _MAX_SIDE_BY_SIDE))
-    return folded
-
-
-def _is_worth_folding(alike: Sequence[Part], period: int) -> bool:
-    if len(alike) >= _MIN_FOLDED:
-        return True
-    if not (alike[1:] and any(part.call for part in alike)):
-        return False
-    is_plain = all(part.is_leaf for part in alike) or alike[0].name == alike[period].name
-    return len(alike) // period >= (3 if is_plain else 2)
-
-
-def _in_groups(parts: Sequence[Part], size: int) -> list[Part]:
-    groups = (parts[start : start + size] for start in range(0, len(parts), size))
-    return [_joined("group", group) if group[1:] else group[0] for group in groups]
-
-
-def _joined(sort: Literal["fold", "group"], parts: Sequence[Part]) -> Part:
-    first, last = parts[0], parts[-1]
-    name, kind = _range_name(first.name, last.name), first.kind
-    if sort == "group":
-        name, kind = f"{first.name} … {last.name}", ""
-    elif first.sort == "group":
-        name = f"{first.parts[0].name} … {last.parts[-1].name}"
-    steps = [step for part in parts for step in part.steps]
-    parameters = {key: size for part in parts for key, size in part.parameters.items()}
-    return Part(sort, name, steps, parts, kind, None, parameters)
-
-
-def _range_name(first: str, last: str) -> str:
-    """One name for a row of layers, such as "blocks.0–11"."""
-    pieces = zip(first.split("."), last.split("."), strict=False)
-    return ".".join(one if one == other else f"{one}–{other}" for one, other in pieces)

@@ -20,6 +20,7 @@ from ...explorers.playground.explorer import WAIT_SECONDS
 from ...explorers.playground.runs import run_code
 from ...scene.text import Axis, plain_text
 from ...traces.model import Operand, RecordedLayer, Trace
+from ...traces.properties import Attends, Normalises, Reduces
 from ..model import Exercise
 from .results import describe_value
 
@@ -83,7 +84,18 @@ def find_fault(
             f"The grids are right, but {name} has lost a layer: {', '.join(lost)}. "
             "Repair or replace a layer, and do not leave it out."
         )
+    if _rescales(_dependence(started, source, name)) and _rescales(wanted) > _rescales(given):
+        return Fault(
+            f"The grids are right, but {name} has lost its softmax or its normalisation. "
+            "Repair or replace it, and do not leave it out."
+        )
     return None
+
+
+def _rescales(dependence: Dependence | None) -> bool:
+    """Whether a step on the way normalises, or takes a total with which the code can do so."""
+    steps = dependence.steps if dependence else ()
+    return any(step.fact(kind) for step in steps for kind in (Normalises, Attends, Reduces))
 
 
 def _last_value(trace: Trace, name: str) -> Operand | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...traces import recorder
 from ...traces.calls import Contents
+from ...traces.naming.values import fields_of
 from ..frames import TraceFunction, scope_of
 from ..memory import is_tensor
 from ..observer import Observer
@@ -39,7 +40,10 @@ def hook_layers(observer: Observer, modes: Modes) -> Iterator[None]:
         if not observer.is_busy:
             with observer.paused():
                 _label_parameters(observer, module)
-                given = (*args, *filter(is_tensor, _keywords(sys._getframe(1)).values()))
+                given = (
+                    *map(fields_of, args),
+                    *filter(is_tensor, _keywords(sys._getframe(1)).values()),
+                )
                 calls.enter_layer(module, observer.track_all(given, []), _contents)
                 entered.append(module)
             observer.is_busy = _is_single_step(module, args, sys._getframe(1))
@@ -54,7 +58,8 @@ def hook_layers(observer: Observer, modes: Modes) -> Iterator[None]:
                     call = _whole_call(observer, modes, module, args, keywords)
                     call.explain(error) if isinstance(error, Exception) else call.record(result)
             with observer.paused():
-                calls.leave_layer(entered.pop(), observer.track_result(result), error is not None)
+                results = observer.track_all(fields_of(result), [])
+                calls.leave_layer(entered.pop(), results, error is not None)
 
     with (
         hooks.register_module_forward_pre_hook(before),

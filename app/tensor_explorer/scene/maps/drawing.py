@@ -117,7 +117,7 @@ class MeasuredMap(MeasuredBlock):
             Ring(x, y, width, item.height, *(("wrong", 1.8) if pins else ("edge", 0.8)))
         )
         right, bottom = x + width / 2, y + item.height / 2
-        for offset in (_PILE, 2 * _PILE) if box.repeats > 1 else ():
+        for offset in (_PILE, 2 * _PILE) if box.repeats else ():
             corners = [
                 (right + offset, bottom - item.height + offset + 2),
                 (right + offset, bottom + offset * 0.7),

@@ -30,7 +30,7 @@ class MapBox:
     """One thing on a map: an input, an operation, a layer with or without weights, or the end.
 
     `number` is its index in the map's block. `facts` are its sizes in a long and a short form, and
-    `pins` such words as "trap". It stands for so many `repeats`. It may be drawn around the boxes
+    `pins` such words as "trap". A pile has `repeats`, as "× 12". It may be drawn around the boxes
     that `inside` gives, which number `size`, and one that `is_main` is so before the others.
     """
 
@@ -43,7 +43,7 @@ class MapBox:
     facts: Sequence[str] = ()
     description: str = ""
     pins: Sequence[str] = ()
-    repeats: int = 1
+    repeats: str = ""
     inside: Callable[[], Boxes] | None = None
     size: int = 0
     is_main: bool = False

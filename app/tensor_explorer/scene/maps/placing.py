@@ -50,7 +50,7 @@ class Layout(NamedTuple):
 def best_layout(boxes: Boxes, room: Box) -> Layout:
     """The most detailed layout that fits. If none does, it is too high, and scrolls."""
     # A projector's room goes to larger words before it goes to more boxes.
-    least = min(max(min(room.width / 900, room.height / 520), 1), 1.45)
+    least = min(max(min(room.width / 760, room.height / 480), 1), 1.55)
     room = Box(room.width / least, room.height / least)
     is_u = bool(_nested_skips(rows_and_wires(boxes, 1, False)[1])) and room.width >= 280
 

@@ -71,7 +71,7 @@ class Item:
     @property
     def bottom(self) -> float:
         """Where the box ends, with the pile behind it if it stands for several."""
-        return self.height + 4 * (self.box.repeats > 1)
+        return self.height + 4 * bool(self.box.repeats)
 
     @property
     def total(self) -> float:

@@ -33,7 +33,7 @@ def heading_of(box: MapBox, width: float, may_wrap: bool) -> Heading:
     """As much as fits of a box's name, class and facts. A class says more than a mere number."""
     room = int((width - 2 * PADDING - pins_width(box)) / CHARACTER + 0.01)
     name, *others = full = title_of(box)
-    plain = [name, *others[: box.repeats > 1]]
+    plain = [name, *others[: bool(box.repeats)]]
     plain[0] = name._replace(text=_ending(name.text, room - sum(len(x.text) for x in plain[1:])))
 
     def fits(line: Line, facts: str = "") -> bool:
@@ -102,7 +102,7 @@ def title_of(box: MapBox) -> list[TextRun]:
     """A box's name, its number of repeats and its class, as far as it has them."""
     words = [
         TextRun(box.name, "ink", box.look != "operation"),
-        TextRun(f" × {box.repeats:,}" * (box.repeats > 1), "accent", True),
+        TextRun(f" {box.repeats}", "accent", True),
         TextRun(f" {box.kind}", "muted"),
     ]
     return [words[0], *(word for word in words[1:] if word.text.strip())]

@@ -109,6 +109,12 @@ def attribute(owner: object, name: str) -> object:
     return None if issubclass(type(member), property) else member
 
 
+def fields_of(value: object) -> object:
+    """A dataclass's fields as a dict, or else the value itself."""
+    has_fields = not issubclass(type(value), dict) and _member(type(value), "__dataclass_fields__")
+    return _own_attributes(value) if has_fields else value
+
+
 def _own_attributes(owner: object) -> dict[str, object]:
     table = _member(type(owner), "__dict__")
     with suppress(AttributeError, TypeError):

@@ -6,7 +6,7 @@ from functools import cache, lru_cache, partial
 
 from ....analysis.labels import sign_of
 from ....analysis.model_parts.building import ModelParts
-from ....analysis.model_parts.parts import Part
+from ....analysis.model_parts.parts import Part, Tensor
 from ....core.errors import counted
 from ....scene.maps.model import Boxes, MapBox, MapTensor
 from ....scene.text import RichText, named_shape_text, plain_text, rounded_bytes
@@ -41,11 +41,11 @@ class MapBoxes:
     def _within(self, scope: Part) -> Boxes:
         wires = self.model.wires(scope)
         boxes = {
-            part: self._box(part, [x.key for x in wires if x.source is part])
+            part: self._box(part, [x.tensor for x in wires if x.source is part])
             for part in scope.parts
         }
         inputs, end = dict[TensorKey, MapBox](), MapBox("end")
-        for source, target, key in wires:
+        for source, target, (key, _) in wires:
             if source is None and key not in inputs:
                 tensor = self._tensor(scope, key, is_input=True)
                 name = tensor.name or "input"
@@ -59,7 +59,7 @@ class MapBoxes:
             box.outputs = [tensor._replace(name="") for tensor in box.outputs]
         return Boxes([*inputs.values(), *boxes.values(), end])
 
-    def _box(self, part: Part, wanted: Sequence[TensorKey]) -> MapBox:
+    def _box(self, part: Part, wanted: Sequence[Tensor]) -> MapBox:
         """A part's box. The first tensor that is `wanted` of it is the one on its wire."""
         member, count = self.member(part), sum(part.parameters.values())
         keys = sorted(
@@ -70,7 +70,7 @@ class MapBoxes:
         )
         box.number, box.description = self.numbers[part], self._description(part)
         box.pins = [*dict.fromkeys(pin.word for pin in self.pins.get(part, ()))]
-        box.repeats = len(part.parts) if part.sort == "fold" else 1
+        box.repeats = _repeats_text(part)
         if part.sort == "operation":
             box.look, box.name = "operation", name_of(part)
             return box
@@ -92,29 +92,33 @@ class MapBoxes:
         return MapTensor(shape, tuple(axes), operand.name if operand else "")
 
     def _tensors(
-        self, part: Part, keys: Sequence[TensorKey], is_input: bool = False
+        self, part: Part, tensors: Sequence[Tensor], is_input: bool = False
     ) -> list[MapTensor]:
         """Those of one shape count as one."""
-        counts, firsts = Counter(key[1].shape for key in keys), {x[1].shape: x for x in keys[::-1]}
-        tensors = (self._tensor(part, firsts[shape], is_input) for shape in counts)
+        counts, firsts = (
+            Counter(each.shape for each in tensors),
+            {x.shape: x.key for x in tensors[::-1]},
+        )
+        drawn = (self._tensor(part, firsts[shape], is_input) for shape in counts)
         return [
             x if counts[x.shape] == 1 else x._replace(name="", copies=counts[x.shape])
-            for x in tensors
+            for x in drawn
         ]
 
     def _bytes(self, part: Part) -> int:
         """The bytes of a part's output, or 0 if they are not known."""
-        operands = [self.model.operand(part, key) for key in part.outputs]
+        operands = [self.model.operand(part, each.key) for each in part.outputs]
         sizes = [x.tensor.layout.size * x.tensor.dtype.itemsize for x in operands if x]
         return sum(sizes) if len(sizes) == len(operands) else 0
 
     def facts(self, part: Part) -> list[RichText]:
         """Lines on a part: its path and class, its sizes, and its shapes in and out."""
         count, size = sum(part.parameters.values()), self._bytes(part)
-        repeats = f" × {len(part.parts):,}" * (part.sort == "fold")
+        repeats = f" {_repeats_text(part)}".rstrip()
         sizes = [counted(count, "parameter")] * (part.sort != "operation")
         sizes += [f"{shared:,} of them shared"] if (shared := self.model.shared(part)) else []
         sizes += [f"{rounded_bytes(size)} out"] * bool(size)
+        sizes += [f"holds {', '.join(names)}"] if (names := self.model.layers_within(part)) else []
         given, results = (
             _shapes(self._tensors(part, keys, is_input))
             for keys, is_input in ((self.model.inputs(part), True), (part.outputs, False))
@@ -153,6 +157,15 @@ def path_of(part: Part) -> str:
     if part.sort == "operation":
         return f"{part.name} in {'.'.join(layers[1:] or layers)}" if layers else part.name
     return ".".join([*layers[1:], part.name])
+
+
+def _repeats_text(part: Part) -> str:
+    """Such as "× 12". A long loop outside any model has more turns than are recorded."""
+    if part.sort != "fold":
+        return ""
+    calls = (each.call for each in part.parts[-1].walk() if each.call)
+    has_more = any(call.times > 1 and not call.parent for call in calls) and not part.is_parallel
+    return f"× {len(part.parts):,}{'+' * has_more}{' in parallel' * part.is_parallel}"
 
 
 def _shapes(tensors: Sequence[MapTensor]) -> RichText:

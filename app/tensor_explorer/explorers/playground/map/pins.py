@@ -1,6 +1,6 @@
 """Finds the parts of a model in which a run's traps, its first NaN and its error happen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....analysis.model_parts.building import ModelParts
@@ -36,14 +36,13 @@ def _word_for(trap: Trap) -> str:
 
 
 def _part_of(step: Step, trace: Trace, model: ModelParts) -> Part | None:
-    """The part of a step. One in a later call gets the smallest part with all that ran there."""
-    if step in model.at_step:
-        return model.at_step[step]
-    if any(scope.name.endswith(".__init__") for scope in step.place.scopes):
-        return next((model.at_step[x] for x in _readers(step, trace) if x in model.at_step), None)
-    alike = (x for x in model.at_step if (x.place, x.operation) == (step.place, step.operation))
-    parts = [model.at_step[each] for each in sorted(alike, key=lambda each: each.number)]
-    return _around(parts) if parts else None
+    """The part of a step, or of a constructor's step the first that reads what it made."""
+    if part := model.part_of(step):
+        return part
+    is_built = any(scope.name.endswith(".__init__") for scope in step.place.scopes)
+    return next(
+        filter(None, map(model.at_step.get, _readers(step, trace) if is_built else ())), None
+    )
 
 
 def _readers(step: Step, trace: Trace) -> Iterator[Step]:
@@ -53,8 +52,3 @@ def _readers(step: Step, trace: Trace) -> Iterator[Step]:
         if later.number > step.number and any(x.storage_number in storages for x in later.operands):
             storages.add(later.output.storage_number)
             yield later
-
-
-def _around(parts: Sequence[Part]) -> Part:
-    first, last = parts[0].outwards(), parts[-1].outwards()
-    return next(part for part in first if part in last)

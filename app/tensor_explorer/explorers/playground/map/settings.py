@@ -42,10 +42,12 @@ def adapted_to_map(checks: Checks, state: Mapping[str, Any], given: Collection[s
 
 
 def _opening_place(trace: Trace, panels: Collection[str]) -> tuple[str, str]:
-    """The whole model, with any error selected, unless that happens outside it."""
+    """The whole model, with any error selected, unless that happens outside the call."""
     boxes = boxes_of(trace, "traps" in panels)
     root = boxes.parts[0]
     for failed in (pin.part for pin in boxes.pins.get(root, ()) if pin.word == "error"):
+        if trace.failed_step not in boxes.model.at_step:
+            break  # The map is of an earlier call, whose shapes would mislead.
         return [*scopes_around(failed), failed][0].address, failed.address
     return "none" if trace.failed_step else root.address, ""
 

@@ -54,7 +54,7 @@ class MapView:
             return {"dependence": number, "grid": int(key.removeprefix("grid"))}
         part = self._boxes.parts[index[0]]
         member = self._boxes.member(part)
-        pin = next(iter(self._boxes.pins.get(member) or self._boxes.pins.get(part, ())), None)
+        pin = next(iter(self._boxes.pins.get(member) or self._boxes.pins.get(part, [])), None)
         if not part.is_leaf:
             return {"map": member.address, "box": pin.part.address if pin else ""}
         if pin:
@@ -69,9 +69,11 @@ class MapView:
 
     def at_line(self, line: int, step: Step | None) -> Settings | None:
         """The settings that select what a line makes or calls, or None for a line outside."""
-        near = self._boxes.model.at_step.get(step) if step else None
+        near = self._boxes.model.part_of(step) if step else None
         if near:
-            written = (part for part in reversed(near.outwards()) if _is_on(_call_span(part), line))
+            written = (
+                part for part in reversed(near.outwards()) if _is_on(part.place.site.span, line)
+            )
             return _selecting(next(written, near))
         around = self.scope.outwards()
         for part in (each for scope in around for each in scope.walk()):
@@ -113,12 +115,13 @@ class MapView:
 def step_breadcrumb(trace: Trace, step: Step) -> list[Control]:
     """The way back from a step to the map, if the run has one."""
     model = parts_of(trace)
-    if step in model.at_step:
-        return [_breadcrumb(model.at_step[step])]
     if not model.root:
         return []
-    whole = {"map": model.root.address, "box": ""}
-    return [Breadcrumb([(f"Map of {model.root.name}", whole)], "outside it")]
+    if not (part := model.part_of(step)):
+        whole = {"map": model.root.address, "box": ""}
+        return [Breadcrumb([(f"Map of {model.root.name}", whole)], f"step {step.number:,}")]
+    way = _breadcrumb(part)
+    return [way if step in model.at_step else replace(way, here=f"{way.here}, in a later call")]
 
 
 def _part_at(trace: Trace, address: str) -> Part:
@@ -183,15 +186,10 @@ def _repeat_label(number: int, part: Part) -> str:
     assert part.parent
     if part.call and not part.parent.parent:
         shapes = ", ".join(str(each.layout.shape) for each in part.call.inputs[:2])
-        return f"{part.name} on {shapes}"
+        is_evaluating = any(step.is_evaluating for step in part.steps[:1])
+        return f"{number}. {part.name} on {shapes}{', in eval' * is_evaluating}"
     is_alike = part.parent.parts[0].name == part.parent.parts[1].name
     return f"{number} of {len(part.parent.parts)}" if is_alike else part.name
-
-
-def _call_span(part: Part) -> Span | None:
-    if part.call:
-        return part.call.place.site.span
-    return _call_span(part.parts[0]) if part.parts else part.steps[0].span
 
 
 def _span_of(part: Part) -> Span | None:
