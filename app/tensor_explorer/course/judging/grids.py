@@ -76,7 +76,8 @@ def find_fault(
     for grid in (each for each in given.every_grid if each.pattern == "not checked"):
         return Fault(f"The grid of {grid.name} could not be checked: {grid.reason}.", False)
     started = run_code(asked.starter)
-    before, now = _layers(started, _dependence(started, source, name)), _layers(trace, given)
+    at_first = _dependence(started, source, name)
+    before, now = _layers(started, at_first), _layers(trace, given)
     # A layer without weights, such as a ReLU, may well become a function.
     lost = Counter(x.kind for x in before if x.parameters) - Counter(x.kind for x in now)
     if lost and len(now) < min(len(before), len(_layers(solved, wanted))):
@@ -84,7 +85,9 @@ def find_fault(
             f"The grids are right, but {name} has lost a layer: {', '.join(lost)}. "
             "Repair or replace a layer, and do not leave it out."
         )
-    if _rescales(_dependence(started, source, name)) and _rescales(wanted) > _rescales(given):
+    # In evaluation mode, a solution's BatchNorm only scales and shifts.
+    is_kept = _rescales(wanted) or any(x.kind in lost for x in _layers(solved, wanted))
+    if is_kept and _rescales(at_first) and not _rescales(given):
         return Fault(
             f"The grids are right, but {name} has lost its softmax or its normalisation. "
             "Repair or replace it, and do not leave it out."
