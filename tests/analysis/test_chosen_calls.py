@@ -9,7 +9,7 @@ import pytest
 
 from tensor_explorer.analysis.layer_tree import layer_tree
 from tensor_explorer.analysis.lines import lines_of
-from tensor_explorer.analysis.model_parts.building import ModelParts
+from tensor_explorer.analysis.model_parts.tree import ModelParts
 from tensor_explorer.explorers.playground.code_annotations import annotations_of
 from tensor_explorer.reports.shapes import code_lines, to_shapes
 from tensor_explorer.running.runner import run

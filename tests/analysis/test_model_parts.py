@@ -2,7 +2,7 @@
 
 import pytest
 
-from tensor_explorer.analysis.model_parts.building import ModelParts
+from tensor_explorer.analysis.model_parts.tree import ModelParts
 from tensor_explorer.running.runner import run
 from tensor_explorer.traces.factors import shape_text
 from tests.explorers.map_programs import REAL_SIZE, RECURRENT, TWO_MODELS, module

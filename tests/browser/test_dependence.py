@@ -126,6 +126,7 @@ def test_an_error_offers_the_fix_that_was_tried(playground):
 
 def test_a_selected_result_shows_its_receptive_field(playground):
     playground.run(CONVOLUTIONS)
+    playground.press("Steps")
     expect(playground.press("Next element").selection).to_contain_text("sees x[0, 0, 3:10, 4:11]")
     expect(playground.page.get_by_role("grid", name="x, shape")).to_be_attached()
     expect(playground.press("What it sees").selection).to_contain_text("from weight")
@@ -137,7 +138,7 @@ def test_clicks_are_answered_during_the_checks_and_another_run_ends_them(playgro
     page.keyboard.press("Control+Enter")
     expect(page.locator(".summaries")).to_contain_text("checking")
     page.get_by_role("button", name="Next element").click()
-    expect(playground.selection).to_contain_text("y[1, 3, 3]")
+    expect(playground.selection).to_contain_text("qkv: Linear")
     expect(page.locator("html")).to_have_attribute("data-checking", "")
     playground.run(DECODER)
     expect(page.locator(".summaries")).to_contain_text(LINE)
@@ -151,7 +152,7 @@ def test_a_check_that_hangs_is_given_up_and_the_run_comes_back(visitor):
     learner.run(DECODER + CHECKS.format(600))
     assert learner.pythons != workers
     expect(learner.page.locator(".summaries")).to_contain_text("not checked")
-    expect(learner.press("Next element").selection).to_contain_text("y[1, 3, 3]")
+    expect(learner.press("Next element").selection).to_contain_text("qkv: Linear")
 
 
 @pytest.mark.sweep

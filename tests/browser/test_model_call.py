@@ -22,7 +22,7 @@ def test_a_press_uses_what_was_just_typed_and_can_be_undone(learner):
     learner.press("Build and call it")
     expect(page.locator(".cm-content")).to_contain_text("Net(in_dim=5, act='tanh')")
     expect(page.locator(".cm-content")).to_contain_text("x = torch.randn(2, 5)")
-    expect(learner.selection).to_contain_text("out[")
+    expect(learner.selection).to_contain_text("model: ")
     page.locator(".cm-content").press("Control+z")
     expect(page.locator(".cm-content")).not_to_contain_text("randn")
     expect(field(learner.press("Run"), "in_dim")).to_have_value("5")
@@ -45,7 +45,7 @@ def test_enter_on_a_phone_leads_to_a_mistake_and_then_runs(learner):
     assert violations(page) == []
     shape.fill("3, 16")
     shape.press("Enter")
-    expect(learner.selection).to_contain_text("out[")
+    expect(learner.selection).to_contain_text("model: ")
 
 
 @pytest.mark.sweep

@@ -78,12 +78,13 @@ def test_text_is_never_html_or_tex(playground):
     assert playground.page.locator("main img[src]").count() == 0
 
 
-def test_every_example_draws_steps(playground):
+def test_every_example_draws_steps_or_a_map(playground):
     examples = playground_examples()
     assert len(examples) >= 12
     for example in examples:
         playground.page.get_by_label("Examples").select_option(label=example["title"])
-        assert cards(playground.settle()), example["title"]
+        has_map = playground.settle().page.get_by_test_id("model-map").count()
+        assert has_map or cards(playground), example["title"]
         expect(playground.page.locator(".output")).not_to_contain_text("NotSimulated")
 
 
@@ -210,7 +211,7 @@ def test_the_explanation_of_a_failed_layer_is_in_view(playground, size):
     )
     for words in ("RuntimeError", "in_features"):
         expect(playground.readout.locator(".remark", has_text=words)).to_be_in_viewport(ratio=0.99)
-    expect(show_step(playground, 1).selection).to_be_in_viewport(ratio=0.99)
+    expect(show_step(playground.press("Steps"), 1).selection).to_be_in_viewport(ratio=0.99)
 
 
 def test_the_editor_scrolls_to_the_failing_line_and_nothing_else_moves(playground):

@@ -144,7 +144,7 @@ def test_code_typed_before_an_audience_lasts_until_presenting_ends(presenter):
         expect(editor).to_have_text(code)
     presenter.press("Stop presenting")
     expect(editor).not_to_contain_text("typed")
-    presenter.press("Present")
+    presenter.press("Present").page.wait_for_function("document.fullscreenElement")
     expect(editor).not_to_contain_text("typed")
 
 

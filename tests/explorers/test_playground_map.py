@@ -213,6 +213,7 @@ def test_next_element_goes_through_the_boxes_and_steps_leads_to_the_selected_one
     assert way(session) == ["net", "a"] and not boxes(session)
 
 
+@pytest.mark.sweep
 def test_a_later_call_can_be_opened_down_to_its_steps():
     session = started(RECURRENT)
     menu = control(session.scene(), Choice)

@@ -48,7 +48,7 @@ FAILURES = [
 
 @pytest.mark.parametrize(("code", "operation", "count", "marked"), FAILURES)
 def test_a_failing_operation_is_the_last_step(code, operation, count, marked):
-    playground = Playground.from_settings({"code": START + code})
+    playground = Playground.from_settings({"code": START + code, "map": "none"})
     trace = playground.trace
     step = trace.steps[-1]
     assert (step.kind, step.operation, len(step.inputs)) == (Kind.FAILED, operation, count)

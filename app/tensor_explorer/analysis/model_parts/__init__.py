@@ -1,1 +1,1 @@
-"""A run's models as a tree of parts, for their map: start at `building`."""
+"""A run's models as a tree of parts, for their map: start at `tree`."""

@@ -19,7 +19,7 @@ from ...libraries.torch import TORCH
 from ...libraries.torch.machinery.allocating import allocate
 from ...libraries.torch.machinery.budget import not_held
 from ...libraries.torch.machinery.tensors import Tensor
-from ...libraries.torch.nn.module import Module
+from ...libraries.torch.nn import NN
 from ...traces.model import Failure
 from ..outcome import failure_of
 from ..source_map import FILENAME, raising_line
@@ -102,14 +102,14 @@ class InputSearch:
         self.told: dict[str, Demand] = {}
         self.has_tried = False
 
-    def run(self, model: Module, call: Callable[..., object]) -> None:
+    def run(self, model: Any, call: Callable[..., object]) -> None:
         """Search. This runs the user's code, so call it within a run."""
         deadline = time.monotonic() + _SECONDS
         for name, layer in model.named_modules():
             if demand := _demand_of(name, layer):
                 self._demands.append(demand)
-                Module.register_forward_pre_hook(layer, partial(self._enter, demand))
-                Module.register_forward_hook(layer, self._leave)
+                NN.Module.register_forward_pre_hook(layer, partial(self._enter, demand))
+                NN.Module.register_forward_hook(layer, self._leave)
         self.best = Attempt(self._start())
         self.best, self.has_tried = self._attempt(call, self.best.inputs), True
         ahead, tried, changes = self.best, {self.best.inputs}, self._changes(self.best)
@@ -196,7 +196,7 @@ class InputSearch:
                 attempt.flaws += BATCH not in first.shape[:2]
         return attempt
 
-    def _enter(self, demand: Demand, _: Module, arguments: Sequence[object]) -> None:
+    def _enter(self, demand: Demand, _: Any, arguments: Sequence[object]) -> None:
         attempt = self._current
         is_first = all(each.batch_axis is None for each in attempt.reached)
         attempt.reached[demand], attempt.inside = None, demand
@@ -232,11 +232,11 @@ class InputSearch:
         return None
 
 
-def _demand_of(name: str, layer: Module) -> Demand | None:
+def _demand_of(name: str, layer: Any) -> Demand | None:
     settings = vars(layer)
     # The user's own layers may keep anything under these names.
     is_library = any(
-        x.__module__ != "__main__" for x in type(layer).__mro__ if x not in Module.__mro__
+        x.__module__ != "__main__" for x in type(layer).__mro__ if x not in NN.Module.__mro__
     )
     setting = next((each for each in _WIDTHS if is_library and settings.get(each)), None)
     if setting is None or settings.get("_modules", {}).keys() - {"out_proj"}:

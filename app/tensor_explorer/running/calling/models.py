@@ -5,12 +5,13 @@ Signatures are read from the text, since none of the user's code may run outside
 
 import ast
 import inspect
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...libraries.torch.nn.containers import ModuleDict, ModuleList
-from ...libraries.torch.nn.module import Module
+from ...libraries.torch import nn
+from ...libraries.torch.nn import NN
 from ...traces.caching import cached_for_trace
 from ...traces.model import Kind, Trace
 from ...traces.recorder import is_traced
@@ -56,6 +57,9 @@ def _definitions(parent: ast.AST) -> Iterator[Definition]:
 @cached_for_trace
 def uncalled_models(trace: Trace) -> list[Model]:
     """The models of a run that did nothing but define or build them, the outermost first."""
+    # Layers are loaded when they are first used, and code without any should not wait for them.
+    if f"{nn.__name__}.module" not in sys.modules:
+        return []
     if trace.error or trace.layer_calls or not trace.rerun or not _only_initialises(trace):
         return []
     definitions, values = definitions_in(trace), trace.namespace
@@ -64,7 +68,7 @@ def uncalled_models(trace: Trace) -> list[Model]:
         for name, value in values.items()
         if name in definitions and issubclass(type(value), type) and _is_model(value)
     }
-    built = _outermost({name: x for name, x in values.items() if issubclass(type(x), Module)})
+    built = _outermost({name: x for name, x in values.items() if issubclass(type(x), NN.Module)})
     kinds = classes | _factories(definitions, classes)
     uses = {
         name: {x.id for x in ast.walk(node) if isinstance(x, ast.Name)} & definitions.keys()
@@ -115,11 +119,11 @@ def _only_initialises(trace: Trace) -> bool:
 
 def _is_model(kind: Any) -> bool:
     owners = (each for each in kind.__mro__ if "forward" in vars(each))
-    is_layer = issubclass(kind, Module) and not issubclass(kind, ModuleList | ModuleDict)
-    return is_layer and next(owners) is not Module
+    is_layer = issubclass(kind, NN.Module) and not issubclass(kind, NN.ModuleList | NN.ModuleDict)
+    return is_layer and next(owners) is not NN.Module
 
 
-def _layers_within(layer: Module) -> list[Module]:
+def _layers_within(layer: Any) -> list[Any]:
     found, seen = [layer], {id(layer)}
     for each in found:
         for child in vars(each).get("_modules", {}).values():
@@ -129,7 +133,7 @@ def _layers_within(layer: Module) -> list[Module]:
     return found[1:]
 
 
-def _outermost(layers: Mapping[str, Any]) -> dict[str, Module]:
+def _outermost(layers: Mapping[str, Any]) -> dict[str, Any]:
     """The layers that are no part of another, except plain functions such as a loss."""
     inner = {id(each) for layer in layers.values() for each in _layers_within(layer)}
     return {

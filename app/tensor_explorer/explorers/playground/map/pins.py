@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....analysis.model_parts.building import ModelParts
 from ....analysis.model_parts.parts import Part
+from ....analysis.model_parts.tree import ModelParts
 from ....traces.model import Step, Trace, Trap
 from ..controls.trap_list import traps_at
 

@@ -13,7 +13,8 @@ from ....traces.model import NOWHERE, Caveat, Span, Step, Trace
 from ...shared.parsing import quote_text
 from ..dependence.thumbnails import dependence_within, grids_above
 from ..remarks import failure_remarks
-from .boxes import boxes_of, name_of, parts_of
+from .boxes import boxes_of, parts_of
+from .facts import name_of
 
 KEY = "map"
 Settings = dict[str, object]
@@ -88,7 +89,7 @@ class MapView:
         around = [(boxes.numbers[x],) for x in (self.selected.outwards() if self.selected else ())]
         block = ModelMap(
             KEY,
-            plain_text(boxes.facts(self.scope)[0]),
+            plain_text(boxes.facts.lines(self.scope)[0]),
             (len(boxes.parts),),
             [Axis("box", "muted")],
             lambda index: CellLook("", ""),
@@ -96,8 +97,8 @@ class MapView:
             boxes=boxes.within(self.scope),
             grids=grids_above(self._checks, self.scope.steps) if has_grids else None,
         )
-        readout = boxes.facts(self.selected or self.scope)
-        remarks = [replace(each, is_first=True) for each in failure_remarks(trace, False)]
+        readout = boxes.facts.lines(self.selected or self.scope)
+        remarks = failure_remarks(trace, leads=self.is_whole)
         caveats = (note for note in trace.notes if isinstance(note, Caveat))
         remarks += [Remark([note.text]) for note in caveats if "notes" in self._panels]
         lines = readout if self.selected else readout[:2]
