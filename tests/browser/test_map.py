@@ -101,6 +101,16 @@ def test_the_map_is_exported_as_svg_and_png(learner):
     assert pixels.shape[1] > 1500 and (pixels < 128).mean() > 0.005
 
 
+@pytest.mark.sweep
+def test_a_lesson_has_a_map_before_python_starts_and_its_button_leads_back(visitor):
+    learner = visitor()
+    learner.page.goto(learner.base + "lesson/dependence.html#map")
+    expect(learner.page.get_by_test_id("model-map")).to_contain_text("Softmax")
+    box(learner.settle(), "Softmax").click()
+    expect(learner.selection).to_contain_text("but should not")
+    expect(box(learner.press("back to the map"), "Softmax")).to_be_visible()
+
+
 def test_the_contents_page_leads_to_the_playground(learner):
     learner.go("contents.html")
     with learner.expect_new_pane():

@@ -171,7 +171,7 @@ export class Stage {
     this.#setCurrent();
 
     const height = this.isLive ? view.model.height : parent.scrollHeight;
-    const [at, reach] = [focus * height, 48];
+    const [at, reach] = [focus * height, Math.min(48, parent.clientHeight / 2)];
     const least = at + reach - parent.clientHeight;
     parent.scrollTop = Math.min(Math.max(parent.scrollTop, least), at - reach);
     this.#letKeysScroll();

@@ -8,9 +8,9 @@ import inspect
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import resolve_name
 from typing import Any, NamedTuple
 
-from ...libraries.torch import nn
 from ...libraries.torch.nn import NN
 from ...traces.caching import cached_for_trace
 from ...traces.model import Kind, Trace
@@ -58,7 +58,7 @@ def _definitions(parent: ast.AST) -> Iterator[Definition]:
 def uncalled_models(trace: Trace) -> list[Model]:
     """The models of a run that did nothing but define or build them, the outermost first."""
     # Layers are loaded when they are first used, and code without any should not wait for them.
-    if f"{nn.__name__}.module" not in sys.modules:
+    if resolve_name("...libraries.torch.nn.module", __package__) not in sys.modules:
         return []
     if trace.error or trace.layer_calls or not trace.rerun or not _only_initialises(trace):
         return []

@@ -159,7 +159,8 @@ def _cuts(stack: Stack, wires: Sequence[Wire], count: int) -> list[int]:
         for row in range(cuts[-1] + 1, len(tops)):
             passing = [wire for wire in wires if wire.start < row <= wire.stop]
             sources = {wire.source for wire in passing}
-            if len(sources) <= 2 and all(wire.start >= cuts[-1] for wire in passing):
+            has_boxes = any(source.look != "input" for source in sources)
+            if has_boxes and len(sources) <= 2 and all(wire.start >= cuts[-1] for wire in passing):
                 costs[row] = abs(tops[row] - wanted) + 30 * len(sources) + 10 * len(passing)
         cuts += [min(costs, key=costs.__getitem__)] if costs else []
     return cuts[1:]

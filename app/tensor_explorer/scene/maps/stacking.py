@@ -190,7 +190,7 @@ class Stacker:
 
     def _with_tensors(self, boxes: Boxes) -> set[MapBox]:
         shown, mode, latest = set[MapBox](), self.detail.tensors, self._latest
-        feeding = {source for box in boxes if box.pins for source in box.sources}
+        feeding = {source for box in boxes if "error" in box.pins for source in box.sources}
         for box in boxes:
             before = {shape for source in box.sources for shape in latest[source]}
             before = {*self._inner[box].last_shapes} if box in self._inner else before

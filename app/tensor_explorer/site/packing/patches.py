@@ -23,7 +23,11 @@ _BOKEH_INTERNALS = (
     '"ColumnsPatched"',
 )
 """What runtime/scripts.js and the scripts in explorer/ use of BokehJS, as its bundle spells it."""
-_PREPARE = b"prepare(){const{ctx:t,hidpi:e,pixel_ratio:i}=this;"
+_CANVASES = (
+    b"prepare(){const{ctx:t,hidpi:e,pixel_ratio:i}=this;",
+    b'text_width=(()=>{const t=document.createElement("canvas").getContext("2d");',
+)
+"""Where BokehJS has the canvas that it draws text on, and the one that it measures text on."""
 _EXACT_TEXT = b't.textRendering="geometricPrecision";'
 """Linux rounds each letter's width on a canvas, and words that are placed one by one then touch."""
 
@@ -59,7 +63,8 @@ def view_scripts(site_packages: Path) -> dict[str, bytes]:
     original = (site_packages / BOKEH_SCRIPT).read_bytes()
     entry, tiny_entry = b'], 0, {"main":', b'], "version", {"main":'
     bokeh = replace_once(original, entry, tiny_entry, "Bokeh's entry point")
-    bokeh = replace_once(bokeh, _PREPARE, _PREPARE + _EXACT_TEXT, "the width of Bokeh's letters")
+    for canvas in _CANVASES:
+        bokeh = replace_once(bokeh, canvas, canvas + _EXACT_TEXT, "the width of Bokeh's letters")
     for text in (*(f'"{name}":' for name in ("version", *_BOKEH_MODULES)), *_BOKEH_INTERNALS):
         if text.encode() not in bokeh:
             raise PatchError("Bokeh's bundle", f"{text} is not in {BOKEH_SCRIPT}.")
