@@ -95,6 +95,27 @@ def test_the_playground_runs_new_code_and_a_line_leads_to_its_step():
     assert len(waiting.trace.steps) == 1
 
 
+MODEL = "net = nn.Sequential(nn.Linear(4, 8), nn.ReLU())\ny = net(torch.ones(3, 4))"
+
+
+def test_a_model_opens_on_its_map_whose_boxes_lead_to_steps_and_back():
+    explorer = tensor_explorer.explorer("playground", code=MODEL)
+    layout = explorer.__panel__()
+    assert explorer.map == "net" and "40 parameters" in readout(layout)
+    menu = widget(layout, "Open a box")
+    menu.value = next(x for label, x in menu.options.items() if label.startswith("1: ReLU"))
+    assert (explorer.map, explorer.operation) == ("none", 3) and "from input[" in readout(layout)
+    widget(layout, "net ›").clicks += 1
+    assert (explorer.map, explorer.box) == ("net", "net.1")
+
+
+def test_setting_a_step_leaves_the_map():
+    given = tensor_explorer.explorer("playground", code=MODEL, operation=2)
+    changed = tensor_explorer.explorer("playground", code=MODEL)
+    changed.operation = 2
+    assert all("weight (8, 4)" in repr(each) for each in (given, changed))
+
+
 def test_show_gives_strides_offsets_and_sharing_under_the_arguments_own_text():
     x = np.arange(12).reshape(3, 4)
     shown = tensor_explorer.show(x, x[1:, ::-2], other=x.copy())

@@ -1,8 +1,10 @@
 """`trace()` and `show()` on real PyTorch. `make fidelity` runs these, where that is installed."""
 
+import base64
 import gc
 import importlib
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -49,6 +51,15 @@ def test_it_prints_the_users_lines_with_named_axes_layers_and_traps():
     assert line.split()[0] == str(number) and "(B=2, heads=3, T=5, 4)" in line
     assert f"Trap on line {number} " in printed and "project: Linear" in printed
     assert "with tensor_explorer" in printed and "def test_" not in printed
+
+
+def test_it_opens_on_a_map_with_folded_blocks_and_the_trap_on_its_box():
+    model = nn.Sequential(*(nn.Linear(12, 12) for _ in range(6)), Attention())
+    with tensor_explorer.trace() as t:
+        model(torch.randn(2, 5, 12))
+    html = t._repr_mimebundle_()[0]["text/html"]
+    svg = base64.b64decode(re.search("base64,([^\"]*)", html)[1]).decode()
+    assert {"× 6", "trap", "softmax"} <= set(re.findall(">([^<]*)</text>", svg))
 
 
 def test_a_line_in_another_file_keeps_its_own_number(tmp_path, monkeypatch):
