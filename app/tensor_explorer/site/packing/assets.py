@@ -88,7 +88,7 @@ def _bundles() -> Path:
             shutil.copy(modules / file, folder)
         (folder / "licences.txt").write_text(_licences(modules), "utf-8-sig")
 
-    sources = sorted([*STATIC.glob("js/**/*.js"), *STATIC.glob("css/*.css")])
+    sources = sorted([*STATIC.glob("js/**/*.js"), *STATIC.glob("css/**/*.css")])
     inputs = [
         Path(__file__),
         Path(__file__).with_name("archives.py"),
