@@ -74,6 +74,8 @@ interface Reply {
   results: Result[];
   /** Whether a run's checks are unfinished. While they find nothing new, a reply has no frame. */
   isChecking: boolean;
+  /** Whether the frame has only its words, and the picture waits for the size of its box. */
+  awaitsRoom?: boolean;
   frame: Frame;
   /** The details that the frame leaves out, since they are as in the reply before. */
   unchanged: string[];

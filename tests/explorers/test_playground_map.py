@@ -44,9 +44,7 @@ def pinned(session, word):
 def open_box(session, *starts):
     for start in starts:
         number = next(n for text, (n, _) in boxes(session).items() if text.startswith(start))
-        assert "error" not in session.apply(
-            {"do": "slide", "block": "map", "axis": 0, "to": number}
-        )
+        assert "error" not in session.apply({"do": "open_box", "block": "map", "box": number})
 
 
 def source(session):

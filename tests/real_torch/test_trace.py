@@ -58,7 +58,7 @@ def test_it_opens_on_a_map_with_folded_blocks_and_the_trap_on_its_box():
     with tensor_explorer.trace() as t:
         model(torch.randn(2, 5, 12))
     html = t._repr_mimebundle_()[0]["text/html"]
-    svg = base64.b64decode(re.search("base64,([^\"]*)", html)[1]).decode()
+    svg = base64.b64decode(re.search('base64,([^"]*)', html)[1]).decode()
     assert {"× 6", "trap", "softmax"} <= set(re.findall(">([^<]*)</text>", svg))
 
 

@@ -31,21 +31,14 @@ class Bridge:
     def render(self, with_svg: bool = True, with_view: bool = False) -> str:
         """Return what to show, as JSON: SVG, what has changed in the Panel view, or both."""
         session = self._session
-        scene, picture, frame = session.live_frame()
-        scale, readout = session.viewport.scale(picture), readout_html(scene)
-        reply: Json = {"isChecking": session.explorer.is_checking}
-        if with_view:
-            from .panel_view import ExplorerView
-
-            self._view = self._view or ExplorerView()
-            reply |= self._view.changes(picture, scale, session.viewport.palette, readout)
-        if with_svg:
-            width = int(picture.width * scale + 0.01)
-            reply["drawn"] = {
-                "svg": session.svg(scene, picture),
-                "width": width,
-                "readout": readout,
-            }
+        if session.awaits_room and self._view and not with_svg:
+            # A picture would be laid out in vain. The page measures its box, and asks again.
+            scene = session.scene()
+            frame = session.words(scene)
+            reply = self._view.changes(readout_html(scene)) | {"awaitsRoom": True}
+        else:
+            frame, reply = self._draw(with_svg, with_view)
+        session.awaits_room, reply["isChecking"] = False, session.explorer.is_checking
         # Leave out unchanged details, since some are large, such as the shapes of a long file.
         before, self._details = self._details, frame["details"]
         unchanged = [
@@ -53,3 +46,23 @@ class Bridge:
         ]
         frame["details"] = {name: x for name, x in self._details.items() if name not in unchanged}
         return json.dumps({"frame": frame, "unchanged": unchanged, **reply})
+
+    def _draw(self, with_svg: bool, with_view: bool) -> tuple[Json, Json]:
+        """The frame, and the parts of a reply that hold the picture and the readout."""
+        session, reply = self._session, Json()
+        scene, picture, frame = session.live_frame()
+        scale, readout = session.viewport.scale(picture), readout_html(scene)
+        if with_view:
+            from .panel_view import ExplorerView
+
+            self._view = self._view or ExplorerView()
+            self._view.plot.draw(picture, scale, session.viewport.palette)
+            reply |= self._view.changes(readout)
+        if with_svg:
+            width = int(picture.width * scale + 0.01)
+            reply["drawn"] = {
+                "svg": session.svg(scene, picture),
+                "width": width,
+                "readout": readout,
+            }
+        return frame, reply

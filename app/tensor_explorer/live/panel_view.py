@@ -5,7 +5,7 @@ page's own form controls, which send actions through one ordered queue. So they 
 has started, survive a restart, and stay in order, unlike those of Panel's stock bridge.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import panel as pn
@@ -14,7 +14,6 @@ from bokeh.document import Document
 from bokeh.document.events import DocumentChangedEvent
 from bokeh.model import Model
 
-from ..scene.picture import Picture
 from .plot import PicturePlot
 from .session import Json
 
@@ -58,17 +57,14 @@ class ExplorerView:
     """Draws any explorer as two Bokeh documents, the picture and the readout."""
 
     def __init__(self) -> None:
-        self._plot = PicturePlot()
+        self.plot = PicturePlot()
         self._readout = _Html(disable_math=True, margin=0, sizing_mode="stretch_width")
         self._documents = {
-            "picture": _SyncedDocument(lambda _: self._plot.plot),
+            "picture": _SyncedDocument(lambda _: self.plot.plot),
             "readout": _SyncedDocument(self._readout.get_root),
         }
 
-    def changes(
-        self, picture: Picture, scale: float, palette: Mapping[str, str], readout: str
-    ) -> Json:
-        """Draw a picture and its readout, and return what changed in each document."""
-        self._plot.draw(picture, scale, palette)
+    def changes(self, readout: str) -> Json:
+        """Show a readout, and return what has changed in each document."""
         self._readout.object = readout
         return {name: document.changes() for name, document in self._documents.items()}

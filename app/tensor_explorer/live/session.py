@@ -56,6 +56,8 @@ class Session:
         """Whether warnings leave out their fixes, as in a repair exercise before its hint."""
         self.picked: str | None = None
         """The block in which the learner last picked a cell."""
+        self.awaits_room = False
+        """Whether new controls are about to resize the picture's box."""
 
     def apply(self, action: Json) -> Json:
         """Carry out `{"do": name, ...}`. A mistake changes nothing and gives `{"error": ...}`."""
@@ -270,6 +272,11 @@ class Session:
         entry = min(to, found.shape[axis] - 1)
         return self._pick(found, (*found.cursor[:axis], entry, *found.cursor[axis + 1 :]))
 
+    def do_open_box(self, block: str, box: int) -> Json | None:
+        """Open a box of a model's map, into its parts or its step."""
+        self.awaits_room = True
+        return self.do_slide(block, 0, box)
+
     def do_export(self, format: str, code: str | None = None) -> Json:
         """Export the picture ("svg"), the state as code ("numpy", "torch"), or the given code."""
         if code is not None:
@@ -326,13 +333,12 @@ class Session:
         shown = (block.summary for row in scene.blocks for block in row)
         return render_svg(picture, f"{self.explorer.title}: {', '.join(shown)}")
 
-    def _frame(self, scene: Scene, picture: Picture) -> Json:
-        """The part of a frame that live and still frames share."""
+    def words(self, scene: Scene) -> Json:
+        """The part of a frame that does not depend on the picture's layout."""
         return {
             "explorer": self.name,
             "settings": self.explorer.settings(),
             "controls": markup.controls_html(scene.controls),
-            "pickers": markup.controls_html([picture.pickers]),
             "selection": "; ".join(map(plain_text, scene.readout)),
             "details": self.explorer.details(),
             "remarksFirst": any(remark.leads for remark in scene.remarks),
@@ -353,7 +359,8 @@ class Session:
     def live_frame(self) -> tuple[Scene, Picture, Json]:
         """The scene, its picture in the viewport, and the frame around that."""
         (scene, picture), viewport = self.lay_out(), self.viewport
-        frame = self._frame(scene, picture) | {
+        frame = self.words(scene) | {
+            "pickers": markup.controls_html([picture.pickers]),
             "ariaGrids": markup.aria_grids_html(scene, picture),
             "mapButtons": markup.map_buttons_html(picture, viewport.scale(picture)),
             "heights": {viewport.form: viewport.wanted_height},
@@ -368,7 +375,8 @@ class Session:
         pictures = {
             form: form_factors.still_picture(scene, form) for form in form_factors.FORM_FACTORS
         }
-        return self._frame(scene, pictures["wide"]) | {
+        return self.words(scene) | {
+            "pickers": markup.controls_html([pictures["wide"].pickers]),
             **{form: self.svg(scene, picture) for form, picture in pictures.items()},
             # Only the cells at the cursors, which keeps a page's many stills small.
             "ariaGrids": markup.aria_grids_html(scene, pictures["wide"], most=0),

@@ -104,7 +104,7 @@ def box_menu(picture: Picture) -> list[WidgetSpec]:
 
     def opening(number: int) -> Action:
         box = boxes[number]
-        return {"do": "slide", "block": box.block.key, "axis": 0, "to": box.element[0]}
+        return {"do": "open_box", "block": box.block.key, "box": box.element[0]}
 
     return [WidgetSpec("boxes", pn.widgets.Select, values, opening)] if boxes else []
 

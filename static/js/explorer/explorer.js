@@ -248,11 +248,13 @@ export class Explorer {
     // With more input waiting, this frame is out of date already, and the still may be ahead of it.
     if (!idle() && !this.stage.isAnswered) return;
     this.stage.showReadout(reply.frame);
+    if (reply.awaitsRoom) this.#viewport = null;
     if (idle()) {
       this.controls.show(reply.frame);
       // New controls and words may resize the box. The picture then waits for its new layout.
       if (this.measure()) return;
     }
+    if (reply.awaitsRoom) return;
     this.stage.showPicture(reply.frame.focus);
     if (idle()) this.#showFrame(reply.frame);
   }

@@ -23,7 +23,7 @@ export class MapButtons {
     const explorer = find(".explorer");
     find(".picture").append(this.#element);
     on(explorer, "click", "[data-box]", ({ dataset, parentElement: map }) =>
-      act({ do: "slide", block: map?.dataset.block, axis: 0, to: Number(dataset.box) }),
+      act({ do: "open_box", block: map?.dataset.block, box: Number(dataset.box) }),
     );
     on(explorer, "click", "[data-box], #breadcrumb button, #breadcrumb ~ * button", () => {
       this.#isFollowed = true;
