@@ -77,3 +77,14 @@ def test_an_answer_that_is_judged_and_drawn_runs_once(monkeypatch):
     ]
     session.live_frame()
     assert [source for source, *_ in calls].count(answer) == 1
+
+
+def test_an_opened_box_is_laid_out_only_once_the_page_has_measured(bridge):
+    code = "net = nn.Sequential(nn.Linear(4, 8), nn.ReLU())\ny = net(torch.ones(3, 4))"
+    bridge.apply(json.dumps({"do": "open", "explorer": "playground", "settings": {"code": code}}))
+    with_view(bridge)
+    bridge.apply(json.dumps({"do": "open_box", "block": "map", "box": 1}))
+    words, whole = with_view(bridge), with_view(bridge)
+    assert words["awaitsRoom"] and words["readout"]["events"] and not words["picture"]["events"]
+    assert words["frame"]["controls"] == whole["frame"]["controls"]
+    assert "awaitsRoom" not in whole and whole["picture"]["events"]

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tensor_explorer.site.packing import cache, downloads
+from tensor_explorer.locations import STATIC
+from tensor_explorer.site.packing import assets, cache, downloads
 
 
 @pytest.fixture
@@ -66,3 +67,8 @@ def test_damaged_npm_packages_in_the_cache_are_installed_again(tmp_path, monkeyp
     script.write_text("")
     downloads.node_modules()
     assert (script.read_text(), len(installs)) == ("whole", 2)
+
+
+def test_a_change_to_any_script_or_style_bundles_them_again(monkeypatch):
+    monkeypatch.setattr(assets, "cached", lambda name, inputs, doing, make: inputs)
+    assert {*STATIC.rglob("*.css"), *STATIC.rglob("*.js")} <= {*assets._bundles()}

@@ -13,9 +13,13 @@ from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 from bokeh.document.events import DocumentChangedEvent
 from bokeh.model import Model
+from bokeh.settings import settings
 
 from .plot import PicturePlot
 from .session import Json
+
+# The page is in the same browser, so compressing its pixels would only take time.
+settings.compression_level = 0
 
 
 class _WithoutStylesheets(pn.reactive.Reactive):

@@ -155,6 +155,8 @@ def fit_counts(
 
     for axes, pitch, limit in zip(directions, pitches, room, strict=True):
         sizes = [shape[axis] for axis in axes]
+        for axis in axes:  # More could not fit even alone, and would be cut one by one.
+            counts[axis] = min(counts[axis], max(int(limit // pitch.cell) + 1, 3))
         while prod(shown := [counts[a] for a in axes]) > 1 and extent(sizes, shown, pitch) > limit:
             shrink(axes)
     while prod(counts) > most:
